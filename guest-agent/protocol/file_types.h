@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+// How the guest's files are described, in the library and on the wire alike.
+
+namespace hutch {
+
+enum class FileType : uint8_t { kFile, kDirectory, kSymlink, kOther };
+
+struct FileInfo {
+  // In a listing, relative to the listed folder. Otherwise absolute.
+  std::string path;
+
+  FileType type = FileType::kFile;
+  uint64_t size = 0;
+
+  // The permission bits, such as 0644.
+  uint32_t mode = 0;
+  uint32_t uid = 0;
+  uint32_t gid = 0;
+
+  // Since 1970.
+  int64_t modified_at_ms = 0;
+
+  // Only for a symbolic link.
+  std::string link_target;
+
+  static void fields(auto& self, auto& codec) {
+    codec(self.path, self.type, self.size, self.mode, self.uid, self.gid, self.modified_at_ms,
+          self.link_target);
+  }
+};
+
+}  // namespace hutch

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+// What the owner tells the agent about its machine, in the library and on the wire alike.
+
+namespace hutch {
+
+struct GuestSetup {
+  // Up to 64 letters, digits, '-' and '.'. Empty keeps the name.
+  std::string host_name;
+
+  // KEY=VALUE entries for all later commands. They replace those of the last set-up.
+  std::vector<std::string> environment;
+
+  // The root disk's size in bytes. If it has grown, so does the file system. 0 leaves it alone.
+  uint64_t disk_size = 0;
+
+  // For a fork or a rollback: the calls that were in flight at the snapshot will not be resumed,
+  // so uploads are dropped and no process waits for its reader.
+  bool new_identity = false;
+
+  static void fields(auto& self, auto& codec) {
+    codec(self.host_name, self.environment, self.disk_size, self.new_identity);
+  }
+};
+
+struct VolumeMount {
+  // The machine's virtio-mmio slot, counted from the image's.
+  uint32_t slot = 0;
+
+  // Absolute, or relative to /workspace. Missing folders are made.
+  std::string path;
+
+  // The journal of a volume that was not closed cleanly is replayed only if the device takes
+  // writes. If it takes none, the volume is shown as of its last checkpoint.
+  bool read_only = false;
+
+  static void fields(auto& self, auto& codec) { codec(self.slot, self.path, self.read_only); }
+};
+
+}  // namespace hutch

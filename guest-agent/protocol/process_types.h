@@ -1,0 +1,109 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+// How commands and their results are described, in the library and on the wire alike.
+
+namespace hutch {
+
+// What is kept of each output stream: its first and its last bytes, half each.
+inline constexpr size_t kKeptOutputSize = size_t{1} << 20;
+
+struct TerminalSize {
+  uint16_t rows = 24;
+  uint16_t columns = 80;
+
+  static void fields(auto& self, auto& codec) { codec(self.rows, self.columns); }
+};
+
+struct Command {
+  // One of these two: a program with its arguments, or a line for bash (sh where there is none).
+  std::vector<std::string> argv;
+  std::string shell;
+
+  // Relative to /workspace.
+  std::string cwd;
+
+  // KEY=VALUE entries, on top of the image's and the sandbox's.
+  std::vector<std::string> environment;
+
+  // A name or a number, with an optional ":GROUP". Empty for the ordinary user.
+  std::string user;
+
+  // Ends the whole process tree with status 124. 0 for no limit.
+  uint64_t timeout_ms = 0;
+
+  // Keeps standard input open for write_stdin(). Otherwise it is empty.
+  bool open_stdin = false;
+
+  // Runs on a pseudo-terminal, whose input is always open and whose output is all on stdout.
+  std::optional<TerminalSize> terminal;
+
+  // The process's id: up to 64 letters, digits, '.', '_' and '-'. Empty for a random one. While a
+  // process with this id is listed, the call joins it and starts no second one.
+  std::string id;
+
+  static void fields(auto& self, auto& codec) {
+    codec(self.argv, self.shell, self.cwd, self.environment, self.user, self.timeout_ms,
+          self.open_stdin, self.terminal, self.id);
+  }
+};
+
+enum class OutputStream : uint8_t { kStdout, kStderr };
+
+// A position in each output stream, in bytes from its start.
+struct OutputOffsets {
+  uint64_t out = 0;
+  uint64_t err = 0;
+
+  uint64_t& of(OutputStream stream) { return stream == OutputStream::kStdout ? out : err; }
+  static void fields(auto& self, auto& codec) { codec(self.out, self.err); }
+};
+
+struct ExitStatus {
+  // As a shell gives it: 126 if the program cannot be run, 127 if it is not found, and 128 + N for
+  // signal N. 124 after a timeout.
+  int32_t code = 0;
+
+  // The signal that ended the process, or 0.
+  int32_t signal = 0;
+
+  bool timed_out = false;
+  bool out_of_memory = false;
+
+  // From spawn to exit, measured in the guest.
+  uint64_t duration_ns = 0;
+
+  static void fields(auto& self, auto& codec) {
+    codec(self.code, self.signal, self.timed_out, self.out_of_memory, self.duration_ns);
+  }
+};
+
+struct ProcessInfo {
+  std::string id;
+  int32_t pid = 0;
+
+  // The start of the shell line, or of the arguments with spaces between them.
+  std::string command;
+  std::string user;
+  bool has_terminal = false;
+
+  // Since 1970, by the guest's clock.
+  int64_t started_at_ms = 0;
+
+  // All that it has written so far, whether or not that is still kept.
+  OutputOffsets output_size;
+
+  // Nothing while it runs.
+  std::optional<ExitStatus> exit;
+
+  static void fields(auto& self, auto& codec) {
+    codec(self.id, self.pid, self.command, self.user, self.has_terminal, self.started_at_ms,
+          self.output_size, self.exit);
+  }
+};
+
+}  // namespace hutch
