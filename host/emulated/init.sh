@@ -1,0 +1,79 @@
+#!/bin/busybox sh
+# shellcheck shell=dash
+# The emulated host's PID 1. It builds a root out of the real machine's folders and its own disk,
+# then runs the relay. QEMU's fw_cfg holds the settings; qemu.cc writes them.
+set -eu
+export PATH=/bin
+
+mount -t proc proc /proc
+mount -t sysfs sysfs /sys
+mount -t devtmpfs devtmpfs /dev
+echo /bin/modprobe >/proc/sys/kernel/modprobe
+settings=/sys/firmware/qemu_fw_cfg/by_name/opt/hutch
+
+# The kernel takes no lock around a module's set-up, so these overlap.
+modprobe -a kvm_amd tun &
+modprobe -a qemu_fw_cfg virtio_blk crc32c_intel ext4 9pnet_virtio 9p overlay
+
+mount -t tmpfs -o mode=755 root /root
+cd /root
+mkdir -p .boot dev etc proc root run sys tmp var/lib/hutch
+for folder in bin sbin lib lib64; do
+  ln -s "usr/$folder" "$folder"
+done
+ln -s ../run var/run
+ln -s ../tmp var/tmp
+
+mount -t ext4 -o noatime,discard,noinit_itable /dev/vda var/lib/hutch
+rm -rf var/lib/hutch/tmp
+mkdir -m 1777 var/lib/hutch/tmp
+mount --bind var/lib/hutch/tmp tmp
+
+# Each share appears at the path that it has on the real machine.
+for share in "$settings"/share*; do
+  folder=/root$(cat "$share/raw")
+  mkdir -p "$folder"
+  mount -t 9p -o ro,trans=virtio,msize=512000,cache=loose,access=any "${share##*/}" "$folder"
+done
+
+# This host has its own name servers and mounts, so /etc must take changes.
+mkdir run/etc run/etc.work
+mount -t overlay -o lowerdir=etc,upperdir=run/etc,workdir=run/etc.work etc etc
+rm -f etc/resolv.conf etc/hosts
+printf '127.0.0.1 localhost hutch-emulated\n::1 localhost\n' >etc/hosts
+hostname hutch-emulated
+
+ip link set lo up
+if [ "$(cat $settings/network/raw)" = yes ]; then
+  # The fixed addresses of QEMU's user-mode network.
+  modprobe virtio_net
+  ip address add 10.0.2.15/24 dev eth0
+  ip link set eth0 up
+  ip route add default via 10.0.2.2
+  echo 'nameserver 10.0.2.3' >etc/resolv.conf
+fi
+
+wait
+mkdir /dev/pts /dev/shm
+mount -t devpts -o gid=5,ptmxmode=666 devpts /dev/pts
+mount -t tmpfs shm /dev/shm
+mount -t cgroup2 cgroup2 /sys/fs/cgroup
+echo '+cpu +memory +pids' >/sys/fs/cgroup/cgroup.subtree_control
+ln -s /proc/self/fd /dev/fd
+ln -s fd/0 /dev/stdin
+ln -s fd/1 /dev/stdout
+ln -s fd/2 /dev/stderr
+chmod 666 /dev/kvm /dev/net/tun
+
+# The initramfs stays at /.boot, where the kernel finds its modules.
+mount --bind / .boot
+for folder in dev proc sys; do
+  mount --rbind "/$folder" "$folder"
+done
+mount --bind /proc .boot/proc
+echo /.boot/modprobe >/proc/sys/kernel/modprobe
+
+# A monitor can neither pivot away from an initramfs nor make a user namespace in a mere chroot.
+relay=$(cat $settings/relay/raw)
+mount --move . /
+exec chroot . "$relay" relay

@@ -1,0 +1,14 @@
+# shellcheck shell=bash
+# The `minimal` image: busybox alone.
+
+inputs() {
+  describe_folder "$ROOT/image/minimal"
+  package_version busybox-static
+}
+
+produce() {
+  stage busybox "$(package_version busybox-static)" unpack_package busybox-static busybox
+  mkdir "$1/images"
+  fakeroot bash "$ROOT/image/minimal/build.sh" "$(find "$PWD/busybox" -path '*/bin/busybox')" \
+    "$1/images/minimal.erofs"
+}
