@@ -1,0 +1,94 @@
+#include "base/file.h"
+
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <array>
+
+#include "base/fail.h"
+#include "base/io.h"
+#include "base/random.h"
+
+namespace hutch {
+
+Fd open_file(const Path& path, int flags, mode_t mode) {
+  const auto open = [&] { return ::open(path.c_str(), flags | O_CLOEXEC, mode); };
+  return Fd(check(retry_interrupted(open), "open {}", path.native()));
+}
+
+Fd make_memory_file(std::string_view contents) {
+  Fd file(check(::memfd_create("hutch", MFD_CLOEXEC), "make a file in memory"));
+  write_at(file.get(), 0, to_bytes(contents));
+  return file;
+}
+
+uint64_t file_size(int fd) {
+  struct stat status{};
+  check(::fstat(fd, &status), "read a file's size");
+  return status.st_size;
+}
+
+void resize_file(int fd, uint64_t size) {
+  check(::ftruncate(fd, static_cast<off_t>(size)), "resize a file to {} bytes", size);
+}
+
+std::string read_file(const Path& path) {
+  const Fd file = open_file(path, O_RDONLY);
+  std::string contents;
+  std::array<char, 16384> buffer{};
+  while (const size_t count = read_some(file.get(), to_mutable_bytes(buffer))) {
+    contents.append(buffer.data(), count);
+  }
+  return contents;
+}
+
+void write_file(const Path& path, std::string_view contents) {
+  const Fd file = open_file(path, O_WRONLY | O_CREAT | O_TRUNC, 0644);
+  try {
+    write_all(file.get(), to_bytes(contents));
+  } catch (const Error& error) {
+    fail(error.code(), "{}: {}", path.native(), error.what());
+  }
+}
+
+void replace_file(const Path& path, std::string_view contents, Durability durability) {
+  const Path draft = fmt::format("{}.{}.draft", path.native(), random_id());
+  const Fd file = open_file(draft, O_WRONLY | O_CREAT | O_EXCL);
+  try {
+    write_all(file.get(), to_bytes(contents));
+    if (durability == Durability::kSynced) {
+      sync_file(file.get());
+    }
+    check(::rename(draft.c_str(), path.c_str()), "rename");
+  } catch (const Error& error) {
+    ::unlink(draft.c_str());
+    fail(error.code(), "{}: {}", path.native(), error.what());
+  }
+  if (durability == Durability::kSynced) {
+    sync_directory(path.parent_path());
+  }
+}
+
+void sync_file(int fd) {
+  check(::fsync(fd), "sync a file");
+}
+
+void sync_directory(const Path& path) {
+  sync_file(open_file(path, O_RDONLY | O_DIRECTORY).get());
+}
+
+void make_private_directories(const Path& path) {
+  Path prefix;
+  for (const Path& part : path) {
+    prefix /= part;
+    if (::mkdir(prefix.c_str(), 0700) < 0 && errno != EEXIST) {
+      check(-1, "make the folder {}", prefix.native());
+    }
+  }
+}
+
+Path executable_directory() {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path();
+}
+
+}  // namespace hutch

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <fcntl.h>
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "base/fd.h"
+
+namespace hutch {
+
+using Path = std::filesystem::path;
+
+// open(2) with O_CLOEXEC.
+Fd open_file(const Path& path, int flags, mode_t mode = 0600);
+
+// A file in memory that has no name.
+Fd make_memory_file(std::string_view contents);
+
+uint64_t file_size(int fd);
+void resize_file(int fd, uint64_t size);
+std::string read_file(const Path& path);
+
+// Writes in place, as the files of /proc and /sys need.
+void write_file(const Path& path, std::string_view contents);
+
+enum class Durability { kCached, kSynced };
+
+// Readers see the old contents or the new, never a mix. With kSynced that holds after a power cut.
+void replace_file(const Path& path, std::string_view contents, Durability durability);
+
+void sync_file(int fd);
+void sync_directory(const Path& path);
+
+// Makes the folder and any missing parents, for this user alone.
+void make_private_directories(const Path& path);
+
+// The folder that holds the running executable.
+Path executable_directory();
+
+}  // namespace hutch

@@ -1,0 +1,41 @@
+#include "base/mapping.h"
+
+#include <sys/mman.h>
+
+#include "base/fail.h"
+#include "base/file.h"
+
+namespace hutch {
+
+Mapping Mapping::anonymous(size_t size) {
+  return {size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1};
+}
+
+Mapping Mapping::of_file(int fd) {
+  return {file_size(fd), PROT_READ, MAP_PRIVATE, fd};
+}
+
+Mapping Mapping::shared(int fd, size_t size) {
+  return {size, PROT_READ | PROT_WRITE, MAP_SHARED, fd};
+}
+
+Mapping::Mapping(size_t size, int protection, int flags, int fd) {
+  void* const start = ::mmap(nullptr, size, protection, flags, fd, 0);
+  check(start == MAP_FAILED ? -1 : 0, "map {} bytes", size);
+  bytes_ = {static_cast<std::byte*>(start), size};
+}
+
+Mapping::Mapping(Mapping&& other) noexcept : bytes_(std::exchange(other.bytes_, {})) {}
+
+Mapping& Mapping::operator=(Mapping&& other) noexcept {
+  std::swap(bytes_, other.bytes_);
+  return *this;
+}
+
+Mapping::~Mapping() {
+  if (!bytes_.empty()) {
+    ::munmap(bytes_.data(), bytes_.size());
+  }
+}
+
+}  // namespace hutch

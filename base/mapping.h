@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+
+#include "base/bytes.h"
+
+namespace hutch {
+
+// Owns a range of this process's address space.
+class Mapping {
+ public:
+  // Private zeros that cost nothing until they are written.
+  static Mapping anonymous(size_t size);
+
+  // The whole of a file, read-only. The file must not be empty.
+  static Mapping of_file(int fd);
+
+  // The start of a file, writable and shared with all who map it.
+  static Mapping shared(int fd, size_t size);
+
+  Mapping(Mapping&& other) noexcept;
+  Mapping& operator=(Mapping&& other) noexcept;
+  ~Mapping();
+
+  MutableBytes bytes() const { return bytes_; }
+
+ private:
+  Mapping(size_t size, int protection, int flags, int fd);
+
+  MutableBytes bytes_;
+};
+
+}  // namespace hutch

@@ -1,0 +1,31 @@
+# Debian has no static libfmt, so format.cc compiles fmt's own definitions into this library.
+fmt_dep = dependency('fmt').partial_dependency(includes: true)
+
+base_lib = static_library(
+  'base',
+  'codec.cc',
+  'error.cc',
+  'event_fd.cc',
+  'event_loop.cc',
+  'fail.cc',
+  'file.cc',
+  'format.cc',
+  'guest_memory.cc',
+  'io.cc',
+  'layer.cc',
+  'layer_stack.cc',
+  'log.cc',
+  'mapping.cc',
+  'random.cc',
+  'size.cc',
+  'text.cc',
+  'unix_socket.cc',
+  include_directories: root_include,
+  dependencies: fmt_dep,
+)
+
+base_dep = declare_dependency(
+  link_with: base_lib,
+  include_directories: root_include,
+  dependencies: [fmt_dep, dependency('threads')],
+)

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <charconv>
+#include <concepts>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace hutch {
+
+// Without white space at either end.
+std::string_view trim(std::string_view text);
+
+// Changes ASCII letters only.
+std::string to_lower(std::string_view text);
+
+// The parts between separators, trimmed, without the empty ones.
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+// In double quotes, with control characters and invalid UTF-8 escaped: safe for a terminal or a
+// log.
+std::string quote(std::string_view text);
+
+// Nothing unless the whole text is a number that fits.
+template <std::integral Integer>
+std::optional<Integer> parse_integer(std::string_view text, int base = 10) {
+  const char* const end = text.data() + text.size();
+  Integer value = 0;
+  const auto parsed = std::from_chars(text.data(), end, value, base);
+  if (parsed.ec != std::errc() || parsed.ptr != end) {
+    return std::nullopt;
+  }
+  return value;
+}
+
+}  // namespace hutch

@@ -1,0 +1,9 @@
+test(
+  'base',
+  executable(
+    'base_test',
+    'layer_test.cc',
+    'plumbing_test.cc',
+    dependencies: [base_dep, catch_dep],
+  ),
+)
