@@ -1,0 +1,45 @@
+project(
+  'hutch',
+  'cpp',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>= 1.0',
+  default_options: [
+    'cpp_std=c++20',
+    'buildtype=plain',
+    'optimization=2',
+    'warning_level=2',
+    'werror=true',
+    'b_pie=true',
+  ],
+)
+
+add_project_arguments(
+  '-DHUTCH_VERSION="@0@"'.format(meson.project_version()),
+  '-D_GLIBCXX_ASSERTIONS',
+  '-fstack-protector-strong',
+  '-fstack-clash-protection',
+  '-ffunction-sections',
+  '-fdata-sections',
+  # Designated initializers leave out the fields that keep their defaults.
+  '-Wno-missing-field-initializers',
+  language: 'cpp',
+)
+add_project_link_arguments('-Wl,-z,relro,-z,now,--gc-sections', language: 'cpp')
+
+sanitized = get_option('b_sanitize') != 'none'
+if not sanitized and get_option('optimization') != '0'
+  add_project_arguments('-D_FORTIFY_SOURCE=2', language: 'cpp')
+endif
+
+# The monitor starts faster without a dynamic loader, and the agent runs before there is one.
+# The sanitizers' runtimes cannot be linked this way.
+static_link_args = sanitized ? [] : ['-static-pie']
+
+root_include = include_directories('.')
+
+# From the lowest row of the layout to the highest.
+subdir('base')
+subdir('sandbox')
+
+subdir('tests/unit')

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "sandbox/assets.h"
+
+namespace hutch {
+
+class Launcher;
+class Store;
+class Templates;
+
+// What becomes of a running monitor when its owner goes away.
+enum class MonitorLifetime {
+  kTiedToOwner,
+  // It runs on, and Sandbox::open() adopts it.
+  kDetached,
+};
+
+struct HomeOptions {
+  // Made if it is missing.
+  Path path;
+  Assets assets = Assets::beside_executable();
+  MonitorLifetime monitor_lifetime = MonitorLifetime::kTiedToOwner;
+  Log log;
+};
+
+// $HUTCH_HOME, or else hutch/ in the user's state folder.
+Path default_home_path();
+
+// A folder of sandboxes, snapshots, templates and volumes, and of the layers that they share.
+// Safe from many threads, and many processes may share one.
+class Home {
+ public:
+  explicit Home(HomeOptions options);
+  ~Home();
+
+  const HomeOptions& options() const { return options_; }
+
+  // Every sandbox that has not been stopped.
+  std::vector<std::string> sandbox_ids() const;
+
+  // Snapshots are made by Sandbox::snapshot().
+  std::vector<std::string> snapshot_ids() const;
+  void remove_snapshot(const std::string& id);
+  // The bytes in its layers, apart from those of its image and template.
+  uint64_t snapshot_bytes(const std::string& id) const;
+  // Hashes all its contents. Throws kSnapshotDamaged, naming the file.
+  void verify_snapshot(const std::string& id) const;
+
+  // Makes an empty, durable disk and returns its id. Home keeps no locks on volumes: the caller
+  // gives each to one writer or to any number of readers.
+  std::string create_volume(uint64_t size);
+  std::vector<std::string> volume_ids() const;
+  void remove_volume(const std::string& id);
+  uint64_t volume_bytes(const std::string& id) const;
+
+  // Deletes the layers that nothing refers to, and returns the bytes freed. It does nothing while
+  // a snapshot is being written, so call it from time to time.
+  uint64_t collect_garbage();
+
+  // For the library's own use.
+  Store& store() const { return *store_; }
+  Launcher& launcher() const { return *launcher_; }
+  Templates& templates() const { return *templates_; }
+
+ private:
+  HomeOptions options_;
+  std::unique_ptr<Store> store_;
+  std::unique_ptr<Launcher> launcher_;
+  std::unique_ptr<Templates> templates_;
+};
+
+}  // namespace hutch

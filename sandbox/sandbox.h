@@ -1,0 +1,95 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/fd.h"
+#include "sandbox/guest/link.h"
+#include "sandbox/home.h"
+#include "sandbox/settings.h"
+
+namespace hutch {
+
+class GuestFiles;
+class GuestProcesses;
+class Lifecycle;
+
+// A Linux machine behind a confined monitor. Every method blocks, is safe from many threads, and
+// throws Error. A call that arrives during a change of state waits its turn.
+//
+// A sandbox lives in its Home until stop(). Destroying this object only lets go of it, which ends
+// a monitor that is tied to its owner.
+class Sandbox {
+ public:
+  // Returns once the guest is ready for a command.
+  static std::shared_ptr<Sandbox> create(std::shared_ptr<Home> home, const SandboxOptions& options);
+
+  // Takes up a sandbox that an earlier owner left, running or not, without waking it. One whose
+  // state is damaged opens as crashed. Open each sandbox once at a time.
+  static std::shared_ptr<Sandbox> open(std::shared_ptr<Home> home, const std::string& id);
+
+  explicit Sandbox(std::unique_ptr<Lifecycle> lifecycle);
+  ~Sandbox();
+
+  // Hexadecimal digits. It is the guest's host name too.
+  const std::string& id() const;
+  Shape shape() const;
+  std::vector<VolumeMount> volumes() const;
+
+  // These two are cheap, wait for no change of state, and do not count as use.
+  SandboxStatus status();
+  SandboxFootprint footprint();
+
+  // Using any of these wakes a paused sandbox.
+  GuestProcesses& processes();
+  GuestFiles& files();
+  GuestLink& link();
+
+  // Saves what changed, makes it durable, and ends the monitor. If that fails, the sandbox runs on.
+  void pause();
+
+  // Pauses it if, for `idle_time`, it has had no call in flight and has made no real use of the
+  // CPU. Each call takes a sample of that use, so call this every second or so.
+  bool pause_if_idle(std::chrono::milliseconds idle_time);
+
+  // Does nothing to a running sandbox.
+  void wake(WakeMode mode = WakeMode::kResume);
+
+  // Makes running copies, all or none. This sandbox stays as it is, running or paused. The copies
+  // keep its read-only volumes, and a writable one is unmounted in them.
+  std::vector<std::shared_ptr<Sandbox>> fork(uint32_t count = 1);
+
+  // Saves the memory, processes and disk, without the volumes, and returns the snapshot's id.
+  std::string snapshot();
+
+  // Goes back to a snapshot of the same shape, and runs. Its volumes keep their contents.
+  void roll_back(const std::string& snapshot_id);
+
+  // Merges its layers if there are many. It may take a while, and calls go on meanwhile.
+  void compact();
+
+  // Hashes all its saved contents. Throws kSnapshotDamaged, naming the file.
+  void verify();
+
+  // Ends it and deletes its state. Home::collect_garbage() then frees its layers.
+  void stop();
+
+  // These are called during a change of state, and must not call back into this sandbox.
+  struct Hooks {
+    // Before a paused or crashed sandbox runs again, for any reason. Throwing refuses that.
+    std::function<void()> before_wake;
+    // With the final figures of each run.
+    std::function<void(const RunUsage&)> after_run;
+  };
+  void set_hooks(Hooks hooks);
+
+ private:
+  std::unique_ptr<Lifecycle> lifecycle_;
+  std::unique_ptr<GuestProcesses> processes_;
+  std::unique_ptr<GuestFiles> files_;
+};
+
+}  // namespace hutch

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sandbox/shape.h"
+
+// The plain values that go into a Sandbox and come out of one.
+
+namespace hutch {
+
+inline constexpr size_t kMaxVolumes = 8;
+inline constexpr uint32_t kMaxForks = 100;
+
+struct VolumeMount {
+  // From Home::create_volume().
+  std::string volume_id;
+  // An absolute path in the guest.
+  std::string path;
+  bool read_only = false;
+
+  bool operator==(const VolumeMount&) const = default;
+};
+
+struct SandboxOptions {
+  Shape shape;
+  // Starts from this snapshot, whose shape then holds instead.
+  std::optional<std::string> snapshot_id;
+  std::vector<VolumeMount> volumes;
+  // Given to every command.
+  std::map<std::string, std::string> environment;
+  // Boots Linux instead of restoring a template. It is slower, and there to be measured.
+  bool cold_boot = false;
+};
+
+enum class SandboxState {
+  kRunning,
+  kPaused,
+  // Its monitor or guest ended unasked. Calls fail until it is woken.
+  kCrashed,
+  kStopped,
+};
+
+// For example "running".
+std::string_view state_name(SandboxState state);
+
+// What a sandbox used between one start or wake and the next pause or end, as the host saw it.
+struct RunUsage {
+  // Stays the same when a restarted owner adopts the run.
+  std::string run_id;
+  std::chrono::system_clock::time_point started;
+  std::chrono::nanoseconds duration{};
+  std::chrono::nanoseconds cpu_time{};
+};
+
+struct SandboxStatus {
+  SandboxState state = SandboxState::kRunning;
+  // Why it crashed.
+  std::string reason;
+  // The present run, or else the last one that this Sandbox object saw.
+  std::optional<RunUsage> run;
+  // In its own layers and its disk's scratch file, apart from its image and template.
+  uint64_t stored_bytes = 0;
+  // What the last pause, fork or snapshot wrote.
+  uint64_t last_snapshot_bytes = 0;
+};
+
+// What a running sandbox costs the host. It is all zeros for any other.
+struct SandboxFootprint {
+  int monitor_pid = 0;
+  // Private pages of the monitor and its guest, and their page tables.
+  uint64_t private_memory = 0;
+  uint64_t page_faults = 0;
+};
+
+enum class WakeMode {
+  // With its memory and processes. A crashed sandbox returns to its last pause or snapshot, and
+  // boots as with kCold if it has none.
+  kResume,
+  // Boots its disk afresh: the files are there, and the processes are gone.
+  kCold,
+};
+
+}  // namespace hutch
