@@ -40,6 +40,7 @@ root_include = include_directories('.')
 
 # From the lowest row of the layout to the highest.
 subdir('base')
+subdir('http')
 subdir('sandbox')
 
 subdir('tests/unit')

@@ -23,3 +23,4 @@ catch_dep = declare_dependency(
 )
 
 subdir('base')
+subdir('http')

@@ -1,0 +1,19 @@
+openssl_dep = dependency('openssl')
+boost_url_dep = dependency('boost', modules: ['url'], version: '>= 1.81', static: true)
+
+http_lib = static_library(
+  'http',
+  'client.cc',
+  'exchange.cc',
+  'message.cc',
+  'reader.cc',
+  'server.cc',
+  'socket.cc',
+  'stream.cc',
+  'tls.cc',
+  'url.cc',
+  'writer.cc',
+  dependencies: [base_dep, boost_url_dep, openssl_dep],
+)
+
+http_dep = declare_dependency(link_with: http_lib, dependencies: [base_dep, openssl_dep])

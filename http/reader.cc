@@ -1,0 +1,204 @@
+// The only file that sees Beast, which does all the parsing.
+#include "http/reader.h"
+
+#include <array>
+#include <boost/beast/http/buffer_body.hpp>
+#include <boost/beast/http/parser.hpp>
+#include <limits>
+
+#include "base/fail.h"
+#include "base/size.h"
+
+namespace hutch::http {
+
+namespace beast = boost::beast::http;
+using boost::beast::error_code;
+
+// What the parsers of requests and of responses have in common.
+class Parser {
+ public:
+  virtual ~Parser() = default;
+  virtual size_t put(std::string_view input, error_code& error) = 0;
+  virtual void put_end(error_code& error) = 0;
+  virtual beast::buffer_body::value_type& output() = 0;
+  virtual std::optional<uint64_t> length() const = 0;
+  virtual bool head_done() const = 0;
+  virtual bool done() const = 0;
+  virtual bool keeps_alive() const = 0;
+  virtual unsigned version() const = 0;
+};
+
+namespace {
+
+template <bool kIsRequest>
+class BeastParser final : public Parser {
+ public:
+  explicit BeastParser(bool skip_body) {
+    parser_.header_limit(kMaxHeadSize);
+    parser_.body_limit(std::numeric_limits<uint64_t>::max());
+    parser_.skip(skip_body);
+  }
+
+  size_t put(std::string_view input, error_code& error) override {
+    return parser_.put(boost::asio::const_buffer(input.data(), input.size()), error);
+  }
+  void put_end(error_code& error) override { parser_.put_eof(error); }
+  beast::buffer_body::value_type& output() override { return parser_.get().body(); }
+  std::optional<uint64_t> length() const override { return length_; }
+  bool head_done() const override { return parser_.is_header_done(); }
+  bool done() const override { return parser_.is_done(); }
+  bool keeps_alive() const override { return parser_.keep_alive(); }
+  unsigned version() const override { return parser_.get().version(); }
+
+  const auto& message() const { return parser_.get(); }
+
+  Headers take_headers() {
+    Headers headers;
+    for (const auto& field : message()) {
+      headers.add(std::string(field.name_string()), std::string(field.value()));
+    }
+    if (const auto declared = parser_.content_length()) {
+      length_ = *declared;
+    } else if (done()) {
+      length_ = 0;
+    }
+    // RFC 9112, section 6.3: taking such a request for one without a body would let its body pass
+    // for the next request.
+    if (kIsRequest && headers.find("Transfer-Encoding") && !parser_.chunked()) {
+      fail(ErrorCode::kInvalidArgument, "malformed HTTP: the only transfer coding is chunked");
+    }
+    return headers;
+  }
+
+ private:
+  beast::parser<kIsRequest, beast::buffer_body> parser_;
+  std::optional<uint64_t> length_;
+};
+
+[[noreturn]] void fail_cut_short() {
+  fail(ErrorCode::kDisconnected, "the connection was closed in the middle of a message");
+}
+
+// Gives the parser what is buffered. Returns whether it needs more input to go on.
+bool feed(Parser& parser, Stream& stream) {
+  if (stream.buffered().empty()) {
+    return true;
+  }
+  error_code error;
+  stream.consume(parser.put(stream.buffered(), error));
+  const bool starved = error == beast::error::need_more;
+  if (error == beast::error::header_limit ||
+      (starved && stream.buffered().size() == Stream::kBufferSize)) {
+    fail(ErrorCode::kLimitExceeded, "the HTTP headers are over the limit of {} KiB",
+         kMaxHeadSize >> 10);
+  }
+  if (error && !starved && error != beast::error::need_buffer) {
+    fail(ErrorCode::kInvalidArgument, "malformed HTTP: {}", error.message());
+  }
+  return starved;
+}
+
+void read_head(Parser& parser, Stream& stream, Timeout timeout) {
+  const auto start = std::chrono::steady_clock::now();
+  while (!parser.head_done()) {
+    if (!feed(parser, stream)) {
+      continue;
+    }
+    const auto spent =
+        std::chrono::floor<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start);
+    if (!stream.fill(timeout ? *timeout - spent : kForever)) {
+      fail_cut_short();
+    }
+  }
+}
+
+}  // namespace
+
+BodyReader::BodyReader(Stream& stream, std::unique_ptr<Parser> parser)
+    : stream_(&stream), parser_(std::move(parser)) {}
+
+BodyReader::BodyReader(BodyReader&&) noexcept = default;
+BodyReader::~BodyReader() = default;
+
+std::optional<uint64_t> BodyReader::length() const {
+  return parser_->length();
+}
+
+bool BodyReader::done() const {
+  return parser_->done();
+}
+
+bool BodyReader::keeps_alive() const {
+  return parser_->keeps_alive();
+}
+
+bool BodyReader::is_http11() const {
+  return parser_->version() >= 11;
+}
+
+size_t BodyReader::read(std::span<char> into) {
+  auto& output = parser_->output();
+  output.data = into.data();
+  output.size = into.size();
+  while (!done() && output.size > 0) {
+    if (!feed(*parser_, *stream_)) {
+      continue;
+    }
+    if (output.size < into.size()) {
+      break;
+    }
+    if (!stream_->fill(timeout_)) {
+      error_code error;
+      parser_->put_end(error);
+      if (error) {
+        fail_cut_short();
+      }
+    }
+  }
+  return into.size() - output.size;
+}
+
+std::string BodyReader::read_all(size_t limit) {
+  const auto refuse_over_limit = [&](uint64_t size) {
+    if (size > limit) {
+      fail(ErrorCode::kLimitExceeded, "the body is over the limit of {}", format_size(limit));
+    }
+  };
+  refuse_over_limit(length().value_or(0));
+  std::string body;
+  std::array<char, 16384> piece;  // NOLINT(*-member-init): filled by read()
+  while (const size_t count = read(piece)) {
+    refuse_over_limit(body.size() + count);
+    body.append(piece.data(), count);
+  }
+  return body;
+}
+
+Incoming<Request> read_request(Stream& stream, Timeout timeout) {
+  auto parser = std::make_unique<BeastParser<true>>(false);
+  read_head(*parser, stream, timeout);
+  Request head{.method = std::string(parser->message().method_string()),
+               .target = std::string(parser->message().target()),
+               .headers = parser->take_headers()};
+  return {std::move(head), BodyReader(stream, std::move(parser))};
+}
+
+Incoming<Response> read_response(Stream& stream, std::string_view method, Timeout timeout) {
+  for (;;) {
+    auto parser = std::make_unique<BeastParser<false>>(method == "HEAD");
+    read_head(*parser, stream, timeout);
+    Response head{.status = static_cast<int>(parser->message().result_int()),
+                  .headers = parser->take_headers()};
+    if (head.status >= 200 || head.status == 101) {
+      return {std::move(head), BodyReader(stream, std::move(parser))};
+    }
+  }
+}
+
+std::string_view reason_phrase(int status) {
+  const auto known = beast::int_to_status(static_cast<unsigned>(status));
+  return known == beast::status::unknown ? std::string_view()
+                                         : std::string_view(beast::obsolete_reason(known));
+}
+
+}  // namespace hutch::http

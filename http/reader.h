@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "http/message.h"
+#include "http/stream.h"
+
+namespace hutch::http {
+
+inline constexpr size_t kMaxHeadSize = size_t{32} << 10;
+
+class Parser;
+
+// The body of a message being received, with its framing removed. A malformed message fails with
+// kInvalidArgument, and one that is cut short with kDisconnected.
+class BodyReader {
+ public:
+  BodyReader(Stream& stream, std::unique_ptr<Parser> parser);
+  BodyReader(BodyReader&&) noexcept;
+  ~BodyReader();
+
+  // Reads what has arrived, at least one byte, or none at the end of the body.
+  size_t read(std::span<char> into);
+  // Reads the rest. Fails with kLimitExceeded, as early as can be known, if that is over `limit`.
+  std::string read_all(size_t limit);
+
+  // The length that the sender declared, unless the body is chunked or ends with the connection.
+  std::optional<uint64_t> length() const;
+  bool done() const;
+  // Whether the sender lets another message follow this one.
+  bool keeps_alive() const;
+  // Whether the sender speaks HTTP/1.1, and so understands chunks.
+  bool is_http11() const;
+
+  void set_timeout(Timeout timeout) { timeout_ = timeout; }
+
+ private:
+  Stream* stream_;
+  std::unique_ptr<Parser> parser_;
+  Timeout timeout_ = kForever;
+};
+
+template <typename Head>
+struct Incoming {
+  Head head;
+  BodyReader body;
+};
+
+// Each reads a head, all of which must arrive within `timeout` and fit in kMaxHeadSize.
+Incoming<Request> read_request(Stream& stream, Timeout timeout);
+// Reads the answer to a request of that method, skipping interim responses other than 101.
+Incoming<Response> read_response(Stream& stream, std::string_view method, Timeout timeout);
+
+// "Not Found" for 404.
+std::string_view reason_phrase(int status);
+
+}  // namespace hutch::http

@@ -1,0 +1,10 @@
+test(
+  'http',
+  executable(
+    'http_test',
+    'message_test.cc',
+    'server_test.cc',
+    'tls_test.cc',
+    dependencies: [http_dep, catch_dep],
+  ),
+)
