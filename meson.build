@@ -40,6 +40,8 @@ root_include = include_directories('.')
 
 # From the lowest row of the layout to the highest.
 subdir('base')
+subdir('virtio')
+subdir('devices')
 subdir('http')
 subdir('sandbox')
 

@@ -17,6 +17,7 @@ base_lib = static_library(
   'log.cc',
   'mapping.cc',
   'random.cc',
+  'scratch_disk.cc',
   'size.cc',
   'text.cc',
   'unix_socket.cc',

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <vector>
+
+#include "base/layer_stack.h"
+#include "base/scratch_disk.h"
+#include "devices/block/disk.h"
+#include "devices/block/io_ring.h"
+
+namespace hutch::devices {
+
+// A sandbox's root disk: immutable layers under a scratch file that takes all changes. Its blocks
+// are the layers' 4 KiB, so a write never has to read from below first.
+class LayeredDisk : public Disk {
+ public:
+  // `scratch` is an empty file, open for reading and writing. Whoever made it syncs its folder.
+  // `size` is whole blocks, and at most kMaxDiskSize.
+  LayeredDisk(IoRing& ring, LayerStack stack, Fd scratch, uint64_t size);
+
+  // After a snapshot, while the device is still quiesced: goes on with a durable `stack` that has
+  // all the disk's contents, and a new empty scratch file. Changes nothing if it throws.
+  void rebase(LayerStack stack, Fd scratch);
+
+  Shape shape() const override { return {.size = size_, .block_size = kBlockSize}; }
+  Task read(Range range, virtio::Writer& target) override;
+  Task write(Range range, virtio::Reader& source) override;
+  Task zero(Range range) override;
+  Task flush() override;
+  void settle() override;
+
+ private:
+  struct Files {
+    Files(IoRing& ring, LayerStack below, Fd empty_scratch);
+
+    LayerStack stack;
+    std::vector<IoRing::File> layers;
+    Fd scratch_fd;
+    IoRing::File scratch;
+    ScratchRecord record;
+    bool sync_failed = false;
+  };
+
+  Task sync_scratch();
+
+  IoRing& ring_;
+  uint64_t size_;
+  Files files_;
+};
+
+}  // namespace hutch::devices

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <optional>
+
+#include "base/event_loop.h"
+
+namespace hutch::devices {
+
+// Zero means no limit.
+struct RateLimit {
+  uint64_t bytes_per_second = 0;
+  uint64_t operations_per_second = 0;
+
+  static void fields(auto& self, auto& codec) {
+    codec(self.bytes_per_second, self.operations_per_second);
+  }
+};
+
+// A token bucket that holds one second's worth, kept as the time at which it will be full again.
+// It can go into debt, so a request larger than the bucket passes, and is paid for afterwards.
+class TokenBucket {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  explicit TokenBucket(uint64_t per_second) : per_second_(per_second) {}
+
+  void spend(uint64_t tokens, Clock::time_point now);
+
+  // How long until the debt is paid. Zero if there is none.
+  Clock::duration wait(Clock::time_point now) const;
+
+ private:
+  uint64_t per_second_;
+  Clock::time_point full_at_;
+};
+
+// Holds a device to a RateLimit. Without a limit it reads no clock and has no descriptor.
+class RateLimiter {
+ public:
+  RateLimiter(EventLoop& loop, RateLimit limit, std::function<void()> on_allowed);
+
+  // After false, `on_allowed` is called when the answer has changed.
+  bool allows();
+
+  // Counts one operation.
+  void spend(uint64_t bytes);
+
+ private:
+  TokenBucket bytes_;
+  TokenBucket operations_;
+  std::optional<Timer> timer_;
+};
+
+}  // namespace hutch::devices

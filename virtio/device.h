@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "base/codec.h"
+#include "virtio/feature_set.h"
+#include "virtio/queue.h"
+
+namespace hutch::virtio {
+
+using Queues = std::span<const std::unique_ptr<Queue>>;
+
+// What a transport needs of a device. Every call comes on the event loop's thread.
+//
+//   stopped --start()--> started --stop()--> stopped
+//
+// A device is stopped before its driver is ready, after a reset, and during a snapshot. It may use
+// its queues only while started.
+class Device {
+ public:
+  struct Description {
+    uint32_t id;        // virtio 1.2, 5.
+    Features features;  // The transport adds those of the queues.
+    size_t queue_count;
+    size_t optional_queue_count = 0;  // So many of the last queues may be left out by the driver.
+  };
+
+  Device() = default;
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+  virtual ~Device() = default;
+
+  virtual Description describe() const = 0;
+
+  // The configuration space. None of our devices has a field that the driver may change.
+  virtual std::string config() const = 0;
+
+  // The transport goes on to process() each queue.
+  virtual void start(Queues queues, Features negotiated) = 0;
+
+  // The driver may have added to a queue. Does a bounded amount of work, and calls
+  // Queue::look_again() if that was not all.
+  virtual void process(size_t queue_index) = 0;
+
+  // Returns only when every chain is back in its queue and the kernel holds no guest buffer.
+  virtual void stop() = 0;
+
+  // The rest are called only while stopped.
+
+  // Forgets what belonged to the driver that has just gone.
+  virtual void reset() {}
+
+  // Brings the files behind the device to a state from which a snapshot can be made.
+  virtual void settle() {}
+
+  virtual void save(Encoder& /*encoder*/) const {}
+  virtual void restore(Decoder& /*decoder*/) {}
+};
+
+}  // namespace hutch::virtio

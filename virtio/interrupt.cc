@@ -1,0 +1,30 @@
+#include "virtio/interrupt.h"
+
+namespace hutch::virtio {
+
+const EventFd& Interrupt::line() {
+  if (!line_) {
+    line_.emplace();
+  }
+  return *line_;
+}
+
+void Interrupt::raise(uint32_t causes) {
+  if ((causes & ~pending_.fetch_or(causes)) != 0) {
+    line().signal();
+  }
+}
+
+void Interrupt::report(Mistake mistake) {
+  if (mistake_ == Mistake::kNone) {
+    mistake_ = mistake;
+    raise(kConfigChange);
+  }
+}
+
+void Interrupt::reset(Mistake mistake) {
+  pending_ = 0;
+  mistake_ = mistake;
+}
+
+}  // namespace hutch::virtio

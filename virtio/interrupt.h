@@ -1,0 +1,42 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <optional>
+
+#include "base/event_fd.h"
+#include "virtio/mistake.h"
+
+namespace hutch::virtio {
+
+// All that a device tells its driver: the causes of its edge-triggered interrupt, and whether it
+// needs a reset. pending() and acknowledge() may be called from any thread.
+class Interrupt {
+ public:
+  static constexpr uint32_t kUsedBuffer = 1;
+  static constexpr uint32_t kConfigChange = 2;
+
+  // The descriptor for irqfd. It is made on first use, since most slots stay empty.
+  const EventFd& line();
+
+  // Sends no edge while the same cause is pending: a driver acknowledges before it looks at its
+  // queues (vm_interrupt() in Linux's virtio_mmio.c), so the earlier edge covers this news too.
+  void raise(uint32_t causes);
+
+  uint32_t pending() const { return pending_.load(); }
+  void acknowledge(uint32_t causes) { pending_.fetch_and(~causes); }
+
+  // Marks the device as needing a reset (virtio 1.2, 2.1.2). Its queues yield nothing until then.
+  void report(Mistake mistake);
+  Mistake mistake() const { return mistake_; }
+
+  // Forgets the pending causes, and takes on `mistake` without telling the driver.
+  void reset(Mistake mistake = Mistake::kNone);
+
+ private:
+  std::optional<EventFd> line_;
+  std::atomic<uint32_t> pending_ = 0;
+  Mistake mistake_ = Mistake::kNone;
+};
+
+}  // namespace hutch::virtio

@@ -1,0 +1,119 @@
+// The part of Slot that takes it through a snapshot.
+
+#include <utility>
+
+#include "base/fail.h"
+#include "virtio/slot.h"
+
+namespace hutch::virtio {
+namespace {
+
+// What a slot saves when a driver is bound. The device's own state follows it.
+struct BoundState {
+  uint32_t device_id = 0;
+  uint64_t driver_features = 0;
+  std::vector<QueueConfig> queue_configs;
+  std::vector<uint16_t> positions;
+  std::string config;
+  uint32_t config_generation = 0;
+  uint32_t pending_causes = 0;
+  Mistake mistake = Mistake::kNone;
+
+  static void fields(auto& self, auto& codec) {
+    codec(self.device_id, self.driver_features, self.queue_configs, self.positions, self.config,
+          self.config_generation, self.pending_causes, self.mistake);
+  }
+};
+
+void expect(bool condition, std::string_view problem) {
+  if (!condition) {
+    fail(ErrorCode::kMalformedData, "cannot restore a virtio device: {}", problem);
+  }
+}
+
+}  // namespace
+
+void Slot::quiesce() {
+  quiesced_ = true;
+  stop_device();
+  for (const auto& queue : queues_) {
+    queue->publish();
+  }
+  if (device_) {
+    device_->settle();
+  }
+}
+
+void Slot::save(Encoder& encoder) const {
+  encoder(status_);
+  if (!has_status(Status::kDriver)) {
+    return;
+  }
+  std::vector<uint16_t> positions(queue_configs_.size());
+  for (size_t i = 0; i < queues_.size(); ++i) {
+    positions[i] = queues_[i]->position();
+  }
+  encoder(BoundState{
+      .device_id = device_id(),
+      .driver_features = driver_features_.bits(),
+      .queue_configs = queue_configs_,
+      .positions = std::move(positions),
+      .config = config(),
+      .config_generation = config_generation_,
+      .pending_causes = interrupt_.pending() | causes_to_raise_,
+      .mistake = interrupt_.mistake(),
+  });
+  device_->save(encoder);
+}
+
+void Slot::restore(Decoder& decoder) {
+  quiesced_ = true;
+  const auto status = decoder.get<uint8_t>();
+  expect((status & Status::kNeedsReset) == 0, "its status is impossible");
+  if ((status & Status::kDriver) == 0) {
+    expect((status & (Status::kFeaturesOk | Status::kDriverOk)) == 0, "its status is impossible");
+    status_ = device_ ? status : 0;
+    return;
+  }
+
+  auto state = decoder.get<BoundState>();
+  if (!device_ || state.device_id != device_id()) {
+    fail(ErrorCode::kMalformedData,
+         "cannot restore a virtio device: the guest is using one of type {}, but the slot has {}",
+         state.device_id, device_id());
+  }
+  expect(state.queue_configs.size() == queue_configs_.size() &&
+             state.positions.size() == queue_configs_.size(),
+         "it has the wrong number of queues");
+  expect(state.mistake <= kLastMistake, "its error state is unknown");
+  expect((state.pending_causes & ~(Interrupt::kUsedBuffer | Interrupt::kConfigChange)) == 0,
+         "its interrupt has an unknown cause");
+  device_->restore(decoder);
+
+  status_ = status & ~Status::kDriverOk;
+  driver_features_ = Features(state.driver_features);
+  expect(!has_status(Status::kFeaturesOk) || features_acceptable(),
+         "the guest is using features that the device does not have");
+  queue_configs_ = std::move(state.queue_configs);
+  if ((status & Status::kDriverOk) != 0) {
+    expect(make_queues(state.positions) == Mistake::kNone, "its queues are not valid");
+    status_ = status;
+  }
+  interrupt_.reset(state.mistake);
+
+  // An edge may have been on its way through irqfd, but only for a cause that is still pending.
+  causes_to_raise_ = state.pending_causes;
+  config_generation_ = state.config_generation;
+  if (config() != state.config) {
+    ++config_generation_;
+    causes_to_raise_ |= Interrupt::kConfigChange;
+  }
+}
+
+void Slot::resume() {
+  quiesced_ = false;
+  interrupt_.raise(std::exchange(causes_to_raise_, 0));
+  start_device();
+}
+
+}  // namespace hutch::virtio
