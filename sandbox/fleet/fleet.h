@@ -1,0 +1,73 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sandbox/fleet/member.h"
+#include "sandbox/fleet/options.h"
+#include "sandbox/fleet/owner.h"
+#include "sandbox/fleet/requests.h"
+#include "sandbox/fleet/usage.h"
+
+namespace hutch {
+
+class Housekeeper;
+class Keys;
+class Snapshots;
+class Volumes;
+struct FleetParts;
+
+// The sandboxes of one service, with their owners, names, leases and bills. It pauses, expires and
+// compacts them in the background. Every method blocks, is safe from many threads, and throws
+// Error.
+class Fleet {
+ public:
+  // Throws kConflict if another service has the Home.
+  explicit Fleet(FleetOptions options);
+  ~Fleet();
+
+  // Throws kAlreadyExists if the name is taken.
+  std::shared_ptr<Member> create(const Owner& owner, const CreateRequest& request);
+
+  struct Obtained {
+    std::shared_ptr<Member> member;
+    bool created = false;
+  };
+  // The request must have a name. A sandbox that has it is not woken and keeps its settings, but
+  // takes the lease if one is asked for.
+  Obtained get_or_create(const Owner& owner, const CreateRequest& request);
+
+  // Throws kSandboxNotFound. It does not wake the sandbox.
+  std::shared_ptr<Member> find(const Owner& owner, std::string_view name_or_id) const;
+  SandboxPage list(const Owner& owner, const ListQuery& query) const;
+
+  // All or none.
+  std::vector<std::shared_ptr<Member>> fork(Member& parent, const ForkRequest& request);
+
+  UsageReport usage(const Owner& owner, const UsageQuery& query) const;
+
+  Snapshots& snapshots() const;
+  Volumes& volumes() const;
+  Keys& keys() const;
+  Home& home() const;
+
+  // In Prometheus's text format.
+  std::string metrics() const;
+
+  enum class Parting {
+    kPauseSandboxes,
+    // For the next service to adopt.
+    kLeaveRunning,
+  };
+  // Refuses creates and wakes from now on, waits for those under way, and ends the housekeeping.
+  // A sandbox that cannot be paused is left running, and once all have been tried this throws.
+  void close(Parting parting);
+
+ private:
+  std::unique_ptr<FleetParts> parts_;
+  std::unique_ptr<Housekeeper> housekeeper_;
+};
+
+}  // namespace hutch

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "base/size.h"
+#include "sandbox/fleet/usage.h"
+#include "sandbox/home.h"
+
+namespace hutch {
+
+// What the host must have left for the fleet to take on more.
+struct AdmissionLimits {
+  uint64_t min_free_memory = 256 * kMiB;
+  uint64_t min_free_disk = 256 * kMiB;
+  std::optional<uint32_t> max_running;
+};
+
+enum class FleetKind {
+  // Its database is in the Home, which has room for one such fleet at a time. Its monitors are
+  // detached, and it adopts what the last one left.
+  kService,
+  // Its database is in memory and its monitors are tied to this process. It knows only the
+  // sandboxes that it made, and stops them when it is destroyed.
+  kPrivate,
+};
+
+struct FleetOptions {
+  FleetKind kind = FleetKind::kService;
+  // The kind decides its monitor_lifetime. The fleet logs to its log.
+  HomeOptions home;
+  Rates rates;
+  AdmissionLimits admission;
+};
+
+}  // namespace hutch

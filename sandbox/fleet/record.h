@@ -1,0 +1,63 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "sandbox/fleet/owner.h"
+
+namespace hutch {
+
+using Time = std::chrono::system_clock::time_point;
+using Labels = std::map<std::string, std::string>;
+
+// When the fleet pauses a sandbox or deletes it, unasked.
+struct Policy {
+  // Zero turns the idle pause off.
+  std::chrono::seconds idle_pause{60};
+  // How long it is kept once it no longer runs.
+  std::chrono::days keep{30};
+  // In dollars, over its whole life.
+  std::optional<double> spending_cap;
+
+  bool operator==(const Policy&) const = default;
+};
+
+// When a lease ends, a sandbox with a name pauses and any other stops.
+struct Lease {
+  std::chrono::seconds term{};
+  Time ends;
+
+  bool operator==(const Lease&) const = default;
+};
+
+enum class PauseReason { kIdle, kRequested, kLeaseEnded, kSpendingCap, kShutdown };
+
+// For example "spending_cap".
+std::string_view pause_reason_name(PauseReason reason);
+std::optional<PauseReason> parse_pause_reason(std::string_view name);
+
+// What the fleet knows of a sandbox, beyond what the Sandbox knows itself.
+struct SandboxRecord {
+  std::string id;
+  // Grows with each sandbox made, and orders the listings.
+  int64_t serial = 0;
+  Owner owner;
+  std::optional<std::string> name;
+  Labels labels;
+  Policy policy;
+  std::optional<Lease> lease;
+  std::optional<std::string> forked_from;
+  Time created;
+  // Retention counts from here.
+  Time last_active;
+  // It means something only while the sandbox is paused.
+  PauseReason pause_reason = PauseReason::kIdle;
+
+  bool operator==(const SandboxRecord&) const = default;
+};
+
+}  // namespace hutch

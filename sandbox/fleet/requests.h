@@ -1,0 +1,86 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sandbox/fleet/record.h"
+#include "sandbox/settings.h"
+
+// The plain values that go into a Fleet and come out of one. The Fleet checks every field.
+
+namespace hutch {
+
+struct MountRequest {
+  // A name or an id.
+  std::string volume;
+  std::string path;
+  bool read_only = false;
+};
+
+struct CreateRequest {
+  std::optional<std::string> name;
+  Shape shape;
+  // The name or id of a snapshot to start from, whose shape then holds instead.
+  std::optional<std::string> snapshot;
+  std::vector<MountRequest> volumes;
+  std::map<std::string, std::string> environment;
+  bool cold_boot = false;
+  Labels labels;
+  Policy policy;
+  std::optional<std::chrono::seconds> lease;
+};
+
+// Copies have their parent's owner, policy and labels, and no name.
+struct ForkRequest {
+  uint32_t count = 1;
+  // Laid over the parent's.
+  Labels labels;
+  std::optional<std::chrono::seconds> lease;
+};
+
+// What is left out stays as it is. An inner optional that is empty removes the setting.
+struct UpdateRequest {
+  std::map<std::string, std::optional<std::string>> labels;
+  std::optional<std::chrono::seconds> idle_pause;
+  std::optional<std::chrono::days> keep;
+  std::optional<std::optional<double>> spending_cap;
+  std::optional<std::optional<std::chrono::seconds>> lease;
+};
+
+inline constexpr size_t kMaxPageSize = 1000;
+
+struct ListQuery {
+  // A sandbox must have them all.
+  Labels labels;
+  std::optional<SandboxState> state;
+  size_t limit = 100;
+  // From the page before.
+  std::optional<std::string> cursor;
+};
+
+struct MountInfo {
+  std::string volume_id;
+  std::string volume_name;
+  std::string path;
+  bool read_only = false;
+};
+
+struct SandboxInfo {
+  SandboxRecord record;
+  Shape shape;
+  SandboxStatus status;
+  std::vector<MountInfo> volumes;
+  // When retention will delete it, unless it runs again.
+  std::optional<Time> kept_until;
+};
+
+// Oldest first.
+struct SandboxPage {
+  std::vector<SandboxInfo> sandboxes;
+  std::optional<std::string> next_cursor;
+};
+
+}  // namespace hutch
