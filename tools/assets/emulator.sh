@@ -38,7 +38,7 @@ extract_kernel() {
     count=$((length - 4)) bs=1M status=none | from_debian debian/usr/bin/zstd --decompress >"$2"
 }
 
-# Modules lose their compression, signature and type information: each costs time to load.
+# Modules lose their compression, signature, types and unwind tables: each costs time to load.
 copy_modules() {
   local release=$1 module copy
   ln -sfn usr/lib debian/lib
@@ -50,7 +50,7 @@ copy_modules() {
     copy=initramfs/lib/modules/${module%.xz}
     mkdir -p "${copy%/*}"
     xz --decompress --stdout "debian/lib/modules/$module" >"$copy"
-    objcopy --remove-section .BTF "$copy"
+    objcopy --remove-section .BTF --remove-section ".orc_*" "$copy"
   done
   cp "debian/lib/modules/$release"/modules.{order,builtin,builtin.modinfo} \
     "initramfs/lib/modules/$release"
