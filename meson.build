@@ -44,5 +44,8 @@ subdir('virtio')
 subdir('devices')
 subdir('http')
 subdir('sandbox')
+subdir('host')
+
+executable('hutch-emulator', 'host/emulated/main.cc', dependencies: emulated_dep)
 
 subdir('tests/unit')

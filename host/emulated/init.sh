@@ -73,7 +73,17 @@ done
 mount --bind /proc .boot/proc
 echo /.boot/modprobe >/proc/sys/kernel/modprobe
 
-# A monitor can neither pivot away from an initramfs nor make a user namespace in a mere chroot.
 relay=$(cat $settings/relay/raw)
-mount --move . /
-exec chroot . "$relay" relay
+export PATH="${relay%/*}:/usr/local/bin:/usr/sbin:/usr/bin" HOME=/root LANG=C.UTF-8
+export HUTCH_HOME=/var/lib/hutch/home
+
+# A monitor can neither pivot away from an initramfs nor make a user namespace in a mere chroot.
+/bin/mount --move . /
+
+# A shell stays as PID 1, to reap orphans. QEMU takes a reboot as the end.
+# shellcheck disable=SC2016
+exec /bin/chroot . /.boot/bin/busybox sh -c '
+  "$0" relay
+  kill -KILL -1
+  /.boot/bin/sync
+  /.boot/bin/reboot -f' "$relay"

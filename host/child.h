@@ -1,0 +1,56 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/fd.h"
+#include "base/file.h"
+
+namespace hutch::host {
+
+struct Launch {
+  // The program is looked for on the PATH.
+  std::vector<std::string> arguments;
+  // Become the child's descriptors 0, 1, 2 and so on. It gets no others.
+  std::vector<int> fds;
+  // Empty for the caller's.
+  Path directory;
+};
+
+// A process in a session of its own, so that a terminal's Ctrl-C does not reach it. If it is still
+// running at the end of this object's life, its process group is killed.
+class Child {
+ public:
+  explicit Child(const Launch& launch);
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child();
+
+  // Becomes readable when the process has ended.
+  int pidfd() const { return pidfd_.get(); }
+
+  void signal_group(int signal) const;
+
+  // The exit status, or 128 and the number of the signal that ended it, as a shell gives.
+  int wait();
+
+  // Lets the process outlive this object.
+  void detach() { detached_ = true; }
+
+ private:
+  pid_t pid_ = 0;
+  Fd pidfd_;
+  std::optional<int> status_;
+  bool detached_ = false;
+};
+
+// Runs a tool to its end. Throws with its output if it fails.
+void run_tool(const std::vector<std::string>& arguments, const std::vector<int>& extra_fds = {});
+
+// The last few lines of a log, for an error message.
+std::string last_lines(int log);
+
+}  // namespace hutch::host

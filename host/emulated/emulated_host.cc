@@ -1,0 +1,149 @@
+#include "host/emulated/emulated_host.h"
+
+#include <poll.h>
+
+#include <set>
+
+#include "base/fail.h"
+#include "base/size.h"
+#include "base/unix_socket.h"
+#include "host/emulated/qemu.h"
+#include "host/file_lock.h"
+
+namespace hutch::host {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+constexpr auto kBootTimeout = 300s;
+constexpr auto kPowerOffTimeout = 120s;
+
+// The disk is sparse, and as large as the space that is free for it.
+void format_disk(int disk, const Path& folder) {
+  constexpr uint64_t kLargest = kTiB;
+  resize_file(disk, std::min<uint64_t>(fs::space(folder).available, kLargest) / kMiB * kMiB);
+  run_tool({"/sbin/mke2fs", "-q", "-t", "ext4", "-b", "4096", "-m", "0", "-J", "size=64", "-O",
+            "^resize_inode", "-E", "assume_storage_prezeroed=1,root_owner=0:0", "/proc/self/fd/3"},
+           {disk});
+}
+
+Fd make_scratch_disk() {
+  // /tmp is often in memory.
+  const Path folder = "/var/tmp";
+  Fd disk = open_file(folder, O_TMPFILE | O_RDWR);
+  format_disk(disk.get(), folder);
+  return disk;
+}
+
+Fd open_disk(const Path& folder) {
+  make_private_directories(folder);
+  const Path path = folder / "disk.ext4";
+  if (!fs::exists(path)) {
+    const Fd disk = open_file(folder, O_TMPFILE | O_RDWR);
+    format_disk(disk.get(), folder);
+    const std::string source = fmt::format("/proc/self/fd/{}", disk.get());
+    check(::linkat(AT_FDCWD, source.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW), "make {}",
+          path.native());
+    sync_directory(folder);
+  }
+  // QEMU inherits the lock, so this also waits for one that was killed a moment ago.
+  Fd disk = open_file(path, O_RDWR);
+  if (!lock_file(disk.get(), Clock::now() + 10s)) {
+    fail(ErrorCode::kConflict, "another emulated host is using {}. Stop it first", path.native());
+  }
+  return disk;
+}
+
+// In a checkout, the assets are links into the build cache.
+void add_asset_folders(std::set<Path>& folders) {
+  fs::recursive_directory_iterator entry(executable_directory() / "assets");
+  for (; entry != fs::end(entry); ++entry) {
+    if (entry->path() == emulator_directory()) {
+      entry.disable_recursion_pending();
+    } else if (entry->is_symlink() && entry->is_regular_file()) {
+      folders.insert(fs::canonical(*entry).parent_path());
+    }
+  }
+}
+
+std::vector<Path> folders_to_share(const std::vector<Path>& requested) {
+  std::set<Path> folders{"/etc", "/usr", executable_directory()};
+  add_asset_folders(folders);
+  for (const Path& folder : requested) {
+    if (!fs::is_directory(folder)) {
+      fail(ErrorCode::kNotDirectory, "cannot share {}: it is not a folder", folder.native());
+    }
+    folders.insert(fs::canonical(folder));
+  }
+  std::vector<Path> outermost;
+  for (const Path& folder : folders) {
+    if (outermost.empty() || !folder.native().starts_with((outermost.back() / "").native())) {
+      outermost.push_back(folder);
+    }
+  }
+  return outermost;
+}
+
+// The relay sends one byte before it starts its end of the tunnel.
+bool wait_for_greeting(int link) {
+  char greeting = 0;
+  return wait_ready(link, POLLIN, Clock::now() + kBootTimeout) && ::read(link, &greeting, 1) == 1;
+}
+
+}  // namespace
+
+Path emulator_directory() {
+  return executable_directory() / "assets/emulator";
+}
+
+EmulatedHost::EmulatedHost(const EmulatedHostOptions& options) {
+  if (!fs::exists(emulator_directory() / "initramfs")) {
+    fail(ErrorCode::kUnavailable, "{} holds no emulator. Build it with: ./dev assets emulator",
+         emulator_directory().native());
+  }
+  raise_descriptor_limit();
+  const bool durable = !options.state.empty();
+  const QemuMachine machine{.emulator = emulator_directory(),
+                            .relay = executable_directory() / "hutch-emulator",
+                            .shares = folders_to_share(options.shares),
+                            .network = options.network,
+                            .durable_disk = durable};
+  const Fd disk = durable ? open_disk(options.state) : make_scratch_disk();
+  console_ = durable ? open_file(options.state / "console.log", O_RDWR | O_CREAT | O_TRUNC)
+                     : make_memory_file("");
+  const Fd nothing = open_file("/dev/null", O_RDONLY);
+  auto [near, far] = make_socket_pair();
+  qemu_.emplace(
+      Launch{.arguments = qemu_command_line(machine),
+             .fds = {nothing.get(), console_.get(), console_.get(), far.get(), disk.get()}});
+  far.reset();
+  if (!wait_for_greeting(near.get())) {
+    fail(ErrorCode::kBootFailed, "the emulated host did not boot. Its console says:\n{}",
+         last_lines(console_.get()));
+  }
+  link_.emplace(std::move(near));
+}
+
+int EmulatedHost::run(const Command& command, int input, const OutputHandler& on_output) {
+  try {
+    return run_command(link_->connect(kCommandDestination), command, input, on_output);
+  } catch (const Error& error) {
+    if (!wait_ready(link_->ended_fd(), POLLIN, Clock::now() + 100ms)) {
+      throw;
+    }
+    fail(error.code(), "{}. Its console says:\n{}", error.what(), last_lines(console_.get()));
+  }
+}
+
+void EmulatedHost::power_off() {
+  // The relay ends when its link does, and init.sh does the rest.
+  link_.reset();
+  if (!wait_ready(qemu_->pidfd(), POLLIN, Clock::now() + kPowerOffTimeout)) {
+    fail(ErrorCode::kTimeout, "the emulated host did not power off. Its console says:\n{}",
+         last_lines(console_.get()));
+  }
+  qemu_->wait();
+}
+
+}  // namespace hutch::host

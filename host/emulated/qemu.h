@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/file.h"
+
+namespace hutch::host {
+
+// The descriptors that QEMU is started with, after the standard three.
+inline constexpr int kQemuLinkFd = 3;
+inline constexpr int kQemuDiskFd = 4;
+
+struct QemuMachine {
+  // What tools/assets/emulator.sh makes.
+  Path emulator;
+  // hutch-emulator, in one of the shares.
+  Path relay;
+  // Outer folders come before those inside them.
+  std::vector<Path> shares;
+  bool network = false;
+  // Whether a sync on the emulated host waits for the real disk.
+  bool durable_disk = false;
+};
+
+// The machine gets this one's CPUs and half its memory. Its console is QEMU's standard output.
+std::vector<std::string> qemu_command_line(const QemuMachine& machine);
+
+}  // namespace hutch::host

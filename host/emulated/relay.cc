@@ -1,0 +1,59 @@
+#include "host/emulated/relay.h"
+
+#include <sys/resource.h>
+
+#include <thread>
+
+#include "base/fail.h"
+#include "base/io.h"
+#include "base/text.h"
+#include "base/unix_socket.h"
+#include "host/emulated/command.h"
+#include "host/emulated/link.h"
+#include "host/emulated/tcp_address.h"
+#include "http/socket.h"
+
+namespace hutch::host {
+namespace {
+
+void check_clock() {
+  const std::string source =
+      read_file("/sys/devices/system/clocksource/clocksource0/current_clocksource");
+  if (!source.starts_with("tsc")) {
+    fail(ErrorCode::kUnsupported, "the clock source is {}, and guests need the TSC", trim(source));
+  }
+}
+
+Fd open_link() {
+  const std::filesystem::directory_iterator only_port("/sys/class/virtio-ports");
+  return open_file("/dev" / only_port->path().filename(), O_RDWR);
+}
+
+Fd dial(std::string_view destination) {
+  if (destination == kCommandDestination) {
+    auto [near, far] = make_socket_pair();
+    std::thread(serve_command, std::move(far)).detach();
+    return std::move(near);
+  }
+  if (destination.starts_with('/')) {
+    return connect_unix(destination);
+  }
+  const TcpAddress address = TcpAddress::parse(destination);
+  return http::connect_tcp(address.host, address.port, std::chrono::seconds(1));
+}
+
+}  // namespace
+
+void run_relay() {
+  check_clock();
+  const rlimit descriptors{.rlim_cur = 65536, .rlim_max = 524288};
+  check(::setrlimit(RLIMIT_NOFILE, &descriptors), "raise the limit on open files");
+
+  Fd link = open_link();
+  write_all(link.get(), to_bytes("!"));
+  EventLoop loop;
+  Tunnel tunnel(loop, std::move(link), dial, [&] { loop.stop(); });
+  loop.run();
+}
+
+}  // namespace hutch::host

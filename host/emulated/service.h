@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "base/file.h"
+
+namespace hutch::host {
+
+// A flag of `hutch serve` that names a TCP address to listen on, such as --listen.
+struct ListenFlag {
+  std::string name;
+  // HOST:PORT. Port 0 takes a free one.
+  std::string address;
+};
+
+struct EmulatedServiceOptions {
+  Path home;
+  Path socket;
+  // Each is opened on this machine and joined to the same port of the service.
+  std::vector<ListenFlag> listen_flags;
+  // The service's other flags, which are passed on as they are.
+  std::vector<std::string> arguments;
+  // The files that those flags name, by absolute path. Their folders are shared, read-only.
+  std::vector<Path> files;
+  // Called once the sockets answer.
+  std::function<void()> on_ready;
+};
+
+// Boots an emulated host and runs `hutch serve` on it, with its state on a disk in the home and its
+// log on this process's stderr. Returns its exit status once the host is off. SIGINT and SIGTERM
+// are passed on. The caller holds the ServiceLock.
+int serve_emulated(const EmulatedServiceOptions& options);
+
+}  // namespace hutch::host

@@ -1,0 +1,22 @@
+#include "host/emulated/tcp_address.h"
+
+#include "base/fail.h"
+#include "base/text.h"
+#include "http/url.h"
+
+namespace hutch::host {
+
+TcpAddress TcpAddress::parse(std::string_view text) {
+  const http::Url url = http::parse_url(fmt::format("tcp://{}", text));
+  if (url.host.empty() || !url.port) {
+    fail(ErrorCode::kInvalidArgument, "{} is not HOST:PORT", quote(text));
+  }
+  return {.host = url.host, .port = *url.port};
+}
+
+std::string TcpAddress::text() const {
+  return host.find(':') == std::string::npos ? fmt::format("{}:{}", host, port)
+                                             : fmt::format("[{}]:{}", host, port);
+}
+
+}  // namespace hutch::host

@@ -1,0 +1,26 @@
+emulated_lib = static_library(
+  'emulated',
+  'child.cc',
+  'emulated/command_client.cc',
+  'emulated/command_server.cc',
+  'emulated/emulated_host.cc',
+  'emulated/frame.cc',
+  'emulated/link.cc',
+  'emulated/qemu.cc',
+  'emulated/relay.cc',
+  'emulated/tcp_address.cc',
+  'emulated/tunnel.cc',
+  'file_lock.cc',
+  dependencies: [base_dep, http_dep],
+)
+emulated_dep = declare_dependency(link_with: emulated_lib, dependencies: [base_dep, http_dep])
+
+host_lib = static_library(
+  'host',
+  'checks.cc',
+  'emulated/service.cc',
+  'local_service.cc',
+  'virtualization.cc',
+  dependencies: [emulated_dep, sandbox_dep],
+)
+host_dep = declare_dependency(link_with: host_lib, dependencies: [emulated_dep, sandbox_dep])
