@@ -57,12 +57,14 @@ wait
 mkdir /dev/pts /dev/shm
 mount -t devpts -o gid=5,ptmxmode=666 devpts /dev/pts
 mount -t tmpfs shm /dev/shm
+mount -t debugfs debugfs /sys/kernel/debug
 mount -t cgroup2 cgroup2 /sys/fs/cgroup
 echo '+cpu +memory +pids' >/sys/fs/cgroup/cgroup.subtree_control
 ln -s /proc/self/fd /dev/fd
 ln -s fd/0 /dev/stdin
 ln -s fd/1 /dev/stdout
 ln -s fd/2 /dev/stderr
+mknod /dev/loop-control c 10 237
 chmod 666 /dev/kvm /dev/net/tun
 
 # The initramfs stays at /.boot, where the kernel finds its modules.

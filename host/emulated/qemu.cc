@@ -116,8 +116,10 @@ std::vector<std::string> qemu_command_line(const QemuMachine& machine) {
   line.add(
       {"-nodefaults", "-no-user-config", "-no-reboot", "-display", "none", "-serial", "stdio"});
   line.add({"-machine", "q35,smm=off,sata=off,smbus=off,i8042=off,vmport=off"});
-  // The `max` model is an AMD CPU with SVM and nested paging.
-  line.add({"-accel", "tcg,thread=multi", "-cpu", "max,la57=off"});
+  // The `max` model is an AMD CPU with SVM and nested paging. It is told not to claim fast
+  // string instructions, which QEMU carries out a byte at a time.
+  line.add({"-accel", "tcg,thread=multi"});
+  line.add({"-cpu", "max,la57=off,erms=off,fsrm=off,fzrm=off,fsrs=off,fsrc=off"});
   line.add({"-smp", std::to_string(cpu_count()), "-m", std::to_string(memory_size() / kMiB)});
   line.add({"-kernel", emulator / "vmlinux", "-initrd", emulator / "initramfs"});
   line.add({"-append", kernel_command_line()});
