@@ -11,6 +11,13 @@ void Encoder::put(std::string_view text) {
   buffer_.append(text);
 }
 
+void Encoder::put(const Fd& fd) {
+  put(static_cast<bool>(fd));
+  if (fd) {
+    fds_.push_back(fd.get());
+  }
+}
+
 Bytes Decoder::take_raw(size_t size) {
   if (size > rest_.size()) {
     fail(ErrorCode::kMalformedData, "the data ends {} bytes too soon", size - rest_.size());
@@ -32,6 +39,18 @@ void Decoder::expect_end() const {
 
 void Decoder::read(std::string& text) {
   text = to_string_view(take_raw(get<uint32_t>()));
+}
+
+void Decoder::read(Fd& fd) {
+  fd.reset();
+  if (!get<bool>()) {
+    return;
+  }
+  if (fds_.empty()) {
+    fail(ErrorCode::kMalformedData, "the message came with too few descriptors");
+  }
+  fd = std::move(fds_.front());
+  fds_ = fds_.subspan(1);
 }
 
 }  // namespace hutch

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/bytes.h"
+#include "base/fd.h"
 
 // The binary form of Hutch's messages and saved state: little-endian numbers, and strings and
 // lists behind a 32-bit count. A structure takes part by listing its fields, once for both ways:
@@ -18,6 +19,8 @@
 //     uint16_t columns = 0;
 //     static void fields(auto& self, auto& codec) { codec(self.rows, self.columns); }
 //   };
+//
+// An Fd field travels beside the bytes, in a packet of a Unix socket.
 
 namespace hutch {
 
@@ -37,11 +40,13 @@ class Encoder {
   void put_raw(Bytes bytes) { buffer_.append(to_string_view(bytes)); }
 
   Bytes bytes() const { return to_bytes(buffer_); }
+  std::span<const int> fds() const { return fds_; }
   std::string take() { return std::move(buffer_); }
 
  private:
   void put(const Scalar auto& value) { put_raw(bytes_of(value)); }
   void put(std::string_view text);
+  void put(const Fd& fd);
 
   template <typename T>
   void put(const std::vector<T>& items) {
@@ -66,13 +71,14 @@ class Encoder {
   }
 
   std::string buffer_;
+  std::vector<int> fds_;
 };
 
 // Reads what an Encoder wrote. Input that is cut short throws kMalformedData, and what is allocated
 // is in proportion to the input. The caller checks the range of numbers and enumerations.
 class Decoder {
  public:
-  explicit Decoder(Bytes input) : rest_(input) {}
+  explicit Decoder(Bytes input, std::span<Fd> fds = {}) : rest_(input), fds_(fds) {}
 
   template <typename... Values>
   void operator()(Values&... values) {
@@ -97,6 +103,7 @@ class Decoder {
   void read(Scalar auto& value) { get_raw(mutable_bytes_of(value)); }
   void read(bool& value) { value = get<uint8_t>() != 0; }
   void read(std::string& text);
+  void read(Fd& fd);
 
   template <typename T>
   void read(std::vector<T>& items) {
@@ -121,6 +128,7 @@ class Decoder {
   }
 
   Bytes rest_;
+  std::span<Fd> fds_;
 };
 
 template <typename... Values>

@@ -20,6 +20,16 @@ LayerStack::LayerStack(std::vector<Fd> layers) : layers_(std::move(layers)) {
   }
 }
 
+std::vector<LayerStack::Run> LayerStack::runs_of_layer(size_t layer) const {
+  std::vector<Run> runs;
+  uint64_t file_offset = 0;
+  for (const Extent& extent : read_extents(layers_[layer].get())) {
+    runs.push_back({extent, layer, file_offset});
+    file_offset += extent.zero ? 0 : extent.count * kBlockSize;
+  }
+  return runs;
+}
+
 void LayerStack::cover_with(size_t layer) {
   std::vector<Run> covered;
   auto below = runs_.cbegin();
@@ -37,12 +47,10 @@ void LayerStack::cover_with(size_t layer) {
     }
   };
 
-  uint64_t file_offset = 0;
-  for (const Extent& extent : read_extents(layers_[layer].get())) {
-    keep_below_until(extent.first);
-    covered.push_back({extent, layer, file_offset});
-    position = extent.end();
-    file_offset += extent.zero ? 0 : extent.count * kBlockSize;
+  for (const Run& run : runs_of_layer(layer)) {
+    keep_below_until(run.first);
+    covered.push_back(run);
+    position = run.end();
   }
   keep_below_until(UINT64_MAX);
   runs_ = std::move(covered);

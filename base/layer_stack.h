@@ -31,6 +31,9 @@ class LayerStack {
   // All that some layer has, in order.
   const std::vector<Run>& runs() const { return runs_; }
 
+  // All that one layer has, whether or not a higher one hides it.
+  std::vector<Run> runs_of_layer(size_t layer) const;
+
   // The longest run that starts at block `first` and has at most `max_count` blocks.
   Run run_at(uint64_t first, uint64_t max_count) const;
 
