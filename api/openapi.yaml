@@ -1,0 +1,818 @@
+openapi: 3.1.0
+info:
+  title: Hutch
+  version: "1"
+  description: |
+    Linux sandboxes for AI agents. The service listens on a Unix socket, whose user is the
+    administrator and needs no key, and optionally on TCP, where every call needs one.
+
+    JSON bodies hold at most 16 MiB, 64 levels and 100,000 values. Unknown, repeated and mistyped
+    fields are refused by name. In a request, null is the same as leaving a field out. Replies may
+    gain fields, and streams may gain event types: ignore what you do not know.
+security:
+  - apiKey: []
+  - {}
+
+paths:
+  /healthz:
+    get:
+      operationId: getHealth
+      summary: Whether the service answers
+      security: []
+      responses:
+        "200":
+          description: It does.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [status]
+                properties:
+                  status: {const: ok}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/info:
+    get:
+      operationId: getInfo
+      summary: What this service is
+      responses:
+        "200":
+          description: The service.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [version, host, singleSandbox, owner, images]
+                properties:
+                  version: {type: string}
+                  host: {enum: [hardware, emulated]}
+                  singleSandbox: {type: boolean, description: True under `hutch vm`.}
+                  owner: {type: string, description: Whom the caller counts as.}
+                  images: {type: array, items: {type: string}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/openapi.yaml:
+    get:
+      operationId: getOpenApi
+      summary: This document
+      security: []
+      responses:
+        "200":
+          description: This document.
+          content:
+            application/yaml: {}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/shutdown:
+    post:
+      operationId: shutDown
+      summary: Pause every running sandbox and end the service (administrator only)
+      responses:
+        "204": {description: "They are paused, and the service is ending."}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sandboxes:
+    post:
+      operationId: createSandbox
+      summary: Create a sandbox, or get the one with a name
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/CreateSandbox"}
+      responses:
+        "201": {$ref: "#/components/responses/Sandbox"}
+        "200": {$ref: "#/components/responses/Sandbox"}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: listSandboxes
+      summary: List sandboxes, oldest first
+      parameters:
+        - name: label
+          in: query
+          description: KEY=VALUE. A sandbox must have every one given.
+          schema: {type: array, items: {type: string, pattern: "="}}
+        - {name: state, in: query, schema: {enum: [running, paused, crashed]}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+        - {name: cursor, in: query, description: The last page's `nextCursor`., schema: {type: string}}
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [sandboxes, nextCursor]
+                properties:
+                  sandboxes: {type: array, items: {$ref: "#/components/schemas/Sandbox"}}
+                  nextCursor: {type: [string, "null"]}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sandboxes/{id}:
+    parameters: [$ref: "#/components/parameters/id"]
+    get:
+      operationId: getSandbox
+      summary: Describe a sandbox, without waking it
+      responses:
+        "200": {$ref: "#/components/responses/Sandbox"}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: stopSandbox
+      summary: End a sandbox and delete its state
+      responses:
+        "204": {description: It is gone.}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sandboxes/{id}/lease:
+    parameters: [$ref: "#/components/parameters/id"]
+    post:
+      operationId: extendLease
+      summary: Extend a sandbox's lease
+      description: Fails with `conflict` if it has none.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                seconds: {type: number, minimum: 1, description: "From now, at least. By default, the lease's own term."}
+      responses:
+        "200":
+          description: The lease.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Lease"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sandboxes/{id}/footprint:
+    parameters: [$ref: "#/components/parameters/id"]
+    get:
+      operationId: getFootprint
+      summary: What a sandbox costs the host (administrator only)
+      responses:
+        "200":
+          description: All zeros unless it is running.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [monitorPid, privateMemory, pageFaults]
+                properties:
+                  monitorPid: {type: integer}
+                  privateMemory: {type: integer, description: "Bytes, with page tables."}
+                  pageFaults: {type: integer}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sandboxes/{id}/exec:
+    parameters: [$ref: "#/components/parameters/id"]
+    post:
+      operationId: exec
+      summary: Run a command to its end
+      description: A command that fails or times out is a result, not an error.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Command"
+              unevaluatedProperties: false
+              properties:
+                stdin: {type: string, description: All of its input.}
+                stdinBase64: {type: string, contentEncoding: base64, description: "The same, for bytes."}
+                encoding: {$ref: "#/components/schemas/Encoding"}
+                killOnDisconnect: {$ref: "#/components/schemas/KillOnDisconnect"}
+      responses:
+        "200": {$ref: "#/components/responses/Result"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sandboxes/{id}/exec/stream:
+    parameters: [$ref: "#/components/parameters/id"]
+    post:
+      operationId: execStreaming
+      summary: Run a command and follow its output
+      description: Nothing is lost, because the process waits for a slow reader. Input goes to the process's `stdin` route.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Command"
+              unevaluatedProperties: false
+              properties:
+                openStdin: {$ref: "#/components/schemas/OpenStdin"}
+                killOnDisconnect: {$ref: "#/components/schemas/KillOnDisconnect"}
+      responses:
+        "200": {$ref: "#/components/responses/Events"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sandboxes/{id}/processes:
+    parameters: [$ref: "#/components/parameters/id"]
+    post:
+      operationId: startProcess
+      summary: Start a command in the background
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Command"
+              unevaluatedProperties: false
+              properties:
+                openStdin: {$ref: "#/components/schemas/OpenStdin"}
+      responses:
+        "201": {$ref: "#/components/responses/Process"}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: listProcesses
+      summary: List the running commands and the latest finished ones, oldest first
+      responses:
+        "200":
+          description: The processes.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [processes]
+                properties:
+                  processes: {type: array, items: {$ref: "#/components/schemas/Process"}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sandboxes/{id}/processes/{process}:
+    parameters: [$ref: "#/components/parameters/id", $ref: "#/components/parameters/process"]
+    get:
+      operationId: getProcess
+      summary: Describe a process
+      responses:
+        "200": {$ref: "#/components/responses/Process"}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: killProcess
+      summary: Kill a process and all that it started
+      responses:
+        "204": {description: They have ended.}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sandboxes/{id}/processes/{process}/output:
+    parameters: [$ref: "#/components/parameters/id", $ref: "#/components/parameters/process"]
+    get:
+      operationId: followProcess
+      summary: Follow a process's output, from byte offsets
+      description: |
+        Leaving does not end the process. Of what it wrote while nobody followed, the first and last
+        512 KiB of each stream are kept; an event's `offset` shows a gap. An offset past the end
+        means "from now on".
+      parameters:
+        - {name: stdoutOffset, in: query, schema: {type: integer, minimum: 0, default: 0}}
+        - {name: stderrOffset, in: query, schema: {type: integer, minimum: 0, default: 0}}
+      responses:
+        "200": {$ref: "#/components/responses/Events"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sandboxes/{id}/processes/{process}/result:
+    parameters: [$ref: "#/components/parameters/id", $ref: "#/components/parameters/process"]
+    get:
+      operationId: waitForProcess
+      summary: Wait for a process to end
+      parameters:
+        - {name: encoding, in: query, schema: {$ref: "#/components/schemas/Encoding"}}
+      responses:
+        "200": {$ref: "#/components/responses/Result"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sandboxes/{id}/processes/{process}/stdin:
+    parameters: [$ref: "#/components/parameters/id", $ref: "#/components/parameters/process"]
+    post:
+      operationId: writeStdin
+      summary: Write to a process's input
+      description: The body is passed on as it arrives, so one chunked request can carry live input.
+      parameters:
+        - {name: close, in: query, description: Close the input after the body., schema: {type: boolean, default: false}}
+      requestBody:
+        content:
+          application/octet-stream: {}
+      responses:
+        "200":
+          description: The outcome.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [accepted]
+                properties:
+                  accepted: {type: boolean, description: False if the input closed before it had taken everything.}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sandboxes/{id}/processes/{process}/signal:
+    parameters: [$ref: "#/components/parameters/id", $ref: "#/components/parameters/process"]
+    post:
+      operationId: signalProcess
+      summary: Signal a process's group
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                signal: {type: [string, integer], default: SIGTERM, examples: [SIGINT, 9]}
+      responses:
+        "204": {description: It was sent.}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sandboxes/{id}/processes/{process}/resize:
+    parameters: [$ref: "#/components/parameters/id", $ref: "#/components/parameters/process"]
+    post:
+      operationId: resizeTerminal
+      summary: Resize a process's terminal
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/TerminalSize"}
+      responses:
+        "204": {description: It was resized.}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sandboxes/{id}/files:
+    parameters:
+      - $ref: "#/components/parameters/id"
+      - $ref: "#/components/parameters/path"
+      - $ref: "#/components/parameters/user"
+    get:
+      operationId: readFile
+      summary: Read a file, or a range of it
+      description: If reading fails midway, the connection closes before the last chunk.
+      parameters:
+        - {name: offset, in: query, schema: {$ref: "#/components/schemas/Size"}}
+        - {name: length, in: query, schema: {$ref: "#/components/schemas/Size"}}
+      responses:
+        "200":
+          description: Its bytes.
+          headers:
+            Hutch-File-Size: {description: Of the whole file., schema: {type: integer}}
+            Hutch-File-Mode: {schema: {$ref: "#/components/schemas/Mode"}}
+          content:
+            application/octet-stream: {}
+        default: {$ref: "#/components/responses/Problem"}
+    put:
+      operationId: writeFile
+      summary: Write a whole file, atomically, making missing folders
+      parameters:
+        - name: mode
+          in: query
+          description: By default a replaced file keeps its own, and a new one gets 0644.
+          schema: {$ref: "#/components/schemas/Mode"}
+      requestBody:
+        content:
+          application/octet-stream: {}
+      responses:
+        "200": {$ref: "#/components/responses/File"}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: removeFile
+      summary: Remove a file, a link or a folder
+      parameters:
+        - {name: recursive, in: query, description: Also what a folder holds., schema: {type: boolean, default: false}}
+      responses:
+        "204": {description: It is gone.}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sandboxes/{id}/files/list:
+    parameters: [$ref: "#/components/parameters/id", $ref: "#/components/parameters/user"]
+    get:
+      operationId: listFiles
+      summary: List a folder
+      parameters:
+        - {name: path, in: query, schema: {type: string, default: /workspace}}
+        - {name: depth, in: query, schema: {type: integer, minimum: 1, default: 1}}
+      responses:
+        "200":
+          description: Sorted by name, each folder before what it holds, and never through a link.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [entries]
+                properties:
+                  entries: {type: array, items: {$ref: "#/components/schemas/File"}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sandboxes/{id}/files/stat:
+    parameters:
+      - $ref: "#/components/parameters/id"
+      - $ref: "#/components/parameters/path"
+      - $ref: "#/components/parameters/user"
+    get:
+      operationId: statFile
+      summary: Describe a file
+      parameters:
+        - {name: followLinks, in: query, schema: {type: boolean, default: true}}
+      responses:
+        "200": {$ref: "#/components/responses/File"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sandboxes/{id}/files/rename:
+    parameters:
+      - $ref: "#/components/parameters/id"
+      - $ref: "#/components/parameters/path"
+      - $ref: "#/components/parameters/user"
+    post:
+      operationId: renameFile
+      summary: Move a file or a folder, making missing folders and replacing a file
+      parameters:
+        - {name: to, in: query, required: true, schema: {type: string, minLength: 1}}
+      responses:
+        "204": {description: It was moved.}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sandboxes/{id}/files/mkdir:
+    parameters:
+      - $ref: "#/components/parameters/id"
+      - $ref: "#/components/parameters/path"
+      - $ref: "#/components/parameters/user"
+    post:
+      operationId: makeDirectory
+      summary: Make a folder and its missing parents
+      responses:
+        "204": {description: It is there.}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sandboxes/{id}/files/symlink:
+    parameters:
+      - $ref: "#/components/parameters/id"
+      - $ref: "#/components/parameters/path"
+      - $ref: "#/components/parameters/user"
+    post:
+      operationId: makeSymlink
+      summary: Make a symbolic link at `path`, replacing a file or link
+      parameters:
+        - {name: target, in: query, required: true, schema: {type: string, minLength: 1}}
+      responses:
+        "204": {description: It is there.}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sandboxes/{id}/files/chmod:
+    parameters:
+      - $ref: "#/components/parameters/id"
+      - $ref: "#/components/parameters/path"
+      - $ref: "#/components/parameters/user"
+    post:
+      operationId: setMode
+      summary: Change a file's permissions
+      parameters:
+        - {name: mode, in: query, required: true, schema: {$ref: "#/components/schemas/Mode"}}
+      responses:
+        "204": {description: They were changed.}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/tools:
+    get:
+      operationId: listTools
+      summary: The four tools for a model, as MCP defines a tool
+      responses:
+        "200":
+          description: runtime_exec, runtime_read_file, runtime_write_file and runtime_list_files.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [tools]
+                properties:
+                  tools: {type: array, items: {$ref: "#/components/schemas/Tool"}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sandboxes/{id}/tools/{name}:
+    parameters:
+      - $ref: "#/components/parameters/id"
+      - name: name
+        in: path
+        required: true
+        schema: {enum: [runtime_exec, runtime_read_file, runtime_write_file, runtime_list_files]}
+    post:
+      operationId: runTool
+      summary: Run a tool
+      description: |
+        What a model can mend, such as a bad argument or a missing file, is a result with `isError`.
+        Leaving kills a command.
+      requestBody:
+        content:
+          application/json:
+            schema: {type: object, description: As the tool's `inputSchema` says.}
+      responses:
+        "200":
+          description: The result, as MCP shapes one.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ToolResult"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/mcp:
+    parameters:
+      - name: name
+        in: query
+        description: The sandbox to get or create. Without it each MCP session has a fresh one.
+        schema: {type: string}
+      - {name: cpus, in: query, schema: {type: integer, minimum: 1, maximum: 16}}
+      - {name: memory, in: query, schema: {$ref: "#/components/schemas/Size"}}
+      - {name: disk, in: query, schema: {$ref: "#/components/schemas/Size"}}
+      - {name: image, in: query, schema: {type: string}}
+      - {name: idlePauseSeconds, in: query, schema: {type: number, minimum: 0}}
+      - {name: Mcp-Session-Id, in: header, schema: {type: string}}
+    post:
+      operationId: sendMcpMessage
+      summary: The Model Context Protocol's streamable HTTP endpoint
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object}
+      responses:
+        "200":
+          description: A JSON-RPC response. That of a tool call comes as events, after its progress.
+          content:
+            application/json:
+              schema: {type: object}
+            text/event-stream: {}
+        "202": {description: The notification was taken.}
+        default:
+          description: A JSON-RPC error, or a problem.
+          content:
+            application/json:
+              schema: {type: object}
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+    delete:
+      operationId: endMcpSession
+      summary: End an MCP session, and stop its sandbox if that is a fresh one
+      responses:
+        "204": {description: It has ended.}
+        default: {$ref: "#/components/responses/Problem"}
+
+components:
+  securitySchemes:
+    apiKey: {type: http, scheme: bearer}
+
+  parameters:
+    id: {name: id, in: path, required: true, description: A sandbox's id or name., schema: {type: string, minLength: 1}}
+    process: {name: process, in: path, required: true, description: A process's `id`., schema: {type: string, minLength: 1}}
+    path:
+      name: path
+      in: query
+      required: true
+      description: Absolute, or relative to /workspace. Percent-encoded, it can hold any byte but NUL.
+      schema: {type: string, minLength: 1}
+    user:
+      name: user
+      in: query
+      description: Whose permissions hold, such as `root`. By default, the ordinary user's.
+      schema: {type: string}
+
+  responses:
+    Problem:
+      description: A refusal or a failure.
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+    Sandbox:
+      description: The sandbox.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Sandbox"}
+    Process:
+      description: The process.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Process"}
+    Result:
+      description: How the command ended, and what it wrote.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Result"}
+    Events:
+      description: |
+        One event a line: `start`, then output and pings, then `exit` or `error`. The schema is that
+        of a line.
+      content:
+        application/x-ndjson:
+          schema: {$ref: "#/components/schemas/Event"}
+    File:
+      description: The file.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/File"}
+
+  schemas:
+    Problem:
+      type: object
+      required: [title, status, code, detail]
+      properties:
+        title: {type: string}
+        status: {type: integer}
+        code: {type: string, description: "Stable, for programs. docs/api.md lists them.", examples: [sandbox_not_found]}
+        detail: {type: string, description: "For people: what failed, why, and what to do."}
+
+    Size:
+      type: [integer, string]
+      minimum: 0
+      description: Bytes, or text with a unit. Every unit is a power of 1024.
+      examples: [268435456, 4GiB, 512m]
+    Time: {type: string, format: date-time}
+    Mode: {type: string, pattern: "^[0-7]{1,4}$", description: Permissions in octal., examples: ["0644"]}
+    Strings: {type: object, additionalProperties: {type: string}}
+
+    CreateSandbox:
+      type: object
+      additionalProperties: false
+      properties:
+        name: {type: string, minLength: 1, description: "Up to 128 bytes, unique to its owner."}
+        getOrCreate:
+          type: boolean
+          default: false
+          description: If a sandbox has the name, answer 200 with it, as it is. Otherwise that is `already_exists`.
+        cpus: {type: integer, minimum: 1, maximum: 16, default: 2}
+        memory: {$ref: "#/components/schemas/Size", default: 4GiB, description: 128 MiB to 64 GiB.}
+        disk: {$ref: "#/components/schemas/Size", default: 10GiB, description: 128 MiB to 1 TiB.}
+        image: {type: string, default: default}
+        env: {$ref: "#/components/schemas/Strings", description: Variables for every command.}
+        labels: {$ref: "#/components/schemas/Strings"}
+        idlePauseSeconds: {type: number, minimum: 0, default: 60, description: 0 turns the idle pause off.}
+        leaseSeconds:
+          type: number
+          minimum: 1
+          description: Unless the lease is extended in time, the sandbox stops, or pauses if it has a name.
+        coldBoot: {type: boolean, default: false, description: Boot Linux instead of restoring a template.}
+
+    Sandbox:
+      type: object
+      required: [id, name, state, reason, cpus, memory, disk, image, labels, idlePauseSeconds, lease, createdAt]
+      properties:
+        id: {type: string}
+        name: {type: [string, "null"]}
+        state: {enum: [running, paused, crashed, stopped]}
+        reason: {type: [string, "null"], description: Why it crashed.}
+        cpus: {type: integer}
+        memory: {type: integer, description: Bytes.}
+        disk: {type: integer, description: Bytes.}
+        image: {type: string}
+        labels: {$ref: "#/components/schemas/Strings"}
+        idlePauseSeconds: {type: integer}
+        lease: {oneOf: [$ref: "#/components/schemas/Lease", type: "null"]}
+        createdAt: {$ref: "#/components/schemas/Time"}
+
+    Lease:
+      type: object
+      required: [seconds, endsAt]
+      properties:
+        seconds: {type: integer, description: Its term.}
+        endsAt: {$ref: "#/components/schemas/Time"}
+
+    Command:
+      type: object
+      oneOf: [required: [command], required: [argv]]
+      properties:
+        command: {type: string, minLength: 1, description: "A line for bash, or for sh where there is none."}
+        argv: {type: array, minItems: 1, items: {type: string}, description: "A program and its arguments, with no shell."}
+        cwd: {type: string, default: /workspace}
+        env: {$ref: "#/components/schemas/Strings"}
+        user: {type: string, description: "A name or number, with an optional :GROUP. By default, the ordinary user."}
+        timeoutSeconds: {type: number, minimum: 0, default: 0, description: Ends its whole tree with exit code 124. 0 is no limit.}
+        pty:
+          $ref: "#/components/schemas/TerminalSize"
+          description: Runs it on a terminal. Its input is then open, and all its output is on stdout.
+        id:
+          type: string
+          pattern: "^[A-Za-z0-9._-]{1,64}$"
+          description: |
+            The process's id, by default a random one. While a process with this id is listed, the
+            call joins it instead of starting another, so a retry runs the command once.
+    OpenStdin: {type: boolean, default: false, description: Keep its input open for the `stdin` route. Otherwise it is empty.}
+    KillOnDisconnect:
+      type: boolean
+      description: Kill the process if the client leaves. By default true without an `id`, and false with one.
+    Encoding:
+      enum: [utf8, base64]
+      default: utf8
+      description: Of `stdout` and `stderr` in the result. base64 is exact; utf8 shows invalid bytes as U+FFFD.
+    TerminalSize:
+      type: object
+      additionalProperties: false
+      properties:
+        rows: {type: integer, minimum: 1, maximum: 65535, default: 24}
+        columns: {type: integer, minimum: 1, maximum: 65535, default: 80}
+
+    Exit:
+      type: object
+      required: [exitCode, signal, timedOut, outOfMemory, durationMs]
+      properties:
+        exitCode: {type: integer, description: "As a shell gives it: 126, 127, or 128 + a signal. 124 after a timeout."}
+        signal: {type: [integer, "null"]}
+        timedOut: {type: boolean}
+        outOfMemory: {type: boolean}
+        durationMs: {type: number, description: "From spawn to exit, by the guest's clock."}
+
+    Result:
+      $ref: "#/components/schemas/Exit"
+      description: |
+        1 MiB of each stream is kept. Of a longer one, which is marked as truncated, these are its first
+        and last 512 KiB: joined in base64, and in utf8 with a line between them that says what was cut.
+      required: [id, stdout, stdoutBytes, stdoutTruncated, stderr, stderrBytes, stderrTruncated]
+      properties:
+        id: {type: string}
+        stdout: {type: string}
+        stdoutBytes: {type: integer, description: How much the process wrote.}
+        stdoutTruncated: {type: boolean}
+        stderr: {type: string}
+        stderrBytes: {type: integer}
+        stderrTruncated: {type: boolean}
+
+    Process:
+      type: object
+      required: [id, pid, command, user, pty, startedAt, stdoutBytes, stderrBytes, exit]
+      properties:
+        id: {type: string}
+        pid: {type: integer, description: In the guest.}
+        command: {type: string, description: The start of its command line.}
+        user: {type: string}
+        pty: {type: boolean}
+        startedAt: {$ref: "#/components/schemas/Time"}
+        stdoutBytes: {type: integer}
+        stderrBytes: {type: integer}
+        exit: {oneOf: [$ref: "#/components/schemas/Exit", type: "null"], description: Null while it runs.}
+
+    Event:
+      oneOf:
+        - type: object
+          required: [type, process]
+          properties:
+            type: {const: start}
+            process: {$ref: "#/components/schemas/Process"}
+        - type: object
+          required: [type, offset, data]
+          properties:
+            type: {enum: [stdout, stderr]}
+            offset: {type: integer, description: Of the first byte in its stream.}
+            data: {type: string, contentEncoding: base64, description: Exact bytes. A character may span two events.}
+        - type: object
+          description: Every 15 seconds, so that nothing on the way takes the stream for dead.
+          required: [type]
+          properties:
+            type: {const: ping}
+        - type: object
+          required: [type, exit]
+          properties:
+            type: {const: exit}
+            exit: {$ref: "#/components/schemas/Exit"}
+        - type: object
+          required: [type, error]
+          properties:
+            type: {const: error}
+            error: {$ref: "#/components/schemas/Problem"}
+
+    File:
+      type: object
+      required: [path, type, size, mode, uid, gid, modifiedAt]
+      properties:
+        path: {type: string, description: "Absolute, except in a listing, where it is relative to the listed folder."}
+        pathBase64: {type: string, contentEncoding: base64, description: "Its exact bytes, if they are not UTF-8."}
+        type: {enum: [file, directory, symlink, other]}
+        size: {type: integer}
+        mode: {$ref: "#/components/schemas/Mode"}
+        uid: {type: integer}
+        gid: {type: integer}
+        modifiedAt: {$ref: "#/components/schemas/Time"}
+        linkTarget: {type: string}
+        linkTargetBase64: {type: string, contentEncoding: base64}
+
+    Tool:
+      type: object
+      required: [name, title, description, inputSchema, annotations]
+      properties:
+        name: {type: string}
+        title: {type: string}
+        description: {type: string}
+        inputSchema: {type: object}
+        outputSchema: {type: object}
+        annotations: {type: object}
+
+    ToolResult:
+      type: object
+      required: [content, isError]
+      properties:
+        content:
+          type: array
+          items:
+            oneOf:
+              - type: object
+                required: [type, text]
+                properties:
+                  type: {const: text}
+                  text: {type: string}
+              - type: object
+                required: [type, data, mimeType]
+                properties:
+                  type: {const: image}
+                  data: {type: string, contentEncoding: base64}
+                  mimeType: {type: string}
+        structuredContent:
+          type: object
+          description: From runtime_exec, whose text is this as JSON. It holds `exitCode`, `stdout`, `stderr` and perhaps `note`.
+        isError: {type: boolean}
