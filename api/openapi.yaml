@@ -464,6 +464,159 @@ paths:
         "204": {description: They were changed.}
         default: {$ref: "#/components/responses/Problem"}
 
+  /v1/sandboxes/{id}/network:
+    parameters: [$ref: "#/components/parameters/id"]
+    get:
+      operationId: getNetwork
+      summary: A sandbox's network settings and traffic, without waking it
+      responses:
+        "200": {$ref: "#/components/responses/Network"}
+        default: {$ref: "#/components/responses/Problem"}
+    patch:
+      operationId: updateNetwork
+      summary: Change a sandbox's network settings
+      description: |
+        Each field that is given replaces the old one. Open connections that are no longer allowed
+        are reset. After an error the old settings stay in force.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/NetworkSettings"}
+      responses:
+        "200": {$ref: "#/components/responses/Network"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sandboxes/{id}/network/denials:
+    parameters: [$ref: "#/components/parameters/id"]
+    get:
+      operationId: listDenials
+      summary: What a sandbox was denied, and why
+      responses:
+        "200":
+          description: The last 256 distinct denials since the service started, the latest last.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [denials]
+                properties:
+                  denials: {type: array, items: {$ref: "#/components/schemas/Denial"}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sandboxes/{id}/previews:
+    parameters: [$ref: "#/components/parameters/id"]
+    post:
+      operationId: createPreview
+      summary: Give a port in the guest a web address of its own
+      description: Asking again gives the same address, unless `public` has changed, which revokes the old one.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [port]
+              properties:
+                port: {$ref: "#/components/schemas/Port"}
+                public: {type: boolean, default: false, description: Open to anyone. Otherwise the address holds a secret token.}
+      responses:
+        "200":
+          description: The preview.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Preview"}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: listPreviews
+      summary: List a sandbox's previews
+      responses:
+        "200":
+          description: By port.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [previews]
+                properties:
+                  previews: {type: array, items: {$ref: "#/components/schemas/Preview"}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sandboxes/{id}/previews/{port}:
+    parameters: [$ref: "#/components/parameters/id", $ref: "#/components/parameters/port"]
+    delete:
+      operationId: revokePreview
+      summary: Revoke a preview, and end its open connections
+      responses:
+        "204": {description: It is gone.}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sandboxes/{id}/ports/{port}:
+    parameters: [$ref: "#/components/parameters/id", $ref: "#/components/parameters/port"]
+    get:
+      operationId: connectToPort
+      summary: Turn this connection into a TCP connection to the guest's loopback
+      description: "Send `Connection: Upgrade` and `Upgrade: tcp`. Fails with `unavailable` if nothing listens there."
+      responses:
+        "101": {description: "Raw bytes follow, both ways. A half-close is passed on."}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/secrets:
+    get:
+      operationId: listSecrets
+      summary: List secrets, without their values
+      responses:
+        "200":
+          description: By key.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [secrets]
+                properties:
+                  secrets: {type: array, items: {$ref: "#/components/schemas/Secret"}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/secrets/{key}:
+    parameters:
+      - name: key
+        in: path
+        required: true
+        description: The name of the environment variable that will hold its placeholder.
+        schema: {type: string, pattern: "^[A-Za-z_][A-Za-z0-9_]{0,127}$"}
+    put:
+      operationId: setSecret
+      summary: Store or rotate a secret
+      description: Running sandboxes use the new value from their next request.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [value]
+              properties:
+                value: {type: string, minLength: 4, maxLength: 8192, description: One line.}
+                hosts:
+                  type: array
+                  items: {type: string}
+                  description: Such as `api.example.com` or `*.example.com:8443`. Leave it out to keep those of an existing secret.
+      responses:
+        "200":
+          description: The secret.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Secret"}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: deleteSecret
+      summary: Delete a secret
+      responses:
+        "204": {description: "It is gone, and its placeholder is replaced no more."}
+        default: {$ref: "#/components/responses/Problem"}
+
   /v1/tools:
     get:
       operationId: listTools
@@ -554,6 +707,7 @@ components:
   parameters:
     id: {name: id, in: path, required: true, description: A sandbox's id or name., schema: {type: string, minLength: 1}}
     process: {name: process, in: path, required: true, description: A process's `id`., schema: {type: string, minLength: 1}}
+    port: {name: port, in: path, required: true, schema: {$ref: "#/components/schemas/Port"}}
     path:
       name: path
       in: query
@@ -577,6 +731,11 @@ components:
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Sandbox"}
+    Network:
+      description: The sandbox's network.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Network"}
     Process:
       description: The process.
       content:
@@ -639,6 +798,7 @@ components:
           type: number
           minimum: 1
           description: Unless the lease is extended in time, the sandbox stops, or pauses if it has a name.
+        network: {$ref: "#/components/schemas/NetworkSettings"}
         coldBoot: {type: boolean, default: false, description: Boot Linux instead of restoring a template.}
 
     Sandbox:
@@ -781,6 +941,73 @@ components:
         modifiedAt: {$ref: "#/components/schemas/Time"}
         linkTarget: {type: string}
         linkTargetBase64: {type: string, contentEncoding: base64}
+
+    Port: {type: integer, minimum: 1, maximum: 65535}
+    NetworkMode: {enum: [public, allow-list, none]}
+    Rules:
+      type: array
+      maxItems: 1024
+      items: {type: string, examples: [example.com, "*.example.com:443", 10.0.0.0/8, "[2001:db8::1]:8000-8100"]}
+    NetworkSettings:
+      type: object
+      additionalProperties: false
+      properties:
+        mode:
+          $ref: "#/components/schemas/NetworkMode"
+          description: A new sandbox's is `public`. Giving `allow` without a mode makes it `allow-list`.
+        allow:
+          $ref: "#/components/schemas/Rules"
+          description: Private ranges and the host open only to a rule that gives their address, in any mode.
+        deny: {$ref: "#/components/schemas/Rules", description: These win over `allow`.}
+        secrets:
+          type: array
+          maxItems: 64
+          items: {type: string}
+          description: Keys of stored secrets. Each becomes an environment variable that holds a placeholder.
+        maxConnections: {type: integer, minimum: 1, maximum: 16384, description: At first 1024.}
+        bytesPerSecond: {$ref: "#/components/schemas/Size", description: "For each direction: 1 KiB or more, or 0 for no limit."}
+        caRoots: {type: string, description: PEM certificates for the guest and the gateway to trust. Empty for none.}
+        wireguard: {type: string, description: The text of a wg-quick file. Empty for no tunnel.}
+    Network:
+      type: object
+      required: [mode, allow, deny, secrets, maxConnections, bytesPerSecond, caRoots, hasWireguard, bytesSent, bytesReceived]
+      properties:
+        mode: {$ref: "#/components/schemas/NetworkMode"}
+        allow: {$ref: "#/components/schemas/Rules"}
+        deny: {$ref: "#/components/schemas/Rules"}
+        secrets: {type: array, items: {type: string}}
+        maxConnections: {type: integer}
+        bytesPerSecond: {type: integer}
+        caRoots: {type: string}
+        hasWireguard: {type: boolean}
+        bytesSent: {type: integer, description: By the guest since the service started. Usage has the lasting totals.}
+        bytesReceived: {type: integer}
+    Denial:
+      type: object
+      required: [protocol, name, address, port, reason, count, lastAt]
+      properties:
+        protocol: {enum: [tcp, udp, dns, https]}
+        name: {type: [string, "null"]}
+        address: {type: [string, "null"]}
+        port: {type: [integer, "null"]}
+        reason: {type: string}
+        count: {type: integer}
+        lastAt: {$ref: "#/components/schemas/Time"}
+    Secret:
+      type: object
+      required: [key, hosts, placeholder, updatedAt]
+      properties:
+        key: {type: string}
+        hosts: {type: array, items: {type: string}}
+        placeholder: {type: string, description: What a guest sees in place of the value.}
+        updatedAt: {$ref: "#/components/schemas/Time"}
+    Preview:
+      type: object
+      required: [port, public, url]
+      properties:
+        port: {$ref: "#/components/schemas/Port"}
+        public: {type: boolean}
+        url: {type: string, format: uri}
 
     Tool:
       type: object
