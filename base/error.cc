@@ -44,6 +44,7 @@ constexpr auto kNamedCodes = std::to_array<NamedCode>({
     {ErrorCode::kVolumeNotFound, "volume_not_found"},
     {ErrorCode::kVolumeInUse, "volume_in_use"},
     {ErrorCode::kSpendingCapReached, "spending_cap_reached"},
+    {ErrorCode::kHostFull, "host_full"},
 });
 
 }  // namespace

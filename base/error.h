@@ -43,6 +43,7 @@ enum class ErrorCode {
   kVolumeNotFound,
   kVolumeInUse,
   kSpendingCapReached,
+  kHostFull,
 };
 
 // For example "sandbox_not_found".

@@ -27,6 +27,9 @@ struct HomeOptions {
   Path path;
   Assets assets = Assets::beside_executable();
   MonitorLifetime monitor_lifetime = MonitorLifetime::kTiedToOwner;
+  // Put before the id of each sandbox, snapshot and volume made through this object, so that a
+  // program can tell its own from those of others in the same folder.
+  std::string id_prefix;
   Log log;
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -66,7 +67,11 @@ class Fleet {
   void close(Parting parting);
 
  private:
+  std::shared_ptr<Member> start(const Owner& owner, const CreateRequest& request);
+  void pause_all();
+
   std::unique_ptr<FleetParts> parts_;
+  std::mutex close_mutex_;
   std::unique_ptr<Housekeeper> housekeeper_;
 };
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 
 #include "base/size.h"
 #include "sandbox/fleet/usage.h"
@@ -13,7 +12,6 @@ namespace hutch {
 struct AdmissionLimits {
   uint64_t min_free_memory = 256 * kMiB;
   uint64_t min_free_disk = 256 * kMiB;
-  std::optional<uint32_t> max_running;
 };
 
 enum class FleetKind {
@@ -27,7 +25,7 @@ enum class FleetKind {
 
 struct FleetOptions {
   FleetKind kind = FleetKind::kService;
-  // The kind decides its monitor_lifetime. The fleet logs to its log.
+  // The kind decides its monitor_lifetime and id_prefix. The fleet logs to its log.
   HomeOptions home;
   Rates rates;
   AdmissionLimits admission;

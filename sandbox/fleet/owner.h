@@ -7,7 +7,6 @@ namespace hutch {
 
 // Whom a call is made for. Each owner has its own names for sandboxes, snapshots and volumes.
 struct Owner {
-  // No API key can be made for this name.
   static constexpr std::string_view kAdministrator = "admin";
 
   std::string name;

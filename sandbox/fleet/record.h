@@ -57,6 +57,10 @@ struct SandboxRecord {
   // It means something only while the sandbox is paused.
   PauseReason pause_reason = PauseReason::kIdle;
 
+  bool lease_has_ended(Time now) const { return lease && lease->ends <= now; }
+  // When retention deletes it if it does not run again. A lease keeps it for as long as it lasts.
+  std::optional<Time> kept_until() const;
+
   bool operator==(const SandboxRecord&) const = default;
 };
 

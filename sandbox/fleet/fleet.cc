@@ -1,0 +1,249 @@
+#include "sandbox/fleet/fleet.h"
+
+#include "base/fail.h"
+#include "sandbox/fleet/checks.h"
+#include "sandbox/fleet/housekeeper.h"
+#include "sandbox/fleet/parts.h"
+#include "sandbox/fleet/recovery.h"
+#include "sandbox/fleet/reports.h"
+
+namespace hutch {
+namespace {
+
+void check_request(const CreateRequest& request) {
+  if (request.name) {
+    check_name("a sandbox's name", *request.name);
+  }
+  checked_shape(request.shape);
+  check_labels(request.labels);
+  check_policy(request.policy);
+  if (request.lease) {
+    check_lease_term(*request.lease);
+  }
+}
+
+// Gives new sandboxes their records, which are `model` with an id and times, and their places on
+// the roster. If the records cannot be written, the sandboxes are stopped.
+std::vector<std::shared_ptr<Member>> enrol_new(
+    FleetParts& parts, const std::vector<std::shared_ptr<Sandbox>>& sandboxes, SandboxRecord model,
+    std::optional<std::chrono::seconds> lease, std::vector<VolumeLocks::Claim> claims) {
+  model.created = std::chrono::system_clock::now();
+  model.last_active = model.created;
+  if (lease) {
+    model.lease = Lease{.term = *lease, .ends = model.created + *lease};
+  }
+  std::vector<SandboxRecord> records(sandboxes.size(), model);
+  try {
+    parts.database.transaction([&] {
+      for (size_t index = 0; index < sandboxes.size(); ++index) {
+        records[index].id = sandboxes[index]->id();
+        parts.records.insert(records[index]);
+      }
+    });
+  } catch (const Error&) {
+    for (const std::shared_ptr<Sandbox>& sandbox : sandboxes) {
+      sandbox->stop();
+    }
+    throw;
+  }
+
+  std::vector<std::shared_ptr<Member>> members;
+  for (size_t index = 0; index < sandboxes.size(); ++index) {
+    const SandboxRecord& record = records[index];
+    members.push_back(Member::enrol(parts, record, sandboxes[index], std::move(claims[index])));
+    parts.log(LogLevel::kInfo, "created",
+              {{"sandbox", record.id},
+               {"owner", record.owner.name},
+               {"name", record.name.value_or("")},
+               {"parent", record.forked_from.value_or("")}});
+  }
+  return members;
+}
+
+}  // namespace
+
+Fleet::Fleet(FleetOptions options) : parts_(std::make_unique<FleetParts>(std::move(options))) {
+  if (parts_->kind == FleetKind::kService) {
+    recover(*parts_);
+  }
+  housekeeper_ = std::make_unique<Housekeeper>(*parts_);
+}
+
+Fleet::~Fleet() {
+  housekeeper_.reset();
+  if (parts_->kind != FleetKind::kPrivate) {
+    return;
+  }
+  // Nothing would know of these once the database is gone.
+  try {
+    const Owner administrator = Owner::administrator();
+    for (const std::shared_ptr<Member>& member : parts_->roster.all()) {
+      member->stop();
+    }
+    for (const SnapshotInfo& snapshot : snapshots().list(administrator)) {
+      snapshots().remove(administrator, snapshot.entry.id);
+    }
+    for (const VolumeInfo& volume : volumes().list(administrator)) {
+      volumes().remove(administrator, volume.entry.id);
+    }
+    home().collect_garbage();
+  } catch (const std::exception& error) {
+    parts_->log(LogLevel::kError, "clean_up_failed", {{"reason", error.what()}});
+  }
+}
+
+std::shared_ptr<Member> Fleet::create(const Owner& owner, const CreateRequest& request) {
+  check_request(request);
+  const NameLocks::Lock lock(parts_->name_locks, owner, request.name);
+  if (request.name && parts_->roster.find(owner, *request.name)) {
+    fail(ErrorCode::kAlreadyExists,
+         "there is a sandbox named {} already: use it, stop it, or choose another name",
+         quote_name(*request.name));
+  }
+  return start(owner, request);
+}
+
+Fleet::Obtained Fleet::get_or_create(const Owner& owner, const CreateRequest& request) {
+  if (!request.name) {
+    fail(ErrorCode::kInvalidArgument, "get-or-create needs a name");
+  }
+  check_request(request);
+  const NameLocks::Lock lock(parts_->name_locks, owner, request.name);
+  if (const std::shared_ptr<Member> member = parts_->roster.find(owner, *request.name)) {
+    if (request.lease) {
+      member->take_lease(*request.lease);
+    }
+    return {.member = member, .created = false};
+  }
+  return {.member = start(owner, request), .created = true};
+}
+
+std::shared_ptr<Member> Fleet::start(const Owner& owner, const CreateRequest& request) {
+  const Metrics::Timer timer(parts_->metrics, Operation::kCreate);
+  SandboxOptions options{
+      .shape = request.shape, .environment = request.environment, .cold_boot = request.cold_boot};
+  if (request.snapshot) {
+    options.snapshot_id = snapshots().catalog().find(owner, *request.snapshot).id;
+  }
+  std::vector<VolumeLocks::Claim> claims;
+  claims.push_back(volumes().claim(owner, request.volumes));
+  for (const MountInfo& mount : claims.front().mounts()) {
+    options.volumes.push_back({mount.volume_id, mount.path, mount.read_only});
+  }
+
+  const Admission::Ticket ticket(parts_->admission, 1);
+  const SandboxRecord model{
+      .owner = owner, .name = request.name, .labels = request.labels, .policy = request.policy};
+  const std::shared_ptr<Sandbox> sandbox = Sandbox::create(parts_->home, options);
+  return enrol_new(*parts_, {sandbox}, model, request.lease, std::move(claims)).front();
+}
+
+std::vector<std::shared_ptr<Member>> Fleet::fork(Member& parent, const ForkRequest& request) {
+  if (request.count < 1 || request.count > kMaxForks) {
+    fail(ErrorCode::kInvalidArgument, "a fork makes from 1 to {} copies, not {}", kMaxForks,
+         request.count);
+  }
+  SandboxRecord original = parent.record();
+  SandboxRecord model{.owner = original.owner,
+                      .labels = request.labels,
+                      .policy = original.policy,
+                      .forked_from = original.id};
+  model.labels.merge(original.labels);
+  check_labels(model.labels);
+  if (request.lease) {
+    check_lease_term(*request.lease);
+  }
+
+  const Metrics::Timer timer(parts_->metrics, Operation::kFork);
+  parent.require_budget();
+  std::vector<VolumeMount> shared = parent.sandbox().volumes();
+  std::erase_if(shared, [](const VolumeMount& mount) { return !mount.read_only; });
+  std::vector<VolumeLocks::Claim> claims;
+  while (claims.size() < request.count) {
+    claims.push_back(volumes().claim_mounted(shared));
+  }
+
+  const Admission::Ticket ticket(parts_->admission, request.count);
+  const std::vector<std::shared_ptr<Sandbox>> copies = parent.sandbox().fork(request.count);
+  parent.note_new_layers();
+  return enrol_new(*parts_, copies, model, request.lease, std::move(claims));
+}
+
+std::shared_ptr<Member> Fleet::find(const Owner& owner, std::string_view name_or_id) const {
+  std::shared_ptr<Member> member = parts_->roster.find(owner, name_or_id);
+  if (!member) {
+    fail(ErrorCode::kSandboxNotFound,
+         "there is no sandbox {}: it was stopped or never made. 'hutch ps' shows those that there "
+         "are",
+         quote_name(name_or_id));
+  }
+  return member;
+}
+
+SandboxPage Fleet::list(const Owner& owner, const ListQuery& query) const {
+  return parts_->roster.list(owner, query);
+}
+
+UsageReport Fleet::usage(const Owner& owner, const UsageQuery& query) const {
+  return report_usage(*parts_, owner, query);
+}
+
+std::string Fleet::metrics() const {
+  return report_metrics(*parts_);
+}
+
+Snapshots& Fleet::snapshots() const {
+  return parts_->snapshots;
+}
+
+Volumes& Fleet::volumes() const {
+  return parts_->volumes;
+}
+
+Keys& Fleet::keys() const {
+  return parts_->keys;
+}
+
+Home& Fleet::home() const {
+  return *parts_->home;
+}
+
+void Fleet::close(Parting parting) {
+  const std::scoped_lock lock(close_mutex_);
+  parts_->admission.close();
+  housekeeper_.reset();
+  if (parting == Parting::kPauseSandboxes) {
+    pause_all();
+  }
+  parts_->database.sync();
+}
+
+void Fleet::pause_all() {
+  std::mutex mutex;
+  std::vector<std::string> failures;
+  Crew crew({}, [&](const std::string& id, const std::exception& error) {
+    parts_->log(LogLevel::kError, "pause_failed", {{"sandbox", id}, {"reason", error.what()}});
+    const std::scoped_lock lock(mutex);
+    failures.push_back(fmt::format("{}: {}", id, error.what()));
+  });
+  for (const std::shared_ptr<Member>& member : parts_->roster.all()) {
+    crew.assign(member->id(), [member] {
+      try {
+        member->pause_for(PauseReason::kShutdown);
+      } catch (const Error&) {
+        if (member->sandbox().status().state == SandboxState::kRunning) {
+          throw;
+        }
+      }
+    });
+  }
+  crew.finish();
+  if (!failures.empty()) {
+    fail(ErrorCode::kInternal,
+         "{} of the sandboxes could not be paused, and run on for the next service to adopt. The "
+         "first was {}",
+         failures.size(), failures.front());
+  }
+}
+
+}  // namespace hutch

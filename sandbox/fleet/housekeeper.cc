@@ -1,0 +1,121 @@
+#include "sandbox/fleet/housekeeper.h"
+
+#include <array>
+#include <condition_variable>
+
+#include "base/fail.h"
+#include "sandbox/fleet/parts.h"
+
+namespace hutch {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kRoundInterval = 1s;
+// A failed pause has written for nothing, and its cause, such as a full disk, is slow to go away.
+constexpr auto kRestAfterFailure = 15s;
+// A longer gap between rounds means that the service was down, or its machine asleep.
+constexpr auto kAbsence = 10s;
+// A collection reads every manifest, and is skipped while a snapshot is being written.
+constexpr auto kShortestCollectionInterval = 3s;
+constexpr auto kLongestCollectionInterval = 60s;
+constexpr auto kVolumeMeteringInterval = 60s;
+
+// In the order of Chore.
+constexpr std::array kChoreNames{"end_lease",     "expire", "enforce_cap",
+                                 "pause_if_idle", "meter",  "compact"};
+
+void perform(Member& member, Chore chore) {
+  try {
+    member.perform(chore);
+  } catch (const Error& error) {
+    // It ended while the chore waited for its turn.
+    if (error.code() != ErrorCode::kSandboxStopped && error.code() != ErrorCode::kSandboxCrashed) {
+      throw;
+    }
+  }
+}
+
+Crew::FailureHandler failure_logger(FleetParts& parts) {
+  return [&parts](const std::string& name, const std::exception& error) {
+    parts.metrics.count("chore_failed");
+    parts.log(LogLevel::kError, "chore_failed", {{"chore", name}, {"reason", error.what()}});
+  };
+}
+
+}  // namespace
+
+Housekeeper::Housekeeper(FleetParts& parts)
+    : parts_(parts),
+      crew_(kRestAfterFailure, failure_logger(parts)),
+      thread_([this](const std::stop_token& stop) { run(stop); }) {}
+
+void Housekeeper::run(const std::stop_token& stop) {
+  std::mutex mutex;
+  std::condition_variable_any timer;
+  std::unique_lock lock(mutex);
+  while (!timer.wait_for(lock, stop, kRoundInterval, [&] { return stop.stop_requested(); })) {
+    try {
+      make_round();
+    } catch (const std::exception& error) {
+      failure_logger(parts_)("round", error);
+    }
+  }
+}
+
+void Housekeeper::make_round() {
+  const Time now = std::chrono::system_clock::now();
+  const bool was_absent = now - std::exchange(last_round_, now) > kAbsence;
+  for (const std::shared_ptr<Member>& member : parts_.roster.all()) {
+    if (was_absent) {
+      member->grant_lease_grace(now);
+    }
+    for (const Chore chore : member->due_chores(now)) {
+      assign(member, chore);
+    }
+  }
+  assign_upkeep();
+  crew_.start();
+}
+
+void Housekeeper::assign(const std::shared_ptr<Member>& member, Chore chore) {
+  std::string name = fmt::format("{} {}", kChoreNames.at(static_cast<size_t>(chore)), member->id());
+  if (chore != Chore::kCompact) {
+    crew_.assign(std::move(name), [member, chore] { perform(*member, chore); });
+    return;
+  }
+  crew_.assign(std::move(name), [this, member] {
+    // Without a slot it stays due.
+    if (compaction_slots_.try_acquire()) {
+      const std::shared_ptr<void> slot(nullptr, [&](void*) { compaction_slots_.release(); });
+      perform(*member, Chore::kCompact);
+    }
+  });
+}
+
+void Housekeeper::assign_upkeep() {
+  crew_.assign("sync_database", [this] {
+    parts_.database.sync();
+    parts_.database.checkpoint();
+  });
+
+  const auto now = std::chrono::steady_clock::now();
+  if (now - last_collection_ >=
+      (parts_.has_garbage ? kShortestCollectionInterval : kLongestCollectionInterval)) {
+    last_collection_ = now;
+    crew_.assign("collect_garbage", [this] {
+      parts_.has_garbage = false;
+      const uint64_t freed = parts_.home->collect_garbage();
+      if (freed > 0) {
+        parts_.log(LogLevel::kInfo, "garbage_collected", {{"bytes", std::to_string(freed)}});
+      }
+    });
+  }
+
+  if (now - last_volume_metering_ >= kVolumeMeteringInterval) {
+    last_volume_metering_ = now;
+    crew_.assign("meter_volumes", [this] { parts_.volumes.meter(Owner::administrator()); });
+  }
+}
+
+}  // namespace hutch

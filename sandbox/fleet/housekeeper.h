@@ -1,0 +1,38 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <semaphore>
+#include <stop_token>
+#include <thread>
+
+#include "sandbox/fleet/crew.h"
+#include "sandbox/fleet/member.h"
+
+namespace hutch {
+
+struct FleetParts;
+
+// Looks over the fleet once a second, and hands what is due to a crew. It does nothing slow itself.
+// Its destructor waits for the chores that are under way.
+class Housekeeper {
+ public:
+  explicit Housekeeper(FleetParts& parts);
+
+ private:
+  void run(const std::stop_token& stop);
+  void make_round();
+  void assign(const std::shared_ptr<Member>& member, Chore chore);
+  void assign_upkeep();
+
+  FleetParts& parts_;
+  Time last_round_;
+  std::chrono::steady_clock::time_point last_collection_;
+  std::chrono::steady_clock::time_point last_volume_metering_;
+  // Compactions compete with sandboxes for the disk.
+  std::counting_semaphore<> compaction_slots_{2};
+  Crew crew_;
+  std::jthread thread_;
+};
+
+}  // namespace hutch

@@ -1,0 +1,67 @@
+#include "sandbox/fleet/keys.h"
+
+#include <fmt/format.h>
+#include <openssl/sha.h>
+
+#include <array>
+
+#include "base/fail.h"
+#include "base/random.h"
+#include "sandbox/fleet/checks.h"
+#include "sandbox/fleet/database.h"
+
+namespace hutch {
+namespace {
+
+constexpr size_t kTokenBytes = 32;
+
+// A token is 256 random bits, so neither a salt nor a slow hash would add anything, and the time
+// that the look-up of its hash takes tells nothing about any token.
+std::string hash_of(std::string_view token) {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  SHA256(reinterpret_cast<const unsigned char*>(token.data()), token.size(), digest.data());
+  return fmt::format("{:02x}", fmt::join(digest, ""));
+}
+
+}  // namespace
+
+NewKey Keys::create(const Owner& owner) {
+  check_name("an owner's name", owner.name);
+  const KeyInfo info{
+      .id = "k" + random_id(), .owner = owner, .created = std::chrono::system_clock::now()};
+  const std::string token = "hutch_" + random_id(kTokenBytes);
+  database_.execute("INSERT INTO keys VALUES (?, ?, ?, ?)",
+                    {info.id, owner.name, hash_of(token), info.created});
+  database_.sync();
+  return {.info = info, .token = token};
+}
+
+std::vector<KeyInfo> Keys::list() const {
+  std::vector<KeyInfo> keys;
+  database_.query("SELECT id, owner, created FROM keys ORDER BY rowid", {}, [&](Row& row) {
+    keys.push_back({.id = row.text(), .owner = {row.text()}, .created = row.time()});
+  });
+  return keys;
+}
+
+void Keys::revoke(std::string_view id) {
+  if (database_.execute("DELETE FROM keys WHERE id = ?", {id}) == 0) {
+    // What was given may be a token by mistake, so it is not repeated.
+    fail(ErrorCode::kNotFound, "no API key has that id: 'hutch key list' shows the ids");
+  }
+  database_.sync();
+}
+
+Owner Keys::authenticate(std::string_view token) const {
+  std::optional<Owner> owner;
+  database_.query("SELECT owner FROM keys WHERE hash = ?", {hash_of(token)},
+                  [&](Row& row) { owner = Owner{row.text()}; });
+  if (!owner) {
+    fail(ErrorCode::kUnauthorized,
+         "the API key is unknown or was revoked: set HUTCH_API_KEY to one that 'hutch key create' "
+         "made on the service's machine");
+  }
+  return *owner;
+}
+
+}  // namespace hutch

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sandbox/fleet/record.h"
+
+namespace hutch {
+
+class Database;
+
+struct KeyInfo {
+  std::string id;
+  Owner owner;
+  Time created;
+};
+
+struct NewKey {
+  KeyInfo info;
+  // Only its hash is kept, so it cannot be shown again.
+  std::string token;
+};
+
+// API keys. A key acts for one owner, and an owner may have many, so that they can be rotated.
+class Keys {
+ public:
+  explicit Keys(Database& database) : database_(database) {}
+
+  NewKey create(const Owner& owner);
+  // Oldest first.
+  std::vector<KeyInfo> list() const;
+  // The owner's sandboxes, snapshots and volumes stay.
+  void revoke(std::string_view id);
+
+  // Throws kUnauthorized.
+  Owner authenticate(std::string_view token) const;
+
+ private:
+  Database& database_;
+};
+
+}  // namespace hutch

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "sandbox/fleet/database.h"
+#include "sandbox/fleet/usage.h"
+
+namespace hutch {
+
+// What each item, which is a sandbox, a snapshot or a volume, has used. Its entries outlive it.
+class Ledger {
+ public:
+  explicit Ledger(Database& database) : database_(database) {}
+
+  // May be called for one run again and again: its latest figures count, once.
+  void record_run(const std::string& item, const Owner& owner, const RunUsage& run,
+                  uint64_t memory);
+  // The item holds this much from `now` on. Pass zero when it is deleted.
+  void record_storage(const std::string& item, const Owner& owner, uint64_t bytes, Time now);
+
+  // What is left out matches everything.
+  struct Filter {
+    std::optional<std::string> item;
+    std::optional<Owner> owner;
+    Time since;
+    // For a caller that has newer figures of this run.
+    std::optional<std::string> without_run;
+  };
+  Usage total(const Filter& filter, Time now) const;
+
+ private:
+  Database& database_;
+};
+
+}  // namespace hutch

@@ -1,0 +1,208 @@
+// What happens to a member unasked: the hooks of its sandbox, and the housekeeper's chores.
+
+#include <algorithm>
+
+#include "base/fail.h"
+#include "sandbox/fleet/member.h"
+#include "sandbox/fleet/parts.h"
+
+namespace hutch {
+namespace {
+
+using std::chrono::system_clock;
+
+// A power cut loses at most this much of a run's metering.
+constexpr std::chrono::seconds kMeteringInterval{60};
+constexpr std::chrono::seconds kLongestLeaseGrace{60};
+
+bool has_expired(const SandboxRecord& record, Time now) {
+  return record.kept_until().value_or(Time::max()) <= now;
+}
+
+}  // namespace
+
+void Member::before_wake() {
+  require_budget();
+  parts_.admission.admit_wake();
+  note([&](SandboxRecord& record) {
+    require_alive();
+    record.last_active = system_clock::now();
+    // Any other pause sets its reason before it begins.
+    record.pause_reason = PauseReason::kIdle;
+  });
+  report("waking");
+}
+
+void Member::after_run(const RunUsage& run) {
+  note([](SandboxRecord& record) { record.last_active = system_clock::now(); });
+  note_new_layers();
+  try {
+    parts_.ledger.record_run(id_, owner_, run, shape_.memory);
+  } catch (const Error& error) {
+    report("record_failed", error.what(), LogLevel::kError);
+  }
+}
+
+void Member::note_new_layers() {
+  needs_metering_ = true;
+  needs_compaction_ = true;
+}
+
+void Member::meter() {
+  const SandboxStatus status = sandbox_->status();
+  const bool is_running = status.state == SandboxState::kRunning;
+  if (!needs_metering_.exchange(false) && !is_running) {
+    return;
+  }
+  const Time now = system_clock::now();
+  if (is_running) {
+    note([&](SandboxRecord& record) { record.last_active = now; });
+  }
+  // Under the lock, so that a sandbox that is being stopped does not go back on the bill.
+  const std::scoped_lock lock(mutex_);
+  if (stopping_) {
+    return;
+  }
+  parts_.database.transaction([&] {
+    if (status.run) {
+      parts_.ledger.record_run(id_, owner_, *status.run, shape_.memory);
+    }
+    parts_.ledger.record_storage(id_, owner_, status.stored_bytes, now);
+  });
+}
+
+void Member::require_budget() const {
+  if (has_reached_cap(std::nullopt)) {
+    fail(ErrorCode::kSpendingCapReached,
+         "sandbox {0} is paused because it has reached its spending cap of ${1}: raise the cap, "
+         "for example with 'hutch update {0} --spending-cap DOLLARS'",
+         id_, record().policy.spending_cap.value_or(0));
+  }
+}
+
+// `run` is the one under way, whose figures are newer than the ledger's.
+bool Member::has_reached_cap(const std::optional<RunUsage>& run) const {
+  const std::optional<double> cap = record().policy.spending_cap;
+  if (!cap) {
+    return false;
+  }
+  Ledger::Filter filter{.item = id_};
+  Usage usage;
+  if (run) {
+    filter.without_run = run->run_id;
+    usage = usage_of_run(*run, shape_.memory);
+  }
+  usage += parts_.ledger.total(filter, system_clock::now());
+  return price(usage, parts_.rates).total() >= *cap;
+}
+
+void Member::grant_lease_grace(Time now) {
+  note([&](SandboxRecord& record) {
+    if (record.lease) {
+      const Time earliest = now + std::min(record.lease->term, kLongestLeaseGrace);
+      record.lease->ends = std::max(record.lease->ends, earliest);
+    }
+  });
+}
+
+std::vector<Chore> Member::due_chores(Time now) {
+  const SandboxStatus status = sandbox_->status();
+  const SandboxState seen_before = std::exchange(last_seen_, status.state);
+  if (status.state == SandboxState::kCrashed && seen_before != SandboxState::kCrashed) {
+    report("crashed", status.reason, LogLevel::kWarning);
+  }
+  const bool is_running = status.state == SandboxState::kRunning;
+
+  std::vector<Chore> chores;
+  const auto add_if = [&](bool is_due, Chore chore) {
+    if (is_due) {
+      chores.push_back(chore);
+    }
+  };
+  const std::scoped_lock lock(mutex_);
+  const bool is_stale = is_running && now - record_.last_active >= kMeteringInterval;
+  add_if(record_.lease_has_ended(now), Chore::kEndLease);
+  add_if(!is_running && has_expired(record_, now), Chore::kExpire);
+  add_if(is_running && record_.policy.spending_cap, Chore::kEnforceCap);
+  add_if(is_running && record_.policy.idle_pause.count() > 0, Chore::kPauseIfIdle);
+  add_if(needs_metering_ || is_stale, Chore::kMeter);
+  add_if(needs_compaction_ && status.state != SandboxState::kCrashed, Chore::kCompact);
+  return chores;
+}
+
+void Member::perform(Chore chore) {
+  switch (chore) {
+    case Chore::kEndLease:
+      end_lease();
+      break;
+    case Chore::kExpire:
+      // A wake moves last_active, so one that has just begun saves the sandbox.
+      if (stop_if([](const auto& record) { return has_expired(record, system_clock::now()); })) {
+        report("expired");
+      }
+      break;
+    case Chore::kEnforceCap:
+      if (has_reached_cap(sandbox_->status().run)) {
+        pause_for(PauseReason::kSpendingCap);
+      }
+      break;
+    case Chore::kPauseIfIdle: {
+      const std::chrono::seconds idle_pause = record().policy.idle_pause;
+      if (idle_pause.count() > 0 && sandbox_->pause_if_idle(idle_pause)) {
+        report("paused", std::string(pause_reason_name(PauseReason::kIdle)));
+      }
+      break;
+    }
+    case Chore::kMeter:
+      meter();
+      break;
+    case Chore::kCompact:
+      needs_compaction_ = false;
+      sandbox_->compact();
+      needs_metering_ = true;
+      parts_.has_garbage = true;
+      break;
+  }
+}
+
+void Member::end_lease() {
+  const auto has_ended = [](const SandboxRecord& record) {
+    return record.lease_has_ended(system_clock::now());
+  };
+  const SandboxRecord current = record();
+  if (!current.name) {
+    if (stop_if(has_ended)) {
+      report("lease_ended");
+    }
+    return;
+  }
+  if (!has_ended(current)) {
+    return;
+  }
+  // The lease goes only after the pause, so that a pause that fails is tried again.
+  if (sandbox_->status().state != SandboxState::kCrashed) {
+    pause_for(PauseReason::kLeaseEnded);
+  }
+  note([&](SandboxRecord& record) {
+    if (has_ended(record)) {
+      record.lease.reset();
+      record.last_active = system_clock::now();
+    }
+  });
+  report("lease_ended");
+}
+
+// Decides under the lock, so that a renewal or a wake either comes in time or is refused.
+bool Member::stop_if(const std::function<bool(const SandboxRecord&)>& is_due) {
+  {
+    const std::scoped_lock lock(mutex_);
+    if (!is_due(record_)) {
+      return false;
+    }
+    stopping_ = true;
+  }
+  stop();
+  return true;
+}
+
+}  // namespace hutch

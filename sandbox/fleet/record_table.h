@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sandbox/fleet/database.h"
+#include "sandbox/fleet/record.h"
+
+namespace hutch {
+
+// The sandboxes' records in the database. They are read once, when the service starts.
+class RecordTable {
+ public:
+  explicit RecordTable(Database& database) : database_(database) {}
+
+  // Oldest first.
+  std::vector<SandboxRecord> load() const;
+
+  // Gives the record its serial.
+  void insert(SandboxRecord& record);
+  // Writes nothing if the record has been erased.
+  void update(const SandboxRecord& before, const SandboxRecord& after);
+  void erase(const std::string& id);
+
+ private:
+  void insert_labels(const SandboxRecord& record);
+
+  Database& database_;
+};
+
+}  // namespace hutch

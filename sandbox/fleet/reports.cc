@@ -1,0 +1,106 @@
+#include "sandbox/fleet/reports.h"
+
+#include "base/fail.h"
+#include "sandbox/fleet/checks.h"
+#include "sandbox/fleet/member.h"
+#include "sandbox/fleet/parts.h"
+
+namespace hutch {
+namespace {
+
+using std::chrono::system_clock;
+
+SandboxUsage usage_of_member(FleetParts& parts, Member& member, Time since) {
+  member.meter();
+  return {
+      .id = member.id(),
+      .name = member.record().name,
+      .usage = parts.ledger.total({.item = member.id(), .since = since}, system_clock::now()),
+  };
+}
+
+UsageReport report_sandbox(FleetParts& parts, const Owner& caller, const std::string& name_or_id,
+                           Ledger::Filter filter) {
+  const std::shared_ptr<Member> member =
+      parts.roster.find(filter.owner.value_or(caller), name_or_id);
+  if (member) {
+    const SandboxUsage line = usage_of_member(parts, *member, filter.since);
+    return {.rates = parts.rates, .total = line.usage, .sandboxes = {line}};
+  }
+  const Time now = system_clock::now();
+  if (parts.ledger.total({.item = name_or_id, .owner = filter.owner}, now).runs == 0) {
+    fail(ErrorCode::kSandboxNotFound,
+         "there is no sandbox {}: give the id of one that has stopped, not its name",
+         quote_name(name_or_id));
+  }
+  filter.item = name_or_id;
+  return {.rates = parts.rates, .total = parts.ledger.total(filter, now)};
+}
+
+}  // namespace
+
+UsageReport report_usage(FleetParts& parts, const Owner& caller, const UsageQuery& query) {
+  Ledger::Filter filter{.owner = query.owner, .since = query.since};
+  if (!caller.is_administrator()) {
+    if (query.owner.value_or(caller) != caller) {
+      fail(ErrorCode::kPermissionDenied, "only the administrator sees another owner's usage");
+    }
+    filter.owner = caller;
+  }
+  if (query.sandbox) {
+    return report_sandbox(parts, caller, *query.sandbox, filter);
+  }
+
+  UsageReport report{.rates = parts.rates};
+  for (const std::shared_ptr<Member>& member : parts.roster.all()) {
+    if (filter.owner.value_or(member->owner()) == member->owner()) {
+      report.sandboxes.push_back(usage_of_member(parts, *member, query.since));
+    }
+  }
+  parts.volumes.meter(filter.owner.value_or(caller));
+  report.total = parts.ledger.total(filter, system_clock::now());
+  return report;
+}
+
+std::string report_metrics(FleetParts& parts) {
+  std::map<SandboxState, double> in_state;
+  uint64_t reserved_memory = 0;
+  uint64_t private_memory = 0;
+  for (const std::shared_ptr<Member>& member : parts.roster.all()) {
+    Sandbox& sandbox = member->sandbox();
+    const SandboxState state = sandbox.status().state;
+    ++in_state[state];
+    if (state == SandboxState::kRunning) {
+      reserved_memory += sandbox.shape().memory;
+      private_memory += sandbox.footprint().private_memory;
+    }
+  }
+
+  MetricsText text;
+  text.declare("hutch_sandboxes", "gauge", "Sandboxes in each state.");
+  for (const auto state : {SandboxState::kRunning, SandboxState::kPaused, SandboxState::kCrashed}) {
+    text.sample(in_state[state], fmt::format(R"({{state="{}"}})", state_name(state)));
+  }
+  const auto gauge = [&](std::string_view name, std::string_view help, uint64_t value) {
+    text.declare(name, "gauge", help);
+    text.sample(static_cast<double>(value));
+  };
+  const auto counter = [&](std::string_view name, std::string_view help, double value) {
+    text.declare(name, "counter", help);
+    text.sample(value);
+  };
+  const HostRoom room = parts.admission.room();
+  const Usage usage = parts.ledger.total({}, system_clock::now());
+  gauge("hutch_reserved_memory_bytes", "Memory that running sandboxes may use.", reserved_memory);
+  gauge("hutch_private_memory_bytes", "Memory that running sandboxes do use.", private_memory);
+  gauge("hutch_stored_bytes", "Held by sandboxes, snapshots and volumes.", usage.stored_bytes);
+  gauge("hutch_host_available_memory_bytes", "Memory that the host has left.", room.memory);
+  gauge("hutch_host_free_disk_bytes", "Disk that the host has left.", room.disk);
+  counter("hutch_cpu_seconds_total", "CPU time used by sandboxes.", usage.cpu_seconds);
+  counter("hutch_memory_gib_seconds_total", "Memory reserved by sandboxes while they ran.",
+          usage.memory_gib_seconds);
+  parts.metrics.write(text);
+  return text.text();
+}
+
+}  // namespace hutch

@@ -1,0 +1,84 @@
+#include "sandbox/fleet/schema.h"
+
+#include <array>
+
+namespace hutch {
+namespace {
+
+constexpr std::string_view kVersion1 = R"(
+  CREATE TABLE sandboxes (
+    serial INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT NOT NULL UNIQUE,
+    owner TEXT NOT NULL,
+    name TEXT,
+    forked_from TEXT,
+    created INTEGER NOT NULL,
+    last_active INTEGER NOT NULL,
+    pause_reason TEXT NOT NULL,
+    idle_pause_seconds INTEGER NOT NULL,
+    keep_days INTEGER NOT NULL,
+    spending_cap REAL,
+    lease_seconds INTEGER NOT NULL,  -- 0 without a lease
+    lease_ends INTEGER NOT NULL,
+    UNIQUE (owner, name)
+  ) STRICT;
+
+  CREATE TABLE labels (
+    sandbox TEXT NOT NULL REFERENCES sandboxes (id) ON DELETE CASCADE,
+    key TEXT NOT NULL,
+    value TEXT NOT NULL,
+    PRIMARY KEY (sandbox, key)
+  ) STRICT, WITHOUT ROWID;
+
+  CREATE TABLE catalog (
+    id TEXT NOT NULL UNIQUE,
+    kind TEXT NOT NULL,  -- snapshot or volume
+    owner TEXT NOT NULL,
+    name TEXT,
+    created INTEGER NOT NULL,
+    size INTEGER NOT NULL,
+    sandbox TEXT,
+    UNIQUE (kind, owner, name)
+  ) STRICT;
+
+  CREATE TABLE keys (
+    id TEXT NOT NULL UNIQUE,
+    owner TEXT NOT NULL,
+    hash TEXT NOT NULL UNIQUE,
+    created INTEGER NOT NULL
+  ) STRICT;
+
+  CREATE TABLE charges (
+    item TEXT NOT NULL,
+    period TEXT NOT NULL,  -- a run's id, or the day on which a span of storage began
+    owner TEXT NOT NULL,
+    started INTEGER NOT NULL,
+    ended INTEGER NOT NULL,
+    runs INTEGER NOT NULL DEFAULT 0,
+    running_seconds REAL NOT NULL DEFAULT 0,
+    cpu_seconds REAL NOT NULL DEFAULT 0,
+    billed_cpu_seconds REAL NOT NULL DEFAULT 0,
+    memory_gib_seconds REAL NOT NULL DEFAULT 0,
+    storage_gib_seconds REAL NOT NULL DEFAULT 0,
+    PRIMARY KEY (item, period)
+  ) STRICT, WITHOUT ROWID;
+  CREATE INDEX charges_by_owner ON charges (owner);
+
+  CREATE TABLE holdings (
+    item TEXT PRIMARY KEY,
+    owner TEXT NOT NULL,
+    bytes INTEGER NOT NULL,
+    since INTEGER NOT NULL
+  ) STRICT, WITHOUT ROWID;
+)";
+
+// A script that has been released never changes: add another.
+constexpr std::array kMigrations{kVersion1};
+
+}  // namespace
+
+Database::Migrations fleet_migrations() {
+  return kMigrations;
+}
+
+}  // namespace hutch

@@ -1,0 +1,76 @@
+#include "sandbox/fleet/snapshots.h"
+
+#include "base/fail.h"
+#include "sandbox/fleet/checks.h"
+#include "sandbox/fleet/member.h"
+#include "sandbox/fleet/parts.h"
+
+namespace hutch {
+
+Snapshots::Snapshots(FleetParts& parts)
+    : parts_(parts), catalog_(parts.database, "snapshot", ErrorCode::kSnapshotNotFound) {}
+
+SnapshotInfo Snapshots::create(Member& member, const std::optional<std::string>& name) {
+  const auto make = [&] {
+    const Metrics::Timer timer(parts_.metrics, Operation::kSnapshot);
+    parts_.admission.admit_storage();
+    return member.sandbox().snapshot();
+  };
+  const auto discard = [&](const std::string& id) { parts_.home->remove_snapshot(id); };
+  const CatalogEntry entry = catalog_.add(
+      {.owner = member.owner(), .name = name, .sandbox_id = member.id()}, make, discard);
+  member.note_new_layers();
+  parts_.log(LogLevel::kInfo, "snapshot_created",
+             {{"snapshot", entry.id}, {"sandbox", member.id()}});
+  const uint64_t bytes = parts_.home->snapshot_bytes(entry.id);
+  parts_.ledger.record_storage(entry.id, entry.owner, bytes, entry.created);
+  return {.entry = entry, .stored_bytes = bytes};
+}
+
+SnapshotInfo Snapshots::find(const Owner& owner, std::string_view name_or_id) const {
+  return describe(catalog_.find(owner, name_or_id));
+}
+
+std::vector<SnapshotInfo> Snapshots::list(const Owner& owner) const {
+  std::vector<SnapshotInfo> snapshots;
+  for (const CatalogEntry& entry : catalog_.list(owner)) {
+    snapshots.push_back(describe(entry));
+  }
+  return snapshots;
+}
+
+void Snapshots::remove(const Owner& owner, std::string_view name_or_id) {
+  const CatalogEntry entry = catalog_.find(owner, name_or_id);
+  parts_.home->remove_snapshot(entry.id);
+  parts_.has_garbage = true;
+  parts_.database.transaction([&] {
+    catalog_.erase(entry.id);
+    parts_.ledger.record_storage(entry.id, entry.owner, 0, std::chrono::system_clock::now());
+  });
+  parts_.log(LogLevel::kInfo, "snapshot_deleted", {{"snapshot", entry.id}});
+}
+
+void Snapshots::verify(const Owner& owner, std::string_view name_or_id) const {
+  const CatalogEntry entry = catalog_.find(owner, name_or_id);
+  try {
+    parts_.home->verify_snapshot(entry.id);
+  } catch (const Error& error) {
+    fail(error.code(), "snapshot {}: {}", quote_name(name_or_id), error.what());
+  }
+}
+
+void Snapshots::roll_back(const Owner& owner, Member& member, std::string_view name_or_id) {
+  const CatalogEntry entry = catalog_.find(owner, name_or_id);
+  const Metrics::Timer timer(parts_.metrics, Operation::kRollback);
+  member.sandbox().roll_back(entry.id);
+  member.note_new_layers();
+  parts_.log(LogLevel::kInfo, "rolled_back", {{"sandbox", member.id()}, {"snapshot", entry.id}});
+}
+
+// The size comes from the ledger, so that a damaged snapshot can still be listed.
+SnapshotInfo Snapshots::describe(const CatalogEntry& entry) const {
+  const Usage usage = parts_.ledger.total({.item = entry.id}, std::chrono::system_clock::now());
+  return {.entry = entry, .stored_bytes = usage.stored_bytes};
+}
+
+}  // namespace hutch

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sandbox/fleet/catalog.h"
+
+namespace hutch {
+
+class Member;
+struct FleetParts;
+
+struct SnapshotInfo {
+  CatalogEntry entry;
+  uint64_t stored_bytes = 0;
+};
+
+// Saved sandboxes to create from and roll back to. They are kept until they are deleted.
+class Snapshots {
+ public:
+  explicit Snapshots(FleetParts& parts);
+
+  // It belongs to the sandbox's owner.
+  SnapshotInfo create(Member& member, const std::optional<std::string>& name);
+  SnapshotInfo find(const Owner& owner, std::string_view name_or_id) const;
+  std::vector<SnapshotInfo> list(const Owner& owner) const;
+  // Sandboxes that were made from it go on.
+  void remove(const Owner& owner, std::string_view name_or_id);
+
+  // Throws kSnapshotDamaged, naming the snapshot and the file.
+  void verify(const Owner& owner, std::string_view name_or_id) const;
+  void roll_back(const Owner& owner, Member& member, std::string_view name_or_id);
+
+  // For the fleet's own use.
+  Catalog& catalog() { return catalog_; }
+
+ private:
+  SnapshotInfo describe(const CatalogEntry& entry) const;
+
+  FleetParts& parts_;
+  Catalog catalog_;
+};
+
+}  // namespace hutch

@@ -1,0 +1,113 @@
+#include "sandbox/fleet/volumes.h"
+
+#include <algorithm>
+
+#include "base/fail.h"
+#include "sandbox/fleet/checks.h"
+#include "sandbox/fleet/parts.h"
+
+namespace hutch {
+namespace {
+
+MountInfo mount_of(const CatalogEntry& volume, std::string path, bool read_only) {
+  return {
+      .volume_id = volume.id,
+      .volume_name = volume.name.value_or(volume.id),
+      .path = std::move(path),
+      .read_only = read_only,
+  };
+}
+
+}  // namespace
+
+Volumes::Volumes(FleetParts& parts)
+    : parts_(parts), catalog_(parts.database, "volume", ErrorCode::kVolumeNotFound) {}
+
+VolumeInfo Volumes::create(const Owner& owner, const std::string& name, uint64_t size) {
+  size = checked_disk_size(size);
+  const auto make = [&] {
+    parts_.admission.admit_storage();
+    return parts_.home->create_volume(size);
+  };
+  const auto discard = [&](const std::string& id) { parts_.home->remove_volume(id); };
+  const CatalogEntry entry =
+      catalog_.add({.owner = owner, .name = name, .size = size}, make, discard);
+  parts_.log(LogLevel::kInfo, "volume_created", {{"volume", entry.id}, {"owner", owner.name}});
+  return describe(entry);
+}
+
+VolumeInfo Volumes::find(const Owner& owner, std::string_view name_or_id) const {
+  return describe(catalog_.find(owner, name_or_id));
+}
+
+std::vector<VolumeInfo> Volumes::list(const Owner& owner) const {
+  std::vector<VolumeInfo> volumes;
+  for (const CatalogEntry& entry : catalog_.list(owner)) {
+    volumes.push_back(describe(entry));
+  }
+  return volumes;
+}
+
+void Volumes::remove(const Owner& owner, std::string_view name_or_id) {
+  const CatalogEntry entry = catalog_.find(owner, name_or_id);
+  const VolumeLocks::Claim alone(locks_, {mount_of(entry, "", /*read_only=*/false)});
+  parts_.home->remove_volume(entry.id);
+  parts_.database.transaction([&] {
+    catalog_.erase(entry.id);
+    parts_.ledger.record_storage(entry.id, entry.owner, 0, std::chrono::system_clock::now());
+  });
+  parts_.log(LogLevel::kInfo, "volume_deleted", {{"volume", entry.id}});
+}
+
+VolumeLocks::Claim Volumes::claim(const Owner& owner, const std::vector<MountRequest>& requests) {
+  if (requests.size() > kMaxVolumes) {
+    fail(ErrorCode::kInvalidArgument, "a sandbox can mount at most {} volumes, not {}", kMaxVolumes,
+         requests.size());
+  }
+  std::vector<MountInfo> mounts;
+  for (const MountRequest& request : requests) {
+    const CatalogEntry entry = catalog_.find(owner, request.volume);
+    if (std::ranges::count(mounts, entry.id, &MountInfo::volume_id) > 0) {
+      fail(ErrorCode::kInvalidArgument, "volume {} is given twice: mount it at one path",
+           quote_name(request.volume));
+    }
+    mounts.push_back(mount_of(entry, request.path, request.read_only));
+  }
+  return {locks_, std::move(mounts)};
+}
+
+VolumeLocks::Claim Volumes::claim_mounted(const std::vector<VolumeMount>& mounts) {
+  std::vector<MountInfo> named;
+  for (const VolumeMount& mount : mounts) {
+    const CatalogEntry entry = catalog_.try_find(Owner::administrator(), mount.volume_id)
+                                   .value_or(CatalogEntry{.id = mount.volume_id});
+    named.push_back(mount_of(entry, mount.path, mount.read_only));
+  }
+  return {locks_, std::move(named)};
+}
+
+void Volumes::meter(const Owner& owner) {
+  for (const CatalogEntry& entry : catalog_.list(owner)) {
+    // In one transaction, so that a volume that is being deleted does not go back on the bill.
+    parts_.database.transaction([&] {
+      parts_.ledger.record_storage(entry.id, entry.owner, stored_bytes(entry.id),
+                                   std::chrono::system_clock::now());
+    });
+  }
+}
+
+VolumeInfo Volumes::describe(const CatalogEntry& entry) const {
+  return {
+      .entry = entry, .stored_bytes = stored_bytes(entry.id), .holders = locks_.holders(entry.id)};
+}
+
+// A volume may be deleted between its listing and this.
+uint64_t Volumes::stored_bytes(const std::string& id) const {
+  try {
+    return parts_.home->volume_bytes(id);
+  } catch (const Error&) {
+    return 0;
+  }
+}
+
+}  // namespace hutch
