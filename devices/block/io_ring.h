@@ -63,6 +63,9 @@ class IoRing {
   // Like run(), but blocks until an operation ends.
   void wait();
 
+  // For tests of what the ring refuses.
+  io_uring& native_handle() { return *ring_; }
+
  private:
   class Operation;
   struct Close {

@@ -23,4 +23,6 @@ catch_dep = declare_dependency(
 )
 
 subdir('base')
+subdir('virtio')
+subdir('devices')
 subdir('http')
