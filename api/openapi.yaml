@@ -115,6 +115,16 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Sandbox"}
         default: {$ref: "#/components/responses/Problem"}
+    patch:
+      operationId: updateSandbox
+      summary: Change a sandbox's labels, policy or lease, without waking it
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/UpdateSandbox"}
+      responses:
+        "200": {$ref: "#/components/responses/Sandbox"}
+        default: {$ref: "#/components/responses/Problem"}
     delete:
       operationId: stopSandbox
       summary: End a sandbox and delete its state
@@ -142,6 +152,276 @@ paths:
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Lease"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sandboxes/{id}/pause:
+    parameters: [$ref: "#/components/parameters/id"]
+    post:
+      operationId: pauseSandbox
+      summary: Save a sandbox durably and end its monitor
+      description: It ends the lease and starts retention. If it fails, the sandbox runs on.
+      responses:
+        "200": {$ref: "#/components/responses/Sandbox"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sandboxes/{id}/wake:
+    parameters: [$ref: "#/components/parameters/id"]
+    post:
+      operationId: wakeSandbox
+      summary: Make a paused or crashed sandbox run
+      description: Any call into a paused sandbox wakes it too. A crashed one returns to its last pause or snapshot.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                cold: {type: boolean, default: false, description: "Boot its disk afresh: the files stay, and the processes go."}
+      responses:
+        "200": {$ref: "#/components/responses/Sandbox"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sandboxes/{id}/fork:
+    parameters: [$ref: "#/components/parameters/id"]
+    post:
+      operationId: forkSandbox
+      summary: Make running copies of a sandbox, all or none
+      description: The copies have its memory, processes, disk, policy, labels and read-only volumes, and no name.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                count: {type: integer, minimum: 1, maximum: 100, default: 1}
+                labels: {$ref: "#/components/schemas/Strings", description: Laid over the parent's.}
+                leaseSeconds: {type: number, minimum: 1, description: A lease for each copy.}
+      responses:
+        "201":
+          description: The copies.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [sandboxes]
+                properties:
+                  sandboxes: {type: array, items: {$ref: "#/components/schemas/Sandbox"}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sandboxes/{id}/snapshots:
+    parameters: [$ref: "#/components/parameters/id"]
+    post:
+      operationId: createSnapshot
+      summary: Save a sandbox's memory, processes and disk, without its volumes
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                name: {type: string, minLength: 1, description: "Up to 128 bytes, unique among its owner's snapshots."}
+      responses:
+        "201": {$ref: "#/components/responses/Snapshot"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sandboxes/{id}/rollback:
+    parameters: [$ref: "#/components/parameters/id"]
+    post:
+      operationId: rollBackSandbox
+      summary: Return a sandbox to a snapshot of the same shape, and run it
+      description: Its volumes keep their contents.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [snapshot]
+              properties:
+                snapshot: {type: string, minLength: 1, description: A name or an id.}
+      responses:
+        "200": {$ref: "#/components/responses/Sandbox"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sandboxes/{id}/verify:
+    parameters: [$ref: "#/components/parameters/id"]
+    post:
+      operationId: verifySandbox
+      summary: Hash all that is saved of a sandbox, without waking it
+      description: Fails with `snapshot_damaged`, naming the file.
+      responses:
+        "204": {description: It is whole.}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/snapshots:
+    get:
+      operationId: listSnapshots
+      summary: List snapshots, oldest first
+      responses:
+        "200":
+          description: The snapshots.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [snapshots]
+                properties:
+                  snapshots: {type: array, items: {$ref: "#/components/schemas/Snapshot"}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/snapshots/{snapshot}:
+    parameters: [$ref: "#/components/parameters/snapshot"]
+    get:
+      operationId: getSnapshot
+      summary: Describe a snapshot
+      responses:
+        "200": {$ref: "#/components/responses/Snapshot"}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: deleteSnapshot
+      summary: Delete a snapshot
+      responses:
+        "204": {description: It is gone. Sandboxes that were made from it go on.}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/snapshots/{snapshot}/verify:
+    parameters: [$ref: "#/components/parameters/snapshot"]
+    post:
+      operationId: verifySnapshot
+      summary: Hash all of a snapshot's contents
+      description: Fails with `snapshot_damaged`, naming the file.
+      responses:
+        "204": {description: It is whole.}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/volumes:
+    post:
+      operationId: createVolume
+      summary: Make an empty disk that outlives sandboxes
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [name]
+              properties:
+                name: {type: string, minLength: 1, description: "Up to 128 bytes, unique among its owner's volumes."}
+                size: {$ref: "#/components/schemas/Size", default: 10GiB, description: "128 MiB to 1 TiB, sparse."}
+      responses:
+        "201": {$ref: "#/components/responses/Volume"}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: listVolumes
+      summary: List volumes, oldest first
+      responses:
+        "200":
+          description: The volumes.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [volumes]
+                properties:
+                  volumes: {type: array, items: {$ref: "#/components/schemas/Volume"}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/volumes/{volume}:
+    parameters: [$ref: "#/components/parameters/volume"]
+    get:
+      operationId: getVolume
+      summary: Describe a volume
+      responses:
+        "200": {$ref: "#/components/responses/Volume"}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: deleteVolume
+      summary: Delete a volume and its contents
+      description: Fails with `volume_in_use` while any sandbox has it.
+      responses:
+        "204": {description: It is gone.}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/usage:
+    get:
+      operationId: getUsage
+      summary: What was used, as the host measured it, and its price
+      parameters:
+        - {name: sandbox, in: query, description: "One sandbox's name or id. An id still answers after a stop.", schema: {type: string}}
+        - {name: owner, in: query, description: "For the administrator, who otherwise sees everyone's.", schema: {type: string}}
+        - {name: since, in: query, description: "A date or an RFC 3339 time. A run that spans it counts in proportion.", schema: {type: string, examples: ["2026-01-01"]}}
+      responses:
+        "200":
+          description: The report.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/UsageReport"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/keys:
+    post:
+      operationId: createKey
+      summary: Make an API key (administrator only)
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              oneOf: [required: [owner], required: [administrator]]
+              properties:
+                owner: {type: string, minLength: 1, description: "Any name but `admin`. Keys of one owner see the same things."}
+                administrator: {const: true, description: A key that can do all that the Unix socket can.}
+      responses:
+        "201":
+          description: The key.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Key"
+                required: [token]
+                properties:
+                  token: {type: string, description: It is shown only this once.}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: listKeys
+      summary: List API keys, oldest first (administrator only)
+      responses:
+        "200":
+          description: The keys.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [keys]
+                properties:
+                  keys: {type: array, items: {$ref: "#/components/schemas/Key"}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/keys/{key}:
+    parameters: [{name: key, in: path, required: true, description: A key's `id`., schema: {type: string, minLength: 1}}]
+    delete:
+      operationId: revokeKey
+      summary: Revoke an API key (administrator only)
+      responses:
+        "204": {description: It opens nothing more. Its owner's things stay.}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /metrics:
+    get:
+      operationId: getMetrics
+      summary: Metrics for Prometheus (administrator only)
+      responses:
+        "200":
+          description: In Prometheus's text format.
+          content:
+            text/plain: {}
         default: {$ref: "#/components/responses/Problem"}
 
   /v1/sandboxes/{id}/footprint:
@@ -706,6 +986,8 @@ components:
 
   parameters:
     id: {name: id, in: path, required: true, description: A sandbox's id or name., schema: {type: string, minLength: 1}}
+    snapshot: {name: snapshot, in: path, required: true, description: A snapshot's id or name., schema: {type: string, minLength: 1}}
+    volume: {name: volume, in: path, required: true, description: A volume's id or name., schema: {type: string, minLength: 1}}
     process: {name: process, in: path, required: true, description: A process's `id`., schema: {type: string, minLength: 1}}
     port: {name: port, in: path, required: true, schema: {$ref: "#/components/schemas/Port"}}
     path:
@@ -731,6 +1013,16 @@ components:
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Sandbox"}
+    Snapshot:
+      description: The snapshot.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Snapshot"}
+    Volume:
+      description: The volume.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Volume"}
     Network:
       description: The sandbox's network.
       content:
@@ -798,24 +1090,152 @@ components:
           type: number
           minimum: 1
           description: Unless the lease is extended in time, the sandbox stops, or pauses if it has a name.
+        keepDays: {type: integer, minimum: 1, maximum: 365, default: 30, description: How long it is kept once paused.}
+        spendingCap: {type: number, exclusiveMinimum: 0, description: "Dollars, over its whole life. It pauses there."}
+        snapshot: {type: string, minLength: 1, description: "The name or id of a snapshot to start from. It brings its own shape: give none."}
+        volumes:
+          type: array
+          maxItems: 8
+          items:
+            type: object
+            additionalProperties: false
+            required: [volume, path]
+            properties:
+              volume: {type: string, minLength: 1, description: A name or an id.}
+              path: {type: string, pattern: "^/"}
+              readOnly: {type: boolean, default: false}
         network: {$ref: "#/components/schemas/NetworkSettings"}
         coldBoot: {type: boolean, default: false, description: Boot Linux instead of restoring a template.}
 
+    UpdateSandbox:
+      type: object
+      additionalProperties: false
+      description: What is left out stays as it is.
+      properties:
+        labels: {$ref: "#/components/schemas/Strings", description: Laid over those that it has.}
+        removeLabels: {type: array, items: {type: string}}
+        idlePauseSeconds: {type: number, minimum: 0}
+        keepDays: {type: integer, minimum: 1, maximum: 365, description: Counted from now at the earliest.}
+        spendingCap: {oneOf: [{type: number, exclusiveMinimum: 0}, {const: none}]}
+        leaseSeconds: {type: number, minimum: 0, description: "A new lease from now, or with 0 none."}
+
     Sandbox:
       type: object
-      required: [id, name, state, reason, cpus, memory, disk, image, labels, idlePauseSeconds, lease, createdAt]
+      required: [id, name, owner, state, reason, pauseReason, cpus, memory, disk, image, labels, idlePauseSeconds,
+                 keepDays, keptUntil, spendingCap, lease, volumes, forkedFrom, storedBytes, lastSnapshotBytes, createdAt]
       properties:
         id: {type: string}
         name: {type: [string, "null"]}
         state: {enum: [running, paused, crashed, stopped]}
         reason: {type: [string, "null"], description: Why it crashed.}
+        pauseReason: {enum: [idle, requested, lease_ended, spending_cap, shutdown, null], description: Null unless it is paused.}
+        owner: {type: string}
         cpus: {type: integer}
         memory: {type: integer, description: Bytes.}
         disk: {type: integer, description: Bytes.}
         image: {type: string}
         labels: {$ref: "#/components/schemas/Strings"}
         idlePauseSeconds: {type: integer}
+        keepDays: {type: integer}
+        keptUntil: {oneOf: [$ref: "#/components/schemas/Time", type: "null"], description: When it is deleted unless it runs again.}
+        spendingCap: {type: [number, "null"]}
         lease: {oneOf: [$ref: "#/components/schemas/Lease", type: "null"]}
+        volumes:
+          type: array
+          items:
+            type: object
+            required: [id, name, path, readOnly]
+            properties:
+              id: {type: string}
+              name: {type: string}
+              path: {type: string}
+              readOnly: {type: boolean}
+        forkedFrom: {type: [string, "null"], description: Its parent's id.}
+        storedBytes: {type: integer, description: Apart from its image and template.}
+        lastSnapshotBytes: {type: integer, description: "What its last pause, fork or snapshot wrote."}
+        createdAt: {$ref: "#/components/schemas/Time"}
+
+    Snapshot:
+      type: object
+      required: [id, name, owner, sandboxId, storedBytes, createdAt]
+      properties:
+        id: {type: string}
+        name: {type: [string, "null"]}
+        owner: {type: string}
+        sandboxId: {type: [string, "null"], description: What it was taken of.}
+        storedBytes: {type: integer}
+        createdAt: {$ref: "#/components/schemas/Time"}
+
+    Volume:
+      type: object
+      required: [id, name, owner, size, storedBytes, mounts, createdAt]
+      properties:
+        id: {type: string}
+        name: {type: string}
+        owner: {type: string}
+        size: {type: integer, description: Its capacity in bytes.}
+        storedBytes: {type: integer}
+        mounts:
+          type: array
+          description: One writer, or any number of readers.
+          items:
+            type: object
+            required: [sandboxId, path, readOnly]
+            properties:
+              sandboxId: {type: string}
+              path: {type: string}
+              readOnly: {type: boolean}
+        createdAt: {$ref: "#/components/schemas/Time"}
+
+    Usage:
+      type: object
+      required: [runs, runningSeconds, cpuSeconds, billedCpuSeconds, memoryGibSeconds, storageGibSeconds, storedBytes, cost]
+      properties:
+        runs: {type: integer, description: A run lasts from a start or wake to the next pause or end.}
+        runningSeconds: {type: number}
+        cpuSeconds: {type: number}
+        billedCpuSeconds: {type: number, description: "For each run, the larger of its CPU use and a twentieth of a vCPU."}
+        memoryGibSeconds: {type: number, description: Reserved while running.}
+        storageGibSeconds: {type: number}
+        storedBytes: {type: integer, description: At present.}
+        cost:
+          type: object
+          description: In dollars.
+          required: [cpu, memory, storage, total]
+          properties:
+            cpu: {type: number}
+            memory: {type: number}
+            storage: {type: number}
+            total: {type: number}
+    UsageReport:
+      type: object
+      required: [rates, total, sandboxes]
+      properties:
+        rates:
+          type: object
+          description: In dollars.
+          required: [vcpuHour, memoryGibHour, storageGibMonth]
+          properties:
+            vcpuHour: {type: number}
+            memoryGibHour: {type: number}
+            storageGibMonth: {type: number}
+        total: {$ref: "#/components/schemas/Usage", description: "With stopped sandboxes, snapshots and volumes."}
+        sandboxes:
+          type: array
+          description: Those that still exist.
+          items:
+            $ref: "#/components/schemas/Usage"
+            required: [id, name]
+            properties:
+              id: {type: string}
+              name: {type: [string, "null"]}
+
+    Key:
+      type: object
+      required: [id, owner, createdAt]
+      properties:
+        id: {type: string}
+        owner: {type: string}
         createdAt: {$ref: "#/components/schemas/Time"}
 
     Lease:
