@@ -1,0 +1,138 @@
+"""Fixtures for the end-to-end tests. One host and one service serve the whole run."""
+
+import shutil
+import signal
+import tempfile
+from pathlib import Path
+
+import pytest
+from harness import BUILD, Service, direct_host
+from harness.api import DEFAULT
+from harness.emulated_host import EmulatedHost
+
+KEPT_HOST = BUILD / "e2e-host"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="also run the tests marked `full`")
+    parser.addoption(
+        "--keep-host",
+        action="store_true",
+        help="use the emulated host and templates that the last such run left, and leave them",
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--full"):
+        slow = [item for item in items if item.get_closest_marker("full")]
+        config.hook.pytest_deselected(items=slow)
+        items[:] = [item for item in items if item not in slow]
+
+
+@pytest.fixture(scope="session")
+def host(request):
+    """The machine that the service runs on."""
+    if request.config.getoption("--keep-host"):
+        host = EmulatedHost(KEPT_HOST)
+        host.boot()
+        yield host
+        host.disconnect()
+        return
+    # /tmp is often in memory.
+    folder = Path(tempfile.mkdtemp(prefix="hutch-e2e-", dir="/var/tmp"))
+    host = direct_host.DirectHost(folder) if direct_host.is_possible() else EmulatedHost(folder)
+    try:
+        host.boot()
+        yield host
+    finally:
+        host.cut_power()
+        shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="session")
+def shared_service(host, tmp_path_factory):
+    """The run's service, for fixtures that outlive a test. Tests ask for `service`."""
+    service = Service(host, host.state_dir / "home", tmp_path_factory.mktemp("log") / "service.log")
+    service.start()
+    service.stop_sandboxes()
+    yield service
+    service.stop()
+
+
+@pytest.fixture
+def service(shared_service, request):
+    """The run's service. Afterwards it is running, without the sandboxes that the test made."""
+    watch_log(request, shared_service)
+    shared_service.revive()
+    earlier = shared_service.sandbox_ids()
+    yield shared_service
+    shared_service.revive()
+    shared_service.stop_sandboxes(keep=earlier)
+
+
+@pytest.fixture
+def make_service(host, request, tmp_path):
+    """Starts another service on the host: `make_service("--flag", prefix=[...], home=...)`.
+
+    With a home of its own it must boot its own templates, so prefer `service` where that will do.
+    """
+    services = []
+
+    def make(*flags, prefix=(), home=None):
+        log = tmp_path / f"service-{len(services)}.log"
+        service = Service(host, home or host.make_dir(), log, flags, prefix)
+        watch_log(request, service)
+        service.start()
+        services.append(service)
+        return service
+
+    yield make
+    for service in services:
+        if service.running():
+            service.stop_sandboxes()
+        service.stop(signal.SIGKILL)
+
+
+@pytest.fixture
+def api(service):
+    """HTTP to the service. After a restart, use `service.api`."""
+    return service.api
+
+
+@pytest.fixture
+def cli(service):
+    """The hutch command, pointed at the service: `cli("ps", "--json").stdout`."""
+    return service.cli
+
+
+@pytest.fixture
+def sandbox(service):
+    """A fresh sandbox on the minimal image, with 1 vCPU and 256 MiB."""
+    return service.create()
+
+
+@pytest.fixture
+def default_sandbox(service):
+    """A fresh sandbox on the default image, with 1 vCPU and 1 GiB."""
+    return service.create(**DEFAULT)
+
+
+WATCHED_LOGS = pytest.StashKey[list]()
+
+
+def watch_log(request, service):
+    service.log.touch()
+    request.node.stash.setdefault(WATCHED_LOGS, []).append(
+        (service.log, service.log.stat().st_size)
+    )
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """A failure shows what the services logged during the test."""
+    report = yield
+    if report.failed:
+        for log, start in item.stash.get(WATCHED_LOGS, []):
+            text = log.read_bytes()[start:][-8000:].decode(errors="replace")
+            report.sections.append((f"{log.name} during the test", text))
+    return report
