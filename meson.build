@@ -49,3 +49,4 @@ subdir('host')
 executable('hutch-emulator', 'host/emulated/main.cc', dependencies: emulated_dep)
 
 subdir('tests/unit')
+subdir('tests/fuzz')

@@ -1,0 +1,34 @@
+# Each NAME_fuzz.cc defines fuzz::run(). In a build for libFuzzer (see docs/devices.md) it becomes a
+# fuzzer; in any other it is a test that makes a short seeded pass.
+libfuzzer = '-fsanitize=fuzzer-no-link' in get_option('cpp_args')
+
+fuzz_dep = declare_dependency(
+  link_whole: static_library(
+    'fuzz_main',
+    libfuzzer ? 'libfuzzer_main.cc' : 'seeded_main.cc',
+    dependencies: base_dep,
+  ),
+  link_args: libfuzzer ? ['-fsanitize=fuzzer'] : [],
+  dependencies: base_dep,
+)
+
+hostile_driver_dep = declare_dependency(
+  link_with: static_library('hostile_driver', 'hostile_driver.cc', dependencies: fake_driver_dep),
+  dependencies: [fake_driver_dep, devices_dep],
+)
+
+fuzz_targets = {
+  'balloon': hostile_driver_dep,
+  'block': hostile_driver_dep,
+  'net': hostile_driver_dep,
+  'serial': devices_dep,
+  'virtio': hostile_driver_dep,
+  'vsock': hostile_driver_dep,
+}
+
+foreach name, dependency : fuzz_targets
+  target = executable(name + '_fuzz', name + '_fuzz.cc', dependencies: [fuzz_dep, dependency])
+  if not libfuzzer
+    test(name + '_fuzz', target, timeout: 120)
+  endif
+endforeach
