@@ -64,6 +64,7 @@ class ProcessOutput {
 
   std::unique_ptr<AgentCall> call_;
   ProcessInfo process_;
+  bool was_there_ = false;
   OutputOffsets offsets_;
   std::optional<ExitStatus> exit_;
 };
@@ -72,10 +73,14 @@ class ProcessOutput {
 // throws kProcessNotFound, and a requested stop kCancelled. Safe from many threads.
 class GuestProcesses {
  public:
+  enum class OnStop : uint8_t { kKill, kLeaveRunning };
+
   explicit GuestProcesses(std::shared_ptr<AgentConnections> connections);
 
-  // Runs to the end with `input` as all of its standard input. A requested stop kills it.
-  CommandResult run(Command command, std::string_view input = {}, std::stop_token stop = {}) const;
+  // Runs to the end with `input` as all of its standard input. A call that joins a process
+  // gives it no input. So a stop always kills one that has had only a part of a large input.
+  CommandResult run(Command command, std::string_view input = {}, std::stop_token stop = {},
+                    OnStop on_stop = OnStop::kKill) const;
 
   // Starts in the background.
   ProcessInfo start(Command command, std::stop_token stop = {}) const;

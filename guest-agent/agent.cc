@@ -1,0 +1,134 @@
+#include "guest-agent/agent.h"
+
+#include <sys/socket.h>
+
+// This needs <sys/socket.h> before it.
+#include <linux/vm_sockets.h>
+
+#include "base/fail.h"
+#include "guest-agent/files/paths.h"
+#include "guest-agent/machine/console.h"
+#include "guest-agent/processes/process_calls.h"
+#include "guest-agent/tunnel.h"
+
+namespace hutch::agent {
+namespace {
+
+Fd listen_on_vsock() {
+  Fd listener(check(::socket(AF_VSOCK, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0),
+                    "make a vsock socket"));
+  const sockaddr_vm address{
+      .svm_family = AF_VSOCK, .svm_port = kVsockPort, .svm_cid = VMADDR_CID_ANY};
+  check(::bind(listener.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address),
+        "bind vsock port {}", kVsockPort);
+  check(::listen(listener.get(), SOMAXCONN), "listen on vsock port {}", kVsockPort);
+  return listener;
+}
+
+}  // namespace
+
+Agent::Agent(Disk root_disk, Users& users)
+    : root_disk_(std::move(root_disk)),
+      root_disk_size_(root_disk_.device_size()),
+      users_(users),
+      launcher_(users),
+      processes_(loop_, launcher_),
+      workers_(loop_),
+      files_(workers_, users, kWorkspace),
+      server_(loop_, std::bind_front(&Agent::dispatch, this),
+              std::bind_front(&Agent::connect, this)),
+      listener_(listen_on_vsock()),
+      listener_watch_(loop_.watch(listener_.get(), EPOLLIN, [this](uint32_t) { accept(); })) {}
+
+void Agent::run() {
+  while (true) {
+    // If PID 1 ends, the kernel panics. And a call must get its reply whatever else has failed.
+    attempt("handle an event", [&] { loop_.run_once(std::chrono::milliseconds(-1)); });
+    attempt("reply", [&] { server_.flush(); });
+    attempt("tidy up", [&] { processes_.tidy(); });
+  }
+}
+
+void Agent::accept() {
+  if (Fd socket{::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)}) {
+    server_.add_stream(std::move(socket));
+  }
+}
+
+void Agent::connect(Fd stream, uint64_t call, Connect request) {
+  workers_.run([stream = std::make_shared<Fd>(std::move(stream)), call, request] {
+    run_tunnel(stream->get(), call, request);
+  });
+}
+
+std::unique_ptr<CallHandler> Agent::dispatch(Call& call, const Frame& request) {
+  const MessageType type = request.header.type;
+  if (type >= MessageType::kReadFile) {
+    return files_.serve(call, request);
+  }
+  if (type >= MessageType::kStart) {
+    return serve_process_call(processes_, call, request);
+  }
+  return serve_machine_call(call, request);
+}
+
+std::unique_ptr<CallHandler> Agent::serve_machine_call(Call& call, const Frame& request) {
+  switch (request.header.type) {
+    case Hello::kType:
+      call.send(AgentInfo{});
+      return nullptr;
+    case Prepare::kType:
+      return prepare(call, request);
+    case Sync::kType:
+      return in_background(call, request, ::sync);
+    case Settle::kType:
+      server_.drop_all_but(call);
+      processes_.forget_finished();
+      ::sync();
+      call.send(Done{});
+      return nullptr;
+    case Mount::kType:
+      return in_background(call, request,
+                           [this, mount = request.as<Mount>(), owner = users_.find("")] {
+                             volumes_.mount(mount.volume, owner);
+                           });
+    case Unmount::kType:
+      return in_background(call, request, [this, unmount = request.as<Unmount>()] {
+        volumes_.unmount(unmount.slot, unmount.write_back);
+      });
+    default:
+      fail_unexpected(request.header.type);
+  }
+}
+
+std::unique_ptr<CallHandler> Agent::prepare(Call& call, const Frame& request) {
+  auto [time_ns, seed, setup] = request.as<Prepare>();
+  identity_.reseed(seed);
+  set_clock(time_ns);
+  identity_.set_host_name(setup.host_name);
+  launcher_.set_environment(std::move(setup.environment));
+  if (setup.new_identity) {
+    server_.drop_all_but(call);
+  }
+  if (setup.disk_size <= root_disk_size_) {
+    call.send(AgentInfo{});
+    return nullptr;
+  }
+  const auto grow = [this, size = setup.disk_size] {
+    root_disk_.await_device_size(size);
+    root_disk_.grow();
+    root_disk_size_ = size;
+  };
+  return in_background(call, request, grow, AgentInfo{});
+}
+
+std::unique_ptr<CallHandler> Agent::in_background(Call& call, const Frame& request,
+                                                  std::function<void()> work, Message reply) {
+  return workers_.serve(call, request,
+                        [work = std::move(work), reply = std::move(reply)](const Frame&) {
+                          work();
+                          return Workers::Reply{reply};
+                        });
+}
+
+}  // namespace hutch::agent

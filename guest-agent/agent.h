@@ -1,0 +1,52 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+
+#include "base/event_loop.h"
+#include "guest-agent/files/file_service.h"
+#include "guest-agent/machine/disk.h"
+#include "guest-agent/machine/identity.h"
+#include "guest-agent/machine/volumes.h"
+#include "guest-agent/processes/launch.h"
+#include "guest-agent/processes/process_table.h"
+#include "guest-agent/server.h"
+#include "guest-agent/users.h"
+#include "guest-agent/workers.h"
+
+namespace hutch::agent {
+
+// The agent of a booted machine. One loop serves the host and the processes, and whatever can block
+// goes to a thread. With nothing to do it sleeps, and has no timer running.
+class Agent {
+ public:
+  Agent(Disk root_disk, Users& users);
+
+  [[noreturn]] void run();
+
+ private:
+  void accept();
+  void connect(Fd stream, uint64_t call, Connect request);
+  std::unique_ptr<CallHandler> dispatch(Call& call, const Frame& request);
+  std::unique_ptr<CallHandler> serve_machine_call(Call& call, const Frame& request);
+  std::unique_ptr<CallHandler> prepare(Call& call, const Frame& request);
+  std::unique_ptr<CallHandler> in_background(Call& call, const Frame& request,
+                                             std::function<void()> work, Message reply = Done{});
+
+  Disk root_disk_;
+  std::atomic<uint64_t> root_disk_size_;
+  Users& users_;
+  Identity identity_;
+  Volumes volumes_;
+  Launcher launcher_;
+  EventLoop loop_;
+  ProcessTable processes_;
+  Workers workers_;
+  FileService files_;
+  Server server_;
+  Fd listener_;
+  EventLoop::Watch listener_watch_;
+};
+
+}  // namespace hutch::agent

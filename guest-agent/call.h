@@ -1,0 +1,83 @@
+#pragma once
+
+#include <chrono>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "guest-agent/protocol/messages.h"
+
+namespace hutch::agent {
+
+// The work behind a call that is not answered at once. What it throws is the call's Failure.
+class CallHandler {
+ public:
+  enum class State : uint8_t { kOpen, kFinished };
+
+  virtual ~CallHandler() = default;
+
+  // Sends what it can, at the end of a turn of the loop in which the call was woken.
+  virtual State advance() = 0;
+
+  // Gets each request after the first.
+  virtual void on_request(const Frame& request) { fail_unexpected(request.header.type); }
+
+  // The host has given the call up.
+  virtual void on_hang_up() {}
+
+  // How long the call is kept after its stream has broken.
+  virtual std::chrono::seconds grace() const { return kDefaultGrace; }
+  static constexpr std::chrono::minutes kDefaultGrace{10};
+};
+
+class Call;
+
+// Serves a call's first request: sends the reply and returns nothing, or returns a handler.
+using Dispatcher = std::function<std::unique_ptr<CallHandler>(Call& call, const Frame& request)>;
+
+Failure to_failure(const std::exception& error);
+
+// The agent's side of one call, whichever stream carries it.
+class Call {
+ public:
+  // `on_wake` asks for advance() at the end of the loop's turn.
+  Call(uint64_t id, std::function<void()> on_wake);
+
+  // For handlers.
+  uint64_t id() const { return id_; }
+  void send(const Message& message);
+  bool has_room() const { return unconfirmed_.size() < kWindowSize; }
+  void wake();
+
+  // For the server.
+  void receive(const Frame& frame, const Dispatcher& dispatch);
+  void advance();
+  void hang_up();
+  std::chrono::seconds grace() const;
+  std::string_view unwritten() const { return std::string_view(unconfirmed_).substr(written_); }
+  void mark_written(size_t count) { written_ += count; }
+  void write_again() { written_ = 0; }
+
+ private:
+  bool can_follow(const FrameHeader& header) const;
+  void give_up(const FrameHeader& header);
+  void confirm(uint64_t count);
+  void serve(const Frame& request, const Dispatcher& dispatch);
+  void finish_with(const Failure& failure);
+
+  uint64_t id_;
+  std::function<void()> on_wake_;
+  bool awake_ = false;
+  uint64_t received_ = 0;
+
+  // The host has `confirmed_` bytes. Of those that follow, the present stream has had `written_`.
+  uint64_t confirmed_ = 0;
+  std::string unconfirmed_;
+  size_t written_ = 0;
+
+  std::unique_ptr<CallHandler> handler_;
+};
+
+}  // namespace hutch::agent

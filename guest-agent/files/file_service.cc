@@ -1,0 +1,178 @@
+#include "guest-agent/files/file_service.h"
+
+#include <cstdio>
+#include <optional>
+
+#include "base/fail.h"
+#include "base/text.h"
+#include "guest-agent/files/paths.h"
+#include "guest-agent/files/transfers.h"
+#include "guest-agent/files/walk.h"
+
+namespace hutch::agent {
+namespace {
+
+using Reply = Workers::Reply;
+
+uint32_t checked_mode(uint32_t mode) {
+  if ((mode & ~ALLPERMS) != 0) {
+    fail(ErrorCode::kInvalidArgument, "{:#o} is not a file mode; the highest is 07777", mode);
+  }
+  return mode;
+}
+
+// One call about a file, with what it has open between requests.
+class FileCall {
+ public:
+  FileCall(User user, Path workspace, std::string given_path)
+      : user_(std::move(user)),
+        workspace_(std::move(workspace)),
+        given_path_(std::move(given_path)),
+        path_(resolve(workspace_, given_path_)) {}
+
+  Reply step(const Frame& request) {
+    const ActingAs acting(user_);
+    if (upload_) {
+      return write(request.as<FilePiece>());
+    }
+    if (download_ || walk_) {
+      request.as<Next>();
+      return download_ ? read() : list();
+    }
+    return begin(request);
+  }
+
+ private:
+  Reply begin(const Frame& request) {
+    switch (request.header.type) {
+      case ReadFile::kType:
+        return begin_read(request.as<ReadFile>());
+      case WriteFile::kType:
+        return begin_write(request.as<WriteFile>());
+      case ListFiles::kType:
+        walk_.emplace(path_, request.as<ListFiles>().depth);
+        return list();
+      case Stat::kType:
+        return stat(request.as<Stat>().follow_link);
+      case Remove::kType:
+        return remove(request.as<Remove>().recursive);
+      case Rename::kType:
+        return rename(resolve(workspace_, request.as<Rename>().to));
+      case MakeDirectory::kType:
+        make_directories(path_);
+        return {Done{}};
+      case MakeSymlink::kType:
+        return make_symlink(request.as<MakeSymlink>().link_target);
+      case SetMode::kType:
+        return set_mode(checked_mode(request.as<SetMode>().mode));
+      default:
+        fail_unexpected(request.header.type);
+    }
+  }
+
+  Reply begin_read(const ReadFile& request) {
+    download_.emplace(path_, request.offset, request.length);
+    return read();
+  }
+
+  Reply read() {
+    const FilePiece piece = download_.value().next();
+    return {piece, piece.last};
+  }
+
+  Reply begin_write(const WriteFile& request) {
+    if (given_path_.ends_with('/')) {
+      fail_on(EISDIR, "write", workspace_ / given_path_);
+    }
+    checked_mode(request.mode.value_or(0));
+    upload_.emplace(path_, request.mode);
+    return write(request.piece);
+  }
+
+  Reply write(const FilePiece& piece) {
+    Upload& upload = upload_.value();
+    upload.append(piece.bytes);
+    return piece.last ? Reply{FileStatus{upload.commit()}} : Reply{Done{}, false};
+  }
+
+  Reply list() {
+    const FileBatch batch = walk_.value().next_batch();
+    return {batch, batch.last};
+  }
+
+  Reply stat(bool follow_link) const {
+    struct stat status{};
+    const int flags = follow_link ? 0 : AT_SYMLINK_NOFOLLOW;
+    check_on(::fstatat(AT_FDCWD, path_.c_str(), &status, flags), "find", path_);
+    FileInfo info = describe(path_, status);
+    if (info.type == FileType::kSymlink) {
+      info.link_target = read_link(AT_FDCWD, path_.c_str());
+    }
+    return {FileStatus{std::move(info)}};
+  }
+
+  Reply remove(bool recursive) const {
+    // As with rm, so that a path that was left empty by mistake does not cost the workspace.
+    const Path name = resolve("", given_path_).filename();
+    if (name.empty() || name == "..") {
+      fail(ErrorCode::kInvalidArgument, "cannot remove {}: give the folder's own name",
+           quote(given_path_));
+    }
+    if (::remove(path_.c_str()) < 0) {
+      std::error_code error(errno, std::generic_category());
+      if (recursive && error == std::errc::directory_not_empty) {
+        std::filesystem::remove_all(path_, error);
+      }
+      if (error) {
+        fail_on(error.value(), "remove", path_);
+      }
+    }
+    return {Done{}};
+  }
+
+  Reply rename(const Path& to) const {
+    struct stat status{};
+    check_on(::lstat(path_.c_str(), &status), "rename", path_);
+    make_directories(to.parent_path());
+    const std::string verb = fmt::format("rename {} to", quote(path_.native()));
+    check_on(::rename(path_.c_str(), to.c_str()), verb, to);
+    return {Done{}};
+  }
+
+  Reply make_symlink(const std::string& target) const {
+    if (target.empty() || target.find('\0') != std::string::npos) {
+      fail(ErrorCode::kInvalidArgument, "a link cannot point to {}", quote(target));
+    }
+    make_directories(path_.parent_path());
+    const Path draft = draft_beside(path_);
+    check_on(::symlink(target.c_str(), draft.c_str()), "make the link", path_);
+    move_draft(draft, path_);
+    return {Done{}};
+  }
+
+  Reply set_mode(uint32_t mode) const {
+    check_on(::chmod(path_.c_str(), mode), "change the mode of", path_);
+    return {Done{}};
+  }
+
+  User user_;
+  Path workspace_;
+  std::string given_path_;
+  Path path_;
+  std::optional<Download> download_;
+  std::optional<Upload> upload_;
+  std::optional<Walk> walk_;
+};
+
+}  // namespace
+
+std::unique_ptr<CallHandler> FileService::serve(Call& call, const Frame& request) {
+  auto target = decode_body<FileTarget>(request.payload);
+  auto file_call =
+      std::make_shared<FileCall>(users_.find(target.user), workspace_, std::move(target.path));
+  return workers_.serve(call, request, [file_call = std::move(file_call)](const Frame& next) {
+    return file_call->step(next);
+  });
+}
+
+}  // namespace hutch::agent

@@ -1,0 +1,130 @@
+#include "guest-agent/files/transfers.h"
+
+#include <algorithm>
+
+#include "base/fail.h"
+#include "base/text.h"
+#include "guest-agent/files/paths.h"
+
+namespace hutch::agent {
+namespace {
+
+void require_regular(const struct stat& status, std::string_view verb, const Path& path) {
+  if (S_ISDIR(status.st_mode)) {
+    fail_on(EISDIR, verb, path);
+  }
+  if (!S_ISREG(status.st_mode)) {
+    fail(ErrorCode::kInvalidArgument,
+         "cannot {} {}: it is a pipe, socket or device; use a command instead", verb,
+         quote(path.native()));
+  }
+}
+
+// Where a write to `path` would land. That file need not exist.
+Path follow_links(const Path& path) {
+  constexpr int kMaxLinks = 40;
+  Path destination = path;
+  for (int links = 0; links < kMaxLinks; ++links) {
+    const std::string target = read_link(AT_FDCWD, destination.c_str());
+    if (target.empty()) {
+      return destination;
+    }
+    destination = resolve(destination.parent_path(), target);
+  }
+  fail_on(ELOOP, "write", path);
+}
+
+}  // namespace
+
+Download::Download(Path path, uint64_t offset, uint64_t length)
+    : path_(std::move(path)), offset_(offset), length_left_(length) {
+  // Merely opening a pipe or a device has effects, so look first.
+  struct stat status{};
+  check_on(::stat(path_.c_str(), &status), "read", path_);
+  require_regular(status, "read", path_);
+  constexpr int kFlags = O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
+  file_ = Fd(check_on(::open(path_.c_str(), kFlags), "read", path_));
+  check_on(::fstat(file_.get(), &status), "read", path_);
+  unsent_info_ = describe(path_, status);
+
+  // The kernel refuses a range that ends past the largest offset.
+  length_left_ = std::min(length, uint64_t{INT64_MAX} - std::min<uint64_t>(offset, INT64_MAX));
+
+  // One byte more than a small file has, so that its first piece finds its end.
+  piece_size_ = std::clamp<uint64_t>(unsent_info_->size + 1, 16 * kKiB, kPieceSize);
+}
+
+FilePiece Download::next() {
+  FilePiece piece{.info = std::exchange(unsent_info_, std::nullopt)};
+  piece.bytes.resize(std::min<uint64_t>(piece_size_, length_left_));
+  size_t filled = 0;
+  while (filled < piece.bytes.size()) {
+    const ssize_t count = ::pread(file_.get(), piece.bytes.data() + filled,
+                                  piece.bytes.size() - filled, static_cast<off_t>(offset_));
+    if (check_on(static_cast<int>(count), "read", path_) == 0) {
+      length_left_ = 0;
+      break;
+    }
+    filled += count;
+    offset_ += count;
+    length_left_ -= count;
+  }
+  piece.bytes.resize(filled);
+  piece.last = length_left_ == 0;
+  return piece;
+}
+
+Upload::Upload(Path path, std::optional<uint32_t> mode)
+    : path_(std::move(path)), destination_(follow_links(path_)) {
+  struct stat old{};
+  const bool replaces = ::stat(destination_.c_str(), &old) == 0;
+  if (replaces) {
+    require_regular(old, "write", path_);
+    mode_ = old.st_mode & ALLPERMS;
+    // Renaming would get past a file's own protection. Only a caller who sets a mode means that.
+    if (!mode) {
+      check_on(::faccessat(AT_FDCWD, destination_.c_str(), W_OK, AT_EACCESS), "write", path_);
+    }
+  } else if (errno == ENOENT) {
+    make_directories(destination_.parent_path());
+  } else {
+    fail_on(errno, "write", path_);
+  }
+  mode_ = mode.value_or(mode_);
+
+  constexpr int kFlags = O_WRONLY | O_TMPFILE | O_CLOEXEC;
+  file_ = Fd(check_on(::open(destination_.parent_path().c_str(), kFlags, 0600), "write", path_));
+  if (replaces && ::fchown(file_.get(), old.st_uid, old.st_gid) < 0 && !mode) {
+    // Only root can give a file away, and these bits must not pass to a new owner.
+    mode_ &= ~(S_ISUID | S_ISGID);
+  }
+}
+
+void Upload::append(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(file_.get(), bytes.data(), bytes.size());
+    bytes.remove_prefix(check_on(static_cast<int>(count), "write", path_));
+  }
+}
+
+FileInfo Upload::commit() {
+  check_on(::fchmod(file_.get(), mode_), "write", path_);
+  struct stat status{};
+  check_on(::fstat(file_.get(), &status), "write", path_);
+
+  const std::string source = fmt::format("/proc/self/fd/{}", file_.get());
+  const auto link_as = [&](const Path& name) {
+    return ::linkat(AT_FDCWD, source.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW);
+  };
+  if (link_as(destination_) < 0) {
+    if (errno != EEXIST) {
+      fail_on(errno, "write", path_);
+    }
+    const Path draft = draft_beside(destination_);
+    check_on(link_as(draft), "write", path_);
+    move_draft(draft, destination_);
+  }
+  return describe(path_, status);
+}
+
+}  // namespace hutch::agent

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+
+#include "base/fd.h"
+#include "base/file.h"
+#include "guest-agent/protocol/messages.h"
+
+namespace hutch::agent {
+
+// A range of a regular file, in pieces.
+class Download {
+ public:
+  Download(Path path, uint64_t offset, uint64_t length);
+
+  FilePiece next();
+
+ private:
+  Path path_;
+  Fd file_;
+  std::optional<FileInfo> unsent_info_;
+  uint64_t offset_;
+  uint64_t length_left_;
+  size_t piece_size_ = kPieceSize;
+};
+
+// A file that has no name until it is whole. So no program sees a part of it, and neither a failed
+// upload nor a crash leaves anything behind.
+class Upload {
+ public:
+  Upload(Path path, std::optional<uint32_t> mode);
+
+  void append(std::string_view bytes);
+  FileInfo commit();
+
+ private:
+  Path path_;
+  Path destination_;
+  Fd file_;
+  mode_t mode_ = 0644;
+};
+
+}  // namespace hutch::agent

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <dirent.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/fd.h"
+#include "base/file.h"
+#include "guest-agent/protocol/messages.h"
+
+namespace hutch::agent {
+
+// Lists a folder depth first, in batches, and follows no link below it.
+class Walk {
+ public:
+  Walk(const Path& root, uint32_t depth);
+
+  FileBatch next_batch();
+
+ private:
+  struct CloseDirectory {
+    void operator()(DIR* directory) const { ::closedir(directory); }
+  };
+
+  struct Level {
+    std::unique_ptr<DIR, CloseDirectory> directory;
+    std::string prefix;
+
+    // The next name is at the back.
+    std::vector<std::string> names;
+
+    void read_names();
+  };
+
+  void enter(Fd directory, std::string prefix);
+  std::optional<FileInfo> visit(const std::string& name);
+
+  uint32_t depth_;
+  std::vector<Level> levels_;
+};
+
+}  // namespace hutch::agent

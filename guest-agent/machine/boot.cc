@@ -1,0 +1,151 @@
+#include "guest-agent/machine/boot.h"
+
+#include <net/if.h>
+#include <sys/ioctl.h>
+#include <sys/mount.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#include <array>
+
+#include "base/fail.h"
+#include "base/io.h"
+#include "guest-agent/files/paths.h"
+#include "guest-agent/machine/console.h"
+
+namespace hutch::agent {
+namespace {
+
+constexpr const char* kImageDevice = "/dev/vda";
+constexpr const char* kRootDevice = "/dev/vdb";
+
+void mount_kernel_file_systems() {
+  constexpr unsigned long kPlain = MS_NOSUID | MS_NODEV;
+  mount_at("/proc", "proc", "proc", kPlain | MS_NOEXEC);
+  mount_at("/sys", "sysfs", "sysfs", kPlain | MS_NOEXEC);
+  mount_at("/sys/fs/cgroup", "cgroup2", "cgroup2", kPlain | MS_NOEXEC);
+  mount_at("/dev", "devtmpfs", "devtmpfs", MS_NOSUID);
+  mount_at("/dev/pts", "devpts", "devpts", MS_NOSUID | MS_NOEXEC, "gid=5,mode=620,ptmxmode=666");
+  mount_at("/dev/mqueue", "mqueue", "mqueue", kPlain | MS_NOEXEC);
+
+  // No process can be killed to free these, so together they must leave room.
+  mount_at("/dev/shm", "shm", "tmpfs", kPlain, "mode=1777,size=50%");
+  mount_at("/run", "run", "tmpfs", kPlain, "mode=755,size=10%");
+}
+
+// What udev and systemd-tmpfiles do elsewhere.
+void add_usual_files() {
+  check(::symlink("/proc/self/fd", "/dev/fd"), "make /dev/fd");
+  check(::symlink("/proc/self/fd/0", "/dev/stdin"), "make /dev/stdin");
+  check(::symlink("/proc/self/fd/1", "/dev/stdout"), "make /dev/stdout");
+  check(::symlink("/proc/self/fd/2", "/dev/stderr"), "make /dev/stderr");
+  make_directories("/run/lock");
+  ::chmod("/run/lock", 01777);
+  ::chmod("/dev/fuse", 0666);
+  ::chmod("/dev/net/tun", 0666);
+}
+
+void bring_up_loopback() {
+  const Fd socket(check(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "make a socket"));
+  ifreq request{.ifr_ifrn = {"lo"}};
+  request.ifr_flags = IFF_UP;
+  check(::ioctl(socket.get(), SIOCSIFFLAGS, &request), "bring up loopback");
+}
+
+void append_line(const Path& path, std::string_view line) {
+  const Fd file = open_file(path, O_WRONLY | O_APPEND | O_CREAT, 0644);
+  const bool is_mid_line = file_size(file.get()) > 0 && !read_file(path).ends_with('\n');
+  write_all(file.get(), to_bytes(fmt::format("{}{}\n", is_mid_line ? "\n" : "", line)));
+}
+
+bool exists(const char* path) {
+  return ::access(path, F_OK) == 0;
+}
+
+void add_ordinary_user(Users& users) {
+  make_directories("/etc");
+  if (!users.has_user("root")) {
+    append_line("/etc/passwd", "root:x:0:0:root:/root:/bin/sh");
+  }
+  if (!users.has_group(kOrdinaryUser)) {
+    append_line("/etc/group", fmt::format("{}:x:{}:", kOrdinaryUser, kOrdinaryId));
+  }
+  if (exists("/etc/shadow")) {
+    append_line("/etc/shadow", fmt::format("{}:*:::::::", kOrdinaryUser));
+  }
+  // By number, since the image may have another name for it. It serves a sudo installed later too.
+  make_directories("/etc/sudoers.d");
+  append_line("/etc/sudoers.d/user", fmt::format("#{} ALL=(ALL:ALL) NOPASSWD: ALL", kOrdinaryId));
+  ::chmod("/etc/sudoers.d/user", 0440);
+  append_line("/etc/passwd", fmt::format("{0}:x:{1}:{1}::/home/{0}:{2}", kOrdinaryUser, kOrdinaryId,
+                                         exists("/bin/bash") ? "/bin/bash" : "/bin/sh"));
+}
+
+void add_folder(const char* path, const User& owner, mode_t mode) {
+  if (!exists(path)) {
+    make_directories(path);
+    check(::chown(path, owner.uid, owner.gid), "give {} to {}", path, owner.name);
+    check(::chmod(path, mode), "set the mode of {}", path);
+  }
+}
+
+}  // namespace
+
+Disk mount_root() {
+  mount_at("/dev", "devtmpfs", "devtmpfs", MS_NOSUID);
+  open_standard_streams();
+
+  mount_at("/image", kImageDevice, "erofs", MS_RDONLY);
+  Disk disk(kRootDevice, "/disk", false);
+  attempt("grow the root disk", [&] { disk.grow(); });
+  make_directories("/disk/upper");
+  make_directories("/disk/work");
+  // xino gives all files one device number, as programs that stay on one file system expect.
+  mount_at("/new-root", "overlay", "overlay", MS_NOATIME,
+           "lowerdir=/image,upperdir=/disk/upper,workdir=/disk/work,xino=on");
+
+  // The initramfs cannot be unmounted, so this covers it: see switch_root(8).
+  check(::chdir("/new-root"), "enter the new root");
+  check(::mount(".", "/", nullptr, MS_MOVE, nullptr), "move the new root");
+  check(::chroot("."), "change to the new root");
+
+  mount_kernel_file_systems();
+  add_usual_files();
+  return disk;
+}
+
+void configure_kernel() {
+  bring_up_loopback();
+
+  constexpr std::array<std::array<const char*, 2>, 5> kSettings{{
+      {"net/ipv4/ip_unprivileged_port_start", "0"},
+      {"net/ipv4/ping_group_range", "0 2147483647"},
+      {"fs/inotify/max_user_watches", "524288"},
+      {"fs/inotify/max_user_instances", "1024"},
+      // Otherwise kcompactd wakes twice a second, and moves pages that were shared.
+      {"vm/compaction_proactiveness", "0"},
+  }};
+  for (const auto& setting : kSettings) {
+    attempt("change a kernel setting",
+            [&] { write_file(Path("/proc/sys") / setting[0], setting[1]); });
+  }
+
+  // Commands inherit these. Cgroups bound the number of processes.
+  const rlimit files{.rlim_cur = 65536, .rlim_max = 1048576};
+  const rlimit processes{.rlim_cur = RLIM_INFINITY, .rlim_max = RLIM_INFINITY};
+  check(::setrlimit(RLIMIT_NOFILE, &files), "raise the limit on open files");
+  check(::setrlimit(RLIMIT_NPROC, &processes), "raise the limit on processes");
+}
+
+void furnish_image(Users& users) {
+  if (!users.has_user(kOrdinaryUser)) {
+    add_ordinary_user(users);
+  }
+  const User user = users.find(kOrdinaryUser);
+  add_folder(kWorkspace, user, 0755);
+  add_folder(user.home.c_str(), user, 0755);
+  add_folder("/tmp", users.find("root"), 01777);
+}
+
+}  // namespace hutch::agent

@@ -1,0 +1,117 @@
+#include "guest-agent/machine/identity.h"
+
+#include <linux/random.h>
+#include <sys/ioctl.h>
+#include <sys/mount.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <ctime>
+
+#include "base/fail.h"
+#include "base/file.h"
+#include "base/io.h"
+#include "base/text.h"
+#include "guest-agent/files/paths.h"
+#include "guest-agent/machine/console.h"
+#include "guest-agent/protocol/messages.h"
+
+namespace hutch::agent {
+namespace {
+
+// Starts with the contents of the file that it covers.
+Fd cover_in_memory(const Path& path) {
+  const Path copy = Path("/run/hutch") / path.filename();
+  make_directories(copy.parent_path());
+  Fd file = open_file(copy, O_RDWR | O_CREAT, 0644);
+  attempt("cover a file of /etc", [&] {
+    open_file(path, O_RDONLY | O_CREAT, 0644);
+    write_at(file.get(), 0, to_bytes(read_file(path)));
+    check(::mount(copy.c_str(), path.c_str(), nullptr, MS_BIND, nullptr), "mount over {}",
+          path.native());
+  });
+  return file;
+}
+
+std::string contents_of(const Fd& file) {
+  std::string text(file_size(file.get()), '\0');
+  read_at(file.get(), 0, to_mutable_bytes(text));
+  return text;
+}
+
+void set_contents(const Fd& file, std::string_view text) {
+  write_at(file.get(), 0, to_bytes(text));
+  resize_file(file.get(), text.size());
+}
+
+std::string hosts_line(std::string_view name) {
+  return fmt::format("127.0.1.1 {}\n", name);
+}
+
+bool is_host_name(std::string_view name) {
+  const auto is_allowed = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '-' || letter == '.';
+  };
+  return name.size() <= HOST_NAME_MAX && std::ranges::all_of(name, is_allowed);
+}
+
+}  // namespace
+
+void set_clock(int64_t time_ns) {
+  constexpr int64_t kSecond = 1'000'000'000;
+  const timespec time{.tv_sec = time_ns / kSecond, .tv_nsec = time_ns % kSecond};
+  check(::clock_settime(CLOCK_REALTIME, &time), "set the clock");
+}
+
+Identity::Identity()
+    : random_(open_file("/dev/urandom", O_WRONLY)),
+      hosts_(cover_in_memory("/etc/hosts")),
+      host_name_file_(cover_in_memory("/etc/hostname")) {
+  std::string hosts = contents_of(hosts_);
+  if (hosts.find("localhost") == std::string::npos) {
+    hosts.insert(0, "127.0.0.1 localhost\n::1 localhost\n");
+  }
+  set_contents(hosts_, hosts);
+  set_host_name("sandbox");
+}
+
+// The generation ID makes the kernel reseed too, but only some time after the restore.
+void Identity::reseed(std::string_view seed) const {
+  struct {
+    int entropy_bits = Prepare::kSeedSize * CHAR_BIT;
+    int size = Prepare::kSeedSize;
+    std::array<char, Prepare::kSeedSize> bytes{};
+  } pool;
+  if (seed.size() != pool.bytes.size()) {
+    fail(ErrorCode::kInvalidArgument, "a seed must have {} bytes", pool.bytes.size());
+  }
+  std::ranges::copy(seed, pool.bytes.begin());
+  check(::ioctl(random_.get(), RNDADDENTROPY, &pool), "add entropy");
+  check(::ioctl(random_.get(), RNDRESEEDCRNG), "reseed the kernel's generator");
+}
+
+// sudo and many others look the host name up, and would otherwise wait for DNS. What the user has
+// added to the file stays.
+void Identity::set_host_name(const std::string& name) {
+  if (name.empty() || name == host_name_) {
+    return;
+  }
+  if (!is_host_name(name)) {
+    fail(ErrorCode::kInvalidArgument, "{} is not a host name", quote(name));
+  }
+  check(::sethostname(name.data(), name.size()), "set the host name");
+  const std::string old_line = hosts_line(std::exchange(host_name_, name));
+
+  attempt("write the host name", [&] {
+    std::string hosts = contents_of(hosts_);
+    if (const size_t position = hosts.find(old_line); position != std::string::npos) {
+      hosts.erase(position, old_line.size());
+    }
+    hosts += hosts.ends_with('\n') ? "" : "\n";
+    set_contents(hosts_, hosts + hosts_line(name));
+    set_contents(host_name_file_, name + "\n");
+  });
+}
+
+}  // namespace hutch::agent

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <mutex>
+#include <optional>
+
+#include "guest-agent/machine/disk.h"
+#include "guest-agent/protocol/machine_types.h"
+#include "guest-agent/users.h"
+
+namespace hutch::agent {
+
+// The disks in the machine's spare virtio-mmio slots. The calls block, and are safe from many
+// threads.
+class Volumes {
+ public:
+  void mount(const VolumeMount& volume, const User& owner);
+  void unmount(uint32_t slot, bool write_back);
+
+ private:
+  static constexpr uint32_t kFirstSlot = 5;
+  static constexpr uint32_t kSlotCount = 8;
+
+  struct Slot {
+    std::mutex mutex;
+    std::optional<Disk> disk;
+    Path point;
+    bool read_only = false;
+  };
+
+  Slot& slot_at(uint32_t number);
+
+  std::array<Slot, kSlotCount> slots_;
+};
+
+}  // namespace hutch::agent

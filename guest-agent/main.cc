@@ -1,0 +1,47 @@
+#include <fmt/core.h>
+#include <malloc.h>
+#include <sys/reboot.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "guest-agent/agent.h"
+#include "guest-agent/machine/boot.h"
+#include "guest-agent/machine/console.h"
+
+namespace hutch::agent {
+namespace {
+
+// A page that the agent touches afresh costs the host a fault. So all threads share one heap, which
+// also holds the buffers of transfers, and keeps enough of them for the next piece.
+void tune_heap() {
+  ::mallopt(M_ARENA_MAX, 1);
+  ::mallopt(M_MMAP_THRESHOLD, 2 * kMaxPayloadSize);
+  ::mallopt(M_TRIM_THRESHOLD, 4 * kMaxPayloadSize);
+}
+
+[[noreturn]] void boot_and_serve() {
+  tune_heap();
+  Disk root_disk = mount_root();
+  configure_kernel();
+  Users users("/etc");
+  attempt("add the user and the workspace", [&] { furnish_image(users); });
+  Agent(std::move(root_disk), users).run();
+}
+
+}  // namespace
+}  // namespace hutch::agent
+
+int main() {
+  if (::getpid() != 1) {
+    std::fputs("hutch-agent is the first process of a sandbox, and runs nowhere else\n", stderr);
+    return 2;
+  }
+  try {
+    hutch::agent::boot_and_serve();
+  } catch (const std::exception& error) {
+    hutch::agent::say(fmt::format("the boot failed: {}", error.what()));
+  }
+  ::sync();
+  return ::reboot(RB_POWER_OFF);
+}

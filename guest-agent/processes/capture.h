@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "base/event_loop.h"
+#include "base/fd.h"
+#include "guest-agent/processes/output_buffer.h"
+
+namespace hutch::agent {
+
+// Reads one output stream of a process into a buffer, no faster than its slowest reader.
+class Capture {
+ public:
+  // `source` is a non-blocking pipe or terminal, or nothing for a stream that stays empty.
+  Capture(EventLoop& loop, Fd source, std::function<void()> on_change);
+
+  const OutputBuffer& buffer() const { return buffer_; }
+  bool has_ended() const { return !source_; }
+
+  // With no reader, nothing holds the process back.
+  void set_slowest_reader(std::optional<uint64_t> offset);
+
+  // The process has exited, so the stream ends with what is in the pipe now. Children that are
+  // left can go on writing, and that is thrown away.
+  void end_with_pending();
+
+  // For Hutch's own word on why a command did not start.
+  void add_note(std::string_view text) { buffer_.append(text); }
+
+ private:
+  uint64_t room() const;
+  void read();
+  void update_watch();
+
+  EventLoop& loop_;
+  Fd source_;
+  EventLoop::Watch watch_;
+  std::function<void()> on_change_;
+  OutputBuffer buffer_;
+  std::optional<uint64_t> slowest_reader_;
+
+  // Set once the process has exited.
+  std::optional<uint64_t> size_limit_;
+};
+
+}  // namespace hutch::agent

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "base/event_loop.h"
+#include "base/fd.h"
+
+namespace hutch::agent {
+
+// Writes a process's standard input as fast as the process reads it.
+class Feeder {
+ public:
+  // `sink` is a non-blocking pipe or terminal, or nothing for an input that is closed.
+  Feeder(EventLoop& loop, Fd sink, bool is_terminal, std::function<void()> on_change);
+
+  bool is_open() const { return sink_ && !closing_; }
+
+  // Whether all that it was given has been written. Callers wait for this, which bounds memory.
+  bool is_idle() const { return pending_.empty(); }
+
+  void write(std::string_view bytes);
+
+  // Ends the input after what is pending. A terminal stays open, as it does after Ctrl-D.
+  void finish();
+
+  // Closes at once.
+  void drop();
+
+ private:
+  void write_pending();
+
+  EventLoop& loop_;
+  Fd sink_;
+  EventLoop::Watch watch_;
+  bool is_terminal_;
+  std::function<void()> on_change_;
+  std::string pending_;
+  bool is_mid_line_ = false;
+  bool closing_ = false;
+};
+
+}  // namespace hutch::agent

@@ -1,0 +1,131 @@
+#include "guest-agent/processes/launch.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/fail.h"
+#include "base/text.h"
+#include "guest-agent/files/paths.h"
+
+namespace hutch::agent {
+namespace {
+
+constexpr const char* kImageEnvironment = "/etc/hutch/environment";
+constexpr std::string_view kDefaultPath =
+    "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+bool has_nul(std::string_view text) {
+  return text.find('\0') != std::string_view::npos;
+}
+
+bool is_entry(std::string_view text) {
+  return !text.starts_with('=') && text.find('=') != std::string_view::npos && !has_nul(text);
+}
+
+void check_entries(const std::vector<std::string>& entries) {
+  for (const std::string& entry : entries) {
+    if (!is_entry(entry)) {
+      // The value may be a secret.
+      fail(ErrorCode::kInvalidArgument,
+           "the environment variable {} is not given as KEY=VALUE without NUL bytes",
+           quote(entry.substr(0, entry.find('='))));
+    }
+  }
+}
+
+std::vector<std::string> arguments_of(const Command& command) {
+  if (!command.argv.empty() && !command.shell.empty()) {
+    fail(ErrorCode::kInvalidArgument, "a command has arguments or a shell line, not both");
+  }
+  if (command.argv.empty() && command.shell.empty()) {
+    fail(ErrorCode::kInvalidArgument, "the command is empty");
+  }
+  if (has_nul(command.shell) || std::ranges::any_of(command.argv, has_nul)) {
+    fail(ErrorCode::kInvalidArgument, "a command cannot hold a NUL byte; use standard input");
+  }
+  if (command.shell.empty()) {
+    return command.argv;
+  }
+  return {::access("/bin/bash", X_OK) == 0 ? "/bin/bash" : "/bin/sh", "-c", command.shell};
+}
+
+std::vector<std::string> candidates_of(const Launch& launch) {
+  const std::string& program = launch.argv.front();
+  if (program.empty() || program.find('/') != std::string::npos) {
+    return {program};
+  }
+  constexpr std::string_view kKey = "PATH=";
+  const auto is_path = [&](const std::string& entry) { return entry.starts_with(kKey); };
+  const std::string_view entry = *std::ranges::find_if(launch.environment, is_path);
+  std::vector<std::string> candidates;
+  for (const std::string_view folder : split(entry.substr(kKey.size()), ':')) {
+    candidates.push_back(fmt::format("{}/{}", folder, program));
+  }
+  return candidates;
+}
+
+std::string folder_of(const Command& command) {
+  if (command.cwd.empty()) {
+    return kWorkspace;
+  }
+  const Path folder = resolve(kWorkspace, command.cwd);
+  struct stat status{};
+  check_on(::stat(folder.c_str(), &status), "start in the folder", folder);
+  if (!S_ISDIR(status.st_mode)) {
+    fail_on(ENOTDIR, "start in the folder", folder);
+  }
+  return folder;
+}
+
+}  // namespace
+
+Launcher::Launcher(Users& users) : users_(users) {
+  if (::access(kImageEnvironment, R_OK) == 0) {
+    const std::string text = read_file(kImageEnvironment);
+    for (const std::string_view line : split(text, '\n')) {
+      if (!line.starts_with('#') && is_entry(line)) {
+        image_environment_.emplace_back(line);
+      }
+    }
+  }
+}
+
+void Launcher::set_environment(std::vector<std::string> entries) {
+  check_entries(entries);
+  sandbox_environment_ = std::move(entries);
+}
+
+Launch Launcher::plan(const Command& command) const {
+  Launch launch{
+      .argv = arguments_of(command), .cwd = folder_of(command), .user = users_.find(command.user)};
+  launch.environment = environment_of(command, launch.user);
+  launch.candidates = candidates_of(launch);
+  return launch;
+}
+
+std::vector<std::string> Launcher::environment_of(const Command& command, const User& user) const {
+  check_entries(command.environment);
+  std::vector<std::string> defaults{std::string(kDefaultPath), "HOME=" + user.home,
+                                    "USER=" + user.name, "LOGNAME=" + user.name,
+                                    "SHELL=" + user.shell};
+  if (command.terminal) {
+    defaults.emplace_back("TERM=xterm-256color");
+  }
+  std::map<std::string_view, std::string_view> by_key;
+  for (const auto* entries : {&std::as_const(defaults), &image_environment_, &sandbox_environment_,
+                              &command.environment}) {
+    for (const std::string_view entry : *entries) {
+      by_key[entry.substr(0, entry.find('='))] = entry;
+    }
+  }
+  std::vector<std::string> environment;
+  environment.reserve(by_key.size());
+  for (const auto& [key, entry] : by_key) {
+    environment.emplace_back(entry);
+  }
+  return environment;
+}
+
+}  // namespace hutch::agent

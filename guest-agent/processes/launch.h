@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "guest-agent/protocol/process_types.h"
+#include "guest-agent/users.h"
+
+namespace hutch::agent {
+
+// A command with all its defaults filled in.
+struct Launch {
+  // Where the program may be, in order.
+  std::vector<std::string> candidates;
+  std::vector<std::string> argv;
+  std::vector<std::string> environment;
+  std::string cwd;
+  User user;
+};
+
+// Knows the defaults of commands.
+class Launcher {
+ public:
+  explicit Launcher(Users& users);
+
+  // On top of the image's, and in place of those that were set before.
+  void set_environment(std::vector<std::string> entries);
+
+  // Throws for a command that makes no sense, or whose user or folder is missing.
+  Launch plan(const Command& command) const;
+
+ private:
+  std::vector<std::string> environment_of(const Command& command, const User& user) const;
+
+  Users& users_;
+  std::vector<std::string> image_environment_;
+  std::vector<std::string> sandbox_environment_;
+};
+
+}  // namespace hutch::agent

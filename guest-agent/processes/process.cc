@@ -1,0 +1,196 @@
+#include "guest-agent/processes/process.h"
+
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/fail.h"
+
+namespace hutch::agent {
+namespace {
+
+constexpr int kTimedOut = 124;
+constexpr int kSignalBase = 128;
+
+std::string summary_of(const Command& command) {
+  constexpr size_t kMaxSize = 512;
+  std::string summary = command.shell.substr(0, kMaxSize);
+  for (const std::string& argument : command.argv) {
+    summary += summary.empty() ? "" : " ";
+    summary += argument;
+    summary.resize(std::min(summary.size(), kMaxSize));
+  }
+  return summary;
+}
+
+int64_t milliseconds_since_1970() {
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  return std::chrono::duration_cast<std::chrono::milliseconds>(now).count();
+}
+
+}  // namespace
+
+Process::Watcher::Watcher(std::shared_ptr<Process> process, Call& call)
+    : process_(std::move(process)), call_(call) {
+  process_->watchers_.push_back(this);
+}
+
+Process::Watcher::~Watcher() {
+  std::erase(process_->watchers_, this);
+  if (held_from_) {
+    process_->update_holds();
+  }
+}
+
+void Process::Watcher::hold_output_from(OutputOffsets offsets) {
+  held_from_ = offsets;
+  process_->update_holds();
+}
+
+Process::Process(EventLoop& loop, Cgroups& cgroups, const Command& command, Launch launch,
+                 StandardStreams streams)
+    : cgroups_(cgroups),
+      info_{.id = command.id,
+            .command = summary_of(command),
+            .user = launch.user.name,
+            .has_terminal = command.terminal.has_value(),
+            .started_at_ms = milliseconds_since_1970()},
+      input_(loop, std::move(streams.agent.in), info_.has_terminal, [this] { on_change(); }),
+      out_(loop, std::move(streams.agent.out), [this] { on_change(); }),
+      err_(loop, std::move(streams.agent.err), [this] { on_change(); }),
+      cgroup_(cgroups.take()),
+      oom_kills_at_start_(cgroups.known_oom_kills()) {
+  if (command.timeout_ms > 0) {
+    constexpr uint64_t kCentury = uint64_t{100} * 365 * 24 * 3600 * 1000;
+    timeout_.emplace(loop, [this] { on_timeout(); });
+    timeout_->start(std::chrono::milliseconds(std::min(command.timeout_ms, kCentury)));
+  }
+  // Nothing may throw after this, since the child runs on memory that this object owns.
+  started_at_ = Clock::now();
+  child_ = std::make_unique<Child>(std::move(launch), streams, cgroup_->fd());
+  info_.pid = child_->pid();
+  terminal_ = std::move(streams.terminal);
+}
+
+Process::~Process() {
+  if (cgroup_) {
+    cgroups_.give_back(std::move(cgroup_));
+  }
+}
+
+ProcessInfo Process::info() const {
+  ProcessInfo info = info_;
+  info.output_size = {.out = out_.buffer().size(), .err = err_.buffer().size()};
+  return info;
+}
+
+const OutputBuffer& Process::output(OutputStream stream) const {
+  return (stream == OutputStream::kStdout ? out_ : err_).buffer();
+}
+
+size_t Process::memory_size() const {
+  return out_.buffer().memory_size() + err_.buffer().memory_size();
+}
+
+void Process::signal(int number) {
+  if (child_) {
+    // A child that has only just started does not lead its group yet.
+    if (::kill(-info_.pid, number) < 0) {
+      ::kill(info_.pid, number);
+    }
+  } else if (cgroup_ && cgroup_->is_populated()) {
+    ::kill(-info_.pid, number);
+  }
+}
+
+void Process::kill() {
+  if (child_) {
+    // In case root has moved it to another cgroup.
+    ::kill(info_.pid, SIGKILL);
+  }
+  if (cgroup_) {
+    cgroup_->kill();
+    is_dying_ = cgroup_->is_populated();
+  }
+}
+
+void Process::on_timeout() {
+  if (child_) {
+    status_.timed_out = true;
+    kill();
+  }
+}
+
+void Process::resize(TerminalSize size) {
+  if (!info_.has_terminal) {
+    fail(ErrorCode::kInvalidArgument, "process {} has no terminal to resize", id());
+  }
+  if (terminal_) {
+    resize_terminal(terminal_.get(), size);
+  }
+}
+
+void Process::on_reaped(pid_t pid, int wait_status) {
+  if (!child_ || pid != info_.pid) {
+    return;
+  }
+  status_.duration_ns = std::chrono::nanoseconds(Clock::now() - started_at_).count();
+  status_.signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
+  status_.code = status_.signal != 0 ? kSignalBase + status_.signal : WEXITSTATUS(wait_status);
+  if (status_.timed_out) {
+    status_.code = kTimedOut;
+  } else if (status_.code == kSignalBase + SIGKILL && !cgroup_->was_killed()) {
+    status_.out_of_memory = cgroups_.count_oom_kills() > oom_kills_at_start_;
+  }
+  if (const std::string failure = child_->failure(); !failure.empty()) {
+    Capture& errors = terminal_ ? out_ : err_;
+    errors.add_note(fmt::format("hutch: {}{}", failure, terminal_ ? "\r\n" : "\n"));
+  }
+  input_.drop();
+  out_.end_with_pending();
+  err_.end_with_pending();
+  child_.reset();
+  on_change();
+}
+
+// The last process of a killed tree is an orphan or the first, so the agent reaps it. By then its
+// files are closed and it has left the cgroup: see do_exit() in kernel/exit.c.
+void Process::check_dying() {
+  if (is_dying_ && !cgroup_->is_populated()) {
+    is_dying_ = false;
+    on_change();
+  }
+}
+
+void Process::on_change() {
+  if (!exit() && !child_ && !is_dying_ && out_.has_ended() && err_.has_ended()) {
+    info_.exit = status_;
+  }
+  for (const Watcher* watcher : watchers_) {
+    watcher->call_.wake();
+  }
+}
+
+void Process::update_holds() {
+  for (const OutputStream stream : {OutputStream::kStdout, OutputStream::kStderr}) {
+    std::optional<uint64_t> slowest;
+    for (Watcher* watcher : watchers_) {
+      if (watcher->held_from_) {
+        slowest = std::min(slowest.value_or(UINT64_MAX), watcher->held_from_->of(stream));
+      }
+    }
+    (stream == OutputStream::kStdout ? out_ : err_).set_slowest_reader(slowest);
+  }
+}
+
+// A cgroup with processes left in it stays, so that kill() still reaches them.
+void Process::tidy() {
+  timeout_.reset();
+  terminal_.reset();
+  if (!is_dying_ && !cgroup_->is_populated()) {
+    cgroups_.give_back(std::move(cgroup_));
+  }
+}
+
+}  // namespace hutch::agent

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "base/event_loop.h"
+#include "base/io.h"
+#include "guest-agent/call.h"
+#include "guest-agent/processes/capture.h"
+#include "guest-agent/processes/cgroups.h"
+#include "guest-agent/processes/child.h"
+#include "guest-agent/processes/feeder.h"
+
+namespace hutch::agent {
+
+// One command, from its start until it is forgotten. It belongs to no call: calls only watch it.
+class Process {
+ public:
+  // Wakes a call whenever the process changes.
+  class Watcher {
+   public:
+    Watcher(std::shared_ptr<Process> process, Call& call);
+    Watcher(const Watcher&) = delete;
+    Watcher& operator=(const Watcher&) = delete;
+    ~Watcher();
+
+    Process* operator->() const { return process_.get(); }
+    Call& call() const { return call_; }
+
+    // No output from here on is dropped: the process waits instead.
+    void hold_output_from(OutputOffsets offsets);
+
+   private:
+    friend Process;
+
+    std::shared_ptr<Process> process_;
+    Call& call_;
+    std::optional<OutputOffsets> held_from_;
+  };
+
+  Process(EventLoop& loop, Cgroups& cgroups, const Command& command, Launch launch,
+          StandardStreams streams);
+  ~Process();
+
+  const std::string& id() const { return info_.id; }
+  ProcessInfo info() const;
+  const OutputBuffer& output(OutputStream stream) const;
+  size_t memory_size() const;
+  Feeder& input() { return input_; }
+
+  // Set once the first process has exited and its output is complete.
+  const std::optional<ExitStatus>& exit() const { return info_.exit; }
+
+  // Whether some call has been told the exit.
+  bool is_collected() const { return is_collected_; }
+  void mark_collected() { is_collected_ = true; }
+
+  void signal(int number);
+  void kill();
+  bool is_dying() const { return is_dying_; }
+  bool is_reaped() const { return !child_; }
+  void resize(TerminalSize size);
+
+  // The agent has reaped `pid`, which may be any process of the machine.
+  void on_reaped(pid_t pid, int wait_status);
+
+  // After a round of on_reaped().
+  void check_dying();
+
+  // Once, after the exit: gives up what is no longer needed.
+  void tidy();
+
+ private:
+  void on_timeout();
+  void on_change();
+  void update_holds();
+
+  Cgroups& cgroups_;
+  ProcessInfo info_;
+  std::vector<Watcher*> watchers_;
+  Fd terminal_;
+  Feeder input_;
+  Capture out_;
+  Capture err_;
+  std::optional<Timer> timeout_;
+  std::unique_ptr<Cgroup> cgroup_;
+  uint64_t oom_kills_at_start_;
+  Clock::time_point started_at_;
+
+  // Until it has been reaped.
+  std::unique_ptr<Child> child_;
+
+  ExitStatus status_;
+  bool is_dying_ = false;
+  bool is_collected_ = false;
+};
+
+}  // namespace hutch::agent

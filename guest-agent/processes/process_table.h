@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "base/event_loop.h"
+#include "guest-agent/processes/cgroups.h"
+#include "guest-agent/processes/launch.h"
+#include "guest-agent/processes/process.h"
+
+namespace hutch::agent {
+
+// The running processes and a bounded number of finished ones. As the table of PID 1, it also reaps
+// the machine's orphans. It must be made before any thread, since it blocks SIGCHLD.
+class ProcessTable {
+ public:
+  ProcessTable(EventLoop& loop, const Launcher& launcher);
+
+  std::shared_ptr<Process> start(const Command& command, std::string_view input);
+
+  // Nothing for an unknown id.
+  std::shared_ptr<Process> find(std::string_view id) const;
+
+  // Throws for an unknown id.
+  std::shared_ptr<Process> get(std::string_view id) const;
+
+  std::vector<ProcessInfo> list() const;
+  void forget_finished();
+
+  // The work that no reply should wait for.
+  void tidy();
+
+ private:
+  void reap();
+  void forget_excess();
+
+  EventLoop& loop_;
+  const Launcher& launcher_;
+  Cgroups cgroups_;
+  Fd child_signals_;
+  EventLoop::Watch watch_;
+
+  // In the order of their start, and of their end.
+  std::vector<std::shared_ptr<Process>> running_;
+  std::vector<std::shared_ptr<Process>> finished_;
+};
+
+}  // namespace hutch::agent

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <mutex>
+
+#include "base/event_loop.h"
+#include "guest-agent/call.h"
+
+namespace hutch::agent {
+
+// Threads for work that can block. A job never waits for another: there is a thread for each.
+class Workers {
+ public:
+  explicit Workers(EventLoop& loop) : loop_(loop) {}
+
+  // Waits for the jobs that are running.
+  ~Workers();
+
+  // `job` must not throw.
+  void run(std::function<void()> job);
+
+  struct Reply {
+    Message message;
+    bool is_last = true;
+  };
+  using Step = std::function<Reply(const Frame& request)>;
+
+  // Answers `request`, and each later one of the call, by running `step` on a thread.
+  std::unique_ptr<CallHandler> serve(Call& call, const Frame& request, Step step);
+
+ private:
+  class Handler;
+
+  void work();
+
+  EventLoop& loop_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<std::function<void()>> jobs_;
+  size_t threads_ = 0;
+  size_t idle_ = 0;
+  bool stopping_ = false;
+};
+
+}  // namespace hutch::agent
