@@ -42,10 +42,12 @@ root_include = include_directories('.')
 subdir('base')
 subdir('virtio')
 subdir('devices')
+subdir('guest-agent')
 subdir('http')
 subdir('sandbox')
 subdir('host')
 
+executable('hutch-agent', 'guest-agent/main.cc', dependencies: agent_dep, link_args: static_link_args)
 executable('hutch-emulator', 'host/emulated/main.cc', dependencies: emulated_dep)
 
 subdir('tests/unit')

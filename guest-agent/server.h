@@ -6,7 +6,6 @@
 #include <memory>
 #include <optional>
 
-
 #include "base/event_loop.h"
 #include "base/fd.h"
 #include "guest-agent/call.h"

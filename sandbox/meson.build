@@ -1,3 +1,5 @@
+subdir('guest')
+
 sandbox_lib = static_library(
   'sandbox',
   'assets.cc',

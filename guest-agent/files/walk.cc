@@ -26,7 +26,8 @@ Walk::Walk(const Path& root, uint32_t depth) : depth_(depth) {
 }
 
 void Walk::enter(Fd directory, std::string prefix) {
-  Level level{.directory{::fdopendir(directory.get())}, .prefix = std::move(prefix)};
+  Level level{.prefix = std::move(prefix)};
+  level.directory.reset(::fdopendir(directory.get()));
   if (!level.directory) {
     fail_on(errno, "list", level.prefix);
   }

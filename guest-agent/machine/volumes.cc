@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "base/size.h"
 #include "base/text.h"
 #include "guest-agent/files/paths.h"
 
@@ -28,15 +29,16 @@ std::string device_name(uint32_t slot) {
   return fmt::format("{:x}.virtio", kFirstAddress + slot * 4 * kKiB);
 }
 
-bool is_bound(uint32_t slot) {
-  return ::access((kDriver / device_name(slot)).c_str(), F_OK) == 0;
+void unbind(uint32_t slot) {
+  if (::access((kDriver / device_name(slot)).c_str(), F_OK) == 0) {
+    write_file(kDriver / "unbind", device_name(slot));
+  }
 }
 
-// Returns the disk's node in /dev.
+// Returns the disk's node in /dev. A slot shows a new disk only once the last has been let go.
 Path bind(uint32_t slot) {
-  if (!is_bound(slot)) {
-    write_file(kDriver / "bind", device_name(slot));
-  }
+  unbind(slot);
+  write_file(kDriver / "bind", device_name(slot));
   for (const auto& entry : directory_iterator(kDriver / device_name(slot))) {
     std::error_code not_a_disk;
     for (const auto& disk : directory_iterator(entry.path() / "block", not_a_disk)) {
@@ -44,12 +46,6 @@ Path bind(uint32_t slot) {
     }
   }
   fail(ErrorCode::kInternal, "the guest finds no disk in slot {}", slot);
-}
-
-void unbind(uint32_t slot) {
-  if (is_bound(slot)) {
-    write_file(kDriver / "unbind", device_name(slot));
-  }
 }
 
 // Where the owner could have made the folders, they are the owner's.
@@ -62,7 +58,8 @@ void make_mount_point(const Path& point, const User& owner) {
   }
 }
 
-// A blank volume becomes an empty folder of the owner's, which is what initdb and git clone ask for.
+// A blank volume becomes an empty folder of the owner's, which is what initdb and git clone ask
+// for.
 void claim_if_blank(const Disk& disk, const Path& point, const User& owner) {
   const auto is_own = [](const auto& entry) { return entry.path().filename() == "lost+found"; };
   if (std::ranges::all_of(directory_iterator(point), is_own)) {
@@ -88,7 +85,7 @@ Volumes::Slot& Volumes::slot_at(uint32_t number) {
   return slots_.at(number - kFirstSlot);
 }
 
-void Volumes::mount(const VolumeMount& volume, const User& owner) {
+void Volumes::mount(const SlotMount& volume, const User& owner) {
   const Path point = resolve(kWorkspace, volume.path);
   Slot& slot = slot_at(volume.slot);
   const std::lock_guard lock(slot.mutex);

@@ -15,7 +15,7 @@ namespace hutch::agent {
 // threads.
 class Volumes {
  public:
-  void mount(const VolumeMount& volume, const User& owner);
+  void mount(const SlotMount& volume, const User& owner);
   void unmount(uint32_t slot, bool write_back);
 
  private:

@@ -32,7 +32,7 @@ uint64_t read_counter(int file, std::string_view key) {
 }
 
 uint64_t memory_for_commands() {
-  struct sysinfo system {};
+  struct sysinfo system{};
   check(::sysinfo(&system), "read the size of memory");
   const uint64_t free = system.freeram * system.mem_unit;
   return free - std::min(free / 4, 16 * kMiB + free / 128);

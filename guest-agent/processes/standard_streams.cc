@@ -48,8 +48,8 @@ StandardStreams make_terminal(TerminalSize size, uid_t owner) {
   Fd master = open_file("/dev/ptmx", O_RDWR | O_NOCTTY | O_NONBLOCK);
   const int locked = 0;
   check(::ioctl(master.get(), TIOCSPTLCK, &locked), "unlock a terminal");
-  Fd peer(check(::ioctl(master.get(), TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC),
-                "open a terminal"));
+  Fd peer(
+      check(::ioctl(master.get(), TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC), "open a terminal"));
   give_to(owner, peer);
   resize_terminal(master.get(), size);
 
@@ -59,11 +59,10 @@ StandardStreams make_terminal(TerminalSize size, uid_t owner) {
   settings.c_iflag |= IUTF8;
   check(::tcsetattr(peer.get(), TCSANOW, &settings), "set up a terminal");
 
-  return {.agent = {.in = duplicate(master.get()), .out = duplicate(master.get())},
-          .child = {.in = duplicate(peer.get()),
-                    .out = duplicate(peer.get()),
-                    .err = std::move(peer)},
-          .terminal = std::move(master)};
+  return {
+      .agent = {.in = duplicate(master.get()), .out = duplicate(master.get())},
+      .child = {.in = duplicate(peer.get()), .out = duplicate(peer.get()), .err = std::move(peer)},
+      .terminal = std::move(master)};
 }
 
 void resize_terminal(int terminal, TerminalSize size) {

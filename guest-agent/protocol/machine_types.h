@@ -27,7 +27,7 @@ struct GuestSetup {
   }
 };
 
-struct VolumeMount {
+struct SlotMount {
   // The machine's virtio-mmio slot, counted from the image's.
   uint32_t slot = 0;
 

@@ -116,7 +116,7 @@ struct AgentInfo {
 
 struct Mount {
   static constexpr auto kType = MessageType::kMount;
-  VolumeMount volume;
+  SlotMount volume;
   static void fields(auto& self, auto& codec) { codec(self.volume); }
 };
 

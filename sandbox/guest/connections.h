@@ -20,6 +20,9 @@ struct AgentPatience {
 
   // For one step of a file operation, and for a process to end once it has been killed.
   std::chrono::milliseconds reply = std::chrono::minutes(10);
+
+  // For the agent to take in that an unfinished call is given up.
+  std::chrono::milliseconds hang_up = std::chrono::seconds(2);
 };
 
 // The way to one sandbox's agent, and the idle streams that the next calls can use.

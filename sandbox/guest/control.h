@@ -33,12 +33,12 @@ class GuestControl {
   // Writes the guest's dirty pages to its disks.
   void sync(Deadline deadline);
 
-  // The last call before a template's snapshot: syncs, forgets finished processes, and closes the
-  // agent's other streams. Destroy this object before the snapshot.
+  // The last call before a template's snapshot: syncs, forgets finished processes, and waits until
+  // the agent has closed all its streams, this one too.
   void settle(Deadline deadline);
 
   // Does nothing if the slot is already mounted in this way.
-  void mount(const VolumeMount& volume, Deadline deadline);
+  void mount(const SlotMount& volume, Deadline deadline);
 
   // Unmounts, also while files are open, and frees the slot. Does nothing if it is free already.
   void unmount(uint32_t slot, Deadline deadline);
@@ -47,8 +47,8 @@ class GuestControl {
   // guest's memory was saved.
   void abandon(uint32_t slot, Deadline deadline);
 
-  // Turns the stream into a TCP connection to 127.0.0.1, or else ::1, in the guest. The result is
-  // non-blocking and passes on a half-close. Throws kUnavailable if nothing listens there.
+  // Turns the stream into a TCP connection to 127.0.0.1, or else ::1, in the guest. The result
+  // passes on a half-close. Throws kUnavailable if nothing listens there.
   Fd connect_to_port(uint16_t port, Deadline deadline) &&;
 
   // The stream, for more calls: see AgentConnections::add().

@@ -1,0 +1,188 @@
+#include "sandbox/guest/call.h"
+
+#include <algorithm>
+#include <thread>
+
+#include "base/fail.h"
+
+namespace hutch {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr size_t kReadAhead = 16 * kKiB;
+constexpr size_t kConfirmEvery = agent::kWindowSize / 2;
+constexpr int kMaxMuteStreams = 40;
+constexpr int kMaxSilences = 2;
+
+}  // namespace
+
+AgentCall::AgentCall(std::shared_ptr<AgentConnections> connections, std::stop_token stop)
+    : connections_(std::move(connections)),
+      stop_(std::move(stop)),
+      in_flight_(connections_->link().begin_call()),
+      limit_(connections_->patience().reply) {}
+
+AgentCall::~AgentCall() {
+  if (channel_) {
+    channel_->hang_up(Clock::now() + connections_->patience().hang_up);
+  }
+}
+
+void AgentCall::require_open() const {
+  if (is_finished_) {
+    fail(ErrorCode::kConflict, "the call to the sandbox is over");
+  }
+  if (stop_.stop_requested()) {
+    fail(ErrorCode::kCancelled, "the call was cancelled");
+  }
+}
+
+void AgentCall::send(const agent::Message& request) {
+  require_open();
+  request_.clear();
+  agent::append_frame(request_, {.call = id_, .sent = sent_, .received = received_}, request);
+  if (sent_ == 0) {
+    Fd stream = connections_->take();
+    if (!stream) {
+      stream = connections_->link().connect(GuestLink::IfPaused::kWake, stop_);
+    }
+    channel_.emplace(std::move(stream), kReadAhead, stop_);
+  }
+  sent_ += request_.size();
+  confirmed_ = received_;
+  time_left_ = limit_;
+  transmit(request_);
+}
+
+// A stream that fails here is replaced when the reply is awaited.
+void AgentCall::transmit(std::string_view frame) {
+  try {
+    if (channel_ && !channel_->send(frame, Clock::now() + connections_->patience().pong)) {
+      lose_stream_to_silence();
+    }
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kDisconnected) {
+      throw;
+    }
+    channel_.reset();
+  }
+}
+
+void AgentCall::transmit_signal(const agent::Message& signal) {
+  std::string frame;
+  agent::append_frame(frame, {.call = id_, .sent = sent_, .received = received_}, signal);
+  confirmed_ = received_;
+  transmit(frame);
+}
+
+agent::Frame AgentCall::receive() {
+  require_open();
+  if (received_ - confirmed_ >= kConfirmEvery) {
+    transmit_signal(agent::Ack{});
+  }
+  while (time_left_ > 0s) {
+    if (!channel_) {
+      reconnect();
+      continue;
+    }
+    const Clock::time_point start = Clock::now();
+    const std::optional<agent::Frame> frame = listen(start + time_left_);
+    time_left_ -= Clock::now() - start;
+    if (frame && accept(*frame)) {
+      return *frame;
+    }
+  }
+  fail_silent();
+}
+
+// Gives nothing if there was silence or a break instead.
+std::optional<agent::Frame> AgentCall::listen(Deadline give_up) {
+  const AgentPatience& patience = connections_->patience();
+  const Deadline quiet_until = Clock::now() + (is_pinging_ ? patience.pong : patience.ping_after);
+  try {
+    if (auto frame = channel_.value().receive(std::min(quiet_until, give_up))) {
+      return frame;
+    }
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kDisconnected) {
+      throw;
+    }
+    channel_.reset();
+    return std::nullopt;
+  }
+  if (std::exchange(is_pinging_, true)) {
+    lose_stream_to_silence();
+  } else {
+    transmit_signal(agent::Ping{});
+  }
+  return std::nullopt;
+}
+
+// A long snapshot is silent too. The link gives the next stream only when that is over.
+void AgentCall::lose_stream_to_silence() {
+  channel_.reset();
+  if (++silences_ >= kMaxSilences) {
+    fail_silent();
+  }
+}
+
+// Returns whether the frame is a reply.
+bool AgentCall::accept(const agent::Frame& frame) {
+  const bool is_pong = frame.is<agent::Pong>();
+  if (frame.header.call != id_ && is_pong && received_ == 0) {
+    // The stream's last call ended while this was on its way.
+    return false;
+  }
+  if (frame.header.call != id_ || frame.header.sent != received_) {
+    fail_garbage("a frame is out of order");
+  }
+  received_ += frame.size();
+  if (frame.header.received == sent_) {
+    request_.clear();
+  }
+  silences_ = 0;
+  mute_streams_ = 0;
+  is_pinging_ = false;
+  if (is_pong) {
+    return false;
+  }
+  fruitless_streams_ = 0;
+  if (frame.is<agent::Failure>()) {
+    const std::string payload(to_string_view(frame.payload));
+    finish();
+    fail_as_told({frame.header, to_bytes(payload)});
+  }
+  return true;
+}
+
+void AgentCall::reconnect() {
+  if (++mute_streams_ > kMaxMuteStreams) {
+    fail(ErrorCode::kGuestUnresponsive,
+         "the sandbox's agent closes every stream unanswered; it may have too many open");
+  }
+  // So that an agent which keeps breaking streams cannot keep a core of the host's busy.
+  const Duration delay = std::min<Duration>(fruitless_streams_ * 2ms, 200ms);
+  fruitless_streams_ = std::min(fruitless_streams_ + 1, 1000);
+  std::this_thread::sleep_for(delay);
+  time_left_ -= delay;
+  require_open();
+
+  channel_.emplace(connections_->link().connect(if_paused_, stop_), kReadAhead, stop_);
+  transmit(request_);
+  transmit_signal(agent::Ping{});
+  is_pinging_ = true;
+}
+
+void AgentCall::finish() {
+  is_finished_ = true;
+  if (channel_ && channel_->is_between_frames()) {
+    connections_->add(std::move(*channel_).release());
+  } else if (channel_) {
+    channel_->hang_up();
+  }
+  channel_.reset();
+  in_flight_.reset();
+}
+
+}  // namespace hutch

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <optional>
+#include <stop_token>
+#include <string_view>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/io.h"
+#include "guest-agent/protocol/messages.h"
+
+// The host's end of the protocol. The guest is hostile, so all that it sends is checked here or by
+// the caller, and whatever makes no sense throws kGuestUnresponsive.
+
+namespace hutch {
+
+[[noreturn]] void fail_garbage(std::string_view what);
+[[noreturn]] void fail_silent();
+
+// Throws the agent's Failure, with a code that is a guest's to give and text that is safe to print.
+[[noreturn]] void fail_as_told(const agent::Frame& failure);
+
+template <typename Body>
+Body reply_as(const agent::Frame& frame) {
+  try {
+    return frame.as<Body>();
+  } catch (const Error& error) {
+    fail_garbage(error.what());
+  }
+}
+
+uint64_t new_call_id();
+
+// Frames on one stream. A broken stream throws kDisconnected, and a requested stop kCancelled.
+class AgentChannel {
+ public:
+  AgentChannel(Fd stream, size_t read_ahead, std::stop_token stop);
+
+  // Returns false at the deadline, after which nothing more can be sent.
+  [[nodiscard]] bool send(std::string_view frame, Deadline deadline);
+
+  // Valid until the next call. Nothing at the deadline.
+  std::optional<agent::Frame> receive(Deadline deadline);
+
+  bool is_between_frames() const { return reader_.empty() && !is_mid_frame_; }
+  Fd release() && { return std::move(stream_); }
+
+  // Ends the stream's call for good. With a deadline, waits until the agent has taken that in.
+  void hang_up(std::optional<Deadline> deadline = {}) noexcept;
+
+ private:
+  Fd stream_;
+  agent::FrameReader reader_;
+  std::stop_token stop_;
+  bool is_mid_frame_ = false;
+};
+
+}  // namespace hutch

@@ -1,0 +1,101 @@
+#include "sandbox/guest/control.h"
+
+#include "base/fail.h"
+#include "base/random.h"
+#include "sandbox/guest/channel.h"
+
+namespace hutch {
+namespace {
+
+static_assert(kAgentPort == agent::kVsockPort);
+
+uint32_t checked_version(const agent::AgentInfo& info) {
+  if (info.version < agent::kOldestProtocolVersion || info.version > agent::kProtocolVersion) {
+    fail(ErrorCode::kUnsupported,
+         "the sandbox's agent speaks version {} of the protocol, and this Hutch speaks {} to {}; "
+         "use the Hutch that made the sandbox, or wake it cold",
+         info.version, agent::kOldestProtocolVersion, agent::kProtocolVersion);
+  }
+  return info.version;
+}
+
+}  // namespace
+
+struct GuestControl::State {
+  // With no read-ahead, since the bytes after a reply may be a tunnel's.
+  State(Fd stream, std::stop_token stop) : channel(std::move(stream), 0, std::move(stop)) {}
+  ~State() { channel.hang_up(); }
+
+  template <typename Reply>
+  Reply ask(const agent::Message& request, Deadline deadline) {
+    const uint64_t call = new_call_id();
+    std::string bytes;
+    agent::append_frame(bytes, {.call = call}, request);
+    if (!channel.send(bytes, deadline)) {
+      fail_silent();
+    }
+    const std::optional<agent::Frame> frame = channel.receive(deadline);
+    if (!frame) {
+      fail_silent();
+    }
+    if (frame->header.call != call) {
+      fail_garbage("a frame is out of order");
+    }
+    if (frame->is<agent::Failure>()) {
+      fail_as_told(*frame);
+    }
+    return reply_as<Reply>(*frame);
+  }
+
+  AgentChannel channel;
+};
+
+GuestControl::GuestControl(Fd stream, std::stop_token stop)
+    : state_(std::make_unique<State>(std::move(stream), std::move(stop))) {}
+GuestControl::GuestControl(GuestControl&&) noexcept = default;
+GuestControl& GuestControl::operator=(GuestControl&&) noexcept = default;
+GuestControl::~GuestControl() = default;
+
+uint32_t GuestControl::hello(Deadline deadline) {
+  return checked_version(state_->ask<agent::AgentInfo>(agent::Hello{}, deadline));
+}
+
+void GuestControl::prepare(const GuestSetup& setup, Deadline deadline) {
+  const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
+  agent::Prepare request{
+      .time_ns = now.count(), .seed = std::string(agent::Prepare::kSeedSize, '\0'), .setup = setup};
+  fill_random(to_mutable_bytes(request.seed));
+  checked_version(state_->ask<agent::AgentInfo>(request, deadline));
+}
+
+void GuestControl::sync(Deadline deadline) {
+  state_->ask<agent::Done>(agent::Sync{}, deadline);
+}
+
+void GuestControl::settle(Deadline deadline) {
+  state_->ask<agent::Done>(agent::Settle{}, deadline);
+  state_->channel.hang_up(deadline);
+}
+
+void GuestControl::mount(const SlotMount& volume, Deadline deadline) {
+  state_->ask<agent::Done>(agent::Mount{volume}, deadline);
+}
+
+void GuestControl::unmount(uint32_t slot, Deadline deadline) {
+  state_->ask<agent::Done>(agent::Unmount{.slot = slot, .write_back = true}, deadline);
+}
+
+void GuestControl::abandon(uint32_t slot, Deadline deadline) {
+  state_->ask<agent::Done>(agent::Unmount{.slot = slot, .write_back = false}, deadline);
+}
+
+Fd GuestControl::connect_to_port(uint16_t port, Deadline deadline) && {
+  state_->ask<agent::Done>(agent::Connect{port}, deadline);
+  return std::move(*this).release();
+}
+
+Fd GuestControl::release() && {
+  return std::move(state_->channel).release();
+}
+
+}  // namespace hutch

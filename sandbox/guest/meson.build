@@ -1,0 +1,13 @@
+guest_dep = declare_dependency(
+  link_with: static_library(
+    'guest',
+    'call.cc',
+    'channel.cc',
+    'connections.cc',
+    'control.cc',
+    'files.cc',
+    'processes.cc',
+    dependencies: agent_protocol_dep,
+  ),
+  dependencies: agent_protocol_dep,
+)

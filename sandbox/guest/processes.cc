@@ -1,0 +1,211 @@
+#include "sandbox/guest/processes.h"
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/fail.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "sandbox/guest/call.h"
+
+namespace hutch {
+namespace {
+
+using agent::Follow;
+using Connections = std::shared_ptr<AgentConnections>;
+
+bool is_process_id(std::string_view id) {
+  const auto is_allowed = [](char letter) {
+    return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
+           (letter >= '0' && letter <= '9') || letter == '.' || letter == '_' || letter == '-';
+  };
+  return !id.empty() && id.size() <= 64 && std::ranges::all_of(id, is_allowed);
+}
+
+Command with_id(Command command) {
+  if (command.id.empty()) {
+    command.id = random_id(6);
+  } else if (!is_process_id(command.id)) {
+    fail(ErrorCode::kInvalidArgument,
+         "{} cannot be a process's id; use up to 64 letters, digits, '.', '_' and '-'",
+         quote(command.id.substr(0, 80)));
+  }
+  return command;
+}
+
+ProcessInfo checked(ProcessInfo process) {
+  if (!is_process_id(process.id)) {
+    fail_garbage("a process has no valid id");
+  }
+  return process;
+}
+
+std::unique_ptr<AgentCall> begin_following(const Connections& connections,
+                                           const agent::Message& request, uint64_t timeout_ms,
+                                           std::stop_token stop) {
+  const auto no_limit = static_cast<uint64_t>(AgentCall::kNoLimit.count());
+  const AgentCall::Duration timeout(timeout_ms > 0 ? std::min(timeout_ms, no_limit) : no_limit);
+  auto call = std::make_unique<AgentCall>(connections, std::move(stop));
+  call->set_limit(timeout + connections->patience().reply);
+  call->set_if_paused(GuestLink::IfPaused::kWait);
+  call->send(request);
+  return call;
+}
+
+bool give_input(const Connections& connections, const agent::Input& input, std::stop_token stop) {
+  AgentCall call(connections, std::move(stop));
+  call.set_limit(AgentCall::kNoLimit);
+  return call.ask<agent::InputTaken>(input).was_open;
+}
+
+void keep(KeptOutput& kept, const OutputChunk& chunk) {
+  const bool skips = chunk.offset != kept.size;
+  if (kept.bytes.size() + chunk.bytes.size() > kKeptOutputSize ||
+      (skips && kept.bytes.size() != KeptOutput::kCutAt)) {
+    fail_garbage("its output is not what is kept of a stream");
+  }
+  kept.bytes += chunk.bytes;
+  kept.size = chunk.offset + chunk.bytes.size();
+}
+
+}  // namespace
+
+ProcessOutput::ProcessOutput(std::unique_ptr<AgentCall> call, OutputOffsets from)
+    : call_(std::move(call)) {
+  auto started = reply_as<agent::Started>(call_->receive());
+  process_ = checked(std::move(started.process));
+  was_there_ = started.was_there;
+  offsets_ = {.out = std::min(from.out, process_.output_size.out),
+              .err = std::min(from.err, process_.output_size.err)};
+}
+
+ProcessOutput::ProcessOutput(ProcessOutput&&) noexcept = default;
+ProcessOutput& ProcessOutput::operator=(ProcessOutput&&) noexcept = default;
+ProcessOutput::~ProcessOutput() = default;
+
+std::optional<OutputChunk> ProcessOutput::next() {
+  if (exit_) {
+    return std::nullopt;
+  }
+  const agent::Frame frame = call_->receive();
+  if (frame.is<agent::Exited>()) {
+    const ExitStatus status = reply_as<agent::Exited>(frame).status;
+    if (status.code < 0 || status.code > 255 || status.signal < 0 || status.signal >= NSIG) {
+      fail_garbage("an exit status is out of range");
+    }
+    exit_ = status;
+    call_->finish();
+    return std::nullopt;
+  }
+  auto [stream, offset, bytes] = reply_as<agent::Output>(frame);
+  if (stream > OutputStream::kStderr || bytes.empty() || offset < offsets_.of(stream) ||
+      offset > INT64_MAX) {
+    fail_garbage("a piece of output is out of place");
+  }
+  offsets_.of(stream) = offset + bytes.size();
+  return OutputChunk{.stream = stream, .offset = offset, .bytes = std::move(bytes)};
+}
+
+GuestProcesses::GuestProcesses(Connections connections) : connections_(std::move(connections)) {}
+
+CommandResult GuestProcesses::run(Command command, std::string_view input, std::stop_token stop,
+                                  OnStop on_stop) const {
+  const std::string_view rest = input.substr(std::min(input.size(), agent::kPieceSize));
+  command.open_stdin = !rest.empty();
+  const agent::Start request{.command = with_id(std::move(command)),
+                             .follow = Follow::kAtExit,
+                             .kill_on_hang_up = on_stop == OnStop::kKill,
+                             .input = std::string(input.substr(0, agent::kPieceSize))};
+  const std::string& id = request.command.id;
+  ProcessOutput output(begin_following(connections_, request, request.command.timeout_ms, stop),
+                       {});
+  if (!rest.empty() && !output.was_there_) {
+    try {
+      write_stdin(id, rest, stop);
+      close_stdin(id, stop);
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::kCancelled && on_stop == OnStop::kLeaveRunning) {
+        kill(id);
+      }
+      // Else it has ended early and been forgotten, and its result is on its way.
+      if (error.code() != ErrorCode::kProcessNotFound) {
+        throw;
+      }
+    }
+  }
+  return collect(std::move(output));
+}
+
+CommandResult GuestProcesses::collect(ProcessOutput output) {
+  CommandResult result{.id = output.process().id};
+  while (const std::optional<OutputChunk> chunk = output.next()) {
+    keep(chunk->stream == OutputStream::kStdout ? result.out : result.err, *chunk);
+  }
+  result.exit = output.exit();
+  return result;
+}
+
+ProcessInfo GuestProcesses::start(Command command, std::stop_token stop) const {
+  const agent::Start request{.command = with_id(std::move(command))};
+  return checked(AgentCall(connections_, std::move(stop)).ask<agent::Started>(request).process);
+}
+
+ProcessOutput GuestProcesses::stream(Command command, std::stop_token stop) const {
+  const agent::Start request{.command = with_id(std::move(command)), .follow = Follow::kLive};
+  return {begin_following(connections_, request, request.command.timeout_ms, std::move(stop)), {}};
+}
+
+ProcessOutput GuestProcesses::attach(const std::string& id, OutputOffsets from,
+                                     std::stop_token stop) const {
+  const agent::Attach request{.id = id, .follow = Follow::kLive, .from = from};
+  return {begin_following(connections_, request, 0, std::move(stop)), from};
+}
+
+CommandResult GuestProcesses::wait(const std::string& id, std::stop_token stop) const {
+  const agent::Attach request{.id = id, .follow = Follow::kAtExit};
+  return collect({begin_following(connections_, request, 0, std::move(stop)), {}});
+}
+
+bool GuestProcesses::write_stdin(const std::string& id, std::string_view bytes,
+                                 std::stop_token stop) const {
+  bool is_open = true;
+  do {
+    const std::string_view piece = bytes.substr(0, agent::kPieceSize);
+    is_open = give_input(connections_, {.id = id, .bytes = std::string(piece)}, stop);
+    bytes.remove_prefix(piece.size());
+  } while (is_open && !bytes.empty());
+  return is_open;
+}
+
+void GuestProcesses::close_stdin(const std::string& id, std::stop_token stop) const {
+  give_input(connections_, {.id = id, .close = true}, std::move(stop));
+}
+
+void GuestProcesses::signal(const std::string& id, int signal_number, std::stop_token stop) const {
+  AgentCall(connections_, std::move(stop)).ask<agent::Done>(agent::Signal{id, signal_number});
+}
+
+void GuestProcesses::kill(const std::string& id, std::stop_token stop) const {
+  signal(id, SIGKILL, std::move(stop));
+}
+
+void GuestProcesses::resize(const std::string& id, TerminalSize size, std::stop_token stop) const {
+  AgentCall(connections_, std::move(stop)).ask<agent::Done>(agent::Resize{id, size});
+}
+
+ProcessInfo GuestProcesses::get(const std::string& id, std::stop_token stop) const {
+  const agent::Attach request{.id = id, .follow = Follow::kNo};
+  return checked(AgentCall(connections_, std::move(stop)).ask<agent::Started>(request).process);
+}
+
+std::vector<ProcessInfo> GuestProcesses::list(std::stop_token stop) const {
+  AgentCall call(connections_, std::move(stop));
+  std::vector<ProcessInfo> processes =
+      call.ask<agent::ProcessList>(agent::ListProcesses{}).processes;
+  for (ProcessInfo& process : processes) {
+    process = checked(std::move(process));
+  }
+  return processes;
+}
+
+}  // namespace hutch
