@@ -80,7 +80,10 @@ std::unique_ptr<CallHandler> Agent::serve_machine_call(Call& call, const Frame& 
     case Prepare::kType:
       return prepare(call, request);
     case Sync::kType:
-      return in_background(call, request, ::sync);
+      return in_background(call, request, [this] {
+        ::sync();
+        volumes_.checkpoint();
+      });
     case Settle::kType:
       server_.drop_all_but(call);
       processes_.forget_finished();

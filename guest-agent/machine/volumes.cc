@@ -1,5 +1,6 @@
 #include "guest-agent/machine/volumes.h"
 
+#include <linux/fs.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
@@ -119,6 +120,15 @@ void Volumes::mount(const SlotMount& volume, const User& owner) {
   slot.disk = std::move(disk);
   slot.point = point;
   slot.read_only = volume.read_only;
+}
+
+void Volumes::checkpoint() {
+  for (Slot& slot : slots_) {
+    const std::lock_guard lock(slot.mutex);
+    if (slot.disk && !slot.read_only && ::ioctl(slot.disk->root(), FIFREEZE) == 0) {
+      ::ioctl(slot.disk->root(), FITHAW);
+    }
+  }
 }
 
 void Volumes::unmount(uint32_t number, bool write_back) {

@@ -16,7 +16,10 @@ namespace hutch::agent {
 class Volumes {
  public:
   void mount(const SlotMount& volume, const User& owner);
-  void unmount(uint32_t slot, bool write_back);
+  void unmount(uint32_t number, bool write_back);
+
+  // Empties the journals of the writable ones, so that a read-only mount elsewhere sees all.
+  void checkpoint();
 
  private:
   static constexpr uint32_t kFirstSlot = 5;

@@ -30,7 +30,7 @@ class GuestControl {
   // checks the version, all in one round trip.
   void prepare(const GuestSetup& setup, Deadline deadline);
 
-  // Writes the guest's dirty pages to its disks.
+  // Writes the guest's dirty pages to its disks, and checkpoints the journals of its volumes.
   void sync(Deadline deadline);
 
   // The last call before a template's snapshot: syncs, forgets finished processes, and waits until

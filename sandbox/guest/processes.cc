@@ -40,14 +40,16 @@ ProcessInfo checked(ProcessInfo process) {
   return process;
 }
 
-std::unique_ptr<AgentCall> begin_following(const Connections& connections,
-                                           const agent::Message& request, uint64_t timeout_ms,
-                                           std::stop_token stop) {
+// Who waits for a result wakes a paused sandbox. Who only follows output undoes no pause.
+std::unique_ptr<AgentCall> begin_following(const Connections& connections, const auto& request,
+                                           uint64_t timeout_ms, std::stop_token stop) {
   const auto no_limit = static_cast<uint64_t>(AgentCall::kNoLimit.count());
   const AgentCall::Duration timeout(timeout_ms > 0 ? std::min(timeout_ms, no_limit) : no_limit);
   auto call = std::make_unique<AgentCall>(connections, std::move(stop));
   call->set_limit(timeout + connections->patience().reply);
-  call->set_if_paused(GuestLink::IfPaused::kWait);
+  if (request.follow == Follow::kLive) {
+    call->set_if_paused(GuestLink::IfPaused::kWait);
+  }
   call->send(request);
   return call;
 }
