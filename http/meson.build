@@ -5,6 +5,8 @@ http_lib = static_library(
   'http',
   'client.cc',
   'exchange.cc',
+  'json.cc',
+  'json_text.cc',
   'message.cc',
   'reader.cc',
   'server.cc',
@@ -13,7 +15,7 @@ http_lib = static_library(
   'tls.cc',
   'url.cc',
   'writer.cc',
-  dependencies: [base_dep, boost_url_dep, openssl_dep],
+  dependencies: [base_dep, boost_url_dep, dependency('nlohmann_json'), openssl_dep],
 )
 
 http_dep = declare_dependency(link_with: http_lib, dependencies: [base_dep, openssl_dep])

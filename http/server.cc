@@ -13,6 +13,9 @@ namespace {
 // This many connections past the limit get a thread that tells them so. The rest are just closed.
 constexpr size_t kMaxRefusals = 32;
 
+// For a handler that shutdown() has cancelled to tell its client so.
+constexpr std::chrono::milliseconds kLastWordsTime(500);
+
 void add_to_epoll(const Fd& epoll, int fd, uint32_t events) {
   epoll_event event{.events = events, .data = {.fd = fd}};
   check(epoll_ctl(epoll.get(), EPOLL_CTL_ADD, fd, &event), "watch a socket");
@@ -58,10 +61,14 @@ void Server::shutdown(std::chrono::milliseconds grace) {
     ::shutdown(listener.socket.get(), SHUT_RDWR);
   }
   wakeup_.signal();
-  emptied_.wait_for(lock, grace, [this] { return connections_.empty(); });
+  const auto is_empty = [this] { return connections_.empty(); };
+  emptied_.wait_for(lock, grace, is_empty);
+  for (Connection& connection : connections_) {
+    connection.cancel.request_stop();
+  }
+  emptied_.wait_for(lock, kLastWordsTime, is_empty);
   for (Connection& connection : connections_) {
     connection.stream.abort();
-    connection.cancel.request_stop();
   }
   lock.unlock();
   watcher_.join();

@@ -8,3 +8,5 @@ sandbox_lib = static_library(
 )
 
 sandbox_dep = declare_dependency(link_with: sandbox_lib, dependencies: base_dep)
+
+subdir('fleet')

@@ -160,8 +160,9 @@ TEST_CASE("shutdown cancels a request that outlasts the grace") {
   TestServer server([&](Exchange& exchange) {
     entered.count_down();
     wait_for_stop(exchange.stop_token());
+    exchange.body().read_all(1);
   });
-  auto reply = std::async([&] { return server.converse("GET / HTTP/1.1\r\n\r\n"); });
+  auto reply = std::async([&] { return server.converse("PUT / HTTP/1.1\r\nContent-Length: 1\r\n\r\n"); });
   entered.wait();
   server.server().shutdown(1ms);
   CHECK(reply.get().empty());

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace hutch::api {
+
+class Call;
+
+// Who may use a route.
+enum class Access {
+  kCaller,         // Whoever is on the Unix socket, or has an API key.
+  kAnyone,         // With no key.
+  kAdministrator,  // Only on the Unix socket.
+};
+
+struct Route {
+  std::string_view method;
+  std::string_view pattern;  // As in the OpenAPI document: "/v1/sandboxes/{id}".
+  void (*handle)(Call& call);
+  Access access = Access::kCaller;
+};
+
+using Routes = std::vector<Route>;
+
+struct RouteMatch {
+  const Route* route = nullptr;
+  std::map<std::string_view, std::string> parameters;
+  // The methods that the path has, which matters when there is no route for the one asked.
+  std::vector<std::string_view> methods;
+};
+
+RouteMatch match_route(const Routes& routes, std::string_view method,
+                       std::span<const std::string> segments);
+
+}  // namespace hutch::api

@@ -1,0 +1,146 @@
+#include "api/service.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "api/call.h"
+#include "api/problem.h"
+#include "api/routes.h"
+#include "base/fail.h"
+#include "base/text.h"
+#include "sandbox/fleet/keys.h"
+
+namespace hutch::api {
+
+namespace {
+
+// For the calls under way when the service ends.
+constexpr std::chrono::seconds kGrace(2);
+
+std::string_view bearer_token(const http::Request& request) {
+  constexpr std::string_view kScheme = "Bearer ";
+  const std::string_view value = request.headers.find("Authorization").value_or("");
+  if (!http::equal_ignoring_case(value.substr(0, kScheme.size()), kScheme)) {
+    fail(ErrorCode::kUnauthorized,
+         "this service needs an API key; set HUTCH_API_KEY, or send \"Authorization: Bearer KEY\"");
+  }
+  return trim(value.substr(kScheme.size()));
+}
+
+void refuse_unrouted(http::Exchange& exchange, const RouteMatch& match) {
+  const std::string_view target = exchange.request().target;
+  const std::string path = quote(target.substr(0, std::min<size_t>(target.find('?'), 200)));
+  if (match.methods.empty()) {
+    fail(ErrorCode::kNotFound, "there is no route {}; GET /v1/openapi.yaml lists them", path);
+  }
+  const std::string methods = fmt::to_string(fmt::join(match.methods, ", "));
+  http::Reply reply = problem_reply(
+      Error(ErrorCode::kUnsupported, fmt::format("{} takes only {}", path, methods)), 405);
+  reply.head.headers.add("Allow", methods);
+  exchange.respond(std::move(reply.head), reply.body);
+}
+
+}  // namespace
+
+Service::Service(Fleet& fleet, ServiceOptions options)
+    : fleet_(fleet),
+      options_(std::move(options)),
+      routes_(all_routes()),
+      server_(listeners(), server_options()) {}
+
+Service::~Service() {
+  closing_ = true;
+  abandoning_.request_stop();
+  server_.shutdown(kGrace);
+}
+
+std::vector<http::Listener> Service::listeners() {
+  std::vector<http::Listener> listeners;
+  listeners.push_back({std::move(options_.local_socket),
+                       [this](http::Exchange& exchange) { handle(exchange, Door::kLocal); }});
+  if (options_.tcp_socket) {
+    listeners.push_back({std::move(options_.tcp_socket),
+                         [this](http::Exchange& exchange) { handle(exchange, Door::kTcp); },
+                         options_.tls});
+  }
+  return listeners;
+}
+
+http::ServerOptions Service::server_options() const {
+  http::ServerOptions options;
+  options.serve.refusal = [this](const std::exception& exception) {
+    const Error error = explain(exception);
+    return problem_reply(error, status_of(error.code()));
+  };
+  return options;
+}
+
+void Service::close(Fleet::Parting parting) {
+  if (closing_.exchange(true)) {
+    return;
+  }
+  try {
+    fleet_.close(options_.single_sandbox ? Fleet::Parting::kLeaveRunning : parting);
+  } catch (...) {
+    closed_.signal();
+    throw;
+  }
+  closed_.signal();
+}
+
+Error Service::explain(const std::exception& exception) const {
+  Error error = to_error(exception);
+  if (error.code() == ErrorCode::kCancelled && closing_) {
+    return {ErrorCode::kUnavailable, "the service is shutting down"};
+  }
+  if (status_of(error.code()) == 500) {
+    options_.log(LogLevel::kError, "request_failed",
+                 {{"code", std::string(error_code_name(error.code()))}, {"detail", error.what()}});
+  }
+  return error;
+}
+
+// A browser names the page that a request comes from. Refusing unknown ones keeps a page from
+// reaching the service through DNS rebinding, as MCP requires.
+void Service::check_origin(const http::Request& request) const {
+  const std::optional<std::string_view> origin = request.headers.find("Origin");
+  const auto matches = [&](std::string_view allowed) {
+    allowed.remove_suffix(allowed.ends_with('/') ? 1 : 0);
+    return http::equal_ignoring_case(allowed, *origin);
+  };
+  if (origin && std::ranges::none_of(options_.allowed_origins, matches)) {
+    fail(ErrorCode::kPermissionDenied,
+         "requests from the web page {} are refused; `hutch serve --allow-origin` admits them",
+         quote(origin->substr(0, 200)));
+  }
+}
+
+Owner Service::admit(const http::Request& request, Access access, Door door) const {
+  if (access == Access::kAnyone) {
+    return {};
+  }
+  Owner owner = door == Door::kLocal ? Owner::administrator()
+                                     : fleet_.keys().authenticate(bearer_token(request));
+  if (access == Access::kAdministrator && !owner.is_administrator()) {
+    fail(ErrorCode::kPermissionDenied, "this can be done only through the service's Unix socket");
+  }
+  return owner;
+}
+
+void Service::handle(http::Exchange& exchange, Door door) {
+  const http::Request& request = exchange.request();
+  check_origin(request);
+  http::Target target = http::parse_target(request.target);
+  RouteMatch match = match_route(routes_, request.method, target.segments);
+  if (match.route == nullptr) {
+    refuse_unrouted(exchange, match);
+    return;
+  }
+  Owner owner = admit(request, match.route->access, door);
+  Call call(*this, exchange, std::move(owner), std::move(match.parameters),
+            std::move(target.query));
+  match.route->handle(call);
+}
+
+}  // namespace hutch::api

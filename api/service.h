@@ -1,0 +1,73 @@
+#pragma once
+
+#include <atomic>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "api/mcp.h"
+#include "api/router.h"
+#include "base/error.h"
+#include "base/event_fd.h"
+#include "base/log.h"
+#include "http/server.h"
+#include "sandbox/fleet/fleet.h"
+
+namespace hutch::api {
+
+struct ServiceOptions {
+  // Whoever can open this socket is the administrator.
+  Fd local_socket;
+  // Every call on this one needs an API key.
+  Fd tcp_socket;
+  std::optional<http::TlsContext> tls;
+  // The web pages, such as "https://app.example", whose requests are not refused.
+  std::vector<std::string> allowed_origins;
+  // "hardware" or "emulated".
+  std::string host_kind;
+  // Under `hutch vm`, which makes no second sandbox and pauses none as it ends.
+  bool single_sandbox = false;
+  Log log;
+};
+
+// Serves the HTTP API for a fleet, from construction to destruction.
+class Service {
+ public:
+  Service(Fleet& fleet, ServiceOptions options);
+  ~Service();
+
+  Fleet& fleet() const { return fleet_; }
+  const ServiceOptions& options() const { return options_; }
+  McpCalls& mcp_calls() { return mcp_calls_; }
+
+  // Closes the fleet, the first time that it is called. Even if that throws, closed_fd() then
+  // becomes readable, which tells the owner to destroy this.
+  void close(Fleet::Parting parting);
+  int closed_fd() const { return closed_.fd(); }
+
+  // For cleaning up after a client that has gone. It fires when the service can wait no longer.
+  std::stop_token abandoning() const { return abandoning_.get_token(); }
+
+  // What a client is told of an exception. Hutch's own faults are logged too.
+  Error explain(const std::exception& exception) const;
+
+ private:
+  enum class Door { kLocal, kTcp };
+
+  std::vector<http::Listener> listeners();
+  http::ServerOptions server_options() const;
+  void handle(http::Exchange& exchange, Door door);
+  void check_origin(const http::Request& request) const;
+  Owner admit(const http::Request& request, Access access, Door door) const;
+
+  Fleet& fleet_;
+  ServiceOptions options_;
+  Routes routes_;
+  McpCalls mcp_calls_;
+  std::atomic<bool> closing_ = false;
+  EventFd closed_;
+  std::stop_source abandoning_;
+  http::Server server_;  // Last, since its threads use all the rest.
+};
+
+}  // namespace hutch::api

@@ -1,0 +1,131 @@
+#include "cli/command_line.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include "cli/output.h"
+
+namespace hutch::cli {
+
+namespace {
+
+// CLI11 does not know about a trailing command, and would leave it out.
+class Formatter : public CLI::Formatter {
+ public:
+  explicit Formatter(bool takes_command) : takes_command_(takes_command) { column_width(32); }
+
+  std::string make_usage(const CLI::App* app, std::string name) const override {
+    std::string usage = CLI::Formatter::make_usage(app, std::move(name));
+    return takes_command_ ? usage.insert(usage.size() - 1, " -- COMMAND...") : usage;
+  }
+
+  std::string make_option_opts(const CLI::Option* option) const override {
+    return option->get_type_name().empty() ? "" : " " + option->get_type_name();
+  }
+
+ private:
+  bool takes_command_;
+};
+
+}  // namespace
+
+CommandLine::CommandLine(std::string name, std::string_view summary, std::vector<std::string> words)
+    : name_(std::move(name)), summary_(summary), words_(std::move(words)) {}
+
+void CommandLine::argument(std::string name, std::string& value, std::string help) {
+  parameters_.push_back({Kind::kArgument, std::move(name), "", std::move(help),
+                         [&value](const std::string& word) { value = word; }});
+}
+
+void CommandLine::optional_argument(std::string name, std::optional<std::string>& value,
+                                    std::string help) {
+  parameters_.push_back({Kind::kOptionalArgument, std::move(name), "", std::move(help),
+                         [&value](const std::string& word) { value = word; }});
+}
+
+void CommandLine::arguments(std::string name, std::vector<std::string>& values, std::string help) {
+  parameters_.push_back({Kind::kArguments, std::move(name), "", std::move(help),
+                         [&values](const std::string& word) { values.push_back(word); }});
+}
+
+void CommandLine::flag(std::string names, bool& value, std::string help) {
+  parameters_.push_back(
+      {Kind::kFlag, std::move(names), "", std::move(help),
+       [&value](const std::string& word) { value = word != "false" && word != "0"; }});
+}
+
+void CommandLine::option(std::string names, std::string value_name, Setter set, std::string help) {
+  parameters_.push_back(
+      {Kind::kOption, std::move(names), std::move(value_name), std::move(help), std::move(set)});
+}
+
+void CommandLine::option(std::string names, std::string value_name,
+                         std::optional<std::string>& value, std::string help) {
+  const auto set = [&value](const std::string& word) { value = word; };
+  option(std::move(names), std::move(value_name), set, std::move(help));
+}
+
+void CommandLine::option(std::string names, std::string value_name,
+                         std::vector<std::string>& values, std::string help) {
+  const auto add = [&values](const std::string& word) { values.push_back(word); };
+  option(std::move(names), std::move(value_name), add, std::move(help));
+}
+
+void CommandLine::refuse(std::string_view problem) const {
+  throw UsageError(std::string(problem) + "; see `" + name_ + " --help`");
+}
+
+void CommandLine::parse() {
+  CLI::App app(summary_, name_);
+  app.formatter(std::make_shared<Formatter>(command_ != nullptr));
+  app.set_help_flag("-h,--help", "Show this help");
+  app.prefix_command(command_ != nullptr);
+  std::vector<CLI::Option*> options;
+  for (const Parameter& parameter : parameters_) {
+    const Kind kind = parameter.kind;
+    CLI::Option* const option =
+        kind == Kind::kFlag ? app.add_flag(parameter.names, parameter.help)
+                            : app.add_option(parameter.names, CLI::callback_t(), parameter.help);
+    option->type_name(parameter.value_name)->take_all();
+    option->required(kind == Kind::kArgument || kind == Kind::kArguments);
+    if (kind == Kind::kArguments) {
+      option->expected(1, -1)->allow_extra_args();
+    }
+    options.push_back(option);
+  }
+  try {
+    app.parse(std::vector(words_.rbegin(), words_.rend()));
+  } catch (const CLI::CallForHelp&) {
+    print(app.help());
+    throw HelpShown();
+  } catch (const CLI::ParseError& error) {
+    refuse(error.what());
+  }
+  for (size_t index = 0; index < options.size(); ++index) {
+    for (const std::string& value : options[index]->results()) {
+      try {
+        parameters_[index].set(value);
+      } catch (const UsageError& error) {
+        refuse(options[index]->get_name() + ": " + error.what());
+      }
+    }
+  }
+  if (command_ != nullptr) {
+    take_command(app.remaining());
+  }
+}
+
+void CommandLine::take_command(std::vector<std::string> rest) {
+  if (!rest.empty() && rest.front() == "--") {
+    rest.erase(rest.begin());
+  } else if (!rest.empty() && rest.front().starts_with('-')) {
+    refuse("there is no option " + rest.front());
+  }
+  if (rest.empty()) {
+    refuse("a command is required");
+  }
+  *command_ = std::move(rest);
+}
+
+}  // namespace hutch::cli

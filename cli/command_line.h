@@ -1,0 +1,101 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "http/json.h"
+
+namespace hutch::cli {
+
+using http::Json;
+
+// The command line is wrong.
+class UsageError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// Thrown once the help has been printed.
+struct HelpShown {};
+
+// The arguments of one subcommand, which declares what it takes and then calls parse():
+//
+//   std::string name;
+//   line.argument("NAME", name, "The sandbox");
+//   line.parse();
+//
+// CLI11 does the parsing, in command_line.cc alone, since it is slow to compile.
+class CommandLine {
+ public:
+  using Setter = std::function<void(const std::string& value)>;
+
+  // `name` is such as "hutch exec".
+  CommandLine(std::string name, std::string_view summary, std::vector<std::string> words);
+
+  const std::string& name() const { return name_; }
+  const std::vector<std::string>& words() const { return words_; }
+
+  void argument(std::string name, std::string& value, std::string help);
+  void optional_argument(std::string name, std::optional<std::string>& value, std::string help);
+  // One or more.
+  void arguments(std::string name, std::vector<std::string>& values, std::string help);
+  // A program and its arguments: all the rest, with or without a "--" before it.
+  void command(std::vector<std::string>& words) { command_ = &words; }
+
+  // `names` is such as "-t,--tty", and `value_name` such as "SECONDS".
+  void flag(std::string names, bool& value, std::string help);
+  void option(std::string names, std::string value_name, std::optional<std::string>& value,
+              std::string help);
+  // May be given many times.
+  void option(std::string names, std::string value_name, std::vector<std::string>& values,
+              std::string help);
+  // `set` is called for each time it is given, and may throw UsageError.
+  void option(std::string names, std::string value_name, Setter set, std::string help);
+
+  void parse();
+
+  [[noreturn]] void refuse(std::string_view problem) const;
+
+ private:
+  enum class Kind { kFlag, kOption, kArgument, kOptionalArgument, kArguments };
+
+  struct Parameter {
+    Kind kind;
+    std::string names;
+    std::string value_name;
+    std::string help;
+    Setter set;
+  };
+
+  void take_command(std::vector<std::string> rest);
+
+  std::string name_;
+  std::string summary_;
+  std::vector<std::string> words_;
+  std::vector<Parameter> parameters_;
+  std::vector<std::string>* command_ = nullptr;
+};
+
+// Setters that fill in a field of a request's body, whose values the service checks.
+CommandLine::Setter text_field(Json& body, std::string field);
+CommandLine::Setter number_field(Json& body, std::string field);
+// Each KEY=VALUE becomes a member of the field.
+CommandLine::Setter pair_field(Json& body, std::string field);
+
+struct Subcommand {
+  std::string_view name;
+  std::string_view summary;
+  // Returns the exit status.
+  int (*run)(CommandLine& line);
+};
+
+// Runs the subcommand that the line's first word names. One that has its own, as in
+// `hutch snapshot list`, calls this in turn.
+int dispatch(const CommandLine& line, std::span<const Subcommand> subcommands);
+
+}  // namespace hutch::cli

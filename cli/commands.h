@@ -1,0 +1,25 @@
+#pragma once
+
+#include "cli/command_line.h"
+
+// One function for each subcommand, in a file of its name. main.cc has their table.
+
+namespace hutch::cli {
+
+int cp(CommandLine& line);
+int create(CommandLine& line);
+int doctor(CommandLine& line);
+int exec(CommandLine& line);
+int ls(CommandLine& line);
+int mcp(CommandLine& line);
+int ps(CommandLine& line);
+int read(CommandLine& line);
+int run(CommandLine& line);
+int serve(CommandLine& line);
+int shell(CommandLine& line);
+int shutdown(CommandLine& line);
+int stop(CommandLine& line);
+int vm(CommandLine& line);
+int write(CommandLine& line);
+
+}  // namespace hutch::cli

@@ -1,0 +1,16 @@
+#include "cli/connect.h"
+
+#include "cli/output.h"
+#include "host/local_service.h"
+#include "sandbox/home.h"
+
+namespace hutch::cli {
+
+client::ServiceAddress find_service() {
+  if (const auto address = client::ServiceAddress::from_environment()) {
+    return *address;
+  }
+  return client::ServiceAddress::of_socket(host::ensure_local_service(default_home_path(), warn));
+}
+
+}  // namespace hutch::cli

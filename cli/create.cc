@@ -1,0 +1,32 @@
+#include "cli/commands.h"
+#include "cli/connect.h"
+#include "cli/output.h"
+#include "cli/sandbox_options.h"
+
+namespace hutch::cli {
+
+int create(CommandLine& line) {
+  Json options = Json::Object();
+  std::optional<std::string> name;
+  bool reuse = false;
+  bool as_json = false;
+  line.optional_argument("NAME", name, "A name to call it by");
+  add_sandbox_options(line, options);
+  line.option("-e,--env", "KEY=VALUE", pair_field(options, "env"),
+              "Set a variable for every command; may be repeated");
+  line.flag("--reuse", reuse, "If a sandbox has the name, take it as it is");
+  line.flag("--json", as_json, "Print all about it, as JSON");
+  line.parse();
+  options.set("name", name);
+  options.set("getOrCreate", reuse);
+
+  const Json sandbox = connect().request("POST", {{"v1", "sandboxes"}}, options);
+  if (as_json) {
+    print_json(sandbox);
+  } else {
+    print(sandbox["id"].text() + "\n");
+  }
+  return 0;
+}
+
+}  // namespace hutch::cli

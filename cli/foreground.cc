@@ -1,0 +1,171 @@
+#include "cli/foreground.h"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <atomic>
+#include <thread>
+
+#include "base/random.h"
+#include "cli/output.h"
+#include "cli/terminal.h"
+
+namespace hutch::cli {
+
+namespace {
+
+bool stdin_is_null() {
+  struct stat input{};
+  struct stat null{};
+  return fstat(STDIN_FILENO, &input) == 0 && stat("/dev/null", &null) == 0 &&
+         S_ISCHR(input.st_mode) && input.st_rdev == null.st_rdev;
+}
+
+class Foreground {
+ public:
+  Foreground(const client::RemoteSandbox& sandbox, const ForegroundCommand& command)
+      : sandbox_(sandbox), body_(command.body), has_input_(!stdin_is_null()) {
+    body_.set("id", id_);
+    body_.set("killOnDisconnect", true);
+    body_.set("openStdin", has_input_);
+    if (command.on_terminal) {
+      body_.set("pty", terminal_size());
+      terminal_.emplace();
+      has_input_ = true;
+    }
+  }
+
+  // Returns how the command ended.
+  Json run(const Signals& signals) {
+    const std::jthread watcher([&](const std::stop_token& stop) { watch(signals, stop); });
+    try {
+      client::ProcessStream process = sandbox_.exec_streaming(body_, abandon_.get_token());
+      started_ = true;
+      std::jthread feeder;
+      if (has_input_) {
+        feeder = std::jthread([this](const std::stop_token& stop) { feed(stop); });
+      }
+      while (const std::optional<client::OutputPiece> piece = process.next()) {
+        show(*piece);
+      }
+      if (!process.exit()["signal"].is_null() && process.exit()["signal"].integer() == signal_) {
+        throw Interrupted{signal_};
+      }
+      return process.exit();
+    } catch (const Error&) {
+      if (abandon_.stop_requested()) {
+        throw Interrupted{signal_};
+      }
+      throw;
+    }
+  }
+
+ private:
+  static void show(const client::OutputPiece& piece) {
+    try {
+      client::write_to(piece.is_stderr ? STDERR_FILENO : STDOUT_FILENO)(piece.bytes);
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::kDisconnected) {
+        throw Interrupted{SIGPIPE};
+      }
+      throw;
+    }
+  }
+
+  void feed(const std::stop_token& stop) const {
+    const client::ByteSource input = client::read_from(STDIN_FILENO, stop);
+    const auto until_unreadable = [&](std::span<char> buffer) -> size_t {
+      try {
+        return input(buffer);
+      } catch (const Error&) {
+        if (stop.stop_requested()) {
+          throw;
+        }
+        return 0;  // Such as the terminal of a background job, or what nohup leaves.
+      }
+    };
+    try {
+      sandbox_.feed(id_, until_unreadable, stop);
+    } catch (const Error&) {
+      return;  // The command has ended, or its output will tell what went wrong.
+    }
+  }
+
+  void watch(const Signals& signals, const std::stop_token& stop) {
+    // On a thread of its own, so that a guest that does not answer cannot hold up the next signal.
+    std::jthread telling;
+    while (const int signal = signals.next(stop)) {
+      if (signal == SIGWINCH) {
+        if (terminal_) {
+          telling = tell("resize", terminal_size());
+        }
+      } else if (signal_.exchange(signal) == 0 && started_ && signal != SIGHUP) {
+        telling = tell("signal", Json::Object{{"signal", signal}});
+      } else if (!abandon_.request_stop()) {
+        // Even that did not end it, as when nobody reads the output.
+        if (terminal_) {
+          terminal_->restore();
+        }
+        die_by(signal);
+      }
+    }
+  }
+
+  std::jthread tell(std::string action, Json body) const {
+    return std::jthread(
+        [this, action = std::move(action), body = std::move(body)](const std::stop_token& stop) {
+          try {
+            sandbox_.request("POST", {{"processes", id_, action}}, body, stop);
+          } catch (const Error&) {
+            return;  // The command has just ended.
+          }
+        });
+  }
+
+  const client::RemoteSandbox& sandbox_;
+  const std::string id_ = random_id();
+  Json body_;
+  bool has_input_;
+  std::optional<RawTerminal> terminal_;
+  std::stop_source abandon_;
+  std::atomic<bool> started_ = false;
+  std::atomic<int> signal_ = 0;
+};
+
+}  // namespace
+
+ForegroundCommand::ForegroundCommand(CommandLine& line) {
+  line.option("--timeout", "SECONDS", number_field(body, "timeoutSeconds"),
+              "Kill it after this long, with status 124");
+  line.option("-w,--cwd", "FOLDER", text_field(body, "cwd"), "Where it runs (/workspace)");
+  line.option("-e,--env", "KEY=VALUE", pair_field(body, "env"), "Set a variable; may be repeated");
+  line.option("-u,--user", "USER", text_field(body, "user"), "Whom it runs as (user)");
+  line.flag("-t,--tty", on_terminal, "Run it on a terminal");
+}
+
+void ForegroundCommand::set_argv(const std::vector<std::string>& argv) {
+  for (const std::string& word : argv) {
+    if (!http::is_utf8(word)) {
+      throw UsageError(printable(word) +
+                       " is not UTF-8; pass such bytes through the standard input");
+    }
+  }
+  body.set("argv", argv);
+}
+
+Signals hold_foreground_signals() {
+  return Signals({SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGWINCH});
+}
+
+int run_in_foreground(const client::RemoteSandbox& sandbox, const ForegroundCommand& command,
+                      const Signals& signals) {
+  const Json exit = Foreground(sandbox, command).run(signals);
+  if (exit["timedOut"].flag()) {
+    warn(fmt::format("the command timed out after {} s", command.body["timeoutSeconds"].number()));
+  } else if (exit["outOfMemory"].flag()) {
+    warn("the command was killed because the sandbox ran out of memory; --memory gives it more");
+  }
+  return static_cast<int>(exit["exitCode"].integer());
+}
+
+}  // namespace hutch::cli

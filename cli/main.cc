@@ -1,0 +1,74 @@
+#include <fcntl.h>
+
+#include <algorithm>
+
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "cli/signals.h"
+
+namespace hutch::cli {
+
+namespace {
+
+constexpr Subcommand kSubcommands[] = {
+    {"run", "Run a command in a fresh sandbox", run},
+    {"create", "Create a sandbox, and print its id", create},
+    {"exec", "Run a command in a sandbox", exec},
+    {"shell", "Open a shell in a sandbox", shell},
+    {"read", "Print a file of a sandbox", read},
+    {"write", "Write a file in a sandbox, from the standard input", write},
+    {"ls", "List a folder of a sandbox", ls},
+    {"cp", "Copy a file or a folder into or out of a sandbox", cp},
+    {"ps", "List the sandboxes, or the processes of one", ps},
+    {"stop", "End sandboxes and delete their state", stop},
+    {"mcp", "Serve a sandbox's four tools over MCP, on the standard streams", mcp},
+    {"serve", "Run the service in the foreground", serve},
+    {"vm", "Run and serve exactly one sandbox in the foreground", vm},
+    {"doctor", "Check that this machine can run sandboxes", doctor},
+    {"shutdown", "Pause every sandbox and end the service", shutdown},
+};
+
+constexpr int kFailed = 1;
+constexpr int kMisused = 2;
+// Where the status is a guest command's, Hutch's own faults have the one that env(1) gives its own.
+constexpr int kFaultOfHutch = 125;
+
+// Otherwise the first socket to be opened would be taken for a standard stream that is closed.
+void fill_standard_streams() {
+  for (int fd = 0; fd <= STDERR_FILENO; ++fd) {
+    if (fcntl(fd, F_GETFD) < 0) {
+      ::open("/dev/null", O_RDWR);
+    }
+  }
+}
+
+int run_program(const std::vector<std::string>& words) {
+  const std::string first = words.empty() ? "" : words.front();
+  const bool passes_status = first == "run" || first == "exec" || first == "shell";
+  try {
+    if (first == "--version" || first == "version") {
+      print("hutch " HUTCH_VERSION "\n");
+      return 0;
+    }
+    return dispatch(CommandLine("hutch", "", words), kSubcommands);
+  } catch (const HelpShown&) {
+    return 0;
+  } catch (const Interrupted& interrupted) {
+    die_by(interrupted.signal);
+  } catch (const UsageError& error) {
+    warn(error.what());
+    return passes_status ? kFaultOfHutch : kMisused;
+  } catch (const std::exception& error) {
+    warn(error.what());
+    return passes_status ? kFaultOfHutch : kFailed;
+  }
+}
+
+}  // namespace
+
+}  // namespace hutch::cli
+
+int main(int argc, char** argv) {
+  hutch::cli::fill_standard_streams();
+  return hutch::cli::run_program({argv + std::min(argc, 1), argv + argc});
+}

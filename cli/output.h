@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "http/json.h"
+
+namespace hutch::cli {
+
+// To stdout. It throws if that fails, as it does on a full disk.
+void print(std::string_view text);
+void print_json(const http::Json& json);
+
+// "hutch: MESSAGE" on stderr, with nothing in it that a terminal would obey.
+void warn(std::string_view message);
+
+// The text as it is, unless it holds control characters or invalid UTF-8: then quoted and escaped.
+std::string printable(std::string_view text);
+
+// Rows in aligned columns. Every cell goes through printable(), since any may come from a guest.
+using Row = std::vector<std::string>;
+void print_table(const std::vector<Row>& rows);
+
+// "2026-01-02 03:04" in the local time zone, from one of the API's times.
+std::string local_time(const http::Json& time);
+
+}  // namespace hutch::cli

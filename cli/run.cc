@@ -1,0 +1,26 @@
+#include "cli/commands.h"
+#include "cli/connect.h"
+#include "cli/foreground.h"
+#include "cli/sandbox_options.h"
+#include "client/leased_sandbox.h"
+
+namespace hutch::cli {
+
+int run(CommandLine& line) {
+  Json options = Json::Object{{"leaseSeconds", client::LeasedSandbox::kTerm.count()}};
+  add_sandbox_options(line, options);
+  ForegroundCommand command(line);
+  std::vector<std::string> argv;
+  line.command(argv);
+  line.parse();
+  command.set_argv(argv);
+
+  client::Client service = connect();
+  // Until there is a sandbox to clean up, Ctrl-C simply ends this program.
+  const auto created = client::RemoteSandbox::create(service, options);
+  const Signals signals = hold_foreground_signals();
+  const client::LeasedSandbox sandbox(created);
+  return run_in_foreground(sandbox.get(), command, signals);
+}
+
+}  // namespace hutch::cli

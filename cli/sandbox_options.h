@@ -1,0 +1,12 @@
+#pragma once
+
+#include "cli/command_line.h"
+
+namespace hutch::cli {
+
+// The options of every command that makes a sandbox. They fill in `body` for POST /v1/sandboxes.
+void add_sandbox_options(CommandLine& line, Json& body);
+
+inline constexpr const char* kSandboxHelp = "The sandbox's name or id";
+
+}  // namespace hutch::cli

@@ -1,0 +1,122 @@
+#include <poll.h>
+#include "cli/commands.h"
+#include "cli/serving.h"
+#include "host/emulated/link.h"
+#include "host/emulated/service.h"
+#include "host/emulated/tcp_address.h"
+#include "host/local_service.h"
+#include "host/virtualization.h"
+#include "http/socket.h"
+
+namespace hutch::cli {
+
+namespace {
+
+struct ServeFlags {
+  explicit ServeFlags(CommandLine& line) : readiness(line) {
+    line.option("--socket", "PATH", socket, "The Unix socket (hutch.sock in HUTCH_HOME)");
+    line.option("--listen", "HOST:PORT", listen, "Also serve on TCP, where calls need an API key");
+    line.option("--tls-cert", "FILE", certificate, "The PEM certificate chain for --listen");
+    line.option("--tls-key", "FILE", key, "Its PEM private key");
+    line.flag("--no-tls", no_tls, "Allow plain HTTP beyond loopback, as behind a proxy");
+    line.option("--allow-origin", "ORIGIN", origins, "Admit requests from this web origin");
+    line.flag("--emulated", emulated,
+              "Run on an emulated host, where there is no hardware virtualization");
+    line.parse();
+    if (certificate.has_value() != key.has_value() || (certificate && !listen)) {
+      line.refuse("--tls-cert and --tls-key go together, and with --listen");
+    }
+    if (listen && !certificate && !no_tls && !is_loopback(host::TcpAddress::parse(*listen).host)) {
+      line.refuse(
+          "API keys would cross the network in the clear; give --tls-cert and --tls-key, or "
+          "--no-tls");
+    }
+  }
+
+  static bool is_loopback(const std::string& host) {
+    return host == "localhost" || host == "::1" ||
+           (host.starts_with("127.") && host.find_first_not_of("0123456789.") == std::string::npos);
+  }
+
+  Readiness readiness;
+  std::optional<std::string> socket;
+  std::optional<std::string> listen;
+  std::optional<std::string> certificate;
+  std::optional<std::string> key;
+  std::vector<std::string> origins;
+  bool no_tls = false;
+  bool emulated = false;
+};
+
+int serve_on_emulated_host(ServeFlags& flags, const Path& home, const Path& socket) {
+  host::EmulatedServiceOptions options{.home = home, .socket = socket};
+  const auto pass = [&](const std::string& flag, const std::string& value) {
+    options.arguments.insert(options.arguments.end(), {flag, value});
+  };
+  const auto pass_file = [&](const std::string& flag, const std::string& path) {
+    options.files.push_back(std::filesystem::canonical(path));
+    pass(flag, options.files.back());
+  };
+  if (flags.listen) {
+    options.listen_flags.push_back({"--listen", *flags.listen});
+  }
+  if (flags.certificate && flags.key) {
+    pass_file("--tls-cert", *flags.certificate);
+    pass_file("--tls-key", *flags.key);
+  }
+  if (flags.no_tls) {
+    options.arguments.emplace_back("--no-tls");
+  }
+  for (const std::string& origin : flags.origins) {
+    pass("--allow-origin", origin);
+  }
+  options.on_ready = [&] { flags.readiness.announce(); };
+  return host::serve_emulated(options);
+}
+
+int serve_here(ServeFlags& flags, const Path& home, const Path& socket) {
+  host::require_kvm();
+  host::raise_descriptor_limit();
+  const Signals signals({SIGINT, SIGTERM, SIGHUP, SIGUSR2});
+  const Log log = Log::to_stderr();
+
+  api::ServiceOptions options{
+      .allowed_origins = flags.origins, .host_kind = std::string(host::host_kind()), .log = log};
+  if (flags.certificate && flags.key) {
+    options.tls = http::TlsContext::server(*flags.certificate, *flags.key);
+  }
+  std::string url;
+  if (flags.listen) {
+    host::TcpAddress address = host::TcpAddress::parse(*flags.listen);
+    options.tcp_socket = http::listen_tcp(address.host, address.port);
+    address.port = http::local_port(options.tcp_socket.get());
+    url = (options.tls ? "https://" : "http://") + address.text();
+  }
+  Fleet fleet({.home = {.path = home, .log = log}});
+  options.local_socket = http::listen_privately(socket);
+  const SocketFile socket_file(socket);
+  api::Service service(fleet, std::move(options));
+  log(LogLevel::kInfo, "serving", {{"version", HUTCH_VERSION}, {"socket", socket}, {"url", url}});
+  flags.readiness.announce();
+
+  wait_for_end(signals, service);
+  if (wait_ready(signals.fd(), POLLIN, Clock::now())) {
+    service.close(signals.next() == SIGUSR2 ? Fleet::Parting::kLeaveRunning
+                                            : Fleet::Parting::kPauseSandboxes);
+  }
+  return 0;
+}
+
+}  // namespace
+
+int serve(CommandLine& line) {
+  ServeFlags flags(line);
+  const Path home = std::filesystem::absolute(default_home_path());
+  const Path socket =
+      flags.socket ? std::filesystem::absolute(*flags.socket) : host::service_socket(home);
+  const host::ServiceLock lock(home);
+  return flags.emulated ? serve_on_emulated_host(flags, home, socket)
+                        : serve_here(flags, home, socket);
+}
+
+}  // namespace hutch::cli

@@ -1,0 +1,31 @@
+#include "cli/commands.h"
+#include "client/client.h"
+#include "host/local_service.h"
+#include "http/socket.h"
+#include "sandbox/home.h"
+
+namespace hutch::cli {
+
+namespace {
+
+void ask_to_shut_down(const client::ServiceAddress& address) {
+  client::Client(address).request("POST", {{"v1", "shutdown"}});
+}
+
+}  // namespace
+
+int shutdown(CommandLine& line) {
+  line.parse();
+  if (const auto address = client::ServiceAddress::from_environment()) {
+    ask_to_shut_down(*address);
+    return 0;
+  }
+  const Path home = default_home_path();
+  if (http::is_listening(host::service_socket(home))) {
+    ask_to_shut_down(client::ServiceAddress::of_socket(host::service_socket(home)));
+    host::wait_for_service_end(home);
+  }
+  return 0;
+}
+
+}  // namespace hutch::cli

@@ -1,0 +1,150 @@
+#include "client/client.h"
+
+#include <cstdlib>
+
+#include "base/fail.h"
+#include "base/size.h"
+#include "base/text.h"
+#include "base/unix_socket.h"
+#include "http/socket.h"
+
+namespace hutch::client {
+
+namespace {
+
+constexpr std::chrono::seconds kConnectTimeout(20);
+constexpr size_t kMaxReplySize = 512 * kMiB;
+constexpr std::string_view kUnixScheme = "unix:";
+
+std::string variable(const char* name) {
+  const char* const value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): never set by us
+  return std::string(trim(value != nullptr ? value : ""));
+}
+
+http::Url parse_service_url(const std::string& text) {
+  // People paste a socket's path as it is, spaces and all.
+  if (to_lower(text).starts_with(kUnixScheme)) {
+    std::string_view path = std::string_view(text).substr(kUnixScheme.size());
+    path.remove_prefix(path.starts_with("//") ? 2 : 0);
+    return {.scheme = "unix", .authority = "localhost", .path = std::string(path)};
+  }
+  if (!to_lower(text).starts_with("http://") && !to_lower(text).starts_with("https://")) {
+    fail(ErrorCode::kInvalidArgument,
+         "{} is not a service's URL; write https://HOST:PORT or unix:///PATH", quote(text));
+  }
+  return http::parse_url(text);
+}
+
+http::Client::Dialer dialer_for(const http::Url& url, const ServiceAddress& address) {
+  std::optional<http::TlsContext> tls;
+  if (url.scheme == "https") {
+    tls = http::TlsContext::client(address.ca_file);
+  }
+  return [url, tls, shown = address.url] {
+    try {
+      const uint16_t port = url.port.value_or(tls ? 443 : 80);
+      auto stream = std::make_unique<http::Stream>(
+          url.scheme == "unix" ? connect_unix(url.path)
+                               : http::connect_tcp(url.host, port, kConnectTimeout));
+      if (tls) {
+        stream->connect_tls(*tls, url.host, kConnectTimeout);
+      }
+      return stream;
+    } catch (const Error& error) {
+      fail(ErrorCode::kUnavailable,
+           "no Hutch service can be reached at {} ({}); start `hutch serve` there, or check "
+           "HUTCH_URL{}",
+           shown, error.what(), tls ? " and HUTCH_CA_FILE" : "");
+    }
+  };
+}
+
+}  // namespace
+
+ServiceAddress ServiceAddress::of_socket(const Path& socket) {
+  return {.url = fmt::format("{}//{}", kUnixScheme, socket.native())};
+}
+
+std::optional<ServiceAddress> ServiceAddress::from_environment() {
+  ServiceAddress address{.url = variable("HUTCH_URL"), .api_key = variable("HUTCH_API_KEY")};
+  if (const std::string ca_file = variable("HUTCH_CA_FILE"); !ca_file.empty()) {
+    address.ca_file = ca_file;
+  }
+  return address.url.empty() ? std::nullopt : std::optional(address);
+}
+
+Client::Client(const ServiceAddress& address)
+    : url_(parse_service_url(address.url)),
+      api_key_(address.api_key),
+      connections_(dialer_for(url_, address)) {}
+
+http::Request Client::head(std::string method, const http::Target& target) const {
+  // Behind a proxy the service may live under a path.
+  http::Target whole{.query = target.query};
+  if (url_.scheme != "unix") {
+    for (const std::string_view segment : split(url_.path, '/')) {
+      whole.segments.emplace_back(segment);
+    }
+  }
+  whole.segments.insert(whole.segments.end(), target.segments.begin(), target.segments.end());
+  http::Request request{std::move(method), format_target(whole), {{"Host", url_.authority}}};
+  if (!api_key_.empty()) {
+    request.headers.add("Authorization", "Bearer " + api_key_);
+  }
+  return request;
+}
+
+std::unique_ptr<http::Call> Client::send(std::string method, const http::Target& target,
+                                         const Json& body, const std::stop_token& stop) {
+  http::Request request = head(std::move(method), target);
+  const std::string text = body.is_null() ? "" : body.dump();
+  if (!text.empty()) {
+    request.headers.add("Content-Type", "application/json");
+  }
+  const auto framing =
+      request.method == "GET" ? http::Framing::none() : http::Framing::of(text.size());
+  auto call = std::make_unique<http::Call>(connections_, request, framing, stop);
+  call->request().finish(text);
+  return call;
+}
+
+Json Client::request(std::string method, const http::Target& target, const Json& body,
+                     const std::stop_token& stop) {
+  return accepted_json(*send(std::move(method), target, body, stop));
+}
+
+std::unique_ptr<http::Call> Client::begin_upload(std::string method, const http::Target& target,
+                                                 const std::stop_token& stop) {
+  http::Request request = head(std::move(method), target);
+  request.headers.add("Content-Type", "application/octet-stream");
+  return std::make_unique<http::Call>(connections_, request, http::Framing::of(std::nullopt), stop);
+}
+
+Error problem_error(const Json& problem) {
+  return {parse_error_code(problem["code"].text()).value_or(ErrorCode::kInternal),
+          problem["detail"].text()};
+}
+
+http::BodyReader& accepted(http::Call& call) {
+  try {
+    call.response();
+  } catch (const Error& error) {
+    fail(error.code(), "the service did not answer: {}", error.what());
+  }
+  auto& [head, body] = call.response();
+  if (head.status / 100 == 2) {
+    return body;
+  }
+  if (head.headers.lists("Content-Type", "application/problem+json")) {
+    throw problem_error(Json::parse(body.read_all(kMaxReplySize)));
+  }
+  fail(ErrorCode::kUnavailable, "got \"{} {}\" from something that is not Hutch; check HUTCH_URL",
+       head.status, http::reason_phrase(head.status));
+}
+
+Json accepted_json(http::Call& call) {
+  const std::string text = accepted(call).read_all(kMaxReplySize);
+  return text.empty() ? Json() : Json::parse(text);
+}
+
+}  // namespace hutch::client

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "base/file.h"
+#include "client/remote_sandbox.h"
+
+// Copies of a file or of a whole folder, as `cp -R` makes them. If the destination is a folder, or
+// ends in a slash, the copy goes into it under the source's name. A source that ends in "/." stands
+// for the folder's contents. Links inside a folder are copied as links, and permissions are kept.
+
+namespace hutch::client {
+
+struct CopyOptions {
+  // Whose permissions hold in the guest. Empty for the ordinary user.
+  std::string user;
+  // Told of each socket, pipe or device, which is left out.
+  std::function<void(std::string_view path)> on_skipped = [](std::string_view) {};
+};
+
+void copy_in(const RemoteSandbox& sandbox, const Path& source, const std::string& destination,
+             const CopyOptions& options = {});
+
+// The guest is not trusted: no name or link of its own can lead a write out of the destination, and
+// no file gets a set-id bit.
+void copy_out(const RemoteSandbox& sandbox, const std::string& source, const Path& destination,
+              const CopyOptions& options = {});
+
+// The name that a copy of `source` takes in a folder. Empty if its contents are meant.
+inline std::string name_of_copy(const Path& source) {
+  const Path name = source.has_filename() ? source.filename() : source.parent_path().filename();
+  return name == "." || name == ".." ? "" : name.native();
+}
+
+}  // namespace hutch::client

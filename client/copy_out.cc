@@ -1,0 +1,149 @@
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <climits>
+
+#include "base/fail.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "client/copy.h"
+
+// Below the destination that the user named, everything here goes one name at a time from a
+// folder's descriptor, and follows no link.
+
+namespace hutch::client {
+
+namespace {
+
+namespace fs = std::filesystem;
+
+// A name that becomes another, all at once, or else disappears. Renaming replaces a link that is in
+// the way instead of writing through it.
+class Draft {
+ public:
+  explicit Draft(int folder) : folder_(folder) {}
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  ~Draft() { unlinkat(folder_, name(), 0); }
+
+  const char* name() const { return name_.c_str(); }
+  void publish(const std::string& as) const {
+    check(renameat(folder_, name(), folder_, as.c_str()), "write {}", quote(as));
+  }
+
+ private:
+  int folder_;
+  std::string name_ = ".hutch-" + random_id();
+};
+
+// The user's umask applies to this, as it does for cp.
+mode_t mode_of(const Json& file) {
+  return parse_integer<mode_t>(file["mode"].text(), 8).value_or(0644) & 0777;
+}
+
+Fd enter(int folder, const std::string& name, mode_t mode = 0777) {
+  if (mkdirat(folder, name.c_str(), mode | S_IRWXU) != 0 && errno != EEXIST) {
+    fail_errno(errno, "make the folder " + quote(name));
+  }
+  return Fd(check(openat(folder, name.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC),
+                  "copy into {}", quote(name)));
+}
+
+std::vector<std::string> names_in(const std::string& relative_path) {
+  std::vector<std::string> names;
+  for (const Path& name : Path(relative_path)) {
+    names.push_back(name);
+  }
+  const auto is_plain = [](const std::string& name) {
+    return !name.empty() && name != "." && name != ".." &&
+           name.find_first_of(std::string_view("/\0", 2)) == std::string::npos;
+  };
+  if (names.empty() || !std::ranges::all_of(names, is_plain)) {
+    fail(ErrorCode::kMalformedData,
+         "the sandbox listed {}, which lies outside the folder being copied", quote(relative_path));
+  }
+  return names;
+}
+
+class Downloader {
+ public:
+  Downloader(const RemoteSandbox& sandbox, const CopyOptions& options)
+      : sandbox_(sandbox), options_(options) {}
+
+  http::Query query(const Path& path) const { return {{"path", path}, {"user", options_.user}}; }
+
+  void copy_file(const Path& from, mode_t mode, int folder, const std::string& name) const {
+    const Draft draft(folder);
+    const Fd file(check(openat(folder, draft.name(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode),
+                        "write {}", quote(name)));
+    sandbox_.read_file(query(from), write_to(file.get()));
+    draft.publish(name);
+  }
+
+  void copy_contents(const Path& from, int folder) const {
+    http::Query everything = query(from);
+    everything.emplace_back("depth", std::to_string(PATH_MAX));
+    const Json listing = sandbox_.request("GET", {{"files", "list"}, everything});
+    for (const Json& entry : listing["entries"].items()) {
+      copy_entry(from, entry, folder);
+    }
+  }
+
+ private:
+  void copy_entry(const Path& from, const Json& entry, int top) const {
+    const std::string path = exact_name(entry, "path");
+    const std::vector<std::string> names = names_in(path);
+    Fd parent;
+    int folder = top;
+    for (const std::string& name : std::span(names).first(names.size() - 1)) {
+      parent = enter(folder, name);
+      folder = parent.get();
+    }
+    const std::string& type = entry["type"].text();
+    if (type == "directory") {
+      enter(folder, names.back(), mode_of(entry));
+    } else if (type == "file") {
+      copy_file(from / path, mode_of(entry), folder, names.back());
+    } else if (type == "symlink") {
+      const Draft draft(folder);
+      check(symlinkat(exact_name(entry, "linkTarget").c_str(), folder, draft.name()), "write {}",
+            quote(path));
+      draft.publish(names.back());
+    } else {
+      options_.on_skipped((from / path).native());
+    }
+  }
+
+  const RemoteSandbox& sandbox_;
+  const CopyOptions& options_;
+};
+
+}  // namespace
+
+void copy_out(const RemoteSandbox& sandbox, const std::string& source, const Path& destination,
+              const CopyOptions& options) {
+  const Downloader downloader(sandbox, options);
+  const Path from = source.empty() ? "." : source;
+  const Json top = sandbox.request("GET", {{"files", "stat"}, downloader.query(from)});
+  const bool is_folder = top["type"].text() == "directory";
+
+  if (!is_folder && fs::is_other(destination) && !fs::is_symlink(destination)) {
+    const Fd device = open_file(destination, O_WRONLY);  // Such as /dev/null: never to be replaced.
+    sandbox.read_file(downloader.query(from), write_to(device.get()));
+    return;
+  }
+  const bool goes_inside = fs::is_directory(destination) || !destination.has_filename();
+  const Path parent = goes_inside ? destination : fs::absolute(destination).parent_path();
+  const std::string name = goes_inside ? name_of_copy(from) : destination.filename().native();
+  fs::create_directories(parent);
+  const Fd folder = open_file(parent, O_PATH | O_DIRECTORY);
+  if (!is_folder) {
+    downloader.copy_file(from, mode_of(top), folder.get(), name);
+  } else if (name.empty()) {
+    downloader.copy_contents(from, folder.get());
+  } else {
+    downloader.copy_contents(from, enter(folder.get(), name, mode_of(top)).get());
+  }
+}
+
+}  // namespace hutch::client

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+
+#include "base/ticker.h"
+#include "client/remote_sandbox.h"
+
+namespace hutch::client {
+
+// Keeps up the lease of a sandbox while this lives, and then stops the sandbox. Should the program
+// be killed first, the lease runs out and the service stops it.
+class LeasedSandbox {
+ public:
+  // What to give as `leaseSeconds` when creating the sandbox.
+  static constexpr std::chrono::seconds kTerm{30};
+
+  explicit LeasedSandbox(RemoteSandbox sandbox);
+  LeasedSandbox(const LeasedSandbox&) = delete;
+  LeasedSandbox& operator=(const LeasedSandbox&) = delete;
+  ~LeasedSandbox();
+
+  const RemoteSandbox& get() const { return sandbox_; }
+
+ private:
+  RemoteSandbox sandbox_;
+  std::stop_source ending_;
+  std::optional<Ticker> renewal_;
+};
+
+}  // namespace hutch::client

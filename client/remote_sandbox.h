@@ -1,0 +1,83 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "client/client.h"
+
+namespace hutch::client {
+
+struct OutputPiece {
+  bool is_stderr = false;
+  std::string bytes;
+};
+
+// The events of a process, for one thread at a time.
+class ProcessStream {
+ public:
+  // Waits until the process has started.
+  explicit ProcessStream(std::unique_ptr<http::Call> call);
+
+  const std::string& id() const { return id_; }
+  // Nothing once the process has ended.
+  std::optional<OutputPiece> next();
+  // From then on, how it ended: exitCode, signal and so on.
+  const Json& exit() const { return exit_; }
+
+ private:
+  Json next_event();
+
+  std::unique_ptr<http::Call> call_;
+  std::string id_;
+  std::string received_;
+  Json exit_;
+};
+
+// Fills the buffer with the next bytes, and returns 0 at their end.
+using ByteSource = std::function<size_t(std::span<char> buffer)>;
+using ByteSink = std::function<void(std::string_view bytes)>;
+
+// One sandbox of a service, by its name or id. Bodies and replies are as api/openapi.yaml has them.
+class RemoteSandbox {
+ public:
+  RemoteSandbox(Client& client, std::string name) : client_(&client), name_(std::move(name)) {}
+  static RemoteSandbox create(Client& client, const Json& options,
+                              const std::stop_token& stop = {});
+
+  // What this was made with, which after create() is the id.
+  const std::string& name() const { return name_; }
+
+  // Any JSON route under /v1/sandboxes/{id}.
+  Json request(std::string method, http::Target below = {}, const Json& body = {},
+               const std::stop_token& stop = {}) const;
+
+  Json exec(const Json& command) const { return request("POST", {{"exec"}}, command); }
+  ProcessStream exec_streaming(const Json& command, const std::stop_token& stop = {}) const;
+  // Sends each piece as it comes, and closes the process's input at their end.
+  void feed(const std::string& process, const ByteSource& source,
+            const std::stop_token& stop = {}) const;
+
+  // `query` is that of the files route: path, and perhaps mode, user, offset or length.
+  void read_file(const http::Query& query, const ByteSink& sink) const;
+  Json write_file(const http::Query& query, const ByteSource& source) const;
+
+  void stop() const { request("DELETE"); }
+
+ private:
+  http::Target target(http::Target below) const;
+  Json upload(std::string method, http::Target below, const ByteSource& source,
+              const std::stop_token& stop) const;
+
+  Client* client_;
+  std::string name_;
+};
+
+// A name from a file's description, byte for byte. `field` is "path" or "linkTarget".
+std::string exact_name(const Json& file, const std::string& field);
+
+// These suit an inherited descriptor, which some other program may have made non-blocking.
+ByteSource read_from(int fd, const std::stop_token& stop = {});
+ByteSink write_to(int fd);
+
+}  // namespace hutch::client
