@@ -4,27 +4,34 @@ configure_file(
   configuration: {'DOCUMENT': import('fs').read('openapi.yaml')},
 )
 
+# What needs no sandbox is apart, so that its unit tests need not build one.
+api_protocol_lib = static_library(
+  'api_protocol',
+  'format.cc',
+  'input.cc',
+  'mcp.cc',
+  'mcp_stdio.cc',
+  'problem.cc',
+  'process_json.cc',
+  'router.cc',
+  'tool_definitions.cc',
+  dependencies: http_dep,
+)
+api_protocol_dep = declare_dependency(link_with: api_protocol_lib, dependencies: http_dep)
+
 api_lib = static_library(
   'api',
   'call.cc',
   'file_routes.cc',
-  'format.cc',
-  'input.cc',
-  'mcp.cc',
   'mcp_routes.cc',
-  'mcp_stdio.cc',
-  'problem.cc',
-  'process_json.cc',
   'process_routes.cc',
-  'router.cc',
   'sandbox_json.cc',
   'sandbox_routes.cc',
   'service.cc',
   'service_routes.cc',
-  'tool_definitions.cc',
   'tool_routes.cc',
   'tools.cc',
-  dependencies: [fleet_dep, http_dep],
+  dependencies: [api_protocol_dep, fleet_dep],
 )
 
-api_dep = declare_dependency(link_with: api_lib, dependencies: [fleet_dep, http_dep])
+api_dep = declare_dependency(link_with: api_lib, dependencies: [api_protocol_dep, fleet_dep])

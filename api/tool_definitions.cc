@@ -98,6 +98,11 @@ const http::Json& tool_definitions() {
   return kParsed;
 }
 
+http::Json tool_error(std::string_view message) {
+  const http::Json text = http::Json::Object{{"type", "text"}, {"text", message}};
+  return http::Json::Object{{"content", http::Json::Array{text}}, {"isError", true}};
+}
+
 bool is_tool(std::string_view name) {
   return std::ranges::count(tool_names(), name) != 0;
 }

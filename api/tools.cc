@@ -190,12 +190,6 @@ bool model_can_mend(ErrorCode code) {
 
 }  // namespace
 
-Json tool_error(std::string_view message) {
-  Json result = text_result(message);
-  result.set("isError", true);
-  return result;
-}
-
 Json run_tool(Sandbox& sandbox, std::string_view name, Json arguments,
               const std::stop_token& stop) {
   if (!is_tool(name)) {

@@ -2,6 +2,7 @@ test(
   'http',
   executable(
     'http_test',
+    'json_test.cc',
     'message_test.cc',
     'server_test.cc',
     'tls_test.cc',

@@ -162,7 +162,8 @@ TEST_CASE("shutdown cancels a request that outlasts the grace") {
     wait_for_stop(exchange.stop_token());
     exchange.body().read_all(1);
   });
-  auto reply = std::async([&] { return server.converse("PUT / HTTP/1.1\r\nContent-Length: 1\r\n\r\n"); });
+  auto reply =
+      std::async([&] { return server.converse("PUT / HTTP/1.1\r\nContent-Length: 1\r\n\r\n"); });
   entered.wait();
   server.server().shutdown(1ms);
   CHECK(reply.get().empty());

@@ -1,0 +1,91 @@
+#include "base/random.h"
+#include "client/copy.h"
+#include "http/server.h"
+#include "http/socket.h"
+#include "tests/unit/catch.h"
+
+namespace hutch::client {
+namespace {
+
+namespace fs = std::filesystem;
+
+Json entry(const std::string& path, const std::string& type, const std::string& link_target = "") {
+  return Json::Object{
+      {"path", path}, {"type", type}, {"mode", "6755"}, {"linkTarget", link_target}};
+}
+
+// Copies from a service whose guest lists whatever the test likes.
+struct Scene {
+  Scene() {
+    fs::create_directories(target);
+    fs::create_directories(outside);
+    replace_file(outside / "victim", "safe", Durability::kCached);
+  }
+  Scene(const Scene&) = delete;
+  Scene& operator=(const Scene&) = delete;
+  ~Scene() { fs::remove_all(root); }
+
+  void copy(const Json::Array& entries) const {
+    const auto answer = [&](http::Exchange& exchange) {
+      const std::string route = http::parse_target(exchange.request().target).segments.back();
+      const Json json = route == "stat" ? entry("/../outside", "directory")
+                                        : Json(Json::Object{{"entries", entries}});
+      exchange.respond({}, route == "files" ? "from the guest" : json.dump());
+    };
+    std::vector<http::Listener> listeners;
+    listeners.push_back({http::listen_privately(root / "socket"), answer});
+    const http::Server server(std::move(listeners));
+    Client client(ServiceAddress::of_socket(root / "socket"));
+    copy_out({client, "box"}, "folder", target);
+  }
+
+  bool outside_is_untouched() const {
+    return read_file(outside / "victim") == "safe" &&
+           std::distance(fs::directory_iterator(outside), {}) == 1;
+  }
+
+  Path root = fs::temp_directory_path() / ("hutch-copy-" + random_id());
+  Path target = root / "target";
+  Path outside = root / "outside";
+};
+
+TEST_CASE("a name that leaves the folder is refused") {
+  const Scene scene;
+  for (const std::string& name :
+       {std::string("../../outside/victim"), std::string("a/../../../outside/victim"),
+        (scene.outside / "victim").native(), std::string(".."), std::string(""),
+        std::string("..\0x/y", 6)}) {
+    CAPTURE(name);
+    CHECK(mentions(error_of([&] { scene.copy({entry(name, "file")}); }), "outside the folder"));
+    CHECK(scene.outside_is_untouched());
+  }
+}
+
+TEST_CASE("nothing is written through a link") {
+  const Scene scene;
+  const Json link = entry("link", "symlink", scene.outside);
+  CHECK_THROWS_AS(scene.copy({link, entry("link/victim", "file")}), Error);
+  CHECK_THROWS_AS(scene.copy({link, entry("link", "directory"), entry("link/new", "directory")}),
+                  Error);
+  scene.copy({entry("file", "symlink", scene.outside / "victim"), entry("file", "file")});
+  CHECK(read_file(scene.target / "folder/file") == "from the guest");
+  CHECK(scene.outside_is_untouched());
+}
+
+TEST_CASE("a link that an earlier copy left is not followed either") {
+  const Scene scene;
+  fs::create_directory_symlink(scene.outside, scene.target / "folder");
+  CHECK_THROWS_AS(scene.copy({entry("victim", "file")}), Error);
+  CHECK(scene.outside_is_untouched());
+}
+
+TEST_CASE("a file keeps its permissions but not its set-id bits") {
+  const Scene scene;
+  scene.copy({entry("program", "file")});
+  const fs::perms mode = fs::status(scene.target / "folder/program").permissions();
+  CHECK((mode & (fs::perms::set_uid | fs::perms::set_gid | fs::perms::owner_exec)) ==
+        fs::perms::owner_exec);
+}
+
+}  // namespace
+}  // namespace hutch::client
