@@ -18,6 +18,8 @@ hostile_driver_dep = declare_dependency(
 )
 
 fuzz_targets = {
+  'agent_client': guest_dep,
+  'agent_server': agent_dep,
   'balloon': hostile_driver_dep,
   'block': hostile_driver_dep,
   'net': hostile_driver_dep,

@@ -25,6 +25,7 @@ catch_dep = declare_dependency(
 subdir('base')
 subdir('virtio')
 subdir('devices')
+subdir('guest-agent')
 subdir('http')
 subdir('client')
 subdir('api')
