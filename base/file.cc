@@ -28,6 +28,11 @@ uint64_t file_size(int fd) {
   return status.st_size;
 }
 
+uint64_t allocated_size(const Path& path) {
+  struct stat status{};
+  return ::stat(path.c_str(), &status) == 0 ? status.st_blocks * S_BLKSIZE : 0;
+}
+
 void resize_file(int fd, uint64_t size) {
   check(::ftruncate(fd, static_cast<off_t>(size)), "resize a file to {} bytes", size);
 }
@@ -78,11 +83,10 @@ void sync_directory(const Path& path) {
 }
 
 void make_private_directories(const Path& path) {
-  Path prefix;
-  for (const Path& part : path) {
-    prefix /= part;
-    if (::mkdir(prefix.c_str(), 0700) < 0 && errno != EEXIST) {
-      check(-1, "make the folder {}", prefix.native());
+  if (path.has_relative_path() && ::access(path.c_str(), F_OK) < 0) {
+    make_private_directories(path.parent_path());
+    if (::mkdir(path.c_str(), 0700) < 0 && errno != EEXIST) {
+      check(-1, "make the folder {}", path.native());
     }
   }
 }

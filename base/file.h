@@ -20,6 +20,8 @@ Fd open_file(const Path& path, int flags, mode_t mode = 0600);
 Fd make_memory_file(std::string_view contents);
 
 uint64_t file_size(int fd);
+// What a sparse file takes on the disk. 0 if it is missing.
+uint64_t allocated_size(const Path& path);
 void resize_file(int fd, uint64_t size);
 std::string read_file(const Path& path);
 

@@ -10,6 +10,8 @@
 
 #include "base/event_fd.h"
 #include "base/fail.h"
+#include "base/mapping.h"
+#include "base/size.h"
 
 namespace hutch {
 namespace {
@@ -48,6 +50,19 @@ void write_all(int fd, Bytes data) {
     const auto write = [&] { return ::write(fd, data.data(), data.size()); };
     data = data.subspan(check(retry_interrupted(write), "write"));
   }
+}
+
+void read_in_chunks(int fd, const std::function<void(Bytes)>& consume) {
+  const Mapping buffer = Mapping::anonymous(kMiB);
+  size_t filled = 0;
+  while (const size_t count = read_some(fd, buffer.bytes().subspan(filled))) {
+    filled += count;
+    if (filled == kMiB) {
+      consume(buffer.bytes());
+      filled = 0;
+    }
+  }
+  consume(buffer.bytes().first(filled));
 }
 
 void send_all(int socket, Bytes data) {

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <stop_token>
 
 #include "base/bytes.h"
@@ -21,6 +22,9 @@ size_t read_some(int fd, MutableBytes buffer);
 // Throws kDisconnected if the stream ends first.
 void read_exact(int fd, MutableBytes buffer);
 void write_all(int fd, Bytes data);
+
+// Reads to the end. Every chunk but the last is one mebibyte.
+void read_in_chunks(int fd, const std::function<void(Bytes)>& consume);
 
 // write_all() for a socket: a closed peer throws kDisconnected and raises no SIGPIPE.
 void send_all(int socket, Bytes data);

@@ -42,4 +42,9 @@ std::string quote(std::string_view text) {
   return fmt::format("{:?}", text);
 }
 
+std::string escape(std::string_view text) {
+  const std::string quoted = quote(text);
+  return quoted.substr(1, quoted.size() - 2);
+}
+
 }  // namespace hutch

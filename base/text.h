@@ -22,6 +22,9 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 // log.
 std::string quote(std::string_view text);
 
+// The same without the quotes, for text that becomes part of a message.
+std::string escape(std::string_view text);
+
 // Nothing unless the whole text is a number that fits.
 template <std::integral Integer>
 std::optional<Integer> parse_integer(std::string_view text, int base = 10) {

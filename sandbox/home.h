@@ -27,7 +27,7 @@ struct HomeOptions {
   Path path;
   Assets assets = Assets::beside_executable();
   MonitorLifetime monitor_lifetime = MonitorLifetime::kTiedToOwner;
-  // Put before the id of each sandbox, snapshot and volume made through this object, so that a
+  // Lower-case letters to put before the id of each sandbox, snapshot and volume made through this object, so that a
   // program can tell its own from those of others in the same folder.
   std::string id_prefix;
   Log log;
@@ -68,6 +68,7 @@ class Home {
   uint64_t collect_garbage();
 
   // For the library's own use.
+  std::string new_id() const;
   Store& store() const { return *store_; }
   Launcher& launcher() const { return *launcher_; }
   Templates& templates() const { return *templates_; }

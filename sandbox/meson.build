@@ -1,12 +1,43 @@
 subdir('guest')
 
+sandbox_dependencies = [
+  base_dep,
+  guest_dep,
+  vmm_dep,
+  dependency('libxxhash'),
+  dependency('nlohmann_json'),
+]
+
 sandbox_lib = static_library(
   'sandbox',
   'assets.cc',
+  'home.cc',
+  'lifecycle/activity.cc',
+  'lifecycle/checkpoint.cc',
+  'lifecycle/lifecycle.cc',
+  'lifecycle/lifecycle_save.cc',
+  'lifecycle/lifecycle_start.cc',
+  'lifecycle/start.cc',
+  'lifecycle/templates.cc',
+  'lifecycle/volumes.cc',
+  'monitor/background.cc',
+  'monitor/launcher.cc',
+  'monitor/monitor.cc',
+  'monitor/monitor_process.cc',
+  'monitor/run_folder.cc',
+  'monitor/spawn.cc',
+  'sandbox.cc',
+  'settings.cc',
   'shape.cc',
-  dependencies: [base_dep],
+  'store/compaction.cc',
+  'store/draft.cc',
+  'store/hash.cc',
+  'store/importer.cc',
+  'store/manifest.cc',
+  'store/store.cc',
+  dependencies: sandbox_dependencies,
 )
 
-sandbox_dep = declare_dependency(link_with: sandbox_lib, dependencies: base_dep)
+sandbox_dep = declare_dependency(link_with: sandbox_lib, dependencies: sandbox_dependencies)
 
 subdir('fleet')

@@ -1,12 +1,10 @@
 #pragma once
 
 #include <chrono>
-#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
 
-#include "base/fd.h"
 #include "sandbox/guest/link.h"
 #include "sandbox/home.h"
 #include "sandbox/settings.h"
@@ -16,6 +14,7 @@ namespace hutch {
 class GuestFiles;
 class GuestProcesses;
 class Lifecycle;
+struct Manifest;
 
 // A Linux machine behind a confined monitor. Every method blocks, is safe from many threads, and
 // throws Error. A call that arrives during a change of state waits its turn.
@@ -25,16 +24,17 @@ class Lifecycle;
 class Sandbox {
  public:
   // Returns once the guest is ready for a command.
-  static std::shared_ptr<Sandbox> create(std::shared_ptr<Home> home, const SandboxOptions& options);
+  static std::shared_ptr<Sandbox> create(const std::shared_ptr<Home>& home,
+                                         const SandboxOptions& options);
 
   // Takes up a sandbox that an earlier owner left, running or not, without waking it. One whose
   // state is damaged opens as crashed. Open each sandbox once at a time.
-  static std::shared_ptr<Sandbox> open(std::shared_ptr<Home> home, const std::string& id);
+  static std::shared_ptr<Sandbox> open(const std::shared_ptr<Home>& home, const std::string& id);
 
-  explicit Sandbox(std::unique_ptr<Lifecycle> lifecycle);
+  explicit Sandbox(std::shared_ptr<Lifecycle> lifecycle);
   ~Sandbox();
 
-  // Hexadecimal digits. It is the guest's host name too.
+  // Letters and digits. It is the guest's host name too.
   const std::string& id() const;
   Shape shape() const;
   std::vector<VolumeMount> volumes() const;
@@ -77,17 +77,14 @@ class Sandbox {
   // Ends it and deletes its state. Home::collect_garbage() then frees its layers.
   void stop();
 
-  // These are called during a change of state, and must not call back into this sandbox.
-  struct Hooks {
-    // Before a paused or crashed sandbox runs again, for any reason. Throwing refuses that.
-    std::function<void()> before_wake;
-    // With the final figures of each run.
-    std::function<void(const RunUsage&)> after_run;
-  };
+  using Hooks = SandboxHooks;
   void set_hooks(Hooks hooks);
 
  private:
-  std::unique_ptr<Lifecycle> lifecycle_;
+  static std::shared_ptr<Sandbox> start(const std::shared_ptr<Home>& home,
+                                        const Manifest& manifest);
+
+  std::shared_ptr<Lifecycle> lifecycle_;
   std::unique_ptr<GuestProcesses> processes_;
   std::unique_ptr<GuestFiles> files_;
 };

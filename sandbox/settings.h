@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -76,6 +77,14 @@ struct SandboxFootprint {
   // Private pages of the monitor and its guest, and their page tables.
   uint64_t private_memory = 0;
   uint64_t page_faults = 0;
+};
+
+// These are called during a change of state, and must not call back into the sandbox.
+struct SandboxHooks {
+  // Before a paused or crashed sandbox runs again, for any reason. Throwing refuses that.
+  std::function<void()> before_wake;
+  // With the final figures of each run.
+  std::function<void(const RunUsage&)> after_run;
 };
 
 enum class WakeMode {

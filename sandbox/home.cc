@@ -1,0 +1,121 @@
+#include "sandbox/home.h"
+
+#include <sys/stat.h>
+
+#include <cstdlib>
+
+#include "base/fail.h"
+#include "base/layer_stack.h"
+#include "base/random.h"
+#include "sandbox/lifecycle/templates.h"
+#include "sandbox/monitor/launcher.h"
+#include "sandbox/store/store.h"
+
+namespace hutch {
+namespace {
+
+using Kind = Store::Kind;
+
+std::string environment_variable(const char* name) {
+  const char* const value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+void write_out(Fd layer, int target) {
+  std::vector<Fd> layers;
+  layers.push_back(std::move(layer));
+  const LayerStack stack(std::move(layers));
+  for (const LayerStack::Run& run : stack.runs()) {
+    std::vector<std::byte> blocks(run.count * kBlockSize);
+    stack.read(run.first, blocks);
+    write_at(target, run.first * kBlockSize, blocks);
+  }
+}
+
+}  // namespace
+
+Path default_home_path() {
+  if (const std::string home = environment_variable("HUTCH_HOME"); !home.empty()) {
+    return std::filesystem::absolute(home);
+  }
+  if (const Path state = environment_variable("XDG_STATE_HOME"); !state.empty()) {
+    return state / "hutch";
+  }
+  if (const Path user = environment_variable("HOME"); !user.empty()) {
+    return user / ".local/state/hutch";
+  }
+  fail(ErrorCode::kInvalidArgument, "set HUTCH_HOME to the folder for Hutch's state");
+}
+
+Home::Home(HomeOptions options)
+    : options_(std::move(options)),
+      store_(std::make_unique<Store>(std::filesystem::absolute(options_.path))),
+      launcher_(std::make_unique<Launcher>(options_.assets.monitor)),
+      templates_(std::make_unique<Templates>(*this)) {}
+
+Home::~Home() = default;
+
+std::string Home::new_id() const {
+  return options_.id_prefix + random_id();
+}
+
+std::vector<std::string> Home::sandbox_ids() const {
+  return store_->ids(Kind::kSandbox);
+}
+
+std::vector<std::string> Home::snapshot_ids() const {
+  return store_->ids(Kind::kSnapshot);
+}
+
+void Home::remove_snapshot(const std::string& id) {
+  std::filesystem::remove_all(store_->existing_path_of(Kind::kSnapshot, id));
+}
+
+uint64_t Home::snapshot_bytes(const std::string& id) const {
+  return store_->read_snapshot(id).own_bytes();
+}
+
+void Home::verify_snapshot(const std::string& id) const {
+  const Fd hold = store_->hold();
+  store_->verify_all(store_->read_snapshot(id));
+}
+
+std::string Home::create_volume(uint64_t size) {
+  size = checked_disk_size(size);
+  const Fd hold = store_->hold();
+  Fd blank = store_->open(templates_->blank_disk());
+
+  std::string id = new_id();
+  const Path path = store_->path_of(Kind::kVolume, id);
+  const Fd volume = open_file(path, O_WRONLY | O_CREAT | O_EXCL);
+  try {
+    // The first guest to mount it grows the file system to this size.
+    resize_file(volume.get(), size);
+    write_out(std::move(blank), volume.get());
+    sync_file(volume.get());
+    sync_directory(path.parent_path());
+  } catch (const Error& error) {
+    ::unlink(path.c_str());
+    fail(error.code(), "cannot make a volume in {}: {}", path.parent_path().native(), error.what());
+  }
+  return id;
+}
+
+std::vector<std::string> Home::volume_ids() const {
+  return store_->ids(Kind::kVolume);
+}
+
+void Home::remove_volume(const std::string& id) {
+  std::filesystem::remove(store_->existing_path_of(Kind::kVolume, id));
+}
+
+uint64_t Home::volume_bytes(const std::string& id) const {
+  return allocated_size(store_->existing_path_of(Kind::kVolume, id));
+}
+
+uint64_t Home::collect_garbage() {
+  templates_->remove_unused();
+  return store_->collect_garbage();
+}
+
+}  // namespace hutch

@@ -1,0 +1,47 @@
+#include "sandbox/lifecycle/activity.h"
+
+namespace hutch {
+namespace {
+
+// A sleeping server's timers stay well under a twentieth of a CPU, and a job that shares a crowded
+// host still gets more.
+constexpr int kBusyFraction = 20;
+
+// Over a shorter time, one timer would look like work.
+constexpr auto kShortestSample = std::chrono::milliseconds(500);
+
+}  // namespace
+
+void Activity::begin_call() {
+  const std::lock_guard lock(mutex_);
+  ++calls_;
+}
+
+void Activity::end_call() {
+  const std::lock_guard lock(mutex_);
+  --calls_;
+  last_active_ = Clock::now();
+}
+
+void Activity::begin_run(std::chrono::nanoseconds cpu_time) {
+  const std::lock_guard lock(mutex_);
+  last_active_ = Clock::now();
+  sampled_at_ = last_active_;
+  sampled_cpu_time_ = cpu_time;
+}
+
+Clock::duration Activity::idle_time(std::chrono::nanoseconds cpu_time) {
+  const std::lock_guard lock(mutex_);
+  const Clock::time_point now = Clock::now();
+  if (now - sampled_at_ >= kShortestSample) {
+    if ((cpu_time - sampled_cpu_time_) * kBusyFraction > now - sampled_at_) {
+      last_active_ = now;
+    }
+    sampled_at_ = now;
+    sampled_cpu_time_ = cpu_time;
+  }
+  // Nothing is known of the time since the last sample.
+  return calls_ > 0 ? Clock::duration::min() : sampled_at_ - last_active_;
+}
+
+}  // namespace hutch

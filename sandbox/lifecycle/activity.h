@@ -1,0 +1,30 @@
+#pragma once
+
+#include <chrono>
+#include <mutex>
+
+#include "base/io.h"
+
+namespace hutch {
+
+// When a sandbox was last of use to anyone. Safe from many threads.
+class Activity {
+ public:
+  void begin_call();
+  void end_call();
+
+  // A run starts as active, with this much CPU time used.
+  void begin_run(std::chrono::nanoseconds cpu_time);
+
+  // Takes the run's CPU time so far as a sample, and returns for how long it has been idle.
+  Clock::duration idle_time(std::chrono::nanoseconds cpu_time);
+
+ private:
+  std::mutex mutex_;
+  size_t calls_ = 0;
+  Clock::time_point last_active_;
+  Clock::time_point sampled_at_;
+  std::chrono::nanoseconds sampled_cpu_time_{};
+};
+
+}  // namespace hutch

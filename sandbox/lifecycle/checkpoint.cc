@@ -1,0 +1,99 @@
+#include "sandbox/lifecycle/checkpoint.h"
+
+#include <algorithm>
+
+#include "base/fail.h"
+#include "base/scratch_disk.h"
+#include "sandbox/lifecycle/volumes.h"
+#include "sandbox/store/compaction.h"
+
+namespace hutch {
+namespace {
+
+void push_layer(Store& store, std::vector<StoredFile>& stack, Draft& layer) {
+  stack.push_back(layer.commit());
+  if (const std::optional<Merge> merge = merge_top(store, stack, kMaxDepth)) {
+    merge->apply_to(stack);
+  }
+}
+
+void save_disk(Store& store, Manifest& manifest, const Path& scratch, ScratchPoint point) {
+  Draft layer = store.draft();
+  LayerWriter writer = layer.layer_writer();
+  append_scratch(open_file(scratch, O_RDONLY).get(), manifest.shape.disk, point, writer);
+  if (!writer.empty()) {
+    writer.finish();
+    push_layer(store, manifest.disk, layer);
+  }
+}
+
+void save_memory(Store& store, Monitor& monitor, uint64_t size, std::vector<StoredFile>& stack) {
+  Draft layer = store.draft();
+  monitor.save_memory(size, [&](Bytes bytes) { layer.write(bytes); });
+  const std::vector<Extent> extents = read_extents(layer.flush());
+  if (!extents.empty() && extents.back().end() > size / kBlockSize) {
+    fail(ErrorCode::kMalformedData, "the monitor saved pages past the end of memory");
+  }
+  push_layer(store, stack, layer);
+}
+
+// A pause promises that what the guest wrote is durable, whether or not it asked for that.
+void sync_volumes(const Store& store, const Manifest& manifest) {
+  for (const AttachedVolume& volume : manifest.volumes) {
+    if (!volume.mount.read_only) {
+      const Path path = store.path_of(Store::Kind::kVolume, volume.mount.volume_id);
+      sync_file(open_file(path, O_RDONLY).get());
+    }
+  }
+}
+
+}  // namespace
+
+Manifest save_machine(Store& store, Monitor& monitor, Manifest base, const Path& scratch) {
+  SavedMachine machine = base.machine.value_or(SavedMachine{});
+  Draft state = store.draft();
+  monitor.save_state([&](Bytes bytes) { state.write(bytes); });
+  save_memory(store, monitor, base.shape.memory, machine.memory);
+  machine.state = state.commit();
+  save_disk(store, base, scratch, ScratchPoint::kQuiesced);
+  sync_volumes(store, base);
+  machine.volumes = stamp_volumes(store, base.volumes);
+  store.sync();
+
+  base.machine = std::move(machine);
+  base.saved_by_itself = true;
+  ++base.generation;
+  return base;
+}
+
+Manifest salvage_disk(Store& store, Manifest base, const Path& scratch) {
+  if (std::filesystem::exists(scratch)) {
+    save_disk(store, base, scratch, ScratchPoint::kLastFlush);
+    store.sync();
+  }
+  base.machine.reset();
+  ++base.generation;
+  return base;
+}
+
+void rebase_machine(Store& store, Monitor& monitor, const Manifest& saved, Fd empty_scratch) {
+  const vmm::RebaseSpec spec{
+      .memory_layers = store.open_all(saved.machine.value_or(SavedMachine{}).memory),
+      .disk_layers = store.open_all(saved.disk),
+      .scratch = std::move(empty_scratch),
+  };
+  monitor.rebase(saved.generation, spec);
+}
+
+uint64_t bytes_added(Manifest before, Manifest after) {
+  const std::vector<StoredFile*> old_files = before.files();
+  uint64_t total = 0;
+  for (const StoredFile* file : after.files()) {
+    if (std::ranges::find(old_files, file->name, &StoredFile::name) == old_files.end()) {
+      total += file->size;
+    }
+  }
+  return total;
+}
+
+}  // namespace hutch

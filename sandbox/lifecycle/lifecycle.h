@@ -1,0 +1,96 @@
+#pragma once
+
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "sandbox/guest/connections.h"
+#include "sandbox/guest/link.h"
+#include "sandbox/home.h"
+#include "sandbox/lifecycle/activity.h"
+#include "sandbox/lifecycle/turns.h"
+#include "sandbox/monitor/monitor.h"
+#include "sandbox/store/manifest.h"
+
+namespace hutch {
+
+// The state machine of one sandbox. Whatever changes its state takes a turn.
+//
+//             start()              pause()
+//   (new) -------------> running ----------> paused
+//                         |  ^  <----------
+//        its monitor ends |  |    wake(), or any call
+//                         v  | wake()
+//                        crashed                       stop(), from any state --> stopped
+//
+// The files change in an order that leaves a sound state wherever the owner or the host dies:
+// layers are durable before a manifest names them, and RunFolder says how the rest is read.
+class Lifecycle : public GuestLink {
+ public:
+  Lifecycle(std::shared_ptr<Home> home, std::string id);
+
+  // One of these two comes first. Hold the store for start().
+  void start(const Manifest& manifest);
+  void recover();
+
+  const std::shared_ptr<Home>& home() const { return home_; }
+  const std::string& id() const { return id_; }
+  Manifest manifest() const;
+  SandboxStatus status();
+  SandboxFootprint footprint() const;
+  void set_hooks(SandboxHooks hooks);
+  void set_connections(std::weak_ptr<AgentConnections> pool) { connections_ = std::move(pool); }
+
+  Call begin_call() override;
+  Fd connect(IfPaused if_paused, const std::stop_token& stop) override;
+
+  void pause();
+  bool pause_if_idle(Clock::duration idle_time);
+  void wake(WakeMode mode);
+  void roll_back(const std::string& snapshot_id);
+  void compact();
+  void stop();
+
+  // Saves all that it has now, and leaves it running or paused as it was. Hold the store.
+  Manifest checkpoint();
+
+ private:
+  // The rest are called within a turn.
+  void pause_now();
+  void wake_now(WakeMode mode);
+  Manifest manifest_to_wake(WakeMode mode);
+  void run(const Manifest& manifest, std::optional<Durability> write_manifest_as);
+  // Finishes a snapshot in which the last owner died.
+  void catch_up(Monitor& monitor);
+  // Leaves it frozen, with the new manifest, and gives the next scratch file if it `runs_on`.
+  Fd freeze_and_save(bool runs_on);
+  void thaw_after_failure();
+  void ask_guest_to_sync();
+  void release_volumes();
+  void begin_run(std::unique_ptr<Monitor> monitor);
+  void end_run(SandboxState state, std::string reason = {});
+  void notice_crash();
+  void require_alive();
+  void require_not_stopped() const;
+  void set_manifest(Manifest manifest);
+
+  const std::shared_ptr<Home> home_;
+  const std::string id_;
+  const RunFolder folder_;
+  const std::shared_ptr<Activity> activity_ = std::make_shared<Activity>();
+  std::weak_ptr<AgentConnections> connections_;
+
+  Turns turns_;
+  SandboxHooks hooks_;
+
+  // Changed only within a turn and under the mutex, so that either is enough for reading.
+  mutable std::mutex mutex_;
+  std::condition_variable_any state_changed_;
+  SandboxStatus status_{.state = SandboxState::kPaused};
+  Manifest manifest_;
+  std::shared_ptr<Monitor> monitor_;
+};
+
+}  // namespace hutch

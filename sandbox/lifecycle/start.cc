@@ -1,0 +1,136 @@
+#include "sandbox/lifecycle/start.h"
+
+#include "base/fail.h"
+#include "sandbox/lifecycle/volumes.h"
+#include "sandbox/monitor/launcher.h"
+#include "vmm/layout.h"
+
+namespace hutch {
+namespace {
+
+// The log goes to the console only when something fails, since each byte of it is an exit. A reboot
+// is a triple fault. No device needs bounce buffers.
+constexpr const char* kKernelCommandLine =
+    "console=ttyS0 quiet reboot=t panic=-1 swiotlb=noforce no_timer_check tsc=reliable";
+
+// These allow for an emulated guest on a busy host. A guest that fails mostly says so at once.
+constexpr auto kAgentPatience = std::chrono::minutes(2);
+constexpr auto kBootPatiencePerGiB = std::chrono::seconds(15);
+
+// A "newc" cpio archive (Documentation/driver-api/early-userspace/buffer-format.rst) of /init.
+Fd make_initramfs(const Path& agent) {
+  std::string archive;
+  const auto add = [&](std::string_view name, uint32_t mode, std::string_view contents) {
+    archive +=
+        fmt::format("070701{0:08x}{1:08x}{0:016x}{2:08x}{0:08x}{3:08x}{0:032x}{4:08x}{0:08x}", 0,
+                    mode, 1, contents.size(), name.size() + 1);
+    archive += name;
+    archive.resize(round_up(archive.size() + 1, 4));
+    archive += contents;
+    archive.resize(round_up(archive.size(), 4));
+  };
+  add("init", 0100755, read_file(agent));
+  add("TRAILER!!!", 0, "");
+  return make_memory_file(archive);
+}
+
+vmm::MachineSpec describe_machine(Home& home, const RunFolder& folder, const Manifest& manifest) {
+  Store& store = home.store();
+  vmm::MachineSpec spec{.vcpu_count = manifest.shape.cpus, .memory_size = manifest.shape.memory};
+  if (manifest.machine) {
+    spec.restore = {
+        .state = store.verify(manifest.machine->state),
+        .memory_layers = store.open_all(manifest.machine->memory),
+    };
+  } else {
+    spec.boot = {
+        .kernel = open_file(home.options().assets.kernel, O_RDONLY),
+        .initramfs = make_initramfs(home.options().assets.agent),
+        .command_line = kKernelCommandLine,
+    };
+  }
+  spec.file_disks.push_back(
+      {.slot = vmm::kImageSlot, .file = store.open(manifest.image), .read_only = true});
+  spec.root_disk = {
+      .size = manifest.shape.disk,
+      .layers = store.open_all(manifest.disk),
+      .scratch = make_scratch(folder.starting_scratch()),
+  };
+  return spec;
+}
+
+GuestSetup describe_guest(const RunFolder& folder, const Manifest& manifest) {
+  GuestSetup setup{
+      .host_name = folder.path().filename(),
+      .disk_size = manifest.shape.disk,
+      .new_identity = !manifest.saved_by_itself,
+  };
+  for (const auto& [name, value] : manifest.environment) {
+    setup.environment.push_back(fmt::format("{}={}", name, value));
+  }
+  return setup;
+}
+
+// A booting guest refuses streams until its agent listens.
+GuestControl prepare_guest(const Monitor& monitor, const GuestSetup& setup, Deadline deadline) {
+  constexpr auto kRetryInterval = std::chrono::milliseconds(5);
+  while (true) {
+    try {
+      GuestControl guest(monitor.connect_to_agent());
+      guest.prepare(setup, deadline);
+      return guest;
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kDisconnected) {
+        throw;
+      }
+    }
+    if (monitor.process().has_ended(Clock::now() + kRetryInterval)) {
+      fail(ErrorCode::kBootFailed, "the guest did not start: {}", monitor.process().end_reason());
+    }
+    if (Clock::now() > deadline) {
+      fail(ErrorCode::kBootFailed, "the guest's agent did not start in time");
+    }
+  }
+}
+
+}  // namespace
+
+Fd make_scratch(const Path& path) {
+  ::unlink(path.c_str());
+  return open_file(path, O_RDWR | O_CREAT | O_EXCL);
+}
+
+Deadline agent_deadline() {
+  return Clock::now() + kAgentPatience;
+}
+
+StartedMachine start_machine(Home& home, const RunFolder& folder, const Manifest& manifest,
+                             MonitorLifetime lifetime) {
+  // The monitor confines itself while its files are opened.
+  std::unique_ptr<Monitor> monitor = home.launcher().launch(folder, lifetime);
+  try {
+    vmm::MachineSpec spec = describe_machine(home, folder, manifest);
+    const VolumePlan volumes(home.store(), manifest);
+    volumes.add_remembered_disks(spec);
+    if (has_writable_volume(manifest)) {
+      // After a power cut, the scratch file is the sign that the guest may have changed them.
+      sync_directory(folder.path());
+    }
+    monitor->start(manifest.generation, std::move(spec));
+
+    const auto boot_time = manifest.machine ? 0 : manifest.shape.memory / kGiB + 1;
+    const Deadline deadline = agent_deadline() + boot_time * kBootPatiencePerGiB;
+    GuestControl guest = prepare_guest(*monitor, describe_guest(folder, manifest), deadline);
+    volumes.mount_the_rest(*monitor, guest);
+    return {.monitor = std::move(monitor), .agent_stream = std::move(guest).release()};
+  } catch (const Error& error) {
+    monitor->process().kill();
+    const bool saved_state_is_bad = error.code() == ErrorCode::kMalformedData && manifest.machine;
+    fail(saved_state_is_bad ? ErrorCode::kSnapshotDamaged : error.code(), "{}", error.what());
+  } catch (...) {
+    monitor->process().kill();
+    throw;
+  }
+}
+
+}  // namespace hutch

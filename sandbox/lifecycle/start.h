@@ -1,0 +1,30 @@
+#pragma once
+
+#include <memory>
+
+#include "sandbox/guest/control.h"
+#include "sandbox/home.h"
+#include "sandbox/monitor/monitor.h"
+#include "sandbox/store/manifest.h"
+
+namespace hutch {
+
+struct StartedMachine {
+  std::unique_ptr<Monitor> monitor;
+  // Open and idle, for the first call to use.
+  Fd agent_stream;
+};
+
+// The one way in which a template, a create, a wake, a fork and a rollback all start: restores the
+// manifest's machine, or boots its disk if it has none, and makes the guest ready for a command.
+// The guest's writes go to the folder's starting_scratch(). Hold the store.
+StartedMachine start_machine(Home& home, const RunFolder& folder, const Manifest& manifest,
+                             MonitorLifetime lifetime);
+
+// An empty file in place of any that was there, which a dying monitor may still have open.
+Fd make_scratch(const Path& path);
+
+// For an agent's answer to a call that takes no real work.
+Deadline agent_deadline();
+
+}  // namespace hutch

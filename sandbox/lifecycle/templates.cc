@@ -1,0 +1,166 @@
+#include "sandbox/lifecycle/templates.h"
+
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "base/fail.h"
+#include "sandbox/guest/connections.h"
+#include "sandbox/guest/processes.h"
+#include "sandbox/lifecycle/checkpoint.h"
+#include "sandbox/lifecycle/start.h"
+#include "vmm/kvm/cpuid.h"
+#include "vmm/layout.h"
+
+namespace hutch {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr auto kKeptUnused = std::chrono::days(14);
+constexpr auto kWarmUpTime = std::chrono::minutes(15);
+
+// What the warm-up reads stays in the guest's page cache, which every sandbox then shares.
+constexpr const char* kWarmUp = "if [ -x /etc/hutch/warm-up ]; then /etc/hutch/warm-up; fi";
+
+// The link to a machine that never pauses.
+class DirectLink : public GuestLink {
+ public:
+  explicit DirectLink(const Monitor& monitor) : monitor_(monitor) {}
+
+  Call begin_call() override { return nullptr; }
+
+  Fd connect(IfPaused /*if_paused*/, const std::stop_token& /*stop*/) override {
+    try {
+      return monitor_.connect_to_agent();
+    } catch (const Error&) {
+      monitor_.throw_if_ended();
+      throw;
+    }
+  }
+
+ private:
+  const Monitor& monitor_;
+};
+
+// An image's warm-up may fail, as it does in a very small machine. The template is then only
+// colder.
+void warm_up(const Monitor& monitor, Fd stream) {
+  {
+    const auto connections =
+        std::make_shared<AgentConnections>(std::make_shared<DirectLink>(monitor));
+    connections->add(std::move(stream));
+    const uint64_t timeout_ms = std::chrono::milliseconds(kWarmUpTime).count();
+    GuestProcesses(connections).run({.shell = kWarmUp, .timeout_ms = timeout_ms});
+  }
+  GuestControl(monitor.connect_to_agent()).settle(agent_deadline());
+}
+
+}  // namespace
+
+Templates::Templates(Home& home) : home_(home), importer_(home.store()) {}
+
+StoredFile Templates::blank_disk() {
+  return importer_.import_disk(home_.options().assets.blank_disk);
+}
+
+Manifest Templates::blank(const Shape& shape) {
+  const Path image = home_.options().assets.image(shape.image);
+  Manifest manifest{.shape = shape, .image = importer_.import_image(image), .disk = {blank_disk()}};
+  manifest.shape.image = image.stem();
+  return manifest;
+}
+
+Manifest Templates::inputs_of(const Shape& shape) {
+  Manifest inputs = blank(shape);
+  // A disk can grow after the restore but not shrink, so one of two sizes will do for any.
+  const uint64_t usual_disk = Shape().disk;
+  inputs.shape.disk = shape.disk >= usual_disk ? usual_disk : kMinDisk;
+  return inputs;
+}
+
+RunFolder Templates::folder_of(const Manifest& inputs) {
+  const Assets& assets = home_.options().assets;
+  const std::string machine =
+      encode(inputs.image.hash, inputs.disk.front().hash, importer_.hash(assets.kernel),
+             importer_.hash(assets.agent), vmm::kLayoutVersion, inputs.shape.cpus,
+             inputs.shape.memory, inputs.shape.disk);
+
+  const std::lock_guard lock(mutex_);
+  if (cpu_class_.empty()) {
+    cpu_class_ = vmm::cpu_class(vmm::guest_cpuid(vmm::Kvm().supported_cpuid()));
+  }
+  return RunFolder(home_.store().path_of(Store::Kind::kTemplate, hash_of(machine + cpu_class_)));
+}
+
+void Templates::forget(const Shape& shape) {
+  fs::remove(folder_of(inputs_of(shape)).manifest());
+}
+
+Manifest Templates::get(const Shape& shape) {
+  const Manifest inputs = inputs_of(shape);
+  const RunFolder folder = folder_of(inputs);
+  std::optional<Manifest> found = find(folder);
+  if (!found) {
+    make_private_directories(folder.path());
+    const Fd lock = lock_folder(folder.path(), LOCK_EX);
+    found = find(folder);
+    if (!found) {
+      found = make(folder, inputs);
+    }
+  }
+  found->shape = inputs.shape;
+  found->shape.disk = shape.disk;
+  found->image = inputs.image;
+  return *found;
+}
+
+std::optional<Manifest> Templates::find(const RunFolder& folder) const {
+  try {
+    Manifest manifest = read_manifest(folder.manifest());
+    for (const StoredFile* file : manifest.files()) {
+      home_.store().open(*file);
+    }
+    ::utimensat(AT_FDCWD, folder.path().c_str(), nullptr, 0);
+    return manifest;
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::kSnapshotDamaged) {
+      home_.options().log(LogLevel::kWarning, "template_damaged", {{"error", error.what()}});
+    } else if (error.code() != ErrorCode::kFileNotFound) {
+      throw;
+    }
+    return std::nullopt;
+  }
+}
+
+Manifest Templates::make(const RunFolder& folder, const Manifest& inputs) const {
+  home_.options().log(LogLevel::kInfo, "making_template",
+                      {{"image", inputs.shape.image},
+                       {"cpus", std::to_string(inputs.shape.cpus)},
+                       {"memory", format_size(inputs.shape.memory)}});
+  StartedMachine started = start_machine(home_, folder, inputs, MonitorLifetime::kTiedToOwner);
+  Monitor& monitor = *started.monitor;
+  warm_up(monitor, std::move(started.agent_stream));
+  monitor.freeze();
+
+  Manifest saved =
+      save_machine(home_.store(), monitor, inputs, folder.starting_scratch()).layers_only();
+  for (StoredFile* file : saved.files()) {
+    file->shared = true;
+  }
+  write_manifest(folder.manifest(), saved, Durability::kSynced);
+  folder.tidy(std::nullopt);
+  return saved;
+}
+
+void Templates::remove_unused() const {
+  const Store& store = home_.store();
+  for (const std::string& key : store.ids(Store::Kind::kTemplate)) {
+    const Path folder = store.path_of(Store::Kind::kTemplate, key);
+    std::error_code gone;
+    if (fs::last_write_time(folder, gone) < fs::file_time_type::clock::now() - kKeptUnused) {
+      fs::remove_all(folder, gone);
+    }
+  }
+}
+
+}  // namespace hutch

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <mutex>
+#include <string>
+
+#include "sandbox/home.h"
+#include "sandbox/monitor/run_folder.h"
+#include "sandbox/store/importer.h"
+
+namespace hutch {
+
+// Machines that were booted once, warmed up and saved, for every create to restore.
+class Templates {
+ public:
+  explicit Templates(Home& home);
+
+  // The template for a shape. The first call makes it, while others, in any process, wait. One that
+  // is damaged is made again. Hold the store.
+  Manifest get(const Shape& shape);
+
+  // Makes the next get() start afresh.
+  void forget(const Shape& shape);
+
+  // The image and an empty disk, with no machine. Hold the store.
+  Manifest blank(const Shape& shape);
+  StoredFile blank_disk();
+
+  // Deletes those that no create has used for a long time, such as an older Hutch's.
+  void remove_unused() const;
+
+ private:
+  Manifest inputs_of(const Shape& shape);
+  RunFolder folder_of(const Manifest& inputs);
+  std::optional<Manifest> find(const RunFolder& folder) const;
+  Manifest make(const RunFolder& folder, const Manifest& inputs) const;
+
+  Home& home_;
+  Importer importer_;
+  std::mutex mutex_;
+  std::string cpu_class_;
+};
+
+}  // namespace hutch

@@ -1,0 +1,119 @@
+#include "sandbox/lifecycle/volumes.h"
+
+#include <algorithm>
+
+#include "base/fail.h"
+#include "base/text.h"
+#include "sandbox/lifecycle/start.h"
+#include "vmm/layout.h"
+
+namespace hutch {
+namespace {
+
+static_assert(vmm::kFirstVolumeSlot + kMaxVolumes == vmm::kSlotCount);
+
+Fd open_volume(const Store& store, const VolumeMount& mount) {
+  const Path path = store.existing_path_of(Store::Kind::kVolume, mount.volume_id);
+  return open_file(path, mount.read_only ? O_RDONLY : O_RDWR);
+}
+
+Path normal_path(const VolumeMount& mount) {
+  return (Path(mount.path) / "").lexically_normal();
+}
+
+void check_mount(const VolumeMount& mount, std::span<const AttachedVolume> earlier) {
+  if (!mount.path.starts_with('/') || normal_path(mount) == "/") {
+    fail(ErrorCode::kInvalidArgument, "a volume is mounted at an absolute path below /, not at {}",
+         quote(mount.path));
+  }
+  for (const AttachedVolume& other : earlier) {
+    if (other.mount.volume_id == mount.volume_id) {
+      fail(ErrorCode::kInvalidArgument, "one volume cannot be mounted at both {} and {}",
+           quote(other.mount.path), quote(mount.path));
+    }
+    if (normal_path(other.mount) == normal_path(mount)) {
+      fail(ErrorCode::kInvalidArgument, "two volumes cannot both be mounted at {}",
+           quote(mount.path));
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<AttachedVolume> attach_volumes(const Store& store,
+                                           const std::vector<VolumeMount>& mounts) {
+  if (mounts.size() > kMaxVolumes) {
+    fail(ErrorCode::kLimitExceeded, "a sandbox has at most {} volumes, not {}", kMaxVolumes,
+         mounts.size());
+  }
+  std::vector<AttachedVolume> volumes;
+  for (const VolumeMount& mount : mounts) {
+    check_mount(mount, volumes);
+    const auto slot = static_cast<uint32_t>(vmm::kFirstVolumeSlot + volumes.size());
+    volumes.push_back({.slot = slot, .mount = mount});
+  }
+  return stamp_volumes(store, std::move(volumes));
+}
+
+std::vector<AttachedVolume> stamp_volumes(const Store& store, std::vector<AttachedVolume> volumes) {
+  for (AttachedVolume& volume : volumes) {
+    volume.changed_ns = change_time_ns(open_volume(store, volume.mount).get());
+  }
+  return volumes;
+}
+
+void mark_volumes_stale(Manifest& manifest) {
+  if (manifest.machine) {
+    for (AttachedVolume& volume : manifest.machine->volumes) {
+      volume.changed_ns = 0;
+    }
+  }
+}
+
+bool has_writable_volume(const Manifest& manifest) {
+  return std::ranges::any_of(manifest.volumes,
+                             [](const AttachedVolume& volume) { return !volume.mount.read_only; });
+}
+
+VolumePlan::VolumePlan(const Store& store, const Manifest& manifest) : store_(store) {
+  if (manifest.machine) {
+    dropped_ = manifest.machine->volumes;
+  }
+  for (const AttachedVolume& volume : stamp_volumes(store, manifest.volumes)) {
+    const bool remembered = std::erase(dropped_, volume) > 0;
+    (remembered ? kept_ : added_).push_back(volume);
+  }
+  // So that a volume inside another's folder is mounted after it.
+  std::ranges::sort(added_, {}, [](const auto& volume) { return normal_path(volume.mount); });
+}
+
+vmm::FileDiskSpec VolumePlan::open_disk(const AttachedVolume& volume) const {
+  return {
+      .slot = volume.slot,
+      .file = open_volume(store_, volume.mount),
+      .read_only = volume.mount.read_only,
+  };
+}
+
+void VolumePlan::add_remembered_disks(vmm::MachineSpec& spec) const {
+  for (const AttachedVolume& volume : kept_) {
+    spec.file_disks.push_back(open_disk(volume));
+  }
+  for (const AttachedVolume& volume : dropped_) {
+    spec.file_disks.push_back({.slot = volume.slot});
+  }
+}
+
+void VolumePlan::mount_the_rest(Monitor& monitor, GuestControl& guest) const {
+  for (const AttachedVolume& volume : dropped_) {
+    guest.abandon(volume.slot, agent_deadline());
+  }
+  for (const AttachedVolume& volume : added_) {
+    monitor.plug_disk(open_disk(volume));
+    guest.mount(
+        {.slot = volume.slot, .path = volume.mount.path, .read_only = volume.mount.read_only},
+        agent_deadline());
+  }
+}
+
+}  // namespace hutch

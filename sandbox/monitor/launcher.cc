@@ -1,0 +1,61 @@
+#include "sandbox/monitor/launcher.h"
+
+#include <sys/syscall.h>
+
+#include "base/fail.h"
+#include "base/unix_socket.h"
+
+namespace hutch {
+
+std::unique_ptr<Monitor> Launcher::launch(const RunFolder& folder, MonitorLifetime lifetime) {
+  // The last monitor may not be gone yet, and must not write to this one's log.
+  ::unlink(folder.monitor_log().c_str());
+  const Fd log = open_file(folder.monitor_log(), O_WRONLY | O_CREAT | O_APPEND);
+  const Fd listener = listen_unix(folder.control_socket(), SOCK_SEQPACKET);
+  Fd control = connect_unix(folder.control_socket(), SOCK_SEQPACKET);
+
+  std::vector<std::string> argv{program_};
+  std::vector<int> fds{log.get(), log.get(), log.get(), listener.get()};
+  static_assert(vmm::kControlListenerFd == 3 && vmm::kLifelineFd == 4);
+  Pipe lifeline;
+  if (lifetime == MonitorLifetime::kTiedToOwner) {
+    lifeline = make_pipe();
+    argv.emplace_back(vmm::kTiedFlag);
+    fds.push_back(lifeline.reader.get());
+  }
+  if (is_real_root()) {
+    argv.emplace_back(vmm::kOwnUserFlag);
+  }
+  // For whoever reads the output of ps.
+  argv.push_back(folder.path().filename());
+
+  auto process = std::make_unique<MonitorProcess>(spawn_in_namespaces(argv, fds),
+                                                  std::move(lifeline.writer), folder, background_);
+  return std::make_unique<Monitor>(std::move(process), std::move(control));
+}
+
+std::unique_ptr<Monitor> Launcher::adopt(const RunFolder& folder) {
+  Fd control;
+  try {
+    control = connect_unix(folder.control_socket(), SOCK_SEQPACKET | SOCK_NONBLOCK);
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::kDisconnected || error.code() == ErrorCode::kFileNotFound) {
+      return nullptr;
+    }
+    throw;
+  }
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  check(::getsockopt(control.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size), "identify a monitor");
+  Fd pidfd(static_cast<int>(::syscall(SYS_pidfd_open, peer.pid, 0)));
+  if (!pidfd && errno == ESRCH) {
+    return nullptr;
+  }
+  check(pidfd.get(), "adopt the monitor in {}", folder.path().native());
+
+  auto process = std::make_unique<MonitorProcess>(ChildProcess{peer.pid, std::move(pidfd)}, Fd(),
+                                                  folder, background_);
+  return std::make_unique<Monitor>(std::move(process), std::move(control));
+}
+
+}  // namespace hutch

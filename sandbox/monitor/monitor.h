@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "base/codec.h"
+#include "sandbox/monitor/monitor_process.h"
+#include "vmm/process/protocol.h"
+
+namespace hutch {
+
+// The owner's end of a monitor's control channel. A monitor may have been taken over by its guest,
+// so all that comes from it has a bound and a deadline, and one that misses either is killed.
+// Requests are for one thread at a time. If the monitor has ended they throw kSandboxCrashed.
+class Monitor {
+ public:
+  using Sink = std::function<void(Bytes)>;
+
+  Monitor(std::unique_ptr<MonitorProcess> process, Fd control);
+
+  MonitorProcess& process() const { return *process_; }
+
+  // Takes no spec's `vsock_listener`: it makes its own.
+  void start(uint64_t generation, vmm::MachineSpec spec);
+  vmm::Status status();
+  void freeze();
+  void thaw();
+  void save_state(const Sink& sink);
+  void save_memory(uint64_t memory_size, const Sink& sink);
+  void rebase(uint64_t generation, const vmm::RebaseSpec& spec);
+  void plug_disk(const vmm::FileDiskSpec& disk);
+  void attach_tap(const Fd& tap);
+
+  // A stream to the guest's agent. Any thread may ask for one.
+  Fd connect_to_agent() const;
+
+  // For when a stream to the monitor has broken: whether that is because it is ending.
+  bool is_ending() const;
+  // The same, but throws why.
+  void throw_if_ended() const;
+
+ private:
+  template <typename... Arguments>
+  void send(vmm::Request request, const Arguments&... arguments);
+  template <typename... Arguments>
+  std::string call(vmm::Request request, const Arguments&... arguments);
+  std::string receive_reply();
+  void receive_stream(vmm::Request request, uint64_t max_size, const Sink& sink);
+  void await(int fd);
+  [[noreturn]] void give_up(std::string_view fault);
+
+  std::unique_ptr<MonitorProcess> process_;
+  Fd control_;
+};
+
+}  // namespace hutch

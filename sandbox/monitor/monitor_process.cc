@@ -1,0 +1,149 @@
+#include "sandbox/monitor/monitor_process.h"
+
+#include <poll.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <csignal>
+#include <ctime>
+
+#include "base/fail.h"
+#include "base/size.h"
+#include "base/text.h"
+
+namespace hutch {
+namespace {
+
+constexpr size_t kMaxLogSize = 64 * kKiB;
+constexpr size_t kMaxLineSize = 300;
+
+// The socket is made as the monitor starts, and outlasts its owner.
+std::chrono::system_clock::time_point start_time(const RunFolder& folder) {
+  return std::chrono::file_clock::to_sys(std::filesystem::last_write_time(folder.control_socket()));
+}
+
+std::string printable(std::string_view line) {
+  return escape(line.substr(0, kMaxLineSize));
+}
+
+// The kernel's word on a panic, or else whatever came last.
+std::string_view most_telling(std::span<const std::string_view> console) {
+  const auto panic = std::ranges::find_if(
+      console, [](std::string_view line) { return line.find("Kernel panic") != line.npos; });
+  if (panic != console.end()) {
+    return *panic;
+  }
+  const auto last = std::find_if(console.rbegin(), console.rend(), [](std::string_view line) {
+    return line.find("reboot: ") == line.npos;
+  });
+  return last == console.rend() ? std::string_view() : *last;
+}
+
+// The number after `name` in a file such as /proc/PID/status.
+uint64_t status_field(std::string_view status, std::string_view name) {
+  for (const std::string_view line : split(status, '\n')) {
+    if (line.starts_with(name)) {
+      return parse_integer<uint64_t>(split(line.substr(name.size()), ' ').at(0)).value_or(0);
+    }
+  }
+  return 0;
+}
+
+}  // namespace
+
+std::optional<std::string> read_end_reason(const RunFolder& folder) {
+  const Fd file(::open(folder.monitor_log().c_str(), O_RDONLY | O_CLOEXEC));
+  std::string log(file ? std::min(file_size(file.get()), kMaxLogSize) : 0, '\0');
+  read_at(file.get(), 0, to_mutable_bytes(log));
+
+  const std::vector<std::string_view> lines = split(log, '\n');
+  if (lines.empty()) {
+    return std::nullopt;
+  }
+  const std::string_view console = most_telling(std::span(lines).subspan(1));
+  if (console.empty()) {
+    return printable(lines.front());
+  }
+  return fmt::format("{} (console: {})", printable(lines.front()), printable(console));
+}
+
+MonitorProcess::MonitorProcess(ChildProcess process, Fd lifeline, RunFolder folder,
+                               Background& background)
+    : process_(std::move(process)),
+      lifeline_(std::move(lifeline)),
+      folder_(std::move(folder)),
+      background_(background) {
+  usage_.started = start_time(folder_);
+  usage_.run_id = fmt::format("{}-{}", process_.pid, usage_.started.time_since_epoch().count());
+}
+
+MonitorProcess::~MonitorProcess() {
+  if (lifeline_) {
+    kill();
+  }
+}
+
+bool MonitorProcess::has_ended(Deadline deadline) const {
+  return wait_ready(process_.pidfd.get(), POLLIN, deadline);
+}
+
+void MonitorProcess::kill() {
+  const std::lock_guard lock(mutex_);
+  if (std::exchange(killed_, true)) {
+    return;
+  }
+  ::syscall(SYS_pidfd_send_signal, process_.pidfd.get(), SIGKILL, nullptr, 0);
+  // The wait fails at once for an adopted monitor, which is another's child.
+  const auto pidfd = std::make_shared<Fd>(::fcntl(process_.pidfd.get(), F_DUPFD_CLOEXEC, 0));
+  background_.run_after({}, [pidfd] {
+    siginfo_t ended{};
+    retry_interrupted([&] { return ::waitid(P_PIDFD, pidfd->get(), &ended, WEXITED); });
+  });
+}
+
+std::string MonitorProcess::end_reason() const {
+  return read_end_reason(folder_).value_or("its monitor was killed");
+}
+
+RunUsage MonitorProcess::usage() {
+  clockid_t clock = 0;
+  timespec used{};
+  const bool measured =
+      ::clock_getcpuclockid(process_.pid, &clock) == 0 && ::clock_gettime(clock, &used) == 0;
+  // Once it has ended, its pid may be another process's. The last sample then stands.
+  const bool alive = !has_ended();
+
+  const std::lock_guard lock(mutex_);
+  if (measured && alive) {
+    using std::chrono::nanoseconds;
+    const auto cpu_time = std::chrono::seconds(used.tv_sec) + nanoseconds(used.tv_nsec);
+    usage_.cpu_time = std::max(usage_.cpu_time, cpu_time);
+    usage_.duration =
+        std::max<nanoseconds>(usage_.duration, std::chrono::system_clock::now() - usage_.started);
+  }
+  return usage_;
+}
+
+SandboxFootprint MonitorProcess::footprint() const {
+  try {
+    const std::string status = read_file(fmt::format("/proc/{}/status", process_.pid));
+    const std::string stat = read_file(fmt::format("/proc/{}/stat", process_.pid));
+    // proc_pid_stat(5), counted from the field after the name.
+    const std::vector<std::string_view> fields =
+        split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
+    const auto field = [&](size_t index) {
+      return parse_integer<uint64_t>(fields.at(index)).value_or(0);
+    };
+    return {
+        .monitor_pid = process_.pid,
+        .private_memory =
+            (status_field(status, "RssAnon:") + status_field(status, "VmPTE:")) * kKiB,
+        .page_faults = field(7) + field(9),
+    };
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+}  // namespace hutch

@@ -1,0 +1,108 @@
+#include "sandbox/monitor/spawn.h"
+
+#include <sched.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <csignal>
+
+#include "base/fail.h"
+#include "base/file.h"
+#include "base/mapping.h"
+#include "base/size.h"
+
+namespace hutch {
+namespace {
+
+// The child shares our memory until it executes, so all that it needs is made beforehand, and it
+// makes only system calls.
+struct ChildPlan {
+  std::vector<char*> argv;
+  std::vector<int> fds;
+  bool maps_user = false;
+  std::string uid_map;
+  std::string gid_map;
+  int error = 0;
+};
+
+bool write_proc_file(const char* path, std::string_view text) {
+  const Fd file(::open(path, O_WRONLY | O_CLOEXEC));
+  return file && ::write(file.get(), text.data(), text.size()) >= 0;
+}
+
+bool become_namespace_root(const ChildPlan& plan) {
+  return write_proc_file("/proc/self/uid_map", plan.uid_map) &&
+         write_proc_file("/proc/self/setgroups", "deny") &&
+         write_proc_file("/proc/self/gid_map", plan.gid_map);
+}
+
+bool arrange_descriptors(std::span<int> fds) {
+  const int count = static_cast<int>(fds.size());
+  // Out of the way first, since one may have the number that another is to get.
+  for (int& fd : fds) {
+    fd = fd < count ? ::fcntl(fd, F_DUPFD, count) : fd;
+  }
+  for (int target = 0; target < count; ++target) {
+    if (::dup2(fds[target], target) < 0) {
+      return false;
+    }
+  }
+  return ::close_range(count, ~0U, 0) == 0;
+}
+
+int run_child(void* argument) {
+  ChildPlan& plan = *static_cast<ChildPlan*>(argument);
+  if ((!plan.maps_user || become_namespace_root(plan)) && arrange_descriptors(plan.fds)) {
+    ::setsid();
+    std::array<char*, 1> no_environment{};
+    ::execve(plan.argv.front(), plan.argv.data(), no_environment.data());
+  }
+  plan.error = errno;
+  ::_exit(127);
+}
+
+}  // namespace
+
+bool is_real_root() {
+  return ::geteuid() == 0 && read_file("/proc/self/uid_map").ends_with(" 4294967295\n");
+}
+
+ChildProcess spawn_in_namespaces(const std::vector<std::string>& argv,
+                                 const std::vector<int>& fds) {
+  ChildPlan plan{
+      .fds = fds,
+      .maps_user = !is_real_root(),
+      .uid_map = fmt::format("0 {} 1", ::geteuid()),
+      .gid_map = fmt::format("0 {} 1", ::getegid()),
+  };
+  for (const std::string& argument : argv) {
+    plan.argv.push_back(const_cast<char*>(argument.c_str()));
+  }
+  plan.argv.push_back(nullptr);
+
+  const Mapping stack = Mapping::anonymous(64 * kKiB);
+  const int flags = CLONE_VM | CLONE_VFORK | CLONE_PIDFD | CLONE_NEWPID | SIGCHLD |
+                    (plan.maps_user ? CLONE_NEWUSER : 0);
+  sigset_t all;
+  sigset_t previous;
+  ::sigfillset(&all);
+  ::pthread_sigmask(SIG_SETMASK, &all, &previous);
+  int pidfd = -1;
+  const pid_t pid = ::clone(run_child, std::to_address(stack.bytes().end()), flags, &plan, &pidfd);
+  const int clone_error = errno;
+  ::pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+
+  if (pid < 0) {
+    fail(ErrorCode::kUnsupported, "cannot make namespaces for a monitor: {}; see `hutch doctor`",
+         std::generic_category().message(clone_error));
+  }
+  ChildProcess child{.pid = pid, .pidfd = Fd(pidfd)};
+  if (plan.error != 0) {
+    ::waitpid(pid, nullptr, 0);
+    fail(ErrorCode::kBootFailed, "cannot start {}: {}; see `hutch doctor`", argv.front(),
+         std::generic_category().message(plan.error));
+  }
+  return child;
+}
+
+}  // namespace hutch

@@ -1,0 +1,226 @@
+#include "sandbox/sandbox.h"
+
+#include <atomic>
+#include <future>
+#include <thread>
+
+#include "base/fail.h"
+#include "base/text.h"
+#include "sandbox/guest/files.h"
+#include "sandbox/guest/processes.h"
+#include "sandbox/lifecycle/lifecycle.h"
+#include "sandbox/lifecycle/templates.h"
+#include "sandbox/lifecycle/volumes.h"
+
+namespace hutch {
+namespace {
+
+constexpr size_t kMaxEnvironmentSize = 128 * kKiB;
+
+void check_environment(const std::map<std::string, std::string>& environment) {
+  size_t size = 0;
+  for (const auto& [name, value] : environment) {
+    const std::string entry = fmt::format("{}={}", name, value);
+    if (name.empty() || name.find('=') != name.npos || entry.find('\0') != entry.npos) {
+      fail(ErrorCode::kInvalidArgument,
+           "the variable {} needs a name without '=', and no NUL in its name or value",
+           quote(name));
+    }
+    size += entry.size();
+  }
+  if (size > kMaxEnvironmentSize) {
+    fail(ErrorCode::kLimitExceeded, "a sandbox's environment holds at most {}",
+         format_size(kMaxEnvironmentSize));
+  }
+}
+
+Manifest origin_of(Home& home, const SandboxOptions& options) {
+  if (options.snapshot_id) {
+    Manifest snapshot = home.store().read_snapshot(*options.snapshot_id);
+    mark_volumes_stale(snapshot);
+    if (options.cold_boot) {
+      snapshot.machine.reset();
+    }
+    return snapshot;
+  }
+  const Shape shape = checked_shape(options.shape);
+  return options.cold_boot ? home.templates().blank(shape) : home.templates().get(shape);
+}
+
+// Calls `task` with each index below `count`, on as many threads as there are CPUs. After the first
+// failure no more are begun, and it is thrown once the rest have returned.
+void in_parallel(uint32_t count, const std::function<void(uint32_t)>& task) {
+  std::atomic<uint32_t> next = 0;
+  const auto work = [&] {
+    try {
+      for (uint32_t index = next++; index < count; index = next++) {
+        task(index);
+      }
+    } catch (...) {
+      next = count;
+      throw;
+    }
+  };
+  std::vector<std::future<void>> helpers;
+  while (helpers.size() + 1 < std::min(count, std::thread::hardware_concurrency())) {
+    helpers.push_back(std::async(std::launch::async, work));
+  }
+  work();
+  for (std::future<void>& helper : helpers) {
+    helper.get();
+  }
+}
+
+}  // namespace
+
+Sandbox::Sandbox(std::shared_ptr<Lifecycle> lifecycle) : lifecycle_(std::move(lifecycle)) {
+  const auto connections = std::make_shared<AgentConnections>(lifecycle_);
+  lifecycle_->set_connections(connections);
+  processes_ = std::make_unique<GuestProcesses>(connections);
+  files_ = std::make_unique<GuestFiles>(connections);
+}
+
+Sandbox::~Sandbox() = default;
+
+std::shared_ptr<Sandbox> Sandbox::start(const std::shared_ptr<Home>& home,
+                                        const Manifest& manifest) {
+  auto sandbox = std::make_shared<Sandbox>(std::make_shared<Lifecycle>(home, home->new_id()));
+  sandbox->lifecycle_->start(manifest);
+  return sandbox;
+}
+
+std::shared_ptr<Sandbox> Sandbox::create(const std::shared_ptr<Home>& home,
+                                         const SandboxOptions& options) {
+  check_environment(options.environment);
+  const std::vector<AttachedVolume> volumes = attach_volumes(home->store(), options.volumes);
+  const Fd hold = home->store().hold();
+  const auto attempt = [&] {
+    Manifest manifest = origin_of(*home, options);
+    manifest.volumes = volumes;
+    manifest.environment = options.environment;
+    return start(home, manifest);
+  };
+  try {
+    return attempt();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kSnapshotDamaged && error.code() != ErrorCode::kCpuMismatch) {
+      throw;
+    }
+    if (options.snapshot_id) {
+      fail(error.code(), "cannot use snapshot {}: {}", *options.snapshot_id, error.what());
+    }
+  }
+  // A template holds nothing that cannot be made again.
+  home->templates().forget(checked_shape(options.shape));
+  return attempt();
+}
+
+std::shared_ptr<Sandbox> Sandbox::open(const std::shared_ptr<Home>& home, const std::string& id) {
+  auto sandbox = std::make_shared<Sandbox>(std::make_shared<Lifecycle>(home, id));
+  sandbox->lifecycle_->recover();
+  return sandbox;
+}
+
+const std::string& Sandbox::id() const {
+  return lifecycle_->id();
+}
+
+Shape Sandbox::shape() const {
+  return lifecycle_->manifest().shape;
+}
+
+std::vector<VolumeMount> Sandbox::volumes() const {
+  std::vector<VolumeMount> mounts;
+  for (const AttachedVolume& volume : lifecycle_->manifest().volumes) {
+    mounts.push_back(volume.mount);
+  }
+  return mounts;
+}
+
+SandboxStatus Sandbox::status() {
+  return lifecycle_->status();
+}
+
+SandboxFootprint Sandbox::footprint() {
+  return lifecycle_->footprint();
+}
+
+GuestProcesses& Sandbox::processes() {
+  return *processes_;
+}
+
+GuestFiles& Sandbox::files() {
+  return *files_;
+}
+
+GuestLink& Sandbox::link() {
+  return *lifecycle_;
+}
+
+void Sandbox::pause() {
+  lifecycle_->pause();
+}
+
+bool Sandbox::pause_if_idle(std::chrono::milliseconds idle_time) {
+  return lifecycle_->pause_if_idle(idle_time);
+}
+
+void Sandbox::wake(WakeMode mode) {
+  lifecycle_->wake(mode);
+}
+
+std::vector<std::shared_ptr<Sandbox>> Sandbox::fork(uint32_t count) {
+  if (count < 1 || count > kMaxForks) {
+    fail(ErrorCode::kInvalidArgument, "a fork makes 1 to {} copies, not {}", kMaxForks, count);
+  }
+  const Fd hold = lifecycle_->home()->store().hold();
+  Manifest manifest = lifecycle_->checkpoint();
+  manifest.saved_by_itself = false;
+  std::erase_if(manifest.volumes, [](const auto& volume) { return !volume.mount.read_only; });
+
+  std::vector<std::shared_ptr<Sandbox>> copies(count);
+  try {
+    in_parallel(count,
+                [&](uint32_t index) { copies[index] = start(lifecycle_->home(), manifest); });
+  } catch (...) {
+    std::erase(copies, nullptr);
+    for (const std::shared_ptr<Sandbox>& copy : copies) {
+      copy->stop();
+    }
+    throw;
+  }
+  return copies;
+}
+
+std::string Sandbox::snapshot() {
+  const Home& home = *lifecycle_->home();
+  const Fd hold = home.store().hold();
+  std::string id = home.new_id();
+  home.store().write_snapshot(id, lifecycle_->checkpoint());
+  return id;
+}
+
+void Sandbox::roll_back(const std::string& snapshot_id) {
+  lifecycle_->roll_back(snapshot_id);
+}
+
+void Sandbox::compact() {
+  lifecycle_->compact();
+}
+
+void Sandbox::verify() {
+  Store& store = lifecycle_->home()->store();
+  const Fd hold = store.hold();
+  store.verify_all(
+      read_manifest(store.existing_path_of(Store::Kind::kSandbox, id()) / kManifestName));
+}
+
+void Sandbox::stop() {
+  lifecycle_->stop();
+}
+
+void Sandbox::set_hooks(Hooks hooks) {
+  lifecycle_->set_hooks(std::move(hooks));
+}
+
+}  // namespace hutch

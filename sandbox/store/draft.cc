@@ -1,0 +1,81 @@
+#include "sandbox/store/draft.h"
+
+#include <sys/stat.h>
+
+#include "base/fail.h"
+#include "base/io.h"
+#include "base/random.h"
+#include "base/size.h"
+
+namespace hutch {
+namespace {
+
+constexpr size_t kNameBytes = 16;
+constexpr size_t kBufferSize = 256 * kKiB;
+
+}  // namespace
+
+Draft::Draft(Path folder)
+    : path_(std::move(folder) / (random_id(kNameBytes) + ".draft")),
+      file_(open_file(path_, O_RDWR | O_CREAT | O_EXCL, 0400)) {}
+
+Draft::~Draft() {
+  if (file_) {
+    ::unlink(path_.c_str());
+  }
+}
+
+void Draft::write(Bytes bytes) {
+  if (buffer_.size() + bytes.size() > kBufferSize) {
+    flush();
+  }
+  if (bytes.size() >= kBufferSize) {
+    write_through(bytes);
+  } else {
+    buffer_ += to_string_view(bytes);
+  }
+}
+
+LayerWriter Draft::layer_writer() {
+  return LayerWriter([this](Bytes bytes) { write(bytes); });
+}
+
+int Draft::flush() {
+  write_through(to_bytes(buffer_));
+  buffer_.clear();
+  return file_.get();
+}
+
+void Draft::write_through(Bytes bytes) {
+  hasher_.add(bytes);
+  try {
+    write_all(file_.get(), bytes);
+  } catch (const Error& error) {
+    fail(error.code(), "{} in {}", error.what(), path_.parent_path().native());
+  }
+}
+
+StoredFile Draft::commit(std::string name) {
+  if (name.empty()) {
+    name = path_.stem();
+  }
+  sync_file(flush());
+  const Path path = path_.parent_path() / name;
+  check(::rename(path_.c_str(), path.c_str()), "name {}", path.native());
+
+  const Fd file = std::move(file_);
+  return {
+      .name = std::move(name),
+      .hash = hash(),
+      .size = file_size(file.get()),
+      .changed_ns = change_time_ns(file.get()),
+  };
+}
+
+int64_t change_time_ns(int file) {
+  struct stat status{};
+  check(::fstat(file, &status), "read a file's change time");
+  return status.st_ctim.tv_sec * 1'000'000'000 + status.st_ctim.tv_nsec;
+}
+
+}  // namespace hutch

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+
+#include "base/file.h"
+#include "base/layer.h"
+#include "sandbox/store/hash.h"
+#include "sandbox/store/manifest.h"
+
+namespace hutch {
+
+// A file of the store while it is being written. It is deleted unless it is committed.
+class Draft {
+ public:
+  explicit Draft(Path folder);
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  ~Draft();
+
+  void write(Bytes bytes);
+  LayerWriter layer_writer();
+
+  // Hashes and writes what is still buffered, and gives the file for reading.
+  int flush();
+  std::string hash() const { return hasher_.digest(); }
+
+  // Makes the contents durable and read-only, under `name` or else a new one. The name is durable
+  // after Store::sync().
+  StoredFile commit(std::string name = {});
+
+ private:
+  void write_through(Bytes bytes);
+
+  Path path_;
+  Fd file_;
+  std::string buffer_;
+  Hasher hasher_;
+};
+
+// When the file's contents or attributes last changed.
+int64_t change_time_ns(int file);
+
+}  // namespace hutch

@@ -1,0 +1,44 @@
+#include "sandbox/store/hash.h"
+
+#include <fmt/core.h>
+#include <xxhash.h>
+
+#include <new>
+
+#include "base/io.h"
+
+namespace hutch {
+
+void Hasher::Free::operator()(XXH3_state_s* state) const {
+  XXH3_freeState(state);
+}
+
+Hasher::Hasher() : state_(XXH3_createState()) {
+  if (!state_) {
+    throw std::bad_alloc();
+  }
+  XXH3_128bits_reset(state_.get());
+}
+
+void Hasher::add(Bytes bytes) {
+  XXH3_128bits_update(state_.get(), bytes.data(), bytes.size());
+}
+
+std::string Hasher::digest() const {
+  const XXH128_hash_t hash = XXH3_128bits_digest(state_.get());
+  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+}
+
+std::string hash_of(std::string_view text) {
+  Hasher hasher;
+  hasher.add(to_bytes(text));
+  return hasher.digest();
+}
+
+std::string hash_of_file(int file) {
+  Hasher hasher;
+  read_in_chunks(file, [&](Bytes chunk) { hasher.add(chunk); });
+  return hasher.digest();
+}
+
+}  // namespace hutch

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "base/bytes.h"
+
+struct XXH3_state_s;
+
+namespace hutch {
+
+// XXH3 with 128 bits, as hexadecimal digits. It finds damage at the speed of memory. It does not
+// resist an adversary, so nothing that a guest wrote is ever named by it.
+class Hasher {
+ public:
+  Hasher();
+
+  void add(Bytes bytes);
+  std::string digest() const;
+
+ private:
+  struct Free {
+    void operator()(XXH3_state_s* state) const;
+  };
+  std::unique_ptr<XXH3_state_s, Free> state_;
+};
+
+std::string hash_of(std::string_view text);
+
+// Reads from the descriptor's position to its end.
+std::string hash_of_file(int file);
+
+}  // namespace hutch

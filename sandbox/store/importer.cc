@@ -1,0 +1,116 @@
+#include "sandbox/store/importer.h"
+
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "base/codec.h"
+#include "base/fail.h"
+#include "base/io.h"
+
+namespace hutch {
+namespace {
+
+// A note is only a cache, so one that is missing or cut short counts as none.
+std::optional<StoredFile> read_note(const Path& note) {
+  try {
+    const std::string contents = read_file(note);
+    StoredFile file{.shared = true};
+    Decoder decoder(to_bytes(contents));
+    decoder(file.hash, file.size, file.changed_ns);
+    file.name = file.hash;
+    return file;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+void write_note(const Path& note, const StoredFile& file) {
+  replace_file(note, encode(file.hash, file.size, file.changed_ns), Durability::kSynced);
+}
+
+void copy_bytes(int source, Draft& draft) {
+  read_in_chunks(source, [&](Bytes chunk) { draft.write(chunk); });
+}
+
+void copy_as_layer(int source, Draft& draft) {
+  LayerWriter writer = draft.layer_writer();
+  uint64_t block = 0;
+  read_in_chunks(source, [&](Bytes chunk) {
+    for (; chunk.size() >= kBlockSize; chunk = chunk.subspan(kBlockSize), ++block) {
+      if (!is_all_zero(chunk.first(kBlockSize))) {
+        writer.add_data(block, chunk.first(kBlockSize));
+      }
+    }
+  });
+  writer.finish();
+}
+
+}  // namespace
+
+Importer::Importer(Store& store) : store_(store), notes_(store.root() / "imports") {
+  make_private_directories(notes_);
+}
+
+Path Importer::note_of(const Path& asset) const {
+  struct stat status{};
+  if (::stat(asset.c_str(), &status) < 0) {
+    const std::string reason = std::generic_category().message(errno);
+    fail(ErrorCode::kBootFailed, "cannot find {}: {}; build or install Hutch again", asset.native(),
+         reason);
+  }
+  return notes_ / hash_of(fmt::format("{} {} {}.{}", asset.native(), status.st_size,
+                                      status.st_mtim.tv_sec, status.st_mtim.tv_nsec));
+}
+
+std::string Importer::hash(const Path& asset) {
+  const Path note = note_of(asset);
+  if (const std::optional<StoredFile> known = read_note(note)) {
+    return known->hash;
+  }
+  const StoredFile file{.hash = hash_of_file(open_file(asset, O_RDONLY).get())};
+  write_note(note, file);
+  return file.hash;
+}
+
+StoredFile Importer::import_image(const Path& asset) {
+  return import(asset, copy_bytes);
+}
+
+StoredFile Importer::import_disk(const Path& asset) {
+  return import(asset, copy_as_layer);
+}
+
+std::optional<StoredFile> Importer::find_imported(const Path& note) {
+  std::optional<StoredFile> file = read_note(note);
+  try {
+    if (file) {
+      store_.open(*file);
+    }
+    return file;
+  } catch (const Error&) {
+    // It was collected or is damaged. Importing it again mends every sandbox that uses it.
+    return std::nullopt;
+  }
+}
+
+StoredFile Importer::import(const Path& asset, const Copy& copy) {
+  const Path note = note_of(asset);
+  if (const std::optional<StoredFile> known = find_imported(note)) {
+    return *known;
+  }
+  const Fd lock = lock_folder(notes_, LOCK_EX);
+  if (const std::optional<StoredFile> known = find_imported(note)) {
+    return *known;
+  }
+  Draft draft = store_.draft();
+  copy(open_file(asset, O_RDONLY).get(), draft);
+  draft.flush();
+  StoredFile file = draft.commit(draft.hash());
+  file.shared = true;
+  store_.sync();
+  store_.trust(file);
+  write_note(note, file);
+  return file;
+}
+
+}  // namespace hutch

@@ -1,0 +1,97 @@
+#include "sandbox/store/manifest.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/fail.h"
+#include "base/text.h"
+#include "sandbox/store/hash.h"
+
+// A manifest is one line of JSON, and then a line with the hash of the first.
+
+namespace hutch {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Shape, cpus, memory, disk, image)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StoredFile, name, hash, size, changed_ns, shared)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(VolumeMount, volume_id, path, read_only)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AttachedVolume, slot, mount, changed_ns)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SavedMachine, state, memory, volumes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest, shape, image, disk, generation, saved_by_itself,
+                                   volumes, environment)
+
+namespace {
+
+constexpr int kVersion = 1;
+
+Manifest parse(std::string_view text, const Path& path) {
+  const auto json = nlohmann::json::parse(text);
+  const int version = json.at("version");
+  if (version != kVersion) {
+    fail(ErrorCode::kUnsupported, "{} has format {}, and this Hutch reads format {}; upgrade Hutch",
+         path.native(), version, kVersion);
+  }
+  auto manifest = json.get<Manifest>();
+  if (json.contains("machine")) {
+    manifest.machine = json.at("machine").get<SavedMachine>();
+  }
+  return manifest;
+}
+
+}  // namespace
+
+std::vector<StoredFile*> Manifest::files() {
+  std::vector<StoredFile*> all{&image};
+  for (StoredFile& layer : disk) {
+    all.push_back(&layer);
+  }
+  if (machine) {
+    all.push_back(&machine->state);
+    for (StoredFile& layer : machine->memory) {
+      all.push_back(&layer);
+    }
+  }
+  return all;
+}
+
+uint64_t Manifest::own_bytes() const {
+  Manifest copy = *this;
+  uint64_t total = 0;
+  for (const StoredFile* file : copy.files()) {
+    total += file->shared ? 0 : file->size;
+  }
+  return total;
+}
+
+Manifest Manifest::layers_only() const {
+  return {.shape = shape, .image = image, .disk = disk, .machine = machine};
+}
+
+Manifest read_manifest(const Path& path) {
+  const std::string contents = read_file(path);
+  const std::vector<std::string_view> lines = split(contents, '\n');
+  if (lines.size() != 2 || hash_of(lines[0]) != lines[1]) {
+    fail(ErrorCode::kSnapshotDamaged, "the manifest {} is damaged: its checksum is wrong",
+         path.native());
+  }
+  try {
+    return parse(lines[0], path);
+  } catch (const nlohmann::json::exception& error) {
+    fail(ErrorCode::kSnapshotDamaged, "the manifest {} is damaged: {}", path.native(),
+         error.what());
+  }
+}
+
+void write_manifest(const Path& path, const Manifest& manifest, Durability durability) {
+  nlohmann::json json = manifest;
+  json["version"] = kVersion;
+  if (manifest.machine) {
+    json["machine"] = *manifest.machine;
+  }
+  try {
+    const std::string line = json.dump();
+    replace_file(path, fmt::format("{}\n{}\n", line, hash_of(line)), durability);
+  } catch (const nlohmann::json::type_error&) {
+    fail(ErrorCode::kInvalidArgument, "a sandbox's environment and mount paths must be UTF-8");
+  }
+}
+
+}  // namespace hutch

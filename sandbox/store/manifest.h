@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/file.h"
+#include "sandbox/settings.h"
+
+namespace hutch {
+
+// An immutable file in the store: a layer, an image or a machine's state.
+struct StoredFile {
+  std::string name;
+  std::string hash;
+  // While these two still match, the file is taken to be whole without hashing it.
+  uint64_t size = 0;
+  int64_t changed_ns = 0;
+  // Part of a template, which many sandboxes share. It is never merged, nor counted as theirs.
+  bool shared = false;
+};
+
+struct AttachedVolume {
+  uint32_t slot = 0;
+  VolumeMount mount;
+  // The volume's change time when the machine was saved. If it differs now, what the guest
+  // remembers of the volume is stale.
+  int64_t changed_ns = 0;
+
+  bool operator==(const AttachedVolume&) const = default;
+};
+
+// A guest that can go on from where it was.
+struct SavedMachine {
+  StoredFile state;
+  std::vector<StoredFile> memory;
+  // What the guest has mounted.
+  std::vector<AttachedVolume> volumes;
+};
+
+// Describes a template, a snapshot or a sandbox. All three are the same thing: stacks of layers.
+struct Manifest {
+  Shape shape;
+  StoredFile image;
+  std::vector<StoredFile> disk;
+  // Without it, the disk can only be booted.
+  std::optional<SavedMachine> machine;
+
+  // The rest is for a sandbox alone.
+
+  // Counts the changes of its layers' contents, and names the scratch file that lies over them.
+  uint64_t generation = 0;
+  // Whether `machine` was saved by this sandbox, and not by its template, snapshot or parent.
+  bool saved_by_itself = false;
+  std::vector<AttachedVolume> volumes;
+  std::map<std::string, std::string> environment;
+
+  std::vector<StoredFile*> files();
+  // The size of the files that are not shared.
+  uint64_t own_bytes() const;
+  // As a snapshot: the same layers, with nothing that belongs to a sandbox.
+  Manifest layers_only() const;
+};
+
+// Throws kFileNotFound, or kSnapshotDamaged naming the file.
+Manifest read_manifest(const Path& path);
+void write_manifest(const Path& path, const Manifest& manifest, Durability durability);
+
+}  // namespace hutch

@@ -1,0 +1,6 @@
+# These need /dev/kvm, so tests/e2e/test_library.py runs them on the host that it has.
+executable(
+  'library_test',
+  'sandbox_test.cc',
+  dependencies: [sandbox_dep, catch_dep],
+)

@@ -1,0 +1,151 @@
+// hutch::Sandbox with real guests, and with no service or database.
+
+#include "sandbox/sandbox.h"
+
+#include <future>
+
+#include "base/random.h"
+#include "sandbox/guest/files.h"
+#include "sandbox/guest/processes.h"
+#include "tests/unit/catch.h"
+
+namespace hutch {
+namespace {
+
+// The tests share the folder in HUTCH_HOME, and so one template.
+std::shared_ptr<Home> open_home() {
+  return std::make_shared<Home>(HomeOptions{
+      .path = default_home_path(),
+      .assets = Assets::in(executable_directory() / "../.."),
+      .id_prefix = "library",
+  });
+}
+
+SandboxOptions minimal() {
+  return {.shape = {.cpus = 1, .memory = 256 * kMiB, .image = "minimal"}};
+}
+
+std::string output_of(Sandbox& sandbox, const std::string& line) {
+  const CommandResult result = sandbox.processes().run({.shell = line});
+  INFO(line << ": " << result.err.bytes);
+  REQUIRE(result.exit.code == 0);
+  return result.out.bytes;
+}
+
+TEST_CASE("a sandbox runs commands and keeps files") {
+  const auto sandbox = Sandbox::create(open_home(), minimal());
+  CHECK(output_of(*sandbox, "uname -r").ends_with("-hutch\n"));
+  CHECK(output_of(*sandbox, "hostname") == sandbox->id() + "\n");
+
+  sandbox->files().write("notes/a.txt", "hello");
+  CHECK(output_of(*sandbox, "cat /workspace/notes/a.txt") == "hello");
+
+  sandbox->stop();
+  CHECK(error_of([&] { output_of(*sandbox, "true"); }).code() == ErrorCode::kSandboxStopped);
+}
+
+TEST_CASE("a paused sandbox wakes for another owner, with its processes") {
+  auto sandbox = Sandbox::create(open_home(), minimal());
+  const std::string id = sandbox->id();
+  sandbox->processes().start({.shell = "read word; echo got $word", .open_stdin = true, .id = "a"});
+  sandbox->pause();
+  sandbox.reset();
+
+  sandbox = Sandbox::open(open_home(), id);
+  CHECK(sandbox->status().state == SandboxState::kPaused);
+  sandbox->processes().write_stdin("a", "up\n");
+  CHECK(sandbox->processes().wait("a").out.bytes == "got up\n");
+  sandbox->stop();
+}
+
+TEST_CASE("a monitor ends with its Sandbox object, and the synced files can be had back") {
+  const auto home = open_home();
+  auto sandbox = Sandbox::create(home, minimal());
+  const std::string id = sandbox->id();
+  output_of(*sandbox, "echo kept > file; sync");
+  sandbox.reset();
+
+  sandbox = Sandbox::open(home, id);
+  CHECK(error_of([&] { output_of(*sandbox, "true"); }).code() == ErrorCode::kSandboxCrashed);
+  sandbox->wake();
+  CHECK(output_of(*sandbox, "cat file") == "kept\n");
+  sandbox->stop();
+}
+
+TEST_CASE("forks outlive their parent and its garbage") {
+  const auto home = open_home();
+  const auto parent = Sandbox::create(home, minimal());
+  output_of(*parent, "echo on disk > file; echo in memory > /dev/shm/file");
+  const auto copies = parent->fork(2);
+  output_of(*parent, "rm file");
+  parent->stop();
+  home->collect_garbage();
+
+  for (const auto& copy : copies) {
+    copy->pause();
+    CHECK(output_of(*copy, "cat file /dev/shm/file") == "on disk\nin memory\n");
+    copy->stop();
+  }
+}
+
+TEST_CASE("compaction changes nothing that the guest can see") {
+  const auto home = open_home();
+  const auto sandbox = Sandbox::create(home, minimal());
+  std::string expected;
+  for (int round = 0; round < 8; ++round) {
+    const std::string line = random_id();
+    output_of(*sandbox, "echo " + line + " | tee -a file >> /dev/shm/file");
+    expected += line + "\n";
+    sandbox->pause();
+  }
+  const uint64_t before = sandbox->status().stored_bytes;
+  sandbox->compact();
+  CHECK(sandbox->status().stored_bytes < before);
+  home->collect_garbage();
+
+  CHECK(output_of(*sandbox, "sudo sysctl -qw vm.drop_caches=3; cat file") == expected);
+  CHECK(output_of(*sandbox, "cat /dev/shm/file") == expected);
+  sandbox->stop();
+}
+
+TEST_CASE("a volume passes from one sandbox to the next") {
+  const auto home = open_home();
+  SandboxOptions options = minimal();
+  options.volumes = {{.volume_id = home->create_volume(kGiB), .path = "/data"}};
+
+  const auto writer = Sandbox::create(home, options);
+  output_of(*writer, "echo one > /data/file");
+  const auto copy = writer->fork().front();
+  CHECK(output_of(*copy, "ls /data").empty());
+  copy->stop();
+  writer->pause();
+  output_of(*writer, "echo two >> /data/file");
+  writer->stop();
+
+  options.volumes.front().read_only = true;
+  const auto reader = Sandbox::create(home, options);
+  CHECK(output_of(*reader, "cat /data/file") == "one\ntwo\n");
+  reader->stop();
+  home->remove_volume(options.volumes.front().volume_id);
+}
+
+TEST_CASE("many threads each have a sandbox") {
+  const auto home = open_home();
+  std::vector<std::future<std::string>> answers;
+  answers.reserve(4);
+  for (int number = 0; number < 4; ++number) {
+    answers.push_back(std::async(std::launch::async, [&home, number] {
+      const auto sandbox = Sandbox::create(home, minimal());
+      const Command command{.argv = {"echo", std::to_string(number)}};
+      const CommandResult result = sandbox->processes().run(command);
+      sandbox->stop();
+      return result.out.bytes;
+    }));
+  }
+  for (int number = 0; number < 4; ++number) {
+    CHECK(answers.at(number).get() == std::to_string(number) + "\n");
+  }
+}
+
+}  // namespace
+}  // namespace hutch

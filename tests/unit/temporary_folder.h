@@ -1,0 +1,26 @@
+#pragma once
+
+#include <filesystem>
+
+#include "base/file.h"
+#include "base/random.h"
+
+namespace hutch {
+
+class TemporaryFolder {
+ public:
+  TemporaryFolder() { make_private_directories(path_); }
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+  }
+
+  const Path& path() const { return path_; }
+
+ private:
+  Path path_ = std::filesystem::temp_directory_path() / ("hutch-test-" + random_id());
+};
+
+}  // namespace hutch

@@ -1,0 +1,150 @@
+#include <asm/bootparam.h>
+#include <elf.h>
+#include <libfdt.h>
+
+#include <cstring>
+#include <random>
+
+#include "base/file.h"
+#include "base/mapping.h"
+#include "tests/unit/catch.h"
+#include "vmm/boot/device_tree.h"
+#include "vmm/boot/elf.h"
+#include "vmm/boot/linux.h"
+#include "vmm/layout.h"
+#include "vmm/machine_state.h"
+
+namespace hutch::vmm {
+namespace {
+
+constexpr uint64_t kLoadAddress = 16 * kMiB;
+
+struct TinyKernel {
+  Elf64_Ehdr header{
+      .e_ident = {0x7f, 'E', 'L', 'F', ELFCLASS64},
+      .e_machine = EM_X86_64,
+      .e_entry = kLoadAddress,
+      .e_phoff = sizeof(Elf64_Ehdr),
+      .e_phentsize = sizeof(Elf64_Phdr),
+      .e_phnum = 1,
+  };
+  Elf64_Phdr segment{
+      .p_type = PT_LOAD,
+      .p_offset = sizeof(Elf64_Ehdr) + sizeof(Elf64_Phdr),
+      .p_paddr = kLoadAddress,
+      .p_filesz = 8,
+      .p_memsz = kPageSize,
+  };
+  std::array<char, 8> code{'m', 'y', ' ', 'c', 'o', 'd', 'e', '!'};
+
+  Fd file() const { return make_memory_file(to_string_view(bytes_of(*this))); }
+};
+
+struct Ram {
+  Mapping low = Mapping::anonymous(32 * kMiB);
+  Mapping high = Mapping::anonymous(kMiB);
+  GuestMemory memory{{{GuestAddress{0}, low.bytes()}, {kHoleEnd, high.bytes()}}};
+
+  std::string_view text_at(uint64_t address, size_t size) const {
+    return to_string_view(low.bytes().subspan(address, size));
+  }
+};
+
+TEST_CASE("the boot parameters lead to all that was loaded") {
+  const Ram ram;
+  const BootSpec boot{
+      .kernel = TinyKernel().file(),
+      .initramfs = make_memory_file("archive"),
+      .command_line = "quiet",
+  };
+  CHECK(to_number(load_linux(boot, 1, ram.memory)) == kLoadAddress);
+  CHECK(ram.text_at(kLoadAddress, 8) == "my code!");
+
+  boot_params params{};
+  std::memcpy(&params, ram.text_at(to_number(kBootParams), sizeof params).data(), sizeof params);
+  CHECK(ram.text_at(params.hdr.cmd_line_ptr, 6) == std::string_view("quiet\0", 6));
+  CHECK(ram.text_at(params.hdr.ramdisk_image, params.hdr.ramdisk_size) == "archive");
+
+  std::vector<std::pair<uint64_t, uint64_t>> map;
+  map.reserve(params.e820_entries);
+  for (size_t index = 0; index < params.e820_entries; ++index) {
+    map.emplace_back(uint64_t{params.e820_table[index].addr},
+                     uint64_t{params.e820_table[index].size});
+  }
+  CHECK(map == decltype(map){{0, 0x9f000}, {kMiB, 31 * kMiB}, {4 * kGiB, kMiB}});
+}
+
+TEST_CASE("a damaged kernel is refused, with the fault named") {
+  const Ram ram;
+  TinyKernel kernel;
+  std::string fault;
+  SECTION("not ELF") {
+    kernel.header.e_ident[1] = 'X';
+    fault = "not an ELF file";
+  }
+  SECTION("another CPU") {
+    kernel.header.e_machine = EM_AARCH64;
+    fault = "another kind of CPU";
+  }
+  SECTION("cut short") {
+    kernel.segment.p_filesz = 9;
+    fault = "cut short";
+  }
+  SECTION("over the boot parameters") {
+    kernel.segment.p_paddr = 0;
+    fault = "bad address";
+  }
+  SECTION("a size that wraps") {
+    kernel.segment.p_memsz = UINT64_MAX;
+    fault = "does not fit";
+  }
+  SECTION("no code at the entry") {
+    kernel.header.e_entry = 2 * kLoadAddress;
+    fault = "entry point";
+  }
+  const Error error = error_of([&] { load_kernel(kernel.file().get(), ram.memory); });
+  CHECK(error.code() == ErrorCode::kBootFailed);
+  CHECK(mentions(error, fault));
+}
+
+TEST_CASE("a kernel with random bytes changed loads within memory or is refused") {
+  const Ram ram;
+  std::mt19937 random(1);
+  for (int round = 0; round < 2000; ++round) {
+    TinyKernel kernel;
+    mutable_bytes_of(kernel)[random() % sizeof kernel] = static_cast<std::byte>(random());
+    try {
+      REQUIRE(to_number(load_kernel(kernel.file().get(), ram.memory).end) <= 32 * kMiB);
+    } catch (const Error& error) {
+      REQUIRE(error.code() == ErrorCode::kBootFailed);
+    }
+  }
+}
+
+TEST_CASE("the device tree has every vCPU and every slot") {
+  const std::string tree = make_device_tree(kMaxVcpus);
+  REQUIRE(fdt_check_full(tree.data(), tree.size()) == 0);
+  CHECK(fdt_path_offset(tree.data(), "/cpus/cpu@f") > 0);
+  CHECK(fdt_path_offset(tree.data(), "/cpus/cpu@10") < 0);
+
+  uint32_t slots = 0;
+  for (int node = fdt_node_offset_by_compatible(tree.data(), -1, "virtio,mmio"); node >= 0;
+       node = fdt_node_offset_by_compatible(tree.data(), node, "virtio,mmio")) {
+    ++slots;
+  }
+  CHECK(slots == kSlotCount);
+}
+
+TEST_CASE("saved state of a later format, or cut short, is refused") {
+  std::string state = encode_machine_state({.memory_size = kGiB, .vcpus = {VcpuState()}});
+  const auto read = [&] { return read_machine_state(make_memory_file(state).get()); };
+  CHECK(read().memory_size == kGiB);
+
+  state.pop_back();
+  CHECK(error_of(read).code() == ErrorCode::kMalformedData);
+  state[8] = 2;
+  CHECK(mentions(error_of(read), "has format 2"));
+}
+
+}  // namespace
+}  // namespace hutch::vmm

@@ -1,0 +1,4 @@
+test(
+  'vmm',
+  executable('vmm_test', 'boot_test.cc', 'cpuid_test.cc', dependencies: [vmm_dep, catch_dep]),
+)

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <bitset>
+#include <deque>
+#include <functional>
+#include <string>
+
+#include "base/event_loop.h"
+#include "devices/block/io_ring.h"
+#include "devices/block/layered_disk.h"
+#include "devices/generation_id.h"
+#include "devices/net.h"
+#include "devices/pvpanic.h"
+#include "devices/serial.h"
+#include "virtio/mmio_transport.h"
+#include "vmm/kvm/vcpu.h"
+#include "vmm/layout.h"
+#include "vmm/machine_spec.h"
+
+namespace hutch::vmm {
+
+// The devices, at their addresses and on their interrupt pins. The Bus is for vCPU threads, and
+// the rest for the loop's thread, or for any one thread before the loop runs.
+class Board : public Bus {
+ public:
+  struct Outputs {
+    devices::Serial::Sink console;
+    std::function<void(const std::string& reason)> on_halt;
+  };
+
+  // Takes the disks, the listener and the TAP out of `spec`.
+  Board(EventLoop& loop, const Vm& vm, const GuestMemory& memory, MachineSpec& spec,
+        const Outputs& outputs);
+
+  void read_memory(GuestAddress address, MutableBytes data) override;
+  void write_memory(GuestAddress address, Bytes data) override;
+  uint8_t read_port(uint16_t port) override;
+  void write_port(uint16_t port, uint8_t value) override;
+
+  void plug_disk(FileDiskSpec disk);
+  void attach_tap(Fd tap) { net_->attach(std::move(tap)); }
+  void rebase_root_disk(LayerStack stack, Fd scratch);
+
+  // Finishes the requests in flight, and takes no more until resume().
+  void quiesce();
+  void resume();
+
+  void save(Encoder& encoder) const;
+  // The interrupt controllers must be restored first.
+  void restore(Decoder& decoder);
+
+ private:
+  // The first `busy_queues` get an ioeventfd. Each takes time to connect, so the rest make do with
+  // an exit.
+  void plug(uint32_t slot, std::unique_ptr<virtio::Device> device, uint32_t busy_queues);
+  void plug_root_disk(LayeredDiskSpec spec);
+  virtio::MmioTransport* transport_at(GuestAddress address);
+
+  EventLoop& loop_;
+  const Vm& vm_;
+  devices::IoRing ring_;
+  devices::Serial serial_;
+  devices::PvPanic pvpanic_;
+  devices::GenerationId generation_id_;
+  std::deque<virtio::MmioTransport> transports_;
+  std::bitset<kSlotCount> connected_;
+
+  // Owned by their slots.
+  devices::LayeredDisk* root_disk_ = nullptr;
+  devices::Net* net_ = nullptr;
+};
+
+}  // namespace hutch::vmm

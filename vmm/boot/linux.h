@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdint>
+
+#include "base/guest_memory.h"
+#include "vmm/machine_spec.h"
+
+namespace hutch::vmm {
+
+// Puts the kernel, its initramfs, command line, device tree and boot parameters into memory, by the
+// 64-bit protocol of Documentation/arch/x86/boot.rst. Returns the kernel's entry point.
+GuestAddress load_linux(const BootSpec& boot, uint32_t vcpu_count, const GuestMemory& memory);
+
+}  // namespace hutch::vmm

@@ -1,0 +1,60 @@
+#pragma once
+
+// In C++, Debian 12's version of this macro makes KVM's structures too large, and with them the
+// numbers of its ioctls wrong. This is the definition of later kernels.
+#include <linux/stddef.h>
+#undef __DECLARE_FLEX_ARRAY
+#define __DECLARE_FLEX_ARRAY(TYPE, NAME) TYPE NAME[0]  // NOLINT(bugprone-reserved-identifier)
+
+#include <linux/kvm.h>
+#include <sys/ioctl.h>
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "base/fail.h"
+#include "base/fd.h"
+
+namespace hutch::vmm {
+
+static_assert(sizeof(kvm_cpuid2) == 8 && sizeof(kvm_xsave) == 4096);
+
+// An ioctl that must succeed. `action` completes "cannot ...".
+template <typename Argument>
+int kvm_call(int fd, unsigned long request, Argument argument, std::string_view action) {
+  return check(retry_interrupted([&] { return ::ioctl(fd, request, argument); }), "{}", action);
+}
+
+// One of KVM's structures that end in a flexible array, with room for `count` entries.
+template <typename Header, typename Entry>
+class WithEntries {
+ public:
+  explicit WithEntries(size_t count)
+      : words_((sizeof(Header) + count * sizeof(Entry)) / sizeof(uint64_t) + 1), count_(count) {}
+
+  Header* header() { return reinterpret_cast<Header*>(words_.data()); }
+  std::span<Entry> entries() { return {reinterpret_cast<Entry*>(header() + 1), count_}; }
+
+ private:
+  std::vector<uint64_t> words_;
+  size_t count_;
+};
+
+using CpuidTable = std::vector<kvm_cpuid_entry2>;
+
+// /dev/kvm.
+class Kvm {
+ public:
+  Kvm();
+
+  int fd() const { return fd_.get(); }
+  CpuidTable supported_cpuid() const;
+  std::vector<uint32_t> msr_indices() const;
+
+ private:
+  Fd fd_;
+};
+
+}  // namespace hutch::vmm

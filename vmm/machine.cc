@@ -1,0 +1,190 @@
+#include "vmm/machine.h"
+
+#include <pthread.h>
+
+#include "vmm/boot/linux.h"
+#include "vmm/boot/long_mode.h"
+#include "vmm/kvm/cpuid.h"
+
+namespace hutch::vmm {
+namespace {
+
+LayeredMemory map_ram(MachineSpec& spec) {
+  if (spec.vcpu_count < 1 || spec.vcpu_count > kMaxVcpus) {
+    fail(ErrorCode::kInvalidArgument, "a machine has 1 to {} vCPUs", kMaxVcpus);
+  }
+  if (spec.memory_size < 2 * kMiB || spec.memory_size % kMiB != 0) {
+    fail(ErrorCode::kInvalidArgument, "a machine's memory is 2 or more whole mebibytes");
+  }
+  if (spec.boot.has_value() == spec.restore.has_value()) {
+    fail(ErrorCode::kInvalidArgument, "a machine either boots a kernel or restores a snapshot");
+  }
+  return {spec.memory_size,
+          spec.restore ? LayerStack(std::move(spec.restore->memory_layers)) : LayerStack()};
+}
+
+GuestMemory lay_out_around_hole(LayeredMemory& ram) {
+  const MutableBytes all = ram.bytes();
+  const size_t low_size = std::min(all.size(), to_number(kHoleStart));
+  std::vector<GuestMemory::Region> regions{{GuestAddress{0}, all.first(low_size)}};
+  if (low_size < all.size()) {
+    regions.push_back({kHoleEnd, all.subspan(low_size)});
+  }
+  return GuestMemory(std::move(regions), [&ram](MutableBytes pages) { ram.discard(pages); });
+}
+
+}  // namespace
+
+Machine::Machine(const HostFiles& host, MachineSpec spec, std::function<void(Bytes)> console)
+    : host_(host),
+      ram_(map_ram(spec)),
+      memory_(lay_out_around_hole(ram_)),
+      vm_(host.kvm, memory_),
+      cpuid_(guest_cpuid(host.kvm.supported_cpuid())),
+      board_(loop_, vm_, memory_, spec,
+             {.console = std::move(console), .on_halt = std::bind_front(&Machine::halt, this)}) {
+  if (spec.boot) {
+    create_vcpus(spec.vcpu_count);
+    boot(*spec.boot);
+  } else if (spec.restore) {
+    const MachineState state = read_machine_state(spec.restore->state.get());
+    if (state.vcpus.size() != spec.vcpu_count || state.memory_size != spec.memory_size) {
+      fail(ErrorCode::kMalformedData, "the saved state is of a machine of another shape");
+    }
+    restore(state);
+  }
+  vcpu_threads_.emplace(vcpus_, board_, std::bind_front(&Machine::halt, this));
+  device_thread_ = std::jthread([this] { run_devices(); });
+}
+
+Machine::~Machine() {
+  // A vCPU may be waiting for the devices' thread, so that one ends last.
+  vcpu_threads_.reset();
+  loop_.stop();
+}
+
+void Machine::create_vcpus(uint32_t count) {
+  vcpus_.reserve(count);
+  for (uint32_t index = 0; index < count; ++index) {
+    vcpus_.emplace_back(host_.kvm, vm_, index, with_topology(cpuid_, index, count));
+  }
+}
+
+void Machine::boot(const BootSpec& spec) {
+  const GuestAddress entry = load_linux(spec, vcpus_.size(), memory_);
+  for (const Vcpu& vcpu : vcpus_) {
+    set_up_as_firmware(vcpu);
+  }
+  enter_long_mode(vcpus_.front(), entry, memory_);
+}
+
+void Machine::restore(const MachineState& state) {
+  CpuidTable saved_cpuid;
+  for (const auto& entry : state.cpuid) {
+    saved_cpuid.push_back(entry.value);
+  }
+  require_features(saved_cpuid, cpuid_);
+  cpuid_ = std::move(saved_cpuid);
+
+  create_vcpus(state.vcpus.size());
+  restore_tsc(vm_, vcpus_, state.tsc);
+  for (size_t index = 0; index < vcpus_.size(); ++index) {
+    restore_vcpu(vm_, vcpus_[index], state.vcpus[index]);
+  }
+  // Each of these may send an interrupt, which what came before must be ready to take.
+  vm_.restore(state.vm);
+  Decoder devices(to_bytes(state.devices));
+  board_.restore(devices);
+  devices.expect_end();
+}
+
+void Machine::run_devices() {
+  ::pthread_setname_np(::pthread_self(), "devices");
+  // After a failure the loop goes on, since vCPUs and freeze() wait for it.
+  while (true) {
+    try {
+      loop_.run();
+      return;
+    } catch (const std::exception& error) {
+      halt(fmt::format("a device failed: {}", error.what()));
+    }
+  }
+}
+
+void Machine::thaw() {
+  loop_.call([this] { board_.resume(); });
+  vcpu_threads_->thaw();
+  frozen_ = false;
+}
+
+void Machine::freeze() {
+  frozen_ = true;
+  vcpu_threads_->freeze();
+  for (const Vcpu& vcpu : vcpus_) {
+    // Keeps the guest's watchdogs from taking the gap for a hang. It fails if there is no kvmclock.
+    ::ioctl(vcpu.fd(), KVM_KVMCLOCK_CTRL, 0);
+  }
+  loop_.call([this] { board_.quiesce(); });
+}
+
+std::string Machine::save_state() {
+  require_frozen();
+  MachineState state{.memory_size = ram_.bytes().size()};
+  for (const kvm_cpuid_entry2& entry : cpuid_) {
+    state.cpuid.push_back({entry});
+  }
+  for (const Vcpu& vcpu : vcpus_) {
+    state.vcpus.push_back(save_vcpu(host_.kvm, vm_, vcpu));
+  }
+  state.tsc = save_tsc(vcpus_.front());
+  state.vm = vm_.save();
+
+  Encoder devices;
+  loop_.call([&] { board_.save(devices); });
+  state.devices = devices.take();
+  return encode_machine_state(state);
+}
+
+void Machine::save_memory(LayerWriter& writer) {
+  require_frozen();
+  ram_.save_changes(host_.pagemap, writer);
+}
+
+void Machine::rebase(RebaseSpec spec) {
+  require_frozen();
+  LayerStack memory(std::move(spec.memory_layers));
+  LayerStack disk(std::move(spec.disk_layers));
+  loop_.call([&] {
+    board_.rebase_root_disk(std::move(disk), std::move(spec.scratch));
+    ram_.rebase(std::move(memory));
+  });
+}
+
+void Machine::plug_disk(FileDiskSpec disk) {
+  loop_.call([&] { board_.plug_disk(std::move(disk)); });
+}
+
+void Machine::attach_tap(Fd tap) {
+  loop_.call([&] { board_.attach_tap(std::move(tap)); });
+}
+
+void Machine::halt(const std::string& reason) {
+  const std::lock_guard lock(halt_mutex_);
+  if (halt_reason_.empty()) {
+    halt_reason_ = reason;
+  }
+  halted_.signal();
+}
+
+std::string Machine::halt_reason() {
+  const std::lock_guard lock(halt_mutex_);
+  return halt_reason_;
+}
+
+void Machine::require_frozen() const {
+  if (!frozen_) {
+    fail(ErrorCode::kConflict, "the machine must be frozen first");
+  }
+}
+
+}  // namespace hutch::vmm

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "base/event_loop.h"
+#include "base/layered_memory.h"
+#include "base/pagemap.h"
+#include "vmm/board.h"
+#include "vmm/machine_spec.h"
+#include "vmm/machine_state.h"
+#include "vmm/vcpu_threads.h"
+
+namespace hutch::vmm {
+
+// What a machine needs of the host's file system. Open these before giving that up.
+struct HostFiles {
+  Kvm kvm;
+  Pagemap pagemap;
+};
+
+// A virtual machine in this process: a thread for each vCPU, and one for all devices. Its methods
+// are for one thread at a time.
+//
+//   frozen --thaw()--> running --freeze()--> frozen
+class Machine {
+ public:
+  // The machine starts frozen. `console` gets the serial port's output, on a vCPU's thread.
+  Machine(const HostFiles& host, MachineSpec spec, std::function<void(Bytes)> console);
+  ~Machine();
+
+  bool frozen() const { return frozen_; }
+  void thaw();
+  // Stops the vCPUs and finishes the devices' requests. The guest's clock runs on.
+  void freeze();
+
+  // Only while frozen. Together with the root disk's scratch file, these two make a snapshot.
+  std::string save_state();
+  void save_memory(LayerWriter& writer);
+  void rebase(RebaseSpec spec);
+
+  void plug_disk(FileDiskSpec disk);
+  void attach_tap(Fd tap);
+
+  // Raised once the guest has panicked, powered off or rebooted, or the machine has failed.
+  const EventFd& halted() const { return halted_; }
+  std::string halt_reason();
+
+ private:
+  void create_vcpus(uint32_t count);
+  void boot(const BootSpec& spec);
+  void restore(const MachineState& state);
+  void run_devices();
+  void halt(const std::string& reason);
+  void require_frozen() const;
+
+  const HostFiles& host_;
+  EventFd halted_;
+  std::mutex halt_mutex_;
+  std::string halt_reason_;
+
+  // In the order in which each needs the ones before.
+  LayeredMemory ram_;
+  GuestMemory memory_;
+  Vm vm_;
+  CpuidTable cpuid_;
+  std::vector<Vcpu> vcpus_;
+  EventLoop loop_;
+  Board board_;
+  std::optional<VcpuThreads> vcpu_threads_;
+  std::jthread device_thread_;
+  bool frozen_ = true;
+};
+
+}  // namespace hutch::vmm

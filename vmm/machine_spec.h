@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/fd.h"
+
+// All that a machine is made from. It names no path: files arrive as descriptors.
+
+namespace hutch::vmm {
+
+struct BootSpec {
+  // An uncompressed vmlinux.
+  Fd kernel;
+  // May be empty.
+  Fd initramfs;
+  std::string command_line;
+
+  static void fields(auto& self, auto& codec) {
+    codec(self.kernel, self.initramfs, self.command_line);
+  }
+};
+
+struct RestoreSpec {
+  // What Machine::save_state() gave.
+  Fd state;
+  // The bottom layer comes first.
+  std::vector<Fd> memory_layers;
+
+  static void fields(auto& self, auto& codec) { codec(self.state, self.memory_layers); }
+};
+
+// A disk that is the raw bytes of a file.
+struct FileDiskSpec {
+  uint32_t slot = 0;
+  // Without a file the disk fails every request. That is for a restored guest that still has a
+  // driver on a disk which it must not reach.
+  Fd file;
+  bool read_only = false;
+
+  static void fields(auto& self, auto& codec) { codec(self.slot, self.file, self.read_only); }
+};
+
+struct LayeredDiskSpec {
+  uint64_t size = 0;
+  std::vector<Fd> layers;
+  // An empty file that takes the guest's writes.
+  Fd scratch;
+
+  static void fields(auto& self, auto& codec) { codec(self.size, self.layers, self.scratch); }
+};
+
+struct MachineSpec {
+  uint32_t vcpu_count = 1;
+  uint64_t memory_size = 0;
+
+  // Exactly one of these two.
+  std::optional<BootSpec> boot;
+  std::optional<RestoreSpec> restore;
+
+  std::optional<LayeredDiskSpec> root_disk;
+  std::vector<FileDiskSpec> file_disks;
+  // A listening Unix socket, whose connections become vsock streams.
+  Fd vsock_listener;
+  // May be empty.
+  Fd tap;
+
+  static void fields(auto& self, auto& codec) {
+    codec(self.vcpu_count, self.memory_size, self.boot, self.restore, self.root_disk,
+          self.file_disks, self.vsock_listener, self.tap);
+  }
+};
+
+// The layers that a machine goes on with after a snapshot. They hold all that it has.
+struct RebaseSpec {
+  std::vector<Fd> memory_layers;
+  std::vector<Fd> disk_layers;
+  Fd scratch;
+
+  static void fields(auto& self, auto& codec) {
+    codec(self.memory_layers, self.disk_layers, self.scratch);
+  }
+};
+
+}  // namespace hutch::vmm

@@ -1,0 +1,36 @@
+#include "vmm/machine_state.h"
+
+#include "base/file.h"
+#include "base/io.h"
+
+namespace hutch::vmm {
+namespace {
+
+constexpr uint64_t kMagic = 0x534d564843545548;  // "HUTCHVMS"
+constexpr uint32_t kVersion = 1;
+
+}  // namespace
+
+std::string encode_machine_state(const MachineState& state) {
+  return encode(kMagic, kVersion, state);
+}
+
+MachineState read_machine_state(int file) {
+  std::string contents(std::min(file_size(file), kMaxMachineStateSize), '\0');
+  read_at(file, 0, to_mutable_bytes(contents));
+
+  Decoder decoder(to_bytes(contents));
+  if (decoder.get<uint64_t>() != kMagic) {
+    fail(ErrorCode::kMalformedData, "the file is not a machine's saved state");
+  }
+  const auto version = decoder.get<uint32_t>();
+  if (version != kVersion) {
+    fail(ErrorCode::kMalformedData, "the machine's state has format {}, and this Hutch reads {}",
+         version, kVersion);
+  }
+  auto state = decoder.get<MachineState>();
+  decoder.expect_end();
+  return state;
+}
+
+}  // namespace hutch::vmm

@@ -1,0 +1,25 @@
+# Debian 12's libfdt has no pkg-config file.
+libfdt_dep = meson.get_compiler('cpp').find_library('fdt', static: true, has_headers: 'libfdt.h')
+
+vmm_lib = static_library(
+  'vmm',
+  'board.cc',
+  'boot/device_tree.cc',
+  'boot/elf.cc',
+  'boot/linux.cc',
+  'boot/long_mode.cc',
+  'kvm/cpuid.cc',
+  'kvm/kvm.cc',
+  'kvm/vcpu.cc',
+  'kvm/vcpu_state.cc',
+  'kvm/vm.cc',
+  'machine.cc',
+  'machine_state.cc',
+  'process/confinement.cc',
+  'process/control_server.cc',
+  'vcpu_threads.cc',
+  dependencies: [base_dep, devices_dep, libfdt_dep],
+)
+
+vmm_dep = declare_dependency(link_with: vmm_lib, dependencies: [base_dep, devices_dep, libfdt_dep])
+vmm_main = files('process/main.cc')

@@ -1,0 +1,130 @@
+#include "vmm/process/control_server.h"
+
+#include <sys/socket.h>
+
+#include "base/io.h"
+#include "base/unix_socket.h"
+
+namespace hutch::vmm {
+
+ControlServer::ControlServer(const HostFiles& host, Fd listener, Fd lifeline)
+    : host_(host), listener_(std::move(listener)), lifeline_(std::move(lifeline)) {
+  listener_watch_ = loop_.watch(listener_.get(), EPOLLIN, [this](uint32_t) { accept(); });
+  if (lifeline_) {
+    lifeline_watch_ =
+        loop_.watch(lifeline_.get(), EPOLLIN, [this](uint32_t) { end("its owner ended"); });
+  }
+}
+
+std::string ControlServer::run() {
+  while (!end_reason_) {
+    loop_.run_once(std::chrono::milliseconds(-1));
+  }
+  return fmt::format("{}\n{}", *end_reason_, console_.text());
+}
+
+void ControlServer::end(std::string reason) {
+  if (!end_reason_) {
+    end_reason_ = std::move(reason);
+  }
+}
+
+void ControlServer::accept() {
+  connection_watch_ = {};
+  connection_.reset(check(::accept4(listener_.get(), nullptr, nullptr, 0), "accept the owner"));
+  connection_watch_ = loop_.watch(connection_.get(), EPOLLIN, [this](uint32_t) { receive(); });
+}
+
+void ControlServer::receive() {
+  try {
+    std::optional<Packet> packet = receive_packet(connection_.get());
+    if (!packet) {
+      hang_up();
+      return;
+    }
+    Decoder request(to_bytes(packet->data), packet->fds);
+    send_packet(connection_.get(), to_bytes(encode(answer(request))));
+  } catch (const Error&) {
+    hang_up();
+  }
+}
+
+void ControlServer::hang_up() {
+  connection_watch_ = {};
+  connection_.reset();
+  if (!machine_) {
+    end("its owner went away before it started a machine");
+  }
+}
+
+Reply ControlServer::answer(Decoder& request) {
+  try {
+    return {.body = perform(request.get<Request>(), request)};
+  } catch (const Error& error) {
+    return {.error = std::string(error_code_name(error.code())), .body = error.what()};
+  }
+}
+
+std::string ControlServer::perform(Request request, Decoder& argument) {
+  switch (request) {
+    case Request::kStatus:
+      return encode(Status{.generation = generation_, .frozen = machine().frozen()});
+    case Request::kStart:
+      start(argument);
+      return {};
+    case Request::kFreeze:
+      machine().freeze();
+      return {};
+    case Request::kThaw:
+      machine().thaw();
+      return {};
+    case Request::kSaveState:
+      write_all(argument.get<Fd>().get(), to_bytes(machine().save_state()));
+      return {};
+    case Request::kSaveMemory:
+      save_memory(argument.get<Fd>());
+      return {};
+    case Request::kRebase: {
+      const auto generation = argument.get<uint64_t>();
+      machine().rebase(argument.get<RebaseSpec>());
+      generation_ = generation;
+      return {};
+    }
+    case Request::kPlugDisk:
+      machine().plug_disk(argument.get<FileDiskSpec>());
+      return {};
+    case Request::kAttachTap:
+      machine().attach_tap(argument.get<Fd>());
+      return {};
+    case Request::kConsole:
+      return console_.text();
+  }
+  fail(ErrorCode::kUnsupported, "the monitor does not know request {}", static_cast<int>(request));
+}
+
+void ControlServer::start(Decoder& argument) {
+  if (machine_) {
+    fail(ErrorCode::kConflict, "the monitor has a machine already");
+  }
+  generation_ = argument.get<uint64_t>();
+  Machine& started = machine_.emplace(host_, argument.get<MachineSpec>(),
+                                      [this](Bytes output) { console_.append(output); });
+  halt_watch_ = loop_.watch(started.halted().fd(), EPOLLIN,
+                            [this](uint32_t) { end(machine().halt_reason()); });
+  started.thaw();
+}
+
+void ControlServer::save_memory(const Fd& pipe) {
+  LayerWriter writer([&](Bytes bytes) { write_all(pipe.get(), bytes); });
+  machine().save_memory(writer);
+  writer.finish();
+}
+
+Machine& ControlServer::machine() {
+  if (!machine_) {
+    fail(ErrorCode::kConflict, "the monitor has no machine yet");
+  }
+  return *machine_;
+}
+
+}  // namespace hutch::vmm

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/codec.h"
+#include "base/event_loop.h"
+#include "vmm/machine.h"
+#include "vmm/process/console_tail.h"
+#include "vmm/process/protocol.h"
+
+namespace hutch::vmm {
+
+// The monitor's main thread: it does what the owner asks of the one machine.
+class ControlServer {
+ public:
+  // `lifeline` may be empty.
+  ControlServer(const HostFiles& host, Fd listener, Fd lifeline);
+
+  // Serves until there is no more to do, and returns why, with the console's last output below.
+  std::string run();
+
+ private:
+  void accept();
+  void receive();
+  void hang_up();
+  Reply answer(Decoder& request);
+  std::string perform(Request request, Decoder& argument);
+  void start(Decoder& argument);
+  void save_memory(const Fd& pipe);
+  void end(std::string reason);
+  Machine& machine();
+
+  const HostFiles& host_;
+  Fd listener_;
+  Fd lifeline_;
+  Fd connection_;
+  ConsoleTail console_;
+  std::optional<Machine> machine_;
+  uint64_t generation_ = 0;
+  std::optional<std::string> end_reason_;
+
+  EventLoop loop_;
+  EventLoop::Watch listener_watch_;
+  EventLoop::Watch lifeline_watch_;
+  EventLoop::Watch connection_watch_;
+  EventLoop::Watch halt_watch_;
+};
+
+}  // namespace hutch::vmm

@@ -1,0 +1,49 @@
+// hutch-vmm: one confined process around one machine. protocol.h says how it is started.
+
+#include <malloc.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <span>
+
+#include "vmm/process/confinement.h"
+#include "vmm/process/control_server.h"
+
+namespace hutch::vmm {
+namespace {
+
+// Leaves the machine for the kernel to take apart, which is quicker, and cannot hang.
+[[noreturn]] void exit_saying(std::string_view last_words, int status) {
+  std::fwrite(last_words.data(), 1, last_words.size(), stderr);
+  ::_exit(status);
+}
+
+[[noreturn]] void run(std::span<char*> arguments) {
+  const auto has_flag = [&](std::string_view flag) {
+    return std::ranges::find(arguments, flag) != arguments.end();
+  };
+  // Listening again makes this process the socket's peer, by which an owner finds it later.
+  if (::listen(kControlListenerFd, 1) < 0) {
+    exit_saying("hutch-vmm is started by Hutch itself; try `hutch vm`\n", 2);
+  }
+  // A heap for each thread would only add to the memory that every sandbox costs.
+  ::mallopt(M_ARENA_MAX, 1);
+
+  const HostFiles host;
+  confine(has_flag(kOwnUserFlag));
+  ControlServer server(host, Fd(kControlListenerFd), Fd(has_flag(kTiedFlag) ? kLifelineFd : -1));
+  exit_saying(server.run(), 0);
+}
+
+}  // namespace
+}  // namespace hutch::vmm
+
+int main(int argc, char** argv) {
+  try {
+    hutch::vmm::run({argv, static_cast<size_t>(argc)});
+  } catch (const std::exception& error) {
+    hutch::vmm::exit_saying(error.what(), 1);
+  }
+}

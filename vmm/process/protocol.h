@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "vmm/machine_spec.h"
+
+// How an owner and hutch-vmm talk. The monitor inherits a listening SOCK_SEQPACKET socket. Each
+// packet from the owner is a Request and its argument, and is answered by one Reply. A new
+// connection takes the place of the last, which is how a restarted owner adopts a monitor.
+
+namespace hutch::vmm {
+
+inline constexpr uint32_t kControlVersion = 1;
+
+// The descriptors that hutch-vmm starts with, beside its stderr. There it says why it ends.
+inline constexpr int kControlListenerFd = 3;
+// With kTiedFlag: a pipe whose end is the monitor's too.
+inline constexpr int kLifelineFd = 4;
+
+inline constexpr const char* kTiedFlag = "--tied";
+// For a monitor that root starts: it takes a user id of its own.
+inline constexpr const char* kOwnUserFlag = "--own-user";
+
+enum class Request : uint8_t {
+  kStatus,      // Answers with a Status.
+  kStart,       // Takes a generation and a MachineSpec.
+  kFreeze,      //
+  kThaw,        //
+  kSaveState,   // Takes a pipe to write to.
+  kSaveMemory,  // Takes a pipe to write a layer to. So a monitor never holds a writable layer.
+  kRebase,      // Takes a generation and a RebaseSpec.
+  kPlugDisk,    // Takes a FileDiskSpec.
+  kAttachTap,   // Takes an Fd.
+  kConsole,     // Answers with the last of the console's output.
+};
+
+struct Status {
+  uint32_t version = kControlVersion;
+  // The owner's number for the layers that the machine stands on.
+  uint64_t generation = 0;
+  bool frozen = false;
+
+  static void fields(auto& self, auto& codec) { codec(self.version, self.generation, self.frozen); }
+};
+
+struct Reply {
+  // The name of an ErrorCode, or empty.
+  std::string error;
+  // The error's message, or the answer.
+  std::string body;
+
+  static void fields(auto& self, auto& codec) { codec(self.error, self.body); }
+};
+
+}  // namespace hutch::vmm
