@@ -8,6 +8,7 @@
 
 #include "base/fail.h"
 #include "base/io.h"
+#include "base/text.h"
 #include "host/emulated/emulated_host.h"
 #include "host/emulated/tcp_address.h"
 #include "http/socket.h"
@@ -36,6 +37,16 @@ Port open_port(const ListenFlag& flag) {
   return {std::move(listener), address};
 }
 
+bool wants_network() {
+  const char* const setting = std::getenv("HUTCH_EMULATED_NETWORK");
+  const std::string value = to_lower(trim(setting != nullptr ? setting : ""));
+  if (!value.empty() && value != "on" && value != "off") {
+    fail(ErrorCode::kInvalidArgument, "HUTCH_EMULATED_NETWORK is {}; it must be on or off",
+         quote(value));
+  }
+  return value != "off";
+}
+
 void print_to_stderr(int /*stream*/, std::string_view bytes) {
   std::fwrite(bytes.data(), 1, bytes.size(), stderr);
 }
@@ -62,7 +73,7 @@ int serve_emulated(const EmulatedServiceOptions& options) {
     command.arguments.insert(command.arguments.end(), {flag.name, ports.back().address.text()});
   }
 
-  EmulatedHostOptions host_options{.state = options.home / "emulated"};
+  EmulatedHostOptions host_options{.state = options.home / "emulated", .network = wants_network()};
   for (const Path& file : options.files) {
     host_options.shares.push_back(file.parent_path());
   }

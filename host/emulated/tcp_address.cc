@@ -7,9 +7,15 @@
 namespace hutch::host {
 
 TcpAddress TcpAddress::parse(std::string_view text) {
-  const http::Url url = http::parse_url(fmt::format("tcp://{}", text));
+  http::Url url;
+  try {
+    url = http::parse_url(fmt::format("tcp://{}", text));
+  } catch (const Error&) {
+    // The user wrote no URL, so the message below serves better.
+    url = {};
+  }
   if (url.host.empty() || !url.port) {
-    fail(ErrorCode::kInvalidArgument, "{} is not HOST:PORT", quote(text));
+    fail(ErrorCode::kInvalidArgument, "{} is not HOST:PORT, as in 127.0.0.1:8080", quote(text));
   }
   return {.host = url.host, .port = *url.port};
 }

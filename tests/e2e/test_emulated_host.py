@@ -4,6 +4,7 @@ import random
 import signal
 import socket
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -176,3 +177,22 @@ def test_a_power_cut_keeps_what_was_synced(tmp_path):
         assert host.run(f"cd {host.state_dir}; cat *synced").stdout == "kept\n"
     finally:
         host.cut_power()
+
+
+# Runs in a network namespace of its own, where the only server is this one, on loopback.
+FETCH_THROUGH_THE_EMULATOR = """
+import socket, subprocess, sys
+
+subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+server = socket.create_server(("127.0.0.1", 7000))
+fetch = ["bash", "-c", "cat </dev/tcp/10.0.2.2/7000"]
+with subprocess.Popen([sys.argv[1], "run", "--", *fetch]), server.accept()[0] as connection:
+    connection.sendall(b"from the real machine")
+"""
+
+
+@pytest.mark.full
+def test_by_default_it_can_connect_out():
+    alone = ["unshare", "--map-root-user", "--net"]
+    argv = [*alone, sys.executable, "-c", FETCH_THROUGH_THE_EMULATOR, EMULATOR]
+    assert subprocess.check_output(argv, stdin=subprocess.DEVNULL) == b"from the real machine"

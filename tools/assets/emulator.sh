@@ -45,7 +45,7 @@ copy_modules() {
   depmod --basedir debian "$release"
   without_comments "$ROOT/host/emulated/modules.txt" |
     xargs modprobe --config /dev/null --dirname "$PWD/debian" --set-version "$release" --all \
-      --show-depends | awk '$1 == "insmod" { sub(/.*\/lib\/modules\//, "", $2); print $2 }' |
+      --show-depends | awk '$1 == "insmod" { sub(/.*\/lib\/modules\//, ""); print $1 }' |
     sort -u | while read -r module; do
     copy=initramfs/lib/modules/${module%.xz}
     mkdir -p "${copy%/*}"

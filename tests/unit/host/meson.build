@@ -1,0 +1,4 @@
+test(
+  'host',
+  executable('host_test', 'process_test.cc', 'tunnel_test.cc', dependencies: [host_dep, catch_dep]),
+)
