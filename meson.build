@@ -49,6 +49,7 @@ subdir('vmm')
 subdir('sandbox')
 subdir('host')
 subdir('api')
+subdir('bench')
 subdir('cli')
 
 executable('hutch-agent', 'guest-agent/main.cc', dependencies: agent_dep, link_args: static_link_args)

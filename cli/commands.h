@@ -6,6 +6,7 @@
 
 namespace hutch::cli {
 
+int bench(CommandLine& line);
 int cp(CommandLine& line);
 int create(CommandLine& line);
 int doctor(CommandLine& line);

@@ -25,6 +25,7 @@ constexpr Subcommand kSubcommands[] = {
     {"serve", "Run the service in the foreground", serve},
     {"vm", "Run and serve exactly one sandbox in the foreground", vm},
     {"doctor", "Check that this machine can run sandboxes", doctor},
+    {"bench", "Measure how quick and how small sandboxes are", bench},
     {"shutdown", "Pause every sandbox and end the service", shutdown},
 };
 

@@ -1,5 +1,6 @@
 cli_lib = static_library(
   'cli',
+  'bench.cc',
   'command_line.cc',
   'connect.cc',
   'cp.cc',
@@ -25,7 +26,7 @@ cli_lib = static_library(
   'terminal.cc',
   'vm.cc',
   'write.cc',
-  dependencies: [api_dep, client_dep, dependency('CLI11'), host_dep],
+  dependencies: [api_dep, bench_dep, client_dep, dependency('CLI11'), host_dep],
 )
 
-cli_dep = declare_dependency(link_with: cli_lib, dependencies: [api_dep, client_dep, host_dep])
+cli_dep = declare_dependency(link_with: cli_lib, dependencies: [api_dep, bench_dep, client_dep, host_dep])

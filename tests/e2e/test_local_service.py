@@ -1,6 +1,8 @@
 """The service that the CLI starts on demand, `hutch serve --emulated`, and `hutch doctor`."""
 
+import contextlib
 import json
+import os
 import re
 import shutil
 import signal
@@ -38,6 +40,21 @@ def processes_using(home):
     return {int(path.split("/")[2]) for path in found.splitlines()}
 
 
+@contextlib.contextmanager
+def serving(hutch, *flags, ended_by):
+    """`hutch serve` in the foreground, once it is ready."""
+    reader, writer = os.pipe()
+    server = hutch.popen(*SERVE, *flags, "--ready-fd", writer, pass_fds=[writer])
+    os.close(writer)
+    try:
+        with open(reader) as ready:
+            assert ready.read(), server.stderr.read()
+        yield server
+    finally:
+        server.send_signal(ended_by)
+        server.log = server.communicate()[1].decode()
+
+
 def test_it_starts_once_for_racing_clients_and_keeps_its_state(hutch, home):
     with ThreadPoolExecutor(5) as pool:
         racers = list(pool.map(lambda _: hutch("ps", "--json"), range(5)))
@@ -57,31 +74,24 @@ def test_it_starts_once_for_racing_clients_and_keeps_its_state(hutch, home):
 
     # The same home again, now in the foreground and with a TCP port.
     port = free_port()
-    with hutch.popen(*SERVE, "--listen", f"127.0.0.1:{port}", "--ready-fd", "1") as server:
-        try:
-            assert server.stdout.read(1), server.stderr.read()
-            assert hutch("read", "kept", "/dev/shm/note").stdout == "only in memory"
-            with httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False) as web:
-                assert web.get("/healthz", timeout=None).status_code == 200
-                assert web.get("/v1/sandboxes", timeout=None).status_code == 401
-            hutch("stop", "kept")
-        finally:
-            server.send_signal(signal.SIGTERM)
-        assert b"event=serving" in server.stderr.read()
+    with serving(hutch, "--listen", f"127.0.0.1:{port}", ended_by=signal.SIGTERM) as server:
+        assert hutch("read", "kept", "/dev/shm/note").stdout == "only in memory"
+        with httpx.Client(
+            base_url=f"http://127.0.0.1:{port}", trust_env=False, timeout=None
+        ) as web:
+            assert web.get("/healthz").status_code == 200
+            assert web.get("/v1/sandboxes").status_code == 401
+        hutch("stop", "kept")
+    assert "event=serving" in server.log
     assert server.returncode == 0
 
 
 @pytest.mark.full
 def test_a_service_that_was_killed_is_replaced_and_its_paused_sandboxes_wake(hutch, home):
-    with hutch.popen(*SERVE, "--ready-fd", "1") as server:
-        try:
-            assert server.stdout.read(1), server.stderr.read()
-            hutch("create", "kept", *SHAPE)
-            hutch("write", "kept", "note", input="paused in time")
-            hutch("pause", "kept")
-        finally:
-            server.kill()
-    eventually(lambda: not processes_using(home))
+    with serving(hutch, ended_by=signal.SIGKILL):
+        hutch("create", "kept", *SHAPE)
+        hutch("write", "kept", "note", input="paused in time")
+        hutch("pause", "kept")
     assert hutch("read", "kept", "note").stdout == "paused in time"
 
 

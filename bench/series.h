@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace hutch::bench {
+
+enum class Unit { kMilliseconds, kBytes, kBytesPerSecond, kCount };
+
+// Something that is measured. Its name is the key in the JSON report, so it never changes.
+struct Metric {
+  std::string_view name;
+  Unit unit;
+  std::string_view description;
+};
+
+struct Series {
+  Metric metric;
+  // In the order taken. Never empty.
+  std::vector<double> samples;
+
+  // The smallest sample that at least `percent` of them do not exceed, so always one that was seen.
+  double percentile(int percent) const;
+};
+
+// Series in the order of their first samples.
+class Measurements {
+ public:
+  void add(const Metric& metric, double sample);
+  void add(const Measurements& others);
+
+  const std::vector<Series>& all() const { return series_; }
+  const Series* find(std::string_view name) const;
+
+ private:
+  std::vector<Series> series_;
+};
+
+}  // namespace hutch::bench

@@ -1,0 +1,51 @@
+#include "bench/trial.h"
+
+#include <thread>
+
+#include "base/fail.h"
+#include "base/io.h"
+#include "base/text.h"
+
+namespace hutch::bench {
+
+void Trial::time(const Metric& metric, const std::function<void()>& action) {
+  record(metric, seconds_of(action) * 1000);
+}
+
+Guest& Trial::kept_guest(std::string_view purpose, const std::function<void(Guest&)>& prepare) {
+  std::unique_ptr<Guest>& guest = kept_guests_[purpose];
+  if (!guest) {
+    guest = subject_.create();
+    if (prepare) {
+      prepare(*guest);
+    }
+  }
+  return *guest;
+}
+
+bool Trial::has(const std::string& program) {
+  if (!programs_.contains(program)) {
+    const std::string path =
+        subject_.create()->run({"sh", "-c", R"(command -v "$0" || :)", program});
+    programs_[program] = !path.empty();
+  }
+  return programs_[program];
+}
+
+void ask(Guest& guest, const Probe& probe) {
+  const std::string output = guest.run(probe.argv);
+  if (output != probe.output) {
+    fail(ErrorCode::kInternal, "{} printed {} in the guest, and not {}", probe.argv.front(),
+         quote(output), quote(probe.output));
+  }
+}
+
+double seconds_of(const std::function<void()>& action) {
+  // A machine is torn down after its stop has been answered, and that takes tens of milliseconds.
+  std::this_thread::sleep_for(std::chrono::milliseconds(150));
+  const Clock::time_point start = Clock::now();
+  action();
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+}  // namespace hutch::bench

@@ -1,0 +1,62 @@
+"""`hutch bench` measures what it says and cleans up. How quick anything is, is not tested."""
+
+import json
+import signal
+
+import pytest
+from harness import eventually
+from harness.emulated_host import EmulatedHost
+
+MINIMAL = ["--image", "minimal", "--cpus", "1", "--memory", "256M"]
+
+
+def test_json_has_every_sample_and_names_the_host(cli, service, host):
+    only = ["--only", "create,exec,memory,pause"]
+    report = json.loads(cli("bench", *MINIMAL, *only, "--rounds", "2", "--json").stdout)
+    assert report["host"] == ("emulated" if isinstance(host, EmulatedHost) else "hardware")
+    assert report["guestKernel"].endswith("-hutch")
+    assert (report["image"], report["memory"]) == ("minimal", 256 << 20)
+
+    metrics = report["metrics"]
+    assert "create_python" not in metrics
+    for name in ["create_true", "exec_true", "idle_memory", "pause", "wake"]:
+        low, high = sorted(metrics[name]["samples"])
+        assert 0 < low == metrics[name]["p50"] <= high == metrics[name]["p99"]
+    assert 10e6 < metrics["pause_bytes"]["p50"] < 30e6
+    assert metrics["pause_unchanged_bytes"]["p50"] < 5e6
+    assert service.api.call("GET", "/v1/sandboxes", label="hutch=bench")["sandboxes"] == []
+
+
+def test_an_interrupted_run_leaves_no_sandbox(cli, api):
+    def sandboxes():
+        return api.call("GET", "/v1/sandboxes", label="hutch=bench")["sandboxes"]
+
+    with cli.popen("bench", *MINIMAL, "--only", "exec", "--rounds", "10000") as bench:
+        eventually(sandboxes)
+        bench.send_signal(signal.SIGINT)
+        bench.communicate()
+    assert bench.returncode == -signal.SIGINT
+    assert sandboxes() == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--only", "spoon"], 'no scenario "spoon"'),
+        (["--rounds", "0"], "--rounds"),
+        (["--concurrency", "many"], "--concurrency"),
+        (["--image", "nothing"], "nothing"),
+    ],
+)
+def test_bad_options_are_named(cli, arguments, message):
+    result = cli("bench", *arguments, check=False)
+    assert result.returncode != 0
+    assert message in result.stderr
+
+
+@pytest.mark.full
+def test_every_scenario_runs_on_the_default_image(cli):
+    shape = ["--cpus", "1", "--memory", "1G"]
+    table = cli("bench", *shape, "--rounds", "1", "--only", "all", timeout=None).stdout
+    for row in ["cold boot", "never warmed", "in the guest", "10 such forks", "Python / warm exec"]:
+        assert row in table

@@ -1,0 +1,1 @@
+test('bench', executable('bench_test', 'report_test.cc', dependencies: [bench_dep, catch_dep]))
