@@ -16,6 +16,10 @@ ErrorCode code_of(const std::exception& error) {
   return no_memory ? ErrorCode::kOutOfMemory : ErrorCode::kInternal;
 }
 
+bool is_request(const Frame& frame) {
+  return !frame.is<Ack>() && !frame.is<Ping>();
+}
+
 }  // namespace
 
 Failure to_failure(const std::exception& error) {
@@ -41,13 +45,13 @@ void Call::wake() {
 void Call::receive(const Frame& frame, const Dispatcher& dispatch) {
   wake();
   if (!can_follow(frame.header)) {
-    give_up(frame.header);
+    give_up(frame);
     return;
   }
   confirm(frame.header.received);
   if (frame.is<Ping>()) {
     send(Pong{});
-  } else if (!frame.is<Ack>() && frame.header.sent == received_) {
+  } else if (is_request(frame) && frame.header.sent == received_) {
     serve(frame, dispatch);
   }
 }
@@ -57,9 +61,9 @@ bool Call::can_follow(const FrameHeader& header) const {
 }
 
 // The host is further along than this side ever was, so take up its counts to tell it that.
-void Call::give_up(const FrameHeader& header) {
-  received_ = header.sent;
-  confirmed_ = header.received;
+void Call::give_up(const Frame& frame) {
+  received_ = frame.header.sent + (is_request(frame) ? frame.size() : 0);
+  confirmed_ = frame.header.received;
   unconfirmed_.clear();
   written_ = 0;
   finish_with(to_failure(Error(ErrorCode::kConflict,

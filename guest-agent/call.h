@@ -62,7 +62,7 @@ class Call {
 
  private:
   bool can_follow(const FrameHeader& header) const;
-  void give_up(const FrameHeader& header);
+  void give_up(const Frame& frame);
   void confirm(uint64_t count);
   void serve(const Frame& request, const Dispatcher& dispatch);
   void finish_with(const Failure& failure);

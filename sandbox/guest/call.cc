@@ -1,6 +1,7 @@
 #include "sandbox/guest/call.h"
 
 #include <algorithm>
+#include <cstddef>
 #include <thread>
 
 #include "base/fail.h"
@@ -169,7 +170,12 @@ void AgentCall::reconnect() {
   require_open();
 
   channel_.emplace(connections_->link().connect(if_paused_, stop_), kReadAhead, stop_);
-  transmit(request_);
+  if (!request_.empty()) {
+    // The agent goes on from the count in a stream's first frame, so that must be up to date.
+    request_.replace(offsetof(agent::FrameHeader, received), sizeof received_,
+                     to_string_view(bytes_of(received_)));
+    transmit(request_);
+  }
   transmit_signal(agent::Ping{});
   is_pinging_ = true;
 }
