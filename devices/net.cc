@@ -189,7 +189,7 @@ bool Net::gather_room(virtio::ReceiveBuffers& buffers, std::vector<iovec>& vecto
     if (buffer == nullptr) {
       return false;
     }
-    virtio::Cursor payload = *buffer;
+    virtio::Writer payload = *buffer;
     payload.skip(i == 0 ? sizeof(NetHeader) : 0);
     std::ranges::copy(payload.vectors(), std::back_inserter(vectors));
     room += buffer->remaining();

@@ -47,6 +47,7 @@ class Device {
   virtual void process(size_t queue_index) = 0;
 
   // Returns only when every chain is back in its queue and the kernel holds no guest buffer.
+  // Used chains may stay unpublished until after the next start(), also across a snapshot.
   virtual void stop() = 0;
 
   // The rest are called only while stopped.

@@ -51,15 +51,15 @@ std::optional<QueueLayout> QueueLayout::check(const QueueConfig& config,
 }
 
 Queue::Queue(const GuestMemory& memory, const QueueLayout& layout, Features features,
-             uint16_t position, const EventFd& notification, Interrupt& interrupt)
+             QueuePosition position, const EventFd& notification, Interrupt& interrupt)
     : memory_(memory),
       layout_(layout),
       features_(features),
       notification_(notification),
       interrupt_(interrupt),
-      next_available_(position),
-      next_used_(position),
-      published_used_(position) {}
+      next_available_(position.used),
+      next_used_(position.used),
+      published_used_(position.published) {}
 
 std::optional<Chain> Queue::pop() {
   if (interrupt_.mistake() != Mistake::kNone) {

@@ -37,12 +37,20 @@ struct QueueLayout {
   MutableBytes used_ring;
 };
 
+// How far the device has come. With no chain out, this is all that a snapshot needs of a queue.
+// Both counts wrap and are used modulo the queue's size, so any values are safe.
+struct QueuePosition {
+  uint16_t used = 0;
+  uint16_t published = 0;
+
+  static void fields(auto& self, auto& codec) { codec(self.used, self.published); }
+};
+
 // An active split queue. Its layout is fixed: nothing that the guest writes later can move it.
 class Queue {
  public:
-  // `position` is 0 for a new queue, or the position() of a saved one.
-  Queue(const GuestMemory& memory, const QueueLayout& layout, Features features, uint16_t position,
-        const EventFd& notification, Interrupt& interrupt);
+  Queue(const GuestMemory& memory, const QueueLayout& layout, Features features,
+        QueuePosition position, const EventFd& notification, Interrupt& interrupt);
   Queue(const Queue&) = delete;
   Queue& operator=(const Queue&) = delete;
 
@@ -73,8 +81,7 @@ class Queue {
   // For a chain that is well formed, yet of no use to the device even for reporting an error.
   void report(Mistake mistake) { interrupt_.report(mistake); }
 
-  // All that a snapshot needs, when no chain is out.
-  uint16_t position() const { return next_available_; }
+  QueuePosition position() const { return {next_used_, published_used_}; }
 
  private:
   friend class Chain;

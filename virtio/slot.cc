@@ -67,7 +67,7 @@ void Slot::set_status(uint8_t status) {
     status_ |= Status::kFeaturesOk;
   }
   if (adds(Status::kDriverOk)) {
-    const Mistake mistake = make_queues(std::vector<uint16_t>(queue_configs_.size()));
+    const Mistake mistake = make_queues(std::vector<QueuePosition>(queue_configs_.size()));
     if (mistake != Mistake::kNone) {
       interrupt_.report(mistake);
       return;
@@ -95,7 +95,7 @@ void Slot::notify(size_t queue) {
   }
 }
 
-Mistake Slot::make_queues(std::span<const uint16_t> positions) {
+Mistake Slot::make_queues(std::span<const QueuePosition> positions) {
   if (!has_status(Status::kFeaturesOk)) {
     return Mistake::kStatusOutOfOrder;
   }

@@ -13,7 +13,7 @@ struct BoundState {
   uint32_t device_id = 0;
   uint64_t driver_features = 0;
   std::vector<QueueConfig> queue_configs;
-  std::vector<uint16_t> positions;
+  std::vector<QueuePosition> positions;
   std::string config;
   uint32_t config_generation = 0;
   uint32_t pending_causes = 0;
@@ -36,9 +36,6 @@ void expect(bool condition, std::string_view problem) {
 void Slot::quiesce() {
   quiesced_ = true;
   stop_device();
-  for (const auto& queue : queues_) {
-    queue->publish();
-  }
   if (device_) {
     device_->settle();
   }
@@ -49,7 +46,7 @@ void Slot::save(Encoder& encoder) const {
   if (!has_status(Status::kDriver)) {
     return;
   }
-  std::vector<uint16_t> positions(queue_configs_.size());
+  std::vector<QueuePosition> positions(queue_configs_.size());
   for (size_t i = 0; i < queues_.size(); ++i) {
     positions[i] = queues_[i]->position();
   }

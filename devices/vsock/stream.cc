@@ -204,7 +204,7 @@ void VsockStream::send_data(virtio::ReceiveBuffers& buffers) {
     if (buffer == nullptr) {
       break;
     }
-    virtio::Cursor payload = *buffer;
+    virtio::Writer payload = *buffer;
     payload.skip(sizeof(VsockHeader));
     std::ranges::copy(payload.vectors(limit - room), std::back_inserter(vectors));
     room = std::min(room + payload.remaining(), limit);

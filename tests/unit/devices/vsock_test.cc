@@ -212,11 +212,13 @@ TEST_CASE_METHOD(VsockDriver, "a restored guest gets no connection until it has 
   CHECK(request.host_port() != old.host_port);
 }
 
-TEST_CASE_METHOD(VsockDriver, "a restored guest that had no connection needs no reset") {
+TEST_CASE_METHOD(VsockDriver,
+                 "a restored guest that had no connection needs no reset and no interrupt") {
   const Connection old = accept(dial());
   send(header_for(old, VIRTIO_VSOCK_OP_RST));
   driver.run_until_idle();
   driver.restore(driver.save(), make_vsock());
+  CHECK(driver.read(VIRTIO_MMIO_INTERRUPT_STATUS) == 0);
   CHECK(accept(dial()).host_port != old.host_port);
   CHECK(driver.used(Vsock::kEvent).empty());
 }

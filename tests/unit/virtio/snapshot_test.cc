@@ -13,11 +13,12 @@ TEST_CASE_METHOD(EchoRig, "an idle device is restored with no interrupt") {
   CHECK(echoes());
 }
 
-TEST_CASE_METHOD(EchoRig, "an interrupt that the guest had not taken is raised again") {
+TEST_CASE_METHOD(EchoRig,
+                 "a request or an interrupt that was in flight is completed after a restore") {
   driver.initialize();
-  device->holding = true;
-  driver.submit(0, {{"in flight"}, {9}});
-  driver.run_until_idle();
+  device->holding = GENERATE(false, true);
+  driver.queue(0).add({{"in flight"}, {9}});
+  driver.write(VIRTIO_MMIO_QUEUE_NOTIFY, 0);
   driver.restore(driver.save(), std::make_unique<EchoDevice>());
   CHECK(driver.wait_used(0).written == "in flight");
 }

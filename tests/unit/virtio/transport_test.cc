@@ -117,8 +117,8 @@ TEST_CASE_METHOD(EchoRig, "breakout: a queue is reconfigured after activation") 
 
   // The chain goes back to the ring that was checked, and that is also the ring that is saved.
   const std::string state = driver.save();
-  CHECK(driver.wait_used(0).written == "held");
   driver.restore(state, std::make_unique<EchoDevice>());
+  CHECK(driver.wait_used(0).written == "held");
   CHECK(driver.slot().queue_config(0)->used_ring == driver.queue(0).config().used_ring);
   CHECK(needs_reset());
 }
