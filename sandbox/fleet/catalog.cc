@@ -8,7 +8,7 @@ namespace hutch {
 namespace {
 
 CatalogEntry read_entry(Row& row) {
-  return {
+  CatalogEntry entry{
       .id = row.text(),
       .owner = {row.text()},
       .name = row.optional_text(),
@@ -16,11 +16,23 @@ CatalogEntry read_entry(Row& row) {
       .size = static_cast<uint64_t>(row.integer()),
       .sandbox_id = row.optional_text(),
   };
+  const Shape shape{
+      .cpus = static_cast<uint32_t>(row.integer()),
+      .memory = static_cast<uint64_t>(row.integer()),
+      .disk = static_cast<uint64_t>(row.integer()),
+      .image = row.text(),
+  };
+  if (shape.cpus > 0) {
+    entry.shape = shape;
+  }
+  return entry;
 }
 
 std::string select_where(std::string_view condition) {
-  return fmt::format("SELECT id, owner, name, created, size, sandbox FROM catalog WHERE {}",
-                     condition);
+  return fmt::format(
+      "SELECT id, owner, name, created, size, sandbox, cpus, memory, disk, image "
+      "FROM catalog WHERE {}",
+      condition);
 }
 
 }  // namespace
@@ -51,9 +63,10 @@ CatalogEntry Catalog::add(CatalogEntry entry, const std::function<std::string()>
 }
 
 void Catalog::insert(const CatalogEntry& entry) {
-  database_.execute(
-      "INSERT INTO catalog VALUES (?, ?, ?, ?, ?, ?, ?)",
-      {entry.id, kind_, entry.owner.name, entry.name, entry.created, entry.size, entry.sandbox_id});
+  const Shape shape = entry.shape.value_or(Shape{0, 0, 0, ""});
+  database_.execute("INSERT INTO catalog VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                    {entry.id, kind_, entry.owner.name, entry.name, entry.created, entry.size,
+                     entry.sandbox_id, shape.cpus, shape.memory, shape.disk, shape.image});
 }
 
 void Catalog::erase(const std::string& id) {

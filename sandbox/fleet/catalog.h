@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "sandbox/fleet/name_locks.h"
 #include "sandbox/fleet/record.h"
+#include "sandbox/shape.h"
 
 namespace hutch {
 
@@ -25,6 +26,8 @@ struct CatalogEntry {
   uint64_t size = 0;
   // The sandbox that a snapshot was taken of.
   std::optional<std::string> sandbox_id;
+  // That sandbox's shape.
+  std::optional<Shape> shape;
 };
 
 // The names and owners of one kind of stored thing.

@@ -18,7 +18,12 @@ Crew::Crew(std::chrono::milliseconds rest_after_failure, FailureHandler on_failu
 
 void Crew::assign(std::string name, std::function<void()> work) {
   const std::scoped_lock lock(mutex_);
-  if (!resting_until_.contains(name) && assigned_.insert(name).second) {
+  const auto now = std::chrono::steady_clock::now();
+  const auto resting = resting_until_.find(name);
+  if (resting != resting_until_.end() && now < resting->second) {
+    return;
+  }
+  if (assigned_.insert(name).second) {
     waiting_.push_back({std::move(name), std::move(work)});
   }
 }

@@ -14,7 +14,7 @@ void check_request(const CreateRequest& request) {
   if (request.name) {
     check_name("a sandbox's name", *request.name);
   }
-  checked_shape(request.shape);
+  checked_shape(request.shape.over(Shape()));
   check_labels(request.labels);
   check_policy(request.policy);
   if (request.lease) {
@@ -120,10 +120,11 @@ Fleet::Obtained Fleet::get_or_create(const Owner& owner, const CreateRequest& re
 
 std::shared_ptr<Member> Fleet::start(const Owner& owner, const CreateRequest& request) {
   const Metrics::Timer timer(parts_->metrics, Operation::kCreate);
-  SandboxOptions options{
-      .shape = request.shape, .environment = request.environment, .cold_boot = request.cold_boot};
+  SandboxOptions options{.shape = request.shape.over(Shape()),
+                         .environment = request.environment,
+                         .cold_boot = request.cold_boot};
   if (request.snapshot) {
-    options.snapshot_id = snapshots().catalog().find(owner, *request.snapshot).id;
+    options.snapshot_id = snapshots().resolve(owner, *request.snapshot, request.shape);
   }
   std::vector<VolumeLocks::Claim> claims;
   claims.push_back(volumes().claim(owner, request.volumes));

@@ -12,8 +12,9 @@ namespace {
 
 Rates checked_rates(const Rates& rates) {
   for (const double rate : {rates.vcpu_hour, rates.memory_gib_hour, rates.storage_gib_month}) {
-    if (!std::isfinite(rate) || rate < 0) {
-      fail(ErrorCode::kInvalidArgument, "a rate must be 0 dollars or more, not {}", rate);
+    if (std::isnan(rate) || rate < 0 || rate > kMaxRate) {
+      fail(ErrorCode::kInvalidArgument, "a rate must be from 0 to {} dollars, not {}", kMaxRate,
+           rate);
     }
   }
   return rates;

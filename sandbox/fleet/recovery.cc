@@ -29,7 +29,7 @@ std::string recovered_name(const std::string& id) {
 void attempt(FleetParts& parts, const std::string& id, const std::function<void()>& step) {
   try {
     step();
-  } catch (const Error& error) {
+  } catch (const std::exception& error) {
     parts.log(LogLevel::kError, "recovery_failed", {{"id", id}, {"reason", error.what()}});
   }
 }

@@ -20,10 +20,23 @@ struct MountRequest {
   bool read_only = false;
 };
 
+// What is left out is as in the default shape, or in the snapshot that a sandbox starts from.
+struct ShapeRequest {
+  std::optional<uint32_t> cpus;
+  std::optional<uint64_t> memory;
+  std::optional<uint64_t> disk;
+  std::optional<std::string> image;
+
+  Shape over(const Shape& base) const {
+    return {cpus.value_or(base.cpus), memory.value_or(base.memory), disk.value_or(base.disk),
+            image.value_or(base.image)};
+  }
+};
+
 struct CreateRequest {
   std::optional<std::string> name;
-  Shape shape;
-  // The name or id of a snapshot to start from, whose shape then holds instead.
+  ShapeRequest shape;
+  // The name or id of a snapshot to start from. Its shape cannot be changed.
   std::optional<std::string> snapshot;
   std::vector<MountRequest> volumes;
   std::map<std::string, std::string> environment;

@@ -38,6 +38,10 @@ constexpr std::string_view kVersion1 = R"(
     created INTEGER NOT NULL,
     size INTEGER NOT NULL,
     sandbox TEXT,
+    cpus INTEGER NOT NULL,  -- 0 without a shape
+    memory INTEGER NOT NULL,
+    disk INTEGER NOT NULL,
+    image TEXT NOT NULL,
     UNIQUE (kind, owner, name)
   ) STRICT;
 

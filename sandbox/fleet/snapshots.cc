@@ -17,8 +17,11 @@ SnapshotInfo Snapshots::create(Member& member, const std::optional<std::string>&
     return member.sandbox().snapshot();
   };
   const auto discard = [&](const std::string& id) { parts_.home->remove_snapshot(id); };
-  const CatalogEntry entry = catalog_.add(
-      {.owner = member.owner(), .name = name, .sandbox_id = member.id()}, make, discard);
+  const CatalogEntry entry = catalog_.add({.owner = member.owner(),
+                                           .name = name,
+                                           .sandbox_id = member.id(),
+                                           .shape = member.sandbox().shape()},
+                                          make, discard);
   member.note_new_layers();
   parts_.log(LogLevel::kInfo, "snapshot_created",
              {{"snapshot", entry.id}, {"sandbox", member.id()}});
@@ -65,6 +68,19 @@ void Snapshots::roll_back(const Owner& owner, Member& member, std::string_view n
   member.sandbox().roll_back(entry.id);
   member.note_new_layers();
   parts_.log(LogLevel::kInfo, "rolled_back", {{"sandbox", member.id()}, {"snapshot", entry.id}});
+}
+
+std::string Snapshots::resolve(const Owner& owner, std::string_view name_or_id,
+                               const ShapeRequest& asked) const {
+  const CatalogEntry entry = catalog_.find(owner, name_or_id);
+  if (entry.shape && checked_shape(asked.over(*entry.shape)) != *entry.shape) {
+    fail(ErrorCode::kInvalidArgument,
+         "a sandbox from snapshot {} has its shape, which is cpus {}, memory {}, disk {} and image "
+         "{}: leave the shape out",
+         quote_name(name_or_id), entry.shape->cpus, format_size(entry.shape->memory),
+         format_size(entry.shape->disk), entry.shape->image);
+  }
+  return entry.id;
 }
 
 // The size comes from the ledger, so that a damaged snapshot can still be listed.

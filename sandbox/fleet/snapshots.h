@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "sandbox/fleet/catalog.h"
+#include "sandbox/fleet/requests.h"
 
 namespace hutch {
 
@@ -34,6 +35,9 @@ class Snapshots {
   void roll_back(const Owner& owner, Member& member, std::string_view name_or_id);
 
   // For the fleet's own use.
+  // The id of the snapshot for a new sandbox. Throws if that would not have the shape asked for.
+  std::string resolve(const Owner& owner, std::string_view name_or_id,
+                      const ShapeRequest& asked) const;
   Catalog& catalog() { return catalog_; }
 
  private:

@@ -10,6 +10,8 @@
 
 namespace hutch {
 
+inline constexpr double kMaxRate = 1'000'000;
+
 // In dollars.
 struct Rates {
   double vcpu_hour = 0.025;
