@@ -355,6 +355,9 @@ paths:
         - {name: sandbox, in: query, description: "One sandbox's name or id. An id still answers after a stop.", schema: {type: string}}
         - {name: owner, in: query, description: "For the administrator, who otherwise sees everyone's.", schema: {type: string}}
         - {name: since, in: query, description: "A date or an RFC 3339 time. A run that spans it counts in proportion.", schema: {type: string, examples: ["2026-01-01"]}}
+        - {name: vcpuHour, in: query, description: A rate to price at instead of the service's., schema: {type: number, minimum: 0, maximum: 1000000}}
+        - {name: memoryGibHour, in: query, description: Likewise., schema: {type: number, minimum: 0, maximum: 1000000}}
+        - {name: storageGibMonth, in: query, description: Likewise., schema: {type: number, minimum: 0, maximum: 1000000}}
       responses:
         "200":
           description: The report.
@@ -1091,8 +1094,8 @@ components:
           minimum: 1
           description: Unless the lease is extended in time, the sandbox stops, or pauses if it has a name.
         keepDays: {type: integer, minimum: 1, maximum: 365, default: 30, description: How long it is kept once paused.}
-        spendingCap: {type: number, exclusiveMinimum: 0, description: "Dollars, over its whole life. It pauses there."}
-        snapshot: {type: string, minLength: 1, description: "The name or id of a snapshot to start from. It brings its own shape: give none."}
+        spendingCap: {$ref: "#/components/schemas/SpendingCap", description: "Dollars, over its whole life. It pauses there."}
+        snapshot: {type: string, minLength: 1, description: "The name or id of a snapshot to start from. Its shape cannot be changed."}
         volumes:
           type: array
           maxItems: 8
@@ -1107,6 +1110,8 @@ components:
         network: {$ref: "#/components/schemas/NetworkSettings"}
         coldBoot: {type: boolean, default: false, description: Boot Linux instead of restoring a template.}
 
+    SpendingCap: {oneOf: [{type: number, exclusiveMinimum: 0, maximum: 1000000000}, {const: none}]}
+
     UpdateSandbox:
       type: object
       additionalProperties: false
@@ -1116,7 +1121,7 @@ components:
         removeLabels: {type: array, items: {type: string}}
         idlePauseSeconds: {type: number, minimum: 0}
         keepDays: {type: integer, minimum: 1, maximum: 365, description: Counted from now at the earliest.}
-        spendingCap: {oneOf: [{type: number, exclusiveMinimum: 0}, {const: none}]}
+        spendingCap: {$ref: "#/components/schemas/SpendingCap"}
         leaseSeconds: {type: number, minimum: 0, description: "A new lease from now, or with 0 none."}
 
     Sandbox:

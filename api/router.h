@@ -14,7 +14,7 @@ class Call;
 enum class Access {
   kCaller,         // Whoever is on the Unix socket, or has an API key.
   kAnyone,         // With no key.
-  kAdministrator,  // Only on the Unix socket.
+  kAdministrator,  // On the Unix socket, or with an administrator's key.
 };
 
 struct Route {

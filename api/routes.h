@@ -7,11 +7,16 @@
 namespace hutch::api {
 
 Routes file_routes();
+Routes key_routes();
+Routes lifecycle_routes();
 Routes mcp_routes();
 Routes process_routes();
 Routes sandbox_routes();
 Routes service_routes();
+Routes snapshot_routes();
 Routes tool_routes();
+Routes usage_routes();
+Routes volume_routes();
 
 inline Routes all_routes() {
   Routes all;
@@ -20,6 +25,11 @@ inline Routes all_routes() {
            tool_routes(),
            file_routes(),
            sandbox_routes(),
+           lifecycle_routes(),
+           snapshot_routes(),
+           volume_routes(),
+           usage_routes(),
+           key_routes(),
            mcp_routes(),
            service_routes(),
        }) {

@@ -2,26 +2,67 @@
 
 #include "api/format.h"
 #include "api/process_json.h"
+#include "sandbox/fleet/checks.h"
 
 namespace hutch::api {
 
 namespace {
 
-Shape read_shape(const Input& input) {
-  Shape shape;
-  shape.cpus = input.integer("cpus", 1, kMaxCpus).value_or(shape.cpus);
-  shape.memory = input.size("memory").value_or(shape.memory);
-  shape.disk = input.size("disk").value_or(shape.disk);
-  shape.image = input.text("image").value_or(shape.image);
-  return shape;
+constexpr double kMaxSpendingCap = 1e9;
+
+ShapeRequest read_shape(const Input& input) {
+  return {
+      .cpus = input.integer("cpus", 1, kMaxCpus),
+      .memory = input.size("memory"),
+      .disk = input.size("disk"),
+      .image = input.text("image"),
+  };
+}
+
+std::vector<MountRequest> read_mounts(const Input& input) {
+  std::vector<MountRequest> mounts;
+  for (const Input& mount : input.objects("volumes", {"volume", "path", "readOnly"})) {
+    mounts.push_back({
+        .volume = mount.required_text("volume"),
+        .path = mount.required_text("path"),
+        .read_only = mount.flag("readOnly").value_or(false),
+    });
+  }
+  return mounts;
+}
+
+std::optional<std::chrono::days> read_keep(const Input& input) {
+  const std::optional<int64_t> days = input.integer("keepDays", 1, kMaxKeep.count());
+  return days ? std::optional(std::chrono::days(*days)) : std::nullopt;
+}
+
+// Since a null is the same as no field, "none" is what takes a cap away.
+std::optional<double> read_spending_cap(const Input& input) {
+  const Json& cap = input.raw("spendingCap");
+  if (cap.is<std::string>() && cap.text() == "none") {
+    return std::nullopt;
+  }
+  return input.number("spendingCap", 0, kMaxSpendingCap);
+}
+
+Json mounts_json(const std::vector<MountInfo>& mounts) {
+  Json::Array items;
+  for (const MountInfo& mount : mounts) {
+    items.emplace_back(Json::Object{{"id", mount.volume_id},
+                                    {"name", mount.volume_name},
+                                    {"path", mount.path},
+                                    {"readOnly", mount.read_only}});
+  }
+  return items;
 }
 
 }  // namespace
 
 const FieldNames& create_fields() {
   static const FieldNames kFields{
-      "name",   "getOrCreate",      "cpus",         "memory",   "disk", "image", "env",
-      "labels", "idlePauseSeconds", "leaseSeconds", "coldBoot",
+      "name",     "getOrCreate", "cpus",     "memory",           "disk",
+      "image",    "env",         "labels",   "idlePauseSeconds", "leaseSeconds",
+      "keepDays", "spendingCap", "snapshot", "volumes",          "coldBoot",
   };
   return kFields;
 }
@@ -39,8 +80,38 @@ CreateRequest read_create_request(const Input& input) {
   request.labels = input.text_map("labels");
   request.policy.idle_pause =
       read_whole_seconds(input, "idlePauseSeconds").value_or(request.policy.idle_pause);
+  request.policy.keep = read_keep(input).value_or(request.policy.keep);
+  request.policy.spending_cap = read_spending_cap(input);
+  request.snapshot = input.text("snapshot");
+  request.volumes = read_mounts(input);
   request.lease = read_whole_seconds(input, "leaseSeconds");
   request.cold_boot = input.flag("coldBoot").value_or(false);
+  return request;
+}
+
+const FieldNames& update_fields() {
+  static const FieldNames kFields{
+      "labels", "removeLabels", "idlePauseSeconds", "keepDays", "spendingCap", "leaseSeconds",
+  };
+  return kFields;
+}
+
+UpdateRequest read_update_request(const Input& input) {
+  UpdateRequest request;
+  for (const std::string& key : input.texts("removeLabels")) {
+    request.labels[key] = std::nullopt;
+  }
+  for (const auto& [key, value] : input.text_map("labels")) {
+    request.labels[key] = value;
+  }
+  request.idle_pause = read_whole_seconds(input, "idlePauseSeconds");
+  request.keep = read_keep(input);
+  if (input.has("spendingCap")) {
+    request.spending_cap.emplace(read_spending_cap(input));
+  }
+  if (const auto term = read_whole_seconds(input, "leaseSeconds")) {
+    request.lease.emplace(term->count() > 0 ? term : std::nullopt);
+  }
   return request;
 }
 
@@ -50,18 +121,28 @@ Json lease_json(const Lease& lease) {
 
 Json sandbox_json(const SandboxInfo& info) {
   const SandboxRecord& record = info.record;
+  const bool is_paused = info.status.state == SandboxState::kPaused;
   return Json::Object{
       {"id", record.id},
       {"name", record.name},
+      {"owner", record.owner.name},
       {"state", state_name(info.status.state)},
       {"reason", info.status.reason.empty() ? Json() : Json(info.status.reason)},
+      {"pauseReason", is_paused ? Json(pause_reason_name(record.pause_reason)) : Json()},
       {"cpus", info.shape.cpus},
       {"memory", info.shape.memory},
       {"disk", info.shape.disk},
       {"image", info.shape.image},
       {"labels", record.labels},
       {"idlePauseSeconds", record.policy.idle_pause.count()},
+      {"keepDays", record.policy.keep.count()},
+      {"keptUntil", info.kept_until ? Json(format_time(*info.kept_until)) : Json()},
+      {"spendingCap", record.policy.spending_cap},
       {"lease", record.lease ? lease_json(*record.lease) : Json()},
+      {"volumes", mounts_json(info.volumes)},
+      {"forkedFrom", record.forked_from},
+      {"storedBytes", info.status.stored_bytes},
+      {"lastSnapshotBytes", info.status.last_snapshot_bytes},
       {"createdAt", format_time(record.created)},
   };
 }

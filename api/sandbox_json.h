@@ -11,6 +11,10 @@ namespace hutch::api {
 const FieldNames& create_fields();
 CreateRequest read_create_request(const Input& input);
 
+// Likewise.
+const FieldNames& update_fields();
+UpdateRequest read_update_request(const Input& input);
+
 // Whole seconds, rounded up. The fleet checks their range.
 std::optional<std::chrono::seconds> read_whole_seconds(const Input& input, std::string_view name);
 

@@ -123,7 +123,9 @@ Owner Service::admit(const http::Request& request, Access access, Door door) con
   Owner owner = door == Door::kLocal ? Owner::administrator()
                                      : fleet_.keys().authenticate(bearer_token(request));
   if (access == Access::kAdministrator && !owner.is_administrator()) {
-    fail(ErrorCode::kPermissionDenied, "this can be done only through the service's Unix socket");
+    fail(ErrorCode::kPermissionDenied,
+         "only the administrator can do this, on the service's Unix socket or with a key from "
+         "`hutch key create --admin`");
   }
   return owner;
 }

@@ -81,6 +81,9 @@ class CommandLine {
   std::vector<std::string>* command_ = nullptr;
 };
 
+// Throws UsageError.
+double parse_number(const std::string& value);
+
 // Setters that fill in a field of a request's body, whose values the service checks.
 CommandLine::Setter text_field(Json& body, std::string field);
 CommandLine::Setter number_field(Json& body, std::string field);

@@ -11,16 +11,24 @@ int cp(CommandLine& line);
 int create(CommandLine& line);
 int doctor(CommandLine& line);
 int exec(CommandLine& line);
+int fork(CommandLine& line);
+int key(CommandLine& line);
 int ls(CommandLine& line);
 int mcp(CommandLine& line);
+int pause(CommandLine& line);
 int ps(CommandLine& line);
 int read(CommandLine& line);
 int run(CommandLine& line);
 int serve(CommandLine& line);
 int shell(CommandLine& line);
 int shutdown(CommandLine& line);
+int snapshot(CommandLine& line);
 int stop(CommandLine& line);
+int update(CommandLine& line);
+int usage(CommandLine& line);
 int vm(CommandLine& line);
+int volume(CommandLine& line);
+int wake(CommandLine& line);
 int write(CommandLine& line);
 
 }  // namespace hutch::cli

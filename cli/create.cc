@@ -14,18 +14,14 @@ int create(CommandLine& line) {
   add_sandbox_options(line, options);
   line.option("-e,--env", "KEY=VALUE", pair_field(options, "env"),
               "Set a variable for every command; may be repeated");
+  add_lease_option(line, options);
   line.flag("--reuse", reuse, "If a sandbox has the name, take it as it is");
   line.flag("--json", as_json, "Print all about it, as JSON");
   line.parse();
   options.set("name", name);
   options.set("getOrCreate", reuse);
 
-  const Json sandbox = connect().request("POST", {{"v1", "sandboxes"}}, options);
-  if (as_json) {
-    print_json(sandbox);
-  } else {
-    print(sandbox["id"].text() + "\n");
-  }
+  print_created(connect().request("POST", {{"v1", "sandboxes"}}, options), as_json);
   return 0;
 }
 

@@ -45,19 +45,23 @@ int dispatch(const CommandLine& line, std::span<const Subcommand> subcommands) {
   line.refuse(fmt::format("there is no command {}", quote(first)));
 }
 
+double parse_number(const std::string& value) {
+  const char* const end = value.data() + value.size();
+  double number = 0;
+  const auto parsed = std::from_chars(value.data(), end, number);
+  if (parsed.ec != std::errc() || parsed.ptr != end || !std::isfinite(number)) {
+    throw UsageError(fmt::format("{} is not a number", quote(value)));
+  }
+  return number;
+}
+
 CommandLine::Setter text_field(Json& body, std::string field) {
   return [&body, field = std::move(field)](const std::string& value) { body.set(field, value); };
 }
 
 CommandLine::Setter number_field(Json& body, std::string field) {
   return [&body, field = std::move(field)](const std::string& value) {
-    const char* const end = value.data() + value.size();
-    double number = 0;
-    const auto parsed = std::from_chars(value.data(), end, number);
-    if (parsed.ec != std::errc() || parsed.ptr != end || !std::isfinite(number)) {
-      throw UsageError(fmt::format("{} is not a number", quote(value)));
-    }
-    body.set(field, number);
+    body.set(field, parse_number(value));
   };
 }
 

@@ -72,6 +72,18 @@ void print_table(const std::vector<Row>& rows) {
   print(text);
 }
 
+std::string text_or_dash(const http::Json& text) {
+  return text.is_null() ? "-" : text.text();
+}
+
+void print_created(const http::Json& created, bool as_json) {
+  if (as_json) {
+    print_json(created);
+  } else {
+    print(created["id"].text() + "\n");
+  }
+}
+
 std::string local_time(const http::Json& time) {
   std::tm parts{};
   strptime(time.text().c_str(), "%Y-%m-%dT%H:%M:%S", &parts);

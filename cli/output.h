@@ -22,6 +22,12 @@ std::string printable(std::string_view text);
 using Row = std::vector<std::string>;
 void print_table(const std::vector<Row>& rows);
 
+// For a cell whose value may be null.
+std::string text_or_dash(const http::Json& text);
+
+// What a command made: its id on a line, or all about it as JSON.
+void print_created(const http::Json& created, bool as_json);
+
 // "2026-01-02 03:04" in the local time zone, from one of the API's times.
 std::string local_time(const http::Json& time);
 

@@ -27,13 +27,18 @@ Json::Array all_sandboxes(client::Client& service, const std::vector<std::string
   return sandboxes;
 }
 
+// A pause at a cap is the one that the next call will not undo.
+std::string describe_state(const Json& sandbox) {
+  const bool is_capped = text_or_dash(sandbox["pauseReason"]) == "spending_cap";
+  return sandbox["state"].text() + (is_capped ? " (spending cap)" : "");
+}
+
 std::vector<Row> sandbox_table(const Json& sandboxes) {
   std::vector<Row> rows{{"ID", "NAME", "STATE", "CPUS", "MEMORY", "IMAGE", "CREATED"}};
   for (const Json& sandbox : sandboxes.items()) {
-    rows.push_back({sandbox["id"].text(), sandbox["name"].is_null() ? "-" : sandbox["name"].text(),
-                    sandbox["state"].text(), sandbox["cpus"].dump(),
-                    format_size(sandbox["memory"].integer()), sandbox["image"].text(),
-                    local_time(sandbox["createdAt"])});
+    rows.push_back({sandbox["id"].text(), text_or_dash(sandbox["name"]), describe_state(sandbox),
+                    sandbox["cpus"].dump(), format_size(sandbox["memory"].integer()),
+                    sandbox["image"].text(), local_time(sandbox["createdAt"])});
   }
   return rows;
 }

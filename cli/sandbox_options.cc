@@ -1,15 +1,65 @@
 #include "cli/sandbox_options.h"
 
+#include "base/text.h"
+
 namespace hutch::cli {
+
+namespace {
+
+Json parse_mount(const std::string& text) {
+  // A name may hold a colon too.
+  const size_t colon = text.find(":/");
+  if (colon == std::string::npos) {
+    throw UsageError(quote(text) + " is not NAME:/PATH or NAME:/PATH:ro");
+  }
+  std::string path = text.substr(colon + 1);
+  const std::string lower = to_lower(path);
+  if (lower.ends_with(":ro") || lower.ends_with(":rw")) {
+    path.erase(path.rfind(':'));
+  }
+  return Json::Object{
+      {"volume", text.substr(0, colon)}, {"path", path}, {"readOnly", lower.ends_with(":ro")}};
+}
+
+CommandLine::Setter mount_field(Json& body) {
+  return [&body](const std::string& text) {
+    Json::Array mounts = body["volumes"].is_null() ? Json::Array() : body["volumes"].items();
+    mounts.push_back(parse_mount(text));
+    body.set("volumes", std::move(mounts));
+  };
+}
+
+CommandLine::Setter cap_field(Json& body) {
+  return [&body](const std::string& text) {
+    const std::string dollars = text.starts_with('$') ? text.substr(1) : text;
+    body.set("spendingCap", to_lower(text) == "none" ? Json("none") : Json(parse_number(dollars)));
+  };
+}
+
+}  // namespace
 
 void add_sandbox_options(CommandLine& line, Json& body) {
   line.option("--cpus", "N", number_field(body, "cpus"), "Virtual CPUs, 1 to 16 (2)");
   line.option("--memory", "SIZE", text_field(body, "memory"), "128MiB to 64GiB (4GiB)");
   line.option("--disk", "SIZE", text_field(body, "disk"), "128MiB to 1TiB (10GiB)");
   line.option("--image", "NAME", text_field(body, "image"), "The root file system (default)");
+  line.option("--from", "SNAPSHOT", text_field(body, "snapshot"), "Start from this snapshot");
+  line.option("-v,--volume", "NAME:/PATH[:ro]", mount_field(body), "Mount a volume; up to 8 times");
+  add_policy_options(line, body);
+}
+
+void add_policy_options(CommandLine& line, Json& body) {
   line.option("--idle-pause", "SECONDS", number_field(body, "idlePauseSeconds"),
               "Pause after this long unused, or never if 0 (60)");
+  line.option("--keep-days", "DAYS", number_field(body, "keepDays"),
+              "Delete it once paused this long, 1 to 365 (30)");
+  line.option("--spending-cap", "DOLLARS", cap_field(body), "Pause it at this cost (none)");
   line.option("--label", "KEY=VALUE", pair_field(body, "labels"), "Label it; may be repeated");
+}
+
+void add_lease_option(CommandLine& line, Json& body) {
+  line.option("--lease", "SECONDS", number_field(body, "leaseSeconds"),
+              "Unless renewed by then, stop it, or pause it if it has a name");
 }
 
 }  // namespace hutch::cli

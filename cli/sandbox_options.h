@@ -7,6 +7,12 @@ namespace hutch::cli {
 // The options of every command that makes a sandbox. They fill in `body` for POST /v1/sandboxes.
 void add_sandbox_options(CommandLine& line, Json& body);
 
+// Those of them that can be changed later.
+void add_policy_options(CommandLine& line, Json& body);
+
+// For a command that leaves the renewing to its user.
+void add_lease_option(CommandLine& line, Json& body);
+
 inline constexpr const char* kSandboxHelp = "The sandbox's name or id";
 
 }  // namespace hutch::cli

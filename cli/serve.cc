@@ -1,5 +1,6 @@
 #include <poll.h>
 #include "cli/commands.h"
+#include "cli/fleet_flags.h"
 #include "cli/serving.h"
 #include "host/emulated/link.h"
 #include "host/emulated/service.h"
@@ -13,7 +14,7 @@ namespace hutch::cli {
 namespace {
 
 struct ServeFlags {
-  explicit ServeFlags(CommandLine& line) : readiness(line) {
+  explicit ServeFlags(CommandLine& line) : readiness(line), fleet(line) {
     line.option("--socket", "PATH", socket, "The Unix socket (hutch.sock in HUTCH_HOME)");
     line.option("--listen", "HOST:PORT", listen, "Also serve on TCP, where calls need an API key");
     line.option("--tls-cert", "FILE", certificate, "The PEM certificate chain for --listen");
@@ -39,6 +40,7 @@ struct ServeFlags {
   }
 
   Readiness readiness;
+  FleetFlags fleet;
   std::optional<std::string> socket;
   std::optional<std::string> listen;
   std::optional<std::string> certificate;
@@ -49,7 +51,8 @@ struct ServeFlags {
 };
 
 int serve_on_emulated_host(ServeFlags& flags, const Path& home, const Path& socket) {
-  host::EmulatedServiceOptions options{.home = home, .socket = socket};
+  host::EmulatedServiceOptions options{
+      .home = home, .socket = socket, .arguments = flags.fleet.arguments()};
   const auto pass = [&](const std::string& flag, const std::string& value) {
     options.arguments.insert(options.arguments.end(), {flag, value});
   };
@@ -92,7 +95,7 @@ int serve_here(ServeFlags& flags, const Path& home, const Path& socket) {
     address.port = http::local_port(options.tcp_socket.get());
     url = (options.tls ? "https://" : "http://") + address.text();
   }
-  Fleet fleet({.home = {.path = home, .log = log}});
+  Fleet fleet(flags.fleet.options({.path = home, .log = log}));
   options.local_socket = http::listen_privately(socket);
   const SocketFile socket_file(socket);
   api::Service service(fleet, std::move(options));

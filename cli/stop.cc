@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 #include "cli/connect.h"
-#include "cli/output.h"
+#include "cli/each.h"
 #include "cli/sandbox_options.h"
 
 namespace hutch::cli {
@@ -11,16 +11,8 @@ int stop(CommandLine& line) {
   line.parse();
 
   client::Client service = connect();
-  int status = 0;
-  for (const std::string& name : names) {
-    try {
-      client::RemoteSandbox(service, name).stop();
-    } catch (const Error& error) {
-      warn(error.what());
-      status = 1;
-    }
-  }
-  return status;
+  return for_each_name(
+      names, [&](const std::string& name) { client::RemoteSandbox(service, name).stop(); });
 }
 
 }  // namespace hutch::cli

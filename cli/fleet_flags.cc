@@ -1,0 +1,50 @@
+#include "cli/fleet_flags.h"
+
+#include <fmt/core.h>
+
+#include "base/error.h"
+
+namespace hutch::cli {
+
+FleetFlags::FleetFlags(CommandLine& line) {
+  const auto add_rate = [&](const std::string& flag, double& rate, std::string_view unit) {
+    const auto set = [&rate](const std::string& value) {
+      rate = parse_number(value);
+      if (rate < 0 || rate > kMaxRate) {
+        throw UsageError(fmt::format("a rate must be from 0 to {} dollars", kMaxRate));
+      }
+    };
+    add(line, flag, "DOLLARS", fmt::format("The price of {} ({})", unit, rate), set);
+  };
+  const auto add_floor = [&](const std::string& flag, uint64_t& floor, std::string_view what) {
+    const auto set = [&floor](const std::string& value) {
+      try {
+        floor = parse_size(value);
+      } catch (const Error& error) {
+        throw UsageError(error.what());
+      }
+    };
+    add(line, flag, "SIZE",
+        fmt::format("Refuse {} when the host has less ({})", what, format_size(floor)), set);
+  };
+  add_rate("--cpu-rate", rates_.vcpu_hour, "a vCPU-hour");
+  add_rate("--memory-rate", rates_.memory_gib_hour, "a GiB-hour of memory");
+  add_rate("--storage-rate", rates_.storage_gib_month, "a GiB-month stored");
+  add_floor("--min-free-memory", admission_.min_free_memory, "creates, forks and wakes");
+  add_floor("--min-free-disk", admission_.min_free_disk, "creates, forks and snapshots");
+}
+
+FleetOptions FleetFlags::options(HomeOptions home) const {
+  return {.home = std::move(home), .rates = rates_, .admission = admission_};
+}
+
+void FleetFlags::add(CommandLine& line, const std::string& flag, std::string value_name,
+                     std::string help, CommandLine::Setter set) {
+  const auto set_and_keep = [this, flag, set = std::move(set)](const std::string& value) {
+    set(value);
+    arguments_.insert(arguments_.end(), {flag, value});
+  };
+  line.option(flag, std::move(value_name), set_and_keep, std::move(help));
+}
+
+}  // namespace hutch::cli

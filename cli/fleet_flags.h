@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/command_line.h"
+#include "sandbox/fleet/options.h"
+
+namespace hutch::cli {
+
+// The flags of `hutch serve` for rates and admission.
+class FleetFlags {
+ public:
+  explicit FleetFlags(CommandLine& line);
+
+  FleetOptions options(HomeOptions home) const;
+  // As they were given, for a service on the emulated host.
+  const std::vector<std::string>& arguments() const { return arguments_; }
+
+ private:
+  void add(CommandLine& line, const std::string& flag, std::string value_name, std::string help,
+           CommandLine::Setter set);
+
+  Rates rates_;
+  AdmissionLimits admission_;
+  std::vector<std::string> arguments_;
+};
+
+}  // namespace hutch::cli
