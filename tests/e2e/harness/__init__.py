@@ -1,6 +1,6 @@
 """What the end-to-end tests drive Hutch with. conftest.py hands these out as fixtures."""
 
-from .api import Api, ApiError, Result, Sandbox
+from .api import Api, ApiError, Result, Sandbox, refusal
 from .cli import Cli
 from .host import Host, Process
 from .paths import BUILD, ROOT
@@ -20,4 +20,5 @@ __all__ = [
     "Service",
     "eventually",
     "free_port",
+    "refusal",
 ]

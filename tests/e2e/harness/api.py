@@ -3,6 +3,7 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 import httpx
+import pytest
 
 from .waiting import PATIENCE
 
@@ -17,6 +18,13 @@ class ApiError(Exception):
         self.status = response.status_code
         self.problem = response.json()
         self.code = self.problem["code"]
+
+
+def refusal(call, *arguments, **options):
+    """The ApiError that a call must raise."""
+    with pytest.raises(ApiError) as raised:
+        call(*arguments, **options)
+    return raised.value
 
 
 class Api(httpx.Client):

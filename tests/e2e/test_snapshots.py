@@ -1,0 +1,51 @@
+"""Named snapshots."""
+
+import json
+
+import pytest
+from harness import refusal
+
+
+@pytest.fixture
+def prepared(service, sandbox):
+    """A sandbox with a file and a process, and a snapshot of that named "ready"."""
+    sandbox.sh("echo installed >package; sleep 100000 >/dev/null 2>&1 & echo $! >pid")
+    id = service.cli("snapshot", "create", sandbox.id, "ready").stdout.strip()
+    yield sandbox
+    service.api.delete(f"/v1/snapshots/{id}")
+
+
+def is_as_prepared(sandbox):
+    return sandbox.exec("grep installed package && kill -0 $(cat pid)").status == 0
+
+
+def test_a_snapshot_outlives_its_sandbox_and_a_copy_outlives_the_snapshot(service, cli, prepared):
+    prepared.stop()
+    [listed] = json.loads(cli("snapshot", "list", "--json").stdout)
+    assert (listed["name"], listed["sandboxId"]) == ("ready", prepared.id)
+    assert listed["storedBytes"] > 0
+
+    copy = service.sandbox(cli("create", "--from", "ready").stdout.strip())
+    assert copy.info()["memory"] == 256 << 20
+    cli("pause", copy.id)
+    assert cli("snapshot", "verify", "ready", copy.id).stdout.count("intact") == 2
+    cli("snapshot", "delete", "ready")
+
+    assert is_as_prepared(copy)
+    assert copy.sh("hostname") == copy.id
+    assert refusal(service.create, snapshot="ready").code == "snapshot_not_found"
+
+
+def test_a_rollback_brings_back_files_and_processes(service, cli, prepared):
+    for state in ("running", "paused"):
+        prepared.sh("rm package; kill $(cat pid); touch later")
+        if state == "paused":
+            cli("pause", prepared.id)
+        cli("snapshot", "rollback", prepared.id, "ready")
+        assert is_as_prepared(prepared)
+        assert prepared.exec("test -e later").status == 1
+
+    assert "already" in cli("snapshot", "create", prepared.id, "ready", check=False).stderr
+    assert "no snapshot" in cli("snapshot", "rollback", prepared.id, "other", check=False).stderr
+    refused = refusal(service.create, snapshot="ready", memory="1GiB")
+    assert "memory 256 MiB" in refused.problem["detail"]

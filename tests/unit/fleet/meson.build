@@ -1,0 +1,11 @@
+test(
+  'fleet',
+  executable(
+    'fleet_test',
+    'database_test.cc',
+    'ledger_test.cc',
+    'rules_test.cc',
+    'threads_test.cc',
+    dependencies: [fleet_dep, catch_dep],
+  ),
+)
