@@ -54,7 +54,7 @@ Json discover() {
 Json call_tool(const McpMessage& request, const McpTools& tools) {
   const Json& token = request.params()["_meta"]["progressToken"];
   std::optional<Ticker> progress;
-  if (token.is<std::string>() || token.is<int64_t>()) {
+  if (tools.notify && (token.is<std::string>() || token.is<int64_t>())) {
     progress.emplace(kProgressInterval, [&, seconds = int64_t{0}]() mutable {
       seconds += kProgressInterval.count();
       const Json params = Json::Object{{"progressToken", token},

@@ -58,8 +58,11 @@ class McpMessage {
 };
 
 struct McpTools {
-  std::function<Json(const std::string& name, const Json& arguments)> run;
-  // Sends a progress notification. It is called on another thread, while `run` is under way.
+  using Run = std::function<Json(const std::string& name, const Json& arguments)>;
+
+  Run run;
+  // Sends a progress notification, if set. It is called on another thread, while `run` is under
+  // way.
   std::function<void(const Json& notification)> notify;
 };
 

@@ -87,10 +87,8 @@ std::string session_key(Call& call) {
 }
 
 // Answers with server-sent events: progress, and then the result.
-void run_tool_call(Call& call, const McpMessage& request,
-                   const std::function<std::shared_ptr<Member>()>& obtain_sandbox) {
-  const McpCalls::Entry entry(call.service().mcp_calls(), session_key(call), request.id());
-  const std::stop_callback on_leave(call.stop_token(), [&] { entry.stop().request_stop(); });
+void stream_answer(Call& call, const McpMessage& request, const McpTools::Run& run,
+                   const std::stop_token& cancelled) {
   http::BodyWriter& writer = call.begin("text/event-stream", {{"Cache-Control", "no-cache"}});
   writer.flush();
   std::mutex writing;
@@ -98,18 +96,31 @@ void run_tool_call(Call& call, const McpMessage& request,
     const std::scoped_lock lock(writing);
     writer.write(text);
   };
-  const auto event = [](const Json& message) {
-    return "event: message\ndata: " + message.dump() + "\n\n";
+  const auto send_message = [&](const Json& message) {
+    if (!cancelled.stop_requested()) {
+      send("event: message\ndata: " + message.dump() + "\n\n");
+    }
   };
-  const McpTools tools{.run =
-                           [&](const std::string& name, const Json& arguments) {
-                             const Ticker keep_alive(kKeepAliveInterval, [&] { send(":\n\n"); });
-                             return run_tool(obtain_sandbox()->sandbox(), name, arguments,
-                                             entry.stop().get_token());
-                           },
-                       .notify = [&](const Json& notification) { send(event(notification)); }};
-  const Json response = answer_mcp(request, tools);
-  writer.finish(entry.stop().stop_requested() ? "" : event(response));
+  {
+    const Ticker keep_alive(kKeepAliveInterval, [&] { send(":\n\n"); });
+    send_message(answer_mcp(request, {run, send_message}));
+  }
+  writer.finish();
+}
+
+void run_tool_call(Call& call, const McpMessage& request,
+                   const std::function<std::shared_ptr<Member>()>& obtain_sandbox) {
+  const McpCalls::Entry entry(call.service().mcp_calls(), session_key(call), request.id());
+  const std::stop_callback on_leave(call.stop_token(), [&] { entry.stop().request_stop(); });
+  const auto run = [&](const std::string& name, const Json& arguments) {
+    return run_tool(obtain_sandbox()->sandbox(), name, arguments, entry.stop().get_token());
+  };
+  // Only a command takes long. And clients bound an event's size, which an image can pass.
+  if (text_of(request.params()["name"]) == "runtime_exec") {
+    stream_answer(call, request, run, entry.stop().get_token());
+  } else {
+    call.reply(answer_mcp(request, {run}));
+  }
 }
 
 void initialize(Call& call, const McpMessage& request, const CreateRequest& wanted) {

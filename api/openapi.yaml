@@ -963,7 +963,7 @@ paths:
             schema: {type: object}
       responses:
         "200":
-          description: A JSON-RPC response. That of a tool call comes as events, after its progress.
+          description: A JSON-RPC response. That of runtime_exec comes as events, after its progress.
           content:
             application/json:
               schema: {type: object}

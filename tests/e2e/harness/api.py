@@ -5,6 +5,7 @@ from urllib.parse import quote
 import httpx
 import pytest
 
+from .contract import check_response
 from .waiting import PATIENCE
 
 MINIMAL = {"image": "minimal", "cpus": 1, "memory": "256MiB"}
@@ -34,6 +35,7 @@ class Api(httpx.Client):
         limits = httpx.Limits(max_connections=None)
         transport = httpx.HTTPTransport(uds=str(socket), limits=limits)
         super().__init__(transport=transport, base_url="http://localhost", timeout=PATIENCE)
+        self.event_hooks["response"].append(check_response)
 
     def checked(self, method, path, **options):
         response = self.request(method, path, **options)
