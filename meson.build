@@ -52,6 +52,7 @@ subdir('api')
 subdir('bench')
 subdir('cli')
 
+executable('hutch', 'cli/main.cc', dependencies: cli_dep)
 executable('hutch-agent', 'guest-agent/main.cc', dependencies: agent_dep, link_args: static_link_args)
 executable('hutch-vmm', vmm_main, dependencies: vmm_dep, link_args: static_link_args)
 executable('hutch-emulator', 'host/emulated/main.cc', dependencies: emulated_dep)

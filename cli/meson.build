@@ -13,7 +13,6 @@ cli_lib = static_library(
   'fork.cc',
   'key.cc',
   'ls.cc',
-  'main.cc',
   'mcp.cc',
   'output.cc',
   'pause.cc',

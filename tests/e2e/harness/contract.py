@@ -27,7 +27,7 @@ def resolved(node):
 
 
 def validate(value, schema):
-    """Also fails on a field that the schema leaves out, which the document must allow to clients."""
+    """Also fails on a field that the schema does not mention."""
     closed = {"unevaluatedProperties": False} if {"properties", "$ref"} & schema.keys() else {}
     whole = schema | closed | {"components": DOCUMENT["components"]}
     jsonschema.Draft202012Validator(whole).validate(value)
