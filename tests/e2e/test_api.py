@@ -5,15 +5,13 @@ import json
 import re
 import socket
 
-import pytest
-from harness import ROOT, ApiError, contract, eventually
+from harness import ROOT, contract, eventually, refusal
 from harness.api import MINIMAL
 
 
-def refusal(call, *arguments, **options):
-    with pytest.raises(ApiError) as caught:
-        call(*arguments, **options)
-    return caught.value.status, caught.value.code, caught.value.problem["detail"]
+def problem(call, *arguments, **options):
+    error = refusal(call, *arguments, **options)
+    return error.status, error.code, error.problem["detail"]
 
 
 def events(response):
@@ -55,12 +53,12 @@ def test_a_sandbox_is_created_found_listed_and_stopped(service, api):
     listed = api.call("GET", "/v1/sandboxes", label="a=b")["sandboxes"]
     assert [entry["id"] for entry in listed] == [box.id]
 
-    assert refusal(service.create, name=name)[:2] == (409, "already_exists")
+    assert problem(service.create, name=name)[:2] == (409, "already_exists")
     again = api.post("/v1/sandboxes", json={"name": name, "getOrCreate": True})
     assert (again.status_code, again.json()["id"]) == (200, box.id)
 
     box.stop()
-    assert refusal(box.info)[:2] == (404, "sandbox_not_found")
+    assert problem(box.info)[:2] == (404, "sandbox_not_found")
 
 
 def test_bad_requests_are_refused_by_name_and_the_service_goes_on(service, api):
@@ -74,7 +72,7 @@ def test_bad_requests_are_refused_by_name_and_the_service_goes_on(service, api):
         ({"image": "../vmlinux"}, "image_not_found", "minimal"),
         ({"name": "n" * 129}, "limit_exceeded", "128"),
     ]:
-        _, got, detail = refusal(api.call, "POST", "/v1/sandboxes", MINIMAL | fields)
+        _, got, detail = problem(api.call, "POST", "/v1/sandboxes", MINIMAL | fields)
         assert got == code and mention in detail, (fields, got, detail)
     for body, code, mention in [
         (b'{"cpus": ', "invalid_argument", "line 1, column 10"),
@@ -82,9 +80,9 @@ def test_bad_requests_are_refused_by_name_and_the_service_goes_on(service, api):
         (b"[" * 65, "limit_exceeded", "64 levels"),
         (b" " * (16 << 20 | 1), "limit_exceeded", "16 MiB"),
     ]:
-        status, got, detail = refusal(api.checked, "POST", "/v1/sandboxes", content=body)
+        status, got, detail = problem(api.checked, "POST", "/v1/sandboxes", content=body)
         assert (status, got) == (400, code) and mention in detail, detail
-    assert refusal(api.call, "GET", "/v1/nothing")[:2] == (404, "not_found")
+    assert problem(api.call, "GET", "/v1/nothing")[:2] == (404, "not_found")
     assert api.put("/v1/sandboxes").headers["Allow"] == "POST, GET"
     assert api.get("/v1/info", headers={"Origin": "https://page.test"}).status_code == 403
     with socket.socket(socket.AF_UNIX) as raw:
@@ -156,7 +154,7 @@ def test_a_background_process_is_resized_followed_and_killed(sandbox, api):
     sandbox.call("DELETE", path)
     with api.stream("GET", sandbox.path + path + "/output?stdoutOffset=2") as response:
         assert output(events(response)) == b"50 132\r\n"
-    assert refusal(sandbox.call, "GET", "/processes/none")[:2] == (404, "process_not_found")
+    assert problem(sandbox.call, "GET", "/processes/none")[:2] == (404, "process_not_found")
 
 
 def test_every_file_route(sandbox, api):
@@ -179,12 +177,12 @@ def test_every_file_route(sandbox, api):
     followed = sandbox.call("GET", "/files/stat", path="d/link")
     assert (followed["size"], followed["mode"]) == (10, "0755")
 
-    assert refusal(sandbox.read, "d")[:2] == (409, "is_directory")
-    assert refusal(sandbox.write, "/etc/x", b"")[:2] == (403, "permission_denied")
+    assert problem(sandbox.read, "d")[:2] == (409, "is_directory")
+    assert problem(sandbox.write, "/etc/x", b"")[:2] == (403, "permission_denied")
     sandbox.write("/etc/x", b"", user="root")
-    assert refusal(sandbox.call, "DELETE", "/files", path="d")[1] == "directory_not_empty"
+    assert problem(sandbox.call, "DELETE", "/files", path="d")[1] == "directory_not_empty"
     sandbox.call("DELETE", "/files", path="d", recursive=True)
-    status, code, detail = refusal(sandbox.read, "d/f")
+    status, code, detail = problem(sandbox.read, "d/f")
     assert (status, code) == (404, "file_not_found") and "d/f" in detail
 
 
@@ -207,7 +205,7 @@ def test_a_killed_monitor_is_reported_and_harms_no_other_sandbox(service, api):
         next(stream)
         service.host.run("kill", "-9", victim.call("GET", "/footprint")["monitorPid"])
         assert next(stream)["error"]["code"] == "sandbox_crashed"
-    status, code, detail = refusal(victim.exec, "true")
+    status, code, detail = problem(victim.exec, "true")
     assert (status, code) == (409, "sandbox_crashed") and "wake" in detail
     assert victim.info()["state"] == "crashed"
     assert neighbour.sh("echo fine") == "fine"
