@@ -22,6 +22,7 @@ fuzz_targets = {
   'agent_server': agent_dep,
   'balloon': hostile_driver_dep,
   'block': hostile_driver_dep,
+  'gateway': network_dep,
   'net': hostile_driver_dep,
   'serial': devices_dep,
   'virtio': hostile_driver_dep,

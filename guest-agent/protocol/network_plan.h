@@ -1,0 +1,26 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+// The two ends of the link between a guest and its gateway. Every sandbox has a link of its own,
+// so all of them use these addresses, and a restored or forked guest has nothing to change.
+
+namespace hutch {
+
+// Both ends have this address and ARP turned off. Linux then sends each frame to its own address,
+// so neither end ever has to look for the other.
+inline constexpr std::array<uint8_t, 6> kLinkMac = {0x02, 0x68, 0x75, 0x74, 0x63, 0x68};
+
+struct LinkAddresses {
+  std::string_view gateway;
+  std::string_view guest;
+  uint8_t prefix_length;
+};
+
+// RFC 7335 sets this range aside for links inside one host, so no private network has it.
+inline constexpr LinkAddresses kLinkIpv4 = {"192.0.0.1", "192.0.0.2", 30};
+inline constexpr LinkAddresses kLinkIpv6 = {"fd68:7574:6368::1", "fd68:7574:6368::2", 64};
+
+}  // namespace hutch

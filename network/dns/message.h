@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "network/address.h"
+
+// The little of DNS (RFC 1035) that the gateway reads and writes itself.
+
+namespace hutch::network {
+
+inline constexpr uint16_t kDnsPort = 53;
+
+enum class RecordType : uint16_t { kA = 1, kAaaa = 28, kServiceBinding = 64, kHttps = 65 };
+enum class ReplyCode : uint8_t { kNoError = 0, kServerFailure = 2, kNoSuchName = 3 };
+
+struct Question {
+  uint16_t id = 0;
+  // In lower case. Empty if it is no host name.
+  std::string name;
+  RecordType type = RecordType::kA;
+  // The question section as it was sent, for the reply.
+  std::string section;
+};
+
+// Nothing unless it is a standard query with one question. The rest of the message is ignored.
+std::optional<Question> parse_question(std::string_view message);
+
+struct AddressRecord {
+  Address address;
+  uint32_t ttl = 0;
+};
+
+struct AddressReply {
+  ReplyCode code = ReplyCode::kNoError;
+  std::vector<AddressRecord> records;
+};
+
+// Takes the first 16 addresses of that type. A malformed message is a kServerFailure.
+AddressReply parse_address_reply(std::string_view message, RecordType type);
+
+std::string make_reply(const Question& question, const AddressReply& reply);
+
+// Turns a server's reply to the same question into the reply to this query.
+std::string adopt_reply(const Question& question, std::string reply);
+
+// A reply that is too long for UDP becomes one that tells the client to use TCP.
+std::string fit_for_udp(const Question& question, std::string reply);
+
+}  // namespace hutch::network

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+
+#include "network/checkpoint.h"
+#include "network/dns/lookup.h"
+
+namespace hutch::network {
+
+// Answers a guest's DNS questions under its policy, and notes which addresses it gave for a name.
+class Resolver {
+ public:
+  // It may be called before ask() returns.
+  using Handler = std::function<void(std::string reply)>;
+
+  Resolver(EventLoop& loop, Checkpoint& checkpoint) : loop_(loop), checkpoint_(checkpoint) {}
+
+  void ask(const Question& question, Handler on_reply);
+
+ private:
+  std::optional<ReplyCode> answer_at_once(const Question& question);
+  std::string answer_from(const Question& question, const std::string& upstream_reply);
+  AddressReply admit(const Question& question, const AddressReply& upstream);
+
+  EventLoop& loop_;
+  Checkpoint& checkpoint_;
+  std::map<uint64_t, Lookup> lookups_;
+  uint64_t next_lookup_ = 0;
+};
+
+}  // namespace hutch::network

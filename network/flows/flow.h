@@ -1,0 +1,64 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "base/error.h"
+#include "base/event_loop.h"
+#include "network/checkpoint.h"
+#include "network/dns/resolver.h"
+#include "network/flows/meter.h"
+
+namespace hutch::network {
+
+class SecretProxy;
+
+// What the flows of one sandbox share. It outlives them.
+struct FlowContext {
+  EventLoop& loop;
+  Checkpoint& checkpoint;
+  SecretProxy& secret_proxy;
+  Resolver resolver;
+  Meter sent;
+  Meter received;
+};
+
+// One TCP connection from the guest. Destroying it resets the connection.
+class Flow : public std::enable_shared_from_this<Flow> {
+ public:
+  virtual ~Flow() = default;
+
+  // `on_end` must drop the flow.
+  void start(std::function<void()> on_end);
+
+  // After a change of settings.
+  virtual bool is_still_allowed() = 0;
+
+ protected:
+  virtual void begin() = 0;
+  void end() const { on_end_(); }
+
+  // Wraps a handler so that it runs only while the flow lives, keeps it alive meanwhile, and ends
+  // it if the handler throws.
+  auto guarded(auto handler) {
+    return [flow = weak_from_this(), handler](auto... arguments) {
+      if (const std::shared_ptr<Flow> alive = flow.lock()) {
+        try {
+          handler(arguments...);
+        } catch (const Error&) {
+          alive->end();
+        }
+      }
+    };
+  }
+
+ private:
+  std::function<void()> on_end_;
+};
+
+inline void Flow::start(std::function<void()> on_end) {
+  on_end_ = std::move(on_end);
+  guarded([this] { begin(); })();
+}
+
+}  // namespace hutch::network

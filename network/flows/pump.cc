@@ -1,0 +1,100 @@
+#include "network/flows/pump.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+
+#include "base/fail.h"
+#include "base/size.h"
+
+namespace hutch::network {
+namespace {
+
+constexpr int kRoundsPerTurn = 8;
+constexpr int kPipeSize = 256 * kKiB;
+
+// All the pumps on a loop share one empty pipe.
+thread_local std::optional<Pipe> spare_pipe;  // NOLINT(*-avoid-non-const-global-variables)
+
+Pipe take_pipe() {
+  if (spare_pipe) {
+    return *std::exchange(spare_pipe, std::nullopt);
+  }
+  Pipe pipe = make_pipe();
+  // A user who is over the kernel's quota keeps the smaller size.
+  ::fcntl(pipe.writer.get(), F_SETPIPE_SZ, kPipeSize);
+  return pipe;
+}
+
+// Nothing if it would block.
+std::optional<size_t> try_splice(int from, int to, size_t size) {
+  const ssize_t moved = ::splice(from, nullptr, to, nullptr, size, SPLICE_F_NONBLOCK);
+  if (moved < 0 && errno == EAGAIN) {
+    return std::nullopt;
+  }
+  return check(moved, "relay");
+}
+
+}  // namespace
+
+Pump::Pump(EventLoop& loop, Meter& meter, std::function<void()> resume)
+    : loop_(loop), meter_(meter), resume_(std::move(resume)) {}
+
+void Pump::run(int source, int sink) {
+  for (int round = 0; drain(sink) && !is_done_ && !turn_; ++round) {
+    if (round == kRoundsPerTurn) {
+      turn_ = std::make_shared<Meter::Turn::element_type>(resumption());
+      loop_.post([waiting = std::weak_ptr(turn_)] {
+        if (const Meter::Turn turn = waiting.lock()) {
+          (*turn)();
+        }
+      });
+    } else if (!fill(source, sink)) {
+      break;
+    }
+  }
+  if (pipe_ && bytes_in_pipe_ == 0) {
+    spare_pipe = std::exchange(pipe_, std::nullopt);
+  }
+}
+
+// Returns whether the source gave anything.
+bool Pump::fill(int source, int sink) {
+  const size_t allowance = meter_.allowance();
+  if (allowance == 0) {
+    turn_ = meter_.wait(resumption());
+    return false;
+  }
+  if (!pipe_) {
+    pipe_ = take_pipe();
+  }
+  const std::optional<size_t> taken = try_splice(source, pipe_->writer.get(), allowance);
+  if (taken == 0) {
+    ::shutdown(sink, SHUT_WR);
+    is_done_ = true;
+  }
+  bytes_in_pipe_ = taken.value_or(0);
+  meter_.spend(bytes_in_pipe_);
+  return bytes_in_pipe_ > 0;
+}
+
+// Returns whether the sink took everything.
+bool Pump::drain(int sink) {
+  while (bytes_in_pipe_ > 0) {
+    const std::optional<size_t> given = try_splice(pipe_->reader.get(), sink, bytes_in_pipe_);
+    if (!given) {
+      return false;
+    }
+    bytes_in_pipe_ -= *given;
+  }
+  return true;
+}
+
+std::function<void()> Pump::resumption() {
+  // Resuming may destroy this pump, so the function is a copy.
+  return [this, resume = resume_] {
+    turn_.reset();
+    resume();
+  };
+}
+
+}  // namespace hutch::network

@@ -1,0 +1,180 @@
+#include "network/flows/tcp_flow.h"
+
+#include <array>
+
+#include "base/unix_socket.h"
+#include "http/socket.h"
+#include "network/socket.h"
+
+namespace hutch::network {
+namespace {
+
+constexpr uint32_t kEveryChange = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET;
+// How long a connection to an unknown address has in which to give an allowed name.
+constexpr std::chrono::seconds kOpeningTime(1);
+
+void set_reset_on_close(const Fd& socket, bool reset) {
+  const linger option{.l_onoff = reset ? 1 : 0, .l_linger = 0};
+  ::setsockopt(socket.get(), SOL_SOCKET, SO_LINGER, &option, sizeof option);
+}
+
+void throw_if_broken(uint32_t events) {
+  if ((events & EPOLLERR) != 0) {
+    fail(ErrorCode::kDisconnected, "the connection is broken");
+  }
+}
+
+}  // namespace
+
+TcpFlow::TcpFlow(FlowContext& context, Fd guest, const Endpoint& dialled)
+    : context_(context),
+      destination_(context.checkpoint.locate(dialled)),
+      guest_(std::move(guest)),
+      outbound_(context.loop, context.sent, [this] { guarded([this] { advance(); })(); }),
+      inbound_(context.loop, context.received, [this] { guarded([this] { advance(); })(); }) {}
+
+TcpFlow::~TcpFlow() {
+  set_reset_on_close(has_ended_well_ ? guest_ : server_, !has_ended_well_);
+}
+
+void TcpFlow::begin() {
+  const Checkpoint& checkpoint = context_.checkpoint;
+  const Refusal refusal = checkpoint.judge(destination_, "");
+  if (!refusal) {
+    attach(checkpoint.dial(destination_, SOCK_STREAM));
+    if (!checkpoint.policy().has_name_rules() && checkpoint.profile()->settings().secrets.empty()) {
+      stage_ = Stage::kAdmitted;
+    }
+  } else if (checkpoint.policy().admits_some_name(destination_)) {
+    // The guest may have looked the name up before a snapshot, or before the owner restarted.
+    opening_timer_.emplace(context_.loop, guarded([this, refusal] { deny(*refusal); }));
+    opening_timer_->start(kOpeningTime);
+  } else {
+    deny(*refusal);
+  }
+  const auto on_guest_event = [this](uint32_t events) {
+    if ((events & EPOLLRDHUP) != 0 && !std::exchange(has_guest_finished_, true)) {
+      // If the server now stays silent, only a probe will show that the guest's socket is gone.
+      http::tune_tcp(guest_.get());
+    }
+    advance();
+    throw_if_broken(events);
+  };
+  guest_watch_ = context_.loop.watch(guest_.get(), kEveryChange, guarded(on_guest_event));
+}
+
+void TcpFlow::attach(Fd server) {
+  server_ = std::move(server);
+  const auto on_server_event = [this](uint32_t events) {
+    is_connected_ = true;
+    advance();
+    throw_if_broken(events);
+  };
+  server_watch_ = context_.loop.watch(server_.get(), kEveryChange, guarded(on_server_event));
+}
+
+void TcpFlow::advance() {
+  if (stage_ == Stage::kAwaitingOpening) {
+    inspect_opening();
+  }
+  if (!is_connected_) {
+    return;
+  }
+  inbound_.run(server_.get(), guest_.get());
+  if (stage_ == Stage::kAdmitted) {
+    outbound_.run(guest_.get(), server_.get());
+  }
+  if (inbound_.is_done() && outbound_.is_done()) {
+    has_ended_well_ = true;
+    end();
+  }
+}
+
+void TcpFlow::inspect_opening() {
+  std::array<char, Opening::kMaxSize> bytes;  // NOLINT(*-member-init): filled by recv()
+  const ssize_t size = ::recv(guest_.get(), bytes.data(), bytes.size(), MSG_PEEK);
+  if (size < 0 && errno == EAGAIN) {
+    return;
+  }
+  const Opening opening = read_opening({bytes.data(), static_cast<size_t>(check(size, "read"))});
+  if (opening.kind == Opening::Kind::kIncomplete && !has_guest_finished_) {
+    return;
+  }
+  if (opening.kind == Opening::Kind::kIncomplete || opening.kind == Opening::Kind::kMalformedTls) {
+    deny("its TLS ClientHello cannot be read");
+  }
+  opening_timer_.reset();
+  claim_ = opening.name;
+  const Checkpoint& checkpoint = context_.checkpoint;
+  if (!claim_.empty() && checkpoint.judge(destination_, claim_) &&
+      !checkpoint.policy().judge(destination_, claim_)) {
+    resolve_claim(opening.kind);
+  } else {
+    decide(opening.kind);
+  }
+}
+
+// The name is allowed, but is not known to lead here. A lookup settles whether it does.
+void TcpFlow::resolve_claim(Opening::Kind kind) {
+  stage_ = Stage::kResolvingClaim;
+  const bool is_ipv4 = destination_.endpoint.address.is_ipv4();
+  const Question question{.name = claim_, .type = is_ipv4 ? RecordType::kA : RecordType::kAaaa};
+  context_.resolver.ask(question, guarded([this, kind](const std::string&) {
+                          decide(kind);
+                          advance();
+                        }));
+}
+
+void TcpFlow::decide(Opening::Kind kind) {
+  const Checkpoint& checkpoint = context_.checkpoint;
+  if (const Refusal refusal = checkpoint.judge(destination_, claim_)) {
+    deny(*refusal);
+  }
+  if (!server_) {
+    attach(checkpoint.dial(destination_, SOCK_STREAM));
+  }
+  const Settings& settings = checkpoint.profile()->settings();
+  if (kind == Opening::Kind::kTls && !inbound_.is_done() &&
+      context_.secret_proxy.is_wanted(settings, claim_, destination_.endpoint.port)) {
+    intercept();
+  }
+  stage_ = Stage::kAdmitted;
+}
+
+// The proxy takes the server's place, so its traffic is counted and limited like any other.
+void TcpFlow::intercept() {
+  const Checkpoint& checkpoint = context_.checkpoint;
+  auto [ours, proxys] = make_socket_pair(SOCK_STREAM | SOCK_NONBLOCK);
+  server_watch_ = {};
+  is_connected_ = false;
+  try {
+    interception_.emplace(context_.secret_proxy.start({.guest = std::move(proxys),
+                                                       .server = std::move(server_),
+                                                       .name = claim_,
+                                                       .endpoint = destination_.endpoint,
+                                                       .profile = checkpoint.profile(),
+                                                       .denials = checkpoint.denials()}));
+  } catch (const Error& error) {
+    deny(error.what());
+  }
+  attach(std::move(ours));
+}
+
+void TcpFlow::deny(const std::string& reason) const {
+  context_.checkpoint.record("tcp", destination_, claim_, reason);
+  throw Error(ErrorCode::kPermissionDenied, reason);
+}
+
+bool TcpFlow::is_still_allowed() {
+  const Checkpoint& checkpoint = context_.checkpoint;
+  if (interception_ && !interception_->suits(checkpoint.profile()->settings())) {
+    return false;
+  }
+  const Refusal refusal = checkpoint.judge(destination_, claim_);
+  if (refusal) {
+    checkpoint.record("tcp", destination_, claim_, *refusal);
+  }
+  return !refusal;
+}
+
+}  // namespace hutch::network

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "network/flows/flow.h"
+#include "network/flows/pump.h"
+#include "network/policy/opening.h"
+#include "network/secrets/secret_proxy.h"
+
+namespace hutch::network {
+
+// A connection to the outside. An allowed address is dialled at once, because some servers speak
+// first; the guest's own first bytes are held back until the name in them has been judged.
+class TcpFlow : public Flow {
+ public:
+  TcpFlow(FlowContext& context, Fd guest, const Endpoint& dialled);
+  ~TcpFlow() override;
+
+  bool is_still_allowed() override;
+
+ private:
+  enum class Stage : uint8_t { kAwaitingOpening, kResolvingClaim, kAdmitted };
+
+  void begin() override;
+  void advance();
+  void inspect_opening();
+  void resolve_claim(Opening::Kind kind);
+  void decide(Opening::Kind kind);
+  void attach(Fd server);
+  void intercept();
+  [[noreturn]] void deny(const std::string& reason) const;
+
+  FlowContext& context_;
+  const Destination destination_;
+  Stage stage_ = Stage::kAwaitingOpening;
+  std::string claim_;
+  std::optional<Timer> opening_timer_;
+
+  Fd guest_;
+  Fd server_;
+  bool is_connected_ = false;
+  bool has_guest_finished_ = false;
+  bool has_ended_well_ = false;
+  EventLoop::Watch guest_watch_;
+  EventLoop::Watch server_watch_;
+  Pump outbound_;
+  Pump inbound_;
+
+  // Set if the secret proxy stands between the two.
+  std::optional<SecretProxy::Ticket> interception_;
+};
+
+}  // namespace hutch::network

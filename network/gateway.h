@@ -1,0 +1,69 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "base/fd.h"
+#include "network/settings.h"
+
+namespace hutch::network {
+
+class Checkpoint;
+class DenialLog;
+class Hub;
+class Profile;
+
+// One sandbox's way out. It lasts through pauses, in which it holds only memory. The const methods
+// are safe at any time from any thread; call the others one at a time.
+class Gateway {
+ public:
+  // Throws kInvalidArgument or kLimitExceeded for bad settings, naming the field and the line.
+  Gateway(Hub& hub, Settings settings);
+  Gateway(const Gateway&) = delete;
+  Gateway& operator=(const Gateway&) = delete;
+  ~Gateway();
+
+  // Starts to serve a new link, in place of any other, and returns its TAP for the monitor.
+  Fd connect();
+  // Resets every connection, and lets the link go.
+  void disconnect();
+
+  // Checks the settings, calls `commit`, and only then puts them in force, also for the
+  // connections that are open. If anything throws, the old ones stay.
+  void change(Settings settings, const std::function<void()>& commit = {});
+
+  // For a fork, whose programs remember the addresses that its parent was given.
+  void inherit_names(const Gateway& parent);
+
+  Settings settings() const;
+  Traffic traffic() const;
+  std::vector<Denial> denials() const;
+
+  // What the guest must be given: PEM certificates to trust, and KEY=VALUE entries for its
+  // commands.
+  std::string guest_roots() const;
+  std::vector<std::string> guest_environment() const;
+
+ private:
+  class Session;
+
+  std::shared_ptr<const Profile> profile() const;
+
+  Hub& hub_;
+  mutable std::mutex profile_mutex_;
+  std::shared_ptr<const Profile> profile_;
+  std::shared_ptr<DenialLog> denials_;
+  std::atomic<uint64_t> bytes_sent_ = 0;
+  std::atomic<uint64_t> bytes_received_ = 0;
+  bool is_connected_ = false;
+
+  // These belong to the hub's loop.
+  std::unique_ptr<Checkpoint> checkpoint_;
+  std::unique_ptr<Session> session_;
+};
+
+}  // namespace hutch::network

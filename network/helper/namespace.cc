@@ -1,0 +1,105 @@
+#include "network/helper/namespace.h"
+
+#include <linux/rtnetlink.h>
+#include <net/if.h>
+#include <nftables/libnftables.h>
+#include <sched.h>
+
+#include <system_error>
+
+#include "base/fail.h"
+#include "base/fd.h"
+#include "base/text.h"
+
+namespace hutch::network {
+namespace {
+
+constexpr uint16_t kCreate = NLM_F_CREATE | NLM_F_REPLACE;
+
+Netlink enter_new_namespace() {
+  // A user namespace gives the capabilities that a network namespace takes, and they last.
+  if (::unshare(CLONE_NEWNET) < 0 && ::unshare(CLONE_NEWUSER | CLONE_NEWNET) < 0) {
+    fail(ErrorCode::kUnsupported,
+         "cannot make a network namespace: {}. Run `hutch doctor` to see what this host needs",
+         std::generic_category().message(errno));
+  }
+  return Netlink(NETLINK_ROUTE);
+}
+
+int index_of(const std::string& device) {
+  const unsigned index = ::if_nametoindex(device.c_str());
+  if (index == 0) {
+    fail_errno(errno, "find the device " + device);
+  }
+  return static_cast<int>(index);
+}
+
+NetlinkRequest change_flags(const std::string& device, unsigned flags) {
+  const ifinfomsg header{.ifi_index = index_of(device), .ifi_flags = flags, .ifi_change = flags};
+  return {RTM_SETLINK, 0, bytes_of(header)};
+}
+
+}  // namespace
+
+Namespace::Namespace()
+    : netlink_(enter_new_namespace()), has_ipv6_(Fd(::socket(AF_INET6, SOCK_DGRAM, 0))) {
+  NetlinkRequest loopback = change_flags("lo", IFF_UP);
+  netlink_.require(loopback, "bring up the loopback device");
+}
+
+void Namespace::bring_up(const std::string& device, Bytes mac) {
+  NetlinkRequest quiet = change_flags(device, IFF_NOARP);
+  if (!mac.empty()) {
+    quiet.put(IFLA_ADDRESS, mac);
+  }
+  if (has_ipv6_) {
+    const uint8_t mode = IN6_ADDR_GEN_MODE_NONE;
+    quiet.nest(IFLA_AF_SPEC, [&] {
+      quiet.nest(AF_INET6, [&] { quiet.put(IFLA_INET6_ADDR_GEN_MODE, bytes_of(mode)); });
+    });
+  }
+  // A device whose MTU is too small for IPv6 has no such settings.
+  if (const int error_number = netlink_.ask(quiet);
+      error_number != 0 && error_number != EAFNOSUPPORT) {
+    fail_errno(error_number, "set up " + device);
+  }
+  NetlinkRequest up = change_flags(device, IFF_UP);
+  netlink_.require(up, "bring up " + device);
+}
+
+void Namespace::add_address(const std::string& device, const Prefix& address) {
+  const ifaddrmsg header{.ifa_family = static_cast<uint8_t>(address.address.family()),
+                         .ifa_prefixlen = address.length,
+                         .ifa_flags = IFA_F_NODAD,
+                         .ifa_index = static_cast<uint32_t>(index_of(device))};
+  NetlinkRequest request(RTM_NEWADDR, kCreate, bytes_of(header));
+  request.put(IFA_LOCAL, address.address.bytes());
+  netlink_.require(request, fmt::format("give {} the address {}", device, address.text()));
+}
+
+void Namespace::add_default_route(const std::string& device, int family, uint8_t type) {
+  const rtmsg header{.rtm_family = static_cast<uint8_t>(family),
+                     .rtm_table = RT_TABLE_MAIN,
+                     .rtm_protocol = RTPROT_STATIC,
+                     .rtm_scope = type == RTN_LOCAL ? RT_SCOPE_HOST : RT_SCOPE_LINK,
+                     .rtm_type = type};
+  NetlinkRequest request(RTM_NEWROUTE, kCreate, bytes_of(header));
+  request.put(RTA_OIF, bytes_of(index_of(device)));
+  netlink_.require(request, "add a default route to " + device);
+}
+
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static): the object is the proof.
+void Namespace::load_rules(const std::string& rules) const {
+  const std::unique_ptr<nft_ctx, void (*)(nft_ctx*)> context(nft_ctx_new(NFT_CTX_DEFAULT),
+                                                             nft_ctx_free);
+  nft_ctx_buffer_error(context.get());
+  if (nft_run_cmd_from_buffer(context.get(), rules.c_str()) != 0) {
+    const std::string_view errors = nft_ctx_get_error_buffer(context.get());
+    fail(ErrorCode::kUnsupported,
+         "cannot redirect a sandbox's traffic ({}). The host's kernel needs the modules "
+         "nf_tables, nft_tproxy and nft_reject_inet",
+         trim(errors.substr(0, errors.find('\n'))));
+  }
+}
+
+}  // namespace hutch::network

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "network/address.h"
+#include "network/netlink.h"
+
+namespace hutch::network {
+
+// A new network namespace, which the constructor moves this process into. Whatever changes
+// devices, routes or packet rules takes one of these, and so cannot touch the host's.
+class Namespace {
+ public:
+  Namespace();
+
+  bool has_ipv6() const { return has_ipv6_; }
+  Netlink& netlink() { return netlink_; }
+
+  // With ARP off and no link-local address, so that it sends nothing of its own accord.
+  void bring_up(const std::string& device, Bytes mac = {});
+  void add_address(const std::string& device, const Prefix& address);
+  // `type` is RTN_UNICAST, or RTN_LOCAL to make every address the namespace's own.
+  void add_default_route(const std::string& device, int family, uint8_t type);
+  // In the language of nft(8).
+  void load_rules(const std::string& rules) const;
+
+ private:
+  Netlink netlink_;
+  bool has_ipv6_;
+};
+
+}  // namespace hutch::network

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "base/event_loop.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "network/host_routes.h"
+#include "network/link/link_pool.h"
+#include "network/secrets/secret_proxy.h"
+
+namespace hutch::network {
+
+class Tunnel;
+
+struct HubOptions {
+  // The hutch-net executable.
+  Path helper;
+  // Holds the secrets and the certificate authority. Made when it is first needed.
+  Path folder;
+  // The key under which those are encrypted, made likewise. By default, `folder`/key.
+  Path key_file;
+  size_t spare_links = 0;
+  // By default, those of the host's resolv.conf.
+  std::vector<Address> name_servers;
+  Log log;
+};
+
+// What the gateways of one owner share. One thread carries the traffic of them all, so an idle
+// sandbox costs a few descriptors and no time. It must outlive its gateways.
+class Hub {
+ public:
+  explicit Hub(HubOptions options);
+  ~Hub();
+
+  const HubOptions& options() const { return options_; }
+  Vault& vault() { return vault_; }
+  SecretStore& secrets() { return secrets_; }
+  Authority& authority() { return authority_; }
+  LinkPool& links() { return links_; }
+
+  // The profile's tunnel, or null. A peer keeps one session for each key, so forks, and any other
+  // sandboxes with the same file, share a tunnel.
+  std::shared_ptr<Tunnel> open_tunnel(const Profile& profile);
+
+  // These three are for the loop's thread.
+  EventLoop& loop() { return loop_; }
+  HostRoutes& routes() { return routes_; }
+  SecretProxy& secret_proxy() { return secret_proxy_; }
+
+ private:
+  void run_loop();
+
+  const HubOptions options_;
+  Vault vault_;
+  SecretStore secrets_;
+  Authority authority_;
+  SecretProxy secret_proxy_;
+  LinkPool links_;
+  HostRoutes routes_;
+
+  std::mutex tunnels_mutex_;
+  std::map<std::string, std::weak_ptr<Tunnel>> tunnels_;
+
+  EventLoop loop_;
+  std::jthread thread_;
+};
+
+}  // namespace hutch::network

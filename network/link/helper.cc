@@ -1,0 +1,66 @@
+#include "network/link/helper.h"
+
+#include <spawn.h>
+#include <sys/wait.h>
+
+#include <array>
+
+#include "base/codec.h"
+#include "base/fail.h"
+#include "base/unix_socket.h"
+
+namespace hutch::network {
+namespace {
+
+pid_t spawn(const Path& executable, int socket) {
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO);
+  posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+  // In a session of its own, it outlives a Ctrl-C for as long as its owner takes to shut down.
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+
+  std::string name = executable;
+  const std::array<char*, 2> arguments = {name.data(), nullptr};
+  const std::array<char*, 1> environment = {nullptr};
+  pid_t pid = 0;
+  const int error_number = ::posix_spawn(&pid, name.c_str(), &actions, &attributes,
+                                         arguments.data(), environment.data());
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error_number != 0) {
+    fail_errno(error_number, "start " + name);
+  }
+  return pid;
+}
+
+}  // namespace
+
+Helper::Helper(const Path& executable) {
+  auto [ours, theirs] = make_socket_pair(SOCK_SEQPACKET);
+  pid_ = spawn(executable, theirs.get());
+  socket_ = std::move(ours);
+}
+
+Helper::~Helper() {
+  ::shutdown(socket_.get(), SHUT_RDWR);
+  retry_interrupted([&] { return ::waitpid(pid_, nullptr, 0); });
+}
+
+std::vector<Fd> Helper::call(const HelperRequest& request) {
+  const std::lock_guard lock(mutex_);
+  send_packet(socket_.get(), to_bytes(encode(request)));
+  std::optional<Packet> packet = receive_packet(socket_.get());
+  if (!packet) {
+    fail(ErrorCode::kDisconnected, "hutch-net ended without an answer");
+  }
+  const auto reply = decode<HelperReply>(to_bytes(packet->data));
+  if (reply.error) {
+    throw Error(*reply.error, reply.message);
+  }
+  return std::move(packet->fds);
+}
+
+}  // namespace hutch::network

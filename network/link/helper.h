@@ -1,0 +1,32 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <mutex>
+#include <vector>
+
+#include "base/fd.h"
+#include "base/file.h"
+#include "network/link/helper_protocol.h"
+
+namespace hutch::network {
+
+// A running hutch-net. It exists because a threaded process cannot enter a user namespace, and it
+// ends when its owner does. Safe from many threads.
+class Helper {
+ public:
+  explicit Helper(const Path& executable);
+  Helper(const Helper&) = delete;
+  Helper& operator=(const Helper&) = delete;
+  ~Helper();
+
+  // Throws what the helper threw, or kDisconnected if it is gone.
+  std::vector<Fd> call(const HelperRequest& request);
+
+ private:
+  std::mutex mutex_;
+  Fd socket_;
+  pid_t pid_ = 0;
+};
+
+}  // namespace hutch::network

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "network/address.h"
+
+namespace hutch::network {
+
+// Addresses that stay closed in every mode, until a rule names some of them and nothing wider.
+struct ClosedRange {
+  Prefix prefix;
+  // Completes "10.0.0.1 is ...".
+  std::string_view description;
+};
+
+// The narrowest closed range that holds the address.
+std::optional<ClosedRange> find_closed_range(const Address& address);
+
+// The IPv4 address that a NAT64 router would deliver to (RFC 6052), or else the address itself.
+Address final_address(const Address& address);
+
+}  // namespace hutch::network

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "http/tls.h"
+#include "network/policy/policy.h"
+#include "network/settings.h"
+#include "network/tunnel/config.h"
+
+namespace hutch::network {
+
+// Settings that have been checked and parsed. It never changes, so any thread may read it.
+class Profile {
+ public:
+  // Throws kInvalidArgument or kLimitExceeded, naming the field and the rule or line in it.
+  explicit Profile(Settings settings);
+
+  const Settings& settings() const { return settings_; }
+  const Policy& policy() const { return policy_; }
+  const std::optional<TunnelConfig>& tunnel() const { return tunnel_; }
+  // The certificates of `ca_roots`, without any text around them.
+  const std::string& roots() const { return roots_; }
+
+  // For verifying real servers. The first call is slow.
+  const http::TlsContext& client_tls() const;
+
+ private:
+  Settings settings_;
+  Policy policy_;
+  std::optional<TunnelConfig> tunnel_;
+  std::string roots_;
+
+  mutable std::mutex client_tls_mutex_;
+  mutable std::optional<http::TlsContext> client_tls_;
+};
+
+}  // namespace hutch::network

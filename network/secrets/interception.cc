@@ -1,0 +1,162 @@
+#include "network/secrets/interception.h"
+
+#include <poll.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/fail.h"
+#include "network/http_proxy.h"
+#include "network/secrets/substitution.h"
+
+namespace hutch::network {
+namespace {
+
+constexpr std::chrono::seconds kHandshakeTime(60);
+constexpr std::chrono::seconds kLingerTime(5);
+constexpr int kMisdirected = 421;
+constexpr int kBadGateway = 502;
+
+class Conversation {
+ public:
+  Conversation(Interception interception, const SecretStore& store)
+      : facts_(std::move(interception)),
+        store_(store),
+        guest_(std::move(facts_.guest)),
+        server_(std::move(facts_.server)) {}
+
+  void run(Authority& authority);
+
+  void abort() const {
+    guest_.abort();
+    server_.abort();
+  }
+
+ private:
+  bool await_request();
+  void answer(http::Exchange& exchange);
+  void forward(http::Exchange& exchange);
+  bool is_for_this_server(const http::Request& request) const;
+  void refuse(http::Exchange& exchange, int status, const std::string& reason) const;
+  void hang_up();
+
+  Interception facts_;
+  const SecretStore& store_;
+  http::Stream guest_;
+  http::Stream server_;
+  // Why there is no verified connection to the server. The guest is told in HTTP.
+  Refusal server_failure_;
+};
+
+void Conversation::run(Authority& authority) {
+  guest_.accept_tls(authority.impersonate(facts_.name), kHandshakeTime);
+  try {
+    server_.connect_tls(facts_.profile->client_tls(), facts_.name, kHandshakeTime);
+  } catch (const Error& error) {
+    server_failure_ = error.what();
+  }
+  http::ConnectionSignals signals;
+  for (bool usable = true; usable && await_request();) {
+    http::Exchange exchange(guest_, http::read_request(guest_, kHandshakeTime), signals,
+                            http::kForever);
+    answer(exchange);
+    usable = exchange.leaves_connection_usable();
+  }
+  hang_up();
+}
+
+// When the server closes an idle connection, the guest must see that too.
+bool Conversation::await_request() {
+  if (!guest_.buffered().empty()) {
+    return true;
+  }
+  std::array<pollfd, 2> ends = {{{.fd = guest_.fd(), .events = POLLIN},
+                                 {.fd = server_failure_ ? -1 : server_.fd(), .events = POLLRDHUP}}};
+  check(retry_interrupted([&] { return ::poll(ends.data(), ends.size(), -1); }), "wait");
+  return ends[1].revents == 0 && guest_.fill(http::kForever);
+}
+
+void Conversation::answer(http::Exchange& exchange) {
+  if (server_failure_) {
+    refuse(exchange, kBadGateway, *server_failure_);
+    return;
+  }
+  if (!is_for_this_server(exchange.request())) {
+    refuse(exchange, kMisdirected, "the request is for another host than its TLS connection");
+    return;
+  }
+  try {
+    forward(exchange);
+  } catch (const Error& error) {
+    if (exchange.answer_started()) {
+      throw;
+    }
+    refuse(exchange, kBadGateway, error.what());
+  }
+}
+
+void Conversation::forward(http::Exchange& exchange) {
+  const std::vector<Secret> secrets =
+      store_.find_for(facts_.profile->settings(), facts_.name, facts_.endpoint.port);
+  Masker masker;
+  for (const Secret& secret : secrets) {
+    masker.add(secret.value);
+  }
+  http::Request head = exchange.request();
+  const bool carries_secret = substitute_secrets(head.headers, secrets);
+  // The masker could not see into a compressed answer.
+  head.headers.set("Accept-Encoding", "identity");
+  head.headers.remove("Sec-WebSocket-Extensions");
+
+  http::Incoming<http::Response> response = pass_request(exchange, std::move(head), server_);
+  const auto encoding = response.head.headers.find("Content-Encoding").value_or("identity");
+  if (carries_secret && !response.body.done() && !http::equal_ignoring_case(encoding, "identity")) {
+    fail(ErrorCode::kUnsupported,
+         "the server compressed its answer unasked, so it cannot be searched for the secret");
+  }
+  pass_response(exchange, response, server_, std::move(masker));
+}
+
+// A server with many sites goes by these, and would hand the secret to whichever they name.
+bool Conversation::is_for_this_server(const http::Request& request) const {
+  const auto is_host = [](const http::Header& header) {
+    return http::equal_ignoring_case(header.name, "Host");
+  };
+  const std::string_view host = request.headers.find("Host").value_or("");
+  const size_t colon = std::min(host.find(':'), host.size());
+  return request.target.starts_with('/') && std::ranges::count_if(request.headers, is_host) == 1 &&
+         parse_host_name(host.substr(0, colon)) == facts_.name &&
+         host.find_first_not_of("0123456789", colon + 1) == std::string_view::npos;
+}
+
+void Conversation::refuse(http::Exchange& exchange, int status, const std::string& reason) const {
+  facts_.denials->add({.protocol = "https",
+                       .name = facts_.name,
+                       .address = facts_.endpoint.address.text(),
+                       .port = facts_.endpoint.port,
+                       .reason = reason});
+  exchange.respond({status, {{"Content-Type", "text/plain"}, {"Connection", "close"}}},
+                   fmt::format("Hutch's gateway, for {}: {}\n", facts_.name, reason));
+}
+
+// Closing with input unread would reset the guest's connection, and could cost it the answer.
+void Conversation::hang_up() {
+  server_.abort();
+  guest_.finish_writing();
+  do {
+    guest_.consume(guest_.buffered().size());
+  } while (guest_.fill(kLingerTime));
+}
+
+}  // namespace
+
+void serve_interception(Interception interception, const SecretStore& store, Authority& authority,
+                        const std::stop_token& stop) try {
+  Conversation conversation(std::move(interception), store);
+  const std::stop_callback on_stop(stop, [&] { conversation.abort(); });
+  conversation.run(authority);
+} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+  // Both connections are closed by now, which is all that either side can be told.
+}
+
+}  // namespace hutch::network

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <stop_token>
+#include <string>
+
+#include "base/fd.h"
+#include "network/policy/denial_log.h"
+#include "network/profile.h"
+#include "network/secrets/authority.h"
+#include "network/secrets/secret_store.h"
+
+namespace hutch::network {
+
+// A guest's TLS connection to a host that one of its secrets is for. Neither side has spoken yet.
+struct Interception {
+  Fd guest;
+  Fd server;
+  // From SNI. The server must prove that it has this name.
+  std::string name;
+  Endpoint endpoint;
+  std::shared_ptr<const Profile> profile;
+  std::shared_ptr<DenialLog> denials;
+};
+
+// Ends TLS on both sides, and passes requests on with their secrets put in. Returns when the
+// connection has ended, or on `stop`.
+void serve_interception(Interception interception, const SecretStore& store, Authority& authority,
+                        const std::stop_token& stop);
+
+}  // namespace hutch::network

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/file.h"
+#include "network/secrets/secret.h"
+#include "network/secrets/vault.h"
+#include "network/settings.h"
+
+namespace hutch::network {
+
+// Secrets by scope and key, each in a sealed file. Nothing is cached, so a change holds at once in
+// every process. Safe from many threads.
+class SecretStore {
+ public:
+  SecretStore(Vault& vault, Path folder) : vault_(vault), folder_(std::move(folder)) {}
+
+  // Stores or rotates a secret, durably. With no hosts, an existing one keeps its own.
+  SecretInfo set(const std::string& scope, const std::string& key, std::string value,
+                 std::vector<std::string> hosts);
+
+  // These two throw kNotFound.
+  void remove(const std::string& scope, const std::string& key);
+  void require(const std::string& scope, const std::string& key) const;
+
+  std::vector<SecretInfo> list(const std::string& scope) const;
+
+  // Those of a sandbox's secrets that may be sent to this host.
+  std::vector<Secret> find_for(const Settings& settings, const std::string& host,
+                               uint16_t port) const;
+
+ private:
+  std::optional<Secret> find(const std::string& scope, const std::string& key) const;
+  std::vector<std::string> keys(const std::string& scope) const;
+  Path folder_of(const std::string& scope) const;
+  Path file_of(const std::string& scope, const std::string& key) const;
+
+  Vault& vault_;
+  const Path folder_;
+};
+
+}  // namespace hutch::network

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+// The plain values that go into a sandbox's network and come out of it.
+
+namespace hutch::network {
+
+enum class Mode : uint8_t {
+  // Public addresses, and whatever else `allow` names.
+  kPublic,
+  // Only what `allow` names.
+  kAllowList,
+  kNone,
+};
+
+inline constexpr size_t kMaxRules = 1024;
+inline constexpr size_t kMaxSecretsPerSandbox = 64;
+inline constexpr uint32_t kMaxConnections = 16384;
+inline constexpr uint64_t kMinBytesPerSecond = 1024;
+
+struct Settings {
+  Mode mode = Mode::kPublic;
+  // Rules such as "*.example.com", "example.com:443" or "10.0.0.0/8". A denial always wins.
+  std::vector<std::string> allow;
+  std::vector<std::string> deny;
+
+  // Keys in the SecretStore. Each becomes an environment variable that holds a placeholder.
+  std::vector<std::string> secrets;
+  // Whose secrets they are.
+  std::string secret_scope;
+
+  // For TCP, and again for UDP.
+  uint32_t max_connections = 1024;
+  // For each direction. Zero means no limit.
+  uint64_t bytes_per_second = 0;
+
+  // PEM certificates that the guest and the gateway trust beside the usual roots.
+  std::string ca_roots;
+  // The text of a wg-quick file.
+  std::string wireguard;
+
+  bool operator==(const Settings&) const = default;
+  static void fields(auto& self, auto& codec) {
+    codec(self.mode, self.allow, self.deny, self.secrets, self.secret_scope, self.max_connections,
+          self.bytes_per_second, self.ca_roots, self.wireguard);
+  }
+};
+
+// Payload that the gateway carried, as seen from the guest.
+struct Traffic {
+  uint64_t bytes_sent = 0;
+  uint64_t bytes_received = 0;
+
+  bool operator==(const Traffic&) const = default;
+};
+
+struct Denial {
+  // "tcp", "udp", "dns" or "https".
+  std::string protocol;
+  // These three are empty or zero where the attempt had none.
+  std::string name;
+  std::string address;
+  uint16_t port = 0;
+  std::string reason;
+
+  // Repeats are counted, with the time of the last.
+  uint64_t count = 1;
+  std::chrono::system_clock::time_point time;
+};
+
+}  // namespace hutch::network
