@@ -83,6 +83,8 @@ struct SandboxFootprint {
 struct SandboxHooks {
   // Before a paused or crashed sandbox runs again, for any reason. Throwing refuses that.
   std::function<void()> before_wake;
+  // Before a call waits for something else to wake the sandbox. Throwing fails that call.
+  std::function<void()> before_waiting;
   // With the final figures of each run.
   std::function<void(const RunUsage&)> after_run;
 };

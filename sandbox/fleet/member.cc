@@ -63,6 +63,7 @@ Member::Member(FleetParts& parts, SandboxRecord record, std::shared_ptr<Sandbox>
   volumes_.assign_to(id_);
   sandbox_->set_hooks({
       .before_wake = [this] { before_wake(); },
+      .before_waiting = [this] { require_budget(); },
       .after_run = [this](const RunUsage& run) { after_run(run); },
   });
 }

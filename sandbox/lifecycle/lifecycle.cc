@@ -116,6 +116,9 @@ Fd Lifecycle::connect(IfPaused if_paused, const std::stop_token& stop) {
   std::unique_lock turn(turns_);
   require_alive();
   while (status_.state == SandboxState::kPaused && if_paused == IfPaused::kWait) {
+    if (hooks_.before_waiting) {
+      hooks_.before_waiting();
+    }
     std::unique_lock lock(mutex_);
     turn.unlock();
     if (!state_changed_.wait(lock, stop, [&] { return status_.state != SandboxState::kPaused; })) {

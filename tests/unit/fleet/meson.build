@@ -3,6 +3,7 @@ test(
   executable(
     'fleet_test',
     'database_test.cc',
+    'fleet_test.cc',
     'ledger_test.cc',
     'rules_test.cc',
     'threads_test.cc',
