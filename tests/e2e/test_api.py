@@ -66,11 +66,11 @@ def test_bad_requests_are_refused_by_name_and_the_service_goes_on(service, api):
     for fields, code, mention in [
         ({"cpus": 17}, "invalid_argument", "'cpus' must be a whole number from 1 to 16"),
         ({"cpus": "2"}, "invalid_argument", "'cpus'"),
-        ({"memory": "1TiB"}, "limit_exceeded", "64 GiB"),
+        ({"memory": "1TiB"}, "invalid_argument", "64 GiB"),
         ({"memory": "plenty"}, "invalid_argument", "'memory'"),
         ({"memroy": "1G"}, "invalid_argument", "'memroy' is not a known field"),
         ({"image": "../vmlinux"}, "image_not_found", "minimal"),
-        ({"name": "n" * 129}, "limit_exceeded", "128"),
+        ({"name": "n" * 129}, "invalid_argument", "128"),
     ]:
         _, got, detail = problem(api.call, "POST", "/v1/sandboxes", MINIMAL | fields)
         assert got == code and mention in detail, (fields, got, detail)

@@ -1,5 +1,6 @@
 """`hutch vm`: one sandbox in the foreground, with no service."""
 
+import contextlib
 import signal
 
 import pytest
@@ -33,7 +34,7 @@ class Vm:
 def vm(host, service):
     """It shares the service's home only to find its template made."""
     vm = Vm(host, service.home)
-    with vm.process, vm.api:
+    with vm.process, contextlib.closing(vm.api):
         yield vm
 
 

@@ -43,7 +43,7 @@ class Api(httpx.Client):
             raise ApiError(response)
         return response
 
-    def call(self, method, path, body=None, **params):
+    def call(self, method, path, /, body=None, **params):
         """JSON in and out. A refusal raises ApiError."""
         response = self.checked(method, path, json=body, params=params or None)
         return response.json() if response.content else None
