@@ -60,5 +60,6 @@ executable('hutch-emulator', 'host/emulated/main.cc', dependencies: emulated_dep
 network_helper = executable('hutch-net', network_helper_sources, dependencies: network_helper_deps)
 
 subdir('tests/unit')
+subdir('tests/confinement')
 subdir('tests/library')
 subdir('tests/fuzz')

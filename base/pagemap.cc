@@ -13,7 +13,7 @@
 namespace hutch {
 namespace {
 
-// Documentation/admin-guide/mm/pagemap.rst. Debian 12's headers are too old to declare these.
+// Documentation/admin-guide/mm/pagemap.rst.
 struct PageRegion {
   uint64_t start;
   uint64_t end;
@@ -35,7 +35,8 @@ struct ScanArguments {
   uint64_t returned = 0;
 };
 
-constexpr unsigned long kScanRequest = _IOWR('f', 16, ScanArguments);
+static_assert(Pagemap::kScanRequest == _IOWR('f', 16, ScanArguments));
+
 constexpr uint64_t kIsFile = 1 << 2;
 constexpr uint64_t kIsPresent = 1 << 3;
 constexpr uint64_t kIsSwapped = 1 << 4;
@@ -47,7 +48,7 @@ constexpr uint64_t kEntryIsPresent = uint64_t{1} << 63;
 
 bool supports_scan(int pagemap) {
   ScanArguments empty;
-  return ::ioctl(pagemap, kScanRequest, &empty) == 0;
+  return ::ioctl(pagemap, Pagemap::kScanRequest, &empty) == 0;
 }
 
 bool is_private(uint64_t entry) {

@@ -19,6 +19,9 @@ class Pagemap {
   };
   using Visitor = std::function<void(Bytes pages)>;
 
+  // PAGEMAP_SCAN, which Debian 12's headers are too old to declare.
+  static constexpr unsigned long kScanRequest = 0xc0606610;
+
   explicit Pagemap(Method method = Method::kBest);
 
   // Visits the runs of private pages in rising order. Some may not have been written.

@@ -1,6 +1,16 @@
 # Debian 12's libfdt has no pkg-config file.
 libfdt_dep = meson.get_compiler('cpp').find_library('fdt', static: true, has_headers: 'libfdt.h')
 
+allow_list_source = custom_target(
+  output: 'allow_list.cc',
+  capture: true,
+  command: executable(
+    'compile_allow_list',
+    'process/allow_list.cc',
+    dependencies: [base_dep, dependency('libseccomp')],
+  ),
+)
+
 vmm_lib = static_library(
   'vmm',
   'board.cc',
@@ -17,7 +27,9 @@ vmm_lib = static_library(
   'machine_state.cc',
   'process/confinement.cc',
   'process/control_server.cc',
+  'process/seccomp.cc',
   'vcpu_threads.cc',
+  allow_list_source,
   dependencies: [base_dep, devices_dep, libfdt_dep],
 )
 

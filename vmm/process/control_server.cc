@@ -4,6 +4,7 @@
 
 #include "base/io.h"
 #include "base/unix_socket.h"
+#include "vmm/process/seccomp.h"
 
 namespace hutch::vmm {
 
@@ -111,6 +112,7 @@ void ControlServer::start(Decoder& argument) {
                                       [this](Bytes output) { console_.append(output); });
   halt_watch_ = loop_.watch(started.halted().fd(), EPOLLIN,
                             [this](uint32_t) { end(machine().halt_reason()); });
+  apply_allow_list();
   started.thaw();
 }
 

@@ -1,0 +1,33 @@
+"""What a monitor could do if its guest took it over. All its targets are the test's own."""
+
+import subprocess
+
+import pytest
+from harness import BUILD
+
+# What becomes of each attempt under the whole confinement.
+ATTEMPTS = {
+    "open": "killed",
+    "connect": "killed",
+    "execute": "killed",
+    "signal": "killed",
+    "write-layer": "refused",
+    "map-layer": "refused",
+    "reopen-layer": "killed",
+    "ring-open": "killed",
+    "ring-write-layer": "killed",
+}
+
+
+@pytest.mark.parametrize("attempt", ATTEMPTS)
+def test_each_layer_of_the_confinement_stops_it(attempt, tmp_path):
+    def outcome(confinement):
+        for name in ("file", "layer"):
+            (tmp_path / name).write_text("whole")
+        argv = [BUILD / "tests/confinement/confined", attempt, confinement, tmp_path]
+        return subprocess.run(argv, capture_output=True, text=True, check=True).stdout.strip()
+
+    assert outcome("none") == "succeeded"
+    assert outcome("namespaces") == "refused"
+    assert outcome("seccomp") == ATTEMPTS[attempt]
+    assert (tmp_path / "layer").read_text() == "whole"

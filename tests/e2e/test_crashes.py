@@ -1,0 +1,118 @@
+"""Kills the service, a monitor or the whole host in the middle of pauses, forks and compactions.
+
+The soak is `./dev e2e --full -k soak`.
+"""
+
+import contextlib
+import random
+import signal
+import threading
+import time
+
+import httpx
+import pytest
+from harness import ApiError
+
+# Each step leaves its number in memory, on the disk, and synced on the volume.
+STEP = "echo {0} >>/dev/shm/steps; echo {0} >>steps; echo {0} >>/data/steps; sync /data/steps"
+
+
+def numbers(text):
+    return [int(word) for word in text.split()]
+
+
+class Victim:
+    """A sandbox, and what has been promised about it."""
+
+    def __init__(self, service, name):
+        self.service = service
+        service.api.call("POST", "/v1/volumes", {"name": name, "size": "128MiB"})
+        self.sandbox = service.create(volumes=[{"volume": name, "path": "/data"}])
+        self.last_step = 0
+        self.synced = []
+        self.paused = []
+        self.step()
+        self.pause()
+
+    def step(self):
+        self.last_step += 1
+        self.sandbox.sh(STEP.format(self.last_step))
+        self.synced.append(self.last_step)
+
+    def pause(self):
+        steps = numbers(self.sandbox.sh("cat steps"))
+        self.sandbox.call("POST", "/pause")
+        self.paused = steps
+
+    def fork(self):
+        self.sandbox.call("POST", "/fork", {"count": 2})
+
+    def work_until_killed(self, action):
+        """Pauses pile up layers, so the service compacts them meanwhile."""
+        with contextlib.suppress(ApiError, httpx.HTTPError, RuntimeError):
+            for _ in range(2):
+                self.step()
+                action()
+
+    def check(self):
+        self.sandbox.call("POST", "/wake", {})
+        self.sandbox.call("POST", "/verify")
+        in_memory = numbers(self.sandbox.sh("cat /dev/shm/steps"))
+        on_disk = self.sandbox.sh("sudo sysctl -qw vm.drop_caches=3; cat steps")
+        assert in_memory[: len(self.paused)] == self.paused
+        assert numbers(on_disk) == in_memory
+        assert set(self.synced) <= set(numbers(self.sandbox.sh("cat /data/steps")))
+
+
+def kill(service, victim, target, monitor):
+    if target == "host":
+        service.host.cut_power()
+    elif target == "service":
+        service.stop(signal.SIGKILL)
+    else:
+        # The monitor changes with each wake.
+        monitor = victim.sandbox.call("GET", "/footprint")["monitorPid"] or monitor
+        service.host.run(
+            "sh", "-c", "grep -q hutch-vmm /proc/$0/comm && kill -9 $0", monitor, check=False
+        )
+
+
+def run_rounds(service, seed, targets):
+    chance = random.Random(seed)
+    name = f"crashes-{seed}"
+    others = service.sandbox_ids()
+    victim = Victim(service, name)
+    started = time.monotonic()
+    victim.step()
+    victim.pause()
+    # So that the kills fall all over an action, however fast the host is.
+    span = 2 * (time.monotonic() - started)
+
+    for target in targets:
+        victim.sandbox.call("POST", "/wake", {})
+        monitor = victim.sandbox.call("GET", "/footprint")["monitorPid"]
+        action = chance.choice([victim.pause, victim.pause, victim.fork])
+        worker = threading.Thread(target=victim.work_until_killed, args=(action,))
+        worker.start()
+        time.sleep(chance.uniform(0, span))
+        kill(service, victim, target, monitor)
+        worker.join()
+        if target == "host":
+            service.power_cycle()
+        elif target == "service":
+            service.start()
+        victim.check()
+        service.stop_sandboxes(keep=[*others, victim.sandbox.id])
+
+    victim.sandbox.stop()
+    service.api.call("DELETE", f"/v1/volumes/{name}")
+
+
+def test_what_was_acknowledged_survives_kills(service):
+    run_rounds(service, seed=1, targets=["service", "monitor", "service", "monitor", "host"])
+
+
+@pytest.mark.full
+def test_soak(service):
+    targets = random.Random(2).choices(["service", "monitor", "host"], weights=[2, 2, 1], k=100)
+    run_rounds(service, seed=2, targets=targets)
