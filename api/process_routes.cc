@@ -6,6 +6,8 @@
 #include "api/problem.h"
 #include "api/process_json.h"
 #include "api/routes.h"
+#include "base/fail.h"
+#include "base/random.h"
 #include "base/ticker.h"
 
 namespace hutch::api {
@@ -83,12 +85,26 @@ void exec_streaming(Call& call) {
   const Input input = call.body(command_fields({"openStdin", "killOnDisconnect"}));
   Command command = read_command(input);
   const bool kills = kills_on_disconnect(input);
+  // The client may leave after the process has started, and before the guest has said so.
+  if (command.id.empty()) {
+    command.id = random_id();
+  }
   Sandbox& sandbox = call.sandbox();
-  ProcessOutput output = sandbox.processes().stream(std::move(command), call.stop_token());
-  const std::string id = output.process().id;
-  if (!send_events(call, std::move(output)) && kills &&
-      sandbox.status().state == SandboxState::kRunning) {
-    sandbox.processes().kill(id, call.service().abandoning());
+  try {
+    if (send_events(call, sandbox.processes().stream(command, call.stop_token()))) {
+      return;
+    }
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kCancelled || !kills) {
+      throw;
+    }
+  }
+  // A paused sandbox is not woken for this.
+  if (kills && sandbox.status().state == SandboxState::kRunning) {
+    sandbox.processes().kill(command.id, call.service().abandoning());
+  }
+  if (!call.exchange().answer_started()) {
+    fail(ErrorCode::kCancelled, "the command was cancelled");
   }
 }
 

@@ -12,7 +12,7 @@ int exec(CommandLine& line) {
   std::vector<std::string> argv;
   line.command(argv);
   line.parse();
-  command.set_argv(argv);
+  command.body.set("argv", argv);
 
   client::Client service = connect();
   return run_in_foreground({service, name}, command, hold_foreground_signals());

@@ -143,16 +143,6 @@ ForegroundCommand::ForegroundCommand(CommandLine& line) {
   line.flag("-t,--tty", on_terminal, "Run it on a terminal");
 }
 
-void ForegroundCommand::set_argv(const std::vector<std::string>& argv) {
-  for (const std::string& word : argv) {
-    if (!http::is_utf8(word)) {
-      throw UsageError(printable(word) +
-                       " is not UTF-8; pass such bytes through the standard input");
-    }
-  }
-  body.set("argv", argv);
-}
-
 Signals hold_foreground_signals() {
   return Signals({SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGWINCH});
 }

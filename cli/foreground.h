@@ -12,7 +12,6 @@ namespace hutch::cli {
 // The options that `run`, `exec` and `shell` share.
 struct ForegroundCommand {
   explicit ForegroundCommand(CommandLine& line);
-  void set_argv(const std::vector<std::string>& argv);
 
   Json body = Json::Object();
   bool on_terminal = false;

@@ -19,6 +19,7 @@ class SandboxOnDemand {
   explicit SandboxOnDemand(Json options) : options_(std::move(options)) {}
 
   Json run_tool(const std::string& name, const Json& arguments, const std::stop_token& stop) {
+    find_service();  // Starts the local one again, if it was shut down since the last call.
     const std::shared_ptr<Held> held = obtain(stop);
     try {
       return held->sandbox.request("POST", {{"tools", name}}, arguments, stop);
@@ -26,10 +27,6 @@ class SandboxOnDemand {
       const bool is_gone = error.code() == ErrorCode::kSandboxNotFound ||
                            (error.code() == ErrorCode::kSandboxCrashed && held->lease);
       if (!is_gone) {
-        // The local service may have been shut down, and this starts it again for the next call.
-        if (error.code() == ErrorCode::kUnavailable) {
-          find_service();
-        }
         throw;
       }
       const std::scoped_lock lock(mutex_);

@@ -13,7 +13,7 @@ int run(CommandLine& line) {
   std::vector<std::string> argv;
   line.command(argv);
   line.parse();
-  command.set_argv(argv);
+  command.body.set("argv", argv);
 
   client::Client service = connect();
   // Until there is a sandbox to clean up, Ctrl-C simply ends this program.

@@ -1,5 +1,6 @@
 #include "client/client.h"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "base/fail.h"
@@ -33,6 +34,23 @@ http::Url parse_service_url(const std::string& text) {
          "{} is not a service's URL; write https://HOST:PORT or unix:///PATH", quote(text));
   }
   return http::parse_url(text);
+}
+
+// Writing such text as JSON would alter it, and so run some other command than the one meant.
+void require_utf8(const Json& value) {  // NOLINT(misc-no-recursion): a request is shallow
+  if (value.is<std::string>() && !http::is_utf8(value.text())) {
+    fail(ErrorCode::kInvalidArgument,
+         "{} is not UTF-8; pass such bytes in a file, or through the standard input",
+         quote(value.text().substr(0, 200)));
+  }
+  if (value.is<Json::Array>()) {
+    std::ranges::for_each(value.items(), require_utf8);
+  } else if (value.is<Json::Object>()) {
+    for (const Json::Member& member : value.members()) {
+      require_utf8(member.name);
+      require_utf8(member.value);
+    }
+  }
 }
 
 http::Client::Dialer dialer_for(const http::Url& url, const ServiceAddress& address) {
@@ -97,6 +115,7 @@ http::Request Client::head(std::string method, const http::Target& target) const
 std::unique_ptr<http::Call> Client::send(std::string method, const http::Target& target,
                                          const Json& body, const std::stop_token& stop) {
   http::Request request = head(std::move(method), target);
+  require_utf8(body);
   const std::string text = body.is_null() ? "" : body.dump();
   if (!text.empty()) {
     request.headers.add("Content-Type", "application/json");

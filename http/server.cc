@@ -3,6 +3,8 @@
 #include <sys/epoll.h>
 #include <sys/socket.h>
 
+#include <algorithm>
+
 #include "base/fail.h"
 #include "http/socket.h"
 
@@ -28,6 +30,7 @@ struct Server::Connection {
       : stream(std::move(socket)),
         signals{.cancelled = cancel.get_token(), .draining = std::move(draining)} {}
 
+  const Listener* listener = nullptr;
   Stream stream;
   std::stop_source cancel;
   ConnectionSignals signals;
@@ -126,12 +129,15 @@ void Server::accept_from(const Listener& listener) {
     return;
   }
   Fd socket(accepted);
-  if (connections_.size() >= options_.max_connections + kMaxRefusals) {
+  // Each listener has its own count, so strangers on a port cannot lock out the local user.
+  const size_t count = std::ranges::count(connections_, &listener, &Connection::listener);
+  if (count >= options_.max_connections + kMaxRefusals) {
     return;
   }
   tune_tcp(socket.get());
-  const bool admitted = connections_.size() < options_.max_connections;
+  const bool admitted = count < options_.max_connections;
   Connection& connection = connections_.emplace_back(std::move(socket), draining_.get_token());
+  connection.listener = &listener;
   try {
     add_to_epoll(epoll_, connection.stream.fd(), EPOLLRDHUP | EPOLLONESHOT);
     connection.thread = std::jthread([this, &connection, &listener, admitted] {

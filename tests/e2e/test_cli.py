@@ -42,6 +42,7 @@ def test_help_version_and_misuse(cli):
         (["run", "--bogus", "true"], 125, "--bogus"),
         (["exec", "box"], 125, "command is required"),
         (["exec", "nobody", "--", "true"], 125, "nobody"),
+        (["exec", "box", "--", "cat", os.fsdecode(b"\xff")], 125, "not UTF-8"),
     ]:
         result = cli(*arguments, check=False)
         assert (result.returncode, result.stdout) == (status, ""), arguments

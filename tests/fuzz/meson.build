@@ -23,6 +23,7 @@ fuzz_targets = {
   'balloon': hostile_driver_dep,
   'block': hostile_driver_dep,
   'gateway': network_dep,
+  'http': api_protocol_dep,
   'net': hostile_driver_dep,
   'serial': devices_dep,
   'virtio': hostile_driver_dep,

@@ -1,0 +1,85 @@
+// What a client can send to the service: HTTP, targets, JSON, a command's fields and MCP messages.
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "api/mcp.h"
+#include "api/process_json.h"
+#include "base/error.h"
+#include "base/unix_socket.h"
+#include "http/exchange.h"
+#include "tests/fuzz/fuzz.h"
+
+namespace hutch::fuzz {
+
+namespace {
+
+using http::Json;
+
+constexpr std::array kBodies{
+    R"({"argv":["a"],"env":{"A":"\u00e9"},"pty":{"rows":9},"timeoutSeconds":1.5,"x":"AP8="})",
+    R"({"command":"a","id":"b","x":[[1e3,null],{"y":true}]})",
+    R"({"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"runtime_exec"}})",
+    R"({"jsonrpc":"2.0","id":"a","method":"initialize","params":{"protocolVersion":"2025-06-18"}})",
+};
+
+std::string damaged(std::string text, Input& input) {
+  for (uint32_t count = input.below(3); count > 0; --count) {
+    const size_t position = input.any<uint16_t>() % (text.size() + 1);
+    const size_t length = input.below(4);
+    text.replace(position, length, input.text(input.below(4)));
+  }
+  return text;
+}
+
+std::string request(Input& input) {
+  const std::string body = damaged(kBodies.at(input.below(kBodies.size())), input);
+  const std::string framed =
+      input.one_in(2) ? fmt::format("Content-Length: {}\r\n\r\n{}", body.size(), body)
+                      : fmt::format("Transfer-Encoding: chunked\r\n\r\n{:x}\r\n{}\r\n0\r\n\r\n",
+                                    body.size(), body);
+  const std::string whole = "POST /a/%2f?x=4G HTTP/1.1\r\nExpect: 100-continue\r\n" + framed;
+  return input.one_in(2) ? damaged(whole, input) : whole;
+}
+
+void handle(http::Exchange& exchange) {
+  api::Input(http::parse_target(exchange.request().target).query, {"x"}).size("x");
+  const std::string body = exchange.body().read_all(api::kMaxJsonSize);
+  if (const api::McpMessage message(body); !message.defect()) {
+    const auto echo = [](const std::string& /*name*/, const Json& arguments) {
+      return Json(Json::Object{{"got", arguments}});
+    };
+    exchange.respond({}, api::answer_mcp(message, {echo}).dump());
+    return;
+  }
+  const Json json = Json::parse(body, api::kJsonLimits);
+  require(Json::parse(json.dump()).dump() == json.dump());
+  const api::Input fields(json, api::command_fields({"x"}));
+  api::read_command(fields);
+  exchange.respond({}, fields.base64("x").value_or(""));
+}
+
+// Whatever is sent, it is the client's mistake and never the service's.
+http::Reply refusal(const std::exception& exception) {
+  const auto* const error = dynamic_cast<const Error*>(&exception);
+  require(error != nullptr && error->code() != ErrorCode::kInternal &&
+          error->code() != ErrorCode::kMalformedData);
+  return http::plain_refusal(exception);
+}
+
+}  // namespace
+
+void run(Input& input) {
+  auto [near, far] = make_socket_pair();
+  http::Stream client(std::move(near));
+  http::Stream server(std::move(far));
+  for (uint32_t count = 1 + input.below(4); count > 0; --count) {
+    client.write(request(input), http::kForever);
+  }
+  client.finish_writing();
+  http::ConnectionSignals signals;
+  http::serve_connection(server, handle, {.refusal = refusal}, signals);
+}
+
+}  // namespace hutch::fuzz
