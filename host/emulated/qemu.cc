@@ -5,6 +5,7 @@
 #include <x86intrin.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <thread>
 
 #include "base/fail.h"
@@ -24,6 +25,13 @@ int cpu_count() {
 }
 
 uint64_t memory_size() {
+  if (const char* const setting = std::getenv("HUTCH_EMULATED_MEMORY")) {
+    try {
+      return parse_size(setting);
+    } catch (const Error& error) {
+      fail(error.code(), "HUTCH_EMULATED_MEMORY: {}", error.what());
+    }
+  }
   return static_cast<uint64_t>(::sysconf(_SC_PHYS_PAGES)) * ::sysconf(_SC_PAGESIZE) / 2;
 }
 
