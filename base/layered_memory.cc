@@ -8,6 +8,7 @@
 
 #include "base/fail.h"
 #include "base/io.h"
+#include "base/size.h"
 
 namespace hutch {
 namespace {
@@ -15,9 +16,13 @@ namespace {
 // A bottom layer keeps gaps of zeros up to this many pages as data, so that it maps in few pieces.
 constexpr uint64_t kBridgedGap = 32;
 
-// With huge pages, one write would make 2 MiB private.
-void refuse_huge_pages(MutableBytes pages) {
-  ::madvise(pages.data(), pages.size(), MADV_NOHUGEPAGE);
+constexpr size_t kHugePageSize = 2 * kMiB;
+
+// For memory that no layer has. The guest fills one free block of this size before it takes the
+// next, and reports whole blocks when they are free again, so little is wasted, and one fault does
+// the work of 512. A host without huge pages refuses, which is no loss.
+void prefer_huge_pages(MutableBytes pages) {
+  ::madvise(pages.data(), pages.size(), MADV_HUGEPAGE);
 }
 
 // Adds the pages that it is shown to a layer, where they differ from those of a stack.
@@ -81,10 +86,10 @@ class ChangeFinder {
 }  // namespace
 
 LayeredMemory::LayeredMemory(uint64_t size, LayerStack stack, size_t max_mapped_runs)
-    : mapping_(Mapping::anonymous(size)),
+    : mapping_(Mapping::aligned(size, kHugePageSize)),
       stack_(std::move(stack)),
       mappable_runs_(max_mapped_runs) {
-  refuse_huge_pages(bytes());
+  prefer_huge_pages(bytes());
   if (stack_.layers().empty()) {
     return;
   }
@@ -136,7 +141,7 @@ void LayeredMemory::map(const Run& run) {
       ::mmap(pages.data(), pages.size(), PROT_READ | PROT_WRITE, flags, file, offset);
   check(start == MAP_FAILED ? -1 : 0, "map the guest's memory");
   if (run.zero) {
-    refuse_huge_pages(pages);
+    prefer_huge_pages(pages);
   }
 }
 
@@ -164,7 +169,7 @@ void LayeredMemory::save_changes(const Pagemap& pagemap, LayerWriter& writer) co
       save_discarded(position, end, writer);
     }
   };
-  pagemap.visit_private(bytes(), [&](Bytes pages) {
+  pagemap.visit(Pagemap::Kind::kPrivate, bytes(), [&](Bytes pages) {
     const uint64_t first = (pages.data() - bytes().data()) / kBlockSize;
     pass_over_shared_pages(first);
     position = first + pages.size() / kBlockSize;

@@ -4,11 +4,23 @@
 
 #include "base/fail.h"
 #include "base/file.h"
+#include "base/size.h"
 
 namespace hutch {
 
 Mapping Mapping::anonymous(size_t size) {
   return {size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1};
+}
+
+Mapping Mapping::aligned(size_t size, size_t alignment) {
+  Mapping mapping = anonymous(size + alignment);
+  const MutableBytes all = mapping.bytes_;
+  const auto address = reinterpret_cast<uintptr_t>(all.data());
+  const size_t head = round_up(address, alignment) - address;
+  mapping.bytes_ = all.subspan(head, size);
+  ::munmap(all.data(), head);
+  ::munmap(all.subspan(head + size).data(), alignment - head);
+  return mapping;
 }
 
 Mapping Mapping::of_file(int fd) {

@@ -51,25 +51,22 @@ bool supports_scan(int pagemap) {
   return ::ioctl(pagemap, Pagemap::kScanRequest, &empty) == 0;
 }
 
-bool is_private(uint64_t entry) {
-  return (entry & (kEntryIsPresent | kEntryIsSwapped)) != 0 && (entry & kEntryIsFile) == 0;
-}
-
 }  // namespace
 
 Pagemap::Pagemap(Method method)
     : file_(open_file("/proc/self/pagemap", O_RDONLY)),
       can_scan_(method == Method::kBest && supports_scan(file_.get())) {}
 
-void Pagemap::visit_private(Bytes range, const Visitor& visit) const {
+void Pagemap::visit(Kind kind, Bytes range, const Visitor& visitor) const {
   if (can_scan_) {
-    scan(range, visit);
+    scan(kind, range, visitor);
   } else {
-    read_entries(range, visit);
+    read_entries(kind, range, visitor);
   }
 }
 
-void Pagemap::scan(Bytes range, const Visitor& visit) const {
+void Pagemap::scan(Kind kind, Bytes range, const Visitor& visitor) const {
+  const uint64_t excluded = kind == Kind::kPrivate ? kIsFile | kIsZeroPage : 0;
   const auto base = reinterpret_cast<uintptr_t>(range.data());
   std::vector<PageRegion> regions(512);
   ScanArguments arguments{
@@ -77,8 +74,8 @@ void Pagemap::scan(Bytes range, const Visitor& visit) const {
       .end = base + range.size(),
       .regions = regions.data(),
       .region_capacity = regions.size(),
-      .inverted = kIsFile | kIsZeroPage,
-      .all_of = kIsFile | kIsZeroPage,
+      .inverted = excluded,
+      .all_of = excluded,
       .any_of = kIsPresent | kIsSwapped,
   };
   while (arguments.start < arguments.end) {
@@ -86,23 +83,27 @@ void Pagemap::scan(Bytes range, const Visitor& visit) const {
     const int count = check(retry_interrupted(scan), "scan for changed pages");
     arguments.start = arguments.walk_end;
     for (const PageRegion& region : std::span(regions).first(count)) {
-      visit(range.subspan(region.start - base, region.end - region.start));
+      visitor(range.subspan(region.start - base, region.end - region.start));
     }
   }
 }
 
-void Pagemap::read_entries(Bytes range, const Visitor& visit) const {
+void Pagemap::read_entries(Kind kind, Bytes range, const Visitor& visitor) const {
+  const uint64_t excluded = kind == Kind::kPrivate ? kEntryIsFile : 0;
+  const auto is_wanted = [excluded](uint64_t entry) {
+    return (entry & (kEntryIsPresent | kEntryIsSwapped)) != 0 && (entry & excluded) == 0;
+  };
   std::vector<uint64_t> buffer(8192);
   while (!range.empty()) {
     const auto entries = std::span(buffer).first(std::min(buffer.size(), range.size() / kPageSize));
     const uint64_t first_page = reinterpret_cast<uintptr_t>(range.data()) / kPageSize;
     read_at(file_.get(), first_page * sizeof(uint64_t), std::as_writable_bytes(entries));
 
-    auto start = std::ranges::find_if(entries, is_private);
+    auto start = std::ranges::find_if(entries, is_wanted);
     while (start != entries.end()) {
-      const auto end = std::find_if_not(start, entries.end(), is_private);
-      visit(range.subspan((start - entries.begin()) * kPageSize, (end - start) * kPageSize));
-      start = std::find_if(end, entries.end(), is_private);
+      const auto end = std::find_if_not(start, entries.end(), is_wanted);
+      visitor(range.subspan((start - entries.begin()) * kPageSize, (end - start) * kPageSize));
+      start = std::find_if(end, entries.end(), is_wanted);
     }
     range = range.subspan(entries.size() * kPageSize);
   }

@@ -7,8 +7,7 @@
 
 namespace hutch {
 
-// Tells which pages of this process have become private: those that were written, by whatever
-// means, and so no longer show a file or the zero page.
+// Tells which pages this process has touched, by whatever means.
 class Pagemap {
  public:
   enum class Method {
@@ -17,6 +16,12 @@ class Pagemap {
     // Reads one entry for every page of the range.
     kReadEntries,
   };
+  enum class Kind {
+    // Those that no longer show a file or the zero page. That is all that were written, and more.
+    kPrivate,
+    // Those that are mapped. The kernel maps a file's neighbouring pages with each that is read.
+    kPresent,
+  };
   using Visitor = std::function<void(Bytes pages)>;
 
   // PAGEMAP_SCAN, which Debian 12's headers are too old to declare.
@@ -24,12 +29,12 @@ class Pagemap {
 
   explicit Pagemap(Method method = Method::kBest);
 
-  // Visits the runs of private pages in rising order. Some may not have been written.
-  void visit_private(Bytes range, const Visitor& visit) const;
+  // Visits the runs of such pages in rising order.
+  void visit(Kind kind, Bytes range, const Visitor& visitor) const;
 
  private:
-  void scan(Bytes range, const Visitor& visit) const;
-  void read_entries(Bytes range, const Visitor& visit) const;
+  void scan(Kind kind, Bytes range, const Visitor& visitor) const;
+  void read_entries(Kind kind, Bytes range, const Visitor& visitor) const;
 
   Fd file_;
   bool can_scan_;

@@ -31,6 +31,7 @@ Board::Board(EventLoop& loop, const Vm& vm, const GuestMemory& memory, MachineSp
              const Outputs& outputs)
     : loop_(loop),
       vm_(vm),
+      disk_limit_(spec.disk_limit),
       ring_(loop),
       serial_(outputs.console),
       pvpanic_([on_halt = outputs.on_halt](devices::PvPanic::Event event) {
@@ -85,15 +86,20 @@ void Board::plug_disk(FileDiskSpec spec) {
   if (spec.file) {
     disk = std::make_unique<devices::FileDisk>(ring_, std::move(spec.file), spec.read_only);
   }
-  const std::string serial = fmt::format("slot{}", spec.slot);
-  plug(spec.slot, std::make_unique<devices::Block>(loop_, ring_, std::move(disk), serial), 1);
+  plug_block(spec.slot, std::move(disk), fmt::format("slot{}", spec.slot));
+}
+
+void Board::plug_block(uint32_t slot, std::unique_ptr<devices::Disk> disk, std::string serial) {
+  auto block = std::make_unique<devices::Block>(loop_, ring_, std::move(disk), std::move(serial),
+                                                disk_limit_);
+  plug(slot, std::move(block), 1);
 }
 
 void Board::plug_root_disk(LayeredDiskSpec spec) {
   auto disk = std::make_unique<devices::LayeredDisk>(ring_, LayerStack(std::move(spec.layers)),
                                                      std::move(spec.scratch), spec.size);
   root_disk_ = disk.get();
-  plug(kRootDiskSlot, std::make_unique<devices::Block>(loop_, ring_, std::move(disk), "root"), 1);
+  plug_block(kRootDiskSlot, std::move(disk), "root");
 }
 
 void Board::rebase_root_disk(LayerStack stack, Fd scratch) {

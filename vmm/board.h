@@ -53,11 +53,13 @@ class Board : public Bus {
   // The first `busy_queues` get an ioeventfd. Each takes time to connect, so the rest make do with
   // an exit.
   void plug(uint32_t slot, std::unique_ptr<virtio::Device> device, uint32_t busy_queues);
+  void plug_block(uint32_t slot, std::unique_ptr<devices::Disk> disk, std::string serial);
   void plug_root_disk(LayeredDiskSpec spec);
   virtio::MmioTransport* transport_at(GuestAddress address);
 
   EventLoop& loop_;
   const Vm& vm_;
+  devices::RateLimit disk_limit_;
   devices::IoRing ring_;
   devices::Serial serial_;
   devices::PvPanic pvpanic_;

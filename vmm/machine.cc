@@ -51,7 +51,8 @@ Machine::Machine(const HostFiles& host, MachineSpec spec, std::function<void(Byt
     if (state.vcpus.size() != spec.vcpu_count || state.memory_size != spec.memory_size) {
       fail(ErrorCode::kMalformedData, "the saved state is of a machine of another shape");
     }
-    restore(state);
+    const Fd& working_set = spec.restore->working_set;
+    restore(state, working_set ? read_working_set(working_set.get()) : WorkingSet());
   }
   vcpu_threads_.emplace(vcpus_, board_, std::bind_front(&Machine::halt, this));
   device_thread_ = std::jthread([this] { run_devices(); });
@@ -78,7 +79,7 @@ void Machine::boot(const BootSpec& spec) {
   enter_long_mode(vcpus_.front(), entry, memory_);
 }
 
-void Machine::restore(const MachineState& state) {
+void Machine::restore(const MachineState& state, WorkingSet working_set) {
   CpuidTable saved_cpuid;
   for (const auto& entry : state.cpuid) {
     saved_cpuid.push_back(entry.value);
@@ -87,7 +88,21 @@ void Machine::restore(const MachineState& state) {
   cpuid_ = std::move(saved_cpuid);
 
   create_vcpus(state.vcpus.size());
+  const uint32_t count = vcpus_.size();
+  if (!working_set.empty() && vm_.capability(kCanPreFaultMemory) != 0) {
+    vcpus_.emplace_back(host_.kvm, vm_, count, with_topology(cpuid_, 0, count));
+  }
+  // A spare vCPU too, since KVM keeps a stable clock only while all agree on the TSC.
   restore_tsc(vm_, vcpus_, state.tsc);
+  std::optional<Vcpu> spare;
+  if (vcpus_.size() > count) {
+    spare = std::move(vcpus_.back());
+    vcpus_.pop_back();
+  }
+  if (!working_set.empty()) {
+    prefaulter_.emplace(memory_, std::move(working_set), std::move(spare));
+  }
+
   for (size_t index = 0; index < vcpus_.size(); ++index) {
     restore_vcpu(vm_, vcpus_[index], state.vcpus[index]);
   }
@@ -120,6 +135,9 @@ void Machine::thaw() {
 void Machine::freeze() {
   frozen_ = true;
   vcpu_threads_->freeze();
+  if (prefaulter_) {
+    prefaulter_->give_up();
+  }
   for (const Vcpu& vcpu : vcpus_) {
     // Keeps the guest's watchdogs from taking the gap for a hang. It fails if there is no kvmclock.
     ::ioctl(vcpu.fd(), KVM_KVMCLOCK_CTRL, 0);
@@ -158,6 +176,10 @@ void Machine::rebase(RebaseSpec spec) {
     board_.rebase_root_disk(std::move(disk), std::move(spec.scratch));
     ram_.rebase(std::move(memory));
   });
+}
+
+std::string Machine::record_working_set() {
+  return encode_working_set(recorder_.record(host_.pagemap, memory_));
 }
 
 void Machine::plug_disk(FileDiskSpec disk) {

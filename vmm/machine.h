@@ -13,6 +13,7 @@
 #include "vmm/board.h"
 #include "vmm/machine_spec.h"
 #include "vmm/machine_state.h"
+#include "vmm/prefaulter.h"
 #include "vmm/vcpu_threads.h"
 
 namespace hutch::vmm {
@@ -43,6 +44,9 @@ class Machine {
   void save_memory(LayerWriter& writer);
   void rebase(RebaseSpec spec);
 
+  // All that the guest has touched since it was restored. What an earlier call saw comes first.
+  std::string record_working_set();
+
   void plug_disk(FileDiskSpec disk);
   void attach_tap(Fd tap);
 
@@ -53,7 +57,7 @@ class Machine {
  private:
   void create_vcpus(uint32_t count);
   void boot(const BootSpec& spec);
-  void restore(const MachineState& state);
+  void restore(const MachineState& state, WorkingSet working_set);
   void run_devices();
   void halt(const std::string& reason);
   void require_frozen() const;
@@ -71,6 +75,8 @@ class Machine {
   std::vector<Vcpu> vcpus_;
   EventLoop loop_;
   Board board_;
+  WorkingSetRecorder recorder_;
+  std::optional<Prefaulter> prefaulter_;
   std::optional<VcpuThreads> vcpu_threads_;
   std::jthread device_thread_;
   bool frozen_ = true;

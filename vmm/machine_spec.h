@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/fd.h"
+#include "devices/rate_limit.h"
 
 // All that a machine is made from. It names no path: files arrive as descriptors.
 
@@ -28,8 +29,12 @@ struct RestoreSpec {
   Fd state;
   // The bottom layer comes first.
   std::vector<Fd> memory_layers;
+  // What Machine::record_working_set() gave for these layers or lower ones. May be empty.
+  Fd working_set;
 
-  static void fields(auto& self, auto& codec) { codec(self.state, self.memory_layers); }
+  static void fields(auto& self, auto& codec) {
+    codec(self.state, self.memory_layers, self.working_set);
+  }
 };
 
 // A disk that is the raw bytes of a file.
@@ -62,6 +67,8 @@ struct MachineSpec {
 
   std::optional<LayeredDiskSpec> root_disk;
   std::vector<FileDiskSpec> file_disks;
+  // For each disk alone.
+  devices::RateLimit disk_limit;
   // A listening Unix socket, whose connections become vsock streams.
   Fd vsock_listener;
   // May be empty.
@@ -69,7 +76,7 @@ struct MachineSpec {
 
   static void fields(auto& self, auto& codec) {
     codec(self.vcpu_count, self.memory_size, self.boot, self.restore, self.root_disk,
-          self.file_disks, self.vsock_listener, self.tap);
+          self.file_disks, self.disk_limit, self.vsock_listener, self.tap);
   }
 };
 

@@ -25,10 +25,12 @@ vmm_lib = static_library(
   'kvm/vm.cc',
   'machine.cc',
   'machine_state.cc',
+  'prefaulter.cc',
   'process/confinement.cc',
   'process/control_server.cc',
   'process/seccomp.cc',
   'vcpu_threads.cc',
+  'working_set.cc',
   allow_list_source,
   dependencies: [base_dep, devices_dep, libfdt_dep],
 )

@@ -3,11 +3,9 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include "base/codec.h"
 #include "base/fail.h"
-#include "sandbox/guest/connections.h"
-#include "sandbox/guest/processes.h"
-#include "sandbox/lifecycle/checkpoint.h"
-#include "sandbox/lifecycle/start.h"
+#include "sandbox/lifecycle/warm_up.h"
 #include "vmm/kvm/cpuid.h"
 #include "vmm/layout.h"
 
@@ -17,43 +15,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr auto kKeptUnused = std::chrono::days(14);
-constexpr auto kWarmUpTime = std::chrono::minutes(15);
-
-// What the warm-up reads stays in the guest's page cache, which every sandbox then shares.
-constexpr const char* kWarmUp = "if [ -x /etc/hutch/warm-up ]; then /etc/hutch/warm-up; fi";
-
-// The link to a machine that never pauses.
-class DirectLink : public GuestLink {
- public:
-  explicit DirectLink(const Monitor& monitor) : monitor_(monitor) {}
-
-  Call begin_call() override { return nullptr; }
-
-  Fd connect(IfPaused /*if_paused*/, const std::stop_token& /*stop*/) override {
-    try {
-      return monitor_.connect_to_agent();
-    } catch (const Error&) {
-      monitor_.throw_if_ended();
-      throw;
-    }
-  }
-
- private:
-  const Monitor& monitor_;
-};
-
-// An image's warm-up may fail, as it does in a very small machine. The template is then only
-// colder.
-void warm_up(const Monitor& monitor, Fd stream) {
-  {
-    const auto connections =
-        std::make_shared<AgentConnections>(std::make_shared<DirectLink>(monitor));
-    connections->add(std::move(stream));
-    const uint64_t timeout_ms = std::chrono::milliseconds(kWarmUpTime).count();
-    GuestProcesses(connections).run({.shell = kWarmUp, .timeout_ms = timeout_ms});
-  }
-  GuestControl(monitor.connect_to_agent()).settle(agent_deadline());
-}
 
 }  // namespace
 
@@ -137,13 +98,8 @@ Manifest Templates::make(const RunFolder& folder, const Manifest& inputs) const 
                       {{"image", inputs.shape.image},
                        {"cpus", std::to_string(inputs.shape.cpus)},
                        {"memory", format_size(inputs.shape.memory)}});
-  StartedMachine started = start_machine(home_, folder, inputs, MonitorLifetime::kTiedToOwner);
-  Monitor& monitor = *started.monitor;
-  warm_up(monitor, std::move(started.agent_stream));
-  monitor.freeze();
-
-  Manifest saved =
-      save_machine(home_.store(), monitor, inputs, folder.starting_scratch()).layers_only();
+  Manifest saved = boot_and_warm_up(home_, folder, inputs);
+  saved.machine->working_set = rehearse(home_, folder, saved);
   for (StoredFile* file : saved.files()) {
     file->shared = true;
   }

@@ -8,6 +8,18 @@
 
 // A manifest is one line of JSON, and then a line with the hash of the first.
 
+namespace hutch::network {
+
+// What is not known reads as the first.
+// NOLINTNEXTLINE(*-avoid-c-arrays)
+NLOHMANN_JSON_SERIALIZE_ENUM(Mode, {{Mode::kNone, "none"},
+                                    {Mode::kAllowList, "allow-list"},
+                                    {Mode::kPublic, "public"}})
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, mode, allow, deny, secrets, secret_scope,
+                                   max_connections, bytes_per_second, ca_roots, wireguard)
+
+}  // namespace hutch::network
+
 namespace hutch {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Shape, cpus, memory, disk, image)
@@ -31,7 +43,14 @@ Manifest parse(std::string_view text, const Path& path) {
   }
   auto manifest = json.get<Manifest>();
   if (json.contains("machine")) {
-    manifest.machine = json.at("machine").get<SavedMachine>();
+    const nlohmann::json& machine = json.at("machine");
+    manifest.machine = machine.get<SavedMachine>();
+    if (machine.contains("working_set")) {
+      manifest.machine->working_set = machine.at("working_set").get<StoredFile>();
+    }
+  }
+  if (json.contains("network")) {
+    manifest.network = json.at("network").get<network::Settings>();
   }
   return manifest;
 }
@@ -47,6 +66,9 @@ std::vector<StoredFile*> Manifest::files() {
     all.push_back(&machine->state);
     for (StoredFile& layer : machine->memory) {
       all.push_back(&layer);
+    }
+    if (machine->working_set) {
+      all.push_back(&*machine->working_set);
     }
   }
   return all;
@@ -85,12 +107,18 @@ void write_manifest(const Path& path, const Manifest& manifest, Durability durab
   json["version"] = kVersion;
   if (manifest.machine) {
     json["machine"] = *manifest.machine;
+    if (manifest.machine->working_set) {
+      json["machine"]["working_set"] = *manifest.machine->working_set;
+    }
+  }
+  if (manifest.network) {
+    json["network"] = *manifest.network;
   }
   try {
     const std::string line = json.dump();
     replace_file(path, fmt::format("{}\n{}\n", line, hash_of(line)), durability);
   } catch (const nlohmann::json::type_error&) {
-    fail(ErrorCode::kInvalidArgument, "a sandbox's environment and mount paths must be UTF-8");
+    fail(ErrorCode::kInvalidArgument, "a sandbox's environment, mount paths and CA roots must be UTF-8");
   }
 }
 

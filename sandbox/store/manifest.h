@@ -36,6 +36,8 @@ struct AttachedVolume {
 struct SavedMachine {
   StoredFile state;
   std::vector<StoredFile> memory;
+  // The pages that its template needed first after a restore.
+  std::optional<StoredFile> working_set;
   // What the guest has mounted.
   std::vector<AttachedVolume> volumes;
 };
@@ -56,6 +58,8 @@ struct Manifest {
   bool saved_by_itself = false;
   std::vector<AttachedVolume> volumes;
   std::map<std::string, std::string> environment;
+  // With its WireGuard file encrypted. An unplugged sandbox has none.
+  std::optional<network::Settings> network;
 
   std::vector<StoredFile*> files();
   // The size of the files that are not shared.

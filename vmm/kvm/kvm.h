@@ -9,6 +9,7 @@
 #include <linux/kvm.h>
 #include <sys/ioctl.h>
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -20,6 +21,15 @@
 namespace hutch::vmm {
 
 static_assert(sizeof(kvm_cpuid2) == 8 && sizeof(kvm_xsave) == 4096);
+
+// From Linux 6.11.
+struct PreFaultMemory {
+  uint64_t guest_address = 0;
+  uint64_t size = 0;
+  std::array<uint64_t, 6> reserved{};
+};
+inline constexpr unsigned long kPreFaultMemory = _IOWR(KVMIO, 0xd5, PreFaultMemory);
+inline constexpr int kCanPreFaultMemory = 236;
 
 // An ioctl that must succeed. `action` completes "cannot ...".
 template <typename Argument>

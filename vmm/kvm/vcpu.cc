@@ -56,6 +56,11 @@ void Vcpu::cancel_exit() {
   std::atomic_ref(shared().immediate_exit).store(0);
 }
 
+void Vcpu::prefault(GuestAddress start, uint64_t size) const {
+  PreFaultMemory range{.guest_address = static_cast<uint64_t>(start), .size = size};
+  ::ioctl(fd(), kPreFaultMemory, &range);
+}
+
 void Vcpu::access_ports(Bus& bus) const {
   const auto& io = shared().io;
   const MutableBytes data = shared_.bytes().subspan(io.data_offset, size_t{io.size} * io.count);

@@ -49,6 +49,9 @@ class Vcpu {
   void request_exit();
   void cancel_exit();
 
+  // Maps these pages into the guest, as far as KVM will. It needs kCanPreFaultMemory.
+  void prefault(GuestAddress start, uint64_t size) const;
+
   // Leaves out those that this vCPU does not have.
   std::vector<Msr> read_msrs(std::span<const uint32_t> indices) const;
   void write_msrs(std::span<const Msr> msrs) const;

@@ -8,13 +8,15 @@ namespace hutch::vmm {
 namespace {
 
 constexpr uint32_t kMsrTsc = 0x10;
+constexpr uint32_t kMsrDebugControl = 0x1d9;
 constexpr uint32_t kMsrTscDeadline = 0x6e0;
 constexpr uint32_t kMsrMtrrDefaultType = 0x2ff;
 
 bool belongs_to_hidden_feature(uint32_t msr) {
   const bool is_vmx = msr >= 0x480 && msr <= 0x493;
   const bool is_hyper_v = msr >= 0x40000000 && msr <= 0x400001ff;
-  return is_vmx || is_hyper_v;
+  // It serves only branch tracing, and on AMD each write of it puts a line in the host's log.
+  return is_vmx || is_hyper_v || msr == kMsrDebugControl;
 }
 
 std::vector<uint32_t> msrs_to_save(const Kvm& kvm) {

@@ -42,6 +42,7 @@ constexpr std::array kCalls{
 // or sets its state.
 constexpr auto kIoctls = std::to_array<unsigned long>({
     KVM_RUN,
+    kPreFaultMemory,
     KVM_KVMCLOCK_CTRL,
     KVM_CHECK_EXTENSION,
     KVM_GET_MSR_INDEX_LIST,
@@ -113,7 +114,7 @@ std::vector<sock_filter> make_filter() {
   for (const int command : {F_GETFL, F_SETFL}) {
     filter.allow_if("fcntl", 1, command);
   }
-  for (const int advice : {MADV_DONTNEED, MADV_NOHUGEPAGE}) {
+  for (const int advice : {MADV_DONTNEED, MADV_HUGEPAGE, MADV_POPULATE_READ, MADV_POPULATE_WRITE}) {
     filter.allow_if("madvise", 2, advice);
   }
   filter.allow_if("mmap", 2, 0, PROT_EXEC);

@@ -4,12 +4,15 @@
 
 #include "base/io.h"
 #include "base/unix_socket.h"
-#include "vmm/process/seccomp.h"
 
 namespace hutch::vmm {
 
-ControlServer::ControlServer(const HostFiles& host, Fd listener, Fd lifeline)
-    : host_(host), listener_(std::move(listener)), lifeline_(std::move(lifeline)) {
+ControlServer::ControlServer(const HostFiles& host, Fd listener, Fd lifeline,
+                             std::function<void()> before_guest_runs)
+    : host_(host),
+      listener_(std::move(listener)),
+      lifeline_(std::move(lifeline)),
+      before_guest_runs_(std::move(before_guest_runs)) {
   listener_watch_ = loop_.watch(listener_.get(), EPOLLIN, [this](uint32_t) { accept(); });
   if (lifeline_) {
     lifeline_watch_ =
@@ -99,6 +102,9 @@ std::string ControlServer::perform(Request request, Decoder& argument) {
       return {};
     case Request::kConsole:
       return console_.text();
+    case Request::kRecordWorkingSet:
+      write_all(argument.get<Fd>().get(), to_bytes(machine().record_working_set()));
+      return {};
   }
   fail(ErrorCode::kUnsupported, "the monitor does not know request {}", static_cast<int>(request));
 }
@@ -112,7 +118,7 @@ void ControlServer::start(Decoder& argument) {
                                       [this](Bytes output) { console_.append(output); });
   halt_watch_ = loop_.watch(started.halted().fd(), EPOLLIN,
                             [this](uint32_t) { end(machine().halt_reason()); });
-  apply_allow_list();
+  before_guest_runs_();
   started.thaw();
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -15,7 +16,8 @@ namespace hutch::vmm {
 class ControlServer {
  public:
   // `lifeline` may be empty.
-  ControlServer(const HostFiles& host, Fd listener, Fd lifeline);
+  ControlServer(const HostFiles& host, Fd listener, Fd lifeline,
+                std::function<void()> before_guest_runs);
 
   // Serves until there is no more to do, and returns why, with the console's last output below.
   std::string run();
@@ -34,6 +36,7 @@ class ControlServer {
   const HostFiles& host_;
   Fd listener_;
   Fd lifeline_;
+  std::function<void()> before_guest_runs_;
   Fd connection_;
   ConsoleTail console_;
   std::optional<Machine> machine_;

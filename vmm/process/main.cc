@@ -10,6 +10,7 @@
 
 #include "vmm/process/confinement.h"
 #include "vmm/process/control_server.h"
+#include "vmm/process/seccomp.h"
 
 namespace hutch::vmm {
 namespace {
@@ -32,8 +33,13 @@ namespace {
   ::mallopt(M_ARENA_MAX, 1);
 
   const HostFiles host;
-  confine(has_flag(kOwnUserFlag));
-  ControlServer server(host, Fd(kControlListenerFd), Fd(has_flag(kTiedFlag) ? kLifelineFd : -1));
+  std::function<void()> before_guest_runs = [] {};
+  if (!has_flag(kUnconfinedFlag)) {
+    confine(has_flag(kOwnUserFlag));
+    before_guest_runs = apply_allow_list;
+  }
+  Fd lifeline(has_flag(kTiedFlag) ? kLifelineFd : -1);
+  ControlServer server(host, Fd(kControlListenerFd), std::move(lifeline), before_guest_runs);
   exit_saying(server.run(), 0);
 }
 

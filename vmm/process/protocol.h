@@ -21,6 +21,8 @@ inline constexpr int kLifelineFd = 4;
 inline constexpr const char* kTiedFlag = "--tied";
 // For a monitor that root starts: it takes a user id of its own.
 inline constexpr const char* kOwnUserFlag = "--own-user";
+// It goes without namespaces and seccomp.
+inline constexpr const char* kUnconfinedFlag = "--unconfined";
 
 enum class Request : uint8_t {
   kStatus,      // Answers with a Status.
@@ -33,6 +35,7 @@ enum class Request : uint8_t {
   kPlugDisk,    // Takes a FileDiskSpec.
   kAttachTap,   // Takes an Fd.
   kConsole,     // Answers with the last of the console's output.
+  kRecordWorkingSet,  // Takes a pipe to write to.
 };
 
 struct Status {

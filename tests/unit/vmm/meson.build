@@ -1,4 +1,10 @@
 test(
   'vmm',
-  executable('vmm_test', 'boot_test.cc', 'cpuid_test.cc', dependencies: [vmm_dep, catch_dep]),
+  executable(
+    'vmm_test',
+    'boot_test.cc',
+    'cpuid_test.cc',
+    'working_set_test.cc',
+    dependencies: [vmm_dep, catch_dep],
+  ),
 )

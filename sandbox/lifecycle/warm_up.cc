@@ -1,0 +1,91 @@
+#include "sandbox/lifecycle/warm_up.h"
+
+#include <array>
+
+#include "base/error.h"
+#include "sandbox/guest/connections.h"
+#include "sandbox/guest/processes.h"
+#include "sandbox/lifecycle/checkpoint.h"
+#include "sandbox/lifecycle/start.h"
+
+namespace hutch {
+namespace {
+
+constexpr std::chrono::milliseconds kTimeLimit = std::chrono::minutes(15);
+
+// What the warm-up reads stays in the guest's page cache, which every sandbox then shares.
+constexpr const char* kWarmUp = "if [ -x /etc/hutch/warm-up ]; then /etc/hutch/warm-up; fi";
+
+// What agents most often begin with: any shell line, and then Python.
+constexpr std::array kFirstCommands{":", "python3 -c pass"};
+
+// The link to a machine that never pauses.
+class DirectLink : public GuestLink {
+ public:
+  explicit DirectLink(const Monitor& monitor) : monitor_(monitor) {}
+
+  Call begin_call() override { return nullptr; }
+
+  Fd connect(IfPaused /*if_paused*/, const std::stop_token& /*stop*/) override {
+    try {
+      return monitor_.connect_to_agent();
+    } catch (const Error&) {
+      monitor_.throw_if_ended();
+      throw;
+    }
+  }
+
+ private:
+  const Monitor& monitor_;
+};
+
+// A machine with a way to run commands in it. One that fails, as it does in a very small machine
+// or in an image without that program, only leaves the template colder.
+class Shell {
+ public:
+  explicit Shell(StartedMachine& machine)
+      : connections_(
+            std::make_shared<AgentConnections>(std::make_shared<DirectLink>(*machine.monitor))) {
+    connections_->add(std::move(machine.agent_stream));
+  }
+
+  void run(const char* line) const {
+    GuestProcesses(connections_).run({.shell = line, .timeout_ms = kTimeLimit.count()});
+  }
+
+ private:
+  std::shared_ptr<AgentConnections> connections_;
+};
+
+}  // namespace
+
+Manifest boot_and_warm_up(Home& home, const RunFolder& folder, const Manifest& blank) {
+  StartedMachine machine = start_machine(home, folder, blank, MonitorLifetime::kTiedToOwner);
+  Monitor& monitor = *machine.monitor;
+  Shell(machine).run(kWarmUp);
+  {
+    GuestControl guest(monitor.connect_to_agent());
+    // The warm-up ran unplugged. Most sandboxes are not, so the template gets its routes.
+    guest.prepare({.unplugged = false}, agent_deadline());
+    guest.settle(agent_deadline());
+  }
+  monitor.freeze();
+  return save_machine(home.store(), monitor, blank, folder.starting_scratch()).layers_only();
+}
+
+StoredFile rehearse(Home& home, const RunFolder& folder, const Manifest& saved) {
+  StartedMachine machine = start_machine(home, folder, saved, MonitorLifetime::kTiedToOwner);
+  const Shell shell(machine);
+  // Each recording adds to the last, which is what puts the pages in order.
+  for (const char* line : kFirstCommands) {
+    machine.monitor->record_working_set([](Bytes) {});
+    shell.run(line);
+  }
+  Draft draft = home.store().draft();
+  machine.monitor->record_working_set([&](Bytes bytes) { draft.write(bytes); });
+  StoredFile working_set = draft.commit();
+  home.store().sync();
+  return working_set;
+}
+
+}  // namespace hutch

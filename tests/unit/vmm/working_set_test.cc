@@ -1,0 +1,58 @@
+#include "vmm/working_set.h"
+
+#include "base/codec.h"
+#include "base/layered_memory.h"
+#include "base/size.h"
+#include "tests/unit/base/layers.h"
+#include "tests/unit/catch.h"
+#include "vmm/prefaulter.h"
+
+namespace hutch::vmm {
+namespace {
+
+constexpr uint64_t kSize = 8 * kMiB;
+constexpr GuestAddress kStart{4 * kGiB};
+
+LayerStack full_stack() {
+  std::vector<Fd> layers;
+  layers.push_back(make_layer(
+      [](LayerWriter& writer) { writer.add_data(0, to_bytes(std::string(kSize, 'x'))); }));
+  return LayerStack(std::move(layers));
+}
+
+struct RestoredRam {
+  LayeredMemory ram{kSize, full_stack()};
+  GuestMemory memory{{{kStart, ram.bytes()}}};
+};
+
+TEST_CASE("a working set has its pages in the order of the stages that needed them") {
+  const Pagemap pagemap(GENERATE(Pagemap::Method::kBest, Pagemap::Method::kReadEntries));
+  const RestoredRam restored;
+  WorkingSetRecorder recorder;
+  restored.memory.write(kStart + 5 * kPageSize, to_bytes(std::string(2 * kPageSize, 'y')));
+  recorder.record(pagemap, restored.memory);
+  restored.memory.write(kStart, to_bytes("y"));
+  REQUIRE(restored.ram.bytes()[4 * kMiB] == std::byte{'x'});
+
+  const Fd file = make_memory_file(encode_working_set(recorder.record(pagemap, restored.memory)));
+  const WorkingSet runs = read_working_set(file.get());
+  REQUIRE(runs.size() == 3);
+  CHECK(encode(runs[0]) == encode(TouchedRun{kStart + 5 * kPageSize, 2 * kPageSize, true}));
+  CHECK(encode(runs[1]) == encode(TouchedRun{kStart, kPageSize, true}));
+  CHECK(runs[2].start == kStart + 4 * kMiB);
+  CHECK_FALSE(runs[2].written);
+}
+
+TEST_CASE("without KVM's help a working set is still mapped, and changes no byte") {
+  const RestoredRam restored;
+  const WorkingSet wanted{{kStart, 3 * kPageSize, true}, {kStart + 2 * kMiB, 2 * kMiB, false}};
+  WorkingSet with_a_bad_run = wanted;
+  with_a_bad_run.insert(with_a_bad_run.begin(), {kStart + kMiB, kSize, true});
+  Prefaulter(restored.memory, with_a_bad_run, std::nullopt).join();
+
+  CHECK(encode(WorkingSetRecorder().record(Pagemap(), restored.memory)) == encode(wanted));
+  CHECK((to_string_view(restored.ram.bytes()) == std::string(kSize, 'x')));
+}
+
+}  // namespace
+}  // namespace hutch::vmm
