@@ -3,6 +3,7 @@ fmt_dep = dependency('fmt').partial_dependency(includes: true)
 
 base_lib = static_library(
   'base',
+  'clone.cc',
   'codec.cc',
   'error.cc',
   'event_fd.cc',

@@ -3,6 +3,8 @@
 #include <charconv>
 #include <cmath>
 
+#include "base/error.h"
+#include "base/size.h"
 #include "base/text.h"
 #include "cli/command_line.h"
 #include "cli/output.h"
@@ -53,6 +55,16 @@ double parse_number(const std::string& value) {
     throw UsageError(fmt::format("{} is not a number", quote(value)));
   }
   return number;
+}
+
+CommandLine::Setter size_setter(uint64_t& size) {
+  return [&size](const std::string& value) {
+    try {
+      size = parse_size(value);
+    } catch (const Error& error) {
+      throw UsageError(error.what());
+    }
+  };
 }
 
 CommandLine::Setter text_field(Json& body, std::string field) {

@@ -6,18 +6,9 @@
 #include <optional>
 
 #include "base/event_loop.h"
+#include "devices/rate_limit.h"
 
 namespace hutch::devices {
-
-// Zero means no limit.
-struct RateLimit {
-  uint64_t bytes_per_second = 0;
-  uint64_t operations_per_second = 0;
-
-  static void fields(auto& self, auto& codec) {
-    codec(self.bytes_per_second, self.operations_per_second);
-  }
-};
 
 // A token bucket that holds one second's worth, kept as the time at which it will be full again.
 // It can go into debt, so a request larger than the bucket passes, and is paid for afterwards.

@@ -14,6 +14,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "host/cgroup.h"
 #include "host/emulated/emulated_host.h"
 #include "host/virtualization.h"
 
@@ -81,6 +82,22 @@ Check check_seccomp() {
   return {"seccomp", Verdict::kOk, "available"};
 }
 
+Check check_quotas() {
+  constexpr const char* kRemedy =
+      "Give the service a cgroup, as with `systemd-run --user --scope -p Delegate=yes hutch "
+      "serve`, "
+      "or name one in HUTCH_CGROUP";
+  try {
+    if (const std::optional<Path> cgroup = find_delegated_cgroup()) {
+      return {"quotas", Verdict::kOk, "in " + cgroup->native()};
+    }
+    return {"quotas", Verdict::kWarning, "none, since no cgroup is delegated to this process",
+            kRemedy};
+  } catch (const Error& error) {
+    return {"quotas", Verdict::kWarning, error.what(), kRemedy};
+  }
+}
+
 Check check_files(std::string name, std::initializer_list<Path> files) {
   for (const Path& file : files) {
     if (::access(file.c_str(), R_OK) != 0) {
@@ -121,7 +138,8 @@ std::vector<Check> check_direct_host() {
           check_kernel(),
           check_namespaces(),
           check_io_uring(),
-          check_seccomp()};
+          check_seccomp(),
+          check_quotas()};
 }
 
 // The emulated host brings its own kernel, so this machine's does not matter.
@@ -137,10 +155,22 @@ std::vector<Check> check_emulating_host() {
 
 }  // namespace
 
+void require_confinement() {
+  for (const Check& result : {check_namespaces(), check_seccomp()}) {
+    if (result.verdict == Verdict::kFailed) {
+      fail(
+          ErrorCode::kUnsupported,
+          "monitors cannot be confined without {} ({}). {}. Or give --unconfined, if you trust all "
+          "that the guests will run",
+          result.name, result.finding, result.remedy);
+    }
+  }
+}
+
 std::vector<Check> check_this_machine(const Assets& assets) {
   std::vector<Check> checks =
       has_hardware_virtualization() ? check_direct_host() : check_emulating_host();
-  checks.push_back(check_files("monitor and agent", {assets.monitor, assets.agent}));
+  checks.push_back(check_files("programs", {assets.monitor, assets.agent, assets.network_helper}));
   checks.push_back(check_files("guest kernel and disk", {assets.kernel, assets.blank_disk}));
   checks.push_back(check_images(assets));
   if (const Path record = assets.images / "default.node"; fs::exists(record)) {

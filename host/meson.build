@@ -17,6 +17,7 @@ emulated_dep = declare_dependency(link_with: emulated_lib, dependencies: [base_d
 
 host_lib = static_library(
   'host',
+  'cgroup.cc',
   'checks.cc',
   'emulated/service.cc',
   'local_service.cc',

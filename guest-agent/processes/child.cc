@@ -1,12 +1,12 @@
 #include "guest-agent/processes/child.h"
 
-#include <linux/sched.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
 #include <csignal>
 #include <system_error>
 
+#include "base/clone.h"
 #include "base/fail.h"
 #include "base/text.h"
 
@@ -34,22 +34,6 @@ long raw_syscall(long number, A a = 0, B b = 0, C c = 0, long d = 0) {
   return number;
 }
 
-// The C library has no clone3(). The new process starts on another stack, so it cannot return.
-long clone_and_call(const clone_args& arguments, void (*entry)(Child*), Child* child) {
-  long result = SYS_clone3;
-  asm volatile(
-      "syscall\n"
-      "test %%rax, %%rax\n"
-      "jnz 1f\n"
-      "mov %[child], %%rdi\n"
-      "call *%[entry]\n"
-      "1:"
-      : "+&a"(result)
-      : "D"(&arguments), "S"(sizeof arguments), [entry] "r"(entry), [child] "r"(child)
-      : "rcx", "r11", "cc", "memory");
-  return result;
-}
-
 void append_pointers(std::vector<const char*>& pointers, const std::vector<std::string>& texts) {
   pointers.reserve(pointers.size() + texts.size() + 1);
   for (const std::string& text : texts) {
@@ -73,7 +57,11 @@ Child::Child(Launch launch, const StandardStreams& streams, int cgroup)
                              .stack = reinterpret_cast<uintptr_t>(stack_.data()),
                              .stack_size = stack_.size(),
                              .cgroup = static_cast<uint64_t>(cgroup)};
-  const long result = clone_and_call(arguments, &Child::enter, this);
+  const auto enter = [](void* self) {
+    static_cast<Child*>(self)->set_up();
+    static_cast<Child*>(self)->execute();
+  };
+  const long result = clone_and_call(arguments, enter, this);
   if (result == -EAGAIN) {
     fail(ErrorCode::kLimitExceeded,
          "cannot start the command: the sandbox has too many processes; kill some");
@@ -82,11 +70,6 @@ Child::Child(Launch launch, const StandardStreams& streams, int cgroup)
     fail_errno(static_cast<int>(-result), "start the command");
   }
   pid_ = static_cast<pid_t>(result);
-}
-
-void Child::enter(Child* self) {
-  self->set_up();
-  self->execute();
 }
 
 void Child::set_up() {

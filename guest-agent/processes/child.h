@@ -32,7 +32,6 @@ class Child {
 
   // These run in the new process, beside the agent's threads. They may make only raw system calls:
   // the C library's would write the agent's errno, or take its locks.
-  [[noreturn]] static void enter(Child* self);
   void set_up();
   [[noreturn]] void execute();
   void require(Step step, long result);

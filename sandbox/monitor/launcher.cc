@@ -7,14 +7,15 @@
 
 namespace hutch {
 
-std::unique_ptr<Monitor> Launcher::launch(const RunFolder& folder, MonitorLifetime lifetime) {
+std::unique_ptr<Monitor> Launcher::launch(const RunFolder& folder, const Shape& shape,
+                                          MonitorLifetime lifetime) {
   // The last monitor may not be gone yet, and must not write to this one's log.
   ::unlink(folder.monitor_log().c_str());
   const Fd log = open_file(folder.monitor_log(), O_WRONLY | O_CREAT | O_APPEND);
   const Fd listener = listen_unix(folder.control_socket(), SOCK_SEQPACKET);
   Fd control = connect_unix(folder.control_socket(), SOCK_SEQPACKET);
 
-  std::vector<std::string> argv{program_};
+  std::vector<std::string> argv{options_.assets.monitor};
   std::vector<int> fds{log.get(), log.get(), log.get(), listener.get()};
   static_assert(vmm::kControlListenerFd == 3 && vmm::kLifelineFd == 4);
   Pipe lifeline;
@@ -23,13 +24,19 @@ std::unique_ptr<Monitor> Launcher::launch(const RunFolder& folder, MonitorLifeti
     argv.emplace_back(vmm::kTiedFlag);
     fds.push_back(lifeline.reader.get());
   }
-  if (is_real_root()) {
+  if (options_.unconfined) {
+    argv.emplace_back(vmm::kUnconfinedFlag);
+  } else if (is_real_root()) {
     argv.emplace_back(vmm::kOwnUserFlag);
   }
   // For whoever reads the output of ps.
   argv.push_back(folder.path().filename());
 
-  auto process = std::make_unique<MonitorProcess>(spawn_in_namespaces(argv, fds),
+  Quota quota = Quota::make(options_.cgroup, folder.path().filename(), shape);
+  const Fd cgroup = quota.open();
+  ChildProcess child =
+      spawn(argv, fds, {.namespaces = !options_.unconfined, .cgroup = cgroup.get()});
+  auto process = std::make_unique<MonitorProcess>(std::move(child), std::move(quota),
                                                   std::move(lifeline.writer), folder, background_);
   return std::make_unique<Monitor>(std::move(process), std::move(control));
 }
@@ -53,8 +60,9 @@ std::unique_ptr<Monitor> Launcher::adopt(const RunFolder& folder) {
   }
   check(pidfd.get(), "adopt the monitor in {}", folder.path().native());
 
-  auto process = std::make_unique<MonitorProcess>(ChildProcess{peer.pid, std::move(pidfd)}, Fd(),
-                                                  folder, background_);
+  auto process = std::make_unique<MonitorProcess>(ChildProcess{peer.pid, std::move(pidfd)},
+                                                  Quota::of_process(options_.cgroup, peer.pid),
+                                                  Fd(), folder, background_);
   return std::make_unique<Monitor>(std::move(process), std::move(control));
 }
 

@@ -11,10 +11,11 @@ namespace hutch {
 // Starts monitors on this host, and finds them again.
 class Launcher {
  public:
-  explicit Launcher(Path program) : program_(std::move(program)) {}
+  explicit Launcher(const HomeOptions& options) : options_(options) {}
 
   // A monitor that is waiting for Monitor::start().
-  std::unique_ptr<Monitor> launch(const RunFolder& folder, MonitorLifetime lifetime);
+  std::unique_ptr<Monitor> launch(const RunFolder& folder, const Shape& shape,
+                                  MonitorLifetime lifetime);
 
   // The monitor that an earlier owner left running there, or null.
   std::unique_ptr<Monitor> adopt(const RunFolder& folder);
@@ -22,7 +23,7 @@ class Launcher {
   Background& background() { return background_; }
 
  private:
-  Path program_;
+  const HomeOptions& options_;
   Background background_;
 };
 

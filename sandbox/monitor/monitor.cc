@@ -8,6 +8,7 @@
 #include "base/unix_socket.h"
 #include "sandbox/guest/control.h"
 #include "vmm/machine_state.h"
+#include "vmm/working_set.h"
 
 namespace hutch {
 namespace {
@@ -139,6 +140,10 @@ void Monitor::save_state(const Sink& sink) {
 void Monitor::save_memory(uint64_t memory_size, const Sink& sink) {
   // The index takes well under a hundredth of the pages that it describes.
   receive_stream(Request::kSaveMemory, memory_size + memory_size / 100, sink);
+}
+
+void Monitor::record_working_set(const Sink& sink) {
+  receive_stream(Request::kRecordWorkingSet, vmm::kMaxWorkingSetFileSize, sink);
 }
 
 void Monitor::rebase(uint64_t generation, const vmm::RebaseSpec& spec) {

@@ -28,6 +28,7 @@ class Monitor {
   void thaw();
   void save_state(const Sink& sink);
   void save_memory(uint64_t memory_size, const Sink& sink);
+  void record_working_set(const Sink& sink);
   void rebase(uint64_t generation, const vmm::RebaseSpec& spec);
   void plug_disk(const vmm::FileDiskSpec& disk);
   void attach_tap(const Fd& tap);

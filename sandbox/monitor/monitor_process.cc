@@ -17,6 +17,7 @@ namespace {
 
 constexpr size_t kMaxLogSize = 64 * kKiB;
 constexpr size_t kMaxLineSize = 300;
+constexpr auto kTimeToDie = std::chrono::minutes(1);
 
 // The socket is made as the monitor starts, and outlasts its owner.
 std::chrono::system_clock::time_point start_time(const RunFolder& folder) {
@@ -68,9 +69,10 @@ std::optional<std::string> read_end_reason(const RunFolder& folder) {
   return fmt::format("{} (console: {})", printable(lines.front()), printable(console));
 }
 
-MonitorProcess::MonitorProcess(ChildProcess process, Fd lifeline, RunFolder folder,
+MonitorProcess::MonitorProcess(ChildProcess process, Quota quota, Fd lifeline, RunFolder folder,
                                Background& background)
     : process_(std::move(process)),
+      quota_(std::make_shared<Quota>(std::move(quota))),
       lifeline_(std::move(lifeline)),
       folder_(std::move(folder)),
       background_(background) {
@@ -94,9 +96,11 @@ void MonitorProcess::kill() {
     return;
   }
   ::syscall(SYS_pidfd_send_signal, process_.pidfd.get(), SIGKILL, nullptr, 0);
-  // The wait fails at once for an adopted monitor, which is another's child.
   const auto pidfd = std::make_shared<Fd>(::fcntl(process_.pidfd.get(), F_DUPFD_CLOEXEC, 0));
-  background_.run_after({}, [pidfd] {
+  // Its cgroup can be removed only after its end, so the task keeps that until then.
+  background_.run_after({}, [pidfd, quota = std::move(quota_)] {
+    wait_ready(pidfd->get(), POLLIN, Clock::now() + kTimeToDie);
+    // This fails for an adopted monitor, which is another's child.
     siginfo_t ended{};
     retry_interrupted([&] { return ::waitid(P_PIDFD, pidfd->get(), &ended, WEXITED); });
   });

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <chrono>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
 
 #include "sandbox/monitor/background.h"
+#include "sandbox/monitor/quota.h"
 #include "sandbox/monitor/run_folder.h"
 #include "sandbox/monitor/spawn.h"
 #include "sandbox/settings.h"
@@ -16,7 +18,8 @@ namespace hutch {
 class MonitorProcess {
  public:
   // A process with a `lifeline` ends with this object.
-  MonitorProcess(ChildProcess process, Fd lifeline, RunFolder folder, Background& background);
+  MonitorProcess(ChildProcess process, Quota quota, Fd lifeline, RunFolder folder,
+                 Background& background);
   MonitorProcess(const MonitorProcess&) = delete;
   MonitorProcess& operator=(const MonitorProcess&) = delete;
   ~MonitorProcess();
@@ -36,6 +39,7 @@ class MonitorProcess {
 
  private:
   ChildProcess process_;
+  std::shared_ptr<Quota> quota_;
   Fd lifeline_;
   RunFolder folder_;
   Background& background_;

@@ -1,11 +1,11 @@
 #include "sandbox/monitor/spawn.h"
 
-#include <sched.h>
 #include <sys/wait.h>
 
 #include <array>
 #include <csignal>
 
+#include "base/clone.h"
 #include "base/fail.h"
 #include "base/file.h"
 #include "base/mapping.h"
@@ -50,7 +50,7 @@ bool arrange_descriptors(std::span<int> fds) {
   return ::close_range(count, ~0U, 0) == 0;
 }
 
-int run_child(void* argument) {
+void run_child(void* argument) {
   ChildPlan& plan = *static_cast<ChildPlan*>(argument);
   if ((!plan.maps_user || become_namespace_root(plan)) && arrange_descriptors(plan.fds)) {
     ::setsid();
@@ -67,11 +67,11 @@ bool is_real_root() {
   return ::geteuid() == 0 && read_file("/proc/self/uid_map").ends_with(" 4294967295\n");
 }
 
-ChildProcess spawn_in_namespaces(const std::vector<std::string>& argv,
-                                 const std::vector<int>& fds) {
+ChildProcess spawn(const std::vector<std::string>& argv, const std::vector<int>& fds,
+                   const Placement& placement) {
   ChildPlan plan{
       .fds = fds,
-      .maps_user = !is_real_root(),
+      .maps_user = placement.namespaces && !is_real_root(),
       .uid_map = fmt::format("0 {} 1", ::geteuid()),
       .gid_map = fmt::format("0 {} 1", ::getegid()),
   };
@@ -81,20 +81,31 @@ ChildProcess spawn_in_namespaces(const std::vector<std::string>& argv,
   plan.argv.push_back(nullptr);
 
   const Mapping stack = Mapping::anonymous(64 * kKiB);
-  const int flags = CLONE_VM | CLONE_VFORK | CLONE_PIDFD | CLONE_NEWPID | SIGCHLD |
-                    (plan.maps_user ? CLONE_NEWUSER : 0);
+  int pidfd = -1;
+  clone_args arguments{
+      .flags = CLONE_VM | CLONE_VFORK | CLONE_PIDFD,
+      .pidfd = reinterpret_cast<uintptr_t>(&pidfd),
+      .exit_signal = SIGCHLD,
+      .stack = reinterpret_cast<uintptr_t>(stack.bytes().data()),
+      .stack_size = stack.bytes().size(),
+  };
+  arguments.flags |= placement.namespaces ? CLONE_NEWPID : 0;
+  arguments.flags |= plan.maps_user ? CLONE_NEWUSER : 0;
+  if (placement.cgroup >= 0) {
+    arguments.flags |= CLONE_INTO_CGROUP;
+    arguments.cgroup = placement.cgroup;
+  }
+
   sigset_t all;
   sigset_t previous;
   ::sigfillset(&all);
   ::pthread_sigmask(SIG_SETMASK, &all, &previous);
-  int pidfd = -1;
-  const pid_t pid = ::clone(run_child, std::to_address(stack.bytes().end()), flags, &plan, &pidfd);
-  const int clone_error = errno;
+  const auto pid = static_cast<pid_t>(clone_and_call(arguments, run_child, &plan));
   ::pthread_sigmask(SIG_SETMASK, &previous, nullptr);
 
   if (pid < 0) {
-    fail(ErrorCode::kUnsupported, "cannot make namespaces for a monitor: {}; see `hutch doctor`",
-         std::generic_category().message(clone_error));
+    fail(ErrorCode::kUnsupported, "cannot start {} in its namespaces: {}; see `hutch doctor`",
+         argv.front(), std::generic_category().message(-pid));
   }
   ChildProcess child{.pid = pid, .pidfd = Fd(pidfd)};
   if (plan.error != 0) {

@@ -17,9 +17,17 @@ struct ChildProcess {
 // Whether this process is root with every user id at its disposal.
 bool is_real_root();
 
-// Starts a program as the first process of a new PID namespace and, unless is_real_root(), as root
-// of a new user namespace. It gets `fds` as its descriptors 0, 1, 2 and so on, no environment, a
-// session of its own, and every signal blocked. posix_spawn() cannot make namespaces.
-ChildProcess spawn_in_namespaces(const std::vector<std::string>& argv, const std::vector<int>& fds);
+struct Placement {
+  // As the first process of a new PID namespace and, unless is_real_root(), as root of a new user
+  // namespace.
+  bool namespaces = true;
+  // A cgroup's folder. Moving a process there afterwards could stall for an RCU grace period.
+  int cgroup = -1;
+};
+
+// Starts a program with `fds` as its descriptors 0, 1, 2 and so on, no environment, a session of
+// its own, and every signal blocked. posix_spawn() knows neither namespaces nor cgroups.
+ChildProcess spawn(const std::vector<std::string>& argv, const std::vector<int>& fds,
+                   const Placement& placement = {});
 
 }  // namespace hutch

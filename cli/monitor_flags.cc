@@ -1,0 +1,48 @@
+#include "cli/monitor_flags.h"
+
+#include "base/text.h"
+#include "host/checks.h"
+#include "host/virtualization.h"
+
+namespace hutch::cli {
+
+MonitorFlags::MonitorFlags(CommandLine& line) {
+  const auto set_iops = [this](const std::string& value) {
+    const std::optional<uint32_t> count = parse_integer<uint32_t>(trim(value));
+    if (!count) {
+      throw UsageError(quote(value) + " is not a whole number");
+    }
+    disk_iops_ = *count;
+  };
+  line.option("--disk-bandwidth", "SIZE", size_setter(disk_bandwidth_),
+              "The most that each disk moves in a second (no limit)");
+  line.option("--disk-iops", "N", set_iops,
+              "The most requests to each disk in a second (no limit)");
+  line.flag("--unconfined", unconfined_,
+            "Run monitors without namespaces or seccomp; only for trusted guests");
+}
+
+HomeOptions MonitorFlags::options(Path home, Log log) const {
+  host::require_kvm();
+  if (unconfined_) {
+    log(LogLevel::kWarning, "monitors_are_unconfined");
+  } else {
+    host::require_confinement();
+  }
+  HomeOptions options{.path = std::move(home), .log = std::move(log)};
+  options.disk_bytes_per_second = disk_bandwidth_;
+  options.disk_operations_per_second = disk_iops_;
+  options.unconfined = unconfined_;
+  return options;
+}
+
+std::vector<std::string> MonitorFlags::arguments() const {
+  std::vector<std::string> arguments{"--disk-bandwidth", std::to_string(disk_bandwidth_),
+                                     "--disk-iops", std::to_string(disk_iops_)};
+  if (unconfined_) {
+    arguments.emplace_back("--unconfined");
+  }
+  return arguments;
+}
+
+}  // namespace hutch::cli

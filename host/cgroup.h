@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+
+#include "base/file.h"
+
+namespace hutch::host {
+
+// The cgroup that this process may divide up: $HUTCH_CGROUP, or else its own if systemd has
+// delegated that. Throws, naming the cause, for one that cannot hold quotas.
+std::optional<Path> find_delegated_cgroup();
+
+// The part of a delegated cgroup in which one home's monitors get their quotas.
+class MonitorCgroup {
+ public:
+  MonitorCgroup(const Path& delegated, const Path& home);
+  MonitorCgroup(const MonitorCgroup&) = delete;
+  MonitorCgroup& operator=(const MonitorCgroup&) = delete;
+  // It stays while any monitor runs on.
+  ~MonitorCgroup();
+
+  const Path& path() const { return path_; }
+
+ private:
+  void remove_empty_children() const;
+
+  Path path_;
+};
+
+}  // namespace hutch::host

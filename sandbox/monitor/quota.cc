@@ -1,0 +1,65 @@
+#include "sandbox/monitor/quota.h"
+
+#include <sys/stat.h>
+
+#include "base/fail.h"
+#include "base/random.h"
+#include "base/text.h"
+
+namespace hutch {
+namespace {
+
+// Beside the guest's memory: the monitor, and a page cache for its disks.
+constexpr uint64_t kMonitorMemory = 128 * kMiB;
+// The host's and KVM's page tables, and KVM's maps of each page.
+constexpr uint64_t kGuestBytesPerTableByte = 64;
+
+// Beside the vCPUs: the monitor's other threads, and io_uring's workers.
+constexpr uint32_t kOtherThreads = 64;
+
+constexpr uint32_t kPeriodMicroseconds = 100'000;
+
+}  // namespace
+
+Quota Quota::make(const Path& parent, const std::string& name, const Shape& shape) {
+  if (parent.empty()) {
+    return Quota({});
+  }
+  // The sandbox's last monitor may not be gone yet.
+  const Path folder = parent / fmt::format("{}-{}", name, random_id());
+  check(::mkdir(folder.c_str(), 0755), "make the cgroup {}", folder.native());
+  Quota quota(folder);
+
+  const uint64_t memory = shape.memory + shape.memory / kGuestBytesPerTableByte + kMonitorMemory;
+  write_file(folder / "memory.max", std::to_string(memory));
+  // One more CPU is for the devices.
+  write_file(folder / "cpu.max",
+             fmt::format("{} {}", (shape.cpus + 1) * kPeriodMicroseconds, kPeriodMicroseconds));
+  write_file(folder / "pids.max", std::to_string(shape.cpus + kOtherThreads));
+  return quota;
+}
+
+Quota Quota::of_process(const Path& parent, pid_t pid) {
+  if (parent.empty()) {
+    return Quota({});
+  }
+  try {
+    const Path own = trim(read_file(fmt::format("/proc/{}/cgroup", pid)));
+    return Quota(parent / own.filename());
+  } catch (const Error&) {
+    // It has just ended, which its owner will notice.
+    return Quota({});
+  }
+}
+
+Quota::~Quota() {
+  if (!folder_.empty()) {
+    ::rmdir(folder_.c_str());
+  }
+}
+
+Fd Quota::open() const {
+  return folder_.empty() ? Fd() : open_file(folder_, O_PATH | O_DIRECTORY);
+}
+
+}  // namespace hutch
