@@ -109,6 +109,13 @@ std::unique_ptr<CallHandler> Agent::prepare(Call& call, const Frame& request) {
   identity_.reseed(seed);
   set_clock(time_ns);
   identity_.set_host_name(setup.host_name);
+  uplink_.set_plugged(!setup.unplugged);
+  if (setup.new_link) {
+    uplink_.abort_connections();
+  }
+  trust_.set_roots(setup.trusted_roots);
+  const std::vector<std::string> for_trust = trust_.environment();
+  setup.environment.insert(setup.environment.begin(), for_trust.begin(), for_trust.end());
   launcher_.set_environment(std::move(setup.environment));
   if (setup.new_identity) {
     server_.drop_all_but(call);

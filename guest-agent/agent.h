@@ -8,6 +8,8 @@
 #include "guest-agent/files/file_service.h"
 #include "guest-agent/machine/disk.h"
 #include "guest-agent/machine/identity.h"
+#include "guest-agent/machine/trust.h"
+#include "guest-agent/machine/uplink.h"
 #include "guest-agent/machine/volumes.h"
 #include "guest-agent/processes/launch.h"
 #include "guest-agent/processes/process_table.h"
@@ -38,6 +40,8 @@ class Agent {
   std::atomic<uint64_t> root_disk_size_;
   Users& users_;
   Identity identity_;
+  Uplink uplink_;
+  Trust trust_;
   Volumes volumes_;
   Launcher launcher_;
   EventLoop loop_;

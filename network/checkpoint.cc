@@ -42,7 +42,7 @@ Reach Checkpoint::reach(const Address& address) {
 
 NameServers Checkpoint::name_servers() const {
   if (!tunnel_ || tunnel_->name_servers().empty()) {
-    return {hub_.options().name_servers, make_host_socket};
+    return {hub_.name_servers(), make_host_socket};
   }
   NameServers servers{tunnel_->name_servers(), make_host_socket};
   if (is_tunnelled(servers.addresses.front())) {
@@ -63,6 +63,11 @@ Destination Checkpoint::locate(const Endpoint& dialled) {
 }
 
 Refusal Checkpoint::judge(const Destination& destination, const std::string& claim) const {
+  if (!is_tunnelled(destination.endpoint.address)) {
+    if (Refusal refusal = hub_.judge(destination.endpoint)) {
+      return refusal;
+    }
+  }
   const std::vector<std::string> names = names_.names_of(destination.endpoint.address);
   if (!claim.empty()) {
     if (Refusal refusal = policy().judge_claim(claim, destination.endpoint.port)) {

@@ -3,21 +3,64 @@
 #include <csignal>
 
 #include "base/codec.h"
+#include "base/fail.h"
+#include "base/text.h"
+#include "network/policy/closed_ranges.h"
 #include "network/tunnel/tunnel.h"
 
 namespace hutch::network {
+namespace {
+
+std::vector<Address> parse_name_servers(const Site& site) {
+  std::vector<Address> servers;
+  for (const std::string& text : site.name_servers) {
+    const std::optional<Address> server = Address::parse(trim(text));
+    if (!server) {
+      fail(ErrorCode::kInvalidArgument, "a name server is given by its address, and not as {}",
+           quote(text));
+    }
+    servers.push_back(*server);
+  }
+  return servers;
+}
+
+std::vector<Rule> parse_closed(const Site& site) {
+  std::vector<Rule> rules;
+  for (const std::string& text : site.closed) {
+    if (rules.emplace_back(text).is_by_name()) {
+      fail(ErrorCode::kInvalidArgument,
+           "only addresses and ranges can be closed to all sandboxes, and {} is a name",
+           quote(text));
+    }
+  }
+  return rules;
+}
+
+}  // namespace
 
 Hub::Hub(HubOptions options)
     : options_(std::move(options)),
-      vault_(options_.key_file.empty() ? options_.folder / "key" : options_.key_file),
+      name_servers_(parse_name_servers(options_.site)),
+      closed_(parse_closed(options_.site)),
+      vault_(options_.site.key_file.empty() ? options_.folder / "key"
+                                            : Path(options_.site.key_file)),
       secrets_(vault_, options_.folder / "secrets"),
       authority_(vault_, options_.folder / "authority"),
       secret_proxy_(secrets_, authority_),
-      links_(options_.helper, options_.spare_links),
+      links_(options_.helper, options_.site.spare_links),
       thread_([this] { run_loop(); }) {}
 
 Hub::~Hub() {
   loop_.stop();
+}
+
+Refusal Hub::judge(const Endpoint& endpoint) const {
+  for (const Rule& rule : closed_) {
+    if (rule.matches_address(final_address(endpoint.address)) && rule.matches_port(endpoint.port)) {
+      return fmt::format("the service's operator has closed {}", rule.text());
+    }
+  }
+  return std::nullopt;
 }
 
 void Hub::run_loop() {
@@ -46,7 +89,7 @@ std::shared_ptr<Tunnel> Hub::open_tunnel(const Profile& profile) {
   std::shared_ptr<Tunnel> tunnel = known.lock();
   if (!tunnel) {
     const auto delete_on_loop = [this](Tunnel* unused) { loop_.post([unused] { delete unused; }); };
-    tunnel.reset(new Tunnel(loop_, options_.helper, *profile.tunnel()), delete_on_loop);
+    tunnel.reset(new Tunnel(*this, *profile.tunnel()), delete_on_loop);
     known = tunnel;
   }
   return tunnel;

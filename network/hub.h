@@ -22,11 +22,7 @@ struct HubOptions {
   Path helper;
   // Holds the secrets and the certificate authority. Made when it is first needed.
   Path folder;
-  // The key under which those are encrypted, made likewise. By default, `folder`/key.
-  Path key_file;
-  size_t spare_links = 0;
-  // By default, those of the host's resolv.conf.
-  std::vector<Address> name_servers;
+  Site site;
   Log log;
 };
 
@@ -34,10 +30,15 @@ struct HubOptions {
 // sandbox costs a few descriptors and no time. It must outlive its gateways.
 class Hub {
  public:
+  // Throws kInvalidArgument for a bad site.
   explicit Hub(HubOptions options);
   ~Hub();
 
   const HubOptions& options() const { return options_; }
+  const std::vector<Address>& name_servers() const { return name_servers_; }
+  // Why the site lets no sandbox reach this endpoint of the host's network.
+  Refusal judge(const Endpoint& endpoint) const;
+
   Vault& vault() { return vault_; }
   SecretStore& secrets() { return secrets_; }
   Authority& authority() { return authority_; }
@@ -56,6 +57,8 @@ class Hub {
   void run_loop();
 
   const HubOptions options_;
+  const std::vector<Address> name_servers_;
+  const std::vector<Rule> closed_;
   Vault vault_;
   SecretStore secrets_;
   Authority authority_;

@@ -50,6 +50,19 @@ struct Settings {
   }
 };
 
+// What an owner sets for all its sandboxes.
+struct Site {
+  // The key under which secrets are encrypted. If it is missing, it is made when it is first needed.
+  // By default it lies beside them.
+  std::string key_file;
+  // Addresses. By default, those of the host's resolv.conf.
+  std::vector<std::string> name_servers;
+  // Addresses and ranges on the host's own network that no sandbox's rule can open.
+  std::vector<std::string> closed;
+  // How many links to keep ready.
+  size_t spare_links = 0;
+};
+
 // Payload that the gateway carried, as seen from the guest.
 struct Traffic {
   uint64_t bytes_sent = 0;

@@ -13,6 +13,7 @@ Assets Assets::in(const Path& folder) {
   return {
       .monitor = folder / "hutch-vmm",
       .agent = folder / "hutch-agent",
+      .network_helper = folder / "hutch-net",
       .kernel = folder / "assets/vmlinux",
       .blank_disk = folder / "assets/blank-disk.ext4",
       .images = folder / "assets/images",

@@ -12,12 +12,13 @@ namespace hutch {
 struct Assets {
   Path monitor;
   Path agent;
+  Path network_helper;
   Path kernel;
   Path blank_disk;
   // Holds NAME.erofs for each image.
   Path images;
 
-  // hutch-vmm and hutch-agent in `folder`, and the rest in its assets/.
+  // hutch-vmm, hutch-agent and hutch-net in `folder`, and the rest in its assets/.
   static Assets in(const Path& folder);
   static Assets beside_executable() { return in(executable_directory()); }
 

@@ -7,6 +7,7 @@
 #include "base/fail.h"
 #include "base/layer_stack.h"
 #include "base/random.h"
+#include "network/hub.h"
 #include "sandbox/lifecycle/templates.h"
 #include "sandbox/monitor/launcher.h"
 #include "sandbox/store/store.h"
@@ -50,8 +51,14 @@ Path default_home_path() {
 Home::Home(HomeOptions options)
     : options_(std::move(options)),
       store_(std::make_unique<Store>(std::filesystem::absolute(options_.path))),
-      launcher_(std::make_unique<Launcher>(options_.assets.monitor)),
-      templates_(std::make_unique<Templates>(*this)) {}
+      launcher_(std::make_unique<Launcher>(options_)),
+      templates_(std::make_unique<Templates>(*this)),
+      hub_(std::make_unique<network::Hub>(network::HubOptions{
+          .helper = options_.assets.network_helper,
+          .folder = store_->root() / "network",
+          .site = options_.network,
+          .log = options_.log,
+      })) {}
 
 Home::~Home() = default;
 
@@ -111,6 +118,10 @@ void Home::remove_volume(const std::string& id) {
 
 uint64_t Home::volume_bytes(const std::string& id) const {
   return allocated_size(store_->existing_path_of(Kind::kVolume, id));
+}
+
+network::SecretStore& Home::secrets() const {
+  return hub_->secrets();
 }
 
 uint64_t Home::collect_garbage() {

@@ -7,9 +7,15 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "network/settings.h"
 #include "sandbox/assets.h"
 
 namespace hutch {
+
+namespace network {
+class Hub;
+class SecretStore;
+}  // namespace network
 
 class Launcher;
 class Store;
@@ -27,10 +33,19 @@ struct HomeOptions {
   Path path;
   Assets assets = Assets::beside_executable();
   MonitorLifetime monitor_lifetime = MonitorLifetime::kTiedToOwner;
-  // Lower-case letters to put before the id of each sandbox, snapshot and volume made through this object, so that a
-  // program can tell its own from those of others in the same folder.
+  // Lower-case letters to put before the id of each sandbox, snapshot and volume made through this
+  // object, so that a program can tell its own from those of others in the same folder.
   std::string id_prefix;
+  // A cgroup v2 folder whose children have the cpu, memory and pids controllers. Each monitor then
+  // gets a child that holds it to its shape. Without one, monitors stay in the caller's cgroup.
+  Path cgroup;
+  // For each disk of each sandbox. Zero means no limit.
+  uint64_t disk_bytes_per_second = 0;
+  uint64_t disk_operations_per_second = 0;
+  // Monitors go without namespaces and seccomp. Only for guests that are trusted.
+  bool unconfined = false;
   Log log;
+  network::Site network;
 };
 
 // $HUTCH_HOME, or else hutch/ in the user's state folder.
@@ -67,17 +82,22 @@ class Home {
   // a snapshot is being written, so call it from time to time.
   uint64_t collect_garbage();
 
+  // For a sandbox's network settings to name.
+  network::SecretStore& secrets() const;
+
   // For the library's own use.
   std::string new_id() const;
   Store& store() const { return *store_; }
   Launcher& launcher() const { return *launcher_; }
   Templates& templates() const { return *templates_; }
+  network::Hub& hub() const { return *hub_; }
 
  private:
   HomeOptions options_;
   std::unique_ptr<Store> store_;
   std::unique_ptr<Launcher> launcher_;
   std::unique_ptr<Templates> templates_;
+  std::unique_ptr<network::Hub> hub_;
 };
 
 }  // namespace hutch

@@ -9,6 +9,8 @@
 #include "sandbox/guest/files.h"
 #include "sandbox/guest/processes.h"
 #include "sandbox/lifecycle/lifecycle.h"
+#include "sandbox/lifecycle/network.h"
+#include "sandbox/lifecycle/start.h"
 #include "sandbox/lifecycle/templates.h"
 #include "sandbox/lifecycle/volumes.h"
 
@@ -83,9 +85,9 @@ Sandbox::Sandbox(std::shared_ptr<Lifecycle> lifecycle) : lifecycle_(std::move(li
 Sandbox::~Sandbox() = default;
 
 std::shared_ptr<Sandbox> Sandbox::start(const std::shared_ptr<Home>& home,
-                                        const Manifest& manifest) {
+                                        const Manifest& manifest, const Lifecycle* parent) {
   auto sandbox = std::make_shared<Sandbox>(std::make_shared<Lifecycle>(home, home->new_id()));
-  sandbox->lifecycle_->start(manifest);
+  sandbox->lifecycle_->start(manifest, parent);
   return sandbox;
 }
 
@@ -93,11 +95,17 @@ std::shared_ptr<Sandbox> Sandbox::create(const std::shared_ptr<Home>& home,
                                          const SandboxOptions& options) {
   check_environment(options.environment);
   const std::vector<AttachedVolume> volumes = attach_volumes(home->store(), options.volumes);
+  std::optional<network::Settings> network;
+  if (options.network) {
+    check_network(*home, *options.network);
+    network = sealed(*home, *options.network);
+  }
   const Fd hold = home->store().hold();
   const auto attempt = [&] {
     Manifest manifest = origin_of(*home, options);
     manifest.volumes = volumes;
     manifest.environment = options.environment;
+    manifest.network = network;
     return start(home, manifest);
   };
   try {
@@ -157,6 +165,30 @@ GuestLink& Sandbox::link() {
   return *lifecycle_;
 }
 
+Sandbox::Connection Sandbox::connect_to_port(uint16_t port, const std::stop_token& stop) {
+  constexpr int kAttempts = 3;
+  const GuestLink::Call call = lifecycle_->begin_call();
+  for (int attempt = 1;; ++attempt) {
+    try {
+      GuestControl guest(lifecycle_->connect(GuestLink::IfPaused::kWake, stop), stop);
+      return {std::move(guest).connect_to_port(port, agent_deadline()), call};
+    } catch (const Error& error) {
+      // A pause may have come between the two steps.
+      if (error.code() != ErrorCode::kDisconnected || attempt == kAttempts) {
+        throw;
+      }
+    }
+  }
+}
+
+NetworkStatus Sandbox::network() {
+  return lifecycle_->network();
+}
+
+void Sandbox::change_network(const std::function<void(network::Settings&)>& edit) {
+  lifecycle_->change_network(edit);
+}
+
 void Sandbox::pause() {
   lifecycle_->pause();
 }
@@ -181,7 +213,7 @@ std::vector<std::shared_ptr<Sandbox>> Sandbox::fork(uint32_t count) {
   std::vector<std::shared_ptr<Sandbox>> copies(count);
   try {
     in_parallel(count,
-                [&](uint32_t index) { copies[index] = start(lifecycle_->home(), manifest); });
+                [&](uint32_t index) { copies[index] = start(lifecycle_->home(), manifest, lifecycle_.get()); });
   } catch (...) {
     std::erase(copies, nullptr);
     for (const std::shared_ptr<Sandbox>& copy : copies) {

@@ -48,10 +48,24 @@ class Sandbox {
   GuestFiles& files();
   GuestLink& link();
 
+  // A TCP connection to the guest's loopback, whatever its network. A pause breaks it.
+  struct Connection {
+    Fd socket;
+    // Keeps the sandbox from being idle.
+    GuestLink::Call call;
+  };
+  // Wakes a paused sandbox. Throws kUnavailable if nothing listens there.
+  Connection connect_to_port(uint16_t port, const std::stop_token& stop = {});
+
+  // Neither of these wakes the sandbox. They throw kConflict if it is unplugged.
+  NetworkStatus network();
+  // The change is durable, and holds for open connections too. If it throws, nothing has changed.
+  void change_network(const std::function<void(network::Settings&)>& edit);
+
   // Saves what changed, makes it durable, and ends the monitor. If that fails, the sandbox runs on.
   void pause();
 
-  // Pauses it if, for `idle_time`, it has had no call in flight and has made no real use of the
+  // Pauses it if, for `idle_time`, it has had no call in flight, no traffic and no real use of the
   // CPU. Each call takes a sample of that use, so call this every second or so.
   bool pause_if_idle(std::chrono::milliseconds idle_time);
 
@@ -82,7 +96,8 @@ class Sandbox {
 
  private:
   static std::shared_ptr<Sandbox> start(const std::shared_ptr<Home>& home,
-                                        const Manifest& manifest);
+                                        const Manifest& manifest,
+ const Lifecycle* parent = nullptr);
 
   std::shared_ptr<Lifecycle> lifecycle_;
   std::unique_ptr<GuestProcesses> processes_;

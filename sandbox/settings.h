@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "network/settings.h"
 #include "sandbox/shape.h"
 
 // The plain values that go into a Sandbox and come out of one.
@@ -37,6 +38,8 @@ struct SandboxOptions {
   std::map<std::string, std::string> environment;
   // Boots Linux instead of restoring a template. It is slower, and there to be measured.
   bool cold_boot = false;
+  // With none, the sandbox is unplugged for life, and needs nothing of the host's networking.
+  std::optional<network::Settings> network = network::Settings();
 };
 
 enum class SandboxState {
@@ -57,6 +60,8 @@ struct RunUsage {
   std::chrono::system_clock::time_point started;
   std::chrono::nanoseconds duration{};
   std::chrono::nanoseconds cpu_time{};
+  // In this run and those before it, since the Sandbox object was made.
+  network::Traffic traffic_so_far;
 };
 
 struct SandboxStatus {
@@ -69,6 +74,14 @@ struct SandboxStatus {
   uint64_t stored_bytes = 0;
   // What the last pause, fork or snapshot wrote.
   uint64_t last_snapshot_bytes = 0;
+};
+
+// The counts start when the Sandbox object is made.
+struct NetworkStatus {
+  network::Settings settings;
+  network::Traffic traffic;
+  // The latest last.
+  std::vector<network::Denial> denials;
 };
 
 // What a running sandbox costs the host. It is all zeros for any other.

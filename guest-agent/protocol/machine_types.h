@@ -22,8 +22,18 @@ struct GuestSetup {
   // so uploads are dropped and no process waits for its reader.
   bool new_identity = false;
 
+  // There is no gateway at the other end of the network link.
+  bool unplugged = false;
+
+  // The connections that were open at the snapshot are gone.
+  bool new_link = false;
+
+  // PEM certificates to trust beside the image's. They replace those of the last set-up.
+  std::string trusted_roots;
+
   static void fields(auto& self, auto& codec) {
-    codec(self.host_name, self.environment, self.disk_size, self.new_identity);
+    codec(self.host_name, self.environment, self.disk_size, self.new_identity, self.unplugged,
+          self.new_link, self.trusted_roots);
   }
 };
 

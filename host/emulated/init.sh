@@ -65,6 +65,7 @@ ln -s fd/0 /dev/stdin
 ln -s fd/1 /dev/stdout
 ln -s fd/2 /dev/stderr
 mknod /dev/loop-control c 10 237
+mknod /dev/vhost-vsock c 10 241
 chmod 666 /dev/kvm /dev/net/tun
 
 # The initramfs stays at /.boot, where the kernel finds its modules.
@@ -77,7 +78,7 @@ echo /.boot/modprobe >/proc/sys/kernel/modprobe
 
 relay=$(cat $settings/relay/raw)
 export PATH="${relay%/*}:/usr/local/bin:/usr/sbin:/usr/bin" HOME=/root LANG=C.UTF-8
-export HUTCH_HOME=/var/lib/hutch/home
+export HUTCH_HOME=/var/lib/hutch/home HUTCH_CGROUP=/sys/fs/cgroup
 
 # A monitor can neither pivot away from an initramfs nor make a user namespace in a mere chroot.
 /bin/mount --move . /

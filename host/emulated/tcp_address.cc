@@ -25,4 +25,9 @@ std::string TcpAddress::text() const {
                                              : fmt::format("[{}]:{}", host, port);
 }
 
+bool TcpAddress::is_loopback() const {
+  return host == "localhost" || host == "::1" ||
+         (host.starts_with("127.") && host.find_first_not_of("0123456789.") == std::string::npos);
+}
+
 }  // namespace hutch::host

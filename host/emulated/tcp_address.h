@@ -14,6 +14,7 @@ struct TcpAddress {
   // From "127.0.0.1:80" or "[::1]:80".
   static TcpAddress parse(std::string_view text);
   std::string text() const;
+  bool is_loopback() const;
 };
 
 }  // namespace hutch::host

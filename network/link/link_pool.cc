@@ -26,7 +26,13 @@ Link LinkPool::take() {
   taken_.notify_one();
   if (spares_.empty()) {
     lock.unlock();
-    return make();
+    try {
+      return make();
+    } catch (const Error& error) {
+      fail(ErrorCode::kUnsupported,
+           "this host cannot give a sandbox a network: {}. An unplugged sandbox needs none",
+           error.what());
+    }
   }
   Link link = std::move(spares_.front());
   spares_.pop_front();

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <system_error>
 
+#include "network/dns/message.h"
+#include "network/hub.h"
 #include "network/socket.h"
 
 namespace hutch::network {
@@ -12,7 +14,14 @@ namespace {
 
 constexpr int kPacketsPerTurn = 64;
 
-Fd connect_to_peer(const TunnelPeer& peer) {
+void require_open(const Hub& hub, std::string_view field, const Endpoint& endpoint) {
+  if (const Refusal refusal = hub.judge(endpoint)) {
+    fail(ErrorCode::kPermissionDenied, "wireguard: cannot use the {} {}: {}", field,
+         endpoint.text(), *refusal);
+  }
+}
+
+Fd connect_to_peer(const Hub& hub, const TunnelPeer& peer) {
   const addrinfo hints{.ai_socktype = SOCK_DGRAM};
   addrinfo* first = nullptr;
   if (const int error = ::getaddrinfo(peer.endpoint_host.c_str(),
@@ -21,6 +30,12 @@ Fd connect_to_peer(const TunnelPeer& peer) {
          peer.endpoint_host, ::gai_strerror(error));
   }
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> found(first, ::freeaddrinfo);
+  const Endpoint endpoint = Endpoint::from(*found->ai_addr);
+  if (endpoint.address == endpoint.address.truncated(0)) {
+    // Linux would take it for the host's loopback.
+    fail(ErrorCode::kInvalidArgument, "wireguard: {} is no Endpoint", endpoint.text());
+  }
+  require_open(hub, "Endpoint", endpoint);
   Fd socket = make_socket(found->ai_family, SOCK_DGRAM);
   if (::connect(socket.get(), found->ai_addr, found->ai_addrlen) < 0) {
     fail(ErrorCode::kUnavailable, "wireguard: cannot reach the Endpoint {}: {}", peer.endpoint_host,
@@ -31,14 +46,26 @@ Fd connect_to_peer(const TunnelPeer& peer) {
 
 }  // namespace
 
-Tunnel::Tunnel(EventLoop& loop, const Path& helper, TunnelConfig config)
+Tunnel::Tunnel(Hub& hub, TunnelConfig config)
     : config_(std::move(config)),
-      helper_(helper),
+      helper_(hub.options().helper),
       stand_ins_(helper_.call({HelperCommand::kMakeTunnel, config_})),
       packet_(UINT16_MAX) {
   for (const TunnelPeer& peer : config_.peers) {
-    peers_.push_back(connect_to_peer(peer));
+    peers_.push_back(connect_to_peer(hub, peer));
   }
+  for (const Address& server : config_.name_servers) {
+    if (!carries(server)) {
+      require_open(hub, "DNS", {server, kDnsPort});
+    }
+  }
+  // All are asked through the same socket.
+  if (!config_.name_servers.empty()) {
+    const bool is_inside = carries(config_.name_servers.front());
+    std::erase_if(config_.name_servers,
+                  [&](const Address& server) { return carries(server) != is_inside; });
+  }
+  EventLoop& loop = hub.loop();
   loop.call([&] {
     std::vector<EventLoop::Watch> watches;
     const auto watch = [&](const Fd& from, const Fd& to) {

@@ -9,13 +9,15 @@
 
 namespace hutch::network {
 
+class Hub;
+
 // The kernel's WireGuard in a network namespace of its own, which no guest is part of. A device
 // there could send from the host's namespace only if root had made it, so its encrypted packets
 // are relayed through ordinary sockets instead.
 class Tunnel {
  public:
   // Construct it off the loop, and destroy it on the loop, where it is used.
-  Tunnel(EventLoop& loop, const Path& helper, TunnelConfig config);
+  Tunnel(Hub& hub, TunnelConfig config);
 
   // Whether the address is among a peer's AllowedIPs.
   bool carries(const Address& address) const;

@@ -122,7 +122,11 @@ std::shared_ptr<Member> Fleet::start(const Owner& owner, const CreateRequest& re
   const Metrics::Timer timer(parts_->metrics, Operation::kCreate);
   SandboxOptions options{.shape = request.shape.over(Shape()),
                          .environment = request.environment,
-                         .cold_boot = request.cold_boot};
+                         .cold_boot = request.cold_boot,
+                         .network = request.network};
+  if (options.network) {
+    options.network->secret_scope = owner.name;
+  }
   if (request.snapshot) {
     options.snapshot_id = snapshots().resolve(owner, *request.snapshot, request.shape);
   }
@@ -201,6 +205,10 @@ Volumes& Fleet::volumes() const {
   return parts_->volumes;
 }
 
+Previews& Fleet::previews() const {
+  return parts_->previews;
+}
+
 Keys& Fleet::keys() const {
   return parts_->keys;
 }
@@ -215,6 +223,11 @@ void Fleet::close(Parting parting) {
   housekeeper_.reset();
   if (parting == Parting::kPauseSandboxes) {
     pause_all();
+  } else {
+    // The next service can read a run's CPU time again, but not its traffic.
+    for (const std::shared_ptr<Member>& member : parts_->roster.all()) {
+      member->meter();
+    }
   }
   parts_->database.sync();
 }

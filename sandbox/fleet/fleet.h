@@ -16,6 +16,7 @@ namespace hutch {
 
 class Housekeeper;
 class Keys;
+class Previews;
 class Snapshots;
 class Volumes;
 struct FleetParts;
@@ -51,6 +52,7 @@ class Fleet {
 
   Snapshots& snapshots() const;
   Volumes& volumes() const;
+  Previews& previews() const;
   Keys& keys() const;
   Home& home() const;
 

@@ -15,7 +15,8 @@ std::string condition(const Ledger::Filter& filter) {
 constexpr std::string_view kSumCharges = R"(
     SELECT total(runs), total(running_seconds * share), total(cpu_seconds * share),
            total(billed_cpu_seconds * share), total(memory_gib_seconds * share),
-           total(storage_gib_seconds * share)
+           total(storage_gib_seconds * share), total(bytes_sent * share),
+           total(bytes_received * share)
     FROM (SELECT *, iif(started >= ?3, 1, (ended - ?3) * 1.0 / (ended - started)) AS share
           FROM charges WHERE {} AND ended >= ?3 AND period IS NOT ?4))";
 
@@ -54,6 +55,14 @@ void Ledger::record_run(const std::string& item, const Owner& owner, const RunUs
        usage.cpu_seconds, usage.billed_cpu_seconds, usage.memory_gib_seconds});
 }
 
+void Ledger::add_traffic(const std::string& item, const std::string& run_id,
+                         network::Traffic traffic) {
+  database_.execute(
+      R"(UPDATE charges SET bytes_sent = bytes_sent + ?, bytes_received = bytes_received + ?
+         WHERE item = ? AND period = ?)",
+      {traffic.bytes_sent, traffic.bytes_received, item, run_id});
+}
+
 void Ledger::record_storage(const std::string& item, const Owner& owner, uint64_t bytes, Time now) {
   database_.transaction([&] {
     uint64_t held = 0;
@@ -85,6 +94,8 @@ Usage Ledger::total(const Filter& filter, Time now) const {
                       usage.billed_cpu_seconds = row.number();
                       usage.memory_gib_seconds = row.number();
                       usage.storage_gib_seconds = row.number();
+                      usage.bytes_sent = static_cast<uint64_t>(row.integer());
+                      usage.bytes_received = static_cast<uint64_t>(row.integer());
                     });
     database_.query(fmt::format(kSumHoldings, matching), {filter.item, owner, filter.since, now},
                     [&](Row& row) {

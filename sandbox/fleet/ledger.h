@@ -16,6 +16,8 @@ class Ledger {
   // May be called for one run again and again: its latest figures count, once.
   void record_run(const std::string& item, const Owner& owner, const RunUsage& run,
                   uint64_t memory);
+  // Adds to a run that has been recorded.
+  void add_traffic(const std::string& item, const std::string& run_id, network::Traffic traffic);
   // The item holds this much from `now` on. Pass zero when it is deleted.
   void record_storage(const std::string& item, const Owner& owner, uint64_t bytes, Time now);
 

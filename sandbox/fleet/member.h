@@ -85,6 +85,8 @@ class Member {
 
   void before_wake();
   void after_run(const RunUsage& run);
+  // Under the mutex.
+  void record_run(const RunUsage& run);
   bool has_reached_cap(const std::optional<RunUsage>& run) const;
   void end_lease();
   bool stop_if(const std::function<bool(const SandboxRecord&)>& is_due);
@@ -99,6 +101,7 @@ class Member {
   SandboxRecord record_;
   // From here on it does not wake, and its record does not change.
   bool stopping_ = false;
+  network::Traffic recorded_traffic_;
 
   std::atomic<bool> needs_metering_ = true;
   std::atomic<bool> needs_compaction_ = true;

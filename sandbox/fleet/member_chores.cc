@@ -37,9 +37,21 @@ void Member::after_run(const RunUsage& run) {
   note([](SandboxRecord& record) { record.last_active = system_clock::now(); });
   note_new_layers();
   try {
-    parts_.ledger.record_run(id_, owner_, run, shape_.memory);
+    const std::scoped_lock lock(mutex_);
+    record_run(run);
   } catch (const Error& error) {
     report("record_failed", error.what(), LogLevel::kError);
+  }
+}
+
+void Member::record_run(const RunUsage& run) {
+  parts_.ledger.record_run(id_, owner_, run, shape_.memory);
+  const auto [sent, received] = run.traffic_so_far;
+  const auto [old_sent, old_received] = recorded_traffic_;
+  // A sample may arrive after a later one.
+  if (sent >= old_sent && received >= old_received && run.traffic_so_far != recorded_traffic_) {
+    parts_.ledger.add_traffic(id_, run.run_id, {sent - old_sent, received - old_received});
+    recorded_traffic_ = run.traffic_so_far;
   }
 }
 
@@ -65,7 +77,7 @@ void Member::meter() {
   }
   parts_.database.transaction([&] {
     if (status.run) {
-      parts_.ledger.record_run(id_, owner_, *status.run, shape_.memory);
+      record_run(*status.run);
     }
     parts_.ledger.record_storage(id_, owner_, status.stored_bytes, now);
   });

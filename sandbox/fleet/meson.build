@@ -14,6 +14,7 @@ fleet_lib = static_library(
   'metrics.cc',
   'name_locks.cc',
   'parts.cc',
+  'previews.cc',
   'record.cc',
   'record_table.cc',
   'recovery.cc',

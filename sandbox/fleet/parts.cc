@@ -69,6 +69,7 @@ FleetParts::FleetParts(FleetOptions options)
       ledger(database),
       keys(database),
       volumes(*this),
-      snapshots(*this) {}
+      snapshots(*this),
+      previews(database, roster) {}
 
 }  // namespace hutch

@@ -11,6 +11,7 @@
 #include "sandbox/fleet/metrics.h"
 #include "sandbox/fleet/name_locks.h"
 #include "sandbox/fleet/options.h"
+#include "sandbox/fleet/previews.h"
 #include "sandbox/fleet/record_table.h"
 #include "sandbox/fleet/roster.h"
 #include "sandbox/fleet/snapshots.h"
@@ -44,6 +45,7 @@ struct FleetParts {
   Snapshots snapshots;
   NameLocks name_locks;
   Roster roster;
+  Previews previews;
 };
 
 }  // namespace hutch

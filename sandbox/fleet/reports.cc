@@ -99,6 +99,10 @@ std::string report_metrics(FleetParts& parts) {
   counter("hutch_cpu_seconds_total", "CPU time used by sandboxes.", usage.cpu_seconds);
   counter("hutch_memory_gib_seconds_total", "Memory reserved by sandboxes while they ran.",
           usage.memory_gib_seconds);
+  counter("hutch_sent_bytes_total", "Sent by sandboxes over their networks.",
+          static_cast<double>(usage.bytes_sent));
+  counter("hutch_received_bytes_total", "Received by sandboxes over their networks.",
+          static_cast<double>(usage.bytes_received));
   parts.metrics.write(text);
   return text.text();
 }

@@ -41,6 +41,8 @@ struct CreateRequest {
   std::vector<MountRequest> volumes;
   std::map<std::string, std::string> environment;
   bool cold_boot = false;
+  // None for an unplugged sandbox. Its secrets are the owner's, whatever scope it gives.
+  std::optional<network::Settings> network = network::Settings();
   Labels labels;
   Policy policy;
   std::optional<std::chrono::seconds> lease;

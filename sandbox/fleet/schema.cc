@@ -76,8 +76,21 @@ constexpr std::string_view kVersion1 = R"(
   ) STRICT, WITHOUT ROWID;
 )";
 
+constexpr std::string_view kVersion2 = R"(
+  ALTER TABLE charges ADD bytes_sent INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE charges ADD bytes_received INTEGER NOT NULL DEFAULT 0;
+
+  CREATE TABLE previews (
+    label TEXT NOT NULL UNIQUE,
+    sandbox TEXT NOT NULL REFERENCES sandboxes (id) ON DELETE CASCADE,
+    port INTEGER NOT NULL,
+    public INTEGER NOT NULL,
+    PRIMARY KEY (sandbox, port)
+  ) STRICT, WITHOUT ROWID;
+)";
+
 // A script that has been released never changes: add another.
-constexpr std::array kMigrations{kVersion1};
+constexpr std::array kMigrations{kVersion1, kVersion2};
 
 }  // namespace
 

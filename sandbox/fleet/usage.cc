@@ -23,6 +23,8 @@ Usage& Usage::operator+=(const Usage& other) {
   memory_gib_seconds += other.memory_gib_seconds;
   storage_gib_seconds += other.storage_gib_seconds;
   stored_bytes += other.stored_bytes;
+  bytes_sent += other.bytes_sent;
+  bytes_received += other.bytes_received;
   return *this;
 }
 

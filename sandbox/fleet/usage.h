@@ -32,6 +32,9 @@ struct Usage {
   double storage_gib_seconds = 0;
   // At present.
   uint64_t stored_bytes = 0;
+  // Through the gateway.
+  uint64_t bytes_sent = 0;
+  uint64_t bytes_received = 0;
 
   Usage& operator+=(const Usage& other);
 };

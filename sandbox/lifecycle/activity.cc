@@ -30,6 +30,13 @@ void Activity::begin_run(std::chrono::nanoseconds cpu_time) {
   sampled_cpu_time_ = cpu_time;
 }
 
+void Activity::note_traffic(const network::Traffic& so_far) {
+  const std::lock_guard lock(mutex_);
+  if (std::exchange(traffic_, so_far) != so_far) {
+    last_active_ = Clock::now();
+  }
+}
+
 Clock::duration Activity::idle_time(std::chrono::nanoseconds cpu_time) {
   const std::lock_guard lock(mutex_);
   const Clock::time_point now = Clock::now();

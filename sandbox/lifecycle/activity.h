@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "base/io.h"
+#include "network/settings.h"
 
 namespace hutch {
 
@@ -16,6 +17,9 @@ class Activity {
   // A run starts as active, with this much CPU time used.
   void begin_run(std::chrono::nanoseconds cpu_time);
 
+  // It is active now if these counts have moved.
+  void note_traffic(const network::Traffic& so_far);
+
   // Takes the run's CPU time so far as a sample, and returns for how long it has been idle.
   Clock::duration idle_time(std::chrono::nanoseconds cpu_time);
 
@@ -25,6 +29,7 @@ class Activity {
   Clock::time_point last_active_;
   Clock::time_point sampled_at_;
   std::chrono::nanoseconds sampled_cpu_time_{};
+  network::Traffic traffic_;
 };
 
 }  // namespace hutch

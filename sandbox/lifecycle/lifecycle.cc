@@ -31,10 +31,12 @@ SandboxStatus Lifecycle::status() {
   if (const std::unique_lock turn(turns_, std::try_to_lock); turn) {
     notice_crash();
   }
+  const network::Traffic traffic_so_far = traffic();
   const std::lock_guard lock(mutex_);
   SandboxStatus status = status_;
   if (monitor_) {
     status.run = monitor_->process().usage();
+    status.run->traffic_so_far = traffic_so_far;
   }
   if (status.state == SandboxState::kRunning || status.state == SandboxState::kCrashed) {
     status.stored_bytes += allocated_size(folder_.scratch(manifest_.generation));
@@ -61,6 +63,8 @@ void Lifecycle::end_run(SandboxState state, std::string reason) {
   if (monitor_) {
     usage = monitor_->process().usage();
     monitor_->process().kill();
+    disconnect();
+    usage->traffic_so_far = traffic();
   }
   {
     const std::lock_guard lock(mutex_);

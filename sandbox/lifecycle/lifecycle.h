@@ -16,6 +16,10 @@
 
 namespace hutch {
 
+namespace network {
+class Gateway;
+}  // namespace network
+
 // The state machine of one sandbox. Whatever changes its state takes a turn.
 //
 //             start()              pause()
@@ -32,7 +36,7 @@ class Lifecycle : public GuestLink {
   Lifecycle(std::shared_ptr<Home> home, std::string id);
 
   // One of these two comes first. Hold the store for start().
-  void start(const Manifest& manifest);
+  void start(const Manifest& manifest, const Lifecycle* parent);
   void recover();
 
   const std::shared_ptr<Home>& home() const { return home_; }
@@ -53,10 +57,18 @@ class Lifecycle : public GuestLink {
   void compact();
   void stop();
 
+  NetworkStatus network();
+  void change_network(const std::function<void(network::Settings&)>& edit);
+
   // Saves all that it has now, and leaves it running or paused as it was. Hold the store.
   Manifest checkpoint();
 
  private:
+  // Makes the gateway the first time. Null for an unplugged sandbox.
+  network::Gateway* open_gateway(const Manifest& manifest);
+  network::Gateway& require_gateway();
+  network::Traffic traffic() const;
+
   // The rest are called within a turn.
   void pause_now();
   void wake_now(WakeMode mode);
@@ -69,6 +81,8 @@ class Lifecycle : public GuestLink {
   void thaw_after_failure();
   void ask_guest_to_sync();
   void release_volumes();
+  void reconnect(Monitor& monitor);
+  void disconnect();
   void begin_run(std::unique_ptr<Monitor> monitor);
   void end_run(SandboxState state, std::string reason = {});
   void notice_crash();
@@ -91,6 +105,9 @@ class Lifecycle : public GuestLink {
   SandboxStatus status_{.state = SandboxState::kPaused};
   Manifest manifest_;
   std::shared_ptr<Monitor> monitor_;
+
+  // Set once, under the mutex alone.
+  std::shared_ptr<network::Gateway> gateway_;
 };
 
 }  // namespace hutch

@@ -32,6 +32,7 @@ bool Lifecycle::pause_if_idle(Clock::duration idle_time) {
     return false;
   }
   notice_crash();
+  activity_->note_traffic(traffic());
   if (!monitor_ || activity_->idle_time(monitor_->process().usage().cpu_time) < idle_time) {
     return false;
   }

@@ -1,6 +1,7 @@
 // The part of Lifecycle that brings a sandbox to run.
 
 #include "base/fail.h"
+#include "network/gateway.h"
 #include "sandbox/lifecycle/checkpoint.h"
 #include "sandbox/lifecycle/lifecycle.h"
 #include "sandbox/lifecycle/start.h"
@@ -31,9 +32,10 @@ bool blames_saved_machine(ErrorCode code) {
 }  // namespace
 
 void Lifecycle::run(const Manifest& manifest, std::optional<Durability> write_manifest_as) {
-  StartedMachine started =
-      start_machine(*home_, folder_, manifest, home_->options().monitor_lifetime);
+  StartedMachine started;
   try {
+    started = start_machine(*home_, folder_, manifest, home_->options().monitor_lifetime,
+                            open_gateway(manifest));
     if (write_manifest_as) {
       write_manifest(folder_.manifest(), manifest, *write_manifest_as);
     }
@@ -41,7 +43,10 @@ void Lifecycle::run(const Manifest& manifest, std::optional<Durability> write_ma
         ::rename(folder_.starting_scratch().c_str(), folder_.scratch(manifest.generation).c_str()),
         "name the scratch file of sandbox {}", id_);
   } catch (const Error&) {
-    started.monitor->process().kill();
+    if (started.monitor) {
+      started.monitor->process().kill();
+    }
+    disconnect();
     throw;
   }
   sync_soon(home_->launcher().background(), folder_);
@@ -52,8 +57,16 @@ void Lifecycle::run(const Manifest& manifest, std::optional<Durability> write_ma
   begin_run(std::move(started.monitor));
 }
 
-void Lifecycle::start(const Manifest& manifest) {
+void Lifecycle::start(const Manifest& manifest, const Lifecycle* parent) {
   const std::lock_guard turn(turns_);
+  if (parent != nullptr && manifest.network) {
+    std::unique_lock lock(parent->mutex_);
+    const std::shared_ptr<network::Gateway> original = parent->gateway_;
+    lock.unlock();
+    if (original) {
+      open_gateway(manifest)->inherit_names(*original);
+    }
+  }
   make_private_directories(folder_.path());
   try {
     run(manifest, Durability::kCached);
@@ -126,6 +139,7 @@ void Lifecycle::roll_back(const std::string& snapshot_id) {
   manifest.generation = manifest_.generation + 1;
   manifest.volumes = manifest_.volumes;
   manifest.environment = manifest_.environment;
+  manifest.network = manifest_.network;
   mark_volumes_stale(manifest);
 
   if (status_.state == SandboxState::kRunning) {
@@ -148,6 +162,7 @@ void Lifecycle::recover() {
       end_run(SandboxState::kPaused);
     } else if (monitor) {
       catch_up(*monitor);
+      reconnect(*monitor);
       begin_run(std::move(monitor));
     } else {
       end_run(SandboxState::kCrashed,

@@ -1,6 +1,7 @@
 #include "sandbox/lifecycle/start.h"
 
 #include "base/fail.h"
+#include "network/gateway.h"
 #include "sandbox/lifecycle/volumes.h"
 #include "sandbox/monitor/launcher.h"
 #include "vmm/layout.h"
@@ -42,6 +43,9 @@ vmm::MachineSpec describe_machine(Home& home, const RunFolder& folder, const Man
         .state = store.verify(manifest.machine->state),
         .memory_layers = store.open_all(manifest.machine->memory),
     };
+    if (manifest.machine->working_set) {
+      spec.restore->working_set = store.open(*manifest.machine->working_set);
+    }
   } else {
     spec.boot = {
         .kernel = open_file(home.options().assets.kernel, O_RDONLY),
@@ -51,24 +55,14 @@ vmm::MachineSpec describe_machine(Home& home, const RunFolder& folder, const Man
   }
   spec.file_disks.push_back(
       {.slot = vmm::kImageSlot, .file = store.open(manifest.image), .read_only = true});
+  spec.disk_limit = {.bytes_per_second = home.options().disk_bytes_per_second,
+                     .operations_per_second = home.options().disk_operations_per_second};
   spec.root_disk = {
       .size = manifest.shape.disk,
       .layers = store.open_all(manifest.disk),
       .scratch = make_scratch(folder.starting_scratch()),
   };
   return spec;
-}
-
-GuestSetup describe_guest(const RunFolder& folder, const Manifest& manifest) {
-  GuestSetup setup{
-      .host_name = folder.path().filename(),
-      .disk_size = manifest.shape.disk,
-      .new_identity = !manifest.saved_by_itself,
-  };
-  for (const auto& [name, value] : manifest.environment) {
-    setup.environment.push_back(fmt::format("{}={}", name, value));
-  }
-  return setup;
 }
 
 // A booting guest refuses streams until its agent listens.
@@ -95,6 +89,23 @@ GuestControl prepare_guest(const Monitor& monitor, const GuestSetup& setup, Dead
 
 }  // namespace
 
+GuestSetup describe_guest(const RunFolder& folder, const Manifest& manifest,
+                          const network::Gateway* gateway) {
+  GuestSetup setup{
+      .host_name = folder.path().filename(),
+      .disk_size = manifest.shape.disk,
+      .unplugged = gateway == nullptr,
+  };
+  for (const auto& [name, value] : manifest.environment) {
+    setup.environment.push_back(fmt::format("{}={}", name, value));
+  }
+  if (gateway != nullptr) {
+    std::ranges::move(gateway->guest_environment(), std::back_inserter(setup.environment));
+    setup.trusted_roots = gateway->guest_roots();
+  }
+  return setup;
+}
+
 Fd make_scratch(const Path& path) {
   ::unlink(path.c_str());
   return open_file(path, O_RDWR | O_CREAT | O_EXCL);
@@ -105,11 +116,12 @@ Deadline agent_deadline() {
 }
 
 StartedMachine start_machine(Home& home, const RunFolder& folder, const Manifest& manifest,
-                             MonitorLifetime lifetime) {
+                             MonitorLifetime lifetime, network::Gateway* gateway) {
   // The monitor confines itself while its files are opened.
-  std::unique_ptr<Monitor> monitor = home.launcher().launch(folder, lifetime);
+  std::unique_ptr<Monitor> monitor = home.launcher().launch(folder, manifest.shape, lifetime);
   try {
     vmm::MachineSpec spec = describe_machine(home, folder, manifest);
+    spec.tap = gateway != nullptr ? gateway->connect() : Fd();
     const VolumePlan volumes(home.store(), manifest);
     volumes.add_remembered_disks(spec);
     if (has_writable_volume(manifest)) {
@@ -120,7 +132,11 @@ StartedMachine start_machine(Home& home, const RunFolder& folder, const Manifest
 
     const auto boot_time = manifest.machine ? 0 : manifest.shape.memory / kGiB + 1;
     const Deadline deadline = agent_deadline() + boot_time * kBootPatiencePerGiB;
-    GuestControl guest = prepare_guest(*monitor, describe_guest(folder, manifest), deadline);
+    GuestSetup setup = describe_guest(folder, manifest, gateway);
+    setup.new_identity = !manifest.saved_by_itself;
+    // A template has never had a link.
+    setup.new_link = manifest.machine && !manifest.machine->state.shared;
+    GuestControl guest = prepare_guest(*monitor, setup, deadline);
     volumes.mount_the_rest(*monitor, guest);
     return {.monitor = std::move(monitor), .agent_stream = std::move(guest).release()};
   } catch (const Error& error) {

@@ -9,6 +9,10 @@
 
 namespace hutch {
 
+namespace network {
+class Gateway;
+}  // namespace network
+
 struct StartedMachine {
   std::unique_ptr<Monitor> monitor;
   // Open and idle, for the first call to use.
@@ -17,9 +21,14 @@ struct StartedMachine {
 
 // The one way in which a template, a create, a wake, a fork and a rollback all start: restores the
 // manifest's machine, or boots its disk if it has none, and makes the guest ready for a command.
-// The guest's writes go to the folder's starting_scratch(). Hold the store.
+// The guest's writes go to the folder's starting_scratch(). Hold the store. With no gateway, the
+// machine is unplugged.
 StartedMachine start_machine(Home& home, const RunFolder& folder, const Manifest& manifest,
-                             MonitorLifetime lifetime);
+                             MonitorLifetime lifetime, network::Gateway* gateway = nullptr);
+
+// What a guest that is running may be told at any time.
+GuestSetup describe_guest(const RunFolder& folder, const Manifest& manifest,
+                          const network::Gateway* gateway);
 
 // An empty file in place of any that was there, which a dying monitor may still have open.
 Fd make_scratch(const Path& path);

@@ -19,7 +19,7 @@ namespace {
 HubOptions hub_options() {
   return {.helper = helper_path(),
           .folder = World::get().folder() / random_id(),
-          .name_servers = {Address::of("198.51.100.2")},
+          .site = {.name_servers = {"198.51.100.2"}},
           .log = Log::to_stderr()};
 }
 

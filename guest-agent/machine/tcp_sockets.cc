@@ -1,0 +1,76 @@
+#include "guest-agent/machine/tcp_sockets.h"
+
+#include <linux/inet_diag.h>
+#include <linux/netlink.h>
+#include <linux/sock_diag.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "base/fail.h"
+#include "base/io.h"
+
+// See sock_diag(7).
+
+namespace hutch::agent {
+namespace {
+
+// Those that still expect data. In the others a program can read to the end that its peer sent.
+constexpr uint32_t kOpenStates = 1 << TCP_ESTABLISHED | 1 << TCP_FIN_WAIT1 | 1 << TCP_FIN_WAIT2;
+
+void send_request(const Fd& netlink, uint16_t type, uint16_t flags, uint8_t family,
+                  const inet_diag_sockid& id = {}) {
+  const struct {
+    nlmsghdr header;
+    inet_diag_req_v2 body;
+  } request{{.nlmsg_len = sizeof request,
+             .nlmsg_type = type,
+             .nlmsg_flags = static_cast<uint16_t>(NLM_F_REQUEST | flags)},
+            {.sdiag_family = family,
+             .sdiag_protocol = IPPROTO_TCP,
+             .idiag_states = kOpenStates,
+             .id = id}};
+  write_all(netlink.get(), bytes_of(request));
+}
+
+void list_connections(const Fd& netlink, uint8_t family, std::vector<inet_diag_msg>& found) {
+  send_request(netlink, SOCK_DIAG_BY_FAMILY, NLM_F_DUMP, family);
+  alignas(nlmsghdr) std::array<std::byte, 8192> buffer{};
+  for (;;) {
+    size_t size = read_some(netlink.get(), buffer);
+    for (auto* reply = reinterpret_cast<nlmsghdr*>(buffer.data()); NLMSG_OK(reply, size);
+         reply = NLMSG_NEXT(reply, size)) {
+      if (reply->nlmsg_type != SOCK_DIAG_BY_FAMILY) {
+        return;
+      }
+      found.push_back(*static_cast<const inet_diag_msg*>(NLMSG_DATA(reply)));
+    }
+  }
+}
+
+}  // namespace
+
+void abort_connections_from(const std::vector<in6_addr>& sources) {
+  const Fd netlink(check(::socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG),
+                         "open a netlink socket"));
+  std::vector<inet_diag_msg> connections;
+  list_connections(netlink, AF_INET, connections);
+  list_connections(netlink, AF_INET6, connections);
+
+  for (const inet_diag_msg& connection : connections) {
+    const size_t size = connection.idiag_family == AF_INET ? sizeof(in_addr) : sizeof(in6_addr);
+    const auto is_source = [&](const void* address) {
+      return std::ranges::any_of(sources, [&](const in6_addr& source) {
+        return std::memcmp(address, bytes_of(source).last(size).data(), size) == 0;
+      });
+    };
+    if (is_source(connection.id.idiag_src) && !is_source(connection.id.idiag_dst)) {
+      send_request(netlink, SOCK_DESTROY, 0, connection.idiag_family, connection.id);
+    }
+  }
+}
+
+}  // namespace hutch::agent

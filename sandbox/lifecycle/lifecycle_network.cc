@@ -1,0 +1,96 @@
+// The part of Lifecycle that keeps a sandbox's gateway.
+
+#include "base/fail.h"
+#include "network/gateway.h"
+#include "sandbox/lifecycle/lifecycle.h"
+#include "sandbox/lifecycle/network.h"
+#include "sandbox/lifecycle/start.h"
+
+namespace hutch {
+namespace {
+
+// A guest that has not taken its new set-up by then gets it at its next wake.
+constexpr auto kSetUpPatience = std::chrono::seconds(30);
+
+}  // namespace
+
+network::Gateway* Lifecycle::open_gateway(const Manifest& manifest) {
+  const std::lock_guard lock(mutex_);
+  if (!gateway_ && manifest.network) {
+    gateway_ =
+        std::make_shared<network::Gateway>(home_->hub(), unsealed(*home_, *manifest.network));
+  }
+  return gateway_.get();
+}
+
+network::Gateway& Lifecycle::require_gateway() {
+  network::Gateway* const gateway = open_gateway(manifest());
+  if (gateway == nullptr) {
+    fail(ErrorCode::kConflict,
+         "sandbox {} is unplugged, and has no network. For one that can be turned on later, create "
+         "it with the network mode none",
+         id_);
+  }
+  return *gateway;
+}
+
+// The last owner's end of the link went with it, and reset the guest's connections.
+void Lifecycle::reconnect(Monitor& monitor) {
+  try {
+    if (network::Gateway* const gateway = open_gateway(manifest_)) {
+      monitor.attach_tap(gateway->connect());
+    }
+  } catch (const Error& error) {
+    // The guest's work is worth more than its network, which a pause and a wake will bring back.
+    home_->options().log(LogLevel::kError, "network_not_restored",
+                         {{"sandbox", id_}, {"error", error.what()}});
+  }
+}
+
+void Lifecycle::disconnect() {
+  std::unique_lock lock(mutex_);
+  const std::shared_ptr<network::Gateway> gateway = gateway_;
+  lock.unlock();
+  if (gateway) {
+    gateway->disconnect();
+  }
+}
+
+network::Traffic Lifecycle::traffic() const {
+  const std::lock_guard lock(mutex_);
+  return gateway_ ? gateway_->traffic() : network::Traffic();
+}
+
+NetworkStatus Lifecycle::network() {
+  const network::Gateway& gateway = require_gateway();
+  return {gateway.settings(), gateway.traffic(), gateway.denials()};
+}
+
+void Lifecycle::change_network(const std::function<void(network::Settings&)>& edit) {
+  const std::lock_guard turn(turns_);
+  require_not_stopped();
+  notice_crash();
+  network::Gateway& gateway = require_gateway();
+  const network::Settings before = gateway.settings();
+  network::Settings after = before;
+  edit(after);
+  check_network(*home_, after, before);
+
+  gateway.change(after, [&] {
+    Manifest manifest = manifest_;
+    manifest.network = sealed(*home_, after);
+    write_manifest(folder_.manifest(), manifest, Durability::kSynced);
+    set_manifest(std::move(manifest));
+  });
+  if (monitor_ && (after.secrets != before.secrets || after.ca_roots != before.ca_roots)) {
+    try {
+      GuestControl(monitor_->connect_to_agent())
+          .prepare(describe_guest(folder_, manifest_, &gateway), Clock::now() + kSetUpPatience);
+    } catch (const Error& error) {
+      home_->options().log(LogLevel::kWarning, "guest_not_updated",
+                           {{"sandbox", id_}, {"error", error.what()}});
+    }
+  }
+}
+
+}  // namespace hutch
