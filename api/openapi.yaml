@@ -1108,6 +1108,10 @@ components:
               path: {type: string, pattern: "^/"}
               readOnly: {type: boolean, default: false}
         network: {$ref: "#/components/schemas/NetworkSettings"}
+        unplugged:
+          type: boolean
+          default: false
+          description: Give it no network for life, which works on a host that cannot make one. Previews still work.
         coldBoot: {type: boolean, default: false, description: Boot Linux instead of restoring a template.}
 
     SpendingCap: {oneOf: [{type: number, exclusiveMinimum: 0, maximum: 1000000000}, {const: none}]}
@@ -1194,7 +1198,7 @@ components:
 
     Usage:
       type: object
-      required: [runs, runningSeconds, cpuSeconds, billedCpuSeconds, memoryGibSeconds, storageGibSeconds, storedBytes, cost]
+      required: [runs, runningSeconds, cpuSeconds, billedCpuSeconds, memoryGibSeconds, storageGibSeconds, storedBytes, bytesSent, bytesReceived, cost]
       properties:
         runs: {type: integer, description: A run lasts from a start or wake to the next pause or end.}
         runningSeconds: {type: number}
@@ -1203,6 +1207,8 @@ components:
         memoryGibSeconds: {type: number, description: Reserved while running.}
         storageGibSeconds: {type: number}
         storedBytes: {type: integer, description: At present.}
+        bytesSent: {type: integer, description: "Payload that the guest sent over its network. It has no price."}
+        bytesReceived: {type: integer}
         cost:
           type: object
           description: In dollars.

@@ -10,8 +10,11 @@ Routes file_routes();
 Routes key_routes();
 Routes lifecycle_routes();
 Routes mcp_routes();
+Routes network_routes();
+Routes port_routes();
 Routes process_routes();
 Routes sandbox_routes();
+Routes secret_routes();
 Routes service_routes();
 Routes snapshot_routes();
 Routes tool_routes();
@@ -28,6 +31,9 @@ inline Routes all_routes() {
            lifecycle_routes(),
            snapshot_routes(),
            volume_routes(),
+           network_routes(),
+           port_routes(),
+           secret_routes(),
            usage_routes(),
            key_routes(),
            mcp_routes(),

@@ -1,6 +1,7 @@
 #include "api/sandbox_json.h"
 
 #include "api/format.h"
+#include "api/network_json.h"
 #include "api/process_json.h"
 #include "sandbox/fleet/checks.h"
 
@@ -45,6 +46,21 @@ std::optional<double> read_spending_cap(const Input& input) {
   return input.number("spendingCap", 0, kMaxSpendingCap);
 }
 
+std::optional<network::Settings> read_new_network(const Input& input) {
+  const std::optional<Input> given = input.object("network", network_fields());
+  if (input.flag("unplugged").value_or(false)) {
+    if (given) {
+      input.refuse("network", "cannot be given for a sandbox that is unplugged");
+    }
+    return std::nullopt;
+  }
+  network::Settings settings;
+  if (given) {
+    read_network(*given, settings);
+  }
+  return settings;
+}
+
 Json mounts_json(const std::vector<MountInfo>& mounts) {
   Json::Array items;
   for (const MountInfo& mount : mounts) {
@@ -63,6 +79,7 @@ const FieldNames& create_fields() {
       "name",     "getOrCreate", "cpus",     "memory",           "disk",
       "image",    "env",         "labels",   "idlePauseSeconds", "leaseSeconds",
       "keepDays", "spendingCap", "snapshot", "volumes",          "coldBoot",
+      "network", "unplugged",
   };
   return kFields;
 }
@@ -86,6 +103,7 @@ CreateRequest read_create_request(const Input& input) {
   request.volumes = read_mounts(input);
   request.lease = read_whole_seconds(input, "leaseSeconds");
   request.cold_boot = input.flag("coldBoot").value_or(false);
+  request.network = read_new_network(input);
   return request;
 }
 

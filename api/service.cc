@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "api/call.h"
+#include "api/preview_proxy.h"
 #include "api/problem.h"
 #include "api/routes.h"
 #include "base/fail.h"
@@ -63,6 +64,12 @@ std::vector<http::Listener> Service::listeners() {
     listeners.push_back({std::move(options_.tcp_socket),
                          [this](http::Exchange& exchange) { handle(exchange, Door::kTcp); },
                          options_.tls});
+  }
+  if (options_.previews) {
+    const auto serve = [this, site = *options_.previews](http::Exchange& exchange) {
+      serve_preview(exchange, fleet_.previews(), site);
+    };
+    listeners.push_back({std::move(options_.preview_socket), serve, options_.preview_tls});
   }
   return listeners;
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "api/mcp.h"
+#include "api/preview_site.h"
 #include "api/router.h"
 #include "base/error.h"
 #include "base/event_fd.h"
@@ -23,6 +24,10 @@ struct ServiceOptions {
   std::optional<http::TlsContext> tls;
   // The web pages, such as "https://app.example", whose requests are not refused.
   std::vector<std::string> allowed_origins;
+  // Previews have a socket of their own, so that no guest's page shares an origin with the API.
+  std::optional<PreviewSite> previews;
+  Fd preview_socket;
+  std::optional<http::TlsContext> preview_tls;
   // "hardware" or "emulated".
   std::string host_kind;
   // Under `hutch vm`, which makes no second sandbox and pauses none as it ends.

@@ -46,6 +46,8 @@ Json usage_json(const Usage& usage, const Rates& rates) {
       {"memoryGibSeconds", usage.memory_gib_seconds},
       {"storageGibSeconds", usage.storage_gib_seconds},
       {"storedBytes", usage.stored_bytes},
+      {"bytesSent", usage.bytes_sent},
+      {"bytesReceived", usage.bytes_received},
       {"cost", Json::Object{{"cpu", cost.cpu},
                             {"memory", cost.memory},
                             {"storage", cost.storage},

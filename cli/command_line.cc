@@ -28,6 +28,10 @@ class Formatter : public CLI::Formatter {
   bool takes_command_;
 };
 
+bool is_on(const std::string& word) {
+  return word != "false" && word != "0";
+}
+
 }  // namespace
 
 CommandLine::CommandLine(std::string name, std::string_view summary, std::vector<std::string> words)
@@ -52,7 +56,16 @@ void CommandLine::arguments(std::string name, std::vector<std::string>& values, 
 void CommandLine::flag(std::string names, bool& value, std::string help) {
   parameters_.push_back(
       {Kind::kFlag, std::move(names), "", std::move(help),
-       [&value](const std::string& word) { value = word != "false" && word != "0"; }});
+       [&value](const std::string& word) { value = is_on(word); }});
+}
+
+void CommandLine::flag(std::string names, std::function<void()> on_given, std::string help) {
+  const auto set = [on_given = std::move(on_given)](const std::string& word) {
+    if (is_on(word)) {
+      on_given();
+    }
+  };
+  parameters_.push_back({Kind::kFlag, std::move(names), "", std::move(help), set});
 }
 
 void CommandLine::option(std::string names, std::string value_name, Setter set, std::string help) {

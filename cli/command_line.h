@@ -49,6 +49,7 @@ class CommandLine {
 
   // `names` is such as "-t,--tty", and `value_name` such as "SECONDS".
   void flag(std::string names, bool& value, std::string help);
+  void flag(std::string names, std::function<void()> on_given, std::string help);
   void option(std::string names, std::string value_name, std::optional<std::string>& value,
               std::string help);
   // May be given many times.
@@ -83,6 +84,9 @@ class CommandLine {
 
 // Throws UsageError.
 double parse_number(const std::string& value);
+
+// Takes a size such as 4G.
+CommandLine::Setter size_setter(uint64_t& size);
 
 // Setters that fill in a field of a request's body, whose values the service checks.
 CommandLine::Setter text_field(Json& body, std::string field);

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "base/error.h"
-
 namespace hutch::cli {
 
 FleetFlags::FleetFlags(CommandLine& line) {
@@ -17,24 +15,26 @@ FleetFlags::FleetFlags(CommandLine& line) {
     add(line, flag, "DOLLARS", fmt::format("The price of {} ({})", unit, rate), set);
   };
   const auto add_floor = [&](const std::string& flag, uint64_t& floor, std::string_view what) {
-    const auto set = [&floor](const std::string& value) {
-      try {
-        floor = parse_size(value);
-      } catch (const Error& error) {
-        throw UsageError(error.what());
-      }
-    };
     add(line, flag, "SIZE",
-        fmt::format("Refuse {} when the host has less ({})", what, format_size(floor)), set);
+        fmt::format("Refuse {} when the host has less ({})", what, format_size(floor)),
+        size_setter(floor));
   };
   add_rate("--cpu-rate", rates_.vcpu_hour, "a vCPU-hour");
   add_rate("--memory-rate", rates_.memory_gib_hour, "a GiB-hour of memory");
   add_rate("--storage-rate", rates_.storage_gib_month, "a GiB-month stored");
   add_floor("--min-free-memory", admission_.min_free_memory, "creates, forks and wakes");
   add_floor("--min-free-disk", admission_.min_free_disk, "creates, forks and snapshots");
+  const auto append_to = [](std::vector<std::string>& list) {
+    return [&list](const std::string& value) { list.push_back(value); };
+  };
+  add(line, "--name-server", "ADDRESS", "Resolve sandboxes' names here (as resolv.conf says)",
+      append_to(site_.name_servers));
+  add(line, "--close", "RANGE", "Let no sandbox's rule open these addresses; may be repeated",
+      append_to(site_.closed));
 }
 
 FleetOptions FleetFlags::options(HomeOptions home) const {
+  home.network = site_;
   return {.home = std::move(home), .rates = rates_, .admission = admission_};
 }
 

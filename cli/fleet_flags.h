@@ -8,7 +8,7 @@
 
 namespace hutch::cli {
 
-// The flags of `hutch serve` for rates and admission.
+// The flags of `hutch serve` for rates, admission and all sandboxes' networks.
 class FleetFlags {
  public:
   explicit FleetFlags(CommandLine& line);
@@ -23,6 +23,7 @@ class FleetFlags {
 
   Rates rates_;
   AdmissionLimits admission_;
+  network::Site site_{.spare_links = 8};
   std::vector<std::string> arguments_;
 };
 

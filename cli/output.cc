@@ -76,6 +76,14 @@ std::string text_or_dash(const http::Json& text) {
   return text.is_null() ? "-" : text.text();
 }
 
+std::string list_or_dash(const http::Json& texts) {
+  std::string list;
+  for (const http::Json& text : texts.items()) {
+    list += (list.empty() ? "" : ", ") + text.text();
+  }
+  return list.empty() ? "-" : list;
+}
+
 void print_created(const http::Json& created, bool as_json) {
   if (as_json) {
     print_json(created);

@@ -24,6 +24,8 @@ void print_table(const std::vector<Row>& rows);
 
 // For a cell whose value may be null.
 std::string text_or_dash(const http::Json& text);
+// For one whose value is a list of texts.
+std::string list_or_dash(const http::Json& texts);
 
 // What a command made: its id on a line, or all about it as JSON.
 void print_created(const http::Json& created, bool as_json);

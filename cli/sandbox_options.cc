@@ -1,6 +1,7 @@
 #include "cli/sandbox_options.h"
 
 #include "base/text.h"
+#include "cli/network_options.h"
 
 namespace hutch::cli {
 
@@ -46,6 +47,8 @@ void add_sandbox_options(CommandLine& line, Json& body) {
   line.option("--from", "SNAPSHOT", text_field(body, "snapshot"), "Start from this snapshot");
   line.option("-v,--volume", "NAME:/PATH[:ro]", mount_field(body), "Mount a volume; up to 8 times");
   add_policy_options(line, body);
+  add_network_options(line, body);
+  line.flag("--unplugged", [&body] { body.set("unplugged", true); }, "Give it no network for life");
 }
 
 void add_policy_options(CommandLine& line, Json& body) {

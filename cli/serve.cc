@@ -1,7 +1,11 @@
 #include <poll.h>
+
 #include "cli/commands.h"
 #include "cli/fleet_flags.h"
+#include "cli/monitor_flags.h"
+#include "cli/preview_flags.h"
 #include "cli/serving.h"
+#include "host/cgroup.h"
 #include "host/emulated/link.h"
 #include "host/emulated/service.h"
 #include "host/emulated/tcp_address.h"
@@ -14,33 +18,35 @@ namespace hutch::cli {
 namespace {
 
 struct ServeFlags {
-  explicit ServeFlags(CommandLine& line) : readiness(line), fleet(line) {
+  explicit ServeFlags(CommandLine& line)
+      : readiness(line), fleet(line), monitors(line), previews(line) {
     line.option("--socket", "PATH", socket, "The Unix socket (hutch.sock in HUTCH_HOME)");
     line.option("--listen", "HOST:PORT", listen, "Also serve on TCP, where calls need an API key");
     line.option("--tls-cert", "FILE", certificate, "The PEM certificate chain for --listen");
     line.option("--tls-key", "FILE", key, "Its PEM private key");
     line.flag("--no-tls", no_tls, "Allow plain HTTP beyond loopback, as behind a proxy");
     line.option("--allow-origin", "ORIGIN", origins, "Admit requests from this web origin");
+    line.option("--secrets-key", "FILE", secrets_key,
+                "32 random bytes to encrypt secrets with (network/key in HUTCH_HOME)");
     line.flag("--emulated", emulated,
               "Run on an emulated host, where there is no hardware virtualization");
     line.parse();
     if (certificate.has_value() != key.has_value() || (certificate && !listen)) {
       line.refuse("--tls-cert and --tls-key go together, and with --listen");
     }
-    if (listen && !certificate && !no_tls && !is_loopback(host::TcpAddress::parse(*listen).host)) {
+    if (listen && !certificate && !no_tls && !host::TcpAddress::parse(*listen).is_loopback()) {
       line.refuse(
           "API keys would cross the network in the clear; give --tls-cert and --tls-key, or "
           "--no-tls");
     }
-  }
-
-  static bool is_loopback(const std::string& host) {
-    return host == "localhost" || host == "::1" ||
-           (host.starts_with("127.") && host.find_first_not_of("0123456789.") == std::string::npos);
+    previews.check(line, no_tls);
   }
 
   Readiness readiness;
   FleetFlags fleet;
+  MonitorFlags monitors;
+  PreviewFlags previews;
+  std::optional<std::string> secrets_key;
   std::optional<std::string> socket;
   std::optional<std::string> listen;
   std::optional<std::string> certificate;
@@ -53,6 +59,7 @@ struct ServeFlags {
 int serve_on_emulated_host(ServeFlags& flags, const Path& home, const Path& socket) {
   host::EmulatedServiceOptions options{
       .home = home, .socket = socket, .arguments = flags.fleet.arguments()};
+  std::ranges::copy(flags.monitors.arguments(), std::back_inserter(options.arguments));
   const auto pass = [&](const std::string& flag, const std::string& value) {
     options.arguments.insert(options.arguments.end(), {flag, value});
   };
@@ -67,6 +74,17 @@ int serve_on_emulated_host(ServeFlags& flags, const Path& home, const Path& sock
     pass_file("--tls-cert", *flags.certificate);
     pass_file("--tls-key", *flags.key);
   }
+  options.listen_flags.push_back({"--preview-listen", flags.previews.listen.value_or("")});
+  if (flags.previews.domain) {
+    pass("--preview-domain", *flags.previews.domain);
+  }
+  if (flags.previews.certificate && flags.previews.key) {
+    pass_file("--preview-cert", *flags.previews.certificate);
+    pass_file("--preview-key", *flags.previews.key);
+  }
+  if (flags.secrets_key) {
+    pass_file("--secrets-key", *flags.secrets_key);
+  }
   if (flags.no_tls) {
     options.arguments.emplace_back("--no-tls");
   }
@@ -77,11 +95,28 @@ int serve_on_emulated_host(ServeFlags& flags, const Path& home, const Path& sock
   return host::serve_emulated(options);
 }
 
+std::unique_ptr<host::MonitorCgroup> set_up_quotas(const Path& home, const Log& log) {
+  std::string reason = "no cgroup is delegated; see `hutch doctor`";
+  try {
+    if (const std::optional<Path> delegated = host::find_delegated_cgroup()) {
+      return std::make_unique<host::MonitorCgroup>(*delegated, home);
+    }
+  } catch (const Error& error) {
+    reason = error.what();
+  }
+  log(LogLevel::kWarning, "no_quotas", {{"reason", reason}});
+  return nullptr;
+}
+
 int serve_here(ServeFlags& flags, const Path& home, const Path& socket) {
-  host::require_kvm();
   host::raise_descriptor_limit();
   const Signals signals({SIGINT, SIGTERM, SIGHUP, SIGUSR2});
   const Log log = Log::to_stderr();
+  HomeOptions home_options = flags.monitors.options(home, log);
+  const std::unique_ptr<host::MonitorCgroup> quotas = set_up_quotas(home, log);
+  if (quotas) {
+    home_options.cgroup = quotas->path();
+  }
 
   api::ServiceOptions options{
       .allowed_origins = flags.origins, .host_kind = std::string(host::host_kind()), .log = log};
@@ -95,7 +130,12 @@ int serve_here(ServeFlags& flags, const Path& home, const Path& socket) {
     address.port = http::local_port(options.tcp_socket.get());
     url = (options.tls ? "https://" : "http://") + address.text();
   }
-  Fleet fleet(flags.fleet.options({.path = home, .log = log}));
+  flags.previews.apply(options);
+  if (flags.secrets_key) {
+    // A mistyped path must not make a new key.
+    home_options.network.key_file = std::filesystem::canonical(*flags.secrets_key);
+  }
+  Fleet fleet(flags.fleet.options(std::move(home_options)));
   options.local_socket = http::listen_privately(socket);
   const SocketFile socket_file(socket);
   api::Service service(fleet, std::move(options));
@@ -118,6 +158,9 @@ int serve(CommandLine& line) {
   const Path socket =
       flags.socket ? std::filesystem::absolute(*flags.socket) : host::service_socket(home);
   const host::ServiceLock lock(home);
+  if (!flags.previews.listen) {
+    flags.previews.listen = local_preview_address(home);
+  }
   return flags.emulated ? serve_on_emulated_host(flags, home, socket)
                         : serve_here(flags, home, socket);
 }

@@ -20,11 +20,13 @@ Row usage_row(std::string id, std::string name, const Json& usage) {
           figure("billedCpuSeconds"),
           figure("memoryGibSeconds"),
           format_size(usage["storedBytes"].integer()),
+          format_size(usage["bytesSent"].integer()),
+          format_size(usage["bytesReceived"].integer()),
           fmt::format("${:.4f}", usage["cost"]["total"].number())};
 }
 
 void print_report(const Json& report) {
-  std::vector<Row> rows{{"ID", "NAME", "RUNS", "CPU-S", "BILLED CPU-S", "GIB-S", "STORED", "COST"}};
+  std::vector<Row> rows{{"ID", "NAME", "RUNS", "CPU-S", "BILLED CPU-S", "GIB-S", "STORED", "SENT", "RECEIVED", "COST"}};
   for (const Json& sandbox : report["sandboxes"].items()) {
     rows.push_back(usage_row(sandbox["id"].text(), text_or_dash(sandbox["name"]), sandbox));
   }

@@ -1,6 +1,8 @@
 #include "api/sandbox_json.h"
 #include "cli/commands.h"
+#include "cli/monitor_flags.h"
 #include "cli/output.h"
+#include "cli/preview_flags.h"
 #include "cli/sandbox_options.h"
 #include "cli/serving.h"
 #include "host/virtualization.h"
@@ -26,24 +28,28 @@ int vm(CommandLine& line) {
   line.option("-e,--env", "KEY=VALUE", pair_field(body, "env"),
               "Set a variable for every command; may be repeated");
   Readiness readiness(line);
+  MonitorFlags monitors(line);
+  PreviewFlags previews(line);
   line.parse();
+  previews.check(line, /*allows_plain=*/false);
   if (!socket) {
     line.refuse("--socket is required");
   }
   body.set("name", name.value_or("vm"));
   const CreateRequest request = api::read_create_request(api::Input(body, api::create_fields()));
 
-  host::require_kvm();
   const Signals signals({SIGINT, SIGTERM, SIGHUP});
   const Log log = Log::to_stderr();
-  Fd listener = http::listen_privately(*socket);
+  const HomeOptions home = monitors.options(default_home_path(), log);
+  api::ServiceOptions options{.local_socket = http::listen_privately(*socket),
+                              .host_kind = std::string(host::host_kind()),
+                              .single_sandbox = true,
+                              .log = log};
   const SocketFile socket_file(*socket);
-  Fleet fleet({.kind = FleetKind::kPrivate, .home = {.path = default_home_path(), .log = log}});
+  previews.apply(options);
+  Fleet fleet({.kind = FleetKind::kPrivate, .home = home});
   const std::shared_ptr<Member> member = fleet.create(Owner::administrator(), request);
-  const api::Service service(fleet, {.local_socket = std::move(listener),
-                                     .host_kind = std::string(host::host_kind()),
-                                     .single_sandbox = true,
-                                     .log = log});
+  const api::Service service(fleet, std::move(options));
   print(member->id() + "\n");
   readiness.announce();
 

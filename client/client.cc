@@ -139,6 +139,20 @@ std::unique_ptr<http::Call> Client::begin_upload(std::string method, const http:
   return std::make_unique<http::Call>(connections_, request, http::Framing::of(std::nullopt), stop);
 }
 
+std::unique_ptr<http::Call> Client::upgrade_to_tcp(const http::Target& target,
+                                                   const std::stop_token& stop) {
+  http::Request request = head("GET", target);
+  request.headers.add("Connection", "Upgrade");
+  request.headers.add("Upgrade", "tcp");
+  auto call = std::make_unique<http::Call>(connections_, request, http::Framing::none(), stop);
+  call->request().finish();
+  if (call->response().head.status != 101) {
+    accepted(*call);
+    fail(ErrorCode::kUnavailable, "something on the way to the service does not pass upgrades on");
+  }
+  return call;
+}
+
 Error problem_error(const Json& problem) {
   return {parse_error_code(problem["code"].text()).value_or(ErrorCode::kInternal),
           problem["detail"].text()};

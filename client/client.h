@@ -45,6 +45,10 @@ class Client {
   std::unique_ptr<http::Call> begin_upload(std::string method, const http::Target& target,
                                            const std::stop_token& stop = {});
 
+  // A call whose stream() carries raw bytes from here on.
+  std::unique_ptr<http::Call> upgrade_to_tcp(const http::Target& target,
+                                             const std::stop_token& stop = {});
+
  private:
   http::Request head(std::string method, const http::Target& target) const;
 

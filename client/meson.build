@@ -4,6 +4,7 @@ client_lib = static_library(
   'copy_in.cc',
   'copy_out.cc',
   'leased_sandbox.cc',
+  'port_forward.cc',
   'remote_sandbox.cc',
   dependencies: http_dep,
 )

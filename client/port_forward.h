@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <thread>
+
+#include "client/client.h"
+
+namespace hutch::client {
+
+// Joins each connection that a listener accepts to a port in a sandbox, until it is destroyed.
+class PortForward {
+ public:
+  // Is told, on any thread, why a connection could not be made.
+  using FailureHandler = std::function<void(const Error& error)>;
+
+  PortForward(Client& service, const std::string& sandbox, uint16_t port, Fd listener,
+              FailureHandler on_failure);
+
+ private:
+  void accept_all(const std::stop_token& stop) const;
+  void carry(Fd socket, const std::stop_token& stop) const;
+
+  Client& service_;
+  http::Target target_;
+  Fd listener_;
+  FailureHandler on_failure_;
+  std::jthread acceptor_;
+};
+
+}  // namespace hutch::client
