@@ -1,0 +1,54 @@
+import contextlib
+import random
+
+import pytest
+from harness.api import DEFAULT
+
+from . import mirror
+from .certificates import Authority
+from .world import CERTIFIED_NAMES, make_world
+
+
+@pytest.fixture(scope="package")
+def authority():
+    return Authority()
+
+
+@pytest.fixture(scope="package")
+def served_files(authority, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("served")
+    (folder / "server.pem").write_text(authority.issue(*CERTIFIED_NAMES))
+    mirror.fill(folder / "www", tmp_path_factory.mktemp("scratch"))
+    (folder / "www/large").write_bytes(random.Random(1).randbytes(4 << 20))
+    return folder
+
+
+@pytest.fixture(scope="package")
+def shared_world(host, served_files):
+    with contextlib.ExitStack() as stack:
+        yield make_world(host, stack, served_files)
+
+
+@pytest.fixture
+def world(shared_world):
+    """The host's network, whose servers have seen nothing yet."""
+    shared_world.take_seen()
+    return shared_world
+
+
+@pytest.fixture(scope="module")
+def shared_workstation(shared_service):
+    sandbox = shared_service.create(**DEFAULT, idlePauseSeconds=0)
+    yield sandbox
+    sandbox.stop()
+
+
+@pytest.fixture
+def workstation(shared_workstation, service, authority):
+    """A sandbox with curl, git, Python and Node.js. It trusts the world's servers.
+
+    A module's tests share it, because each program's first run is slow.
+    """
+    settings = {"mode": "public", "allow": [], "deny": [], "secrets": [], "caRoots": authority.root}
+    shared_workstation.call("PATCH", "/network", settings)
+    return shared_workstation
