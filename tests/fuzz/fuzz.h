@@ -41,6 +41,20 @@ class Input {
     return one_in(16) ? any<T>() : static_cast<T>(below(limit));
   }
 
+  // A sound file or message with a few bytes changed, and at times cut short.
+  std::string damage(std::string bytes) {
+    for (uint32_t left = below(6); left > 0 && !bytes.empty(); --left) {
+      // An index or a footer is at the end, behind much data.
+      const uint32_t size = bytes.size();
+      const uint32_t position = one_in(2) ? below(size) : size - 1 - below(std::min(size, 200U));
+      bytes[position] = any<char>();
+    }
+    if (one_in(8)) {
+      bytes.resize(below(bytes.size() + 1));
+    }
+    return bytes;
+  }
+
  private:
   Bytes rest_;
 };

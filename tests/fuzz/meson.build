@@ -1,4 +1,4 @@
-# Each NAME_fuzz.cc defines fuzz::run(). In a build for libFuzzer (see docs/devices.md) it becomes a
+# Each NAME_fuzz.cc defines fuzz::run(). In a build for libFuzzer (tools/fuzz) it becomes a
 # fuzzer; in any other it is a test that makes a short seeded pass.
 libfuzzer = '-fsanitize=fuzzer-no-link' in get_option('cpp_args')
 
@@ -22,10 +22,13 @@ fuzz_targets = {
   'agent_server': agent_dep,
   'balloon': hostile_driver_dep,
   'block': hostile_driver_dep,
+  'control': sandbox_dep,
   'gateway': network_dep,
   'http': api_protocol_dep,
+  'loader': vmm_dep,
   'net': hostile_driver_dep,
   'serial': devices_dep,
+  'snapshot': sandbox_dep,
   'virtio': hostile_driver_dep,
   'vsock': hostile_driver_dep,
 }
