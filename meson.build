@@ -61,5 +61,6 @@ network_helper = executable('hutch-net', network_helper_sources, dependencies: n
 
 subdir('tests/unit')
 subdir('tests/confinement')
+subdir('tests/hostile')
 subdir('tests/library')
 subdir('tests/fuzz')

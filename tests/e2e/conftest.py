@@ -94,6 +94,19 @@ def make_service(host, request, tmp_path):
 
 
 @pytest.fixture
+def restart_with(service):
+    """Restarts the run's service with flags for one test, which spares booting new templates."""
+    usual = service.flags
+
+    def restart(*flags):
+        service.flags = [*usual, *flags]
+        service.restart(signal.SIGUSR2)
+
+    yield restart
+    restart()
+
+
+@pytest.fixture
 def api(service):
     """HTTP to the service. After a restart, use `service.api`."""
     return service.api

@@ -7,24 +7,12 @@ import socket
 
 from harness import ROOT, contract, eventually, refusal
 from harness.api import MINIMAL
+from harness.events import events, output
 
 
 def problem(call, *arguments, **options):
     error = refusal(call, *arguments, **options)
     return error.status, error.code, error.problem["detail"]
-
-
-def events(response):
-    assert response.status_code == 200
-    for line in response.iter_lines():
-        event = json.loads(line)
-        contract.validate(event, {"$ref": "#/components/schemas/Event"})
-        if event["type"] != "ping":
-            yield event
-
-
-def output(stream, name="stdout"):
-    return b"".join(base64.b64decode(event["data"]) for event in stream if event["type"] == name)
 
 
 def test_the_document_and_the_route_tables_agree():

@@ -71,7 +71,7 @@ def kill(service, victim, target, monitor):
         service.stop(signal.SIGKILL)
     else:
         # The monitor changes with each wake.
-        monitor = victim.sandbox.call("GET", "/footprint")["monitorPid"] or monitor
+        monitor = victim.sandbox.monitor_pid() or monitor
         service.host.run(
             "sh", "-c", "grep -q hutch-vmm /proc/$0/comm && kill -9 $0", monitor, check=False
         )
@@ -90,7 +90,7 @@ def run_rounds(service, seed, targets):
 
     for target in targets:
         victim.sandbox.call("POST", "/wake", {})
-        monitor = victim.sandbox.call("GET", "/footprint")["monitorPid"]
+        monitor = victim.sandbox.monitor_pid()
         action = chance.choice([victim.pause, victim.pause, victim.fork])
         worker = threading.Thread(target=victim.work_until_killed, args=(action,))
         worker.start()

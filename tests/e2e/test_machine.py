@@ -9,10 +9,6 @@ from harness import ApiError, eventually
 PANIC = "sysctl vm.panic_on_oom=2; echo 1M >/sys/fs/cgroup/commands/memory.max; tail /dev/zero"
 
 
-def monitor_pid(sandbox):
-    return sandbox.call("GET", "/footprint")["monitorPid"]
-
-
 def private_memory(sandbox):
     return sandbox.call("GET", "/footprint")["privateMemory"]
 
@@ -31,7 +27,7 @@ def test_each_create_has_the_date_its_own_name_and_fresh_randomness(service, hos
 
 
 def test_a_monitor_has_its_own_namespaces_an_empty_root_and_no_privileges(sandbox, host):
-    pid = monitor_pid(sandbox)
+    pid = sandbox.monitor_pid()
     for kind in ("user", "mnt", "pid", "net", "ipc", "uts"):
         links = host.run("readlink", f"/proc/{pid}/ns/{kind}", f"/proc/self/ns/{kind}").stdout
         assert len(set(links.split())) == 2, kind

@@ -120,7 +120,7 @@ def test_a_stream_and_an_upload_pass_through_with_no_byte_lost_or_repeated(
 
 def test_a_snapshot_writes_what_changed_and_a_paused_sandbox_has_no_process(service, sandbox, host):
     sandbox.sh("head -c 10000000 /dev/urandom >change")
-    monitor = sandbox.call("GET", "/footprint")["monitorPid"]
+    monitor = sandbox.monitor_pid()
     assert 10 * MEGABYTE < sandbox.call("POST", "/pause")["lastSnapshotBytes"] < 30 * MEGABYTE
     eventually(lambda: host.run("test", "-e", f"/proc/{monitor}", check=False).returncode)
 

@@ -14,23 +14,6 @@ from harness.api import MINIMAL
 PORT = 7443
 
 
-@pytest.fixture
-def restart_with(service):
-    """Restarts the run's service with flags for one test, which spares booting new templates."""
-    usual = service.flags
-
-    def restart(*flags):
-        service.flags = [*usual, *flags]
-        service.restart(signal.SIGUSR2)
-
-    yield restart
-    restart()
-
-
-def monitor_of(sandbox):
-    return sandbox.call("GET", "/footprint")["monitorPid"]
-
-
 def usage_of(service, sandbox, **more):
     return service.api.call("GET", "/v1/usage", sandbox=sandbox.id, **more)["total"]
 
@@ -44,11 +27,11 @@ def test_a_restart_adopts_running_sandboxes_and_a_shutdown_pauses_them(service):
     settings = {"labels": {"a": "b"}, "keepDays": 9, "spendingCap": 5, "idlePauseSeconds": 0}
     sandbox = service.create(name="chat", **settings)
     sandbox.sh("sleep 100000 >/dev/null 2>&1 & echo $! >/dev/shm/pid")
-    monitor = monitor_of(sandbox)
+    monitor = sandbox.monitor_pid()
 
     for how in (signal.SIGUSR2, signal.SIGKILL):
         service.restart(how)
-        assert monitor_of(service.sandbox("chat")) == monitor
+        assert service.sandbox("chat").monitor_pid() == monitor
         assert sandbox.info().items() >= settings.items()
     assert usage_of(service, sandbox)["runs"] == 1
 
@@ -82,7 +65,7 @@ def test_a_sandbox_whose_row_was_lost_is_stopped_unless_it_was_paused(service, h
     half_made, paused = service.create(), service.create()
     paused.write("note", b"kept")
     paused.call("POST", "/pause")
-    monitor = monitor_of(half_made)
+    monitor = half_made.monitor_pid()
     service.stop(signal.SIGKILL)
     sql = f"PRAGMA foreign_keys = ON; DELETE FROM sandboxes WHERE id IN ('{half_made.id}', '{paused.id}')"
     host.run("sqlite3", service.home / "fleet.db", sql)
@@ -121,7 +104,9 @@ def test_over_tls_each_key_sees_only_its_owners_things(service, host, restart_wi
     assert httpx.get(f"{url}/v1/sandboxes", verify=trust).status_code == 401
     assert httpx.get(f"{url}/healthz", verify=trust).status_code == 200
 
-    anns, bobs = (each.post("/v1/sandboxes", json=MINIMAL | {"name": "chat"}) for each in (ann, bob))
+    anns, bobs = (
+        each.post("/v1/sandboxes", json=MINIMAL | {"name": "chat"}) for each in (ann, bob)
+    )
     path = f"/v1/sandboxes/{anns.json()['id']}"
     snapshot = ann.post(f"{path}/snapshots").json()["id"]
     assert bob.get("/v1/sandboxes").json()["sandboxes"][0]["id"] == bobs.json()["id"]

@@ -111,7 +111,9 @@ def test_an_ended_lease_stops_an_unnamed_sandbox_and_pauses_a_named_one(service)
 
 def test_a_pause_ends_the_lease_and_starts_retention(service, cli):
     shape = ["--image", "minimal", "--cpus", 1, "--memory", "256M"]
-    sandbox = service.sandbox(cli("create", *shape, "--lease", 600, "--keep-days", 7).stdout.strip())
+    sandbox = service.sandbox(
+        cli("create", *shape, "--lease", 600, "--keep-days", 7).stdout.strip()
+    )
     assert sandbox.info()["lease"]["seconds"] == 600
 
     paused = sandbox.call("POST", "/pause")

@@ -72,6 +72,9 @@ class Sandbox:
     def info(self):
         return self.call("GET")
 
+    def monitor_pid(self):
+        return self.call("GET", "/footprint")["monitorPid"]
+
     def exec(self, command, **fields):
         """Runs a shell line or an argv. `fields` go in the request as they are."""
         kind = "command" if isinstance(command, str) else "argv"

@@ -42,12 +42,14 @@ class DirectHost(Host):
 
     def __init__(self, folder):
         self.state_dir = folder
+        self._cgroup = Path("/sys/fs/cgroup") / folder.name
         self._listeners = []
 
     def wrap(self, argv):
         enter = ["nsenter", f"--target={self._init}", "--net", "--mount", "--pid", "--wd"]
         path = f"PATH={BUILD}:/usr/local/bin:/usr/sbin:/usr/bin"
-        return [*enter, "env", "-i", path, f"HUTCH_HOME={self.state_dir}/home", *argv]
+        settings = [f"HUTCH_HOME={self.state_dir}/home", f"HUTCH_CGROUP={self._cgroup}"]
+        return [*enter, "env", "-i", path, *settings, *argv]
 
     def reach_socket(self, path):
         return Path(f"/proc/{self._init}/root{path}")
@@ -59,6 +61,7 @@ class DirectHost(Host):
         return listener.getsockname()[1]
 
     def boot(self):
+        self._cgroup.mkdir()
         namespaces = ["--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]
         self._unshare = subprocess.Popen(
             ["unshare", *namespaces, "sh", "-c", INIT], stdin=DEVNULL, stdout=PIPE
@@ -71,6 +74,8 @@ class DirectHost(Host):
         if self._unshare.poll() is None:
             os.kill(self._init, signal.SIGKILL)
             self._unshare.wait()
+            for cgroup, _, _ in os.walk(self._cgroup, topdown=False):
+                os.rmdir(cgroup)
         while self._listeners:
             with self._listeners.pop() as listener:
                 listener.shutdown(socket.SHUT_RDWR)

@@ -1,3 +1,5 @@
+import contextlib
+import re
 import signal
 
 from .api import MINIMAL, Api, Sandbox
@@ -67,6 +69,19 @@ class Service:
         self.stop()
         self.host.boot()
         self.start()
+
+    @contextlib.contextmanager
+    def growing_by_at_most(self, mebibytes):
+        """Holds the service's peak memory to what it has now, and that much more."""
+
+        def peak():
+            status = self.host.read(f"/proc/{self.pid}/status").decode()
+            return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024
+
+        self.host.write(f"/proc/{self.pid}/clear_refs", "5")
+        before = peak()
+        yield
+        assert peak() - before <= mebibytes
 
     def create(self, **fields):
         """A sandbox, which is minimal unless the request's `fields` say otherwise."""

@@ -1,0 +1,99 @@
+"""Commands that go wrong in other sandboxes."""
+
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from harness.events import events, output
+
+MEGABYTE = 1000 * 1000
+KEPT = 1 << 20
+
+
+def test_a_background_child_does_not_hold_up_its_parent_and_can_go_on_writing(sandbox):
+    child = "until [ -e go ]; do sleep 0.1; done; seq 50000 && touch wrote; sleep 300"
+    assert sandbox.sh(f"({child}) & echo up") == "up"
+    sandbox.sh("touch go; until [ -e wrote ]; do sleep 0.1; done")
+
+
+def test_a_timeout_ends_the_whole_tree_and_keeps_the_output(sandbox):
+    listening = "netstat -ltn | grep -q :8000"
+    server = f"setsid httpd -p 8000; until {listening}; do sleep 0.1; done; echo serving; sleep 999"
+
+    def time_out(seconds):
+        result = sandbox.exec(server, timeoutSeconds=seconds)
+        assert (result.status, result.reply["timedOut"]) == (124, True)
+        return result.stdout
+
+    # On a slow host the time can run out before the server has started.
+    assert any(time_out(seconds) == b"serving\n" for seconds in (2, 10, 60))
+    assert sandbox.exec(listening).status == 1
+    assert "httpd" not in sandbox.sh("ps -o comm")
+
+
+def test_output_is_bytes_and_only_its_text_view_replaces_any(sandbox, cli):
+    line = r"printf 'a\000b\377\376c'"
+    assert sandbox.exec(line).stdout == b"a\0b\xff\xfec"
+    assert cli("exec", sandbox.id, "--", "sh", "-c", line, text=False).stdout == b"a\0b\xff\xfec"
+    assert sandbox.call("POST", "/exec", {"command": line})["stdout"] == "a\0b\ufffd\ufffdc"
+
+
+def test_a_character_in_two_chunks_arrives_as_one(sandbox, api):
+    body = {"command": r"printf '\344\270'; read x; printf '\226'", "openStdin": True, "id": "two"}
+    with api.stream("POST", sandbox.path + "/exec/stream", json=body) as response:
+        stream = events(response)
+        _, first = next(stream), next(stream)
+        api.post(sandbox.path + "/processes/two/stdin", content=b"\n")
+        assert (output([first]), output(stream)) == (b"\xe4\xb8", b"\x96")
+    assert sandbox.call("GET", "/processes/two/result")["stdout"] == "世"
+
+
+def test_both_streams_flow_at_once_with_input_open_and_in_bounded_memory(service, sandbox, cli):
+    size = 50 * MEGABYTE
+    zeros = "dd if=/dev/zero bs=100000 count=500 status=none"
+    arguments = ["exec", sandbox.id, "--", "sh", "-c", f"{zeros} >&2 & {zeros}; wait"]
+    with (
+        service.growing_by_at_most(16),
+        cli.popen(*arguments, stdin=subprocess.PIPE) as command,
+        ThreadPoolExecutor() as pool,
+    ):
+        sizes = list(pool.map(lambda pipe: len(pipe.read()), (command.stdout, command.stderr)))
+        assert (sizes, command.wait()) == ([size, size], 0)
+    assert sandbox.call("GET", "/footprint")["privateMemory"] < size
+
+
+def test_more_output_than_is_kept_is_marked_with_its_true_size(sandbox):
+    result = sandbox.exec("echo first; dd if=/dev/zero bs=100000 count=30; echo last")
+    assert result.reply["stdoutTruncated"]
+    assert result.reply["stdoutBytes"] == 3 * MEGABYTE + len("first\nlast\n")
+    assert result.stdout == b"first\n" + bytes(KEPT - 11) + b"last\n"
+    assert not result.reply["stderrTruncated"]
+
+
+def test_a_new_client_finds_follows_and_signals_a_process_whose_client_went_away(sandbox, api):
+    line = "trap 'echo caught; exit 7' TERM; echo ready; while :; do sleep 0.2; done"
+    body = {"command": line, "id": "job"}
+    with api.stream("POST", sandbox.path + "/exec/stream", json=body) as response:
+        assert any(event["type"] == "stdout" for event in events(response))
+
+    assert [entry["id"] for entry in sandbox.call("GET", "/processes")["processes"]] == ["job"]
+    path = sandbox.path + "/processes/job/output"
+    with api.stream("GET", path, params={"stdoutOffset": 2}) as response:
+        sandbox.call("POST", "/processes/job/signal", {"signal": "SIGTERM"})
+        *rest, last = events(response)
+    assert (output(rest), last["exit"]["exitCode"]) == (b"ady\ncaught\n", 7)
+
+
+def test_many_commands_run_at_once(sandbox):
+    count = 12
+    meet = f"touch here-$0; until [ $(ls | wc -l) = {count} ]; do sleep 1; done; echo $0"
+    with ThreadPoolExecutor(count) as pool:
+        answers = pool.map(lambda n: sandbox.sh(["sh", "-c", meet, str(n)]), range(count))
+    assert list(answers) == [str(n) for n in range(count)]
+
+
+@pytest.mark.parametrize("text", ["$(touch injected)", "a b 'c' \"d\"\n;e", "世界"])
+def test_arguments_and_variables_stay_text(sandbox, text):
+    argv = ["sh", "-c", 'printf "%s|%s" "$0" "$TEXT"', text]
+    assert sandbox.sh(argv, env={"TEXT": text}) == f"{text}|{text}"
+    assert sandbox.sh("ls") == ""

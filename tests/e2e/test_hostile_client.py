@@ -1,0 +1,78 @@
+"""Requests that no honest client sends."""
+
+import contextlib
+import json
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
+import hypothesis
+import pytest
+import schemathesis
+from harness import contract
+
+PORT = 7444
+
+# These would end the one sandbox that the others need, or leave HTTP for another protocol.
+LEFT_OUT = {"DELETE /v1/sandboxes/{id}", "GET /v1/sandboxes/{id}/ports/{port}"}
+
+
+@contextlib.contextmanager
+def raw_connection(service):
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.connect(str(service.socket))
+        yield connection
+
+
+def test_slow_huge_and_deep_requests_are_refused_in_fixed_memory(service, api):
+    def dawdle():
+        with raw_connection(service) as connection:
+            connection.sendall(b"GET /v1/info HTTP/1.1\r\nX-Slow: ")
+            return connection.makefile("rb").read()
+
+    with service.growing_by_at_most(64), ThreadPoolExecutor(20) as pool:
+        slow_replies = [pool.submit(dawdle) for _ in range(20)]
+        with raw_connection(service) as connection:
+            connection.sendall(b"POST /v1/sandboxes HTTP/1.1\r\nContent-Length: 9999999999\r\n\r\n")
+            assert b"limit_exceeded" in connection.makefile("rb").read()
+        for body in (b"[" * 1_000_000, b'{"a":' * 200_000, b"[" + b"0," * 2_000_000 + b"0]"):
+            assert api.post("/v1/sandboxes", content=body).json()["code"] == "limit_exceeded"
+        assert not any(b"200 OK" in reply.result() for reply in slow_replies)
+
+
+@pytest.mark.parametrize("examples", [2, pytest.param(40, marks=pytest.mark.full)])
+@pytest.mark.timeout(3600)
+def test_schemathesis_finds_no_server_error(service, host, restart_with, examples):
+    restart_with("--listen", f"127.0.0.1:{PORT}")
+    url = f"http://127.0.0.1:{host.reach_port(PORT)}"
+    key = json.loads(service.cli("key", "create", "stranger", "--json").stdout)
+    headers = {"Authorization": f"Bearer {key['token']}"}
+    shape = ["--image", "minimal", "--cpus", "1", "--memory", "256M", "--idle-pause", "0"]
+    sandbox = service.cli("create", *shape, env={"HUTCH_URL": url, "HUTCH_API_KEY": key["token"]})
+    # Requests are still checked in full, but none gets as far as booting a shape of its own.
+    restart_with("--listen", f"127.0.0.1:{PORT}", "--min-free-disk", "100000TiB")
+    schema = schemathesis.openapi.from_dict(contract.DOCUMENT)
+
+    def try_operation(operation, mode):
+        @hypothesis.settings(
+            max_examples=examples,
+            derandomize=True,
+            database=None,
+            deadline=None,
+            phases=[hypothesis.Phase.generate],
+            suppress_health_check=list(hypothesis.HealthCheck),
+        )
+        @hypothesis.given(operation.as_strategy(generation_mode=mode))
+        def call(case):
+            if "id" in case.path_parameters:
+                case.path_parameters["id"] = sandbox.stdout.strip()
+            reply = case.call(base_url=url, headers=headers, timeout=300)
+            assert reply.status_code < 500 or reply.json()["code"] == "host_full", reply.text
+
+        with contextlib.suppress(hypothesis.errors.Unsatisfiable):
+            call()
+
+    for result in schema.get_all_operations():
+        if result.ok().label not in LEFT_OUT:
+            for mode in schemathesis.GenerationMode:
+                try_operation(result.ok(), mode)
+    service.cli("key", "revoke", key["id"])
