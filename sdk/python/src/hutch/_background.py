@@ -1,0 +1,58 @@
+"""One event loop on a thread of its own. Leases and the blocking API run on it."""
+
+import asyncio
+import concurrent.futures
+import os
+import threading
+from collections.abc import Awaitable, Coroutine
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+_THREAD_NAME = "hutch"
+# How long an interrupted call gets to kill its command.
+_CLEAN_UP_SECONDS = 30
+
+
+class _Runner:
+    """Starts the thread at first use. A forked child has no threads, so it gets a new runner."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._loop: asyncio.AbstractEventLoop | None = None
+
+    def loop(self) -> asyncio.AbstractEventLoop:
+        with self._lock:
+            if self._loop is None:
+                self._loop = asyncio.new_event_loop()
+                serve = self._loop.run_forever
+                threading.Thread(target=serve, name=_THREAD_NAME, daemon=True).start()
+            return self._loop
+
+
+_runners = [_Runner()]
+os.register_at_fork(after_in_child=lambda: _runners.append(_Runner()))
+
+
+def start(work: Coroutine[Any, Any, T]) -> concurrent.futures.Future[T]:
+    return asyncio.run_coroutine_threadsafe(work, _runners[-1].loop())
+
+
+def run(work: Awaitable[T]) -> T:
+    """Blocks until `work` is done. Ctrl-C cancels it."""
+    if threading.current_thread().name == _THREAD_NAME:
+        raise RuntimeError("a callback cannot call Hutch; iterate over the process's output instead")
+    finished = threading.Event()
+
+    async def tracked() -> T:
+        try:
+            return await work
+        finally:
+            finished.set()
+
+    future = start(tracked())
+    try:
+        return future.result()
+    finally:
+        if future.cancel():
+            finished.wait(_CLEAN_UP_SECONDS)

@@ -1,0 +1,74 @@
+"""Starts a command at most once, and kills it if its caller is cancelled."""
+
+import asyncio
+import contextlib
+import uuid
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from typing import Any, TypeVar
+
+from ._guest import Guest
+from ._json import Json, to_json
+from ._problem import ignoring
+from ._transport import Call
+from .errors import HutchError, ServiceUnavailableError
+from .options import Command, FollowOptions
+
+T = TypeVar("T")
+
+_KILL_INTERVAL_SECONDS = 0.1
+
+# An event loop holds its tasks only weakly.
+_killers: set[asyncio.Task[None]] = set()
+
+
+def command_fields(command: Command, options: Mapping[str, Any]) -> Json:
+    """With an id, a command outlives its connection."""
+    words: Json = {"command": command} if isinstance(command, str) else {"argv": list(command)}
+    settings = {k: v for k, v in options.items() if k not in FollowOptions.__optional_keys__}
+    return to_json(settings) | words | {"id": uuid.uuid4().hex}
+
+
+async def start_once(start: Awaitable[T], rejoin: Callable[[], Awaitable[T]]) -> T:
+    """Starts a command, and goes back to it if the connection breaks.
+
+    It is never sent again: a sandbox forgets finished commands, so that could run it twice.
+    """
+    try:
+        return await start
+    except ServiceUnavailableError as error:
+        if not error.may_have_arrived:
+            raise
+        with ignoring("process_not_found"):
+            return await rejoin()
+        raise ServiceUnavailableError(
+            "the connection broke, and the sandbox does not list the command. It most likely "
+            "never started: run it again if a second run would do no harm"
+        ) from error
+
+
+async def kill(guest: Guest, process_id: str) -> None:
+    with ignoring("process_not_found", "sandbox_not_found", "sandbox_stopped"):
+        await guest.json(Call("DELETE", ["processes", process_id], repeatable=True))
+
+
+async def _kill_until(ended: asyncio.Task[Any], guest: Guest, process_id: str) -> None:
+    # The command may still be on its way to the guest, so one try is not enough.
+    with contextlib.suppress(HutchError):
+        while not ended.done():
+            await kill(guest, process_id)
+            await asyncio.wait([ended], timeout=_KILL_INTERVAL_SECONDS)
+        await kill(guest, process_id)
+    ended.cancel()
+    await asyncio.gather(ended, return_exceptions=True)
+
+
+async def killed_on_cancel(work: Coroutine[Any, Any, T], guest: Guest, process_id: str) -> T:
+    task = asyncio.create_task(work)
+    try:
+        return await asyncio.shield(task)
+    except asyncio.CancelledError:
+        killer = asyncio.create_task(_kill_until(task, guest, process_id))
+        _killers.add(killer)
+        killer.add_done_callback(_killers.discard)
+        await asyncio.shield(killer)
+        raise

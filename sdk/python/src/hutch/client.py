@@ -1,0 +1,96 @@
+"""A service, and what it holds beside any one sandbox."""
+
+import functools
+from collections.abc import Mapping
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from ._address import find_address
+from ._json import Json, from_json
+from ._transport import Call, Transport
+from .models import SandboxInfo, SecretInfo, SnapshotInfo, UsageReport, VolumeInfo
+from .options import Size
+
+
+class AsyncHutch:
+    """The defaults are HUTCH_URL or else the local service, HUTCH_API_KEY and HUTCH_CA_FILE."""
+
+    def __init__(
+        self,
+        url: str | None = None,
+        *,
+        api_key: str | None = None,
+        ca_file: str | Path | None = None,
+    ) -> None:
+        self.transport = Transport(find_address(url, api_key, ca_file))
+        self._tools: list[Json] = []
+
+    async def list_sandboxes(
+        self,
+        *,
+        labels: Mapping[str, str] | None = None,
+        state: Literal["running", "paused", "crashed"] | None = None,
+    ) -> list[SandboxInfo]:
+        """The sandboxes that have all of the labels, oldest first."""
+        label = [f"{key}={value}" for key, value in (labels or {}).items()]
+        query: Json = {"label": label, "state": state, "limit": 1000}
+        found: list[SandboxInfo] = []
+        while True:
+            page = await self.transport.json(Call("GET", ["sandboxes"], query=query))
+            found += from_json(list[SandboxInfo], page["sandboxes"])
+            query["cursor"] = page["nextCursor"]
+            if not query["cursor"]:
+                return found
+
+    async def list_snapshots(self) -> list[SnapshotInfo]:
+        return from_json(list[SnapshotInfo], await self._list("snapshots"))
+
+    async def delete_snapshot(self, name_or_id: str) -> None:
+        await self.transport.json(Call("DELETE", ["snapshots", name_or_id]))
+
+    async def create_volume(self, name: str, *, size: Size | None = None) -> VolumeInfo:
+        """Makes an empty disk that outlives sandboxes."""
+        call = Call("POST", ["volumes"], {"name": name, "size": size})
+        return from_json(VolumeInfo, await self.transport.json(call))
+
+    async def list_volumes(self) -> list[VolumeInfo]:
+        return from_json(list[VolumeInfo], await self._list("volumes"))
+
+    async def delete_volume(self, name_or_id: str) -> None:
+        await self.transport.json(Call("DELETE", ["volumes", name_or_id]))
+
+    async def set_secret(
+        self, key: str, value: str, *, hosts: list[str] | None = None
+    ) -> SecretInfo:
+        """Stores or rotates a secret. Only requests to `hosts` get its value, outside the guest."""
+        call = Call("PUT", ["secrets", key], {"value": value, "hosts": hosts}, repeatable=True)
+        return from_json(SecretInfo, await self.transport.json(call))
+
+    async def list_secrets(self) -> list[SecretInfo]:
+        return from_json(list[SecretInfo], await self._list("secrets"))
+
+    async def delete_secret(self, key: str) -> None:
+        await self.transport.json(Call("DELETE", ["secrets", key]))
+
+    async def usage(
+        self, *, sandbox: str | None = None, owner: str | None = None, since: datetime | None = None
+    ) -> UsageReport:
+        """What was used, and its price."""
+        start = since and since.astimezone().isoformat()
+        call = Call("GET", ["usage"], query={"sandbox": sandbox, "owner": owner, "since": start})
+        return from_json(UsageReport, await self.transport.json(call))
+
+    async def tools(self) -> list[Json]:
+        """The four tools for a model, as MCP defines a tool."""
+        self._tools = self._tools or await self._list("tools")
+        return self._tools
+
+    async def _list(self, kind: str) -> list[Json]:
+        return list((await self.transport.json(Call("GET", [kind])))[kind])
+
+
+@functools.cache
+def default_client() -> AsyncHutch:
+    """The service that the environment names."""
+    return AsyncHutch()

@@ -1,0 +1,210 @@
+"""What the service gives, as api/openapi.yaml defines it. Sizes are in bytes."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import AnyStr, Generic, Literal
+
+NetworkMode = Literal["public", "allow-list", "none"]
+
+
+@dataclass(frozen=True)
+class LeaseInfo:
+    seconds: int
+    ends_at: datetime
+
+
+@dataclass(frozen=True)
+class MountedVolume:
+    id: str
+    name: str
+    path: str
+    read_only: bool
+
+
+@dataclass(frozen=True)
+class SandboxInfo:
+    id: str
+    name: str | None
+    owner: str
+    state: Literal["running", "paused", "crashed", "stopped"]
+    # Why it crashed.
+    reason: str | None
+    pause_reason: Literal["idle", "requested", "lease_ended", "spending_cap", "shutdown"] | None
+    cpus: int
+    memory: int
+    disk: int
+    image: str
+    labels: dict[str, str]
+    idle_pause_seconds: int
+    keep_days: int
+    kept_until: datetime | None
+    spending_cap: float | None
+    lease: LeaseInfo | None
+    volumes: list[MountedVolume]
+    forked_from: str | None
+    stored_bytes: int
+    last_snapshot_bytes: int
+    created_at: datetime
+
+
+@dataclass(frozen=True)
+class Exit:
+    # As a shell gives it: 126, 127, or 128 + a signal. 124 after a timeout.
+    exit_code: int
+    signal: int | None
+    timed_out: bool
+    out_of_memory: bool
+    duration_ms: float
+
+
+@dataclass(frozen=True)
+class ExecResult(Exit, Generic[AnyStr]):
+    """Of a stream over 1 MiB, the middle is cut. `stdout_bytes` is its true size."""
+
+    id: str
+    stdout: AnyStr
+    stdout_bytes: int
+    stdout_truncated: bool
+    stderr: AnyStr
+    stderr_bytes: int
+    stderr_truncated: bool
+
+
+@dataclass(frozen=True)
+class ProcessInfo:
+    id: str
+    pid: int
+    command: str
+    user: str
+    pty: bool
+    started_at: datetime
+    stdout_bytes: int
+    stderr_bytes: int
+    # None while it runs.
+    exit: Exit | None
+
+
+@dataclass(frozen=True)
+class FileInfo:
+    # Absolute, except in a listing, where it is relative to the listed folder.
+    path: str
+    type: Literal["file", "directory", "symlink", "other"]
+    size: int
+    # In octal, such as "0644".
+    mode: str
+    uid: int
+    gid: int
+    modified_at: datetime
+    link_target: str | None
+
+
+@dataclass(frozen=True)
+class SnapshotInfo:
+    id: str
+    name: str | None
+    owner: str
+    sandbox_id: str | None
+    stored_bytes: int
+    created_at: datetime
+
+
+@dataclass(frozen=True)
+class VolumeHolder:
+    sandbox_id: str
+    path: str
+    read_only: bool
+
+
+@dataclass(frozen=True)
+class VolumeInfo:
+    id: str
+    name: str
+    owner: str
+    size: int
+    stored_bytes: int
+    mounts: list[VolumeHolder]
+    created_at: datetime
+
+
+@dataclass(frozen=True)
+class Cost:
+    """In dollars."""
+
+    cpu: float
+    memory: float
+    storage: float
+    total: float
+
+
+@dataclass(frozen=True)
+class Usage:
+    runs: int
+    running_seconds: float
+    cpu_seconds: float
+    billed_cpu_seconds: float
+    memory_gib_seconds: float
+    storage_gib_seconds: float
+    stored_bytes: int
+    cost: Cost
+
+
+@dataclass(frozen=True)
+class SandboxUsage(Usage):
+    id: str
+    name: str | None
+
+
+@dataclass(frozen=True)
+class Rates:
+    vcpu_hour: float
+    memory_gib_hour: float
+    storage_gib_month: float
+
+
+@dataclass(frozen=True)
+class UsageReport:
+    rates: Rates
+    # With stopped sandboxes, snapshots and volumes.
+    total: Usage
+    sandboxes: list[SandboxUsage]
+
+
+@dataclass(frozen=True)
+class NetworkInfo:
+    mode: NetworkMode
+    allow: list[str]
+    deny: list[str]
+    secrets: list[str]
+    max_connections: int
+    bytes_per_second: int
+    ca_roots: str
+    has_wireguard: bool
+    bytes_sent: int
+    bytes_received: int
+
+
+@dataclass(frozen=True)
+class Denial:
+    protocol: Literal["tcp", "udp", "dns", "https"]
+    name: str | None
+    address: str | None
+    port: int | None
+    reason: str
+    count: int
+    last_at: datetime
+
+
+@dataclass(frozen=True)
+class SecretInfo:
+    key: str
+    hosts: list[str]
+    # What a guest sees in place of the value.
+    placeholder: str
+    updated_at: datetime
+
+
+@dataclass(frozen=True)
+class Preview:
+    port: int
+    public: bool
+    url: str

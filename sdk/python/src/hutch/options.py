@@ -1,0 +1,90 @@
+"""The keyword arguments that several calls share."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Literal, NotRequired, TypedDict
+
+from .models import NetworkMode
+
+# Bytes, or text such as "4GiB".
+Size = int | str
+# A line for the shell, or a program and its arguments.
+Command = str | Sequence[str]
+
+
+class NetworkSettings(TypedDict, total=False):
+    # "public" at first. Giving `allow` without a mode makes it "allow-list".
+    mode: NetworkMode
+    # Such as "example.com", "*.example.com:443" or "10.0.0.0/8".
+    allow: list[str]
+    deny: list[str]
+    # Keys of stored secrets. Each becomes a variable that holds a placeholder.
+    secrets: list[str]
+    max_connections: int
+    bytes_per_second: Size
+    # PEM certificates for the guest and the gateway to trust.
+    ca_roots: str
+    # The text of a wg-quick file.
+    wireguard: str
+
+
+class VolumeMount(TypedDict):
+    volume: str
+    path: str
+    read_only: NotRequired[bool]
+
+
+class ForkOptions(TypedDict, total=False):
+    labels: Mapping[str, str]
+    # How long it runs on once this program has died: 60 without a name. 0 is no lease.
+    lease_seconds: float
+
+
+class SandboxSettings(ForkOptions, total=False):
+    cpus: int
+    memory: Size
+    disk: Size
+    image: str
+    # Variables for every command.
+    env: Mapping[str, str]
+    # 60 by default. 0 turns the idle pause off.
+    idle_pause_seconds: float
+    # How long it is kept once paused.
+    keep_days: int
+    # Dollars, over its whole life. It pauses there.
+    spending_cap: float
+    # The name or id of a snapshot to start from.
+    snapshot: str
+    volumes: list[VolumeMount]
+    network: NetworkSettings
+
+
+class SandboxChanges(TypedDict, total=False):
+    # Laid over those that it has.
+    labels: Mapping[str, str]
+    remove_labels: list[str]
+    idle_pause_seconds: float
+    keep_days: int
+    spending_cap: float | Literal["none"]
+
+
+class TerminalSize(TypedDict, total=False):
+    rows: int
+    columns: int
+
+
+class FollowOptions(TypedDict, total=False):
+    # Gets the text as it arrives, in place of the process's `stdout`.
+    on_stdout: Callable[[str], object]
+    on_stderr: Callable[[str], object]
+
+
+class CommandOptions(FollowOptions, total=False):
+    # /workspace by default.
+    cwd: str
+    env: Mapping[str, str]
+    # Such as "root". By default, an ordinary user with password-less sudo.
+    user: str
+    # Ends it and all that it started, with exit code 124. No limit by default.
+    timeout_seconds: float
+    # Runs it on a terminal, with all its output on stdout.
+    pty: TerminalSize

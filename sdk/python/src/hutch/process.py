@@ -1,0 +1,135 @@
+"""A process in a sandbox."""
+
+import asyncio
+import base64
+import json
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from typing import Self
+
+from ._command import kill, killed_on_cancel, start_once
+from ._guest import Guest
+from ._json import Json, from_json
+from ._problem import error_of, ignoring
+from ._text import split_lines
+from ._transport import Call
+from .errors import HutchError, ServiceUnavailableError
+from .models import Exit
+from .options import FollowOptions
+from .streams import AsyncInput, AsyncOutput
+
+Events = AsyncGenerator[Json, None]
+
+_RESUME_DELAY_SECONDS = 0.1
+
+
+async def _events(guest: Guest, call: Call) -> Events:
+    async with aclosing(split_lines(await guest.stream(call))) as lines:
+        async for line in lines:
+            event = json.loads(line)
+            if event["type"] == "error":
+                raise error_of(event["error"])
+            yield event
+    raise ServiceUnavailableError("the process's output broke off")
+
+
+class AsyncProcess:
+    """Until it ends or is detached, its sandbox is not idle."""
+
+    # In the guest.
+    pid: int
+    _follower: asyncio.Task[Exit | Exception]
+
+    def __init__(self, guest: Guest, id: str) -> None:
+        self.id = id
+        self.stdin = AsyncInput(guest, id)
+        self.stdout = AsyncOutput()
+        self.stderr = AsyncOutput()
+        self._guest = guest
+
+    @classmethod
+    async def _spawn(cls, guest: Guest, fields: Json, listeners: FollowOptions) -> Self:
+        process = cls(guest, fields["id"])
+        start = start_once(process._open(Call("POST", ["exec", "stream"], fields)), process._reopen)
+        return process._follow(await killed_on_cancel(start, guest, process.id), listeners)
+
+    @classmethod
+    async def _attach(cls, guest: Guest, id: str, listeners: FollowOptions) -> Self:
+        process = cls(guest, id)
+        return process._follow(await process._reopen(), listeners)
+
+    async def wait(self) -> Exit:
+        """Cancelling this leaves the process running."""
+        await asyncio.wait([self._follower])
+        if self._follower.cancelled():
+            raise HutchError("this client no longer follows the process", "cancelled")
+        outcome = self._follower.result()
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
+
+    async def kill(self) -> None:
+        """Kills it and all that it started, if they have not ended."""
+        await kill(self._guest, self.id)
+
+    async def signal(self, signal: str | int = "SIGTERM") -> None:
+        """Signals its process group."""
+        await self._guest.json(Call("POST", ["processes", self.id, "signal"], {"signal": signal}))
+
+    async def resize(self, *, rows: int, columns: int) -> None:
+        size = {"rows": rows, "columns": columns}
+        await self._guest.json(Call("POST", ["processes", self.id, "resize"], size))
+
+    async def detach(self) -> None:
+        """Stops following it, and leaves it running. A sandbox's `attach` follows it again."""
+        self._follower.cancel()
+        await asyncio.wait([self._follower])
+
+    async def _open(self, call: Call) -> Events:
+        events = _events(self._guest, call)
+        self.pid = (await anext(events))["process"]["pid"]
+        return events
+
+    async def _reopen(self, background: bool = False) -> Events:
+        path = ["processes", self.id, "output"]
+        query = {"stdoutOffset": self.stdout.offset, "stderrOffset": self.stderr.offset}
+        return await self._open(Call("GET", path, query=query, background=background))
+
+    def _follow(self, events: Events, listeners: FollowOptions) -> Self:
+        self._follower = asyncio.create_task(self._outcome(events, listeners))
+        self._guest.followers.add(self._follower)
+        self._follower.add_done_callback(self._guest.followers.discard)
+        self._follower.add_done_callback(lambda _: self._end_output())
+        return self
+
+    async def _outcome(self, events: Events, listeners: FollowOptions) -> Exit | Exception:
+        """An error is returned, because nobody has to wait for a process."""
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                if listener := listeners.get("on_stdout"):
+                    tasks.create_task(self.stdout._tell(listener))
+                if listener := listeners.get("on_stderr"):
+                    tasks.create_task(self.stderr._tell(listener))
+                return await self._receive(events)
+        except ExceptionGroup as group:
+            error: Exception = group.exceptions[0]
+            self._end_output(error)
+            return error
+
+    async def _receive(self, events: Events) -> Exit:
+        while True:
+            with ignoring("unavailable"):
+                async with aclosing(events):
+                    async for event in events:
+                        if event["type"] in ("stdout", "stderr"):
+                            output = self.stdout if event["type"] == "stdout" else self.stderr
+                            await output._push(event["offset"], base64.b64decode(event["data"]))
+                        elif event["type"] == "exit":
+                            self._end_output()
+                            return from_json(Exit, event["exit"])
+            await asyncio.sleep(_RESUME_DELAY_SECONDS)
+            events = await self._reopen(background=True)
+
+    def _end_output(self, error: Exception | None = None) -> None:
+        self.stdout._end(error)
+        self.stderr._end(error)
