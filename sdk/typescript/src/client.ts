@@ -1,0 +1,103 @@
+import { type ClientOptions, findAddress } from "./address.ts";
+import { Transport } from "./transport.ts";
+import type {
+  SandboxInfo,
+  SecretInfo,
+  Size,
+  SnapshotInfo,
+  ToolDefinition,
+  UsageReport,
+  VolumeInfo,
+} from "./types.ts";
+
+interface Page {
+  sandboxes: SandboxInfo[];
+  nextCursor: string | null;
+}
+
+/** A service, and what it holds beside any one sandbox. */
+export class Hutch {
+  /** @internal */
+  readonly transport: Transport;
+  #tools?: ToolDefinition[];
+
+  constructor(options: ClientOptions = {}) {
+    this.transport = new Transport(findAddress(options));
+  }
+
+  /** The sandboxes that have all of the labels, oldest first. */
+  async listSandboxes(
+    filter: { labels?: Record<string, string>; state?: "running" | "paused" | "crashed" } = {},
+  ): Promise<SandboxInfo[]> {
+    const label = Object.entries(filter.labels ?? {}).map(([key, value]) => `${key}=${value}`);
+    const found: SandboxInfo[] = [];
+    let cursor: string | undefined;
+    do {
+      const query = { label, state: filter.state, cursor, limit: 1000 };
+      const page = await this.transport.json<Page>({ method: "GET", path: ["sandboxes"], query });
+      found.push(...page.sandboxes);
+      cursor = page.nextCursor ?? undefined;
+    } while (cursor);
+    return found;
+  }
+
+  listSnapshots(): Promise<SnapshotInfo[]> {
+    return this.#list("snapshots");
+  }
+
+  deleteSnapshot(nameOrId: string): Promise<void> {
+    return this.transport.json({ method: "DELETE", path: ["snapshots", nameOrId] });
+  }
+
+  /** Makes an empty disk that outlives sandboxes. */
+  createVolume(name: string, options: { size?: Size } = {}): Promise<VolumeInfo> {
+    return this.transport.json({ method: "POST", path: ["volumes"], json: { ...options, name } });
+  }
+
+  listVolumes(): Promise<VolumeInfo[]> {
+    return this.#list("volumes");
+  }
+
+  deleteVolume(nameOrId: string): Promise<void> {
+    return this.transport.json({ method: "DELETE", path: ["volumes", nameOrId] });
+  }
+
+  /** Stores or rotates a secret. Only requests to `hosts` get its value, outside the guest. */
+  setSecret(key: string, value: string, options: { hosts?: string[] } = {}): Promise<SecretInfo> {
+    const json = { ...options, value };
+    return this.transport.json({ method: "PUT", path: ["secrets", key], json, repeatable: true });
+  }
+
+  listSecrets(): Promise<SecretInfo[]> {
+    return this.#list("secrets");
+  }
+
+  deleteSecret(key: string): Promise<void> {
+    return this.transport.json({ method: "DELETE", path: ["secrets", key] });
+  }
+
+  /** What was used, and its price. */
+  usage(filter: { sandbox?: string; owner?: string; since?: Date } = {}): Promise<UsageReport> {
+    const query = { ...filter, since: filter.since?.toISOString() };
+    return this.transport.json({ method: "GET", path: ["usage"], query });
+  }
+
+  /** The four tools for a model, as the service defines them. */
+  async tools(): Promise<ToolDefinition[]> {
+    this.#tools ??= await this.#list<ToolDefinition>("tools");
+    return this.#tools;
+  }
+
+  async #list<T>(kind: string): Promise<T[]> {
+    const reply = await this.transport.json<Record<string, T[]>>({ method: "GET", path: [kind] });
+    return reply[kind] ?? [];
+  }
+}
+
+let shared: Hutch | undefined;
+
+/** The service that the environment names. */
+export function defaultClient(): Hutch {
+  shared ??= new Hutch();
+  return shared;
+}

@@ -1,0 +1,32 @@
+import { randomUUID } from "node:crypto";
+
+import { ServiceUnavailableError } from "./errors.ts";
+import { hasCode } from "./problem.ts";
+import type { Command } from "./types.ts";
+
+/** The fields that name a command. With an id, it outlives its connection. */
+export function commandFields(command: Command): { id: string } {
+  const words = typeof command === "string" ? { command } : { argv: command };
+  return { ...words, id: randomUUID() };
+}
+
+/**
+ * Starts a command, and goes back to it if the connection breaks.
+ *
+ * It is never sent again: a sandbox forgets finished commands, so a second request could run it twice.
+ */
+export async function startOnce<T>(start: () => Promise<T>, rejoin: () => Promise<T>): Promise<T> {
+  try {
+    return await start();
+  } catch (cause) {
+    if (!(cause instanceof ServiceUnavailableError && cause.mayHaveArrived)) throw cause;
+    return rejoin().catch((error: unknown) => {
+      if (!hasCode(error, "process_not_found")) throw error;
+      throw new ServiceUnavailableError(
+        "the connection broke, and the sandbox does not list the command. It most likely never " +
+          "started: run it again if a second run would do no harm",
+        { cause, mayHaveArrived: true },
+      );
+    });
+  }
+}

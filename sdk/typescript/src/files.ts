@@ -1,0 +1,106 @@
+import { createWriteStream } from "node:fs";
+import { open } from "node:fs/promises";
+import { buffer } from "node:stream/consumers";
+import { pipeline } from "node:stream/promises";
+
+import type { Content } from "./exchange.ts";
+import type { Guest } from "./guest.ts";
+import { unless } from "./problem.ts";
+import type { Call } from "./transport.ts";
+import type { FileInfo } from "./types.ts";
+
+export interface FileOptions {
+  /** Whose permissions hold, such as "root". */
+  user?: string;
+  signal?: AbortSignal;
+}
+
+type ReadOptions = FileOptions & { offset?: number; length?: number };
+type WriteOptions = FileOptions & { mode?: number };
+
+function fileCall(
+  method: Call["method"],
+  route: string[],
+  { signal, ...options }: FileOptions,
+  query: Call["query"],
+): Call {
+  return { method, path: ["files", ...route], query: { ...options, ...query }, signal };
+}
+
+/** A sandbox's files. A relative path starts at /workspace. */
+export class Files {
+  readonly #guest: Guest;
+
+  constructor(guest: Guest) {
+    this.#guest = guest;
+  }
+
+  async read(path: string, options: ReadOptions = {}): Promise<string> {
+    return (await buffer(await this.stream(path, options))).toString();
+  }
+
+  async readBytes(path: string, options: ReadOptions = {}): Promise<Uint8Array> {
+    return buffer(await this.stream(path, options));
+  }
+
+  stream(path: string, options: ReadOptions = {}): Promise<AsyncIterable<Uint8Array>> {
+    return this.#guest.stream(fileCall("GET", [], options, { path }));
+  }
+
+  /** Replaces the file atomically, and makes missing folders. */
+  write(path: string, content: Content, options: WriteOptions = {}): Promise<FileInfo> {
+    const call = fileCall("PUT", [], options, { path, mode: options.mode?.toString(8) });
+    const repeatable = typeof content === "string" || content instanceof Uint8Array;
+    return this.#guest.json({ ...call, content, repeatable });
+  }
+
+  /** Copies a file of this machine into the sandbox, with its permissions. */
+  async upload(localPath: string, path: string, options: WriteOptions = {}): Promise<FileInfo> {
+    const file = await open(localPath);
+    try {
+      const mode = (await file.stat()).mode & 0o777;
+      return await this.write(path, file.createReadStream(), { mode, ...options });
+    } finally {
+      await file.close();
+    }
+  }
+
+  async download(path: string, localPath: string, options: ReadOptions = {}): Promise<void> {
+    await pipeline(await this.stream(path, options), createWriteStream(localPath));
+  }
+
+  async list(path = ".", options: FileOptions & { depth?: number } = {}): Promise<FileInfo[]> {
+    const call = fileCall("GET", ["list"], options, { path });
+    return (await this.#guest.json<{ entries: FileInfo[] }>(call)).entries;
+  }
+
+  stat(path: string, options: FileOptions & { followLinks?: boolean } = {}): Promise<FileInfo> {
+    return this.#guest.json(fileCall("GET", ["stat"], options, { path }));
+  }
+
+  async exists(path: string, options: FileOptions = {}): Promise<boolean> {
+    const info = await unless(["file_not_found", "not_directory"], this.stat(path, options));
+    return info !== undefined;
+  }
+
+  remove(path: string, options: FileOptions & { recursive?: boolean } = {}): Promise<void> {
+    return this.#guest.json(fileCall("DELETE", [], options, { path }));
+  }
+
+  rename(path: string, to: string, options: FileOptions = {}): Promise<void> {
+    return this.#guest.json(fileCall("POST", ["rename"], options, { path, to }));
+  }
+
+  /** Makes a folder and its missing parents. */
+  mkdir(path: string, options: FileOptions = {}): Promise<void> {
+    return this.#guest.json(fileCall("POST", ["mkdir"], options, { path }));
+  }
+
+  symlink(target: string, path: string, options: FileOptions = {}): Promise<void> {
+    return this.#guest.json(fileCall("POST", ["symlink"], options, { path, target }));
+  }
+
+  chmod(path: string, mode: number, options: FileOptions = {}): Promise<void> {
+    return this.#guest.json(fileCall("POST", ["chmod"], options, { path, mode: mode.toString(8) }));
+  }
+}

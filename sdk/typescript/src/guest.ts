@@ -1,0 +1,31 @@
+import type { Lease } from "./lease.ts";
+import type { Call, Transport } from "./transport.ts";
+
+/** The routes that lead into one sandbox, and so wake it. Paths start below the sandbox's own. */
+export class Guest {
+  /** What follows a process's output now. */
+  readonly followers = new Set<{ detach(): void }>();
+  readonly #transport: Transport;
+  readonly #id: string;
+  readonly #lease?: Lease;
+
+  constructor(transport: Transport, id: string, lease?: Lease) {
+    this.#transport = transport;
+    this.#id = id;
+    this.#lease = lease;
+  }
+
+  async json<T = void>(call: Call): Promise<T> {
+    return this.#transport.json<T>(await this.#enter(call));
+  }
+
+  async stream(call: Call): Promise<AsyncGenerator<Uint8Array>> {
+    return this.#transport.stream(await this.#enter(call));
+  }
+
+  async #enter(call: Call): Promise<Call> {
+    call.signal?.throwIfAborted();
+    await this.#lease?.resume();
+    return { ...call, path: ["sandboxes", this.#id, ...call.path] };
+  }
+}

@@ -1,0 +1,10 @@
+export type { ClientOptions } from "./address.ts";
+export { Hutch } from "./client.ts";
+export * from "./errors.ts";
+export type { ExecOptions } from "./exec.ts";
+export type { FileOptions, Files } from "./files.ts";
+export type { Input } from "./input.ts";
+export type { Output } from "./output.ts";
+export type { FollowOptions, Process, SpawnOptions } from "./process.ts";
+export { Sandbox, type CreateOptions, type ForkOptions } from "./sandbox.ts";
+export type * from "./types.ts";

@@ -1,0 +1,184 @@
+import { setTimeout as sleep } from "node:timers/promises";
+
+import { commandFields, startOnce } from "./command.ts";
+import { HutchError, ServiceUnavailableError } from "./errors.ts";
+import type { Guest } from "./guest.ts";
+import { Input } from "./input.ts";
+import { Output } from "./output.ts";
+import { errorOf, type Problem, unless } from "./problem.ts";
+import { splitLines } from "./text.ts";
+import type { Call } from "./transport.ts";
+import type { Command, CommandSettings, Exit, ProcessInfo, TerminalSize } from "./types.ts";
+
+export interface FollowOptions {
+  /** Kills the process and all that it started. `wait()` then rejects with the signal's reason. */
+  signal?: AbortSignal;
+  /** Gets the text as it arrives, in place of `stdout`. */
+  onStdout?: (text: string) => void;
+  onStderr?: (text: string) => void;
+}
+
+export interface SpawnOptions extends CommandSettings, FollowOptions {
+  /** True by default. With false, its input is empty. */
+  openStdin?: boolean;
+}
+
+type Event =
+  | { type: "start"; process: ProcessInfo }
+  | { type: "stdout" | "stderr"; offset: number; data: string }
+  | { type: "ping" }
+  | { type: "exit"; exit: Exit }
+  | { type: "error"; error: Problem };
+
+type Events = AsyncGenerator<Event>;
+
+const RESUME_DELAY_MS = 100;
+
+async function* openEvents(guest: Guest, call: Call): Events {
+  for await (const line of splitLines(await guest.stream(call))) {
+    const event = JSON.parse(line) as Event;
+    if (event.type === "error") throw errorOf(event.error);
+    yield event;
+  }
+  throw new ServiceUnavailableError("the process's output broke off", { mayHaveArrived: true });
+}
+
+/** A process in a sandbox. Until it ends or is detached, the sandbox is not idle. */
+export class Process {
+  readonly id: string;
+  readonly stdin: Input;
+  readonly stdout = new Output();
+  readonly stderr = new Output();
+  readonly #guest: Guest;
+  readonly #following = new AbortController();
+  readonly #outcome = Promise.withResolvers<Exit>();
+  #pid = 0;
+
+  private constructor(guest: Guest, id: string) {
+    this.id = id;
+    this.stdin = new Input(guest, id);
+    this.#guest = guest;
+    // Nobody has to wait for a process.
+    this.#outcome.promise.catch(() => {});
+  }
+
+  /** @internal */
+  static async spawn(guest: Guest, command: Command, options: SpawnOptions): Promise<Process> {
+    const { signal, onStdout, onStderr, openStdin = true, ...settings } = options;
+    signal?.throwIfAborted();
+    const json = { ...settings, openStdin, ...commandFields(command) };
+    const process = new Process(guest, json.id);
+    const events = await startOnce(
+      () => process.#open({ method: "POST", path: ["exec", "stream"], json }),
+      () => process.#reopen(),
+    );
+    return process.#follow(events, { signal, onStdout, onStderr });
+  }
+
+  /** @internal */
+  static async attach(guest: Guest, id: string, options: FollowOptions): Promise<Process> {
+    options.signal?.throwIfAborted();
+    const process = new Process(guest, id);
+    return process.#follow(await process.#reopen(), options);
+  }
+
+  /** In the guest. */
+  get pid(): number {
+    return this.#pid;
+  }
+
+  wait(): Promise<Exit> {
+    return this.#outcome.promise;
+  }
+
+  /** Kills it and all that it started, if they have not ended. */
+  async kill(): Promise<void> {
+    const call: Call = { method: "DELETE", path: ["processes", this.id], repeatable: true };
+    const gone = ["process_not_found", "sandbox_not_found", "sandbox_stopped"];
+    await unless(gone, this.#guest.json(call));
+  }
+
+  /** Signals its process group. */
+  signal(signal: NodeJS.Signals | number = "SIGTERM"): Promise<void> {
+    const path = ["processes", this.id, "signal"];
+    return this.#guest.json({ method: "POST", path, json: { signal } });
+  }
+
+  resize(size: TerminalSize): Promise<void> {
+    const path = ["processes", this.id, "resize"];
+    return this.#guest.json({ method: "POST", path, json: size, repeatable: true });
+  }
+
+  /** Stops following it, and leaves it running. `Sandbox.attach` follows it again. */
+  detach(): void {
+    this.#outcome.reject(new HutchError("cancelled", "this client no longer follows the process"));
+    this.#finish();
+  }
+
+  async #open(call: Call): Promise<Events> {
+    const events = openEvents(this.#guest, { ...call, signal: this.#following.signal });
+    const first = await events.next();
+    if (!first.done && first.value.type === "start") this.#pid = first.value.process.pid;
+    return events;
+  }
+
+  #reopen(background = false): Promise<Events> {
+    const query = { stdoutOffset: this.stdout.offset, stderrOffset: this.stderr.offset };
+    return this.#open({ method: "GET", path: ["processes", this.id, "output"], query, background });
+  }
+
+  async #follow(events: Events, { signal, onStdout, onStderr }: FollowOptions): Promise<this> {
+    this.#guest.followers.add(this);
+    const kill = (): void => void this.kill().catch((error: Error) => this.#fail(error));
+    signal?.addEventListener("abort", kill, { signal: this.#following.signal });
+    Promise.all([
+      this.#receive(events),
+      onStdout && this.stdout.forEachText(onStdout),
+      onStderr && this.stderr.forEachText(onStderr),
+    ])
+      .then(([exit]) => {
+        signal?.throwIfAborted();
+        this.#outcome.resolve(exit);
+        this.#finish();
+      })
+      .catch((error: Error) => this.#fail(error));
+    if (signal?.aborted) {
+      await this.kill();
+      signal.throwIfAborted();
+    }
+    return this;
+  }
+
+  async #receive(first: Events): Promise<Exit> {
+    for (let events = first; ; events = await this.#reopen(true)) {
+      const exit = await unless(["unavailable"], this.#receiveUntilExit(events));
+      if (exit) return exit;
+      await sleep(RESUME_DELAY_MS);
+    }
+  }
+
+  async #receiveUntilExit(events: Events): Promise<Exit | undefined> {
+    for await (const event of events) {
+      if (event.type === "stdout" || event.type === "stderr") {
+        await this[event.type].push(event.offset, Buffer.from(event.data, "base64"));
+      } else if (event.type === "exit") {
+        this.stdout.end();
+        this.stderr.end();
+        return event.exit;
+      }
+    }
+    return undefined;
+  }
+
+  #fail(error: Error): void {
+    this.#outcome.reject(error);
+    this.#finish(error);
+  }
+
+  #finish(error?: Error): void {
+    this.stdout.end(error);
+    this.stderr.end(error);
+    this.#following.abort();
+    this.#guest.followers.delete(this);
+  }
+}
