@@ -28,6 +28,8 @@ export interface SandboxSettings {
   snapshot?: string;
   volumes?: { volume: string; path: string; readOnly?: boolean }[];
   network?: NetworkSettings;
+  /** Gives it no network for life, which works on a host that cannot make one. */
+  unplugged?: boolean;
 }
 
 export interface SandboxChanges {
@@ -159,6 +161,8 @@ export interface Usage {
   memoryGibSeconds: number;
   storageGibSeconds: number;
   storedBytes: number;
+  bytesSent: number;
+  bytesReceived: number;
   /** In dollars. */
   cost: { cpu: number; memory: number; storage: number; total: number };
 }

@@ -1,10 +1,48 @@
 """Linux sandboxes for AI agents. `hutch.models` and `hutch.options` have the other types."""
 
 from .client import AsyncHutch
-from .errors import AuthenticationError, CapacityError, CommandError, ConflictError, GuestFileNotFoundError, HutchError, InvalidArgumentError, NotFoundError, PermissionDeniedError, SandboxCrashedError, SandboxNotFoundError, ServiceUnavailableError, SpendingCapError
+from .errors import (
+    AuthenticationError,
+    CapacityError,
+    CommandError,
+    ConflictError,
+    GuestFileNotFoundError,
+    HutchError,
+    InvalidArgumentError,
+    NotFoundError,
+    PermissionDeniedError,
+    SandboxCrashedError,
+    SandboxNotFoundError,
+    ServiceUnavailableError,
+    SpendingCapError,
+)
 from .models import ExecResult, Exit, FileInfo, SandboxInfo
 from .process import AsyncProcess
 from .sandbox import AsyncSandbox
 from .sync import Hutch, Process, Sandbox
 
-__all__ = ['AsyncHutch', 'AsyncProcess', 'AsyncSandbox', 'AuthenticationError', 'CapacityError', 'CommandError', 'ConflictError', 'ExecResult', 'Exit', 'FileInfo', 'GuestFileNotFoundError', 'Hutch', 'HutchError', 'InvalidArgumentError', 'NotFoundError', 'PermissionDeniedError', 'Process', 'Sandbox', 'SandboxCrashedError', 'SandboxInfo', 'SandboxNotFoundError', 'ServiceUnavailableError', 'SpendingCapError']
+__all__ = [
+    "AsyncHutch",
+    "AsyncProcess",
+    "AsyncSandbox",
+    "AuthenticationError",
+    "CapacityError",
+    "CommandError",
+    "ConflictError",
+    "ExecResult",
+    "Exit",
+    "FileInfo",
+    "GuestFileNotFoundError",
+    "Hutch",
+    "HutchError",
+    "InvalidArgumentError",
+    "NotFoundError",
+    "PermissionDeniedError",
+    "Process",
+    "Sandbox",
+    "SandboxCrashedError",
+    "SandboxInfo",
+    "SandboxNotFoundError",
+    "ServiceUnavailableError",
+    "SpendingCapError",
+]

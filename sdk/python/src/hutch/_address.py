@@ -83,8 +83,9 @@ async def start_local_service() -> None:
         )
     except OSError as error:
         raise ServiceUnavailableError(
-            f"no Hutch service is running, and there is no '{program}' to start one with. Put "
-            "Hutch's build/ on PATH, or set HUTCH_BIN to the program, or set HUTCH_URL to a service",
+            f"no Hutch service is running, and there is no '{program}' to start one with. "
+            "Put Hutch's build/ on PATH, or set HUTCH_BIN to the program, "
+            "or set HUTCH_URL to a service",
             may_have_arrived=False,
         ) from error
     except subprocess.CalledProcessError as error:

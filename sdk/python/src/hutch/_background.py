@@ -41,7 +41,9 @@ def start(work: Coroutine[Any, Any, T]) -> concurrent.futures.Future[T]:
 def run(work: Awaitable[T]) -> T:
     """Blocks until `work` is done. Ctrl-C cancels it."""
     if threading.current_thread().name == _THREAD_NAME:
-        raise RuntimeError("a callback cannot call Hutch; iterate over the process's output instead")
+        raise RuntimeError(
+            "a callback cannot call Hutch; iterate over the process's output instead"
+        )
     finished = threading.Event()
 
     async def tracked() -> T:

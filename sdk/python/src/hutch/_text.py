@@ -32,6 +32,8 @@ async def split_lines(chunks: AsyncGenerator[bytes, None]) -> AsyncGenerator[str
                 yield line.removesuffix(b"\r").decode(errors="replace")
                 line = bytearray(following)
             if len(line) > _LONGEST_LINE:
-                raise HutchError("a line is over 64 MiB; read the output as bytes", "limit_exceeded")
+                raise HutchError(
+                    "a line is over 64 MiB; read the output as bytes", "limit_exceeded"
+                )
     if line:
         yield line.decode(errors="replace")

@@ -145,6 +145,8 @@ class Usage:
     memory_gib_seconds: float
     storage_gib_seconds: float
     stored_bytes: int
+    bytes_sent: int
+    bytes_received: int
     cost: Cost
 
 

@@ -56,6 +56,8 @@ class SandboxSettings(ForkOptions, total=False):
     snapshot: str
     volumes: list[VolumeMount]
     network: NetworkSettings
+    # Gives it no network for life, which works on a host that cannot make one.
+    unplugged: bool
 
 
 class SandboxChanges(TypedDict, total=False):

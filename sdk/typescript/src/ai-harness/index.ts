@@ -1,6 +1,10 @@
 import { createHash } from "node:crypto";
 
-import { HarnessSandboxAuthenticationError, type HarnessV1SandboxProvider } from "@ai-sdk/harness";
+import {
+  HarnessSandboxAuthenticationError,
+  type HarnessV1NetworkSandboxSession,
+  type HarnessV1SandboxProvider,
+} from "@ai-sdk/harness";
 
 import { AuthenticationError } from "../errors.ts";
 import { unless } from "../problem.ts";
@@ -61,7 +65,7 @@ export function createRuntimeSandbox(
 ): HarnessV1SandboxProvider {
   const { ports = [4000], sandbox: borrowed, ...recipe } = options;
 
-  const open = async (obtain: () => Promise<Sandbox>) => {
+  const open = async (obtain: () => Promise<Sandbox>): Promise<HarnessV1NetworkSandboxSession> => {
     try {
       return networkSession(borrowed ?? (await obtain()), { ports, isOwned: !borrowed });
     } catch (cause) {
