@@ -23,7 +23,8 @@ Json text_or_null(const std::string& text) {
 
 const FieldNames& network_fields() {
   static const FieldNames kFields{
-      "mode", "allow", "deny", "secrets", "maxConnections", "bytesPerSecond", "caRoots", "wireguard",
+      "mode",           "allow",          "deny",    "secrets",
+      "maxConnections", "bytesPerSecond", "caRoots", "wireguard",
   };
   return kFields;
 }

@@ -42,12 +42,13 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [version, host, singleSandbox, owner, images]
+                required: [version, host, singleSandbox, owner, spares, images]
                 properties:
                   version: {type: string}
                   host: {enum: [hardware, emulated]}
                   singleSandbox: {type: boolean, description: True under `hutch vm`.}
                   owner: {type: string, description: Whom the caller counts as.}
+                  spares: {type: integer, description: Sandboxes that are started ahead.}
                   images: {type: array, items: {type: string}}
         default: {$ref: "#/components/responses/Problem"}
 
@@ -439,11 +440,18 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [monitorPid, privateMemory, pageFaults]
+                required: [monitorPid, privateMemory, pageFaults, startSeconds]
                 properties:
                   monitorPid: {type: integer}
                   privateMemory: {type: integer, description: "Bytes, with page tables."}
                   pageFaults: {type: integer}
+                  startSeconds:
+                    type: object
+                    description: The phases of its last start or wake.
+                    properties:
+                      launch: {type: number}
+                      restore: {type: number}
+                      prepare: {type: number}
         default: {$ref: "#/components/responses/Problem"}
 
   /v1/sandboxes/{id}/exec:
@@ -1112,6 +1120,14 @@ components:
           type: boolean
           default: false
           description: Give it no network for life, which works on a host that cannot make one. Previews still work.
+        spares:
+          type: integer
+          minimum: 0
+          maximum: 100
+          default: 0
+          description: >-
+            Take a sandbox that was started ahead with the same shape, snapshot, env and network, if
+            there is one, and keep this many ready for the next ten minutes.
         coldBoot: {type: boolean, default: false, description: Boot Linux instead of restoring a template.}
 
     SpendingCap: {oneOf: [{type: number, exclusiveMinimum: 0, maximum: 1000000000}, {const: none}]}

@@ -4,6 +4,7 @@
 #include "api/network_json.h"
 #include "api/process_json.h"
 #include "sandbox/fleet/checks.h"
+#include "sandbox/fleet/spares.h"
 
 namespace hutch::api {
 
@@ -79,7 +80,7 @@ const FieldNames& create_fields() {
       "name",     "getOrCreate", "cpus",     "memory",           "disk",
       "image",    "env",         "labels",   "idlePauseSeconds", "leaseSeconds",
       "keepDays", "spendingCap", "snapshot", "volumes",          "coldBoot",
-      "network", "unplugged",
+      "network",  "unplugged",   "spares",
   };
   return kFields;
 }
@@ -103,6 +104,7 @@ CreateRequest read_create_request(const Input& input) {
   request.volumes = read_mounts(input);
   request.lease = read_whole_seconds(input, "leaseSeconds");
   request.cold_boot = input.flag("coldBoot").value_or(false);
+  request.spares = input.integer("spares", 0, kMaxSpares).value_or(0);
   request.network = read_new_network(input);
   return request;
 }

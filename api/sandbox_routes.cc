@@ -77,9 +77,14 @@ void extend_lease(Call& call) {
 
 void footprint(Call& call) {
   const SandboxFootprint footprint = call.sandbox().footprint();
+  const auto seconds = [](std::chrono::duration<double> time) { return time.count(); };
+  const Json::Object start{{"launch", seconds(footprint.start.launch)},
+                           {"restore", seconds(footprint.start.restore)},
+                           {"prepare", seconds(footprint.start.prepare)}};
   call.reply(Json::Object{{"monitorPid", footprint.monitor_pid},
                           {"privateMemory", footprint.private_memory},
-                          {"pageFaults", footprint.page_faults}});
+                          {"pageFaults", footprint.page_faults},
+                          {"startSeconds", start}});
 }
 
 }  // namespace

@@ -32,8 +32,9 @@ Input read_body(Call& call) {
 
 void set(Call& call) {
   const Input input = read_body(call);
-  call.reply(secret_json(call.fleet().home().secrets().set(
-      call.owner().name, call.parameter("key"), input.required_text("value"), input.texts("hosts"))));
+  call.reply(secret_json(call.fleet().home().secrets().set(call.owner().name, call.parameter("key"),
+                                                           input.required_text("value"),
+                                                           input.texts("hosts"))));
 }
 
 void list(Call& call) {

@@ -16,6 +16,7 @@ void info(Call& call) {
                           {"host", options.host_kind},
                           {"singleSandbox", options.single_sandbox},
                           {"owner", call.owner().name},
+                          {"spares", call.fleet().spare_count()},
                           {"images", call.fleet().home().options().assets.image_names()}});
 }
 

@@ -54,9 +54,8 @@ void CommandLine::arguments(std::string name, std::vector<std::string>& values, 
 }
 
 void CommandLine::flag(std::string names, bool& value, std::string help) {
-  parameters_.push_back(
-      {Kind::kFlag, std::move(names), "", std::move(help),
-       [&value](const std::string& word) { value = is_on(word); }});
+  parameters_.push_back({Kind::kFlag, std::move(names), "", std::move(help),
+                         [&value](const std::string& word) { value = is_on(word); }});
 }
 
 void CommandLine::flag(std::string names, std::function<void()> on_given, std::string help) {

@@ -85,6 +85,7 @@ class CommandLine {
 // Throws UsageError.
 double parse_number(const std::string& value);
 
+CommandLine::Setter integer_setter(uint32_t& number, uint32_t least, uint32_t most);
 // Takes a size such as 4G.
 CommandLine::Setter size_setter(uint64_t& size);
 

@@ -57,6 +57,16 @@ double parse_number(const std::string& value) {
   return number;
 }
 
+CommandLine::Setter integer_setter(uint32_t& number, uint32_t least, uint32_t most) {
+  return [&number, least, most](const std::string& value) {
+    const std::optional<uint32_t> given = parse_integer<uint32_t>(value);
+    if (!given || *given < least || *given > most) {
+      throw UsageError(fmt::format("{} is not a number from {} to {}", quote(value), least, most));
+    }
+    number = *given;
+  };
+}
+
 CommandLine::Setter size_setter(uint64_t& size) {
   return [&size](const std::string& value) {
     try {

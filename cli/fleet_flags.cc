@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "sandbox/fleet/spares.h"
+
 namespace hutch::cli {
 
 FleetFlags::FleetFlags(CommandLine& line) {
@@ -24,6 +26,8 @@ FleetFlags::FleetFlags(CommandLine& line) {
   add_rate("--storage-rate", rates_.storage_gib_month, "a GiB-month stored");
   add_floor("--min-free-memory", admission_.min_free_memory, "creates, forks and wakes");
   add_floor("--min-free-disk", admission_.min_free_disk, "creates, forks and snapshots");
+  add(line, "--max-spares", "N", fmt::format("Sandboxes kept started ahead ({})", max_spares_),
+      integer_setter(max_spares_, 0, kMaxSpares));
   const auto append_to = [](std::vector<std::string>& list) {
     return [&list](const std::string& value) { list.push_back(value); };
   };
@@ -35,7 +39,8 @@ FleetFlags::FleetFlags(CommandLine& line) {
 
 FleetOptions FleetFlags::options(HomeOptions home) const {
   home.network = site_;
-  return {.home = std::move(home), .rates = rates_, .admission = admission_};
+  return {
+      .home = std::move(home), .rates = rates_, .admission = admission_, .max_spares = max_spares_};
 }
 
 void FleetFlags::add(CommandLine& line, const std::string& flag, std::string value_name,

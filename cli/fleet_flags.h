@@ -23,6 +23,7 @@ class FleetFlags {
 
   Rates rates_;
   AdmissionLimits admission_;
+  uint32_t max_spares_ = FleetOptions().max_spares;
   network::Site site_{.spare_links = 8};
   std::vector<std::string> arguments_;
 };

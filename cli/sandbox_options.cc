@@ -46,6 +46,8 @@ void add_sandbox_options(CommandLine& line, Json& body) {
   line.option("--image", "NAME", text_field(body, "image"), "The root file system (default)");
   line.option("--from", "SNAPSHOT", text_field(body, "snapshot"), "Start from this snapshot");
   line.option("-v,--volume", "NAME:/PATH[:ro]", mount_field(body), "Mount a volume; up to 8 times");
+  line.option("--spares", "N", number_field(body, "spares"),
+              "Keep N more like it started, for the next creates with this flag");
   add_policy_options(line, body);
   add_network_options(line, body);
   line.flag("--unplugged", [&body] { body.set("unplugged", true); }, "Give it no network for life");

@@ -84,8 +84,8 @@ Sandbox::Sandbox(std::shared_ptr<Lifecycle> lifecycle) : lifecycle_(std::move(li
 
 Sandbox::~Sandbox() = default;
 
-std::shared_ptr<Sandbox> Sandbox::start(const std::shared_ptr<Home>& home,
-                                        const Manifest& manifest, const Lifecycle* parent) {
+std::shared_ptr<Sandbox> Sandbox::start(const std::shared_ptr<Home>& home, const Manifest& manifest,
+                                        const Lifecycle* parent) {
   auto sandbox = std::make_shared<Sandbox>(std::make_shared<Lifecycle>(home, home->new_id()));
   sandbox->lifecycle_->start(manifest, parent);
   return sandbox;
@@ -189,6 +189,10 @@ void Sandbox::change_network(const std::function<void(network::Settings&)>& edit
   lifecycle_->change_network(edit);
 }
 
+void Sandbox::begin_use() {
+  lifecycle_->begin_use();
+}
+
 void Sandbox::pause() {
   lifecycle_->pause();
 }
@@ -212,8 +216,9 @@ std::vector<std::shared_ptr<Sandbox>> Sandbox::fork(uint32_t count) {
 
   std::vector<std::shared_ptr<Sandbox>> copies(count);
   try {
-    in_parallel(count,
-                [&](uint32_t index) { copies[index] = start(lifecycle_->home(), manifest, lifecycle_.get()); });
+    in_parallel(count, [&](uint32_t index) {
+      copies[index] = start(lifecycle_->home(), manifest, lifecycle_.get());
+    });
   } catch (...) {
     std::erase(copies, nullptr);
     for (const std::shared_ptr<Sandbox>& copy : copies) {

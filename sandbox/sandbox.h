@@ -62,6 +62,9 @@ class Sandbox {
   // The change is durable, and holds for open connections too. If it throws, nothing has changed.
   void change_network(const std::function<void(network::Settings&)>& edit);
 
+  // For one that was made ahead of need: its run, and its idle time, count from now.
+  void begin_use();
+
   // Saves what changed, makes it durable, and ends the monitor. If that fails, the sandbox runs on.
   void pause();
 
@@ -95,9 +98,8 @@ class Sandbox {
   void set_hooks(Hooks hooks);
 
  private:
-  static std::shared_ptr<Sandbox> start(const std::shared_ptr<Home>& home,
-                                        const Manifest& manifest,
- const Lifecycle* parent = nullptr);
+  static std::shared_ptr<Sandbox> start(const std::shared_ptr<Home>& home, const Manifest& manifest,
+                                        const Lifecycle* parent = nullptr);
 
   std::shared_ptr<Lifecycle> lifecycle_;
   std::unique_ptr<GuestProcesses> processes_;

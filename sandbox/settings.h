@@ -40,6 +40,8 @@ struct SandboxOptions {
   bool cold_boot = false;
   // With none, the sandbox is unplugged for life, and needs nothing of the host's networking.
   std::optional<network::Settings> network = network::Settings();
+
+  bool operator==(const SandboxOptions&) const = default;
 };
 
 enum class SandboxState {
@@ -84,12 +86,24 @@ struct NetworkStatus {
   std::vector<network::Denial> denials;
 };
 
+// The phases of a start or a wake, one after the other.
+struct StartTimes {
+  // Starting the monitor's process, and opening its files and its network link.
+  std::chrono::nanoseconds launch{};
+  // From there until the vCPUs run.
+  std::chrono::nanoseconds restore{};
+  // From there until the agent has set the guest's date, name and seed.
+  std::chrono::nanoseconds prepare{};
+};
+
 // What a running sandbox costs the host. It is all zeros for any other.
 struct SandboxFootprint {
   int monitor_pid = 0;
   // Private pages of the monitor and its guest, and their page tables.
   uint64_t private_memory = 0;
   uint64_t page_faults = 0;
+  // Zeros too for one that was adopted.
+  StartTimes start;
 };
 
 // These are called during a change of state, and must not call back into the sandbox.

@@ -139,7 +139,13 @@ std::shared_ptr<Member> Fleet::start(const Owner& owner, const CreateRequest& re
   const Admission::Ticket ticket(parts_->admission, 1);
   const SandboxRecord model{
       .owner = owner, .name = request.name, .labels = request.labels, .policy = request.policy};
-  const std::shared_ptr<Sandbox> sandbox = Sandbox::create(parts_->home, options);
+  std::shared_ptr<Sandbox> sandbox;
+  if (request.spares > 0) {
+    sandbox = parts_->spares.take(options, request.spares);
+  }
+  if (!sandbox) {
+    sandbox = Sandbox::create(parts_->home, options);
+  }
   return enrol_new(*parts_, {sandbox}, model, request.lease, std::move(claims)).front();
 }
 
@@ -193,6 +199,10 @@ UsageReport Fleet::usage(const Owner& owner, const UsageQuery& query) const {
   return report_usage(*parts_, owner, query);
 }
 
+size_t Fleet::spare_count() const {
+  return parts_->spares.size();
+}
+
 std::string Fleet::metrics() const {
   return report_metrics(*parts_);
 }
@@ -221,6 +231,7 @@ void Fleet::close(Parting parting) {
   const std::scoped_lock lock(close_mutex_);
   parts_->admission.close();
   housekeeper_.reset();
+  parts_->spares.clear();
   if (parting == Parting::kPauseSandboxes) {
     pause_all();
   } else {

@@ -56,6 +56,9 @@ class Fleet {
   Keys& keys() const;
   Home& home() const;
 
+  // How many sandboxes are started ahead, and ready.
+  size_t spare_count() const;
+
   // In Prometheus's text format.
   std::string metrics() const;
 

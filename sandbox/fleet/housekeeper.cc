@@ -94,6 +94,7 @@ void Housekeeper::assign(const std::shared_ptr<Member>& member, Chore chore) {
 }
 
 void Housekeeper::assign_upkeep() {
+  crew_.assign("tend_spares", [this] { parts_.spares.tend(); });
   crew_.assign("sync_database", [this] {
     parts_.database.sync();
     parts_.database.checkpoint();

@@ -22,6 +22,7 @@ fleet_lib = static_library(
   'roster.cc',
   'schema.cc',
   'snapshots.cc',
+  'spares.cc',
   'usage.cc',
   'volume_locks.cc',
   'volumes.cc',

@@ -29,6 +29,8 @@ struct FleetOptions {
   HomeOptions home;
   Rates rates;
   AdmissionLimits admission;
+  // How many sandboxes may be kept started ahead of need, in all.
+  uint32_t max_spares = 8;
 };
 
 }  // namespace hutch

@@ -64,6 +64,7 @@ FleetParts::FleetParts(FleetOptions options)
       service_lock(lock_service(options)),
       home(open_home(kind, std::move(options.home))),
       admission(options.admission, [this] { return measure_host_room(home->options().path); }),
+      spares(home, admission, options.max_spares),
       database(database_path(kind, *home), fleet_migrations()),
       records(database),
       ledger(database),

@@ -15,6 +15,7 @@
 #include "sandbox/fleet/record_table.h"
 #include "sandbox/fleet/roster.h"
 #include "sandbox/fleet/snapshots.h"
+#include "sandbox/fleet/spares.h"
 #include "sandbox/fleet/volumes.h"
 
 namespace hutch {
@@ -37,6 +38,7 @@ struct FleetParts {
 
   Metrics metrics;
   Admission admission;
+  Spares spares;
   Database database;
   RecordTable records;
   Ledger ledger;

@@ -93,6 +93,7 @@ std::string report_metrics(FleetParts& parts) {
   const Usage usage = parts.ledger.total({}, system_clock::now());
   gauge("hutch_reserved_memory_bytes", "Memory that running sandboxes may use.", reserved_memory);
   gauge("hutch_private_memory_bytes", "Memory that running sandboxes do use.", private_memory);
+  gauge("hutch_spare_sandboxes", "Sandboxes that are started ahead.", parts.spares.size());
   gauge("hutch_stored_bytes", "Held by sandboxes, snapshots and volumes.", usage.stored_bytes);
   gauge("hutch_host_available_memory_bytes", "Memory that the host has left.", room.memory);
   gauge("hutch_host_free_disk_bytes", "Disk that the host has left.", room.disk);

@@ -46,6 +46,8 @@ struct CreateRequest {
   Labels labels;
   Policy policy;
   std::optional<std::chrono::seconds> lease;
+  // Take a sandbox that was started ahead, if there is one like this, and keep so many ready.
+  uint32_t spares = 0;
 };
 
 // Copies have their parent's owner, policy and labels, and no name.

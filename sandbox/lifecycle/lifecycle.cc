@@ -46,13 +46,28 @@ SandboxStatus Lifecycle::status() {
 
 SandboxFootprint Lifecycle::footprint() const {
   const std::lock_guard lock(mutex_);
-  return monitor_ ? monitor_->process().footprint() : SandboxFootprint();
+  if (!monitor_) {
+    return {};
+  }
+  SandboxFootprint footprint = monitor_->process().footprint();
+  footprint.start = start_times_;
+  return footprint;
 }
 
-void Lifecycle::begin_run(std::unique_ptr<Monitor> monitor) {
+void Lifecycle::begin_use() {
+  const std::lock_guard turn(turns_);
+  require_alive();
+  if (monitor_) {
+    monitor_->process().restart_duration();
+    activity_->begin_run(monitor_->process().usage().cpu_time);
+  }
+}
+
+void Lifecycle::begin_run(std::unique_ptr<Monitor> monitor, StartTimes times) {
   activity_->begin_run(monitor->process().usage().cpu_time);
   const std::lock_guard lock(mutex_);
   monitor_ = std::move(monitor);
+  start_times_ = times;
   status_.state = SandboxState::kRunning;
   status_.reason.clear();
   state_changed_.notify_all();

@@ -50,6 +50,7 @@ class Lifecycle : public GuestLink {
   Call begin_call() override;
   Fd connect(IfPaused if_paused, const std::stop_token& stop) override;
 
+  void begin_use();
   void pause();
   bool pause_if_idle(Clock::duration idle_time);
   void wake(WakeMode mode);
@@ -83,7 +84,7 @@ class Lifecycle : public GuestLink {
   void release_volumes();
   void reconnect(Monitor& monitor);
   void disconnect();
-  void begin_run(std::unique_ptr<Monitor> monitor);
+  void begin_run(std::unique_ptr<Monitor> monitor, StartTimes times = {});
   void end_run(SandboxState state, std::string reason = {});
   void notice_crash();
   void require_alive();
@@ -105,6 +106,7 @@ class Lifecycle : public GuestLink {
   SandboxStatus status_{.state = SandboxState::kPaused};
   Manifest manifest_;
   std::shared_ptr<Monitor> monitor_;
+  StartTimes start_times_;
 
   // Set once, under the mutex alone.
   std::shared_ptr<network::Gateway> gateway_;

@@ -54,7 +54,7 @@ void Lifecycle::run(const Manifest& manifest, std::optional<Durability> write_ma
   if (const auto connections = connections_.lock()) {
     connections->add(std::move(started.agent_stream));
   }
-  begin_run(std::move(started.monitor));
+  begin_run(std::move(started.monitor), started.times);
 }
 
 void Lifecycle::start(const Manifest& manifest, const Lifecycle* parent) {

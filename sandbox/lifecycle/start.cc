@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "network/gateway.h"
+#include "sandbox/lifecycle/boot.h"
 #include "sandbox/lifecycle/volumes.h"
 #include "sandbox/monitor/launcher.h"
 #include "vmm/layout.h"
@@ -9,31 +10,9 @@
 namespace hutch {
 namespace {
 
-// The log goes to the console only when something fails, since each byte of it is an exit. A reboot
-// is a triple fault. No device needs bounce buffers.
-constexpr const char* kKernelCommandLine =
-    "console=ttyS0 quiet reboot=t panic=-1 swiotlb=noforce no_timer_check tsc=reliable";
-
 // These allow for an emulated guest on a busy host. A guest that fails mostly says so at once.
 constexpr auto kAgentPatience = std::chrono::minutes(2);
 constexpr auto kBootPatiencePerGiB = std::chrono::seconds(15);
-
-// A "newc" cpio archive (Documentation/driver-api/early-userspace/buffer-format.rst) of /init.
-Fd make_initramfs(const Path& agent) {
-  std::string archive;
-  const auto add = [&](std::string_view name, uint32_t mode, std::string_view contents) {
-    archive +=
-        fmt::format("070701{0:08x}{1:08x}{0:016x}{2:08x}{0:08x}{3:08x}{0:032x}{4:08x}{0:08x}", 0,
-                    mode, 1, contents.size(), name.size() + 1);
-    archive += name;
-    archive.resize(round_up(archive.size() + 1, 4));
-    archive += contents;
-    archive.resize(round_up(archive.size(), 4));
-  };
-  add("init", 0100755, read_file(agent));
-  add("TRAILER!!!", 0, "");
-  return make_memory_file(archive);
-}
 
 vmm::MachineSpec describe_machine(Home& home, const RunFolder& folder, const Manifest& manifest) {
   Store& store = home.store();
@@ -47,11 +26,7 @@ vmm::MachineSpec describe_machine(Home& home, const RunFolder& folder, const Man
       spec.restore->working_set = store.open(*manifest.machine->working_set);
     }
   } else {
-    spec.boot = {
-        .kernel = open_file(home.options().assets.kernel, O_RDONLY),
-        .initramfs = make_initramfs(home.options().assets.agent),
-        .command_line = kKernelCommandLine,
-    };
+    spec.boot = describe_boot(home.options().assets);
   }
   spec.file_disks.push_back(
       {.slot = vmm::kImageSlot, .file = store.open(manifest.image), .read_only = true});
@@ -117,6 +92,7 @@ Deadline agent_deadline() {
 
 StartedMachine start_machine(Home& home, const RunFolder& folder, const Manifest& manifest,
                              MonitorLifetime lifetime, network::Gateway* gateway) {
+  const Clock::time_point began = Clock::now();
   // The monitor confines itself while its files are opened.
   std::unique_ptr<Monitor> monitor = home.launcher().launch(folder, manifest.shape, lifetime);
   try {
@@ -128,7 +104,9 @@ StartedMachine start_machine(Home& home, const RunFolder& folder, const Manifest
       // After a power cut, the scratch file is the sign that the guest may have changed them.
       sync_directory(folder.path());
     }
+    const Clock::time_point launched = Clock::now();
     monitor->start(manifest.generation, std::move(spec));
+    const Clock::time_point restored = Clock::now();
 
     const auto boot_time = manifest.machine ? 0 : manifest.shape.memory / kGiB + 1;
     const Deadline deadline = agent_deadline() + boot_time * kBootPatiencePerGiB;
@@ -138,7 +116,9 @@ StartedMachine start_machine(Home& home, const RunFolder& folder, const Manifest
     setup.new_link = manifest.machine && !manifest.machine->state.shared;
     GuestControl guest = prepare_guest(*monitor, setup, deadline);
     volumes.mount_the_rest(*monitor, guest);
-    return {.monitor = std::move(monitor), .agent_stream = std::move(guest).release()};
+    return {.monitor = std::move(monitor),
+            .agent_stream = std::move(guest).release(),
+            .times = {launched - began, restored - launched, Clock::now() - restored}};
   } catch (const Error& error) {
     monitor->process().kill();
     const bool saved_state_is_bad = error.code() == ErrorCode::kMalformedData && manifest.machine;

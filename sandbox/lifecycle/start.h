@@ -17,6 +17,7 @@ struct StartedMachine {
   std::unique_ptr<Monitor> monitor;
   // Open and idle, for the first call to use.
   Fd agent_stream;
+  StartTimes times;
 };
 
 // The one way in which a template, a create, a wake, a fork and a rollback all start: restores the

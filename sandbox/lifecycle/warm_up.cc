@@ -13,9 +13,6 @@ namespace {
 
 constexpr std::chrono::milliseconds kTimeLimit = std::chrono::minutes(15);
 
-// What the warm-up reads stays in the guest's page cache, which every sandbox then shares.
-constexpr const char* kWarmUp = "if [ -x /etc/hutch/warm-up ]; then /etc/hutch/warm-up; fi";
-
 // What agents most often begin with: any shell line, and then Python.
 constexpr std::array kFirstCommands{":", "python3 -c pass"};
 

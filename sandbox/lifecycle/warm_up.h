@@ -8,6 +8,9 @@
 
 namespace hutch {
 
+// What the warm-up reads stays in the guest's page cache, which every sandbox then shares.
+inline constexpr const char* kWarmUp = "if [ -x /etc/hutch/warm-up ]; then /etc/hutch/warm-up; fi";
+
 // Boots `blank`, runs its image's warm-up, and saves it.
 Manifest boot_and_warm_up(Home& home, const RunFolder& folder, const Manifest& blank);
 

@@ -71,12 +71,17 @@ void Monitor::receive_stream(Request request, uint64_t max_size, const Sink& sin
   pipe.writer.reset();
 
   const Mapping buffer = Mapping::anonymous(kPipeSize);
-  for (uint64_t total = 0; total <= max_size;) {
+  uint64_t total = 0;
+  while (true) {
     await(pipe.reader.get());
     const size_t count = read_some(pipe.reader.get(), buffer.bytes());
     if (count == 0) {
       receive_reply();
       return;
+    }
+    total += count;
+    if (total > max_size) {
+      give_up("sent more than the machine holds");
     }
     try {
       sink(buffer.bytes().first(count));
@@ -87,9 +92,7 @@ void Monitor::receive_stream(Request request, uint64_t max_size, const Sink& sin
       receive_packet(control_.get());
       throw;
     }
-    total += count;
   }
-  give_up("sent more than the machine holds");
 }
 
 void Monitor::await(int fd) {

@@ -11,6 +11,7 @@
 #include "base/fail.h"
 #include "base/size.h"
 #include "base/text.h"
+#include "sandbox/monitor/footprint.h"
 
 namespace hutch {
 namespace {
@@ -18,11 +19,6 @@ namespace {
 constexpr size_t kMaxLogSize = 64 * kKiB;
 constexpr size_t kMaxLineSize = 300;
 constexpr auto kTimeToDie = std::chrono::minutes(1);
-
-// The socket is made as the monitor starts, and outlasts its owner.
-std::chrono::system_clock::time_point start_time(const RunFolder& folder) {
-  return std::chrono::file_clock::to_sys(std::filesystem::last_write_time(folder.control_socket()));
-}
 
 std::string printable(std::string_view line) {
   return escape(line.substr(0, kMaxLineSize));
@@ -39,16 +35,6 @@ std::string_view most_telling(std::span<const std::string_view> console) {
     return line.find("reboot: ") == line.npos;
   });
   return last == console.rend() ? std::string_view() : *last;
-}
-
-// The number after `name` in a file such as /proc/PID/status.
-uint64_t status_field(std::string_view status, std::string_view name) {
-  for (const std::string_view line : split(status, '\n')) {
-    if (line.starts_with(name)) {
-      return parse_integer<uint64_t>(split(line.substr(name.size()), ' ').at(0)).value_or(0);
-    }
-  }
-  return 0;
 }
 
 }  // namespace
@@ -76,8 +62,21 @@ MonitorProcess::MonitorProcess(ChildProcess process, Quota quota, Fd lifeline, R
       lifeline_(std::move(lifeline)),
       folder_(std::move(folder)),
       background_(background) {
-  usage_.started = start_time(folder_);
+  read_start_time();
+}
+
+// The socket is made as the monitor starts, and outlasts its owner.
+void MonitorProcess::read_start_time() {
+  const auto written = std::filesystem::last_write_time(folder_.control_socket());
+  usage_.started = std::chrono::file_clock::to_sys(written);
   usage_.run_id = fmt::format("{}-{}", process_.pid, usage_.started.time_since_epoch().count());
+  usage_.duration = {};
+}
+
+void MonitorProcess::restart_duration() {
+  const std::lock_guard lock(mutex_);
+  std::filesystem::last_write_time(folder_.control_socket(), std::chrono::file_clock::now());
+  read_start_time();
 }
 
 MonitorProcess::~MonitorProcess() {
@@ -130,24 +129,7 @@ RunUsage MonitorProcess::usage() {
 }
 
 SandboxFootprint MonitorProcess::footprint() const {
-  try {
-    const std::string status = read_file(fmt::format("/proc/{}/status", process_.pid));
-    const std::string stat = read_file(fmt::format("/proc/{}/stat", process_.pid));
-    // proc_pid_stat(5), counted from the field after the name.
-    const std::vector<std::string_view> fields =
-        split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
-    const auto field = [&](size_t index) {
-      return parse_integer<uint64_t>(fields.at(index)).value_or(0);
-    };
-    return {
-        .monitor_pid = process_.pid,
-        .private_memory =
-            (status_field(status, "RssAnon:") + status_field(status, "VmPTE:")) * kKiB,
-        .page_faults = field(7) + field(9),
-    };
-  } catch (const Error&) {
-    return {};
-  }
+  return footprint_of(process_.pid);
 }
 
 }  // namespace hutch

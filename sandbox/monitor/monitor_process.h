@@ -35,9 +35,13 @@ class MonitorProcess {
   std::string end_reason() const;
 
   RunUsage usage();
+  // Makes its run start now.
+  void restart_duration();
   SandboxFootprint footprint() const;
 
  private:
+  void read_start_time();
+
   ChildProcess process_;
   std::shared_ptr<Quota> quota_;
   Fd lifeline_;

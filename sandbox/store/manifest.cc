@@ -118,7 +118,8 @@ void write_manifest(const Path& path, const Manifest& manifest, Durability durab
     const std::string line = json.dump();
     replace_file(path, fmt::format("{}\n{}\n", line, hash_of(line)), durability);
   } catch (const nlohmann::json::type_error&) {
-    fail(ErrorCode::kInvalidArgument, "a sandbox's environment, mount paths and CA roots must be UTF-8");
+    fail(ErrorCode::kInvalidArgument,
+         "a sandbox's environment, mount paths and CA roots must be UTF-8");
   }
 }
 

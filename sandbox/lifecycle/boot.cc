@@ -1,0 +1,41 @@
+#include "sandbox/lifecycle/boot.h"
+
+#include "base/fail.h"
+#include "base/size.h"
+
+namespace hutch {
+namespace {
+
+// The log goes to the console only when something fails, since each byte of it is an exit. A reboot
+// is a triple fault. No device needs bounce buffers.
+constexpr const char* kKernelCommandLine =
+    "console=ttyS0 quiet reboot=t panic=-1 swiotlb=noforce no_timer_check tsc=reliable";
+
+// A "newc" cpio archive (Documentation/driver-api/early-userspace/buffer-format.rst) of /init.
+Fd make_initramfs(const Path& agent) {
+  std::string archive;
+  const auto add = [&](std::string_view name, uint32_t mode, std::string_view contents) {
+    archive +=
+        fmt::format("070701{0:08x}{1:08x}{0:016x}{2:08x}{0:08x}{3:08x}{0:032x}{4:08x}{0:08x}", 0,
+                    mode, 1, contents.size(), name.size() + 1);
+    archive += name;
+    archive.resize(round_up(archive.size() + 1, 4));
+    archive += contents;
+    archive.resize(round_up(archive.size(), 4));
+  };
+  add("init", 0100755, read_file(agent));
+  add("TRAILER!!!", 0, "");
+  return make_memory_file(archive);
+}
+
+}  // namespace
+
+vmm::BootSpec describe_boot(const Assets& assets) {
+  return {
+      .kernel = open_file(assets.kernel, O_RDONLY),
+      .initramfs = make_initramfs(assets.agent),
+      .command_line = kKernelCommandLine,
+  };
+}
+
+}  // namespace hutch
