@@ -3,6 +3,7 @@ fmt_dep = dependency('fmt').partial_dependency(includes: true)
 
 base_lib = static_library(
   'base',
+  'child.cc',
   'clone.cc',
   'codec.cc',
   'error.cc',

@@ -1,12 +1,25 @@
 bench_lib = static_library(
   'bench',
-  'report.cc',
+  'host_costs.cc',
+  'peers/berth.cc',
+  'peers/firecracker.cc',
+  'peers/peer.cc',
+  'peers/peer_guest.cc',
+  'peers/peer_subject.cc',
+  'peers/qemu.cc',
+  'report/html.cc',
+  'report/json.cc',
+  'report/ratios.cc',
+  'report/table.cc',
   'run.cc',
-  'scenarios.cc',
+  'scenarios/costs.cc',
+  'scenarios/sleep.cc',
+  'scenarios/start.cc',
+  'scenarios/throughput.cc',
   'series.cc',
   'service_subject.cc',
   'trial.cc',
-  dependencies: client_dep,
+  dependencies: [client_dep, sandbox_dep],
 )
 
-bench_dep = declare_dependency(link_with: bench_lib, dependencies: client_dep)
+bench_dep = declare_dependency(link_with: bench_lib, dependencies: [client_dep, sandbox_dep])

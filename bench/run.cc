@@ -8,15 +8,34 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "bench/scenarios/scenarios.h"
 
 namespace hutch::bench {
 namespace {
+
+using enum Scenario::Runs;
+
+constexpr auto kScenarios = std::to_array<Scenario>({
+    {"boot", cold_boot},
+    {"create", create},
+    {"spare", create_from_spare},
+    {"exec", warm_exec},
+    {"memory", idle_memory},
+    {"counts", count_events},
+    {"pause", pause_and_wake},
+    {"cold", wake_from_disk},
+    {"fork", fork_copies},
+    {"files", file_throughput},
+    {"disk", disk_throughput},
+    {"cycles", wake_when_old, kWhenNamed},
+    {"crowd", crowd, kOnceWhenNamed},
+});
 
 void run_together(const Scenario& scenario, std::deque<Trial>& trials) {
   std::vector<std::future<void>> clients;
   clients.reserve(trials.size());
   for (Trial& trial : trials) {
-    clients.push_back(std::async(std::launch::async, scenario.run_round, std::ref(trial)));
+    clients.push_back(std::async(std::launch::async, scenario.run, std::ref(trial)));
   }
   for (std::future<void>& client : clients) {
     client.get();
@@ -36,9 +55,10 @@ std::vector<Scenario> choose_scenarios(const std::vector<std::string>& names) {
   const bool all = wanted.erase("all") > 0;
   std::vector<Scenario> chosen;
   std::vector<std::string_view> known;
-  for (const Scenario& scenario : all_scenarios()) {
+  for (const Scenario& scenario : kScenarios) {
     known.push_back(scenario.name);
-    if (wanted.erase(std::string(scenario.name)) > 0 || all || (usual && scenario.by_default)) {
+    if (wanted.erase(std::string(scenario.name)) > 0 || all ||
+        (usual && scenario.runs == kByDefault)) {
       chosen.push_back(scenario);
     }
   }
@@ -49,22 +69,35 @@ std::vector<Scenario> choose_scenarios(const std::vector<std::string>& names) {
   return chosen;
 }
 
-Measurements run(Subject& subject, const Plan& plan, const Progress& progress) {
-  std::deque<Trial> trials;
-  for (int client = 0; client < plan.concurrency; ++client) {
-    trials.emplace_back(subject);
-  }
-  for (int round = 1; round <= plan.rounds; ++round) {
-    for (const Scenario& scenario : plan.scenarios) {
-      progress(round, scenario.name);
-      run_together(scenario, trials);
+std::vector<Result> run(const Subjects& subjects, const std::vector<Scenario>& scenarios,
+                        const Sizes& sizes, const Progress& progress) {
+  std::vector<std::deque<Trial>> trials(subjects.size());
+  for (size_t index = 0; index < subjects.size(); ++index) {
+    while (trials[index].size() < sizes.concurrency) {
+      trials[index].emplace_back(*subjects[index], sizes);
     }
   }
-  Measurements total;
-  for (const Trial& trial : trials) {
-    total.add(trial.measurements());
+  for (uint32_t round = 1; round <= sizes.rounds; ++round) {
+    for (const Scenario& scenario : scenarios) {
+      for (std::deque<Trial>& clients : trials) {
+        const std::string& name = clients.front().subject().traits().name;
+        progress(round, fmt::format("{}, {}", scenario.name, name));
+        if (scenario.runs != kOnceWhenNamed) {
+          run_together(scenario, clients);
+        } else if (round == sizes.rounds) {
+          scenario.run(clients.front());
+        }
+      }
+    }
   }
-  return total;
+  std::vector<Result> results;
+  for (std::deque<Trial>& clients : trials) {
+    results.push_back({.subject = clients.front().subject().traits()});
+    for (const Trial& client : clients) {
+      results.back().measurements.add(client.measurements());
+    }
+  }
+  return results;
 }
 
 }  // namespace hutch::bench

@@ -4,24 +4,34 @@
 #include <string>
 #include <vector>
 
-#include "bench/scenarios.h"
+#include "bench/trial.h"
 
 namespace hutch::bench {
 
-struct Plan {
-  std::vector<Scenario> scenarios;
-  int rounds = 20;
-  // How many clients run each scenario at the same time.
-  int concurrency = 1;
+struct Scenario {
+  enum class Runs { kByDefault, kWhenNamed, kOnceWhenNamed };
+
+  std::string_view name;
+  void (*run)(Trial& trial);
+  Runs runs = Runs::kByDefault;
 };
 
 // The scenarios with these names, or with none the usual ones. A name may be a list with commas.
 std::vector<Scenario> choose_scenarios(const std::vector<std::string>& names);
 
-// Is told what comes next, with rounds counted from 1. What it throws ends the run.
-using Progress = std::function<void(int round, std::string_view scenario)>;
+using Subjects = std::vector<std::unique_ptr<Subject>>;
 
-// Each round goes through all the scenarios, so that a host that drifts affects them all alike.
-Measurements run(Subject& subject, const Plan& plan, const Progress& progress);
+struct Result {
+  Traits subject;
+  Measurements measurements;
+};
+
+// Is told what comes next, with rounds counted from 1. What it throws ends the run.
+using Progress = std::function<void(uint32_t round, std::string_view step)>;
+
+// Each round puts every subject through every scenario in turn, so that a host that drifts affects
+// them all alike.
+std::vector<Result> run(const Subjects& subjects, const std::vector<Scenario>& scenarios,
+                        const Sizes& sizes, const Progress& progress);
 
 }  // namespace hutch::bench

@@ -6,7 +6,7 @@
 
 namespace hutch::bench {
 
-enum class Unit { kMilliseconds, kBytes, kBytesPerSecond, kCount };
+enum class Unit { kMilliseconds, kBytes, kBytesPerSecond, kCount, kPercent };
 
 // Something that is measured. Its name is the key in the JSON report, so it never changes.
 struct Metric {
@@ -14,6 +14,22 @@ struct Metric {
   Unit unit;
   std::string_view description;
 };
+
+inline Metric duration(std::string_view name, std::string_view description) {
+  return {name, Unit::kMilliseconds, description};
+}
+
+inline Metric size(std::string_view name, std::string_view description) {
+  return {name, Unit::kBytes, description};
+}
+
+inline Metric rate(std::string_view name, std::string_view description) {
+  return {name, Unit::kBytesPerSecond, description};
+}
+
+inline Metric count(std::string_view name, std::string_view description) {
+  return {name, Unit::kCount, description};
+}
 
 struct Series {
   Metric metric;

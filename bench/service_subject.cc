@@ -1,8 +1,12 @@
 #include "bench/service_subject.h"
 
+#include <thread>
+
 #include "base/fail.h"
 #include "base/text.h"
+#include "bench/host_costs.h"
 #include "client/remote_sandbox.h"
+#include "sandbox/store/store.h"
 
 namespace hutch::bench {
 namespace {
@@ -12,8 +16,8 @@ using http::Json;
 
 class ServiceGuest : public Guest {
  public:
-  ServiceGuest(client::Client& service, const std::string& id)
-      : service_(service), sandbox_(service, id) {}
+  ServiceGuest(client::Client& service, const std::string& id, std::optional<Path> home)
+      : service_(service), sandbox_(service, id), home_(std::move(home)) {}
 
   ServiceGuest(const ServiceGuest&) = delete;
   ServiceGuest& operator=(const ServiceGuest&) = delete;
@@ -54,62 +58,94 @@ class ServiceGuest : public Guest {
     return sandbox_.request("POST", {{"pause"}})["lastSnapshotBytes"].integer();
   }
 
+  void evict() override {
+    const Path folder = home_.value() / "sandboxes" / sandbox_.name();
+    Manifest manifest = read_manifest(folder / kManifestName);
+    for (const StoredFile* file : manifest.files()) {
+      if (!file->shared) {
+        evict_from_page_cache(*home_ / "layers" / file->name);
+      }
+    }
+  }
+
   void wake() override { sandbox_.request("POST", {{"wake"}}); }
 
   std::vector<std::unique_ptr<Guest>> fork(int count) override {
     const Json reply = sandbox_.request("POST", {{"fork"}}, Json::Object{{"count", count}});
     std::vector<std::unique_ptr<Guest>> copies;
     for (const Json& copy : reply["sandboxes"].items()) {
-      copies.push_back(std::make_unique<ServiceGuest>(service_, copy["id"].text()));
+      copies.push_back(std::make_unique<ServiceGuest>(service_, copy["id"].text(), home_));
     }
     return copies;
   }
 
-  Footprint footprint() override {
+  SandboxFootprint footprint() override {
     const Json reply = sandbox_.request("GET", {{"footprint"}});
-    return {.private_memory = static_cast<uint64_t>(reply["privateMemory"].integer()),
-            .page_faults = static_cast<uint64_t>(reply["pageFaults"].integer())};
+    const auto phase = [&](std::string_view name) {
+      const std::chrono::duration<double> time(reply["startSeconds"][name].number());
+      return std::chrono::duration_cast<std::chrono::nanoseconds>(time);
+    };
+    return {.monitor_pid = static_cast<int>(reply["monitorPid"].integer()),
+            .private_memory = static_cast<uint64_t>(reply["privateMemory"].integer()),
+            .page_faults = static_cast<uint64_t>(reply["pageFaults"].integer()),
+            .start = {phase("launch"), phase("restore"), phase("prepare")}};
   }
-
-  Json information() const { return sandbox_.request("GET"); }
 
  private:
   client::Client& service_;
   RemoteSandbox sandbox_;
+  std::optional<Path> home_;
 };
-
-std::unique_ptr<ServiceGuest> start(client::Client& service, const Json& options) {
-  return std::make_unique<ServiceGuest>(service, RemoteSandbox::create(service, options).name());
-}
 
 }  // namespace
 
-ServiceSubject::ServiceSubject(client::Client& service, Json options)
-    : service_(service), options_(std::move(options)) {
-  options_.set("idlePauseSeconds", 0);
-  options_.set("labels", Json::Object{{"hutch", "bench"}});
-}
+ServiceSubject::ServiceSubject(Options options)
+    : options_(std::move(options)), service_(options_.address) {
+  options_.sandbox.set("idlePauseSeconds", 0);
+  options_.sandbox.set("labels", Json::Object{{"hutch", "bench"}});
 
-std::unique_ptr<Guest> ServiceSubject::create() {
-  return start(service_, options_);
-}
-
-std::unique_ptr<Guest> ServiceSubject::boot() {
-  Json options = options_;
-  options.set("coldBoot", true);
-  return start(service_, options);
-}
-
-Json ServiceSubject::describe() {
   const Json service = service_.request("GET", {{"v1", "info"}});
-  const std::unique_ptr<ServiceGuest> guest = start(service_, options_);
-  const Json sandbox = guest->information();
-  const std::string cpu = guest->run({"sed", "-n", "/^model name/{s/.*: //p;q}", "/proc/cpuinfo"});
-  return Json::Object{
+  const Json sandbox = service_.request("POST", {{"v1", "sandboxes"}}, options_.sandbox);
+  ServiceGuest guest(service_, sandbox["id"].text(), std::nullopt);
+  const std::string cpu = guest.run({"sed", "-n", "/^model name/{s/.*: //p;q}", "/proc/cpuinfo"});
+  setting_ = Json::Object{
       {"version", service["version"]}, {"host", service["host"]},
-      {"cpuModel", trim(cpu)},         {"guestKernel", trim(guest->run({"uname", "-r"}))},
+      {"cpuModel", trim(cpu)},         {"guestKernel", trim(guest.run({"uname", "-r"}))},
       {"image", sandbox["image"]},     {"cpus", sandbox["cpus"]},
-      {"memory", sandbox["memory"]}};
+      {"memory", sandbox["memory"]},   {"disk", sandbox["disk"]}};
+  traits_ = {.name = options_.name,
+             .version = "Hutch " + service["version"].text(),
+             .is_service = true,
+             .is_in_view = options_.home.has_value()};
+}
+
+Subject::Starter ServiceSubject::prepare(Start how) {
+  Json body = options_.sandbox;
+  if (how == Start::kBoot) {
+    body.set("coldBoot", true);
+  }
+  if (how == Start::kSpare) {
+    body.set("spares", options_.clients);
+    await_spares(body);
+  }
+  return [this, body] { return start(body); };
+}
+
+std::unique_ptr<Guest> ServiceSubject::start(const Json& body) {
+  const RemoteSandbox sandbox = RemoteSandbox::create(service_, body);
+  return std::make_unique<ServiceGuest>(service_, sandbox.name(), options_.home);
+}
+
+void ServiceSubject::await_spares(const Json& body) {
+  std::call_once(spares_asked_for_, [&] { start(body); });
+  const Deadline deadline = Clock::now() + std::chrono::minutes(1);
+  while (service_.request("GET", {{"v1", "info"}})["spares"].integer() < options_.clients) {
+    if (Clock::now() > deadline) {
+      fail(ErrorCode::kHostFull, "the service does not keep {} spares; see its --max-spares",
+           options_.clients);
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+  }
 }
 
 }  // namespace hutch::bench

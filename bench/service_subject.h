@@ -1,5 +1,7 @@
 #pragma once
 
+#include <mutex>
+
 #include "bench/subject.h"
 #include "client/client.h"
 
@@ -8,19 +10,35 @@ namespace hutch::bench {
 // Hutch, as a client of its service sees it.
 class ServiceSubject : public Subject {
  public:
-  // `options` is the body of each create request.
-  ServiceSubject(client::Client& service, http::Json options);
+  struct Options {
+    std::string name;
+    client::ServiceAddress address;
+    // The body of each create request.
+    http::Json sandbox;
+    // How many clients may want a spare at once.
+    uint32_t clients = 1;
+    // Only if the service is in view.
+    std::optional<Path> home;
+  };
 
-  std::unique_ptr<Guest> create() override;
-  std::unique_ptr<Guest> boot() override;
+  // The first sandbox of a shape makes its template, so this keeps that out of the figures.
+  explicit ServiceSubject(Options options);
+
+  const Traits& traits() const override { return traits_; }
+  Starter prepare(Start how) override;
 
   // The service's version and kind of host, and the image, shape and guest kernel that it gives.
-  // The first sandbox of a shape makes its template, so this also keeps that out of the figures.
-  http::Json describe();
+  const http::Json& setting() const { return setting_; }
 
  private:
-  client::Client& service_;
-  http::Json options_;
+  std::unique_ptr<Guest> start(const http::Json& body);
+  void await_spares(const http::Json& body);
+
+  Options options_;
+  client::Client service_;
+  http::Json setting_;
+  Traits traits_;
+  std::once_flag spares_asked_for_;
 };
 
 }  // namespace hutch::bench

@@ -1,9 +1,11 @@
 #pragma once
 
-#include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
+
+#include "sandbox/settings.h"
 
 namespace hutch::bench {
 
@@ -11,12 +13,6 @@ namespace hutch::bench {
 struct Probe {
   std::vector<std::string> argv;
   std::string output;
-};
-
-// What a running machine costs its host.
-struct Footprint {
-  uint64_t private_memory = 0;
-  uint64_t page_faults = 0;
 };
 
 // One machine under measurement. Destroying it ends the machine.
@@ -32,21 +28,42 @@ class Guest {
 
   // Returns the bytes that it wrote.
   virtual uint64_t pause() = 0;
+  // Drops what the pause wrote from the host's page cache.
+  virtual void evict() = 0;
   virtual void wake() = 0;
   virtual std::vector<std::unique_ptr<Guest>> fork(int count) = 0;
 
-  virtual Footprint footprint() = 0;
+  virtual SandboxFootprint footprint() = 0;
 };
 
+struct Traits {
+  // Its key in the JSON report.
+  std::string name;
+  std::string version;
+  // Whether it is a Hutch service, which can keep spares and thousands of paused sandboxes.
+  bool is_service = false;
+  // Whether its guests can pause and fork.
+  bool can_save = true;
+  // Whether its monitors run under the same kernel as this process, which is root.
+  bool is_in_view = false;
+};
+
+enum class Start { kRestore, kBoot, kSpare };
+
 // What is measured: a way to get machines of one image and shape. Safe from many threads.
-// The scenarios know nothing else, so that another monitor can be put through the same ones.
+// The scenarios know nothing else, so that every monitor goes through the same ones.
 class Subject {
  public:
+  using Starter = std::function<std::unique_ptr<Guest>()>;
+
   virtual ~Subject() = default;
 
-  // The quickest way that it has.
-  virtual std::unique_ptr<Guest> create() = 0;
-  virtual std::unique_ptr<Guest> boot() = 0;
+  virtual const Traits& traits() const = 0;
+
+  // Does what may be done ahead of a request, and returns the rest, which is what is timed.
+  virtual Starter prepare(Start how) = 0;
+
+  std::unique_ptr<Guest> create() { return prepare(Start::kRestore)(); }
 };
 
 }  // namespace hutch::bench

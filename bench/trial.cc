@@ -12,6 +12,17 @@ void Trial::time(const Metric& metric, const std::function<void()>& action) {
   record(metric, seconds_of(action) * 1000);
 }
 
+void Trial::time_start(const Metric& metric, Start how, const Probe& probe) {
+  if (has(probe.argv.front())) {
+    const Subject::Starter start = subject_.prepare(how);
+    std::unique_ptr<Guest> guest;
+    time(metric, [&] {
+      guest = start();
+      ask(*guest, probe);
+    });
+  }
+}
+
 Guest& Trial::kept_guest(std::string_view purpose, const std::function<void(Guest&)>& prepare) {
   std::unique_ptr<Guest>& guest = kept_guests_[purpose];
   if (!guest) {
@@ -40,9 +51,21 @@ void ask(Guest& guest, const Probe& probe) {
   }
 }
 
-double seconds_of(const std::function<void()>& action) {
-  // A machine is torn down after its stop has been answered, and that takes tens of milliseconds.
+double parse_figure(std::string_view text) {
+  const std::optional<int64_t> figure = parse_integer<int64_t>(trim(text));
+  if (!figure) {
+    fail(ErrorCode::kMalformedData, "the guest printed {}, and not a figure", quote(text));
+  }
+  return static_cast<double>(*figure);
+}
+
+// A machine is torn down after its stop has been answered, and that takes tens of milliseconds.
+void let_host_settle() {
   std::this_thread::sleep_for(std::chrono::milliseconds(150));
+}
+
+double seconds_of(const std::function<void()>& action) {
+  let_host_settle();
   const Clock::time_point start = Clock::now();
   action();
   return std::chrono::duration<double>(Clock::now() - start).count();

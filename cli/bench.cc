@@ -2,27 +2,50 @@
 #include <poll.h>
 
 #include "base/io.h"
-#include "base/text.h"
-#include "bench/report.h"
+#include "bench/peers/peer_subject.h"
+#include "bench/report/report.h"
 #include "bench/service_subject.h"
 #include "cli/commands.h"
 #include "cli/connect.h"
 #include "cli/output.h"
 #include "cli/sandbox_options.h"
 #include "cli/signals.h"
+#include "host/emulated/emulated_host.h"
+#include "host/virtualization.h"
+#include "sandbox/home.h"
 
 namespace hutch::cli {
 
 namespace {
 
-CommandLine::Setter count_up_to(int most, int& count) {
-  return [most, &count](const std::string& value) {
-    count = parse_integer<int>(value).value_or(0);
-    if (count < 1 || count > most) {
-      throw UsageError(fmt::format("{} is not a number from 1 to {}", quote(value), most));
-    }
-  };
-}
+struct BenchFlags {
+  explicit BenchFlags(CommandLine& line) {
+    line.option("--only", "SCENARIO,...", only, "Those of docs/performance.md, or all");
+    line.option("--rounds", "N", integer_setter(sizes.rounds, 1, 100000),
+                "Samples of each figure (20)");
+    line.option("--concurrency", "N", integer_setter(sizes.concurrency, 1, 100),
+                "Clients at once (1)");
+    line.option("--running", "N", integer_setter(sizes.running, 1, 100000),
+                "Running sandboxes in the scenario crowd (100)");
+    line.option("--paused", "N", integer_setter(sizes.paused, 0, 100000), "Paused ones (1000)");
+    line.flag("--qemu", qemu, "Measure QEMU's microvm too");
+    line.option("--firecracker", "PROGRAM", firecracker, "Measure this Firecracker too");
+    line.option("--other", "URL", other, "Measure the Hutch service there too");
+    line.flag("--json", as_json, "Print JSON, with every sample");
+    line.option("--html", "FILE", html, "Also write a page that plots every sample");
+    add_sandbox_options(line, sandbox);
+    line.parse();
+  }
+
+  std::vector<std::string> only;
+  bench::Sizes sizes;
+  bool qemu = false;
+  std::optional<std::string> firecracker;
+  std::optional<std::string> other;
+  bool as_json = false;
+  std::optional<std::string> html;
+  Json sandbox = Json::Object();
+};
 
 // A line on a terminal's stderr that is gone at the end.
 class StatusLine {
@@ -42,44 +65,88 @@ class StatusLine {
   bool visible_ = ::isatty(STDERR_FILENO) != 0;
 };
 
-bench::Report measure(const Json& options, const bench::Plan& plan) {
-  client::Client service = connect();
-  bench::ServiceSubject subject(service, options);
+// The local service's, if this process can look into its monitors.
+std::optional<Path> home_in_view() {
+  const bool is_local = !client::ServiceAddress::from_environment();
+  if (is_local && host::has_hardware_virtualization() && ::geteuid() == 0) {
+    return default_home_path();
+  }
+  return std::nullopt;
+}
+
+std::vector<bench::Peer> choose_peers(const BenchFlags& flags) {
+  std::vector<bench::Peer> peers;
+  if (flags.qemu) {
+    peers.push_back(bench::qemu_microvm(host::emulator_directory()));
+  }
+  if (flags.firecracker) {
+    peers.push_back(bench::firecracker(*flags.firecracker));
+  }
+  if (!peers.empty() && !home_in_view()) {
+    throw UsageError(
+        "other monitors run beside the local service, which takes root, KVM and no HUTCH_URL. "
+        "Without hardware virtualization, use `./dev emulate hutch bench`");
+  }
+  return peers;
+}
+
+Shape shape_of(const Json& setting) {
+  return {.cpus = static_cast<uint32_t>(setting["cpus"].integer()),
+          .memory = static_cast<uint64_t>(setting["memory"].integer()),
+          .disk = static_cast<uint64_t>(setting["disk"].integer()),
+          .image = setting["image"].text()};
+}
+
+bench::Report measure(const BenchFlags& flags) {
+  const std::vector<bench::Scenario> scenarios = bench::choose_scenarios(flags.only);
+  const std::vector<bench::Peer> peers = choose_peers(flags);
+  const client::ServiceAddress address = find_service();
   const Signals signals({SIGINT, SIGTERM, SIGHUP});
   const StatusLine status;
-  const auto progress = [&](int round, std::string_view scenario) {
+
+  status.show("making the templates");
+  const uint32_t clients = flags.sizes.concurrency;
+  auto own = std::make_unique<bench::ServiceSubject>(
+      bench::ServiceSubject::Options{"hutch", address, flags.sandbox, clients, home_in_view()});
+  const Json setting = own->setting();
+  bench::Subjects subjects;
+  subjects.push_back(std::move(own));
+  for (const bench::Peer& peer : peers) {
+    subjects.push_back(std::make_unique<bench::PeerSubject>(
+        peer, Assets::beside_executable(), shape_of(setting), default_home_path()));
+  }
+  if (flags.other) {
+    subjects.push_back(std::make_unique<bench::ServiceSubject>(
+        bench::ServiceSubject::Options{"other", {.url = *flags.other}, flags.sandbox, clients}));
+  }
+
+  const uint32_t rounds = flags.sizes.rounds;
+  const auto progress = [&](uint32_t round, std::string_view step) {
     if (wait_ready(signals.fd(), POLLIN, Clock::now())) {
       throw Interrupted{signals.next()};
     }
-    const std::string done((round - 1) * 20 / plan.rounds, '#');
-    status.show(fmt::format("[{:20}] round {} of {}: {}", done, round, plan.rounds, scenario));
+    const std::string done((round - 1) * 20 / rounds, '#');
+    status.show(fmt::format("[{:20}] round {} of {}: {}", done, round, rounds, step));
   };
-  status.show("making the first sandbox");
-  const Json setting = subject.describe();
-  return {setting, plan, bench::run(subject, plan, progress)};
+  return {setting, flags.sizes, bench::run(subjects, scenarios, flags.sizes, progress)};
 }
 
 }  // namespace
 
 int bench(CommandLine& line) {
-  Json options = Json::Object();
-  bench::Plan plan;
-  std::vector<std::string> only;
-  bool as_json = false;
-  line.option("--only", "SCENARIO,...", only,
-              "Of boot, create, exec, memory, pause, fork, files, cycles, or all (all but cycles)");
-  line.option("--rounds", "N", count_up_to(100000, plan.rounds), "Samples of each figure (20)");
-  line.option("--concurrency", "N", count_up_to(100, plan.concurrency), "Clients at once (1)");
-  line.flag("--json", as_json, "Print JSON, with every sample");
-  add_sandbox_options(line, options);
-  line.parse();
-  plan.scenarios = bench::choose_scenarios(only);
-
-  const bench::Report report = measure(options, plan);
-  if (as_json) {
-    print_json(report.to_json());
+  const BenchFlags flags(line);
+  // Now, so that a bad path does not cost a whole run.
+  const Fd page = flags.html ? open_file(*flags.html, O_WRONLY | O_CREAT, 0644) : Fd();
+  const bench::Report report = measure(flags);
+  if (flags.as_json) {
+    print_json(bench::to_json(report));
   } else {
-    print(report.to_table());
+    print(bench::to_table(report));
+  }
+  if (page) {
+    const std::string html = bench::to_html(report);
+    write_all(page.get(), to_bytes(html));
+    resize_file(page.get(), html.size());
   }
   return 0;
 }

@@ -26,7 +26,8 @@ Row usage_row(std::string id, std::string name, const Json& usage) {
 }
 
 void print_report(const Json& report) {
-  std::vector<Row> rows{{"ID", "NAME", "RUNS", "CPU-S", "BILLED CPU-S", "GIB-S", "STORED", "SENT", "RECEIVED", "COST"}};
+  std::vector<Row> rows{{"ID", "NAME", "RUNS", "CPU-S", "BILLED CPU-S", "GIB-S", "STORED", "SENT",
+                         "RECEIVED", "COST"}};
   for (const Json& sandbox : report["sandboxes"].items()) {
     rows.push_back(usage_row(sandbox["id"].text(), text_or_dash(sandbox["name"]), sandbox));
   }

@@ -2,8 +2,8 @@
 
 #include <poll.h>
 
+#include "base/child.h"
 #include "base/fail.h"
-#include "host/child.h"
 #include "host/file_lock.h"
 #include "host/virtualization.h"
 #include "http/socket.h"

@@ -1,6 +1,5 @@
 emulated_lib = static_library(
   'emulated',
-  'child.cc',
   'emulated/command_client.cc',
   'emulated/command_server.cc',
   'emulated/emulated_host.cc',

@@ -52,8 +52,8 @@ struct Settings {
 
 // What an owner sets for all its sandboxes.
 struct Site {
-  // The key under which secrets are encrypted. If it is missing, it is made when it is first needed.
-  // By default it lies beside them.
+  // The key under which secrets are encrypted. If it is missing, it is made when it is first
+  // needed. By default it lies beside them.
   std::string key_file;
   // Addresses. By default, those of the host's resolv.conf.
   std::vector<std::string> name_servers;

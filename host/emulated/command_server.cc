@@ -2,10 +2,10 @@
 
 #include <array>
 
+#include "base/child.h"
 #include "base/codec.h"
 #include "base/fail.h"
 #include "base/io.h"
-#include "host/child.h"
 #include "host/emulated/command.h"
 #include "host/emulated/frame.h"
 

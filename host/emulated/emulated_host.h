@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
+#include "base/child.h"
 #include "base/file.h"
-#include "host/child.h"
 #include "host/emulated/command.h"
 #include "host/emulated/link.h"
 

@@ -1,5 +1,5 @@
+#include "base/child.h"
 #include "base/io.h"
-#include "host/child.h"
 #include "host/emulated/qemu.h"
 #include "host/emulated/tcp_address.h"
 #include "tests/unit/catch.h"

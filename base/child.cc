@@ -1,4 +1,4 @@
-#include "host/child.h"
+#include "base/child.h"
 
 #include <spawn.h>
 #include <sys/syscall.h>
@@ -11,7 +11,7 @@
 #include "base/io.h"
 #include "base/text.h"
 
-namespace hutch::host {
+namespace hutch {
 namespace {
 
 // What posix_spawn() does between the fork and the exec.
@@ -122,4 +122,4 @@ std::string last_lines(int log) {
   return std::string(trim(text));
 }
 
-}  // namespace hutch::host
+}  // namespace hutch

@@ -9,7 +9,7 @@
 #include "base/fd.h"
 #include "base/file.h"
 
-namespace hutch::host {
+namespace hutch {
 
 struct Launch {
   // The program is looked for on the PATH.
@@ -28,6 +28,8 @@ class Child {
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
   ~Child();
+
+  pid_t pid() const { return pid_; }
 
   // Becomes readable when the process has ended.
   int pidfd() const { return pidfd_.get(); }
@@ -53,4 +55,4 @@ void run_tool(const std::vector<std::string>& arguments, const std::vector<int>&
 // The last few lines of a log, for an error message.
 std::string last_lines(int log);
 
-}  // namespace hutch::host
+}  // namespace hutch

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <string_view>
+#include <vector>
+
+#include "base/file.h"
+
+// What this machine's kernel says of a monitor, in the same way for any monitor. It takes root.
+
+namespace hutch::bench {
+
+// Private memory, without the guest's.
+uint64_t own_memory_of(pid_t monitor);
+
+std::chrono::nanoseconds cpu_time_of(pid_t monitor);
+
+// KVM's page tables for all guests, which no process is charged for.
+uint64_t guest_page_table_bytes();
+
+void evict_from_page_cache(const Path& file);
+
+// Counts a tracepoint, such as "kvm/kvm_exit", on every CPU and for every process.
+class HostCounter {
+ public:
+  explicit HostCounter(std::string_view tracepoint);
+
+  uint64_t count() const;
+
+ private:
+  std::vector<Fd> counters_;
+};
+
+}  // namespace hutch::bench

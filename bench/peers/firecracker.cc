@@ -1,0 +1,134 @@
+// Firecracker, as its docs/snapshotting/snapshot-support.md sets it up: memory from a file, and
+// snapshots that are sparse diffs with no tracking of dirty pages. It runs without its jailer.
+
+#include <thread>
+
+#include "base/fail.h"
+#include "base/io.h"
+#include "base/unix_socket.h"
+#include "bench/peers/peer.h"
+#include "client/client.h"
+#include "sandbox/guest/control.h"
+
+namespace hutch::bench {
+namespace {
+
+using http::Json;
+
+constexpr const char* kApiSocket = "api.sock";
+constexpr const char* kVsockSocket = "vsock.sock";
+constexpr size_t kMaxReplySize = 64 * kKiB;
+
+Json drive(std::string_view id, std::string_view path, bool read_only) {
+  return Json::Object{{"drive_id", id},
+                      {"path_on_host", path},
+                      {"is_root_device", false},
+                      {"is_read_only", read_only}};
+}
+
+// Its paths are relative, so that a snapshot finds those of whichever berth it is restored in.
+Json configuration(const PeerParts& parts) {
+  const Json card = Json::Object{
+      {"iface_id", "eth0"}, {"host_dev_name", Berth::kTapName}, {"guest_mac", "02:68:75:74:63:68"}};
+  return Json::Object{
+      {"machine-config",
+       Json::Object{{"vcpu_count", parts.shape.cpus}, {"mem_size_mib", parts.shape.memory / kMiB}}},
+      {"boot-source", Json::Object{{"kernel_image_path", PeerMachine::kKernelPath},
+                                   {"initrd_path", PeerMachine::kInitramfsPath},
+                                   {"boot_args", parts.boot.command_line}}},
+      {"drives", Json::Array{drive("image", PeerMachine::kImagePath, true),
+                             drive("root", Berth::kDiskName, false)}},
+      {"network-interfaces", Json::Array{card}},
+      {"vsock", Json::Object{{"guest_cid", 3}, {"uds_path", kVsockSocket}}},
+  };
+}
+
+class Firecracker : public PeerMachine {
+ public:
+  Firecracker(const Peer& peer, const Berth& berth, const PeerParts& parts,
+              std::optional<Path> snapshot)
+      : folder_(berth.folder()),
+        snapshot_(std::move(snapshot)),
+        api_(client::ServiceAddress::of_socket(folder_ / kApiSocket)) {
+    std::filesystem::remove(folder_ / kApiSocket);
+    std::filesystem::remove(folder_ / kVsockSocket);
+    std::vector<std::string> argv = peer.command;
+    argv.insert(argv.end(), {"--api-sock", kApiSocket, "--level", "Error"});
+    if (!snapshot_) {
+      replace_file(folder_ / "machine.json", configuration(parts).dump(), Durability::kCached);
+      argv.insert(argv.end(), {"--config-file", "machine.json"});
+    }
+    spawn(berth, parts, argv);
+    await_socket(snapshot_ ? kApiSocket : kVsockSocket);
+  }
+
+  void start() override {
+    if (snapshot_) {
+      const Json memory = Json::Object{{"backend_type", "File"},
+                                       {"backend_path", (*snapshot_ / kMemoryName).native()}};
+      ask("PUT", {{"snapshot", "load"}},
+          Json::Object{{"snapshot_path", (*snapshot_ / kStateName).native()},
+                       {"mem_backend", memory},
+                       {"resume_vm", true}});
+    }
+  }
+
+  Fd connect() override {
+    Fd stream = connect_unix(folder_ / kVsockSocket);
+    send_all(stream.get(), to_bytes(fmt::format("CONNECT {}\n", kAgentPort)));
+    // "OK PORT\n" comes in one piece, and the agent says nothing unasked.
+    std::array<char, 32> answer{};
+    if (read_some(stream.get(), to_mutable_bytes(answer)) == 0) {
+      fail(ErrorCode::kDisconnected, "the guest refused the stream");
+    }
+    return stream;
+  }
+
+  void save(const Path& folder) override {
+    ask("PATCH", {{"vm"}}, Json::Object{{"state", "Paused"}});
+    if (snapshot_) {
+      // A diff is whole only on top of its base.
+      copy_sparse_file(*snapshot_ / kMemoryName, folder / kMemoryName);
+    }
+    ask("PUT", {{"snapshot", "create"}},
+        Json::Object{{"snapshot_type", "Diff"},
+                     {"snapshot_path", (folder / kStateName).native()},
+                     {"mem_file_path", (folder / kMemoryName).native()}});
+  }
+
+  void resume() override { ask("PATCH", {{"vm"}}, Json::Object{{"state", "Resumed"}}); }
+
+ private:
+  void await_socket(const char* name) const {
+    while (!std::filesystem::exists(folder_ / name)) {
+      require_alive();
+      std::this_thread::sleep_for(std::chrono::microseconds(500));
+    }
+  }
+
+  void ask(std::string method, const http::Target& target, const Json& body) {
+    const std::unique_ptr<http::Call> call = api_.send(std::move(method), target, body);
+    http::Incoming<http::Response>& response = call->response();
+    const std::string text = response.body.read_all(kMaxReplySize);
+    if (response.head.status != 204) {
+      fail_with_log("answered " + text);
+    }
+  }
+
+  Path folder_;
+  std::optional<Path> snapshot_;
+  client::Client api_;
+};
+
+}  // namespace
+
+Peer firecracker(const Path& program) {
+  return {.name = "firecracker",
+          .command = {std::filesystem::absolute(program)},
+          .can_save = true,
+          .launch = [](const auto&... arguments) -> std::unique_ptr<PeerMachine> {
+            return std::make_unique<Firecracker>(arguments...);
+          }};
+}
+
+}  // namespace hutch::bench

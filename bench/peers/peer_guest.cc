@@ -1,0 +1,148 @@
+#include "bench/peers/peer_guest.h"
+
+#include <future>
+#include <thread>
+
+#include "base/fail.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "bench/host_costs.h"
+#include "sandbox/guest/files.h"
+#include "sandbox/guest/processes.h"
+#include "sandbox/lifecycle/start.h"
+#include "sandbox/lifecycle/warm_up.h"
+#include "sandbox/monitor/footprint.h"
+
+namespace hutch::bench {
+namespace {
+
+// As Hutch has it.
+constexpr auto kRetryInterval = std::chrono::milliseconds(5);
+
+class PeerLink : public GuestLink {
+ public:
+  explicit PeerLink(PeerMachine& machine) : machine_(machine) {}
+
+  Call begin_call() override { return nullptr; }
+
+  Fd connect(IfPaused /*if_paused*/, const std::stop_token& /*stop*/) override {
+    return machine_.connect();
+  }
+
+ private:
+  PeerMachine& machine_;
+};
+
+}  // namespace
+
+PeerGuest::PeerGuest(const Peer& peer, const PeerParts& parts, std::shared_ptr<Berth> berth,
+                     const std::optional<Path>& snapshot)
+    : peer_(peer), parts_(parts), berth_(std::move(berth)) {
+  start(snapshot);
+}
+
+void PeerGuest::start(const std::optional<Path>& snapshot) {
+  const Clock::time_point began = Clock::now();
+  machine_ = peer_.launch(peer_, *berth_, parts_, snapshot);
+  const Clock::time_point launched = Clock::now();
+  machine_->start();
+  const Clock::time_point restored = Clock::now();
+  connections_ = std::make_shared<AgentConnections>(std::make_shared<PeerLink>(*machine_));
+  connections_->add(prepare_agent());
+  start_times_ = {launched - began, restored - launched, Clock::now() - restored};
+}
+
+Fd PeerGuest::prepare_agent() {
+  const GuestSetup setup{.host_name = berth_->folder().filename(), .new_identity = true};
+  const Deadline deadline = agent_deadline();
+  while (true) {
+    try {
+      GuestControl guest(machine_->connect());
+      guest.prepare(setup, deadline);
+      return std::move(guest).release();
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kDisconnected || Clock::now() > deadline) {
+        throw;
+      }
+    }
+    machine_->require_alive();
+    std::this_thread::sleep_for(kRetryInterval);
+  }
+}
+
+std::string PeerGuest::run(const std::vector<std::string>& argv) {
+  CommandResult result = GuestProcesses(connections_).run({.argv = argv});
+  if (result.exit.code != 0) {
+    fail(ErrorCode::kInternal, "{} exited with {} under {}: {}", argv.front(), result.exit.code,
+         peer_.name, quote(result.err.bytes));
+  }
+  return std::move(result.out.bytes);
+}
+
+void PeerGuest::write_file(const std::string& path, std::string_view contents) {
+  GuestFiles(connections_).write(path, contents);
+}
+
+std::string PeerGuest::read_file(const std::string& path) {
+  return GuestFiles(connections_).read(path);
+}
+
+void PeerGuest::save() {
+  connections_->clear();
+  GuestControl(machine_->connect()).sync(agent_deadline());
+  saved_ = berth_->folder() / random_id();
+  make_private_directories(saved_);
+  machine_->save(saved_);
+}
+
+uint64_t PeerGuest::pause() {
+  save();
+  sync_file(open_file(berth_->disk(), O_RDONLY).get());
+  machine_.reset();
+  return allocated_size(saved_ / PeerMachine::kMemoryName) +
+         allocated_size(saved_ / PeerMachine::kStateName);
+}
+
+void PeerGuest::evict() {
+  evict_from_page_cache(saved_ / PeerMachine::kMemoryName);
+  evict_from_page_cache(saved_ / PeerMachine::kStateName);
+  evict_from_page_cache(berth_->disk());
+}
+
+std::vector<std::unique_ptr<Guest>> PeerGuest::fork(int count) {
+  save();
+  copy_sparse_file(berth_->disk(), saved_ / Berth::kDiskName);
+  machine_->resume();
+  const auto start_copy = [this]() -> std::unique_ptr<Guest> {
+    auto berth = std::make_shared<Berth>(berth_->folder().parent_path());
+    copy_sparse_file(saved_ / Berth::kDiskName, berth->disk());
+    return std::make_unique<PeerGuest>(peer_, parts_, std::move(berth), saved_);
+  };
+  std::vector<std::future<std::unique_ptr<Guest>>> starting(count);
+  for (auto& copy : starting) {
+    copy = std::async(std::launch::async, start_copy);
+  }
+  std::vector<std::unique_ptr<Guest>> copies;
+  copies.reserve(count);
+  for (auto& copy : starting) {
+    copies.push_back(copy.get());
+  }
+  return copies;
+}
+
+SandboxFootprint PeerGuest::footprint() {
+  SandboxFootprint footprint = footprint_of(machine_->pid());
+  footprint.start = start_times_;
+  return footprint;
+}
+
+void PeerGuest::become_template(const Path& folder) {
+  GuestProcesses(connections_).run({.shell = kWarmUp});
+  connections_->clear();
+  GuestControl(machine_->connect()).settle(agent_deadline());
+  machine_->save(folder);
+  machine_.reset();
+  std::filesystem::rename(berth_->disk(), folder / Berth::kDiskName);
+}
+
+}  // namespace hutch::bench

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "bench/peers/peer.h"
+#include "bench/subject.h"
+#include "sandbox/assets.h"
+
+namespace hutch::bench {
+
+// Another monitor, with Hutch's kernel, image, shape and agent. It takes root.
+class PeerSubject : public Subject {
+ public:
+  // Makes its template. It keeps its files in `home`, so that they are on the same disk as Hutch's.
+  PeerSubject(Peer peer, const Assets& assets, const Shape& shape, const Path& home);
+
+  const Traits& traits() const override { return traits_; }
+  Starter prepare(Start how) override;
+
+ private:
+  std::shared_ptr<Berth> make_berth(const Path& disk) const;
+
+  Peer peer_;
+  Traits traits_;
+  PeerParts parts_;
+  // Holds the template, and the other berths.
+  Berth base_;
+};
+
+}  // namespace hutch::bench

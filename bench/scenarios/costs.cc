@@ -1,0 +1,94 @@
+#include <thread>
+
+#include "bench/host_costs.h"
+#include "bench/scenarios/scenarios.h"
+
+namespace hutch::bench {
+namespace {
+
+using Guests = std::vector<std::unique_ptr<Guest>>;
+
+constexpr auto kIdleTime = std::chrono::seconds(10);
+
+void time_creates(Trial& trial, const Metric& metric) {
+  for (uint32_t round = 0; round < trial.sizes().rounds; ++round) {
+    trial.time_start(metric, Start::kRestore, nothing());
+  }
+}
+
+void measure_idle_guests(Trial& trial, const Guests& guests, uint64_t table_bytes) {
+  std::vector<std::chrono::nanoseconds> before;
+  before.reserve(guests.size());
+  for (const std::unique_ptr<Guest>& guest : guests) {
+    before.push_back(cpu_time_of(guest->footprint().monitor_pid));
+  }
+  std::this_thread::sleep_for(kIdleTime);
+  for (size_t index = 0; index < guests.size(); ++index) {
+    const SandboxFootprint footprint = guests[index]->footprint();
+    const std::chrono::duration<double> used = cpu_time_of(footprint.monitor_pid) - before[index];
+    trial.record(size("crowd_memory", "private memory of each in a crowd"),
+                 static_cast<double>(footprint.private_memory + table_bytes / guests.size()));
+    trial.record({"crowd_cpu", Unit::kPercent, "its use of a CPU"}, 100 * (used / kIdleTime));
+  }
+}
+
+}  // namespace
+
+void idle_memory(Trial& trial) {
+  const Probe probe = first_command(trial);
+  const std::unique_ptr<Guest> guest = trial.subject().create();
+  ask(*guest, probe);
+  std::this_thread::sleep_for(std::chrono::milliseconds(500));
+  const SandboxFootprint footprint = guest->footprint();
+  trial.record(size("idle_memory", "private memory, idle after one command"),
+               static_cast<double>(footprint.private_memory));
+  if (trial.subject().traits().is_in_view) {
+    trial.record(size("own_memory", "  the monitor's own"),
+                 static_cast<double>(own_memory_of(footprint.monitor_pid)));
+  }
+  trial.record(count("idle_page_faults", "host page faults until then"),
+               static_cast<double>(footprint.page_faults));
+}
+
+// Apart from the timed scenarios, since counting slows the host.
+void count_events(Trial& trial) {
+  if (!trial.subject().traits().is_in_view) {
+    return;
+  }
+  const Probe probe = first_command(trial);
+  const Subject::Starter start = trial.subject().prepare(Start::kRestore);
+  let_host_settle();
+  const HostCounter exits("kvm/kvm_exit");
+  const HostCounter faults("kvm/kvm_page_fault");
+  const HostCounter calls("raw_syscalls/sys_enter");
+  const std::unique_ptr<Guest> guest = start();
+  ask(*guest, probe);
+  trial.record(count("system_calls", "system calls, create to first result"),
+               static_cast<double>(calls.count()));
+  trial.record(count("vm_exits", "VM exits"), static_cast<double>(exits.count()));
+  trial.record(count("vm_page_faults", "  for a page"), static_cast<double>(faults.count()));
+}
+
+void crowd(Trial& trial) {
+  if (!trial.subject().traits().is_service || !trial.subject().traits().is_in_view) {
+    return;
+  }
+  const Probe probe = first_command(trial);
+  time_creates(trial, duration("create_alone", "create to `true`, on an empty host"));
+  Guests paused;
+  while (paused.size() < trial.sizes().paused) {
+    paused.push_back(trial.subject().create());
+    paused.back()->pause();
+  }
+  let_host_settle();
+  const uint64_t tables_before = guest_page_table_bytes();
+  Guests running;
+  while (running.size() < trial.sizes().running) {
+    running.push_back(trial.subject().create());
+    ask(*running.back(), probe);
+  }
+  measure_idle_guests(trial, running, guest_page_table_bytes() - tables_before);
+  time_creates(trial, duration("create_crowded", "create to `true`, in the crowd"));
+}
+
+}  // namespace hutch::bench
