@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "base/fail.h"
+#include "base/io.h"
 #include "base/text.h"
 #include "bench/host_costs.h"
 #include "client/remote_sandbox.h"
