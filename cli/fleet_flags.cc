@@ -28,17 +28,9 @@ FleetFlags::FleetFlags(CommandLine& line) {
   add_floor("--min-free-disk", admission_.min_free_disk, "creates, forks and snapshots");
   add(line, "--max-spares", "N", fmt::format("Sandboxes kept started ahead ({})", max_spares_),
       integer_setter(max_spares_, 0, kMaxSpares));
-  const auto append_to = [](std::vector<std::string>& list) {
-    return [&list](const std::string& value) { list.push_back(value); };
-  };
-  add(line, "--name-server", "ADDRESS", "Resolve sandboxes' names here (as resolv.conf says)",
-      append_to(site_.name_servers));
-  add(line, "--close", "RANGE", "Let no sandbox's rule open these addresses; may be repeated",
-      append_to(site_.closed));
 }
 
 FleetOptions FleetFlags::options(HomeOptions home) const {
-  home.network = site_;
   return {
       .home = std::move(home), .rates = rates_, .admission = admission_, .max_spares = max_spares_};
 }

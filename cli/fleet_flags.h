@@ -8,7 +8,7 @@
 
 namespace hutch::cli {
 
-// The flags of `hutch serve` for rates, admission and all sandboxes' networks.
+// The flags of `hutch serve` for rates and admission.
 class FleetFlags {
  public:
   explicit FleetFlags(CommandLine& line);
@@ -24,7 +24,6 @@ class FleetFlags {
   Rates rates_;
   AdmissionLimits admission_;
   uint32_t max_spares_ = FleetOptions().max_spares;
-  network::Site site_{.spare_links = 8};
   std::vector<std::string> arguments_;
 };
 

@@ -33,6 +33,7 @@ cli_lib = static_library(
   'shell.cc',
   'shutdown.cc',
   'signals.cc',
+  'site_flags.cc',
   'snapshot.cc',
   'stop.cc',
   'terminal.cc',

@@ -5,6 +5,7 @@
 #include "cli/monitor_flags.h"
 #include "cli/preview_flags.h"
 #include "cli/serving.h"
+#include "cli/site_flags.h"
 #include "host/cgroup.h"
 #include "host/emulated/link.h"
 #include "host/emulated/service.h"
@@ -17,17 +18,17 @@ namespace hutch::cli {
 
 namespace {
 
+constexpr size_t kSpareLinks = 8;
+
 struct ServeFlags {
   explicit ServeFlags(CommandLine& line)
-      : readiness(line), fleet(line), monitors(line), previews(line) {
+      : readiness(line), fleet(line), monitors(line), site(line), previews(line) {
     line.option("--socket", "PATH", socket, "The Unix socket (hutch.sock in HUTCH_HOME)");
     line.option("--listen", "HOST:PORT", listen, "Also serve on TCP, where calls need an API key");
     line.option("--tls-cert", "FILE", certificate, "The PEM certificate chain for --listen");
     line.option("--tls-key", "FILE", key, "Its PEM private key");
     line.flag("--no-tls", no_tls, "Allow plain HTTP beyond loopback, as behind a proxy");
     line.option("--allow-origin", "ORIGIN", origins, "Admit requests from this web origin");
-    line.option("--secrets-key", "FILE", secrets_key,
-                "32 random bytes to encrypt secrets with (network/key in HUTCH_HOME)");
     line.flag("--emulated", emulated,
               "Run on an emulated host, where there is no hardware virtualization");
     line.parse();
@@ -45,8 +46,8 @@ struct ServeFlags {
   Readiness readiness;
   FleetFlags fleet;
   MonitorFlags monitors;
+  SiteFlags site;
   PreviewFlags previews;
-  std::optional<std::string> secrets_key;
   std::optional<std::string> socket;
   std::optional<std::string> listen;
   std::optional<std::string> certificate;
@@ -82,8 +83,14 @@ int serve_on_emulated_host(ServeFlags& flags, const Path& home, const Path& sock
     pass_file("--preview-cert", *flags.previews.certificate);
     pass_file("--preview-key", *flags.previews.key);
   }
-  if (flags.secrets_key) {
-    pass_file("--secrets-key", *flags.secrets_key);
+  if (flags.site.secrets_key) {
+    pass_file("--secrets-key", *flags.site.secrets_key);
+  }
+  for (const std::string& address : flags.site.name_servers) {
+    pass("--name-server", address);
+  }
+  for (const std::string& range : flags.site.closed) {
+    pass("--close", range);
   }
   if (flags.no_tls) {
     options.arguments.emplace_back("--no-tls");
@@ -113,6 +120,8 @@ int serve_here(ServeFlags& flags, const Path& home, const Path& socket) {
   const Signals signals({SIGINT, SIGTERM, SIGHUP, SIGUSR2});
   const Log log = Log::to_stderr();
   HomeOptions home_options = flags.monitors.options(home, log);
+  home_options.network = flags.site.site();
+  home_options.network.spare_links = kSpareLinks;
   const std::unique_ptr<host::MonitorCgroup> quotas = set_up_quotas(home, log);
   if (quotas) {
     home_options.cgroup = quotas->path();
@@ -131,10 +140,6 @@ int serve_here(ServeFlags& flags, const Path& home, const Path& socket) {
     url = (options.tls ? "https://" : "http://") + address.text();
   }
   flags.previews.apply(options);
-  if (flags.secrets_key) {
-    // A mistyped path must not make a new key.
-    home_options.network.key_file = std::filesystem::canonical(*flags.secrets_key);
-  }
   Fleet fleet(flags.fleet.options(std::move(home_options)));
   options.local_socket = http::listen_privately(socket);
   const SocketFile socket_file(socket);

@@ -5,6 +5,7 @@
 #include "cli/preview_flags.h"
 #include "cli/sandbox_options.h"
 #include "cli/serving.h"
+#include "cli/site_flags.h"
 #include "host/virtualization.h"
 #include "http/socket.h"
 
@@ -29,6 +30,7 @@ int vm(CommandLine& line) {
               "Set a variable for every command; may be repeated");
   Readiness readiness(line);
   MonitorFlags monitors(line);
+  SiteFlags site(line);
   PreviewFlags previews(line);
   line.parse();
   previews.check(line, /*allows_plain=*/false);
@@ -40,7 +42,8 @@ int vm(CommandLine& line) {
 
   const Signals signals({SIGINT, SIGTERM, SIGHUP});
   const Log log = Log::to_stderr();
-  const HomeOptions home = monitors.options(default_home_path(), log);
+  HomeOptions home = monitors.options(default_home_path(), log);
+  home.network = site.site();
   api::ServiceOptions options{.local_socket = http::listen_privately(*socket),
                               .host_kind = std::string(host::host_kind()),
                               .single_sandbox = true,

@@ -17,6 +17,7 @@
 #include "host/cgroup.h"
 #include "host/emulated/emulated_host.h"
 #include "host/virtualization.h"
+#include "network/link/helper.h"
 
 namespace hutch::host {
 namespace {
@@ -82,6 +83,17 @@ Check check_seccomp() {
   return {"seccomp", Verdict::kOk, "available"};
 }
 
+Check check_network(const Path& helper) {
+  try {
+    network::Helper(helper).call({network::HelperCommand::kMakeLink});
+    return {"network", Verdict::kOk, "a sandbox can have one"};
+  } catch (const Error& error) {
+    return {"network", Verdict::kFailed, error.what(),
+            "A sandbox's network needs user namespaces, /dev/net/tun and nftables. One made with "
+            "--unplugged needs none of them"};
+  }
+}
+
 Check check_quotas() {
   constexpr const char* kRemedy =
       "Give the service a cgroup, as with `systemd-run --user --scope -p Delegate=yes hutch "
@@ -131,7 +143,7 @@ Check check_node(const Path& record) {
   return {"JavaScript", Verdict::kOk, description};
 }
 
-std::vector<Check> check_direct_host() {
+std::vector<Check> check_direct_host(const Assets& assets) {
   const bool emulated = host_kind() == "emulated";
   return {{"virtualization", Verdict::kOk, emulated ? "emulated AMD-V" : "hardware"},
           check_kvm(),
@@ -139,6 +151,7 @@ std::vector<Check> check_direct_host() {
           check_namespaces(),
           check_io_uring(),
           check_seccomp(),
+          check_network(assets.network_helper),
           check_quotas()};
 }
 
@@ -169,7 +182,7 @@ void require_confinement() {
 
 std::vector<Check> check_this_machine(const Assets& assets) {
   std::vector<Check> checks =
-      has_hardware_virtualization() ? check_direct_host() : check_emulating_host();
+      has_hardware_virtualization() ? check_direct_host(assets) : check_emulating_host();
   checks.push_back(check_files("programs", {assets.monitor, assets.agent, assets.network_helper}));
   checks.push_back(check_files("guest kernel and disk", {assets.kernel, assets.blank_disk}));
   checks.push_back(check_images(assets));

@@ -19,8 +19,7 @@ constexpr uint16_t kCreate = NLM_F_CREATE | NLM_F_REPLACE;
 Netlink enter_new_namespace() {
   // A user namespace gives the capabilities that a network namespace takes, and they last.
   if (::unshare(CLONE_NEWNET) < 0 && ::unshare(CLONE_NEWUSER | CLONE_NEWNET) < 0) {
-    fail(ErrorCode::kUnsupported,
-         "cannot make a network namespace: {}. Run `hutch doctor` to see what this host needs",
+    fail(ErrorCode::kUnsupported, "cannot make a network namespace: {}",
          std::generic_category().message(errno));
   }
   return Netlink(NETLINK_ROUTE);

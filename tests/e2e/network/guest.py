@@ -5,6 +5,7 @@ from harness import eventually
 # Only ends the wait for an answer that will never come. A denial must not need it.
 CURL = "curl --silent --show-error --max-time 200"
 TIMED_OUT = 28
+WITH_TOKEN = f'{CURL} -H "Authorization: Bearer $TOKEN"'
 
 
 def fetch(sandbox, url):

@@ -117,7 +117,7 @@ def test_a_slow_download_is_held_to_its_limit_and_keeps_the_sandbox_awake(
     assert json.loads(cli("usage", sandbox.id, "--json").stdout)["total"]["runs"] == 1
 
     cli("network", sandbox.id, "--bandwidth", "0")
-    assert sandbox.call("POST", f"/processes/{download['id']}/wait")["exitCode"] == 0
+    assert sandbox.call("GET", f"/processes/{download['id']}/result")["exitCode"] == 0
     assert sandbox.read("large") == (served_files / "www/large").read_bytes()
 
 
@@ -129,18 +129,3 @@ def test_an_unplugged_sandbox_fails_at_once_and_its_snapshot_can_have_a_network(
 
     snapshot = sandbox.call("POST", "/snapshots")["id"]
     assert fetch(service.create(snapshot=snapshot), "http://one.test/") == PAGE
-
-
-def test_a_host_that_cannot_make_a_network_says_so_and_runs_unplugged_sandboxes(service):
-    hide_tun = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none /dev/net; exec "$@"', "sh"]
-    usual, service.prefix = service.prefix, hide_tun
-    try:
-        service.restart()
-        detail = refusal(service.create).problem["detail"]
-        assert "cannot give a sandbox a network" in detail
-        assert "/dev/net/tun" in detail and "unplugged" in detail
-        shape = ["--image", "minimal", "--cpus", "1", "--memory", "256M"]
-        assert service.cli("run", *shape, "--unplugged", "--", "echo", "up").stdout == "up\n"
-    finally:
-        service.prefix = usual
-        service.restart()

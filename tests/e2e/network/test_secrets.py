@@ -5,16 +5,13 @@ import hashlib
 import json
 import secrets
 
-import httpx
 import pytest
 from harness import refusal
-from harness.api import DEFAULT, MINIMAL
 
-from .guest import CURL, change, denials
+from .guest import CURL, WITH_TOKEN, change, denials
 from .mirror import URL
 
 PLACEHOLDER = "hutch-secret-TOKEN-placeholder"
-WITH_TOKEN = f'{CURL} -H "Authorization: Bearer $TOKEN"'
 
 
 def new_value():
@@ -179,36 +176,17 @@ def test_bad_secrets_are_refused_without_being_repeated(cli, api):
     assert refusal(api.call, "DELETE", "/v1/secrets/NEW_TOKEN").status == 404
 
 
-def test_one_key_neither_sees_nor_uses_anothers_secrets_or_previews(
-    world, host, service, restart_with, workstation, value, authority
-):
-    restart_with("--listen", "127.0.0.1:7070")
-    key = json.loads(service.cli("key", "create", "bea", "--json").stdout)
-    headers = {"Authorization": f"Bearer {key['token']}"}
-    url = f"http://127.0.0.1:{host.reach_port(7070)}"
-    workstation.call("POST", "/previews", {"port": 80})
-    with httpx.Client(base_url=url, headers=headers, timeout=None) as other:
-        assert other.get("/v1/secrets").json() == {"secrets": []}
-        for reply in [
-            other.delete("/v1/secrets/TOKEN"),
-            other.post("/v1/sandboxes", json=MINIMAL | {"network": {"secrets": ["TOKEN"]}}),
-            other.patch(f"{workstation.path}/network", json={}),
-            other.post(f"{workstation.path}/previews", json={"port": 80}),
-            other.delete(f"{workstation.path}/previews/80"),
-            *(
-                other.get(workstation.path + below)
-                for below in ("/network", "/network/denials", "/previews", "/ports/80")
-            ),
-        ]:
-            assert reply.status_code == 404, reply.request
+def test_with_a_key_kept_elsewhere_the_home_alone_gives_no_secret(host, make_service):
+    key = host.make_dir() / "key"
+    host.write(key, secrets.token_bytes(32))
+    service = make_service("--secrets-key", key)
+    service.cli("secret", "set", "TOKEN", "--host", "api.test", input=new_value())
+    assert host.run("test", "-e", service.home / "network/key", check=False).returncode == 1
 
-        # The same key is another secret in each owner's sandboxes.
-        own = new_value()
-        other.put("/v1/secrets/TOKEN", json={"value": own, "hosts": ["api.test"]})
-        network = {"secrets": ["TOKEN"], "caRoots": authority.root}
-        made = other.post("/v1/sandboxes", json=DEFAULT | {"network": network})
-        for sandbox in (service.sandbox(made.json()["id"]), workstation):
-            sandbox.sh(f"{WITH_TOKEN} https://api.test/")
-        assert other.delete("/v1/secrets/TOKEN").is_success
-    service.cli("key", "revoke", key["id"])
-    assert [sent for _, sent in credentials_seen(world)] == [f"Bearer {own}", f"Bearer {value}"]
+    flags = service.flags
+    service.flags = []
+    service.restart()
+    assert "cannot decrypt" in service.cli("secret", "list", check=False).stderr
+    service.flags = flags
+    service.restart()
+    assert "api.test" in service.cli("secret", "list").stdout

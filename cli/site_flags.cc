@@ -1,0 +1,26 @@
+#include "cli/site_flags.h"
+
+#include <fcntl.h>
+
+#include "base/file.h"
+
+namespace hutch::cli {
+
+SiteFlags::SiteFlags(CommandLine& line) {
+  line.option("--name-server", "ADDRESS", name_servers,
+              "Resolve sandboxes' names here (as resolv.conf says)");
+  line.option("--close", "RANGE", closed,
+              "Let no sandbox's rule open these addresses; may be repeated");
+  line.option("--secrets-key", "FILE", secrets_key,
+              "32 random bytes to encrypt secrets with (network/key in HUTCH_HOME)");
+}
+
+network::Site SiteFlags::site() const {
+  if (secrets_key) {
+    // A mistyped path must not make a new key.
+    open_file(*secrets_key, O_RDONLY);
+  }
+  return {.key_file = secrets_key.value_or(""), .name_servers = name_servers, .closed = closed};
+}
+
+}  // namespace hutch::cli
