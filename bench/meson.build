@@ -13,6 +13,7 @@ bench_lib = static_library(
   'report/table.cc',
   'run.cc',
   'scenarios/costs.cc',
+  'scenarios/network.cc',
   'scenarios/sleep.cc',
   'scenarios/start.cc',
   'scenarios/throughput.cc',

@@ -27,6 +27,8 @@ constexpr auto kScenarios = std::to_array<Scenario>({
     {"fork", fork_copies},
     {"files", file_throughput},
     {"disk", disk_throughput},
+    {"network", network_throughput},
+    {"unplugged", create_unplugged},
     {"cycles", wake_when_old, kWhenNamed},
     {"crowd", crowd, kOnceWhenNamed},
 });

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "bench/host_costs.h"
 #include "client/remote_sandbox.h"
+#include "http/socket.h"
 #include "sandbox/store/store.h"
 
 namespace hutch::bench {
@@ -92,6 +93,13 @@ class ServiceGuest : public Guest {
             .start = {phase("launch"), phase("restore"), phase("prepare")}};
   }
 
+  Fd listen() override {
+    Fd listener = http::listen_tcp("127.0.0.1", 0);
+    const std::string rule = fmt::format("127.0.0.1:{}", http::local_port(listener.get()));
+    sandbox_.request("PATCH", {{"network"}}, Json::Object{{"allow", Json::Array{rule}}});
+    return listener;
+  }
+
  private:
   client::Client& service_;
   RemoteSandbox sandbox_;
@@ -124,6 +132,10 @@ Subject::Starter ServiceSubject::prepare(Start how) {
   Json body = options_.sandbox;
   if (how == Start::kBoot) {
     body.set("coldBoot", true);
+  }
+  if (how == Start::kUnplugged) {
+    body.set("network", Json());
+    body.set("unplugged", true);
   }
   if (how == Start::kSpare) {
     body.set("spares", options_.clients);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/fd.h"
 #include "sandbox/settings.h"
 
 namespace hutch::bench {
@@ -34,6 +35,8 @@ class Guest {
   virtual std::vector<std::unique_ptr<Guest>> fork(int count) = 0;
 
   virtual SandboxFootprint footprint() = 0;
+  // A TCP listener on this host, whose port the guest can reach at its gateway's address.
+  virtual Fd listen() = 0;
 };
 
 struct Traits {
@@ -48,7 +51,7 @@ struct Traits {
   bool is_in_view = false;
 };
 
-enum class Start { kRestore, kBoot, kSpare };
+enum class Start { kRestore, kBoot, kSpare, kUnplugged };
 
 // What is measured: a way to get machines of one image and shape. Safe from many threads.
 // The scenarios know nothing else, so that every monitor goes through the same ones.

@@ -9,6 +9,10 @@
 
 #include "base/fail.h"
 #include "base/random.h"
+#include "guest-agent/protocol/network_plan.h"
+#include "http/socket.h"
+#include "network/address.h"
+#include "network/socket.h"
 
 namespace hutch::bench {
 namespace {
@@ -25,6 +29,17 @@ void make_tap() {
   request.ifr_flags = IFF_TAP | IFF_NO_PI | IFF_VNET_HDR;
   check(::ioctl(tap.get(), TUNSETIFF, &request), "make a TAP device");
   check(::ioctl(tap.get(), TUNSETPERSIST, 1), "keep a TAP device");
+}
+
+void bring_up(const char* device, std::string_view address) {
+  const Fd socket = network::make_socket(AF_INET, SOCK_DGRAM);
+  const network::SocketAddress own({network::Address::of(address)});
+  ifreq request{};
+  std::string_view(device).copy(request.ifr_name, IFNAMSIZ - 1);
+  request.ifr_addr = *own.get();
+  check(::ioctl(socket.get(), SIOCSIFADDR, &request), "give {} an address", device);
+  request.ifr_flags = IFF_UP;
+  check(::ioctl(socket.get(), SIOCSIFFLAGS, &request), "bring up {}", device);
 }
 
 }  // namespace
@@ -48,6 +63,16 @@ void Berth::inside(const std::function<void()>& work) const {
     check(::setns(namespace_.get(), CLONE_NEWNET), "enter a network namespace");
     work();
   });
+}
+
+Fd Berth::listen() const {
+  Fd listener;
+  inside([&] {
+    bring_up("lo", "127.0.0.1");
+    bring_up(kTapName, kLinkIpv4.gateway);
+    listener = http::listen_tcp("0.0.0.0", 0);
+  });
+  return listener;
 }
 
 void copy_sparse_file(const Path& from, const Path& to) {

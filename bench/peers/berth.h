@@ -25,6 +25,8 @@ class Berth {
 
   // The sockets and processes that `work` makes are in the namespace.
   void inside(const std::function<void()>& work) const;
+  // On a free TCP port of both its loopback and its TAP device, which gets the gateway's address.
+  Fd listen() const;
 
  private:
   Path folder_;

@@ -136,6 +136,12 @@ SandboxFootprint PeerGuest::footprint() {
   return footprint;
 }
 
+Fd PeerGuest::listen() {
+  // Only Hutch's link works without ARP.
+  run({"sudo", "ip", "link", "set", "eth0", "arp", "on"});
+  return berth_->listen();
+}
+
 void PeerGuest::become_template(const Path& folder) {
   GuestProcesses(connections_).run({.shell = kWarmUp});
   connections_->clear();

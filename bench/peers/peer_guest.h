@@ -23,6 +23,7 @@ class PeerGuest : public Guest {
   std::vector<std::unique_ptr<Guest>> fork(int count) override;
 
   SandboxFootprint footprint() override;
+  Fd listen() override;
 
   // Warms it up as Hutch does a template, and saves it with its disk in `folder`.
   void become_template(const Path& folder);

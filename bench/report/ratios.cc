@@ -26,6 +26,7 @@ constexpr auto kOwnRatios = std::to_array<OwnRatio>({
     {"create_true", "boot", "create / cold boot"},
     {"wake_old", "wake", "wake after 100 cycles / first wake"},
     {"create_crowded", "create_alone", "create in the crowd / on an empty host"},
+    {"create_plugged", "create_unplugged", "create with a network / without"},
 });
 
 enum class Bound { kAtMost, kAtLeast };
@@ -44,6 +45,9 @@ constexpr auto kTargets = std::to_array<Target>({
     {"create_true/create_true", kAtMost, 2},
     {"wake_old/wake", kAtMost, 1.5},
     {"create_crowded/create_alone", kAtMost, 1.2},
+    {"create_plugged/create_unplugged", kAtMost, 1.05},
+    {"tcp_send/qemu", kAtLeast, 1},
+    {"tcp_receive/qemu", kAtLeast, 1},
     {"create_python/qemu", kAtMost, 0.5},
     {"create_python/firecracker", kAtMost, 0.7},
     {"create_unwarmed/firecracker", kAtMost, 0.8},

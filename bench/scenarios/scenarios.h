@@ -20,6 +20,9 @@ void fork_copies(Trial& trial);
 void file_throughput(Trial& trial);
 void disk_throughput(Trial& trial);
 
+void network_throughput(Trial& trial);
+void create_unplugged(Trial& trial);
+
 void idle_memory(Trial& trial);
 void count_events(Trial& trial);
 // Takes all its samples at once, since the others need an empty host.
