@@ -19,7 +19,7 @@ def served_files(authority, tmp_path_factory):
     folder = tmp_path_factory.mktemp("served")
     (folder / "server.pem").write_text(authority.issue(*CERTIFIED_NAMES))
     mirror.fill(folder / "www", tmp_path_factory.mktemp("scratch"))
-    (folder / "www/large").write_bytes(random.Random(1).randbytes(4 << 20))
+    (folder / "www/large").write_bytes(random.Random(1).randbytes(1 << 20))
     return folder
 
 

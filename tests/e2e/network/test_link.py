@@ -113,7 +113,7 @@ def test_a_slow_download_is_held_to_its_limit_and_keeps_the_sandbox_awake(
     received = eventually(
         lambda: (count := sandbox.call("GET", "/network")["bytesReceived"]) > 8000 and count
     )
-    assert received < 1 << 20
+    assert received < 1 << 19
     assert json.loads(cli("usage", sandbox.id, "--json").stdout)["total"]["runs"] == 1
 
     cli("network", sandbox.id, "--bandwidth", "0")
