@@ -50,7 +50,9 @@ def add_debian_package(www, scratch):
     (www / "debian").mkdir()
     run(scratch, f"chmod -R a+rX deb; dpkg-deb --root-owner-group -b deb {www}/debian/greeting.deb")
     data = (www / "debian/greeting.deb").read_bytes()
-    file = f"Filename: greeting.deb\nSize: {len(data)}\nSHA256: {hashlib.sha256(data).hexdigest()}\n"
+    file = (
+        f"Filename: greeting.deb\nSize: {len(data)}\nSHA256: {hashlib.sha256(data).hexdigest()}\n"
+    )
     write_files(www, {"debian/Packages": control + file})
 
 

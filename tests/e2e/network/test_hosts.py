@@ -65,7 +65,7 @@ def test_without_a_tun_device_the_service_says_so_and_runs_unplugged_sandboxes(s
 
 def test_without_namespaces_an_unconfined_sandbox_must_be_unplugged(service, host):
     # The limits are this user namespace's own, so the host keeps its settings.
-    without = 'echo 0 | tee /proc/sys/user/max_user_namespaces >/proc/sys/user/max_net_namespaces'
+    without = "echo 0 | tee /proc/sys/user/max_user_namespaces >/proc/sys/user/max_net_namespaces"
     prefix = ["unshare", "--map-root-user", "sh", "-c", f'{without}; exec "$@"', "sh"]
     socket = host.make_dir() / "sock"
     vm = [*prefix, "env", f"HUTCH_HOME={service.home}", "hutch", "vm", "--socket", socket]

@@ -76,7 +76,9 @@ def test_a_fork_has_its_parents_policy_and_connections_of_its_own(world, service
     assert not connection_has_ended(parent)
 
 
-@pytest.mark.parametrize("how", [signal.SIGKILL, pytest.param(signal.SIGTERM, marks=pytest.mark.full)])
+@pytest.mark.parametrize(
+    "how", [signal.SIGKILL, pytest.param(signal.SIGTERM, marks=pytest.mark.full)]
+)
 def test_a_changed_policy_and_the_link_come_back_after_a_restart(world, service, sandbox, how):
     change(sandbox, **ALLOW_ONE)
     hold_connection(sandbox, "one.test")

@@ -54,7 +54,10 @@ def office(host, shared_world, served_files):
 def test_a_sandbox_reaches_the_office_under_its_policy(office, world, service, cli, tmp_path):
     (tmp_path / "wg0.conf").write_text(office.file)
     sandbox = service.create()
-    assert "WireGuard    yes" in cli("network", sandbox.id, "--wireguard", tmp_path / "wg0.conf").stdout
+    assert (
+        "WireGuard    yes"
+        in cli("network", sandbox.id, "--wireguard", tmp_path / "wg0.conf").stdout
+    )
     assert fetch(sandbox, f"http://{WIKI}/") is None
     assert "a private address" in denials(sandbox)[-1]["reason"]
 

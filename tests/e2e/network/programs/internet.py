@@ -98,7 +98,11 @@ def main(name_server, *others):
         web.Server(("::", 80), Site),
         web.Server(("::", ECHO_PORT), StreamEcho),
         DatagramServer((name_server, 53), Names),
-        *(DatagramServer((each, port), DatagramEcho) for each in others for port in (ECHO_PORT, 53)),
+        *(
+            DatagramServer((each, port), DatagramEcho)
+            for each in others
+            for port in (ECHO_PORT, 53)
+        ),
     ]:
         web.serve_in_background(server)
     print("serving", flush=True)
