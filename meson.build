@@ -57,7 +57,18 @@ executable('hutch', 'cli/main.cc', dependencies: cli_dep)
 executable('hutch-agent', 'guest-agent/main.cc', dependencies: agent_dep, link_args: static_link_args)
 executable('hutch-vmm', vmm_main, dependencies: vmm_dep, link_args: static_link_args)
 executable('hutch-emulator', 'host/emulated/main.cc', dependencies: emulated_dep)
+executable('hutch-image', image_tool_sources, dependencies: image_tool_deps)
 network_helper = executable('hutch-net', network_helper_sources, dependencies: network_helper_deps)
+
+shared_library(
+  'hutch',
+  link_whole: [sandbox_lib, guest_lib, base_lib],
+  dependencies: sandbox_dep,
+  link_args: '-Wl,--version-script=' + meson.project_source_root() / 'sandbox/libhutch.map',
+  link_depends: 'sandbox/libhutch.map',
+  version: meson.project_version(),
+  soversion: 0,
+)
 
 subdir('tests/unit')
 subdir('tests/confinement')

@@ -24,6 +24,7 @@ api_lib = static_library(
   'api',
   'call.cc',
   'file_routes.cc',
+  'image_routes.cc',
   'key_routes.cc',
   'lifecycle_routes.cc',
   'mcp_routes.cc',

@@ -348,6 +348,27 @@ paths:
         "204": {description: It is gone.}
         default: {$ref: "#/components/responses/Problem"}
 
+  /v1/images/{image}:
+    parameters:
+      - {name: image, in: path, required: true, description: "Up to 64 letters, digits, '.', '_' and '-'.", schema: {type: string}}
+    put:
+      operationId: putImage
+      summary: Add an image, or replace one (administrator only)
+      description: Sandboxes keep the image that they were made from. `GET /v1/info` lists the images.
+      requestBody:
+        description: An EROFS file system of up to 64 GiB, as `hutch image import --output` writes.
+        content:
+          application/octet-stream: {}
+      responses:
+        "204": {description: Creates can name it.}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: deleteImage
+      summary: Delete an image that was added (administrator only)
+      responses:
+        "204": {description: It is gone.}
+        default: {$ref: "#/components/responses/Problem"}
+
   /v1/usage:
     get:
       operationId: getUsage
@@ -1147,7 +1168,8 @@ components:
     Sandbox:
       type: object
       required: [id, name, owner, state, reason, pauseReason, cpus, memory, disk, image, labels, idlePauseSeconds,
-                 keepDays, keptUntil, spendingCap, lease, volumes, forkedFrom, storedBytes, lastSnapshotBytes, createdAt]
+                 keepDays, keptUntil, spendingCap, lease, volumes, forkedFrom, storedBytes, lastSnapshotBytes, createdAt,
+                 node, lastLoss]
       properties:
         id: {type: string}
         name: {type: [string, "null"]}
@@ -1179,6 +1201,8 @@ components:
         storedBytes: {type: integer, description: Apart from its image and template.}
         lastSnapshotBytes: {type: integer, description: "What its last pause, fork or snapshot wrote."}
         createdAt: {$ref: "#/components/schemas/Time"}
+        node: {type: [string, "null"], description: "In a cluster, the node that it runs on."}
+        lastLoss: {type: [string, "null"], description: "In a cluster, what it lost when a node last went down under it."}
 
     Snapshot:
       type: object

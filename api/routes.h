@@ -7,6 +7,7 @@
 namespace hutch::api {
 
 Routes file_routes();
+Routes image_routes();
 Routes key_routes();
 Routes lifecycle_routes();
 Routes mcp_routes();
@@ -31,6 +32,7 @@ inline Routes all_routes() {
            lifecycle_routes(),
            snapshot_routes(),
            volume_routes(),
+           image_routes(),
            network_routes(),
            port_routes(),
            secret_routes(),

@@ -62,6 +62,10 @@ std::optional<network::Settings> read_new_network(const Input& input) {
   return settings;
 }
 
+Json text_or_null(const std::string& text) {
+  return text.empty() ? Json() : Json(text);
+}
+
 Json mounts_json(const std::vector<MountInfo>& mounts) {
   Json::Array items;
   for (const MountInfo& mount : mounts) {
@@ -147,7 +151,7 @@ Json sandbox_json(const SandboxInfo& info) {
       {"name", record.name},
       {"owner", record.owner.name},
       {"state", state_name(info.status.state)},
-      {"reason", info.status.reason.empty() ? Json() : Json(info.status.reason)},
+      {"reason", text_or_null(info.status.reason)},
       {"pauseReason", is_paused ? Json(pause_reason_name(record.pause_reason)) : Json()},
       {"cpus", info.shape.cpus},
       {"memory", info.shape.memory},
@@ -164,6 +168,8 @@ Json sandbox_json(const SandboxInfo& info) {
       {"storedBytes", info.status.stored_bytes},
       {"lastSnapshotBytes", info.status.last_snapshot_bytes},
       {"createdAt", format_time(record.created)},
+      {"node", text_or_null(info.status.node)},
+      {"lastLoss", text_or_null(info.status.loss)},
   };
 }
 

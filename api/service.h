@@ -30,7 +30,7 @@ struct ServiceOptions {
   std::optional<http::TlsContext> preview_tls;
   // "hardware" or "emulated".
   std::string host_kind;
-  // Under `hutch vm`, which makes no second sandbox and pauses none as it ends.
+  // Under `hutch vm`, which makes no second sandbox, and itself decides what to save as it ends.
   bool single_sandbox = false;
   Log log;
 };

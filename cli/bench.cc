@@ -113,7 +113,7 @@ bench::Report measure(const BenchFlags& flags) {
   subjects.push_back(std::move(own));
   for (const bench::Peer& peer : peers) {
     subjects.push_back(std::make_unique<bench::PeerSubject>(
-        peer, Assets::beside_executable(), shape_of(setting), default_home_path()));
+        peer, Assets::installed(), shape_of(setting), default_home_path()));
   }
   if (flags.other) {
     subjects.push_back(std::make_unique<bench::ServiceSubject>(

@@ -8,12 +8,14 @@ namespace hutch::cli {
 
 int bench(CommandLine& line);
 int cp(CommandLine& line);
+int cpu_class(CommandLine& line);
 int create(CommandLine& line);
 int denials(CommandLine& line);
 int doctor(CommandLine& line);
 int exec(CommandLine& line);
 int fork(CommandLine& line);
 int forward(CommandLine& line);
+int image(CommandLine& line);
 int key(CommandLine& line);
 int ls(CommandLine& line);
 int mcp(CommandLine& line);

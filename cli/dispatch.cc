@@ -16,7 +16,7 @@ namespace {
 std::string overview(const CommandLine& line, std::span<const Subcommand> subcommands) {
   std::string text = fmt::format("Usage: {} COMMAND [--help]\n\n", line.name());
   for (const Subcommand& subcommand : subcommands) {
-    text += fmt::format("  {:<10}{}\n", subcommand.name, subcommand.summary);
+    text += fmt::format("  {:<11}{}\n", subcommand.name, subcommand.summary);
   }
   return text;
 }

@@ -27,6 +27,7 @@ constexpr Subcommand kSubcommands[] = {
     {"update", "Change a sandbox's labels, policy or lease", update},
     {"snapshot", "Save a sandbox, to create from or roll back to", snapshot},
     {"volume", "Manage disks that outlive sandboxes", volume},
+    {"image", "Manage root file systems of your own", image},
     {"network", "Show or change what a sandbox may reach", network},
     {"denials", "List what a sandbox was denied, and why", denials},
     {"secret", "Manage keys that sandboxes can use and cannot read", secret},
@@ -36,8 +37,9 @@ constexpr Subcommand kSubcommands[] = {
     {"key", "Manage API keys", key},
     {"mcp", "Serve a sandbox's four tools over MCP, on the standard streams", mcp},
     {"serve", "Run the service in the foreground", serve},
-    {"vm", "Run and serve exactly one sandbox in the foreground", vm},
+    {"vm", "Run one sandbox in the foreground, or with --kernel a kernel of your own", vm},
     {"doctor", "Check that this machine can run sandboxes", doctor},
+    {"cpu-class", "Print the class of CPU that this machine offers to guests", cpu_class},
     {"bench", "Measure how quick and how small sandboxes are", bench},
     {"shutdown", "Pause every sandbox and end the service", shutdown},
 };

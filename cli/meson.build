@@ -1,9 +1,17 @@
+configure_file(
+  input: 'sandbox_job.h.in',
+  output: 'sandbox_job.h',
+  configuration: {'JOB': import('fs').read('../deploy/nomad/sandbox.nomad.hcl')},
+)
+
 cli_lib = static_library(
   'cli',
   'bench.cc',
+  'cluster_flags.cc',
   'command_line.cc',
   'connect.cc',
   'cp.cc',
+  'cpu_class.cc',
   'create.cc',
   'denials.cc',
   'dispatch.cc',
@@ -13,6 +21,8 @@ cli_lib = static_library(
   'foreground.cc',
   'fork.cc',
   'forward.cc',
+  'image.cc',
+  'json_file.cc',
   'key.cc',
   'ls.cc',
   'mcp.cc',
@@ -40,10 +50,16 @@ cli_lib = static_library(
   'update.cc',
   'usage.cc',
   'vm.cc',
+  'vm_cluster.cc',
+  'vm_kernel.cc',
+  'vm_sandbox.cc',
   'volume.cc',
   'wake.cc',
   'write.cc',
-  dependencies: [api_dep, bench_dep, client_dep, dependency('CLI11'), host_dep],
+  dependencies: [api_dep, bench_dep, client_dep, cluster_dep, dependency('CLI11'), host_dep],
 )
 
-cli_dep = declare_dependency(link_with: cli_lib, dependencies: [api_dep, bench_dep, client_dep, host_dep])
+cli_dep = declare_dependency(
+  link_with: cli_lib,
+  dependencies: [api_dep, bench_dep, client_dep, cluster_dep, host_dep],
+)

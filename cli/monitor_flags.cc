@@ -6,7 +6,24 @@
 
 namespace hutch::cli {
 
+uint8_t parse_cpu_baseline(std::string_view name) {
+  const std::string lower = to_lower(trim(name));
+  for (const uint8_t level : {2, 3, 4}) {
+    if (lower == "x86-64-v" + std::to_string(level)) {
+      return level;
+    }
+  }
+  if (lower != "host") {
+    throw UsageError(quote(name) + " is not host, x86-64-v2, x86-64-v3 or x86-64-v4");
+  }
+  return 0;
+}
+
 MonitorFlags::MonitorFlags(CommandLine& line) {
+  const auto set_baseline = [this](const std::string& value) {
+    parse_cpu_baseline(value);
+    cpu_baseline_ = value;
+  };
   const auto set_iops = [this](const std::string& value) {
     const std::optional<uint32_t> count = parse_integer<uint32_t>(trim(value));
     if (!count) {
@@ -18,6 +35,8 @@ MonitorFlags::MonitorFlags(CommandLine& line) {
               "The most that each disk moves in a second (no limit)");
   line.option("--disk-iops", "N", set_iops,
               "The most requests to each disk in a second (no limit)");
+  line.option("--cpu-baseline", "NAME", set_baseline,
+              "What guests see of the CPU: host, or x86-64-v2, v3 or v4 (host)");
   line.flag("--unconfined", unconfined_,
             "Run monitors without namespaces or seccomp; only for trusted guests");
 }
@@ -32,13 +51,15 @@ HomeOptions MonitorFlags::options(Path home, Log log) const {
   HomeOptions options{.path = std::move(home), .log = std::move(log)};
   options.disk_bytes_per_second = disk_bandwidth_;
   options.disk_operations_per_second = disk_iops_;
+  options.cpu_level = parse_cpu_baseline(cpu_baseline_);
   options.unconfined = unconfined_;
   return options;
 }
 
 std::vector<std::string> MonitorFlags::arguments() const {
   std::vector<std::string> arguments{"--disk-bandwidth", std::to_string(disk_bandwidth_),
-                                     "--disk-iops", std::to_string(disk_iops_)};
+                                     "--disk-iops",      std::to_string(disk_iops_),
+                                     "--cpu-baseline",   cpu_baseline_};
   if (unconfined_) {
     arguments.emplace_back("--unconfined");
   }

@@ -15,13 +15,21 @@ class MonitorFlags {
 
   // Throws, with the remedy, if this host cannot run monitors in this way.
   HomeOptions options(Path home, Log log) const;
+  bool are_defaults() const { return *this == MonitorFlags(); }
   // The same flags, for a service on the emulated host.
   std::vector<std::string> arguments() const;
 
  private:
+  MonitorFlags() = default;
+  bool operator==(const MonitorFlags&) const = default;
+
   uint64_t disk_bandwidth_ = 0;
   uint64_t disk_iops_ = 0;
+  std::string cpu_baseline_ = "host";
   bool unconfined_ = false;
 };
+
+// The HomeOptions::cpu_level of "host", "x86-64-v3" and the like. Throws UsageError.
+uint8_t parse_cpu_baseline(std::string_view name);
 
 }  // namespace hutch::cli

@@ -1,5 +1,6 @@
 #include <poll.h>
 
+#include "cli/cluster_flags.h"
 #include "cli/commands.h"
 #include "cli/fleet_flags.h"
 #include "cli/monitor_flags.h"
@@ -22,7 +23,7 @@ constexpr size_t kSpareLinks = 8;
 
 struct ServeFlags {
   explicit ServeFlags(CommandLine& line)
-      : readiness(line), fleet(line), monitors(line), site(line), previews(line) {
+      : readiness(line), fleet(line), monitors(line), site(line), previews(line), cluster(line) {
     line.option("--socket", "PATH", socket, "The Unix socket (hutch.sock in HUTCH_HOME)");
     line.option("--listen", "HOST:PORT", listen, "Also serve on TCP, where calls need an API key");
     line.option("--tls-cert", "FILE", certificate, "The PEM certificate chain for --listen");
@@ -41,6 +42,11 @@ struct ServeFlags {
           "--no-tls");
     }
     previews.check(line, no_tls);
+    cluster.check(line);
+    if (cluster.is_used() && (emulated || !monitors.are_defaults())) {
+      line.refuse(
+          "with --launcher nomad no guest runs here; flags for monitors go in the Nomad job");
+    }
   }
 
   Readiness readiness;
@@ -48,6 +54,7 @@ struct ServeFlags {
   MonitorFlags monitors;
   SiteFlags site;
   PreviewFlags previews;
+  ClusterFlags cluster;
   std::optional<std::string> socket;
   std::optional<std::string> listen;
   std::optional<std::string> certificate;
@@ -119,12 +126,16 @@ int serve_here(ServeFlags& flags, const Path& home, const Path& socket) {
   host::raise_descriptor_limit();
   const Signals signals({SIGINT, SIGTERM, SIGHUP, SIGUSR2});
   const Log log = Log::to_stderr();
-  HomeOptions home_options = flags.monitors.options(home, log);
+  const bool is_local = !flags.cluster.is_used();
+  HomeOptions home_options =
+      is_local ? flags.monitors.options(home, log) : HomeOptions{.path = home, .log = log};
   home_options.network = flags.site.site();
-  home_options.network.spare_links = kSpareLinks;
-  const std::unique_ptr<host::MonitorCgroup> quotas = set_up_quotas(home, log);
-  if (quotas) {
-    home_options.cgroup = quotas->path();
+  const std::unique_ptr<host::MonitorCgroup> quotas = is_local ? set_up_quotas(home, log) : nullptr;
+  if (is_local) {
+    home_options.network.spare_links = kSpareLinks;
+    home_options.cgroup = quotas ? quotas->path() : Path();
+  } else {
+    flags.cluster.apply(home_options);
   }
 
   api::ServiceOptions options{
@@ -149,8 +160,9 @@ int serve_here(ServeFlags& flags, const Path& home, const Path& socket) {
 
   wait_for_end(signals, service);
   if (wait_ready(signals.fd(), POLLIN, Clock::now())) {
-    service.close(signals.next() == SIGUSR2 ? Fleet::Parting::kLeaveRunning
-                                            : Fleet::Parting::kPauseSandboxes);
+    // If this machine is going down, a cluster's nodes are not.
+    const bool must_pause = signals.next() != SIGUSR2 && is_local;
+    service.close(must_pause ? Fleet::Parting::kPauseSandboxes : Fleet::Parting::kLeaveRunning);
   }
   return 0;
 }

@@ -1,11 +1,33 @@
 #include "cli/serving.h"
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 #include <array>
 #include "base/fail.h"
 #include "base/text.h"
 
 namespace hutch::cli {
+
+namespace {
+
+// The protocol of sd_notify(3). The library would add its own dependencies to every start of hutch.
+void notify_systemd(std::string_view message) {
+  const char* const name = std::getenv("NOTIFY_SOCKET");
+  if (name == nullptr) {
+    return;
+  }
+  sockaddr_un address{.sun_family = AF_UNIX};
+  const size_t size = std::string_view(name).copy(address.sun_path, sizeof address.sun_path);
+  if (name[0] == '@') {
+    address.sun_path[0] = '\0';
+  }
+  const Fd socket(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  ::sendto(socket.get(), message.data(), message.size(), MSG_NOSIGNAL,
+           reinterpret_cast<const sockaddr*>(&address), offsetof(sockaddr_un, sun_path) + size);
+}
+
+}  // namespace
 
 Readiness::Readiness(CommandLine& line) {
   const auto set = [this](const std::string& value) {
@@ -24,6 +46,7 @@ void Readiness::announce() {
     std::ignore = ::write(fd_.get(), "\n", 1);
   }
   fd_.reset();
+  notify_systemd("READY=1");
 }
 
 bool wait_for_end(const Signals& signals, const api::Service& service, Deadline deadline) {

@@ -9,7 +9,7 @@
 
 namespace hutch::cli {
 
-// --ready-fd, through which whoever started this program learns that it serves.
+// --ready-fd and NOTIFY_SOCKET, through which whoever started this program learns that it serves.
 class Readiness {
  public:
   explicit Readiness(CommandLine& line);

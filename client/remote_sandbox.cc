@@ -91,12 +91,12 @@ ProcessStream RemoteSandbox::exec_streaming(const Json& command,
   return ProcessStream(client_->send("POST", target({{"exec", "stream"}}), command, stop));
 }
 
-Json RemoteSandbox::upload(std::string method, http::Target below, const ByteSource& source,
-                           const std::stop_token& stop) const {
+Json upload(Client& client, std::string method, const http::Target& target,
+            const ByteSource& source, const std::stop_token& stop) {
   // Reading first finds out about a source that cannot be read before anything is sent.
   Buffer buffer;
   size_t count = source(buffer.span());
-  const auto call = client_->begin_upload(std::move(method), target(std::move(below)), stop);
+  const auto call = client.begin_upload(std::move(method), target, stop);
   for (;;) {
     try {
       if (count == 0) {
@@ -114,11 +114,12 @@ Json RemoteSandbox::upload(std::string method, http::Target below, const ByteSou
 
 void RemoteSandbox::feed(const std::string& process, const ByteSource& source,
                          const std::stop_token& stop) const {
-  upload("POST", {{"processes", process, "stdin"}, {{"close", "true"}}}, source, stop);
+  upload(*client_, "POST", target({{"processes", process, "stdin"}, {{"close", "true"}}}), source,
+         stop);
 }
 
 Json RemoteSandbox::write_file(const http::Query& query, const ByteSource& source) const {
-  return upload("PUT", {{"files"}, query}, source, {});
+  return upload(*client_, "PUT", target({{"files"}, query}), source);
 }
 
 void RemoteSandbox::read_file(const http::Query& query, const ByteSink& sink) const {

@@ -38,6 +38,10 @@ class ProcessStream {
 using ByteSource = std::function<size_t(std::span<char> buffer)>;
 using ByteSink = std::function<void(std::string_view bytes)>;
 
+// A call whose body is all that `source` gives.
+Json upload(Client& client, std::string method, const http::Target& target,
+            const ByteSource& source, const std::stop_token& stop = {});
+
 // One sandbox of a service, by its name or id. Bodies and replies are as api/openapi.yaml has them.
 class RemoteSandbox {
  public:
@@ -66,8 +70,6 @@ class RemoteSandbox {
 
  private:
   http::Target target(http::Target below) const;
-  Json upload(std::string method, http::Target below, const ByteSource& source,
-              const std::stop_token& stop) const;
 
   Client* client_;
   std::string name_;

@@ -110,6 +110,9 @@ std::unique_ptr<CallHandler> Agent::prepare(Call& call, const Frame& request) {
   set_clock(time_ns);
   identity_.set_host_name(setup.host_name);
   uplink_.set_plugged(!setup.unplugged);
+  if (setup.shared_link) {
+    uplink_.join(*setup.shared_link);
+  }
   if (setup.new_link) {
     uplink_.abort_connections();
   }

@@ -24,7 +24,7 @@ struct Check {
 };
 
 // What `hutch doctor` shows. It changes nothing, and starts no service.
-std::vector<Check> check_this_machine(const Assets& assets = Assets::beside_executable());
+std::vector<Check> check_this_machine(const Assets& assets = Assets::installed());
 
 // Throws, with the remedy, if this host cannot give a monitor its namespaces and seccomp.
 void require_confinement();

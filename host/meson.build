@@ -24,3 +24,7 @@ host_lib = static_library(
   dependencies: [emulated_dep, sandbox_dep],
 )
 host_dep = declare_dependency(link_with: host_lib, dependencies: [emulated_dep, sandbox_dep])
+
+# A program of its own, since it runs under fakeroot and libarchive is slow to load.
+image_tool_sources = files('image/layout.cc', 'image/main.cc', 'image/unpack.cc')
+image_tool_deps = [base_dep, http_dep, dependency('libarchive')]

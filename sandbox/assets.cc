@@ -1,5 +1,6 @@
 #include "sandbox/assets.h"
 
+#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,6 +9,22 @@
 #include "base/text.h"
 
 namespace hutch {
+namespace {
+
+std::vector<Path> images_in(std::initializer_list<Path> folders) {
+  std::vector<Path> images;
+  for (const Path& folder : folders) {
+    std::error_code missing;
+    for (const Path& file : std::filesystem::directory_iterator(folder, missing)) {
+      if (file.extension() == ".erofs") {
+        images.push_back(file);
+      }
+    }
+  }
+  return images;
+}
+
+}  // namespace
 
 Assets Assets::in(const Path& folder) {
   return {
@@ -20,25 +37,32 @@ Assets Assets::in(const Path& folder) {
   };
 }
 
+Assets Assets::installed() {
+  Dl_info self{};
+  ::dladdr(reinterpret_cast<void*>(&images_in), &self);
+  const Path file = self.dli_fname != nullptr ? self.dli_fname : "";
+  if (file.filename().native().starts_with("libhutch.so")) {
+    return in(std::filesystem::canonical(file).parent_path() / "hutch");
+  }
+  return in(executable_directory());
+}
+
 Path Assets::image(std::string_view name) const {
   // The name is only compared, so that it cannot lead out of the folder.
-  const std::vector<std::string> names = image_names();
-  for (const std::string& candidate : names) {
-    if (to_lower(candidate) == to_lower(trim(name))) {
-      return images / (candidate + ".erofs");
+  for (const Path& candidate : images_in({images, imported_images})) {
+    if (to_lower(candidate.stem().native()) == to_lower(trim(name))) {
+      return candidate;
     }
   }
-  fail(ErrorCode::kImageNotFound, "there is no image named {}; the images in {} are: {}",
-       quote(name), images.native(), fmt::join(names, ", "));
+  fail(ErrorCode::kImageNotFound,
+       "there is no image named {}. There are: {}. `hutch image import` adds one", quote(name),
+       fmt::join(image_names(), ", "));
 }
 
 std::vector<std::string> Assets::image_names() const {
   std::vector<std::string> names;
-  std::error_code missing;
-  for (const auto& entry : std::filesystem::directory_iterator(images, missing)) {
-    if (entry.path().extension() == ".erofs") {
-      names.push_back(entry.path().stem());
-    }
+  for (const Path& image : images_in({images, imported_images})) {
+    names.push_back(image.stem());
   }
   std::ranges::sort(names);
   return names;

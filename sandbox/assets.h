@@ -17,10 +17,13 @@ struct Assets {
   Path blank_disk;
   // Holds NAME.erofs for each image.
   Path images;
+  // The same for those of `hutch image import`. By default, images/ in the Home.
+  Path imported_images;
 
   // hutch-vmm, hutch-agent and hutch-net in `folder`, and the rest in its assets/.
   static Assets in(const Path& folder);
-  static Assets beside_executable() { return in(executable_directory()); }
+  // Those that came with this code: in hutch/ beside libhutch, or else beside the executable.
+  static Assets installed();
 
   // Throws kImageNotFound, naming the images that there are.
   Path image(std::string_view name) const;

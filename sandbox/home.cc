@@ -8,8 +8,10 @@
 #include "base/layer_stack.h"
 #include "base/random.h"
 #include "network/hub.h"
+#include "sandbox/images.h"
 #include "sandbox/lifecycle/templates.h"
 #include "sandbox/monitor/launcher.h"
+#include "sandbox/runner.h"
 #include "sandbox/store/store.h"
 
 namespace hutch {
@@ -58,7 +60,11 @@ Home::Home(HomeOptions options)
           .folder = store_->root() / "network",
           .site = options_.network,
           .log = options_.log,
-      })) {}
+      })) {
+  if (options_.assets.imported_images.empty()) {
+    options_.assets.imported_images = imported_images_folder(store_->root());
+  }
+}
 
 Home::~Home() = default;
 
@@ -84,10 +90,19 @@ uint64_t Home::snapshot_bytes(const std::string& id) const {
 
 void Home::verify_snapshot(const std::string& id) const {
   const Fd hold = store_->hold();
-  store_->verify_all(store_->read_snapshot(id));
+  if (options_.remote) {
+    options_.remote->verify(store_->read_snapshot(id));
+  } else {
+    store_->verify_all(store_->read_snapshot(id));
+  }
 }
 
 std::string Home::create_volume(uint64_t size) {
+  if (options_.remote) {
+    fail(ErrorCode::kUnsupported,
+         "a volume is a file on one host, and these sandboxes move between nodes; keep the files "
+         "in a named sandbox or a snapshot instead");
+  }
   size = checked_disk_size(size);
   const Fd hold = store_->hold();
   Fd blank = store_->open(templates_->blank_disk());
@@ -125,6 +140,9 @@ network::SecretStore& Home::secrets() const {
 }
 
 uint64_t Home::collect_garbage() {
+  if (options_.remote) {
+    options_.remote->collect_garbage(*this);
+  }
   templates_->remove_unused();
   return store_->collect_garbage();
 }

@@ -18,8 +18,10 @@ class SecretStore;
 }  // namespace network
 
 class Launcher;
+class RemoteLauncher;
 class Store;
 class Templates;
+struct GivenTap;
 
 // What becomes of a running monitor when its owner goes away.
 enum class MonitorLifetime {
@@ -31,10 +33,11 @@ enum class MonitorLifetime {
 struct HomeOptions {
   // Made if it is missing.
   Path path;
-  Assets assets = Assets::beside_executable();
+  Assets assets = Assets::installed();
   MonitorLifetime monitor_lifetime = MonitorLifetime::kTiedToOwner;
-  // Lower-case letters to put before the id of each sandbox, snapshot and volume made through this
-  // object, so that a program can tell its own from those of others in the same folder.
+  // Lower-case letters or digits to put before the id of each sandbox, snapshot and volume made
+  // through this object, so that a program can tell its own from those of others in the same
+  // folder.
   std::string id_prefix;
   // A cgroup v2 folder whose children have the cpu, memory and pids controllers. Each monitor then
   // gets a child that holds it to its shape. Without one, monitors stay in the caller's cgroup.
@@ -46,6 +49,15 @@ struct HomeOptions {
   bool unconfined = false;
   Log log;
   network::Site network;
+  // 2, 3 or 4 to offer guests no instruction beyond that level of x86-64, so that they can wake on
+  // other kinds of host. With 0 they get all that this one has.
+  uint8_t cpu_level = 0;
+
+  // For Hutch's own programs.
+  // What an unplugged sandbox is plugged into after all.
+  std::shared_ptr<const GivenTap> tap;
+  // Sandboxes run on other machines.
+  std::shared_ptr<RemoteLauncher> remote;
 };
 
 // $HUTCH_HOME, or else hutch/ in the user's state folder.

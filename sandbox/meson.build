@@ -12,7 +12,9 @@ sandbox_dependencies = [
 sandbox_lib = static_library(
   'sandbox',
   'assets.cc',
+  'given_tap.cc',
   'home.cc',
+  'images.cc',
   'lifecycle/activity.cc',
   'lifecycle/boot.cc',
   'lifecycle/checkpoint.cc',
@@ -25,7 +27,10 @@ sandbox_lib = static_library(
   'lifecycle/templates.cc',
   'lifecycle/volumes.cc',
   'lifecycle/warm_up.cc',
+  'machine.cc',
+  'machine_options.cc',
   'monitor/background.cc',
+  'monitor/confined_machine.cc',
   'monitor/footprint.cc',
   'monitor/launcher.cc',
   'monitor/monitor.cc',
@@ -33,6 +38,7 @@ sandbox_lib = static_library(
   'monitor/quota.cc',
   'monitor/run_folder.cc',
   'monitor/spawn.cc',
+  'runner.cc',
   'sandbox.cc',
   'settings.cc',
   'shape.cc',
@@ -48,3 +54,4 @@ sandbox_lib = static_library(
 sandbox_dep = declare_dependency(link_with: sandbox_lib, dependencies: sandbox_dependencies)
 
 subdir('fleet')
+subdir('cluster')

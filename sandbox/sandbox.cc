@@ -36,6 +36,13 @@ void check_environment(const std::map<std::string, std::string>& environment) {
   }
 }
 
+std::shared_ptr<Runner> make_runner(const std::shared_ptr<Home>& home, const std::string& id) {
+  if (const std::shared_ptr<RemoteLauncher>& remote = home->options().remote) {
+    return remote->make_runner(home, id);
+  }
+  return std::make_shared<Lifecycle>(home, id);
+}
+
 Manifest origin_of(Home& home, const SandboxOptions& options) {
   if (options.snapshot_id) {
     Manifest snapshot = home.store().read_snapshot(*options.snapshot_id);
@@ -46,6 +53,12 @@ Manifest origin_of(Home& home, const SandboxOptions& options) {
     return snapshot;
   }
   const Shape shape = checked_shape(options.shape);
+  if (home.options().remote) {
+    if (options.cold_boot) {
+      fail(ErrorCode::kUnsupported, "a sandbox on another node always starts from a template");
+    }
+    return {.shape = shape};
+  }
   return options.cold_boot ? home.templates().blank(shape) : home.templates().get(shape);
 }
 
@@ -75,9 +88,9 @@ void in_parallel(uint32_t count, const std::function<void(uint32_t)>& task) {
 
 }  // namespace
 
-Sandbox::Sandbox(std::shared_ptr<Lifecycle> lifecycle) : lifecycle_(std::move(lifecycle)) {
-  const auto connections = std::make_shared<AgentConnections>(lifecycle_);
-  lifecycle_->set_connections(connections);
+Sandbox::Sandbox(std::shared_ptr<Runner> runner) : runner_(std::move(runner)) {
+  const auto connections = std::make_shared<AgentConnections>(runner_);
+  runner_->set_connections(connections);
   processes_ = std::make_unique<GuestProcesses>(connections);
   files_ = std::make_unique<GuestFiles>(connections);
 }
@@ -85,9 +98,9 @@ Sandbox::Sandbox(std::shared_ptr<Lifecycle> lifecycle) : lifecycle_(std::move(li
 Sandbox::~Sandbox() = default;
 
 std::shared_ptr<Sandbox> Sandbox::start(const std::shared_ptr<Home>& home, const Manifest& manifest,
-                                        const Lifecycle* parent) {
-  auto sandbox = std::make_shared<Sandbox>(std::make_shared<Lifecycle>(home, home->new_id()));
-  sandbox->lifecycle_->start(manifest, parent);
+                                        const Runner* forked) {
+  auto sandbox = std::make_shared<Sandbox>(make_runner(home, home->new_id()));
+  sandbox->runner_->start(manifest, forked);
   return sandbox;
 }
 
@@ -117,6 +130,9 @@ std::shared_ptr<Sandbox> Sandbox::create(const std::shared_ptr<Home>& home,
     if (options.snapshot_id) {
       fail(error.code(), "cannot use snapshot {}: {}", *options.snapshot_id, error.what());
     }
+    if (home->options().remote) {
+      throw;
+    }
   }
   // A template holds nothing that cannot be made again.
   home->templates().forget(checked_shape(options.shape));
@@ -124,33 +140,33 @@ std::shared_ptr<Sandbox> Sandbox::create(const std::shared_ptr<Home>& home,
 }
 
 std::shared_ptr<Sandbox> Sandbox::open(const std::shared_ptr<Home>& home, const std::string& id) {
-  auto sandbox = std::make_shared<Sandbox>(std::make_shared<Lifecycle>(home, id));
-  sandbox->lifecycle_->recover();
+  auto sandbox = std::make_shared<Sandbox>(make_runner(home, id));
+  sandbox->runner_->recover();
   return sandbox;
 }
 
 const std::string& Sandbox::id() const {
-  return lifecycle_->id();
+  return runner_->id();
 }
 
 Shape Sandbox::shape() const {
-  return lifecycle_->manifest().shape;
+  return runner_->manifest().shape;
 }
 
 std::vector<VolumeMount> Sandbox::volumes() const {
   std::vector<VolumeMount> mounts;
-  for (const AttachedVolume& volume : lifecycle_->manifest().volumes) {
+  for (const AttachedVolume& volume : runner_->manifest().volumes) {
     mounts.push_back(volume.mount);
   }
   return mounts;
 }
 
 SandboxStatus Sandbox::status() {
-  return lifecycle_->status();
+  return runner_->status();
 }
 
 SandboxFootprint Sandbox::footprint() {
-  return lifecycle_->footprint();
+  return runner_->footprint();
 }
 
 GuestProcesses& Sandbox::processes() {
@@ -162,15 +178,15 @@ GuestFiles& Sandbox::files() {
 }
 
 GuestLink& Sandbox::link() {
-  return *lifecycle_;
+  return *runner_;
 }
 
 Sandbox::Connection Sandbox::connect_to_port(uint16_t port, const std::stop_token& stop) {
   constexpr int kAttempts = 3;
-  const GuestLink::Call call = lifecycle_->begin_call();
+  const GuestLink::Call call = runner_->begin_call();
   for (int attempt = 1;; ++attempt) {
     try {
-      GuestControl guest(lifecycle_->connect(GuestLink::IfPaused::kWake, stop), stop);
+      GuestControl guest(runner_->connect(GuestLink::IfPaused::kWake, stop), stop);
       return {std::move(guest).connect_to_port(port, agent_deadline()), call};
     } catch (const Error& error) {
       // A pause may have come between the two steps.
@@ -181,43 +197,47 @@ Sandbox::Connection Sandbox::connect_to_port(uint16_t port, const std::stop_toke
   }
 }
 
+bool Sandbox::has_network() const {
+  return runner_->manifest().network.has_value();
+}
+
 NetworkStatus Sandbox::network() {
-  return lifecycle_->network();
+  return runner_->network();
 }
 
 void Sandbox::change_network(const std::function<void(network::Settings&)>& edit) {
-  lifecycle_->change_network(edit);
+  runner_->change_network(edit);
 }
 
 void Sandbox::begin_use() {
-  lifecycle_->begin_use();
+  runner_->begin_use();
 }
 
 void Sandbox::pause() {
-  lifecycle_->pause();
+  runner_->pause();
 }
 
 bool Sandbox::pause_if_idle(std::chrono::milliseconds idle_time) {
-  return lifecycle_->pause_if_idle(idle_time);
+  return runner_->pause_if_idle(idle_time);
 }
 
 void Sandbox::wake(WakeMode mode) {
-  lifecycle_->wake(mode);
+  runner_->wake(mode);
 }
 
 std::vector<std::shared_ptr<Sandbox>> Sandbox::fork(uint32_t count) {
   if (count < 1 || count > kMaxForks) {
     fail(ErrorCode::kInvalidArgument, "a fork makes 1 to {} copies, not {}", kMaxForks, count);
   }
-  const Fd hold = lifecycle_->home()->store().hold();
-  Manifest manifest = lifecycle_->checkpoint();
+  const Fd hold = runner_->home()->store().hold();
+  Manifest manifest = runner_->checkpoint();
   manifest.saved_by_itself = false;
   std::erase_if(manifest.volumes, [](const auto& volume) { return !volume.mount.read_only; });
 
   std::vector<std::shared_ptr<Sandbox>> copies(count);
   try {
     in_parallel(count, [&](uint32_t index) {
-      copies[index] = start(lifecycle_->home(), manifest, lifecycle_.get());
+      copies[index] = start(runner_->home(), manifest, runner_.get());
     });
   } catch (...) {
     std::erase(copies, nullptr);
@@ -230,34 +250,31 @@ std::vector<std::shared_ptr<Sandbox>> Sandbox::fork(uint32_t count) {
 }
 
 std::string Sandbox::snapshot() {
-  const Home& home = *lifecycle_->home();
+  const Home& home = *runner_->home();
   const Fd hold = home.store().hold();
   std::string id = home.new_id();
-  home.store().write_snapshot(id, lifecycle_->checkpoint());
+  home.store().write_snapshot(id, runner_->checkpoint());
   return id;
 }
 
 void Sandbox::roll_back(const std::string& snapshot_id) {
-  lifecycle_->roll_back(snapshot_id);
+  runner_->roll_back(snapshot_id);
 }
 
 void Sandbox::compact() {
-  lifecycle_->compact();
+  runner_->compact();
 }
 
 void Sandbox::verify() {
-  Store& store = lifecycle_->home()->store();
-  const Fd hold = store.hold();
-  store.verify_all(
-      read_manifest(store.existing_path_of(Store::Kind::kSandbox, id()) / kManifestName));
+  runner_->verify();
 }
 
 void Sandbox::stop() {
-  lifecycle_->stop();
+  runner_->stop();
 }
 
 void Sandbox::set_hooks(Hooks hooks) {
-  lifecycle_->set_hooks(std::move(hooks));
+  runner_->set_hooks(std::move(hooks));
 }
 
 }  // namespace hutch

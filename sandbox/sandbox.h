@@ -13,7 +13,7 @@ namespace hutch {
 
 class GuestFiles;
 class GuestProcesses;
-class Lifecycle;
+class Runner;
 struct Manifest;
 
 // A Linux machine behind a confined monitor. Every method blocks, is safe from many threads, and
@@ -31,7 +31,7 @@ class Sandbox {
   // state is damaged opens as crashed. Open each sandbox once at a time.
   static std::shared_ptr<Sandbox> open(const std::shared_ptr<Home>& home, const std::string& id);
 
-  explicit Sandbox(std::shared_ptr<Lifecycle> lifecycle);
+  explicit Sandbox(std::shared_ptr<Runner> runner);
   ~Sandbox();
 
   // Letters and digits. It is the guest's host name too.
@@ -57,6 +57,8 @@ class Sandbox {
   // Wakes a paused sandbox. Throws kUnavailable if nothing listens there.
   Connection connect_to_port(uint16_t port, const std::stop_token& stop = {});
 
+  // False if it is unplugged.
+  bool has_network() const;
   // Neither of these wakes the sandbox. They throw kConflict if it is unplugged.
   NetworkStatus network();
   // The change is durable, and holds for open connections too. If it throws, nothing has changed.
@@ -99,9 +101,9 @@ class Sandbox {
 
  private:
   static std::shared_ptr<Sandbox> start(const std::shared_ptr<Home>& home, const Manifest& manifest,
-                                        const Lifecycle* parent = nullptr);
+                                        const Runner* forked = nullptr);
 
-  std::shared_ptr<Lifecycle> lifecycle_;
+  std::shared_ptr<Runner> runner_;
   std::unique_ptr<GuestProcesses> processes_;
   std::unique_ptr<GuestFiles> files_;
 };

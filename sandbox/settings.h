@@ -76,6 +76,9 @@ struct SandboxStatus {
   uint64_t stored_bytes = 0;
   // What the last pause, fork or snapshot wrote.
   uint64_t last_snapshot_bytes = 0;
+  // In a cluster: the node that it runs on, and what it lost when a node last went down under it.
+  std::string node;
+  std::string loss;
 };
 
 // The counts start when the Sandbox object is made.

@@ -44,6 +44,10 @@ lock() {
   fi
 }
 
+version() {
+  sed --quiet "s/^  version: '\(.*\)',$/\1/p" "$ROOT/meson.build"
+}
+
 digest() {
   sha256sum | cut -c1-16
 }

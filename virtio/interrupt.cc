@@ -10,9 +10,8 @@ const EventFd& Interrupt::line() {
 }
 
 void Interrupt::raise(uint32_t causes) {
-  if ((causes & ~pending_.fetch_or(causes)) != 0) {
-    line().signal();
-  }
+  pending_ |= causes;
+  line().signal();
 }
 
 void Interrupt::report(Mistake mistake) {

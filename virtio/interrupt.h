@@ -19,8 +19,8 @@ class Interrupt {
   // The descriptor for irqfd. It is made on first use, since most slots stay empty.
   const EventFd& line();
 
-  // Sends no edge while the same cause is pending: a driver acknowledges before it looks at its
-  // queues (vm_interrupt() in Linux's virtio_mmio.c), so the earlier edge covers this news too.
+  // Sends an edge even while the same cause is pending, so that one which is lost on its way cannot
+  // silence the device for good.
   void raise(uint32_t causes);
 
   uint32_t pending() const { return pending_.load(); }

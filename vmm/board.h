@@ -39,6 +39,8 @@ class Board : public Bus {
 
   void plug_disk(FileDiskSpec disk);
   void attach_tap(Fd tap) { net_->attach(std::move(tap)); }
+  // For any thread.
+  size_t type(Bytes input) { return serial_.input(input); }
   void rebase_root_disk(LayerStack stack, Fd scratch);
 
   // Finishes the requests in flight, and takes no more until resume().

@@ -4,6 +4,7 @@
 
 #include "vmm/boot/linux.h"
 #include "vmm/boot/long_mode.h"
+#include "vmm/kvm/cpu_level.h"
 #include "vmm/kvm/cpuid.h"
 
 namespace hutch::vmm {
@@ -44,6 +45,7 @@ Machine::Machine(const HostFiles& host, MachineSpec spec, std::function<void(Byt
       board_(loop_, vm_, memory_, spec,
              {.console = std::move(console), .on_halt = std::bind_front(&Machine::halt, this)}) {
   if (spec.boot) {
+    cpuid_ = limit_to_level(std::move(cpuid_), spec.boot->cpu_level);
     create_vcpus(spec.vcpu_count);
     boot(*spec.boot);
   } else if (spec.restore) {

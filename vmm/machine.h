@@ -49,6 +49,8 @@ class Machine {
 
   void plug_disk(FileDiskSpec disk);
   void attach_tap(Fd tap);
+  // Gives the console input, and returns how much of it there was room for.
+  size_t type(Bytes input) { return board_.type(input); }
 
   // Raised once the guest has panicked, powered off or rebooted, or the machine has failed.
   const EventFd& halted() const { return halted_; }

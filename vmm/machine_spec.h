@@ -18,9 +18,11 @@ struct BootSpec {
   // May be empty.
   Fd initramfs;
   std::string command_line;
+  // 2, 3 or 4 to offer no instruction beyond that level of x86-64. With 0, all that the host has.
+  uint8_t cpu_level = 0;
 
   static void fields(auto& self, auto& codec) {
-    codec(self.kernel, self.initramfs, self.command_line);
+    codec(self.kernel, self.initramfs, self.command_line, self.cpu_level);
   }
 };
 
@@ -73,10 +75,12 @@ struct MachineSpec {
   Fd vsock_listener;
   // May be empty.
   Fd tap;
+  // A socket to which hutch-vmm copies the console's output. May be empty.
+  Fd console;
 
   static void fields(auto& self, auto& codec) {
     codec(self.vcpu_count, self.memory_size, self.boot, self.restore, self.root_disk,
-          self.file_disks, self.disk_limit, self.vsock_listener, self.tap);
+          self.file_disks, self.disk_limit, self.vsock_listener, self.tap, self.console);
   }
 };
 

@@ -18,6 +18,7 @@ vmm_lib = static_library(
   'boot/elf.cc',
   'boot/linux.cc',
   'boot/long_mode.cc',
+  'kvm/cpu_level.cc',
   'kvm/cpuid.cc',
   'kvm/kvm.cc',
   'kvm/vcpu.cc',

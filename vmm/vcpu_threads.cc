@@ -7,8 +7,13 @@
 namespace hutch::vmm {
 namespace {
 
+// Any handler will do, so a program that has its own keeps it.
 void install_kick_handler() {
   struct sigaction action{};
+  ::sigaction(SIGRTMIN, nullptr, &action);
+  if (action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN) {
+    return;
+  }
   action.sa_handler = [](int) {};
   action.sa_flags = SA_RESTART;
   check(::sigaction(SIGRTMIN, &action, nullptr), "handle SIGRTMIN");

@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <net/if.h>
+#include <net/if_arp.h>
 #include <net/route.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
@@ -9,7 +10,7 @@
 // This needs <arpa/inet.h> before it.
 #include <linux/ipv6.h>
 
-#include <cstring>
+#include <bit>
 
 #include "base/fail.h"
 #include "base/file.h"
@@ -47,26 +48,33 @@ int device_index(const Fd& socket) {
   return request.ifr_ifindex;
 }
 
+void set_flags(const Fd& socket, short flags) {
+  ifreq request = device_request();
+  request.ifr_flags = flags;
+  check(::ioctl(socket.get(), SIOCSIFFLAGS, &request), "set the flags of {}", kDevice);
+}
+
 // With no ARP and no link-local address, it sends nothing of its own accord.
 void bring_up(const Fd& socket) {
   write_file(fmt::format("/proc/sys/net/ipv6/conf/{}/addr_gen_mode", kDevice), "1");
+  set_flags(socket, IFF_UP | IFF_NOARP);
+}
+
+sockaddr to_sockaddr(in_addr address) {
+  return std::bit_cast<sockaddr>(sockaddr_in{.sin_family = AF_INET, .sin_addr = address});
+}
+
+void set_ipv4_address(const Fd& socket, std::string_view address, uint8_t prefix_length) {
   ifreq request = device_request();
-  request.ifr_flags = IFF_UP | IFF_NOARP;
-  check(::ioctl(socket.get(), SIOCSIFFLAGS, &request), "bring up {}", kDevice);
+  request.ifr_addr = to_sockaddr(parse_address<in_addr>(AF_INET, address));
+  check(::ioctl(socket.get(), SIOCSIFADDR, &request), "give {} its IPv4 address", kDevice);
+  request.ifr_addr = to_sockaddr({htonl(uint64_t{UINT32_MAX} << (32 - prefix_length))});
+  check(::ioctl(socket.get(), SIOCSIFNETMASK, &request), "give {} its netmask", kDevice);
 }
 
 // Each address stands alone, so that the default routes are the only ones.
 void add_addresses(const Fd& ipv4, const Fd& ipv6) {
-  const auto set = [&](unsigned long what, std::string_view text) {
-    const sockaddr_in address{.sin_family = AF_INET,
-                              .sin_addr = parse_address<in_addr>(AF_INET, text)};
-    ifreq request = device_request();
-    std::memcpy(&request.ifr_addr, &address, sizeof address);
-    check(::ioctl(ipv4.get(), what, &request), "give {} its IPv4 address", kDevice);
-  };
-  set(SIOCSIFADDR, kLinkIpv4.guest);
-  set(SIOCSIFNETMASK, "255.255.255.255");
-
+  set_ipv4_address(ipv4, kLinkIpv4.guest, 32);
   const in6_ifreq request{.ifr6_addr = parse_address<in6_addr>(AF_INET6, kLinkIpv6.guest),
                           .ifr6_prefixlen = 128,
                           .ifr6_ifindex = device_index(ipv6)};
@@ -74,10 +82,13 @@ void add_addresses(const Fd& ipv4, const Fd& ipv6) {
 }
 
 // An image's own is often a link to a file that only its usual init would make.
-void write_resolver_file() {
+void write_resolver_file(const std::vector<std::string>& name_servers) {
+  std::string text;
+  for (const std::string& server : name_servers) {
+    text += fmt::format("nameserver {}\n", server);
+  }
   make_directories("/etc");
-  replace_file(kResolverFile, fmt::format("nameserver {}\n", kLinkIpv4.gateway),
-               Durability::kCached);
+  replace_file(kResolverFile, text, Durability::kCached);
   ::chmod(kResolverFile, 0644);
 }
 
@@ -88,7 +99,7 @@ Uplink::Uplink() : ipv4_(make_socket(AF_INET)), ipv6_(make_socket(AF_INET6)) {
     bring_up(ipv4_);
     add_addresses(ipv4_, ipv6_);
   });
-  attempt("name the name server", write_resolver_file);
+  attempt("name the name server", [] { write_resolver_file({std::string(kLinkIpv4.gateway)}); });
 }
 
 // These fail only where root in the guest has arranged things in its own way.
@@ -104,6 +115,28 @@ void Uplink::set_plugged(bool plugged) {
     check(::ioctl(ipv4_.get(), change, &route4), "change the IPv4 route");
     check(::ioctl(ipv6_.get(), change, &route6), "change the IPv6 route");
   });
+}
+
+void Uplink::join(const SharedLink& link) {
+  if (joined_ == link) {
+    return;
+  }
+  // This also drops the routes and the IPv6 address.
+  set_flags(ipv4_, 0);
+  ifreq request = device_request();
+  request.ifr_hwaddr.sa_family = ARPHRD_ETHER;
+  link.mac.copy(request.ifr_hwaddr.sa_data, kLinkMac.size());
+  check(::ioctl(ipv4_.get(), SIOCSIFHWADDR, &request), "give {} its MAC address", kDevice);
+  set_flags(ipv4_, IFF_UP | IFF_MULTICAST);
+  set_ipv4_address(ipv4_, link.address, link.prefix_length);
+  if (!link.router.empty()) {
+    const rtentry route{.rt_dst = {AF_INET},
+                        .rt_gateway = to_sockaddr(parse_address<in_addr>(AF_INET, link.router)),
+                        .rt_flags = RTF_UP | RTF_GATEWAY};
+    check(::ioctl(ipv4_.get(), SIOCADDRT, &route), "add a route through {}", link.router);
+  }
+  write_resolver_file(link.name_servers);
+  joined_ = link;
 }
 
 void Uplink::abort_connections() {

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "base/fd.h"
+#include "guest-agent/protocol/machine_types.h"
 
 namespace hutch::agent {
 
@@ -15,6 +16,8 @@ class Uplink {
   // Without its routes, a guest that has no gateway fails at once, and not after a timeout.
   void set_plugged(bool plugged);
 
+  // Gives up the addresses that every sandbox has, for ones of its own.
+  void join(const SharedLink& link);
   // For after a restore. A program that is waiting to read would never learn that they are gone.
   void abort_connections();
 
@@ -22,6 +25,7 @@ class Uplink {
   Fd ipv4_;
   Fd ipv6_;
   bool is_plugged_ = false;
+  std::optional<SharedLink> joined_;
   // As of the last abort.
   std::string packets_received_ = "0\n";
 };

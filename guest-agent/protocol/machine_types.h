@@ -1,12 +1,30 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
 // What the owner tells the agent about its machine, in the library and on the wire alike.
 
 namespace hutch {
+
+// The guest's place on a network that it shares with others, where there is no gateway of Hutch's.
+struct SharedLink {
+  // Six bytes.
+  std::string mac;
+  // IPv4 addresses, as text.
+  std::string address;
+  uint8_t prefix_length = 0;
+  // May be empty.
+  std::string router;
+  std::vector<std::string> name_servers;
+
+  bool operator==(const SharedLink&) const = default;
+  static void fields(auto& self, auto& codec) {
+    codec(self.mac, self.address, self.prefix_length, self.router, self.name_servers);
+  }
+};
 
 struct GuestSetup {
   // Up to 64 letters, digits, '-' and '.'. Empty keeps the name.
@@ -30,10 +48,12 @@ struct GuestSetup {
 
   // PEM certificates to trust beside the image's. They replace those of the last set-up.
   std::string trusted_roots;
+  // For one that is unplugged from the gateway.
+  std::optional<SharedLink> shared_link;
 
   static void fields(auto& self, auto& codec) {
     codec(self.host_name, self.environment, self.disk_size, self.new_identity, self.unplugged,
-          self.new_link, self.trusted_roots);
+          self.new_link, self.trusted_roots, self.shared_link);
   }
 };
 

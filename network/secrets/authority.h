@@ -21,6 +21,8 @@ class Authority {
   // In PEM.
   std::string certificate();
 
+  // It holds the key, sealed, once certificate() has been called.
+  const Path& file() const { return file_; }
   // A TLS server with a certificate for this host.
   http::TlsContext impersonate(const std::string& host);
 

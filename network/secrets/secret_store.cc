@@ -76,17 +76,33 @@ std::vector<Secret> SecretStore::find_for(const Settings& settings, const std::s
   return secrets;
 }
 
-std::optional<Secret> SecretStore::find(const std::string& scope, const std::string& key) const {
-  std::string sealed;
+std::string SecretStore::sealed(const std::string& scope, const std::string& key) const {
   try {
-    sealed = read_file(file_of(scope, key));
+    return read_file(file_of(scope, key));
   } catch (const Error& error) {
     if (error.code() == ErrorCode::kFileNotFound) {
-      return std::nullopt;
+      return "";
     }
     throw;
   }
-  const std::string plain = vault_.unseal(sealed, purpose_of(scope, key));
+}
+
+void SecretStore::set_sealed(const std::string& scope, const std::string& key,
+                             std::string_view contents) {
+  if (contents.empty()) {
+    std::filesystem::remove(file_of(scope, key));
+  } else if (contents != sealed(scope, key)) {
+    make_private_directories(folder_of(scope));
+    replace_file(file_of(scope, key), contents, Durability::kCached);
+  }
+}
+
+std::optional<Secret> SecretStore::find(const std::string& scope, const std::string& key) const {
+  const std::string contents = sealed(scope, key);
+  if (contents.empty()) {
+    return std::nullopt;
+  }
+  const std::string plain = vault_.unseal(contents, purpose_of(scope, key));
   Secret secret{{key}};
   Decoder decoder(to_bytes(plain));
   decoder(secret.value, secret.info.hosts);

@@ -31,6 +31,10 @@ class SecretStore {
   std::vector<Secret> find_for(const Settings& settings, const std::string& host,
                                uint16_t port) const;
 
+  // For copying secrets to another store that has the same key. Empty stands for a missing one.
+  std::string sealed(const std::string& scope, const std::string& key) const;
+  void set_sealed(const std::string& scope, const std::string& key, std::string_view contents);
+
  private:
   std::optional<Secret> find(const std::string& scope, const std::string& key) const;
   std::vector<std::string> keys(const std::string& scope) const;

@@ -63,7 +63,7 @@ std::vector<std::shared_ptr<Member>> enrol_new(
 }  // namespace
 
 Fleet::Fleet(FleetOptions options) : parts_(std::make_unique<FleetParts>(std::move(options))) {
-  if (parts_->kind == FleetKind::kService) {
+  if (parts_->kind != FleetKind::kPrivate) {
     recover(*parts_);
   }
   housekeeper_ = std::make_unique<Housekeeper>(*parts_);
@@ -71,11 +71,15 @@ Fleet::Fleet(FleetOptions options) : parts_(std::make_unique<FleetParts>(std::mo
 
 Fleet::~Fleet() {
   housekeeper_.reset();
-  if (parts_->kind != FleetKind::kPrivate) {
+  if (parts_->kind == FleetKind::kService) {
     return;
   }
-  // Nothing would know of these once the database is gone.
   try {
+    if (parts_->kind == FleetKind::kNamed) {
+      home().collect_garbage();
+      return;
+    }
+    // Nothing would know of these once the database is gone.
     const Owner administrator = Owner::administrator();
     for (const std::shared_ptr<Member>& member : parts_->roster.all()) {
       member->stop();
@@ -264,10 +268,10 @@ void Fleet::pause_all() {
   }
   crew.finish();
   if (!failures.empty()) {
-    fail(ErrorCode::kInternal,
-         "{} of the sandboxes could not be paused, and run on for the next service to adopt. The "
-         "first was {}",
-         failures.size(), failures.front());
+    fail(ErrorCode::kInternal, "{} of the sandboxes could not be paused{}. The first was {}",
+         failures.size(),
+         parts_->kind == FleetKind::kService ? ", and run on for the next service to adopt" : "",
+         failures.front());
   }
 }
 

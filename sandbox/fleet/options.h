@@ -18,6 +18,9 @@ enum class FleetKind {
   // Its database is in the Home, which has room for one such fleet at a time. Its monitors are
   // detached, and it adopts what the last one left.
   kService,
+  // For `hutch vm`. It has a database of its own in the Home, under its name. Its monitors are tied
+  // to this process, and it takes up what the last one of that name left.
+  kNamed,
   // Its database is in memory and its monitors are tied to this process. It knows only the
   // sandboxes that it made, and stops them when it is destroyed.
   kPrivate,
@@ -31,6 +34,8 @@ struct FleetOptions {
   AdmissionLimits admission;
   // How many sandboxes may be kept started ahead of need, in all.
   uint32_t max_spares = 8;
+  // Of one that is kNamed.
+  std::string name;
 };
 
 }  // namespace hutch

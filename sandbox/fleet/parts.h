@@ -20,10 +20,6 @@
 
 namespace hutch {
 
-// The ids of all that a service makes begin with this, which is not a hexadecimal digit. That is
-// how it tells its own from what other programs keep in the same Home.
-inline constexpr std::string_view kServiceIdPrefix = "s";
-
 // What a Fleet is made of. Each part may use those above it, and is safe from many threads.
 struct FleetParts {
   explicit FleetParts(FleetOptions options);
@@ -31,7 +27,9 @@ struct FleetParts {
   const FleetKind kind;
   const Rates rates;
   const Log log;
-  const Fd service_lock;
+  // Its database is this with ".db". Empty for a private fleet.
+  const Path stem;
+  const Fd lock;
   const std::shared_ptr<Home> home;
   // Whether some layer may have lost its last user since garbage was collected.
   std::atomic<bool> has_garbage = true;

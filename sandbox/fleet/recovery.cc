@@ -11,10 +11,10 @@ namespace {
 
 using std::chrono::system_clock;
 
-std::set<std::string> made_by_service(const std::vector<std::string>& ids) {
+std::set<std::string> made_by(const FleetParts& parts, const std::vector<std::string>& ids) {
   std::set<std::string> own;
   for (const std::string& id : ids) {
-    if (id.starts_with(kServiceIdPrefix)) {
+    if (id.starts_with(parts.home->options().id_prefix)) {
       own.insert(id);
     }
   }
@@ -35,7 +35,7 @@ void attempt(FleetParts& parts, const std::string& id, const std::function<void(
 }
 
 void recover_catalog(FleetParts& parts, Catalog& catalog, const std::vector<std::string>& ids) {
-  std::set<std::string> unlisted = made_by_service(ids);
+  std::set<std::string> unlisted = made_by(parts, ids);
   for (const CatalogEntry& entry : catalog.list(Owner::administrator())) {
     if (unlisted.erase(entry.id) == 0) {
       attempt(parts, entry.id, [&] {
@@ -85,7 +85,7 @@ void settle_unlisted_sandbox(FleetParts& parts, const std::string& id) {
 }
 
 void recover_sandboxes(FleetParts& parts) {
-  std::set<std::string> unlisted = made_by_service(parts.home->sandbox_ids());
+  std::set<std::string> unlisted = made_by(parts, parts.home->sandbox_ids());
   for (const SandboxRecord& record : parts.records.load()) {
     attempt(parts, record.id, [&] {
       if (unlisted.erase(record.id) > 0) {

@@ -1,9 +1,12 @@
 #include "sandbox/fleet/snapshots.h"
 
+#include <algorithm>
+
 #include "base/fail.h"
 #include "sandbox/fleet/checks.h"
 #include "sandbox/fleet/member.h"
 #include "sandbox/fleet/parts.h"
+#include "sandbox/store/store.h"
 
 namespace hutch {
 
@@ -72,7 +75,13 @@ void Snapshots::roll_back(const Owner& owner, Member& member, std::string_view n
 
 std::string Snapshots::resolve(const Owner& owner, std::string_view name_or_id,
                                const ShapeRequest& asked) const {
-  const CatalogEntry entry = catalog_.find(owner, name_or_id);
+  // `hutch vm` may also start from what a service or a program has saved in the same Home.
+  const bool is_foreign = parts_.kind != FleetKind::kService &&
+                          std::ranges::count(parts_.home->snapshot_ids(), name_or_id) > 0;
+  const std::string id(name_or_id);
+  const CatalogEntry entry =
+      is_foreign ? CatalogEntry{.id = id, .shape = parts_.home->store().read_snapshot(id).shape}
+                 : catalog_.find(owner, name_or_id);
   if (entry.shape && checked_shape(asked.over(*entry.shape)) != *entry.shape) {
     fail(ErrorCode::kInvalidArgument,
          "a sandbox from snapshot {} has its shape, which is cpus {}, memory {}, disk {} and image "

@@ -1,13 +1,12 @@
-guest_dep = declare_dependency(
-  link_with: static_library(
-    'guest',
-    'call.cc',
-    'channel.cc',
-    'connections.cc',
-    'control.cc',
-    'files.cc',
-    'processes.cc',
-    dependencies: agent_protocol_dep,
-  ),
+guest_lib = static_library(
+  'guest',
+  'call.cc',
+  'channel.cc',
+  'connections.cc',
+  'control.cc',
+  'files.cc',
+  'processes.cc',
   dependencies: agent_protocol_dep,
 )
+
+guest_dep = declare_dependency(link_with: guest_lib, dependencies: agent_protocol_dep)

@@ -12,9 +12,10 @@ constexpr auto kShortestSample = std::chrono::milliseconds(500);
 
 }  // namespace
 
-void Activity::begin_call() {
-  const std::lock_guard lock(mutex_);
-  ++calls_;
+std::shared_ptr<void> Activity::track_call(const std::shared_ptr<Activity>& activity) {
+  const std::lock_guard lock(activity->mutex_);
+  ++activity->calls_;
+  return {activity.get(), [activity](void*) { activity->end_call(); }};
 }
 
 void Activity::end_call() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <memory>
 #include <mutex>
 
 #include "base/io.h"
@@ -11,8 +12,8 @@ namespace hutch {
 // When a sandbox was last of use to anyone. Safe from many threads.
 class Activity {
  public:
-  void begin_call();
-  void end_call();
+  // It is in use for as long as a copy of the result lives.
+  static std::shared_ptr<void> track_call(const std::shared_ptr<Activity>& activity);
 
   // A run starts as active, with this much CPU time used.
   void begin_run(std::chrono::nanoseconds cpu_time);
@@ -24,6 +25,8 @@ class Activity {
   Clock::duration idle_time(std::chrono::nanoseconds cpu_time);
 
  private:
+  void end_call();
+
   std::mutex mutex_;
   size_t calls_ = 0;
   Clock::time_point last_active_;

@@ -6,11 +6,6 @@
 
 namespace hutch {
 
-Lifecycle::Lifecycle(std::shared_ptr<Home> home, std::string id)
-    : home_(std::move(home)),
-      id_(std::move(id)),
-      folder_(home_->store().path_of(Store::Kind::kSandbox, id_)) {}
-
 Manifest Lifecycle::manifest() const {
   const std::lock_guard lock(mutex_);
   return manifest_;
@@ -54,6 +49,13 @@ SandboxFootprint Lifecycle::footprint() const {
   return footprint;
 }
 
+void Lifecycle::signal_monitor(int signal) const {
+  const std::lock_guard lock(mutex_);
+  if (monitor_) {
+    monitor_->process().signal(signal);
+  }
+}
+
 void Lifecycle::begin_use() {
   const std::lock_guard turn(turns_);
   require_alive();
@@ -89,9 +91,7 @@ void Lifecycle::end_run(SandboxState state, std::string reason) {
     status_.run = usage ? usage : status_.run;
     state_changed_.notify_all();
   }
-  if (const auto connections = connections_.lock()) {
-    connections->clear();
-  }
+  close_idle_streams();
   if (usage && hooks_.after_run) {
     hooks_.after_run(*usage);
   }
@@ -105,7 +105,7 @@ void Lifecycle::notice_crash() {
 
 void Lifecycle::require_not_stopped() const {
   if (status_.state == SandboxState::kStopped) {
-    fail(ErrorCode::kSandboxStopped, "sandbox {} has been stopped; create another", id_);
+    fail_stopped();
   }
 }
 
@@ -127,8 +127,7 @@ void Lifecycle::require_alive() {
 
 GuestLink::Call Lifecycle::begin_call() {
   const std::lock_guard turn(turns_);
-  activity_->begin_call();
-  return {activity_.get(), [activity = activity_](void*) { activity->end_call(); }};
+  return Activity::track_call(activity_);
 }
 
 Fd Lifecycle::connect(IfPaused if_paused, const std::stop_token& stop) {

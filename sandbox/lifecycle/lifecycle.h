@@ -6,13 +6,10 @@
 #include <optional>
 #include <string>
 
-#include "sandbox/guest/connections.h"
-#include "sandbox/guest/link.h"
-#include "sandbox/home.h"
 #include "sandbox/lifecycle/activity.h"
 #include "sandbox/lifecycle/turns.h"
 #include "sandbox/monitor/monitor.h"
-#include "sandbox/store/manifest.h"
+#include "sandbox/runner.h"
 
 namespace hutch {
 
@@ -31,38 +28,35 @@ class Gateway;
 //
 // The files change in an order that leaves a sound state wherever the owner or the host dies:
 // layers are durable before a manifest names them, and RunFolder says how the rest is read.
-class Lifecycle : public GuestLink {
+class Lifecycle : public Runner {
  public:
-  Lifecycle(std::shared_ptr<Home> home, std::string id);
+  using Runner::Runner;
 
-  // One of these two comes first. Hold the store for start().
-  void start(const Manifest& manifest, const Lifecycle* parent);
-  void recover();
+  void start(const Manifest& manifest, const Runner* forked) override;
+  void recover() override;
 
-  const std::shared_ptr<Home>& home() const { return home_; }
-  const std::string& id() const { return id_; }
-  Manifest manifest() const;
-  SandboxStatus status();
-  SandboxFootprint footprint() const;
-  void set_hooks(SandboxHooks hooks);
-  void set_connections(std::weak_ptr<AgentConnections> pool) { connections_ = std::move(pool); }
+  Manifest manifest() const override;
+  SandboxStatus status() override;
+  SandboxFootprint footprint() const override;
+  void set_hooks(SandboxHooks hooks) override;
 
   Call begin_call() override;
   Fd connect(IfPaused if_paused, const std::stop_token& stop) override;
 
-  void begin_use();
-  void pause();
-  bool pause_if_idle(Clock::duration idle_time);
-  void wake(WakeMode mode);
-  void roll_back(const std::string& snapshot_id);
-  void compact();
-  void stop();
+  void begin_use() override;
+  void pause() override;
+  bool pause_if_idle(Clock::duration idle_time) override;
+  void wake(WakeMode mode) override;
+  void roll_back(const std::string& snapshot_id) override;
+  void compact() override;
+  void verify() override;
+  void stop() override;
+  NetworkStatus network() override;
+  void change_network(const std::function<void(network::Settings&)>& edit) override;
+  Manifest checkpoint() override;
 
-  NetworkStatus network();
-  void change_network(const std::function<void(network::Settings&)>& edit);
-
-  // Saves all that it has now, and leaves it running or paused as it was. Hold the store.
-  Manifest checkpoint();
+  // At once, whatever change of state is under way. It does nothing if there is no monitor.
+  void signal_monitor(int signal) const;
 
  private:
   // Makes the gateway the first time. Null for an unplugged sandbox.
@@ -91,11 +85,7 @@ class Lifecycle : public GuestLink {
   void require_not_stopped() const;
   void set_manifest(Manifest manifest);
 
-  const std::shared_ptr<Home> home_;
-  const std::string id_;
-  const RunFolder folder_;
   const std::shared_ptr<Activity> activity_ = std::make_shared<Activity>();
-  std::weak_ptr<AgentConnections> connections_;
 
   Turns turns_;
   SandboxHooks hooks_;

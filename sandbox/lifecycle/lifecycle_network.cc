@@ -26,10 +26,7 @@ network::Gateway* Lifecycle::open_gateway(const Manifest& manifest) {
 network::Gateway& Lifecycle::require_gateway() {
   network::Gateway* const gateway = open_gateway(manifest());
   if (gateway == nullptr) {
-    fail(ErrorCode::kConflict,
-         "sandbox {} is unplugged, and has no network. For one that can be turned on later, create "
-         "it with the network mode none",
-         id_);
+    fail_unplugged();
   }
   return *gateway;
 }

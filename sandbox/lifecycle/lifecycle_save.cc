@@ -43,9 +43,7 @@ bool Lifecycle::pause_if_idle(Clock::duration idle_time) {
 void Lifecycle::pause_now() {
   const Fd hold = home_->store().hold();
   // A guest with no open streams needs no reset of its vsock when it wakes.
-  if (const auto connections = connections_.lock()) {
-    connections->clear();
-  }
+  close_idle_streams();
   freeze_and_save(/*runs_on=*/false);
   end_run(SandboxState::kPaused);
   folder_.tidy(std::nullopt);
@@ -141,6 +139,13 @@ void Lifecycle::stop() {
   // First, so that what an interrupted stop leaves can never wake.
   ::unlink(folder_.manifest().c_str());
   std::filesystem::remove_all(folder_.path());
+}
+
+void Lifecycle::verify() {
+  Store& store = home_->store();
+  const Fd hold = store.hold();
+  store.verify_all(
+      read_manifest(store.existing_path_of(Store::Kind::kSandbox, id_) / kManifestName));
 }
 
 void Lifecycle::compact() {

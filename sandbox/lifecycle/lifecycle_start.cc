@@ -25,17 +25,13 @@ void sync_soon(Background& background, const RunFolder& folder) {
   });
 }
 
-bool blames_saved_machine(ErrorCode code) {
-  return code == ErrorCode::kSnapshotDamaged || code == ErrorCode::kCpuMismatch;
-}
-
 }  // namespace
 
 void Lifecycle::run(const Manifest& manifest, std::optional<Durability> write_manifest_as) {
   StartedMachine started;
   try {
     started = start_machine(*home_, folder_, manifest, home_->options().monitor_lifetime,
-                            open_gateway(manifest));
+                            open_gateway(manifest), home_->options().tap.get());
     if (write_manifest_as) {
       write_manifest(folder_.manifest(), manifest, *write_manifest_as);
     }
@@ -57,8 +53,9 @@ void Lifecycle::run(const Manifest& manifest, std::optional<Durability> write_ma
   begin_run(std::move(started.monitor), started.times);
 }
 
-void Lifecycle::start(const Manifest& manifest, const Lifecycle* parent) {
+void Lifecycle::start(const Manifest& manifest, const Runner* forked) {
   const std::lock_guard turn(turns_);
+  const auto* const parent = dynamic_cast<const Lifecycle*>(forked);
   if (parent != nullptr && manifest.network) {
     std::unique_lock lock(parent->mutex_);
     const std::shared_ptr<network::Gateway> original = parent->gateway_;
@@ -97,9 +94,7 @@ void Lifecycle::wake_now(WakeMode mode) {
     run(manifest, changed ? std::optional(Durability::kSynced) : std::nullopt);
     folder_.tidy(manifest.generation);
   } catch (const Error& error) {
-    const bool cold_may_work = mode == WakeMode::kResume && blames_saved_machine(error.code());
-    fail(error.code(), "cannot wake sandbox {}: {}{}", id_, error.what(),
-         cold_may_work ? fmt::format(". `hutch wake --cold {}` boots its disk", id_) : "");
+    fail_to_wake(error, mode);
   }
 }
 
@@ -126,20 +121,11 @@ void Lifecycle::roll_back(const std::string& snapshot_id) {
   notice_crash();
   Store& store = home_->store();
   const Fd hold = store.hold();
-  Manifest manifest = store.read_snapshot(snapshot_id);
-  if (manifest.shape != manifest_.shape) {
-    fail(ErrorCode::kConflict,
-         "snapshot {} has another shape than sandbox {}; create a new sandbox from it instead",
-         snapshot_id, id_);
-  }
+  Manifest manifest = rolled_back(snapshot_id);
   // While there is still a way back.
   for (const StoredFile* file : manifest.files()) {
     store.open(*file);
   }
-  manifest.generation = manifest_.generation + 1;
-  manifest.volumes = manifest_.volumes;
-  manifest.environment = manifest_.environment;
-  manifest.network = manifest_.network;
   mark_volumes_stale(manifest);
 
   if (status_.state == SandboxState::kRunning) {

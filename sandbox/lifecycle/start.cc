@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "network/gateway.h"
+#include "sandbox/given_tap.h"
 #include "sandbox/lifecycle/boot.h"
 #include "sandbox/lifecycle/volumes.h"
 #include "sandbox/monitor/launcher.h"
@@ -27,6 +28,7 @@ vmm::MachineSpec describe_machine(Home& home, const RunFolder& folder, const Man
     }
   } else {
     spec.boot = describe_boot(home.options().assets);
+    spec.boot->cpu_level = home.options().cpu_level;
   }
   spec.file_disks.push_back(
       {.slot = vmm::kImageSlot, .file = store.open(manifest.image), .read_only = true});
@@ -91,13 +93,20 @@ Deadline agent_deadline() {
 }
 
 StartedMachine start_machine(Home& home, const RunFolder& folder, const Manifest& manifest,
-                             MonitorLifetime lifetime, network::Gateway* gateway) {
+                             MonitorLifetime lifetime, network::Gateway* gateway,
+                             const GivenTap* tap) {
   const Clock::time_point began = Clock::now();
   // The monitor confines itself while its files are opened.
   std::unique_ptr<Monitor> monitor = home.launcher().launch(folder, manifest.shape, lifetime);
   try {
     vmm::MachineSpec spec = describe_machine(home, folder, manifest);
-    spec.tap = gateway != nullptr ? gateway->connect() : Fd();
+    GuestSetup setup = describe_guest(folder, manifest, gateway);
+    if (gateway != nullptr) {
+      spec.tap = gateway->connect();
+    } else if (tap != nullptr) {
+      spec.tap = duplicate(tap->device.get());
+      setup.shared_link = tap->link;
+    }
     const VolumePlan volumes(home.store(), manifest);
     volumes.add_remembered_disks(spec);
     if (has_writable_volume(manifest)) {
@@ -110,7 +119,6 @@ StartedMachine start_machine(Home& home, const RunFolder& folder, const Manifest
 
     const auto boot_time = manifest.machine ? 0 : manifest.shape.memory / kGiB + 1;
     const Deadline deadline = agent_deadline() + boot_time * kBootPatiencePerGiB;
-    GuestSetup setup = describe_guest(folder, manifest, gateway);
     setup.new_identity = !manifest.saved_by_itself;
     // A template has never had a link.
     setup.new_link = manifest.machine && !manifest.machine->state.shared;

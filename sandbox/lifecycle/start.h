@@ -22,10 +22,11 @@ struct StartedMachine {
 
 // The one way in which a template, a create, a wake, a fork and a rollback all start: restores the
 // manifest's machine, or boots its disk if it has none, and makes the guest ready for a command.
-// The guest's writes go to the folder's starting_scratch(). Hold the store. With no gateway, the
-// machine is unplugged.
+// The guest's writes go to the folder's starting_scratch(). Hold the store. With neither a gateway
+// nor a TAP, the machine is unplugged.
 StartedMachine start_machine(Home& home, const RunFolder& folder, const Manifest& manifest,
-                             MonitorLifetime lifetime, network::Gateway* gateway = nullptr);
+                             MonitorLifetime lifetime, network::Gateway* gateway = nullptr,
+                             const GivenTap* tap = nullptr);
 
 // What a guest that is running may be told at any time.
 GuestSetup describe_guest(const RunFolder& folder, const Manifest& manifest,

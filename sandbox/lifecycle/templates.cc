@@ -6,6 +6,7 @@
 #include "base/codec.h"
 #include "base/fail.h"
 #include "sandbox/lifecycle/warm_up.h"
+#include "vmm/kvm/cpu_level.h"
 #include "vmm/kvm/cpuid.h"
 #include "vmm/layout.h"
 
@@ -17,6 +18,11 @@ namespace fs = std::filesystem;
 constexpr auto kKeptUnused = std::chrono::days(14);
 
 }  // namespace
+
+std::string host_cpu_class(uint8_t cpu_level) {
+  const vmm::CpuidTable offered = vmm::guest_cpuid(vmm::Kvm().supported_cpuid());
+  return hash_of(vmm::cpu_class(vmm::limit_to_level(offered, cpu_level))).substr(0, 16);
+}
 
 Templates::Templates(Home& home) : home_(home), importer_(home.store()) {}
 
@@ -48,13 +54,13 @@ RunFolder Templates::folder_of(const Manifest& inputs) {
 
   const std::lock_guard lock(mutex_);
   if (cpu_class_.empty()) {
-    cpu_class_ = vmm::cpu_class(vmm::guest_cpuid(vmm::Kvm().supported_cpuid()));
+    cpu_class_ = host_cpu_class(home_.options().cpu_level);
   }
   return RunFolder(home_.store().path_of(Store::Kind::kTemplate, hash_of(machine + cpu_class_)));
 }
 
 void Templates::forget(const Shape& shape) {
-  fs::remove(folder_of(inputs_of(shape)).manifest());
+  fs::remove(folder_for(shape).manifest());
 }
 
 Manifest Templates::get(const Shape& shape) {

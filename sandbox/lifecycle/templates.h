@@ -9,6 +9,9 @@
 
 namespace hutch {
 
+// Equal on hosts that offer guests the same CPU at this level. It is made of letters and digits.
+std::string host_cpu_class(uint8_t cpu_level);
+
 // Machines that were booted once, warmed up and saved, for every create to restore.
 class Templates {
  public:
@@ -18,6 +21,8 @@ class Templates {
   // is damaged is made again. Hold the store.
   Manifest get(const Shape& shape);
 
+  // Where the template for a shape is, or will be. Its name is the template's key. Hold the store.
+  RunFolder folder_for(const Shape& shape) { return folder_of(inputs_of(shape)); }
   // Makes the next get() start afresh.
   void forget(const Shape& shape);
 

@@ -161,6 +161,10 @@ void Monitor::attach_tap(const Fd& tap) {
   call(Request::kAttachTap, tap);
 }
 
+size_t Monitor::type(std::string_view input) {
+  return std::min(decode<uint64_t>(to_bytes(call(Request::kType, input))), input.size());
+}
+
 Fd Monitor::connect_to_agent() const {
   // Without blocking, so that a monitor that has stopped accepting cannot hold up its owner.
   Fd stream = connect_unix(process_->folder().vsock_socket(), SOCK_STREAM | SOCK_NONBLOCK);

@@ -32,6 +32,8 @@ class Monitor {
   void rebase(uint64_t generation, const vmm::RebaseSpec& spec);
   void plug_disk(const vmm::FileDiskSpec& disk);
   void attach_tap(const Fd& tap);
+  // Returns how much of the input the console had room for.
+  size_t type(std::string_view input);
 
   // A stream to the guest's agent. Any thread may ask for one.
   Fd connect_to_agent() const;

@@ -89,12 +89,16 @@ bool MonitorProcess::has_ended(Deadline deadline) const {
   return wait_ready(process_.pidfd.get(), POLLIN, deadline);
 }
 
+void MonitorProcess::signal(int number) const {
+  ::syscall(SYS_pidfd_send_signal, process_.pidfd.get(), number, nullptr, 0);
+}
+
 void MonitorProcess::kill() {
   const std::lock_guard lock(mutex_);
   if (std::exchange(killed_, true)) {
     return;
   }
-  ::syscall(SYS_pidfd_send_signal, process_.pidfd.get(), SIGKILL, nullptr, 0);
+  signal(SIGKILL);
   const auto pidfd = std::make_shared<Fd>(::fcntl(process_.pidfd.get(), F_DUPFD_CLOEXEC, 0));
   // Its cgroup can be removed only after its end, so the task keeps that until then.
   background_.run_after({}, [pidfd, quota = std::move(quota_)] {

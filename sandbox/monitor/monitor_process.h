@@ -29,6 +29,7 @@ class MonitorProcess {
   // Whether it has ended by the deadline.
   bool has_ended(Deadline deadline = {}) const;
 
+  void signal(int number) const;
   // Does not wait: taking a machine apart is slow.
   void kill();
 

@@ -34,14 +34,15 @@ namespace {
 
 constexpr int kVersion = 1;
 
-Manifest parse(std::string_view text, const Path& path) {
+Manifest parse(std::string_view text, const std::string& origin) {
   const auto json = nlohmann::json::parse(text);
   const int version = json.at("version");
   if (version != kVersion) {
     fail(ErrorCode::kUnsupported, "{} has format {}, and this Hutch reads format {}; upgrade Hutch",
-         path.native(), version, kVersion);
+         origin, version, kVersion);
   }
   auto manifest = json.get<Manifest>();
+  manifest.cpu_class = json.value("cpu_class", "");
   if (json.contains("machine")) {
     const nlohmann::json& machine = json.at("machine");
     manifest.machine = machine.get<SavedMachine>();
@@ -84,25 +85,22 @@ uint64_t Manifest::own_bytes() const {
 }
 
 Manifest Manifest::layers_only() const {
-  return {.shape = shape, .image = image, .disk = disk, .machine = machine};
+  return {.shape = shape, .image = image, .disk = disk, .machine = machine, .cpu_class = cpu_class};
 }
 
-Manifest read_manifest(const Path& path) {
-  const std::string contents = read_file(path);
+Manifest parse_manifest(std::string_view contents, const std::string& origin) {
   const std::vector<std::string_view> lines = split(contents, '\n');
   if (lines.size() != 2 || hash_of(lines[0]) != lines[1]) {
-    fail(ErrorCode::kSnapshotDamaged, "the manifest {} is damaged: its checksum is wrong",
-         path.native());
+    fail(ErrorCode::kSnapshotDamaged, "the manifest {} is damaged: its checksum is wrong", origin);
   }
   try {
-    return parse(lines[0], path);
+    return parse(lines[0], origin);
   } catch (const nlohmann::json::exception& error) {
-    fail(ErrorCode::kSnapshotDamaged, "the manifest {} is damaged: {}", path.native(),
-         error.what());
+    fail(ErrorCode::kSnapshotDamaged, "the manifest {} is damaged: {}", origin, error.what());
   }
 }
 
-void write_manifest(const Path& path, const Manifest& manifest, Durability durability) {
+std::string format_manifest(const Manifest& manifest) {
   nlohmann::json json = manifest;
   json["version"] = kVersion;
   if (manifest.machine) {
@@ -111,16 +109,27 @@ void write_manifest(const Path& path, const Manifest& manifest, Durability durab
       json["machine"]["working_set"] = *manifest.machine->working_set;
     }
   }
+  if (!manifest.cpu_class.empty()) {
+    json["cpu_class"] = manifest.cpu_class;
+  }
   if (manifest.network) {
     json["network"] = *manifest.network;
   }
   try {
     const std::string line = json.dump();
-    replace_file(path, fmt::format("{}\n{}\n", line, hash_of(line)), durability);
+    return fmt::format("{}\n{}\n", line, hash_of(line));
   } catch (const nlohmann::json::type_error&) {
     fail(ErrorCode::kInvalidArgument,
          "a sandbox's environment, mount paths and CA roots must be UTF-8");
   }
+}
+
+Manifest read_manifest(const Path& path) {
+  return parse_manifest(read_file(path), path);
+}
+
+void write_manifest(const Path& path, const Manifest& manifest, Durability durability) {
+  replace_file(path, format_manifest(manifest), durability);
 }
 
 }  // namespace hutch

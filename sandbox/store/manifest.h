@@ -49,6 +49,8 @@ struct Manifest {
   std::vector<StoredFile> disk;
   // Without it, the disk can only be booted.
   std::optional<SavedMachine> machine;
+  // In a cluster, that of the nodes that can restore `machine`.
+  std::string cpu_class;
 
   // The rest is for a sandbox alone.
 
@@ -67,6 +69,10 @@ struct Manifest {
   // As a snapshot: the same layers, with nothing that belongs to a sandbox.
   Manifest layers_only() const;
 };
+
+std::string format_manifest(const Manifest& manifest);
+// Throws kSnapshotDamaged, naming `origin`.
+Manifest parse_manifest(std::string_view contents, const std::string& origin);
 
 // Throws kFileNotFound, or kSnapshotDamaged naming the file.
 Manifest read_manifest(const Path& path);

@@ -33,6 +33,7 @@ class Store {
   Path existing_path_of(Kind kind, const std::string& id) const;
   std::vector<std::string> ids(Kind kind) const;
   const Path& root() const { return root_; }
+  Path path_of(const StoredFile& file) const { return layers_ / file.name; }
 
   Manifest read_snapshot(const std::string& id) const;
   void write_snapshot(const std::string& id, const Manifest& manifest) const;

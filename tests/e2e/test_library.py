@@ -1,6 +1,13 @@
-"""hutch::Sandbox with no service. The cases are in tests/library/."""
+"""libhutch with no service: the cases in tests/library/, and the examples on an installed copy."""
 
-from harness import BUILD
+import os
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+from harness import BUILD, ROOT
 
 
 def test_the_library_runs_sandboxes(service, host):
@@ -8,3 +15,66 @@ def test_the_library_runs_sandboxes(service, host):
     program = BUILD / "tests/library/library_test"
     result = host.run("env", f"HUTCH_HOME={service.home}", program)
     assert "All tests passed" in result.stdout
+
+
+@pytest.fixture(scope="module")
+def installed():
+    """It is in the checkout, which is what the host can see."""
+    with tempfile.TemporaryDirectory(dir=BUILD) as prefix:
+        subprocess.run([ROOT / "tools/install", prefix], check=True)
+        yield Path(prefix)
+
+
+def build_example(prefix, name):
+    query = ["pkg-config", "--cflags", "--libs", "hutch"]
+    found = {"PKG_CONFIG_PATH": str(prefix / "lib/pkgconfig")}
+    flags = subprocess.check_output(query, env=os.environ | found, text=True).split()
+    source = prefix / f"share/doc/hutch/examples/{name}.cc"
+    build = ["c++", "-std=c++20", "-Wall", "-Werror", source, *flags, f"-Wl,-rpath,{prefix}/lib"]
+    subprocess.run([*build, "-o", prefix / name], check=True)
+    return prefix / name
+
+
+def test_a_program_runs_ten_sandboxes_from_ten_threads(installed, service, host):
+    result = host.run("env", f"HUTCH_HOME={service.home}", build_example(installed, "sandboxes"))
+    assert result.stdout.splitlines() == [f"number square {n * n}" for n in range(1, 11)]
+    assert result.stderr == ""
+
+
+def test_a_program_runs_a_bare_machine(installed, host):
+    lines = host.run(build_example(installed, "machine")).stdout.splitlines()
+    assert any(line.endswith("-hutch") for line in lines)
+    assert lines[-1] == "the guest rebooted"
+
+
+def test_the_installed_library_shows_nothing_of_its_dependencies(installed):
+    for header in (installed / "include").rglob("*.h"):
+        for name in re.findall(r'#include [<"](.+)[>"]', header.read_text()):
+            assert re.fullmatch(r"hutch/.+|[a-z_]+|unistd\.h|sys/\w+\.h", name), header
+
+    listing = [
+        "nm",
+        "--dynamic",
+        "--defined-only",
+        "--demangle",
+        "-j",
+        installed / "lib/libhutch.so.0",
+    ]
+    symbols = subprocess.check_output(listing, text=True).splitlines()
+    assert [name for name in symbols if "hutch" not in name.lower()] == []
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [("sn", "snapshot"), ("snapshot ver", "verify"), ("run --mem", "--memory"), ("run -- --m", "")],
+)
+def test_bash_completes_commands_and_options(installed, typed, offered):
+    script = f"""
+        source {installed}/share/bash-completion/completions/hutch
+        COMP_WORDS=(hutch {typed})
+        COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
+        _hutch
+        echo "${{COMPREPLY[*]}}"
+    """
+    path = {"PATH": f"{installed}/bin:/usr/bin"}
+    assert subprocess.check_output(["bash", "-c", script], env=path, text=True).strip() == offered

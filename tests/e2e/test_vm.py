@@ -1,25 +1,45 @@
-"""`hutch vm`: one sandbox in the foreground, with no service."""
+"""`hutch vm`: one sandbox, or one kernel, in the foreground and with no service."""
 
 import contextlib
+import json
+import secrets
 import signal
 
 import pytest
-from harness import Api, ApiError, eventually
+from harness import BUILD, Api, ApiError, eventually
+from harness.api import MINIMAL
 
 SHAPE = ["--image", "minimal", "--cpus", "1", "--memory", "256M"]
+KERNEL = ["--kernel", BUILD / "assets/vmlinux", "--memory", "128M"]
+ROOT_DRIVE = ["--drive", f"{BUILD}/assets/images/minimal.erofs:ro"]
 
 
 class Vm:
-    def __init__(self, host, home):
+    def __init__(self, host, home, name, flags, env, log):
         self.host = host
         self.home = home
         self.socket = host.make_dir() / "vm.sock"
-        command = ["env", f"HUTCH_HOME={home}", "hutch", "vm", "--socket", self.socket, *SHAPE]
-        self.process = host.spawn(*command)
+        self.log = log
+        command = ["hutch", "vm", name, "--socket", self.socket, *flags]
+        with log.open("w") as errors:
+            self.process = host.spawn("env", f"HUTCH_HOME={home}", *env, *command, stderr=errors)
         self.id = self.process.stdout.readline().decode().strip()
+        assert self.id, (self.process.wait(), log.read_text())
         self.local_socket = host.reach_socket(self.socket)
         self.api = Api(self.local_socket)
-        self.monitor = self.api.call("GET", "/v1/sandboxes/vm/footprint")["monitorPid"]
+        self.monitor = self.call("GET", "/footprint")["monitorPid"]
+
+    def call(self, method, below="", body=None):
+        return self.api.call(method, f"/v1/sandboxes/{self.id}{below}", body)
+
+    def sh(self, command):
+        result = self.call("POST", "/exec", {"command": command})
+        assert result["exitCode"] == 0, result
+        return result["stdout"].strip()
+
+    def end(self, how):
+        self.process.signal(how)
+        return self.process.wait()
 
     def monitor_runs(self):
         status = self.host.run("cat", f"/proc/{self.monitor}/status", check=False).stdout
@@ -31,40 +51,161 @@ class Vm:
 
 
 @pytest.fixture
-def vm(host, service):
-    """It shares the service's home only to find its template made."""
-    vm = Vm(host, service.home)
-    with vm.process, contextlib.closing(vm.api):
-        yield vm
+def name():
+    return "job " + secrets.token_hex(4)
 
 
-def test_it_serves_the_same_routes_for_its_one_sandbox(vm, cli, service):
+@pytest.fixture
+def launch(host, service, name, tmp_path):
+    """Starts a `hutch vm`. It shares the service's home only to find its template made."""
+    with contextlib.ExitStack() as stack:
+
+        def launch(*flags, env=()):
+            vm = Vm(host, service.home, name, flags, env, tmp_path / secrets.token_hex(4))
+            stack.enter_context(vm.process)
+            stack.callback(vm.api.close)
+            return vm
+
+        yield launch
+
+
+def test_it_serves_the_same_routes_for_its_one_sandbox(launch, name, cli, service):
+    vm = launch(*SHAPE)
     env = {"HUTCH_URL": f"unix://{vm.local_socket}"}
-    assert cli("exec", "vm", "--", "hostname", env=env).stdout == vm.id + "\n"
+
+    assert cli("exec", name, "--", "hostname", env=env).stdout == vm.id + "\n"
     assert cli("ps", "-q", env=env).stdout == vm.id + "\n"
     assert vm.id not in service.sandbox_ids()
-    assert vm.api.call("POST", "/v1/sandboxes", {"name": "vm", "getOrCreate": True})["id"] == vm.id
+    assert vm.api.call("POST", "/v1/sandboxes", {"name": name, "getOrCreate": True})["id"] == vm.id
     with pytest.raises(ApiError, match="exactly one sandbox"):
         vm.api.call("POST", "/v1/sandboxes", {})
+    cgroups = [vm.host.read(f"/proc/{pid}/cgroup") for pid in (vm.process.pid, vm.monitor)]
+    assert cgroups[0] == cgroups[1]
 
-    cli("stop", "vm", env=env)
+    cli("stop", name, env=env)
     assert vm.process.wait() == 0
     assert vm.left_nothing()
 
 
-def test_sigterm_ends_it_cleanly(vm):
-    vm.process.signal(signal.SIGTERM)
-    assert vm.process.wait() == 0
-    assert vm.left_nothing()
+def test_sigterm_saves_it_and_the_next_launch_resumes_under_its_own_policy(launch):
+    first = launch(*SHAPE)
+    pid = first.sh("sleep 1000 >/dev/null 2>&1 & echo $!")
+    with pytest.raises(AssertionError, match="choose another name"):
+        launch(*SHAPE)
+    assert first.end(signal.SIGTERM) == 0
+    assert not first.monitor_runs()
+
+    second = launch(*SHAPE, "--network", "none")
+    assert second.id == first.id
+    assert second.sh(f"cat /proc/{pid}/comm") == "sleep"
+    assert second.call("GET", "/network")["mode"] == "none"
+    second.call("DELETE")
 
 
-def test_sigkill_leaves_no_monitor(vm):
-    assert vm.monitor_runs()
-    vm.process.kill()
-    eventually(lambda: not vm.monitor_runs())
+def test_sigkill_leaves_no_monitor_and_the_next_launch_says_what_was_lost(launch):
+    first = launch(*SHAPE)
+    first.sh("echo kept >file; sync")
+    assert first.monitor_runs()
+    first.process.kill()
+    eventually(lambda: not first.monitor_runs())
+
+    second = launch(*SHAPE)
+    assert second.sh("cat file") == "kept"
+    assert "resumed_after_crash" in second.log.read_text()
+    second.call("DELETE")
 
 
-def test_a_crash_is_its_exit_status(vm):
-    vm.host.run("kill", "-9", vm.monitor)
-    assert vm.process.wait() == 3
-    assert vm.left_nothing()
+def test_an_ephemeral_one_leaves_nothing_and_a_crash_is_its_status(launch):
+    ended = launch(*SHAPE, "--ephemeral")
+    crashed = launch(*SHAPE, "--ephemeral")
+
+    assert ended.end(signal.SIGTERM) == 0
+    crashed.host.run("kill", "-9", crashed.monitor)
+    assert crashed.process.wait() == 3
+    assert ended.left_nothing()
+    assert crashed.left_nothing()
+
+
+def test_it_starts_from_a_file_and_a_snapshot_and_tells_systemd(launch, host, api, sandbox):
+    sandbox.write("note", b"from the snapshot")
+    snapshot = sandbox.call("POST", "/snapshots")["id"]
+    folder = host.make_dir()
+    config = MINIMAL | {"snapshot": snapshot, "env": {"A": "file", "B": "file"}}
+    host.write(folder / "vm.json", "\ufeff" + json.dumps(config, indent=2).replace("\n", "\r\n"))
+    listen = f"""
+import socket
+server = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+server.bind("{folder}/notify")
+print(flush=True)
+print(server.recv(100).decode(), flush=True)
+"""
+    with host.spawn("python3", "-IS", "-c", listen) as systemd:
+        systemd.stdout.readline()
+        flags = ["--ephemeral", "--config", folder / "vm.json", "--env", "B=flag"]
+        vm = launch(*flags, env=[f"NOTIFY_SOCKET={folder}/notify"])
+        assert systemd.stdout.readline() == b"READY=1\n"
+
+    assert vm.sh("echo $A $B; cat note") == "file flag\nfrom the snapshot"
+    assert vm.end(signal.SIGTERM) == 0
+    api.call("DELETE", f"/v1/snapshots/{snapshot}")
+
+
+def test_it_joins_the_network_of_a_tap_that_it_is_given(launch, host):
+    host.run(
+        "ip tuntap add given0 mode tap && ip address add 10.99.0.1/24 dev given0"
+        " && ip link set given0 up"
+    )
+    try:
+        link = ["--tap", "given0", "--address", "10.99.0.2/24", "--router", "10.99.0.1"]
+        vm = launch(*SHAPE, "--ephemeral", *link, "--name-server", "10.99.0.53")
+        assert "1 packets received" in vm.sh("sudo ping -c 1 -W 60 10.99.0.1")
+        assert "default via 10.99.0.1" in vm.sh("ip route")
+        assert vm.sh("cat /etc/resolv.conf") == "nameserver 10.99.0.53"
+        assert "02:68:0a:63:00:02" in host.run("ip neighbour show dev given0").stdout
+        assert vm.end(signal.SIGTERM) == 0
+    finally:
+        host.run("ip link delete given0")
+
+
+def test_it_boots_a_kernel_with_drives_and_a_console(host):
+    disk = host.make_dir() / "disk"
+    host.run("truncate", "--size", "1M", disk)
+    flags = [*KERNEL, *ROOT_DRIVE, "--drive", disk, "--append", "quiet root=/dev/vda init=/bin/sh"]
+    with host.spawn("hutch", "vm", *flags) as vm:
+        # The guest's driver throws away what was typed before it started.
+        shown = b""
+        while not shown.endswith(b"# "):
+            shown += vm.stdout.read(1) or pytest.fail(shown.decode())
+        vm.stdin.write(b"mount -t devtmpfs dev /dev; echo $((6 * 7)) >/dev/vdb; sync; reboot -f\n")
+        assert b"Restarting system" in vm.stdout.readall()
+        assert vm.wait() == 0
+    assert host.read(disk).startswith(b"42\n\0")
+
+
+@pytest.mark.full
+def test_a_kernel_runs_its_initrd_and_a_panic_is_its_status(host):
+    folder = host.make_dir()
+    # The agent is a static program that says so when it cannot find its disks.
+    host.run(f"cd {folder} && cp {BUILD}/hutch-agent init && echo init | cpio -oH newc >initrd")
+    with_initrd = host.run("hutch", "vm", *KERNEL, "--initrd", folder / "initrd")
+    assert "the boot failed" in with_initrd.stdout
+
+    without_root = host.run("hutch", "vm", *KERNEL, "--append", "quiet", check=False)
+    assert without_root.returncode == 3
+    assert "Kernel panic" in without_root.stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--config", "/etc/hosts"], "/etc/hosts"),
+        (["--tap", "nothing0", "--address", "10.0.0.2/24"], "no network device"),
+        (["--tap", "lo", "--address", "10.0.0.2"], "such as 10.0.0.2/24"),
+        (["--tap", "lo", "--address", "10.0.0.2/24", "--allow", "a.test"], "no network policy"),
+        (["--cpu-baseline", "pentium"], "x86-64-v2"),
+    ],
+)
+def test_bad_options_are_named(host, flags, message):
+    result = host.run("hutch", "vm", "--socket", "/run/never.sock", *flags, check=False)
+    assert result.returncode in (1, 2)
+    assert message in result.stderr

@@ -5,10 +5,10 @@
 #include <thread>
 
 #include "base/error.h"
+#include "base/temporary_folder.h"
 #include "base/unix_socket.h"
 #include "sandbox/monitor/monitor.h"
 #include "tests/fuzz/fuzz.h"
-#include "tests/unit/temporary_folder.h"
 
 namespace hutch::fuzz {
 namespace {

@@ -6,11 +6,11 @@
 #include "base/io.h"
 #include "base/layered_memory.h"
 #include "base/scratch_disk.h"
+#include "base/temporary_folder.h"
 #include "sandbox/store/hash.h"
 #include "sandbox/store/manifest.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/base/layers.h"
-#include "tests/unit/temporary_folder.h"
 #include "vmm/machine_state.h"
 #include "vmm/working_set.h"
 

@@ -105,6 +105,8 @@ std::string ControlServer::perform(Request request, Decoder& argument) {
     case Request::kRecordWorkingSet:
       write_all(argument.get<Fd>().get(), to_bytes(machine().record_working_set()));
       return {};
+    case Request::kType:
+      return encode(uint64_t{machine().type(to_bytes(argument.get<std::string>()))});
   }
   fail(ErrorCode::kUnsupported, "the monitor does not know request {}", static_cast<int>(request));
 }
@@ -114,12 +116,21 @@ void ControlServer::start(Decoder& argument) {
     fail(ErrorCode::kConflict, "the monitor has a machine already");
   }
   generation_ = argument.get<uint64_t>();
-  Machine& started = machine_.emplace(host_, argument.get<MachineSpec>(),
-                                      [this](Bytes output) { console_.append(output); });
+  auto spec = argument.get<MachineSpec>();
+  console_copy_ = std::move(spec.console);
+  Machine& started =
+      machine_.emplace(host_, std::move(spec), std::bind_front(&ControlServer::show, this));
   halt_watch_ = loop_.watch(started.halted().fd(), EPOLLIN,
                             [this](uint32_t) { end(machine().halt_reason()); });
   before_guest_runs_();
   started.thaw();
+}
+
+void ControlServer::show(Bytes output) {
+  console_.append(output);
+  if (console_copy_) {
+    send_all(console_copy_.get(), output);
+  }
 }
 
 void ControlServer::save_memory(const Fd& pipe) {

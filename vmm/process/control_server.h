@@ -29,6 +29,7 @@ class ControlServer {
   Reply answer(Decoder& request);
   std::string perform(Request request, Decoder& argument);
   void start(Decoder& argument);
+  void show(Bytes output);
   void save_memory(const Fd& pipe);
   void end(std::string reason);
   Machine& machine();
@@ -39,6 +40,7 @@ class ControlServer {
   std::function<void()> before_guest_runs_;
   Fd connection_;
   ConsoleTail console_;
+  Fd console_copy_;
   std::optional<Machine> machine_;
   uint64_t generation_ = 0;
   std::optional<std::string> end_reason_;

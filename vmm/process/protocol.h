@@ -36,6 +36,7 @@ enum class Request : uint8_t {
   kAttachTap,   // Takes an Fd.
   kConsole,     // Answers with the last of the console's output.
   kRecordWorkingSet,  // Takes a pipe to write to.
+  kType,              // Takes input for the console, and answers with how much it took.
 };
 
 struct Status {

@@ -1,9 +1,18 @@
-#include "bench/report.h"
+#include "bench/report/report.h"
 
+#include "bench/report/ratios.h"
 #include "tests/unit/catch.h"
 
 namespace hutch::bench {
 namespace {
+
+Result result_of(const std::string& name, std::initializer_list<double> create_times) {
+  Result result{.subject = {.name = name}};
+  for (const double sample : create_times) {
+    result.measurements.add(duration("create_python", "create"), sample);
+  }
+  return result;
+}
 
 TEST_CASE("a percentile is the sample at its nearest rank") {
   Series series;
@@ -17,12 +26,24 @@ TEST_CASE("a percentile is the sample at its nearest rank") {
 }
 
 TEST_CASE("a ratio is of medians, and is left out unless both were measured") {
-  Report report{.setting = http::Json::Object()};
-  for (const double sample : {30.0, 9000.0, 20.0}) {
-    report.measurements.add({"create_python", Unit::kMilliseconds}, sample);
-  }
-  report.measurements.add({"exec_python", Unit::kMilliseconds}, 15);
-  CHECK(report.to_json()["ratios"].dump() == R"({"create_python/exec_python":2.0})");
+  Result own = result_of("hutch", {30, 9000, 20});
+  CHECK(ratios_of({own}).empty());
+
+  own.measurements.add(duration("exec_python", "exec"), 15);
+  const std::vector<Ratio> ratios = ratios_of({own});
+  REQUIRE(ratios.size() == 1);
+  CHECK(ratios[0].name == "create_python/exec_python");
+  CHECK(ratios[0].value == 2);
+}
+
+TEST_CASE("each peer's ratio is judged by its own target") {
+  const std::vector<Ratio> ratios = ratios_of(
+      {result_of("hutch", {60}), result_of("qemu", {100}), result_of("firecracker", {100})});
+  REQUIRE(ratios.size() == 2);
+  CHECK(ratios[0].name == "create_python/qemu");
+  CHECK(ratios[0].is_met == false);
+  CHECK(ratios[1].name == "create_python/firecracker");
+  CHECK(ratios[1].is_met == true);
 }
 
 TEST_CASE("scenarios are chosen by name, however the names are typed") {
@@ -30,8 +51,7 @@ TEST_CASE("scenarios are chosen by name, however the names are typed") {
   REQUIRE(chosen.size() == 2);
   CHECK(chosen[0].name == "create");
   CHECK(chosen[1].name == "fork");
-  CHECK(choose_scenarios({"all"}).size() == all_scenarios().size());
-  CHECK(choose_scenarios({}).size() < all_scenarios().size());
+  CHECK(choose_scenarios({}).size() < choose_scenarios({"all"}).size());
   CHECK(mentions(error_of([] { choose_scenarios({"spoon"}); }), "no scenario \"spoon\""));
 }
 

@@ -2,10 +2,10 @@
 
 #include <array>
 
+#include "base/temporary_folder.h"
 #include "sandbox/fleet/record_table.h"
 #include "sandbox/fleet/schema.h"
 #include "tests/unit/catch.h"
-#include "tests/unit/temporary_folder.h"
 
 namespace hutch {
 namespace {

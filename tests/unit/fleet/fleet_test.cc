@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
+#include "base/temporary_folder.h"
 #include "sandbox/fleet/keys.h"
 #include "sandbox/fleet/snapshots.h"
 #include "sandbox/fleet/volumes.h"
 #include "tests/unit/catch.h"
-#include "tests/unit/temporary_folder.h"
 
 namespace hutch {
 namespace {

@@ -4,10 +4,10 @@
 
 #include "base/io.h"
 #include "base/layer_stack.h"
+#include "base/temporary_folder.h"
 #include "sandbox/store/compaction.h"
 #include "sandbox/store/importer.h"
 #include "tests/unit/catch.h"
-#include "tests/unit/temporary_folder.h"
 
 namespace hutch {
 namespace {

@@ -150,12 +150,12 @@ TEST_CASE_METHOD(EchoRig, "accesses that match no register do nothing") {
   CHECK(echoes());
 }
 
-TEST_CASE_METHOD(EchoRig, "a pending interrupt is not sent twice") {
+TEST_CASE_METHOD(EchoRig, "a driver that misses an edge gets the next") {
   driver.initialize(Features::of(kEventIndex));
-  for (const bool edge : {true, false}) {
+  for (int request = 0; request < 2; ++request) {
     driver.queue(0).add({{"x"}, {1}});
     driver.write(VIRTIO_MMIO_QUEUE_NOTIFY, 0);
-    CHECK(driver.slot().interrupt_line().consume() == edge);
+    CHECK(driver.slot().interrupt_line().consume());
   }
   driver.write(VIRTIO_MMIO_INTERRUPT_ACK, Interrupt::kUsedBuffer);
   CHECK(echoes("x"));

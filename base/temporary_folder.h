@@ -7,6 +7,7 @@
 
 namespace hutch {
 
+// A new private folder, which is deleted with this object.
 class TemporaryFolder {
  public:
   TemporaryFolder() { make_private_directories(path_); }
@@ -20,7 +21,7 @@ class TemporaryFolder {
   const Path& path() const { return path_; }
 
  private:
-  Path path_ = std::filesystem::temp_directory_path() / ("hutch-test-" + random_id());
+  Path path_ = std::filesystem::temp_directory_path() / ("hutch-" + random_id());
 };
 
 }  // namespace hutch

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "cli/command_line.h"
+#include "sandbox/cluster/config.h"
+#include "sandbox/home.h"
+
+namespace hutch::cli {
+
+// The flags with which `hutch serve` runs its sandboxes on other machines.
+class ClusterFlags {
+ public:
+  explicit ClusterFlags(CommandLine& line);
+
+  // After parsing.
+  void check(const CommandLine& line) const;
+  bool is_used() const { return is_nomad_; }
+  // Reaches the store and Nomad.
+  void apply(HomeOptions& home) const;
+
+ private:
+  bool is_nomad_ = false;
+  std::optional<std::string> file_;
+  std::optional<std::string> job_template_;
+};
+
+// Errors name the file and the field.
+cluster::Config read_cluster_file(const Path& path);
+
+}  // namespace hutch::cli

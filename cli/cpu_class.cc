@@ -1,0 +1,20 @@
+#include "cli/cluster_flags.h"
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "host/virtualization.h"
+#include "sandbox/lifecycle/templates.h"
+
+namespace hutch::cli {
+
+int cpu_class(CommandLine& line) {
+  std::optional<std::string> file;
+  line.option("--cluster", "FILE", file, "At the CPU baseline of this cluster");
+  line.parse();
+
+  const uint8_t level = file ? read_cluster_file(*file).cpu_level : 0;
+  host::require_kvm();
+  print(host_cpu_class(level) + "\n");
+  return 0;
+}
+
+}  // namespace hutch::cli

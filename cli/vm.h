@@ -1,0 +1,16 @@
+#pragma once
+
+#include "cli/command_line.h"
+
+// The three things that `hutch vm` can run. Each has its own options.
+namespace hutch::cli {
+
+int vm_of_sandbox(CommandLine& line);
+// With --kernel.
+int vm_of_kernel(CommandLine& line);
+// With --cluster.
+int vm_of_cluster(CommandLine& line);
+
+inline constexpr int kCrashedStatus = 3;
+
+}  // namespace hutch::cli

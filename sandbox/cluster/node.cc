@@ -1,0 +1,216 @@
+#include "sandbox/cluster/node.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <csignal>
+#include <thread>
+
+#include "base/fail.h"
+#include "base/ticker.h"
+#include "network/hub.h"
+#include "sandbox/cluster/node_server.h"
+#include "sandbox/images.h"
+#include "sandbox/lifecycle/templates.h"
+
+namespace hutch::cluster {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr milliseconds kTick(100);
+constexpr milliseconds kRetryDelay(1000);
+constexpr int kRenewalsPerTerm = 5;
+
+std::shared_ptr<Home> open_home(const NodeOptions& node) {
+  HomeOptions options = node.home;
+  options.assets.imported_images = imported_images_folder(options.path);
+  // Only copies are kept here, so whatever no job is using can go.
+  options.path /= "node";
+  options.cpu_level = node.config.cpu_level;
+  options.network.key_file = node.config.key_file;
+  return std::make_shared<Home>(std::move(options));
+}
+
+}  // namespace
+
+Node::Node(NodeOptions options)
+    : options_(std::move(options)),
+      bucket_(options_.config.store),
+      depot_(bucket_),
+      records_(bucket_),
+      tenure_(records_, options_.sandbox_id, options_.job, options_.config.tenure),
+      home_(open_home(options_)),
+      sandbox_(home_, options_.sandbox_id) {}
+
+void Node::run(const std::stop_token& stop) {
+  const std::optional<Record> record = tenure_.take(stop);
+  if (!record) {
+    return;
+  }
+  {
+    const auto interval = std::chrono::ceil<milliseconds>(tenure_.term() / kRenewalsPerTerm);
+    const Ticker renewals(interval, [this] { renew(); });
+    const Ticker guard(kTick, [this] { hold_guest_unless_sure(); });
+    try {
+      start(*record);
+    } catch (const Error& error) {
+      log(LogLevel::kError, "start_failed", error.what());
+      is_leaving_ = true;
+      tenure_.update([&](Record& failed) {
+        failed.failure = error;
+        failed.job.clear();
+      });
+    }
+    if (!is_leaving_) {
+      serve(stop);
+    }
+  }
+  sandbox_.stop();
+  tenure_.release();
+  home_->collect_garbage();
+}
+
+// Those of jobs that were killed.
+void Node::clear_leftovers() const {
+  for (const std::string& id : home_->sandbox_ids()) {
+    const Path folder = home_->store().path_of(Store::Kind::kSandbox, id);
+    const Fd unused(::open(folder.c_str(), O_RDONLY | O_CLOEXEC));
+    // The last job of this sandbox may still be on its way out.
+    if (unused && ::flock(unused.get(), id == sandbox_.id() ? LOCK_EX : LOCK_EX | LOCK_NB) == 0) {
+      std::error_code gone;
+      std::filesystem::remove_all(folder, gone);
+    }
+  }
+}
+
+void Node::start(const Record& record) {
+  Store& store = home_->store();
+  {
+    const Fd alone = lock_folder(store.root(), LOCK_EX);
+    clear_leftovers();
+    const Path folder = store.path_of(Store::Kind::kSandbox, sandbox_.id());
+    make_private_directories(folder);
+    folder_lock_ = lock_folder(folder, LOCK_EX);
+  }
+  if (const std::optional<Bucket::Object> authority = bucket_.get(kAuthorityKey)) {
+    const Path& file = home_->hub().authority().file();
+    make_private_directories(file.parent_path());
+    replace_file(file, authority->contents, Durability::kCached);
+  }
+
+  const Fd hold = store.hold();
+  use_own_image(record.manifest.shape);
+  Manifest manifest = record.has_layers() ? record.manifest : from_template(record.manifest);
+  if (record.is_cold) {
+    manifest.machine.reset();
+    manifest.cpu_class.clear();
+    ++manifest.generation;
+  }
+  log(LogLevel::kInfo, "pulled", std::to_string(depot_.pull(store, manifest)));
+  sandbox_.start(manifest, nullptr);
+
+  const Manifest started = push_layers();
+  tenure_.update([&](Record& serving) {
+    if (!serving.has_layers()) {
+      serving.saved = std::chrono::system_clock::now();
+    }
+    serving.manifest = started;
+    serving.is_cold = false;
+    serving.node = options_.node_name;
+    serving.address = options_.address;
+  });
+}
+
+// Images are named by their contents, so one that this node has installed need not be pulled.
+void Node::use_own_image(const Shape& shape) const {
+  try {
+    home_->store().trust(home_->templates().blank(shape).image);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kImageNotFound) {
+      throw;
+    }
+  }
+}
+
+Manifest Node::from_template(const Manifest& request) const {
+  Templates& templates = home_->templates();
+  const RunFolder folder = templates.folder_for(request.shape);
+  const std::string key = folder.path().filename();
+  const std::optional<Manifest> shared = depot_.find_template(key);
+  if (shared) {
+    depot_.pull(home_->store(), *shared);
+    make_private_directories(folder.path());
+    write_manifest(folder.manifest(), *shared, Durability::kCached);
+  }
+  Manifest manifest = templates.get(request.shape);
+  if (!shared) {
+    depot_.add_template(home_->store(), key, read_manifest(folder.manifest()));
+  }
+  manifest.environment = request.environment;
+  manifest.network = request.network;
+  return manifest;
+}
+
+void Node::serve(const std::stop_token& stop) {
+  const NodeServer server(*this, std::move(options_.listener), options_.config.key_file);
+  log(LogLevel::kInfo, "serving", options_.address);
+  while (!is_leaving_ && !tenure_.is_lost()) {
+    try {
+      if (must_resume_) {
+        const std::lock_guard turn(turns_);
+        resume();
+      } else if (stop.stop_requested()) {
+        hand_over();
+      }
+      std::this_thread::sleep_for(kTick);
+    } catch (const Error& error) {
+      log(LogLevel::kError, "store_not_updated", error.what());
+      std::this_thread::sleep_for(kRetryDelay);
+    }
+  }
+  is_leaving_ = true;
+  if (tenure_.is_lost()) {
+    // A guest that is held would keep its calls, and so the server, waiting.
+    sandbox_.signal_monitor(SIGKILL);
+  }
+}
+
+// It stays paused between attempts: nobody can reach it here any more.
+void Node::hand_over() {
+  const std::lock_guard turn(turns_);
+  if (is_leaving_ || sandbox_.status().state == SandboxState::kCrashed) {
+    is_leaving_ = true;
+    return;
+  }
+  require_sure();
+  is_handing_over_ = true;
+  sandbox_.pause();
+  publish(push_layers(), vacate);
+  is_leaving_ = true;
+  log(LogLevel::kInfo, "handed_over", "");
+}
+
+void Node::renew() {
+  try {
+    tenure_.update([](Record&) {});
+  } catch (const Error& error) {
+    if (!is_leaving_) {
+      log(LogLevel::kWarning, "tenure_not_renewed", error.what());
+    }
+  }
+}
+
+// A signal needs no turn and no word from the monitor, and loses nothing.
+void Node::hold_guest_unless_sure() {
+  const bool must_hold = !tenure_.is_sure();
+  if (std::exchange(is_holding_guest_, must_hold) || must_hold) {
+    sandbox_.signal_monitor(must_hold ? SIGSTOP : SIGCONT);
+  }
+}
+
+void Node::log(LogLevel level, std::string_view event, const std::string& detail) const {
+  home_->options().log(level, event, {{"sandbox", sandbox_.id()}, {"detail", detail}});
+}
+
+}  // namespace hutch::cluster

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <thread>
+
+#include "sandbox/cluster/link.h"
+#include "sandbox/cluster/messages.h"
+#include "sandbox/cluster/nomad_launcher.h"
+#include "sandbox/lifecycle/activity.h"
+#include "sandbox/lifecycle/turns.h"
+
+namespace hutch::cluster {
+
+// A cluster's sandbox, as its service sees it. While it has a job, a Node runs it, and Nomad may
+// move that at any time. Without one it is paused, and is only a Record. Its folder holds a copy of
+// its manifest and its job's name, so that a service starts without asking the store about each.
+class RemoteRunner : public Runner {
+ public:
+  RemoteRunner(NomadLauncher& cluster, std::shared_ptr<Home> home, std::string id);
+
+  void start(const Manifest& manifest, const Runner* forked) override;
+  void recover() override;
+
+  Manifest manifest() const override;
+  SandboxStatus status() override;
+  SandboxFootprint footprint() const override;
+  void set_hooks(SandboxHooks hooks) override;
+
+  Call begin_call() override;
+  Fd connect(IfPaused if_paused, const std::stop_token& stop) override;
+
+  void begin_use() override;
+  void pause() override;
+  bool pause_if_idle(Clock::duration idle_time) override;
+  void wake(WakeMode mode) override;
+  void roll_back(const std::string& snapshot_id) override;
+  // The node does it, with each save.
+  void compact() override {}
+  void verify() override;
+  void stop() override;
+  NetworkStatus network() override;
+  void change_network(const std::function<void(network::Settings&)>& edit) override;
+  Manifest checkpoint() override;
+
+ private:
+  // Waits out any move. Then, within a turn, calls `work` with the link to the node, or with null
+  // if there is no job. It does all that again if the sandbox leaves its node meanwhile.
+  void when_settled(const std::function<void(NodeLink* node)>& work,
+                    const std::stop_token& stop = {});
+  void follow(const std::stop_token& stop);
+
+  // The rest are called within a turn.
+  void wake_now(WakeMode mode);
+  void pause_now(NodeLink& node);
+  NetworkStatus network_of(NodeLink* node) const;
+  Secrets secrets_for(const network::Settings& settings) const;
+
+  // Gives it a new job, with the record as `edit` leaves it, and waits until a node serves it.
+  void launch(const Records::Edit& edit);
+  void await_first_report();
+  void end_job(SandboxState state);
+  // Brings the status up to date, and returns whether a node is ready for requests.
+  bool look();
+  void read_record();
+  void take_report(const Report& report);
+  void finish_run();
+  void drop_link();
+  void keep_manifest(const Manifest& manifest);
+  Path job_file() const { return folder_.path() / "job"; }
+  void warn(std::string_view event, const std::string& detail) const;
+
+  NomadLauncher& cluster_;
+  const std::shared_ptr<Activity> activity_ = std::make_shared<Activity>();
+
+  Turns turns_;
+  SandboxHooks hooks_;
+  std::string job_;
+  // The holder that `link_` leads to.
+  std::string holder_;
+  std::unique_ptr<NodeLink> link_;
+  // That holder's last. After a restart there is none, since its traffic so far has been counted.
+  std::optional<Report> report_;
+  // Why the last job could not start it, or the last look could not find it.
+  std::optional<Error> trouble_;
+  network::Traffic traffic_;
+  Deadline next_job_check_;
+
+  // Changed only within a turn and under the mutex, so that either is enough for reading.
+  mutable std::mutex mutex_;
+  SandboxStatus status_{.state = SandboxState::kPaused};
+  SandboxFootprint footprint_;
+  Manifest manifest_;
+
+  // Looks at it every second while it has a job.
+  std::jthread follower_;
+};
+
+}  // namespace hutch::cluster

@@ -1,0 +1,81 @@
+#include "sandbox/images.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "base/fail.h"
+#include "base/io.h"
+#include "base/random.h"
+#include "base/text.h"
+
+namespace hutch {
+namespace {
+
+constexpr size_t kMaxNameSize = 64;
+// struct erofs_super_block, in Linux's fs/erofs/erofs_fs.h.
+constexpr uint64_t kSuperblockOffset = 1024;
+constexpr uint32_t kMagic = 0xe0f5e1e2;
+
+Path path_of(const Home& home, std::string_view given_name) {
+  const std::string name = checked_image_name(given_name);
+  const Assets& assets = home.options().assets;
+  if (home.options().remote) {
+    fail(ErrorCode::kUnsupported,
+         "images are files on the nodes; copy the result of `hutch image import --output` to each");
+  }
+  if (std::filesystem::exists(assets.images / (name + ".erofs"))) {
+    fail(ErrorCode::kConflict, "the image {} is part of Hutch, and cannot be changed", name);
+  }
+  return assets.imported_images / (name + ".erofs");
+}
+
+void require_erofs(int file) {
+  uint32_t magic = 0;
+  if (file_size(file) >= kSuperblockOffset + sizeof magic) {
+    read_at(file, kSuperblockOffset, mutable_bytes_of(magic));
+  }
+  if (magic != kMagic) {
+    fail(ErrorCode::kInvalidArgument,
+         "that is not an EROFS image; `hutch image import` makes one from an archive");
+  }
+}
+
+}  // namespace
+
+std::string checked_image_name(std::string_view name) {
+  std::string lower = to_lower(trim(name));
+  if (lower.empty() || lower.size() > kMaxNameSize || lower.starts_with('.') ||
+      lower.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789._-") != lower.npos) {
+    fail(ErrorCode::kInvalidArgument,
+         "an image's name is 1 to {} letters, digits, '_', '-' and inner '.', not {}", kMaxNameSize,
+         quote(name.substr(0, 2 * kMaxNameSize)));
+  }
+  return lower;
+}
+
+void add_image(const Home& home, std::string_view name, const std::function<void(int file)>& fill) {
+  const Path path = path_of(home, name);
+  const Path folder = path.parent_path();
+  make_private_directories(folder);
+  // It has no name until it is whole, so a crash leaves nothing behind.
+  const Fd file = open_file(folder, O_RDWR | O_TMPFILE);
+  fill(file.get());
+  require_erofs(file.get());
+  sync_file(file.get());
+  const Path draft = folder / random_id();
+  const std::string source = fmt::format("/proc/self/fd/{}", file.get());
+  check(::linkat(AT_FDCWD, source.c_str(), AT_FDCWD, draft.c_str(), AT_SYMLINK_FOLLOW), "make {}",
+        draft.native());
+  std::filesystem::rename(draft, path);
+  sync_directory(folder);
+}
+
+void remove_image(const Home& home, std::string_view name) {
+  if (!std::filesystem::remove(path_of(home, name))) {
+    fail(ErrorCode::kImageNotFound, "there is no image named {}", quote(name));
+  }
+}
+
+}  // namespace hutch

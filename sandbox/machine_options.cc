@@ -1,0 +1,51 @@
+#include "sandbox/machine_options.h"
+
+#include <fcntl.h>
+
+#include "base/fail.h"
+#include "sandbox/given_tap.h"
+#include "sandbox/shape.h"
+#include "vmm/layout.h"
+
+namespace hutch {
+namespace {
+
+// A reboot is a triple fault, and there is no timer chip to check the TSC against.
+constexpr std::string_view kNeededArguments = "console=ttyS0 reboot=t no_timer_check tsc=reliable";
+// The image's slot, and those of the volumes.
+constexpr size_t kMaxDrives = 1 + vmm::kSlotCount - vmm::kFirstVolumeSlot;
+
+}  // namespace
+
+vmm::MachineSpec describe_machine(const MachineOptions& options) {
+  const Shape shape = checked_shape({.cpus = options.cpus, .memory = options.memory});
+  if (options.drives.size() > kMaxDrives) {
+    fail(ErrorCode::kLimitExceeded, "a machine has at most {} drives", kMaxDrives);
+  }
+  vmm::MachineSpec spec{.vcpu_count = shape.cpus, .memory_size = shape.memory};
+  spec.boot = {
+      .kernel = open_file(options.kernel, O_RDONLY),
+      .initramfs = options.initrd.empty() ? Fd() : open_file(options.initrd, O_RDONLY),
+      .command_line = fmt::format("{} {}", kNeededArguments, options.arguments),
+  };
+  for (const MachineOptions::Drive& drive : options.drives) {
+    const auto index = static_cast<uint32_t>(spec.file_disks.size());
+    spec.file_disks.push_back({
+        .slot = index == 0 ? vmm::kImageSlot : vmm::kFirstVolumeSlot + index - 1,
+        .file = open_file(drive.path, drive.read_only ? O_RDONLY : O_RDWR),
+        .read_only = drive.read_only,
+    });
+  }
+  if (!options.tap.empty()) {
+    spec.tap = open_tap(options.tap);
+  }
+  return spec;
+}
+
+MachineEnd describe_end(std::string reason) {
+  const bool is_orderly =
+      reason.starts_with("the guest powered off") || reason.starts_with("the guest rebooted");
+  return {.is_orderly = is_orderly, .reason = std::move(reason)};
+}
+
+}  // namespace hutch

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "sandbox/machine.h"
+#include "vmm/machine_spec.h"
+
+// What a bare machine in this process and one behind a monitor have in common.
+namespace hutch {
+
+// Checks the options, and opens their files.
+vmm::MachineSpec describe_machine(const MachineOptions& options);
+
+// From the reason that the machine gave for its halt.
+MachineEnd describe_end(std::string reason);
+
+}  // namespace hutch

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "base/error.h"
+#include "base/io.h"
+#include "sandbox/guest/connections.h"
+#include "sandbox/guest/link.h"
+#include "sandbox/home.h"
+#include "sandbox/monitor/run_folder.h"
+#include "sandbox/store/manifest.h"
+
+namespace hutch {
+
+// What runs one sandbox and changes its state: a Lifecycle on this host, or a RemoteLauncher's on
+// another. Sandbox says what the methods do.
+class Runner : public GuestLink {
+ public:
+  Runner(std::shared_ptr<Home> home, std::string id);
+
+  const std::shared_ptr<Home>& home() const { return home_; }
+  const std::string& id() const { return id_; }
+  void set_connections(std::weak_ptr<AgentConnections> pool) { connections_ = std::move(pool); }
+
+  // One of these two comes first. Hold the store for start(). `forked` may be null.
+  virtual void start(const Manifest& manifest, const Runner* forked) = 0;
+  virtual void recover() = 0;
+
+  virtual Manifest manifest() const = 0;
+  virtual SandboxStatus status() = 0;
+  virtual SandboxFootprint footprint() const = 0;
+  virtual void set_hooks(SandboxHooks hooks) = 0;
+
+  virtual void begin_use() = 0;
+  virtual void pause() = 0;
+  virtual bool pause_if_idle(Clock::duration idle_time) = 0;
+  virtual void wake(WakeMode mode) = 0;
+  virtual void roll_back(const std::string& snapshot_id) = 0;
+  virtual void compact() = 0;
+  virtual void verify() = 0;
+  virtual void stop() = 0;
+  virtual NetworkStatus network() = 0;
+  virtual void change_network(const std::function<void(network::Settings&)>& edit) = 0;
+  // Saves all that it has now, and leaves it running or paused as it was. Hold the store.
+  virtual Manifest checkpoint() = 0;
+
+ protected:
+  // The next generation of the manifest, with the snapshot's layers. Hold the store.
+  Manifest rolled_back(const std::string& snapshot_id) const;
+  void close_idle_streams() const;
+  // Adds the remedy, if there is one.
+  [[noreturn]] void fail_to_wake(const Error& cause, WakeMode mode) const;
+  [[noreturn]] void fail_stopped() const;
+  [[noreturn]] void fail_unplugged() const;
+
+  const std::shared_ptr<Home> home_;
+  const std::string id_;
+  const RunFolder folder_;
+  std::weak_ptr<AgentConnections> connections_;
+};
+
+// Runs a Home's sandboxes on other machines, and keeps their layers where those can reach them.
+// The Home itself then holds only manifests.
+class RemoteLauncher {
+ public:
+  virtual ~RemoteLauncher() = default;
+
+  // It takes a manifest that has only a shape to mean that shape's template.
+  virtual std::shared_ptr<Runner> make_runner(std::shared_ptr<Home> home, std::string id) = 0;
+  virtual void verify(const Manifest& manifest) = 0;
+  virtual void collect_garbage(const Home& home) = 0;
+};
+
+}  // namespace hutch
