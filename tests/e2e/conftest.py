@@ -22,6 +22,11 @@ def pytest_addoption(parser):
     )
 
 
+def pytest_configure():
+    # A shell's background job ignores Ctrl-C, and so would the programs that the tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
 def pytest_collection_modifyitems(config, items):
     if not config.getoption("--full"):
         slow = [item for item in items if item.get_closest_marker("full")]

@@ -83,7 +83,8 @@ void add_interrupt_controllers(TreeWriter& tree) {
   tree.begin_device("interrupt-controller", "intel,ce4100-lapic", kLocalApic, kPageSize);
   tree.flag("interrupt-controller");
   tree.cells("#interrupt-cells", {2});
-  tree.flag("intel,virtual-wire-mode");
+  // With "intel,virtual-wire-mode" Linux would mask the 8259, which has the serial port's
+  // interrupt.
   tree.end();
 
   tree.begin_device("interrupt-controller", "intel,ce4100-ioapic", kIoApic, kPageSize);
