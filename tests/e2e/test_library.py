@@ -50,7 +50,7 @@ def test_a_program_runs_a_bare_machine(installed, host):
 def test_the_installed_library_shows_nothing_of_its_dependencies(installed):
     for header in (installed / "include").rglob("*.h"):
         for name in re.findall(r'#include [<"](.+)[>"]', header.read_text()):
-            assert re.fullmatch(r"hutch/.+|[a-z_]+|unistd\.h|sys/\w+\.h", name), header
+            assert re.fullmatch(r"hutch/.+|[a-z_]+|(fcntl|unistd)\.h|sys/\w+\.h", name), header
 
     listing = [
         "nm",
