@@ -21,10 +21,9 @@ using Handle = std::unique_ptr<CURL, decltype(&curl_easy_cleanup)>;
 using HeaderList = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
 
 HeaderList make_header_list(const std::vector<std::string>& headers) {
-  // No "Expect: 100-continue", which would cost a round trip.
-  HeaderList list(curl_slist_append(nullptr, "Expect:"), curl_slist_free_all);
+  HeaderList list(nullptr, curl_slist_free_all);
   for (const std::string& header : headers) {
-    curl_slist_append(list.get(), header.c_str());
+    list.reset(curl_slist_append(list.release(), header.c_str()));
   }
   return list;
 }
