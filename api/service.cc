@@ -143,6 +143,9 @@ void Service::handle(http::Exchange& exchange, Door door) {
   http::Target target = http::parse_target(request.target);
   RouteMatch match = match_route(routes_, request.method, target.segments);
   if (match.route == nullptr) {
+    if (target.segments.size() > 2 && std::ranges::count(target.segments, "") > 0) {
+      fail(ErrorCode::kInvalidArgument, "a name or an id in the path is empty");
+    }
     refuse_unrouted(exchange, match);
     return;
   }

@@ -188,8 +188,7 @@ std::shared_ptr<Member> Fleet::find(const Owner& owner, std::string_view name_or
   std::shared_ptr<Member> member = parts_->roster.find(owner, name_or_id);
   if (!member) {
     fail(ErrorCode::kSandboxNotFound,
-         "there is no sandbox {}: it was stopped or never made. 'hutch ps' shows those that there "
-         "are",
+         "there is no sandbox {}: it was stopped or never made. Create another, or see 'hutch ps'",
          quote_name(name_or_id));
   }
   return member;

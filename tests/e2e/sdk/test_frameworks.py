@@ -101,4 +101,6 @@ def test_the_claude_agent_sdk_writes_a_python_script_that_reports_the_guests_ker
     model.script = [write("kernel.py", script, prefix), run("python3 kernel.py", prefix)]
     said = answer(app, "claude-agent-sdk", heading, language)
     assert json.JSONDecoder().raw_decode(said)[0]["stdout"] == guest_kernel + "\n"
-    assert model.offered_tools() == [prefix + name for name in TOOLS]
+    # Claude Code adds this one by itself, and it does nothing.
+    offered = [name for name in model.offered_tools() if name != "DeferredToolPlaceholder"]
+    assert offered == [prefix + name for name in TOOLS]
