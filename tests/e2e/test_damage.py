@@ -79,8 +79,10 @@ def test_a_service_with_bad_assets_or_a_full_disk_says_so_and_loses_nothing(host
     host.run(
         "sh",
         "-c",
-        'cd "$1"; mkdir -p "$0/assets/images"; cp $(find . -maxdepth 1 -type f -name "hutch*") "$0";'
-        'cp -L assets/blank-disk.ext4 "$0/assets"; cp -L assets/images/minimal.erofs "$0/assets/images"',
+        'cd "$1"; mkdir -p "$0/assets/images"'
+        '; cp $(find . -maxdepth 1 -type f -name "hutch*") "$0"'
+        '; cp -L assets/blank-disk.ext4 "$0/assets"'
+        '; cp -L assets/images/minimal.erofs "$0/assets/images"',
         install,
         BUILD,
     )

@@ -60,7 +60,8 @@ def test_a_guest_that_ends_says_how(sandbox, ending, reason):
 def test_what_the_guest_frees_leaves_the_host_and_the_next_snapshot(sandbox):
     megabyte = 1 << 20
     sandbox.sh(
-        "head -c 1m /dev/urandom >seed; for n in $(seq 64); do echo seed; done | xargs cat >/dev/shm/large"
+        "head -c 1m /dev/urandom >seed;"
+        " for n in $(seq 64); do echo seed; done | xargs cat >/dev/shm/large"
     )
     assert private_memory(sandbox) > 64 * megabyte
     sandbox.sh("rm /dev/shm/large")

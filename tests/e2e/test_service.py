@@ -67,7 +67,8 @@ def test_a_sandbox_whose_row_was_lost_is_stopped_unless_it_was_paused(service, h
     paused.call("POST", "/pause")
     monitor = half_made.monitor_pid()
     service.stop(signal.SIGKILL)
-    sql = f"PRAGMA foreign_keys = ON; DELETE FROM sandboxes WHERE id IN ('{half_made.id}', '{paused.id}')"
+    ids = f"'{half_made.id}', '{paused.id}'"
+    sql = f"PRAGMA foreign_keys = ON; DELETE FROM sandboxes WHERE id IN ({ids})"
     host.run("sqlite3", service.home / "fleet.db", sql)
     service.start()
 

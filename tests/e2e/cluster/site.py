@@ -91,7 +91,8 @@ class Agent:
         enter = f'mkdir -p {cgroup}/agent && echo $$ >{cgroup}/cgroup.procs && exec "$@"'
         mount = (
             "umount /sys/fs/cgroup && mount -t cgroup2 none /sys/fs/cgroup && cd /sys/fs/cgroup &&"
-            ' for pid in $(cat cgroup.procs); do echo $pid >agent/cgroup.procs; done; "$@" >&2; exit'
+            " for pid in $(cat cgroup.procs); do echo $pid >agent/cgroup.procs; done;"
+            ' "$@" >&2; exit'
         )
         alone = ["unshare", "--cgroup", "--pid", "--fork", "--kill-child", "--mount-proc"]
         self.process = self._host.spawn(

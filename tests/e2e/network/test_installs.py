@@ -9,7 +9,8 @@ from .mirror import URL
 SET_UP = f"""
     mkdir -p ~/.config/pip
     printf '[global]\\nindex-url = {URL}/simple\\nretries = 0\\n' >~/.config/pip/pip.conf
-    printf 'registry={URL}/npm\\nfetch-retries=0\\naudit=false\\nupdate-notifier=false\\n' >>~/.npmrc
+    printf 'registry={URL}/npm\\nfetch-retries=0\\n' >>~/.npmrc
+    printf 'audit=false\\nupdate-notifier=false\\n' >>~/.npmrc
     sudo sh -c 'rm -f /etc/apt/sources.list.d/*
         echo "deb [trusted=yes] {URL}/debian/ ./" >/etc/apt/sources.list
         echo "Acquire::Retries 0;" >/etc/apt/apt.conf.d/retries'

@@ -91,7 +91,8 @@ def test_a_name_that_is_rebound_to_a_private_address_gains_nothing(world, servic
     [
         "ip link set eth0 address 02:00:00:00:00:01",
         f"ip route add {HOST} dev eth0; ip route add {OTHER} via {HOST}",
-        "ip address add 198.51.100.9/24 dev eth0; ip route replace default dev eth0 src 198.51.100.9",
+        "ip address add 198.51.100.9/24 dev eth0;"
+        " ip route replace default dev eth0 src 198.51.100.9",
     ],
     ids=["mac", "route", "address"],
 )

@@ -104,7 +104,8 @@ def test_pip_python_and_node_trust_the_gateway(world, workstation, value):
 
     python = """if True:
         import os, urllib.request as web
-        web.urlopen(web.Request("https://api.test/", headers={"Authorization": os.environ["TOKEN"]}))
+        headers = {"Authorization": os.environ["TOKEN"]}
+        web.urlopen(web.Request("https://api.test/", headers=headers))
     """
     node = """
         await fetch("https://api.test/", { headers: { Authorization: process.env.TOKEN } });
