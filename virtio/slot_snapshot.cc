@@ -109,7 +109,9 @@ void Slot::restore(Decoder& decoder) {
 
 void Slot::resume() {
   quiesced_ = false;
-  interrupt_.raise(std::exchange(causes_to_raise_, 0));
+  if (causes_to_raise_ != 0) {
+    interrupt_.raise(std::exchange(causes_to_raise_, 0));
+  }
   start_device();
 }
 

@@ -128,13 +128,22 @@ void Lifecycle::roll_back(const std::string& snapshot_id) {
   }
   mark_volumes_stale(manifest);
 
-  if (status_.state == SandboxState::kRunning) {
+  const bool was_running = status_.state == SandboxState::kRunning;
+  if (was_running) {
     release_volumes();
-    end_run(SandboxState::kCrashed, "a rollback did not finish");
+    // To whoever looks meanwhile, it runs on.
+    end_run(SandboxState::kRunning);
   } else if (hooks_.before_wake) {
     hooks_.before_wake();
   }
-  run(manifest, Durability::kSynced);
+  try {
+    run(manifest, Durability::kSynced);
+  } catch (...) {
+    if (was_running) {
+      end_run(SandboxState::kCrashed, "a rollback did not finish");
+    }
+    throw;
+  }
   folder_.tidy(manifest.generation);
 }
 

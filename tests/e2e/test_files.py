@@ -36,7 +36,7 @@ def test_names_with_spaces_quotes_newlines_and_other_scripts(sandbox, cli):
         sandbox.write(name, content)
         assert sandbox.exec(["cat", "--", name]).stdout == content
         assert cli("read", sandbox.id, f"./{name}", text=False).stdout == content
-    listed = sandbox.call("GET", "/files/list", depth=2)["files"]
+    listed = sandbox.call("GET", "/files/list", depth=2)["entries"]
     assert sorted(entry["path"] for entry in listed if entry["type"] == "file") == sorted(NAMES)
     assert "two\\nlines" in cli("ls", sandbox.id).stdout
 

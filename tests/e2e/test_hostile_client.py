@@ -49,7 +49,7 @@ def test_schemathesis_finds_no_server_error(service, host, restart_with, example
     shape = ["--image", "minimal", "--cpus", "1", "--memory", "256M", "--idle-pause", "0"]
     sandbox = service.cli("create", *shape, env={"HUTCH_URL": url, "HUTCH_API_KEY": key["token"]})
     # Requests are still checked in full, but none gets as far as booting a shape of its own.
-    restart_with("--listen", f"127.0.0.1:{PORT}", "--min-free-disk", "100000TiB")
+    restart_with("--listen", f"127.0.0.1:{PORT}", "--min-free-disk", "1000TiB")
     schema = schemathesis.openapi.from_dict(contract.DOCUMENT)
 
     def try_operation(operation, mode):

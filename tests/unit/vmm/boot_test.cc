@@ -114,7 +114,8 @@ TEST_CASE("a kernel with random bytes changed loads within memory or is refused"
     TinyKernel kernel;
     mutable_bytes_of(kernel)[random() % sizeof kernel] = static_cast<std::byte>(random());
     try {
-      REQUIRE(to_number(load_kernel(kernel.file().get(), ram.memory).end) <= 32 * kMiB);
+      const LoadedKernel loaded = load_kernel(kernel.file().get(), ram.memory);
+      REQUIRE(to_number(loaded.end) <= 32 * kMiB);
     } catch (const Error& error) {
       REQUIRE(error.code() == ErrorCode::kBootFailed);
     }
