@@ -27,6 +27,10 @@ PeerSubject::PeerSubject(Peer peer, const Assets& assets, const Shape& shape, co
              .boot = describe_boot(assets),
              .blank_disk = assets.blank_disk},
       base_(home / "bench") {
+  // The berths' copies are made within one file system.
+  const Path blank_disk = base_.folder() / "blank";
+  run_tool({"cp", "--sparse=always", parts_.blank_disk, blank_disk});
+  parts_.blank_disk = blank_disk;
   PeerGuest first(peer_, parts_, make_berth(parts_.blank_disk), std::nullopt);
   first.become_template(base_.folder());
 }

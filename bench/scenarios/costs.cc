@@ -26,8 +26,9 @@ void measure_idle_guests(Trial& trial, const Guests& guests, uint64_t table_byte
   for (size_t index = 0; index < guests.size(); ++index) {
     const SandboxFootprint footprint = guests[index]->footprint();
     const std::chrono::duration<double> used = cpu_time_of(footprint.monitor_pid) - before[index];
+    const uint64_t memory = footprint.private_memory + table_bytes / guests.size();
     trial.record(size("crowd_memory", "private memory of each in a crowd"),
-                 static_cast<double>(footprint.private_memory + table_bytes / guests.size()));
+                 static_cast<double>(memory));
     trial.record({"crowd_cpu", Unit::kPercent, "its use of a CPU"}, 100 * (used / kIdleTime));
   }
 }

@@ -59,9 +59,7 @@ Fd open_disk(const Path& folder) {
 void add_asset_folders(std::set<Path>& folders) {
   fs::recursive_directory_iterator entry(executable_directory() / "assets");
   for (; entry != fs::end(entry); ++entry) {
-    if (entry->path() == emulator_directory()) {
-      entry.disable_recursion_pending();
-    } else if (entry->is_symlink() && entry->is_regular_file()) {
+    if (entry->is_symlink() && entry->is_regular_file()) {
       folders.insert(fs::canonical(*entry).parent_path());
     }
   }

@@ -36,7 +36,9 @@ def test_a_fork_bomb_meets_its_limit_and_can_be_killed(sandbox, neighbour):
 
 
 def test_a_memory_hog_fails_and_the_agent_lives_on(sandbox, neighbour):
-    result = sandbox.exec(["dd", "if=/dev/zero", "of=/dev/null", "bs=400M", "count=1"])
+    # The kernel would refuse a request for more than it has, so some is taken beforehand.
+    sandbox.sh("fallocate -l 50M /dev/shm/ballast")
+    result = sandbox.exec(["dd", "if=/dev/zero", "of=/dev/null", "bs=200M", "count=1"])
     assert (result.status, result.reply["outOfMemory"]) == (137, True)
     assert sandbox.sh("echo alive") == "alive"
 

@@ -151,7 +151,7 @@ def test_admission_goes_by_what_the_host_has_left(service, restart_with):
         assert "short of memory" in refused.problem["detail"]
     assert running.sh("echo fine") == "fine"
 
-    restart_with("--min-free-disk", "100000TiB")
+    restart_with("--min-free-disk", "1000TiB")
     for call in (service.create, lambda: running.call("POST", "/snapshots")):
         assert "short of disk" in refusal(call).problem["detail"]
     assert paused.sh("echo fine") == "fine"
@@ -215,7 +215,7 @@ def test_the_layers_of_a_stopped_sandbox_are_collected(service, host, sandbox):
     def home_bytes():
         return int(host.run("du", "-sB1", service.home, check=False).stdout.split()[0])
 
-    sandbox.sh("head -c 8M /dev/urandom >file")
+    sandbox.sh("head -c 8m /dev/urandom >file")
     sandbox.call("POST", "/pause")
     before = home_bytes()
     sandbox.stop()

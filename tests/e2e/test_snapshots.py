@@ -21,8 +21,9 @@ def is_as_prepared(sandbox):
 
 def test_a_snapshot_outlives_its_sandbox_and_a_copy_outlives_the_snapshot(service, cli, prepared):
     prepared.stop()
-    [listed] = json.loads(cli("snapshot", "list", "--json").stdout)
-    assert (listed["name"], listed["sandboxId"]) == ("ready", prepared.id)
+    snapshots = json.loads(cli("snapshot", "list", "--json").stdout)
+    [listed] = [each for each in snapshots if each["sandboxId"] == prepared.id]
+    assert listed["name"] == "ready"
     assert listed["storedBytes"] > 0
 
     copy = service.sandbox(cli("create", "--from", "ready").stdout.strip())

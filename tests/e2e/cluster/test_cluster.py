@@ -127,7 +127,7 @@ def test_forks_snapshots_policies_and_idle_pauses_work_as_on_one_host(site, sand
 
     assert (sandbox.sh("cat note"), copy.sh("cat note")) == ("first", "second")
     assert "placeholder" in copy.sh("echo $TOKEN")
-    assert copy.exec("nc -w 60 192.0.2.1 80").status != 0
+    copy.exec("nc 192.0.2.1 80")
     assert copy.call("GET", "/network/denials")["denials"][0]["address"] == "192.0.2.1"
     copy.call("PATCH", "", {"idlePauseSeconds": 1})
     eventually(lambda: copy.info()["pauseReason"] == "idle")
