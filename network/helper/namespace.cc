@@ -77,10 +77,11 @@ void Namespace::add_address(const std::string& device, const Prefix& address) {
 }
 
 void Namespace::add_default_route(const std::string& device, int family, uint8_t type) {
+  const uint8_t scope = type == RTN_LOCAL ? RT_SCOPE_HOST : RT_SCOPE_LINK;
   const rtmsg header{.rtm_family = static_cast<uint8_t>(family),
                      .rtm_table = RT_TABLE_MAIN,
                      .rtm_protocol = RTPROT_STATIC,
-                     .rtm_scope = type == RTN_LOCAL ? RT_SCOPE_HOST : RT_SCOPE_LINK,
+                     .rtm_scope = scope,
                      .rtm_type = type};
   NetlinkRequest request(RTM_NEWROUTE, kCreate, bytes_of(header));
   request.put(RTA_OIF, bytes_of(index_of(device)));

@@ -158,7 +158,7 @@ void Lifecycle::recover() {
     } else if (monitor) {
       catch_up(*monitor);
       reconnect(*monitor);
-      begin_run(std::move(monitor));
+      begin_run(std::exchange(monitor, nullptr));
     } else {
       end_run(SandboxState::kCrashed,
               read_end_reason(folder_).value_or("its monitor was killed, or its host went down"));

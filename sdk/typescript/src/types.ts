@@ -68,6 +68,10 @@ export interface SandboxInfo {
   forkedFrom: string | null;
   storedBytes: number;
   lastSnapshotBytes: number;
+  /** In a cluster, the node that it runs on. */
+  node: string | null;
+  /** In a cluster, what it lost when a node last went down under it. */
+  lastLoss: string | null;
   createdAt: string;
 }
 

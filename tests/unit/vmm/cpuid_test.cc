@@ -1,6 +1,7 @@
 #include "vmm/kvm/cpuid.h"
 
 #include "tests/unit/catch.h"
+#include "vmm/kvm/cpu_level.h"
 
 namespace hutch::vmm {
 namespace {
@@ -24,6 +25,23 @@ kvm_cpuid_entry2 leaf(const CpuidTable& table, uint32_t function, uint32_t index
   });
   REQUIRE(found != table.end());
   return *found;
+}
+
+TEST_CASE("hosts of different ages have one class at a baseline that both reach") {
+  constexpr uint32_t kAvx512 = 1 << 16;
+  const auto host = [](uint32_t model, uint32_t extended_features) {
+    return CpuidTable{{.function = 1, .eax = model, .ecx = UINT32_MAX},
+                      {.function = 7, .ebx = extended_features}};
+  };
+  const CpuidTable older = host(0x306c3, ~kAvx512);
+  const CpuidTable newer = host(0x806f8, UINT32_MAX);
+
+  CHECK(cpu_class(limit_to_level(older, 0)) != cpu_class(limit_to_level(newer, 0)));
+  CHECK(cpu_class(limit_to_level(older, 3)) == cpu_class(limit_to_level(newer, 3)));
+  CHECK_NOTHROW(require_features(limit_to_level(newer, 3), older));
+  CHECK((leaf(limit_to_level(newer, 3), 7).ebx & kAvx2) != 0);
+  CHECK((leaf(limit_to_level(newer, 2), 7).ebx & kAvx2) == 0);
+  CHECK(error_of([&] { limit_to_level(older, 4); }).code() == ErrorCode::kCpuMismatch);
 }
 
 TEST_CASE("a guest sees neither nested virtualization nor which host CPU asked") {

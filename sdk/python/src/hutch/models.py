@@ -44,6 +44,9 @@ class SandboxInfo:
     forked_from: str | None
     stored_bytes: int
     last_snapshot_bytes: int
+    # In a cluster: the node that it runs on, and what it lost when a node last went down under it.
+    node: str | None
+    last_loss: str | None
     created_at: datetime
 
 
