@@ -1,4 +1,4 @@
-import { jsonSchema, type Tool } from "ai";
+import { jsonSchema } from "ai";
 
 import type { Sandbox } from "./sandbox.ts";
 import type { ToolResult } from "./types.ts";
@@ -10,7 +10,14 @@ export type RuntimeToolOutput =
   | { image: string; mediaType: string }
   | { error: string };
 
-type RuntimeTool<Input> = Tool<Input, RuntimeToolOutput>;
+// Mastra's types know only older versions of the AI SDK's `Tool` and `Schema`. This fits them all.
+interface RuntimeTool<Input> {
+  title: string;
+  description: string;
+  // eslint-disable-next-line @typescript-eslint/no-explicit-any
+  inputSchema: any;
+  execute: (input: Input, options?: { abortSignal?: AbortSignal }) => Promise<RuntimeToolOutput>;
+}
 
 export type RuntimeTools = {
   runtime_exec: RuntimeTool<{ command: string; cwd?: string; timeoutSeconds?: number }>;

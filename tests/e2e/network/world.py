@@ -46,12 +46,15 @@ class Namespace:
     def run(self, script):
         return self._host.run(*self._enter, "sh", "-ec", f"cd {self.folder}; {script}").stdout
 
+    def spawn_python(self, program, *arguments):
+        python = ["env", "-C", self.folder, "/usr/bin/python3", "-B", program]
+        return self._stack.enter_context(self._host.spawn(*self._enter, *python, *arguments))
+
     def serve(self, files: Path, names, *addresses):
         archive = subprocess.run(["tar", "-cC", files, "."], check=True, capture_output=True).stdout
         self._host.run("tar", "-xC", self.folder, input=archive, text=False)
         self.set_names(names)
-        python = ["env", "-C", self.folder, "/usr/bin/python3", "-B", PROGRAMS / "internet.py"]
-        server = self._stack.enter_context(self._host.spawn(*self._enter, *python, *addresses))
+        server = self.spawn_python(PROGRAMS / "internet.py", *addresses)
         assert server.stdout.readline() == b"serving\n"
 
     def set_names(self, names):

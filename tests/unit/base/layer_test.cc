@@ -46,11 +46,13 @@ TEST_CASE("a stack reads as its layers applied in order, also with its top merge
     all.push_back(random_layer(random, model));
     (depth < 2 ? compacted : top).push_back(duplicate(all.back().get()));
   }
-  CHECK(reads_as(LayerStack(std::move(all)), model));
+  const LayerStack whole_stack(std::move(all));
+  CHECK(reads_as(whole_stack, model));
 
   const LayerStack top_stack(std::move(top));
   compacted.push_back(make_layer([&](LayerWriter& writer) { top_stack.merge_into(writer); }));
-  CHECK(reads_as(LayerStack(std::move(compacted)), model));
+  const LayerStack compacted_stack(std::move(compacted));
+  CHECK(reads_as(compacted_stack, model));
 }
 
 TEST_CASE("a layer with any byte of its index changed is refused or stays within its file") {

@@ -117,7 +117,7 @@ TEST_CASE("input is written as it is read, and ends after its last byte") {
 
 TEST_CASE("users and groups are found by name or number, as the files are now") {
   const AgentRig rig;
-  const Path etc = rig.workspace();
+  const Path& etc = rig.workspace();
   write_file(etc / "passwd", "junk\nann:x:7:8:Ann:/home/ann:/bin/ash\r\n");
   write_file(etc / "group", "staff:x:8:\nwheel:x:10:bob,ann\n");
   Users users(etc);
