@@ -16,7 +16,9 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
-constexpr auto kBootTimeout = 300s;
+// On a busy machine, Linux now and then loses a CPU's timer while it boots under QEMU, and hangs.
+constexpr int kBootAttempts = 3;
+constexpr auto kBootTimeout = 90s;
 constexpr auto kPowerOffTimeout = 120s;
 
 // The disk is sparse, and as large as the space that is free for it.
@@ -84,9 +86,9 @@ std::vector<Path> folders_to_share(const std::vector<Path>& requested) {
 }
 
 // The relay sends one byte before it starts its end of the tunnel.
-bool wait_for_greeting(int link) {
+bool take_greeting(int link) {
   char greeting = 0;
-  return wait_ready(link, POLLIN, Clock::now() + kBootTimeout) && ::read(link, &greeting, 1) == 1;
+  return ::read(link, &greeting, 1) == 1;
 }
 
 }  // namespace
@@ -111,16 +113,20 @@ EmulatedHost::EmulatedHost(const EmulatedHostOptions& options) {
   console_ = durable ? open_file(options.state / "console.log", O_RDWR | O_CREAT | O_TRUNC)
                      : make_memory_file("");
   const Fd nothing = open_file("/dev/null", O_RDONLY);
-  auto [near, far] = make_socket_pair();
-  qemu_.emplace(
-      Launch{.arguments = qemu_command_line(machine),
-             .fds = {nothing.get(), console_.get(), console_.get(), far.get(), disk.get()}});
-  far.reset();
-  if (!wait_for_greeting(near.get())) {
-    fail(ErrorCode::kBootFailed, "the emulated host did not boot. Its console says:\n{}",
-         last_lines(console_.get()));
+  for (int attempt = 1; !link_; ++attempt) {
+    auto [near, far] = make_socket_pair();
+    qemu_.emplace(
+        Launch{.arguments = qemu_command_line(machine),
+               .fds = {nothing.get(), console_.get(), console_.get(), far.get(), disk.get()}});
+    far.reset();
+    const bool hangs = !wait_ready(near.get(), POLLIN, Clock::now() + kBootTimeout);
+    if (!hangs && take_greeting(near.get())) {
+      link_.emplace(std::move(near));
+    } else if (!hangs || attempt == kBootAttempts) {
+      fail(ErrorCode::kBootFailed, "the emulated host did not boot. Its console says:\n{}",
+           last_lines(console_.get()));
+    }
   }
-  link_.emplace(std::move(near));
 }
 
 int EmulatedHost::run(const Command& command, int input, const OutputHandler& on_output) {

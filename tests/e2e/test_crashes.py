@@ -113,6 +113,7 @@ def test_what_was_acknowledged_survives_kills(service):
 
 
 @pytest.mark.full
+@pytest.mark.timeout(7200)
 def test_soak(service):
     targets = random.Random(2).choices(["service", "monitor", "host"], weights=[2, 2, 1], k=100)
     run_rounds(service, seed=2, targets=targets)

@@ -78,6 +78,7 @@ def test_the_monotonic_clock_does_not_count_a_pause_and_timers_go_on(sandbox):
 
 
 @pytest.mark.full
+@pytest.mark.timeout(7200)
 def test_the_largest_machine_has_its_cores_and_uses_memory_above_the_hole(service):
     request = {"image": "minimal", "cpus": 16, "memory": "64GiB", "disk": "1TiB"}
     reply = service.api.post("/v1/sandboxes", json=request, timeout=3600)
