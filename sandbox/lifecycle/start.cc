@@ -14,6 +14,8 @@ namespace {
 // These allow for an emulated guest on a busy host. A guest that fails mostly says so at once.
 constexpr auto kAgentPatience = std::chrono::minutes(2);
 constexpr auto kBootPatiencePerGiB = std::chrono::seconds(15);
+// The guest may have to grow its file system.
+constexpr auto kDiskPatiencePerGiB = std::chrono::seconds(1);
 
 vmm::MachineSpec describe_machine(Home& home, const RunFolder& folder, const Manifest& manifest) {
   Store& store = home.store();
@@ -118,7 +120,8 @@ StartedMachine start_machine(Home& home, const RunFolder& folder, const Manifest
     const Clock::time_point restored = Clock::now();
 
     const auto boot_time = manifest.machine ? 0 : manifest.shape.memory / kGiB + 1;
-    const Deadline deadline = agent_deadline() + boot_time * kBootPatiencePerGiB;
+    const Deadline deadline = agent_deadline() + boot_time * kBootPatiencePerGiB +
+                              manifest.shape.disk / kGiB * kDiskPatiencePerGiB;
     setup.new_identity = !manifest.saved_by_itself;
     // A template has never had a link.
     setup.new_link = manifest.machine && !manifest.machine->state.shared;
