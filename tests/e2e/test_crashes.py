@@ -11,7 +11,7 @@ import time
 
 import httpx
 import pytest
-from harness import ApiError
+from harness import ApiError, eventually
 
 # Each step leaves its number in memory, on the disk, and synced on the volume.
 STEP = "echo {0} >>/dev/shm/steps; echo {0} >>steps; echo {0} >>/data/steps; sync /data/steps"
@@ -75,6 +75,8 @@ def kill(service, victim, target, monitor):
         service.host.run(
             "sh", "-c", "grep -q hutch-vmm /proc/$0/comm && kill -9 $0", monitor, check=False
         )
+        # Until it has ended, a wake would find the sandbox running, and do nothing.
+        eventually(lambda: victim.sandbox.info() and victim.sandbox.monitor_pid() != monitor)
 
 
 def run_rounds(service, seed, targets):
