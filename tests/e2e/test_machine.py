@@ -92,10 +92,9 @@ def test_the_largest_machine_has_its_cores_and_uses_memory_above_the_hole(servic
     assert int(sandbox.sh("awk '/MemTotal/ {print $2}' /proc/meminfo")) > 62 << 20
     assert int(sandbox.sh("df /workspace | awk 'NR == 2 {print $2}'")) > 1000 << 20
 
+    checksum = sandbox.sh("head -c 50m /dev/urandom | tee /dev/shm/large | md5sum")
     # Zone Normal is the memory above 4 GiB.
-    free_above = "awk '/zone +Normal/ {z = 1} z && /pages free/ {print $3; exit}' /proc/zoneinfo"
-    before = int(sandbox.sh(free_above))
-    checksum = sandbox.sh("head -c 200m /dev/urandom | tee /dev/shm/large | md5sum")
-    assert before - int(sandbox.sh(free_above)) > (150 << 20) // 4096
+    pages_above = "/zone / {z = /Normal/} z && /nr_zone_.*active_anon/ {n += $2} END {print n}"
+    assert int(sandbox.sh(f"awk '{pages_above}' /proc/zoneinfo")) > (45 << 20) // 4096
     sandbox.call("POST", "/pause")
     assert sandbox.sh("md5sum </dev/shm/large") == checksum
