@@ -16,6 +16,7 @@
 namespace hutch::bench {
 namespace {
 
+constexpr auto kBootPatience = std::chrono::minutes(15);
 // As Hutch has it.
 constexpr auto kRetryInterval = std::chrono::milliseconds(5);
 
@@ -54,7 +55,7 @@ void PeerGuest::start(const std::optional<Path>& snapshot) {
 
 Fd PeerGuest::prepare_agent() {
   const GuestSetup setup{.host_name = berth_->folder().filename(), .new_identity = true};
-  const Deadline deadline = agent_deadline();
+  const Deadline deadline = Clock::now() + kBootPatience;
   while (true) {
     try {
       GuestControl guest(machine_->connect());

@@ -92,9 +92,13 @@ class Qemu : public PeerMachine {
 
   Fd connect() override {
     Fd stream(check(::socket(AF_VSOCK, SOCK_STREAM | SOCK_CLOEXEC, 0), "make a vsock socket"));
+    // A busy guest can take longer than the usual two seconds.
+    const timeval patience{.tv_sec = 60};
+    ::setsockopt(stream.get(), AF_VSOCK, SO_VM_SOCKETS_CONNECT_TIMEOUT, &patience, sizeof patience);
     const sockaddr_vm agent{.svm_family = AF_VSOCK, .svm_port = kAgentPort, .svm_cid = address_};
     if (::connect(stream.get(), reinterpret_cast<const sockaddr*>(&agent), sizeof agent) < 0) {
-      fail(ErrorCode::kDisconnected, "the guest refused the stream");
+      fail(ErrorCode::kDisconnected, "the guest under QEMU refused the stream: {}",
+           std::generic_category().message(errno));
     }
     return stream;
   }
