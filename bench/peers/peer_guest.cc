@@ -27,7 +27,12 @@ class PeerLink : public GuestLink {
   Call begin_call() override { return nullptr; }
 
   Fd connect(IfPaused /*if_paused*/, const std::stop_token& /*stop*/) override {
-    return machine_.connect();
+    try {
+      return machine_.connect();
+    } catch (const Error&) {
+      machine_.require_alive();
+      throw;
+    }
   }
 
  private:
