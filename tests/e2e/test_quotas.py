@@ -48,7 +48,7 @@ def test_a_host_without_namespaces_is_refused_unless_the_flag_is_given(service, 
     without = 'echo 0 >/proc/sys/user/max_user_namespaces; exec "$@"'
     prefix = ["unshare", "--map-root-user", "sh", "-c", without, "sh"]
     vm = [*prefix, "env", f"HUTCH_HOME={service.home}", "hutch", "vm", "--socket", "/run/open.sock"]
-    vm += ["--image", "minimal", "--cpus", "1", "--memory", "256M"]
+    vm += ["--image", "minimal", "--cpus", "1", "--memory", "256M", "--ephemeral"]
 
     doctor = host.run(*prefix, "hutch", "doctor", check=False)
     assert doctor.returncode == 1

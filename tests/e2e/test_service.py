@@ -49,8 +49,8 @@ def test_a_second_service_is_refused_and_hutch_vm_is_left_alone(service, host):
     assert second.returncode != 0
     assert "service" in second.stderr
 
-    shape = ["--image", "minimal", "--cpus", "1", "--memory", "256M"]
-    with host.spawn("env", home, "hutch", "vm", "--socket", "/run/vm.sock", *shape) as vm:
+    flags = ["--image", "minimal", "--cpus", "1", "--memory", "256M", "--ephemeral"]
+    with host.spawn("env", home, "hutch", "vm", "--socket", "/run/vm.sock", *flags) as vm:
         id = vm.stdout.readline().decode().strip()
         service.restart(signal.SIGKILL)
         assert id not in service.sandbox_ids()

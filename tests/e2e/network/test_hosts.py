@@ -69,7 +69,7 @@ def test_without_namespaces_an_unconfined_sandbox_must_be_unplugged(service, hos
     prefix = ["unshare", "--map-root-user", "sh", "-c", f'{without}; exec "$@"', "sh"]
     socket = host.make_dir() / "sock"
     vm = [*prefix, "env", f"HUTCH_HOME={service.home}", "hutch", "vm", "--socket", socket]
-    vm += [*SHAPE, "--unconfined"]
+    vm += [*SHAPE, "--unconfined", "--ephemeral"]
 
     refused = host.run(*vm, check=False)
     assert refused.returncode == 1
