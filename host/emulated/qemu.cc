@@ -18,10 +18,15 @@ namespace {
 // QEMU's emulation scales little beyond this, and each CPU adds to the boot.
 constexpr int kMaxCpus = 16;
 
+// Whenever any CPU restores its FPU, QEMU rewrites a word of CPU 0's with no lock: see
+// cpu_clear_ignne() in its target/i386/tcg/system/fpu_helper.c. That word also says whether nested
+// paging is on, so guests that run on CPU 0 triple-fault now and then. It is an extra, kept idle.
+constexpr int kIdleCpus = 1;
+
 int cpu_count() {
   cpu_set_t usable;
   check(::sched_getaffinity(0, sizeof usable, &usable), "count the CPUs");
-  return std::min(CPU_COUNT(&usable), kMaxCpus);
+  return kIdleCpus + std::min(CPU_COUNT(&usable), kMaxCpus);
 }
 
 uint64_t memory_size() {
@@ -67,7 +72,7 @@ uint64_t measure_tsc_khz() {
 
 std::string kernel_command_line() {
   return fmt::format(
-      "console=ttyS0 quiet panic=-1 oops=panic reboot=triple "
+      "console=ttyS0 quiet panic=-1 oops=panic reboot=triple isolcpus=0 "
       "tsc=reliable tsc_early_khz={} no_timer_check nowatchdog "
       // The emulator is no security boundary.
       "mitigations=off init_on_alloc=0 rodata=off lsm=landlock,yama audit=0 "
