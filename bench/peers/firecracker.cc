@@ -99,9 +99,9 @@ class Firecracker : public PeerMachine {
   void resume() override { ask("PATCH", {{"vm"}}, Json::Object{{"state", "Resumed"}}); }
 
  private:
-  void await_socket(const char* name) const {
+  void await_socket(const char* name) {
     while (!std::filesystem::exists(folder_ / name)) {
-      require_alive();
+      require_alive(Deadline());
       std::this_thread::sleep_for(std::chrono::microseconds(500));
     }
   }

@@ -21,9 +21,9 @@ void PeerMachine::spawn(const Berth& berth, const PeerParts& parts, std::vector<
   berth.inside([&] { process_.emplace(launch); });
 }
 
-void PeerMachine::require_alive() const {
-  if (wait_ready(process_.value().pidfd(), POLLIN, Deadline())) {
-    fail_with_log("has ended");
+void PeerMachine::require_alive(Deadline until) {
+  if (wait_ready(process_.value().pidfd(), POLLIN, until)) {
+    fail_with_log(fmt::format("has ended with status {}", process_.value().wait()));
   }
 }
 

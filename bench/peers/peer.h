@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/child.h"
+#include "base/io.h"
 #include "bench/peers/berth.h"
 #include "sandbox/shape.h"
 #include "vmm/machine_spec.h"
@@ -43,7 +44,7 @@ class PeerMachine {
   virtual void resume() = 0;
 
   // Throws with what the process has printed, if it has ended.
-  void require_alive() const;
+  void require_alive(Deadline until);
 
  protected:
   void spawn(const Berth& berth, const PeerParts& parts, std::vector<std::string> argv,

@@ -1,7 +1,6 @@
 #include "bench/peers/peer_guest.h"
 
 #include <future>
-#include <thread>
 
 #include "base/fail.h"
 #include "base/random.h"
@@ -20,6 +19,18 @@ constexpr auto kBootPatience = std::chrono::minutes(15);
 // As Hutch has it.
 constexpr auto kRetryInterval = std::chrono::milliseconds(5);
 
+// A monitor closes its sockets some time before it has given up its memory.
+constexpr auto kTimeToEnd = std::chrono::seconds(10);
+
+Fd connect_to_agent(PeerMachine& machine) {
+  try {
+    return machine.connect();
+  } catch (const Error&) {
+    machine.require_alive(Clock::now() + kTimeToEnd);
+    throw;
+  }
+}
+
 class PeerLink : public GuestLink {
  public:
   explicit PeerLink(PeerMachine& machine) : machine_(machine) {}
@@ -27,12 +38,7 @@ class PeerLink : public GuestLink {
   Call begin_call() override { return nullptr; }
 
   Fd connect(IfPaused /*if_paused*/, const std::stop_token& /*stop*/) override {
-    try {
-      return machine_.connect();
-    } catch (const Error&) {
-      machine_.require_alive();
-      throw;
-    }
+    return connect_to_agent(machine_);
   }
 
  private:
@@ -71,8 +77,7 @@ Fd PeerGuest::prepare_agent() {
         throw;
       }
     }
-    machine_->require_alive();
-    std::this_thread::sleep_for(kRetryInterval);
+    machine_->require_alive(Clock::now() + kRetryInterval);
   }
 }
 
@@ -95,7 +100,7 @@ std::string PeerGuest::read_file(const std::string& path) {
 
 void PeerGuest::save() {
   connections_->clear();
-  GuestControl(machine_->connect()).sync(agent_deadline());
+  GuestControl(connect_to_agent(*machine_)).sync(agent_deadline());
   saved_ = berth_->folder() / random_id();
   make_private_directories(saved_);
   machine_->save(saved_);
@@ -151,7 +156,7 @@ Fd PeerGuest::listen() {
 void PeerGuest::become_template(const Path& folder) {
   GuestProcesses(connections_).run({.shell = kWarmUp});
   connections_->clear();
-  GuestControl(machine_->connect()).settle(agent_deadline());
+  GuestControl(connect_to_agent(*machine_)).settle(agent_deadline());
   machine_->save(folder);
   machine_.reset();
   std::filesystem::rename(berth_->disk(), folder / Berth::kDiskName);
