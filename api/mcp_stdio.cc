@@ -10,6 +10,7 @@
 #include "api/input.h"
 #include "api/mcp.h"
 #include "base/error.h"
+#include "base/futures.h"
 #include "base/io.h"
 #include "base/text.h"
 
@@ -92,9 +93,7 @@ class StdioServer {
   }
 
   void start(McpMessage request) {
-    running_.remove_if([](const std::future<void>& call) {
-      return call.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
-    });
+    running_.remove_if(is_ready);
     if (running_.size() == kMaxCallsAtOnce) {
       send(rpc_error(request.id(), kInvalidRequest,
                      fmt::format("the limit of {} calls at once is reached", kMaxCallsAtOnce)));

@@ -13,13 +13,8 @@ Json parse_mount(const std::string& text) {
   if (colon == std::string::npos) {
     throw UsageError(quote(text) + " is not NAME:/PATH or NAME:/PATH:ro");
   }
-  std::string path = text.substr(colon + 1);
-  const std::string lower = to_lower(path);
-  if (lower.ends_with(":ro") || lower.ends_with(":rw")) {
-    path.erase(path.rfind(':'));
-  }
-  return Json::Object{
-      {"volume", text.substr(0, colon)}, {"path", path}, {"readOnly", lower.ends_with(":ro")}};
+  const auto [path, read_only] = parse_path_with_access(text.substr(colon + 1));
+  return Json::Object{{"volume", text.substr(0, colon)}, {"path", path}, {"readOnly", read_only}};
 }
 
 CommandLine::Setter mount_field(Json& body) {
@@ -38,6 +33,14 @@ CommandLine::Setter cap_field(Json& body) {
 }
 
 }  // namespace
+
+PathWithAccess parse_path_with_access(std::string text) {
+  const bool read_only = to_lower(text).ends_with(":ro");
+  if (read_only || to_lower(text).ends_with(":rw")) {
+    text.erase(text.rfind(':'));
+  }
+  return {.path = std::move(text), .read_only = read_only};
+}
 
 void add_sandbox_options(CommandLine& line, Json& body) {
   line.option("--cpus", "N", number_field(body, "cpus"), "Virtual CPUs, 1 to 16 (2)");

@@ -13,6 +13,14 @@ void add_policy_options(CommandLine& line, Json& body);
 // For a command that leaves the renewing to its user.
 void add_lease_option(CommandLine& line, Json& body);
 
+struct PathWithAccess {
+  std::string path;
+  bool read_only = false;
+};
+
+// PATH, PATH:ro or PATH:rw.
+PathWithAccess parse_path_with_access(std::string text);
+
 inline constexpr const char* kSandboxHelp = "The sandbox's name or id";
 
 }  // namespace hutch::cli

@@ -2,9 +2,9 @@
 
 #include <thread>
 
-#include "base/text.h"
 #include "cli/monitor_flags.h"
 #include "cli/output.h"
+#include "cli/sandbox_options.h"
 #include "cli/serving.h"
 #include "cli/terminal.h"
 #include "cli/vm.h"
@@ -18,18 +18,11 @@ namespace {
 // Ctrl-], as in telnet. On a terminal every other key is the guest's.
 constexpr char kEscapeKey = 0x1d;
 
-MachineOptions::Drive parse_drive(std::string text) {
-  const bool read_only = to_lower(text).ends_with(":ro");
-  if (read_only || to_lower(text).ends_with(":rw")) {
-    text.erase(text.rfind(':'));
-  }
-  return {.path = text, .read_only = read_only};
-}
-
 void add_machine_options(CommandLine& line, MachineOptions& options) {
   const auto into = [](auto& field) { return [&field](const std::string& text) { field = text; }; };
   const auto add_drive = [&](const std::string& text) {
-    options.drives.push_back(parse_drive(text));
+    const auto [path, read_only] = parse_path_with_access(text);
+    options.drives.push_back({.path = path, .read_only = read_only});
   };
   line.option("--kernel", "FILE", into(options.kernel), "An uncompressed vmlinux");
   line.option("--initrd", "FILE", into(options.initrd), "An initramfs");

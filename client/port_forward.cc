@@ -6,6 +6,7 @@
 #include <future>
 #include <list>
 
+#include "base/futures.h"
 #include "base/io.h"
 #include "http/socket.h"
 
@@ -22,9 +23,7 @@ PortForward::PortForward(Client& service, const std::string& sandbox, uint16_t p
 void PortForward::accept_all(const std::stop_token& stop) const try {
   std::list<std::future<void>> connections;
   while (wait_ready(listener_.get(), POLLIN, kNoDeadline, stop)) {
-    connections.remove_if([](const std::future<void>& connection) {
-      return connection.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
-    });
+    connections.remove_if(is_ready);
     if (Fd socket{::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)}) {
       connections.push_back(
           std::async(std::launch::async, &PortForward::carry, this, std::move(socket), stop));

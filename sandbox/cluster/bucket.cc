@@ -1,9 +1,7 @@
 #include "sandbox/cluster/bucket.h"
 
 #include <fmt/format.h>
-#include <openssl/sha.h>
 
-#include <array>
 #include <boost/property_tree/xml_parser.hpp>
 #include <sstream>
 #include <thread>
@@ -12,6 +10,7 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "http/url.h"
+#include "sandbox/store/hash.h"
 
 namespace hutch::cluster {
 namespace {
@@ -22,12 +21,6 @@ constexpr auto kRetryDelay = std::chrono::milliseconds(200);
 constexpr long kNotFound = 404;
 constexpr long kConcurrentWrite = 409;
 constexpr long kConditionFailed = 412;
-
-std::string sha256_of(std::string_view text) {
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data());
-  return fmt::format("{:02x}", fmt::join(digest, ""));
-}
 
 // SigV4 wants a slash in a query encoded, and libcurl 7 signs a query as it is given.
 std::string as_query_value(std::string_view key) {

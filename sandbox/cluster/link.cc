@@ -1,6 +1,7 @@
 #include "sandbox/cluster/link.h"
 
 #include "base/fail.h"
+#include "base/futures.h"
 #include "base/text.h"
 #include "base/unix_socket.h"
 #include "http/socket.h"
@@ -20,10 +21,6 @@ http::Client::Dialer dialer_for(const http::TlsContext& tls, const std::string& 
     stream->connect_tls(tls, url.host, kConnectTimeout);
     return stream;
   };
-}
-
-bool has_ended(const std::future<void>& relay) {
-  return relay.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
 }
 
 }  // namespace
@@ -65,7 +62,7 @@ Fd NodeLink::open_agent_stream() {
     http::relay(local, remote->stream(), stop);
   };
   const std::scoped_lock lock(mutex_);
-  relays_.remove_if(has_ended);
+  relays_.remove_if(is_ready);
   relays_.push_back(std::async(std::launch::async, std::move(relay)));
   return std::move(theirs);
 }

@@ -2,14 +2,12 @@
 
 #include <utility>
 
+#include "base/futures.h"
+
 namespace hutch {
 namespace {
 
 constexpr std::chrono::milliseconds kStall{20};
-
-bool has_ended(const std::future<void>& worker) {
-  return worker.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
-}
 
 }  // namespace
 
@@ -29,7 +27,7 @@ void Crew::assign(std::string name, std::function<void()> work) {
 }
 
 void Crew::start() {
-  workers_.remove_if(has_ended);
+  workers_.remove_if(is_ready);
   std::unique_lock lock(mutex_);
   const auto now = std::chrono::steady_clock::now();
   std::erase_if(resting_until_, [&](const auto& resting) { return resting.second <= now; });

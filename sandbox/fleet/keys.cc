@@ -1,27 +1,17 @@
 #include "sandbox/fleet/keys.h"
 
-#include <fmt/format.h>
-#include <openssl/sha.h>
-
-#include <array>
-
 #include "base/fail.h"
 #include "base/random.h"
 #include "sandbox/fleet/checks.h"
 #include "sandbox/fleet/database.h"
+#include "sandbox/store/hash.h"
 
 namespace hutch {
 namespace {
 
+// With 256 random bits, neither a salt nor a slow hash would add anything, and the time that the
+// look-up of a token's hash takes tells nothing about any token.
 constexpr size_t kTokenBytes = 32;
-
-// A token is 256 random bits, so neither a salt nor a slow hash would add anything, and the time
-// that the look-up of its hash takes tells nothing about any token.
-std::string hash_of(std::string_view token) {
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256(reinterpret_cast<const unsigned char*>(token.data()), token.size(), digest.data());
-  return fmt::format("{:02x}", fmt::join(digest, ""));
-}
 
 }  // namespace
 
@@ -31,7 +21,7 @@ NewKey Keys::create(const Owner& owner) {
       .id = "k" + random_id(), .owner = owner, .created = std::chrono::system_clock::now()};
   const std::string token = "hutch_" + random_id(kTokenBytes);
   database_.execute("INSERT INTO keys VALUES (?, ?, ?, ?)",
-                    {info.id, owner.name, hash_of(token), info.created});
+                    {info.id, owner.name, sha256_of(token), info.created});
   database_.sync();
   return {.info = info, .token = token};
 }
@@ -54,7 +44,7 @@ void Keys::revoke(std::string_view id) {
 
 Owner Keys::authenticate(std::string_view token) const {
   std::optional<Owner> owner;
-  database_.query("SELECT owner FROM keys WHERE hash = ?", {hash_of(token)},
+  database_.query("SELECT owner FROM keys WHERE hash = ?", {sha256_of(token)},
                   [&](Row& row) { owner = Owner{row.text()}; });
   if (!owner) {
     fail(ErrorCode::kUnauthorized,

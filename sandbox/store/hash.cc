@@ -1,8 +1,10 @@
 #include "sandbox/store/hash.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <openssl/sha.h>
 #include <xxhash.h>
 
+#include <array>
 #include <new>
 
 #include "base/io.h"
@@ -39,6 +41,12 @@ std::string hash_of_file(int file) {
   Hasher hasher;
   read_in_chunks(file, [&](Bytes chunk) { hasher.add(chunk); });
   return hasher.digest();
+}
+
+std::string sha256_of(std::string_view text) {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data());
+  return fmt::format("{:02x}", fmt::join(digest, ""));
 }
 
 }  // namespace hutch
