@@ -34,12 +34,20 @@ GuestMemory lay_out_around_hole(LayeredMemory& ram) {
   return GuestMemory(std::move(regions), [&ram](MutableBytes pages) { ram.discard(pages); });
 }
 
+WorkingSet working_set_of(const MachineSpec& spec) {
+  if (spec.restore && spec.restore->working_set) {
+    return read_working_set(spec.restore->working_set.get());
+  }
+  return {};
+}
+
 }  // namespace
 
 Machine::Machine(const HostFiles& host, MachineSpec spec, std::function<void(Bytes)> console)
     : host_(host),
       ram_(map_ram(spec)),
       memory_(lay_out_around_hole(ram_)),
+      prefaulter_(memory_, working_set_of(spec)),
       vm_(host.kvm, memory_),
       cpuid_(guest_cpuid(host.kvm.supported_cpuid())),
       board_(loop_, vm_, memory_, spec,
@@ -53,8 +61,7 @@ Machine::Machine(const HostFiles& host, MachineSpec spec, std::function<void(Byt
     if (state.vcpus.size() != spec.vcpu_count || state.memory_size != spec.memory_size) {
       fail(ErrorCode::kMalformedData, "the saved state is of a machine of another shape");
     }
-    const Fd& working_set = spec.restore->working_set;
-    restore(state, working_set ? read_working_set(working_set.get()) : WorkingSet());
+    restore(state);
   }
   vcpu_threads_.emplace(vcpus_, board_, std::bind_front(&Machine::halt, this));
   device_thread_ = std::jthread([this] { run_devices(); });
@@ -81,7 +88,7 @@ void Machine::boot(const BootSpec& spec) {
   enter_long_mode(vcpus_.front(), entry, memory_);
 }
 
-void Machine::restore(const MachineState& state, WorkingSet working_set) {
+void Machine::restore(const MachineState& state) {
   CpuidTable saved_cpuid;
   for (const auto& entry : state.cpuid) {
     saved_cpuid.push_back(entry.value);
@@ -91,7 +98,7 @@ void Machine::restore(const MachineState& state, WorkingSet working_set) {
 
   create_vcpus(state.vcpus.size());
   const uint32_t count = vcpus_.size();
-  if (!working_set.empty() && vm_.capability(kCanPreFaultMemory) != 0) {
+  if (prefaulter_.has_work() && vm_.capability(kCanPreFaultMemory) != 0) {
     vcpus_.emplace_back(host_.kvm, vm_, count, with_topology(cpuid_, 0, count));
   }
   // A spare vCPU too, since KVM keeps a stable clock only while all agree on the TSC.
@@ -101,9 +108,7 @@ void Machine::restore(const MachineState& state, WorkingSet working_set) {
     spare = std::move(vcpus_.back());
     vcpus_.pop_back();
   }
-  if (!working_set.empty()) {
-    prefaulter_.emplace(memory_, std::move(working_set), std::move(spare));
-  }
+  prefaulter_.proceed(std::move(spare));
 
   for (size_t index = 0; index < vcpus_.size(); ++index) {
     restore_vcpu(vm_, vcpus_[index], state.vcpus[index]);
@@ -137,9 +142,7 @@ void Machine::thaw() {
 void Machine::freeze() {
   frozen_ = true;
   vcpu_threads_->freeze();
-  if (prefaulter_) {
-    prefaulter_->give_up();
-  }
+  prefaulter_.give_up();
   for (const Vcpu& vcpu : vcpus_) {
     // Keeps the guest's watchdogs from taking the gap for a hang. It fails if there is no kvmclock.
     ::ioctl(vcpu.fd(), KVM_KVMCLOCK_CTRL, 0);

@@ -59,7 +59,7 @@ class Machine {
  private:
   void create_vcpus(uint32_t count);
   void boot(const BootSpec& spec);
-  void restore(const MachineState& state, WorkingSet working_set);
+  void restore(const MachineState& state);
   void run_devices();
   void halt(const std::string& reason);
   void require_frozen() const;
@@ -72,13 +72,13 @@ class Machine {
   // In the order in which each needs the ones before.
   LayeredMemory ram_;
   GuestMemory memory_;
+  Prefaulter prefaulter_;
   Vm vm_;
   CpuidTable cpuid_;
   std::vector<Vcpu> vcpus_;
   EventLoop loop_;
   Board board_;
   WorkingSetRecorder recorder_;
-  std::optional<Prefaulter> prefaulter_;
   std::optional<VcpuThreads> vcpu_threads_;
   std::jthread device_thread_;
   bool frozen_ = true;

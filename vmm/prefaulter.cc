@@ -4,27 +4,47 @@
 
 namespace hutch::vmm {
 
-Prefaulter::Prefaulter(const GuestMemory& memory, WorkingSet working_set, std::optional<Vcpu> spare)
-    : memory_(memory),
-      spare_(std::move(spare)),
-      thread_([this, runs = std::move(working_set)](const std::stop_token& stop) {
-        for (auto run = runs.begin(); run != runs.end() && !stop.stop_requested(); ++run) {
-          map(*run);
-        }
-      }) {}
+Prefaulter::Prefaulter(const GuestMemory& memory, WorkingSet working_set)
+    : memory_(memory), runs_(std::move(working_set)) {
+  if (has_work()) {
+    thread_ = std::jthread([this](const std::stop_token& stop) { work(stop); });
+  }
+}
+
+void Prefaulter::proceed(std::optional<Vcpu> spare) {
+  const std::lock_guard lock(mutex_);
+  spare_ = std::move(spare);
+  may_proceed_ = true;
+  changed_.notify_one();
+}
 
 // Whatever fails here, the guest gets by a fault.
-void Prefaulter::map(const TouchedRun& run) const {
-  const std::optional<MutableBytes> pages = memory_.slice(run.start, run.size);
-  if (!pages) {
-    return;
+void Prefaulter::work(const std::stop_token& stop) {
+  for (const TouchedRun& run : runs_) {
+    if (run.written && !stop.stop_requested()) {
+      populate(run, MADV_POPULATE_WRITE);
+    }
   }
-  // KVM prefaults as for a read, and maps a page as writable only if it is so for the host already.
-  if (run.written || !spare_) {
-    ::madvise(pages->data(), pages->size(), run.written ? MADV_POPULATE_WRITE : MADV_POPULATE_READ);
+  {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, stop, [this] { return may_proceed_; });
   }
-  if (spare_) {
-    spare_->prefault(run.start, run.size);
+  // KVM prefaults as for a read, and maps a page as writable if it is so for the host already.
+  for (const TouchedRun& run : runs_) {
+    if (stop.stop_requested()) {
+      return;
+    }
+    if (spare_) {
+      spare_->prefault(run.start, run.size);
+    } else {
+      populate(run, MADV_POPULATE_READ);
+    }
+  }
+}
+
+void Prefaulter::populate(const TouchedRun& run, int advice) const {
+  if (const std::optional<MutableBytes> pages = memory_.slice(run.start, run.size)) {
+    ::madvise(pages->data(), pages->size(), advice);
   }
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <condition_variable>
+#include <mutex>
 #include <optional>
 #include <thread>
 
@@ -12,18 +14,30 @@ namespace hutch::vmm {
 // for costs an exit, and those exits are most of the time from a restore to a command's result.
 class Prefaulter {
  public:
-  // KVM fills its own page tables only through a vCPU that is not running, so `spare` is one that
-  // the guest does not know of. Without it only the host's tables are filled.
-  Prefaulter(const GuestMemory& memory, WorkingSet working_set, std::optional<Vcpu> spare);
+  // Begins by copying the pages that will be written. That is cheapest before anything maps them
+  // for reading, since replacing a mapped page interrupts the vCPUs and restarts their faults.
+  Prefaulter(const GuestMemory& memory, WorkingSet working_set);
+
+  bool has_work() const { return !runs_.empty(); }
+
+  // Lets it go on to map all the pages. KVM fills its own page tables only through a vCPU that is
+  // not running, so `spare` is one that the guest does not know of. Without it only the host's
+  // tables are filled.
+  void proceed(std::optional<Vcpu> spare);
 
   // Returns once it has finished, or with give_up() at once.
   void join() { thread_.join(); }
   void give_up() { thread_ = {}; }
 
  private:
-  void map(const TouchedRun& run) const;
+  void work(const std::stop_token& stop);
+  void populate(const TouchedRun& run, int advice) const;
 
   const GuestMemory& memory_;
+  const WorkingSet runs_;
+  std::mutex mutex_;
+  std::condition_variable_any changed_;
+  bool may_proceed_ = false;
   std::optional<Vcpu> spare_;
   std::jthread thread_;
 };

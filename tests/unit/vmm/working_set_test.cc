@@ -48,7 +48,9 @@ TEST_CASE("without KVM's help a working set is still mapped, and changes no byte
   const WorkingSet wanted{{kStart, 3 * kPageSize, true}, {kStart + 2 * kMiB, 2 * kMiB, false}};
   WorkingSet with_a_bad_run = wanted;
   with_a_bad_run.insert(with_a_bad_run.begin(), {kStart + kMiB, kSize, true});
-  Prefaulter(restored.memory, with_a_bad_run, std::nullopt).join();
+  Prefaulter prefaulter(restored.memory, with_a_bad_run);
+  prefaulter.proceed(std::nullopt);
+  prefaulter.join();
 
   CHECK(encode(WorkingSetRecorder().record(Pagemap(), restored.memory)) == encode(wanted));
   CHECK((to_string_view(restored.ram.bytes()) == std::string(kSize, 'x')));
