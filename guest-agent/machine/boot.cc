@@ -118,13 +118,16 @@ Disk mount_root() {
 void configure_kernel() {
   bring_up_loopback();
 
-  constexpr std::array<std::array<const char*, 2>, 5> kSettings{{
+  constexpr std::array<std::array<const char*, 2>, 6> kSettings{{
       {"net/ipv4/ip_unprivileged_port_start", "0"},
       {"net/ipv4/ping_group_range", "0 2147483647"},
       {"fs/inotify/max_user_watches", "524288"},
       {"fs/inotify/max_user_instances", "1024"},
       // Otherwise kcompactd wakes twice a second, and moves pages that were shared.
       {"vm/compaction_proactiveness", "0"},
+      // The shortest lists of free pages for each CPU. With long ones, which pages a command gets
+      // depends on where it runs, and the template's working set misses them.
+      {"vm/percpu_pagelist_high_fraction", "1000000"},
   }};
   for (const auto& setting : kSettings) {
     attempt("change a kernel setting",
