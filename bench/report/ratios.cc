@@ -56,6 +56,8 @@ constexpr auto kTargets = std::to_array<Target>({
     {"fork_10/firecracker", kAtMost, 0.3},
     {"boot/firecracker", kAtMost, 0.9},
     {"own_memory/firecracker", kAtMost, 1},
+    {"tcp_send/firecracker", kAtLeast, 1},
+    {"tcp_receive/firecracker", kAtLeast, 1},
     {"upload/firecracker", kAtLeast, 1},
     {"download/firecracker", kAtLeast, 1},
     {"disk_write/firecracker", kAtLeast, 1},
