@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 #include <iterator>
+#include <utility>
 
 #include "base/fail.h"
 #include "base/io.h"
@@ -15,6 +16,11 @@ namespace {
 
 // A bottom layer keeps gaps of zeros up to this many pages as data, so that it maps in few pieces.
 constexpr uint64_t kBridgedGap = 32;
+
+// Short runs of changed pages are mostly the guest kernel's own, which it will soon write again.
+// Mapping one costs more than copying it, so up to a few megabytes of them are private.
+constexpr uint64_t kShortRun = 4;
+constexpr uint64_t kMaxPagesInShortRuns = 1024;
 
 constexpr size_t kHugePageSize = 2 * kMiB;
 
@@ -96,11 +102,12 @@ LayeredMemory::LayeredMemory(uint64_t size, LayerStack stack, size_t max_mapped_
   // The bottom layer goes in whole. Mapping only what shows of it would take a call for each piece.
   std::vector<Run> bottom = stack_.runs_of_layer(0);
   std::erase_if(bottom, [](const Run& run) { return run.zero; });
-  load(std::move(bottom));
+  copy(map_longest(std::move(bottom)));
 
   std::vector<Run> upper = stack_.runs();
   std::erase_if(upper, [](const Run& run) { return run.layer == 0; });
-  load(std::move(upper));
+  copy(take_short_runs(upper));
+  copy(map_longest(std::move(upper)));
 }
 
 MutableBytes LayeredMemory::pages_of(const Extent& extent) const {
@@ -110,8 +117,22 @@ MutableBytes LayeredMemory::pages_of(const Extent& extent) const {
   return bytes().subspan(extent.first * kBlockSize, extent.count * kBlockSize);
 }
 
-void LayeredMemory::load(std::vector<Run> runs) {
-  for (const Run& run : map_longest(std::move(runs))) {
+std::vector<LayerStack::Run> LayeredMemory::take_short_runs(std::vector<Run>& runs) const {
+  uint64_t pages_left = std::min(kMaxPagesInShortRuns, bytes().size() / kBlockSize / 16);
+  std::vector<Run> taken;
+  for (const Run& run : std::exchange(runs, {})) {
+    if (run.count <= std::min(kShortRun, pages_left)) {
+      pages_left -= run.count;
+      taken.push_back(run);
+    } else {
+      runs.push_back(run);
+    }
+  }
+  return taken;
+}
+
+void LayeredMemory::copy(const std::vector<Run>& runs) {
+  for (const Run& run : runs) {
     if (run.zero) {
       std::ranges::fill(pages_of(run), std::byte{0});
     } else {
@@ -201,7 +222,9 @@ void LayeredMemory::rebase(LayerStack stack) {
   discarded_.clear();
   if (!stack_.layers().empty()) {
     // The runs that are left over stay private, and the next snapshot finds them unchanged.
-    map_longest(stack_.runs_of_layer(stack_.layers().size() - 1));
+    std::vector<Run> top = stack_.runs_of_layer(stack_.layers().size() - 1);
+    take_short_runs(top);
+    map_longest(std::move(top));
   }
 }
 

@@ -37,10 +37,12 @@ class LayeredMemory {
   using Run = LayerStack::Run;
 
   MutableBytes pages_of(const Extent& extent) const;
+  // Moves out of `runs` those that are not worth a mapping.
+  std::vector<Run> take_short_runs(std::vector<Run>& runs) const;
   // Maps the longest of `runs`, as many as may be, and returns the rest.
   std::vector<Run> map_longest(std::vector<Run> runs);
   void map(const Run& run);
-  void load(std::vector<Run> runs);
+  void copy(const std::vector<Run>& runs);
   void save_discarded(uint64_t first, uint64_t end, LayerWriter& writer) const;
 
   Mapping mapping_;
