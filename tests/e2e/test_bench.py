@@ -27,6 +27,27 @@ def test_json_has_every_sample_and_names_the_host(cli, service, host):
     assert service.api.call("GET", "/v1/sandboxes", label="hutch=bench")["sandboxes"] == []
 
 
+def test_qemu_runs_beside_the_local_service_and_the_page_needs_nothing_else(host):
+    folder = host.make_dir()
+    page = folder / "report.html"
+    hutch = ["env", f"HUTCH_HOME={folder}", "hutch"]
+    flags = ["--qemu", "--only", "create,counts", "--rounds", "1", "--json", "--html", page]
+    try:
+        report = json.loads(host.run(*hutch, "bench", *MINIMAL, *flags).stdout)
+    finally:
+        host.run(*hutch, "shutdown")
+
+    ours, theirs = report["metrics"], report["peers"]["qemu"]["metrics"]
+    for name in ["create_true", "vm_exits", "system_calls"]:
+        ratio = ours[name]["p50"] / theirs[name]["p50"]
+        assert report["ratios"][f"{name}/qemu"] == pytest.approx(ratio)
+    html = host.run("cat", page).stdout
+    assert "<svg" in html
+    assert "qemu" in html
+    assert "src=" not in html
+    assert "href=" not in html
+
+
 def test_an_interrupted_run_leaves_no_sandbox(cli, api):
     def sandboxes():
         return api.call("GET", "/v1/sandboxes", label="hutch=bench")["sandboxes"]
