@@ -92,7 +92,9 @@ void add_own_ratios(const Measurements& own, std::vector<Ratio>& ratios) {
 void add_peer_ratios(const Measurements& own, const Result& peer, std::vector<Ratio>& ratios) {
   for (const Series& ours : own.all()) {
     const Series* const theirs = peer.measurements.find(ours.metric.name);
-    if (theirs != nullptr && theirs->percentile(50) > 0) {
+    // Each monitor divides its start differently.
+    const bool is_phase = ours.metric.name.starts_with("phase_");
+    if (theirs != nullptr && theirs->percentile(50) > 0 && !is_phase) {
       const std::string& name = peer.subject.name;
       ratios.push_back(
           judged({.name = fmt::format("{}/{}", ours.metric.name, name),
