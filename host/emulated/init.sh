@@ -61,6 +61,9 @@ mount -t debugfs debugfs /sys/kernel/debug
 mount -t tracefs tracefs /sys/kernel/tracing
 mount -t cgroup2 cgroup2 /sys/fs/cgroup
 echo '+cpu +memory +pids' >/sys/fs/cgroup/cgroup.subtree_control
+# So that no sandbox has the first CPU quota or the last: see make_idle_vcpu() in relay.cc.
+mkdir /sys/fs/cgroup/idle
+echo 100000 >/sys/fs/cgroup/idle/cpu.max
 ln -s /proc/self/fd /dev/fd
 ln -s fd/0 /dev/stdin
 ln -s fd/1 /dev/stdout

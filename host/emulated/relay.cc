@@ -12,6 +12,7 @@
 #include "host/emulated/link.h"
 #include "host/emulated/tcp_address.h"
 #include "http/socket.h"
+#include "vmm/kvm/kvm.h"
 
 namespace hutch::host {
 namespace {
@@ -22,6 +23,16 @@ void check_clock() {
   if (!source.starts_with("tsc")) {
     fail(ErrorCode::kUnsupported, "the clock source is {}, and guests need the TSC", trim(source));
   }
+}
+
+// Linux patches its own code, the scheduler's too, when the first VM or disabled local APIC comes
+// and when the last goes. Now and then QEMU runs on with a half-patched copy, and the kernel dies
+// of an int3. While this vCPU exists there is no first or last.
+Fd make_idle_vcpu() {
+  const Fd kvm = open_file("/dev/kvm", O_RDWR);
+  const Fd vm(vmm::kvm_call(kvm.get(), KVM_CREATE_VM, 0, "create a virtual machine"));
+  vmm::kvm_call(vm.get(), KVM_CREATE_IRQCHIP, 0, "create the interrupt controllers");
+  return Fd(vmm::kvm_call(vm.get(), KVM_CREATE_VCPU, 0, "create a vCPU"));
 }
 
 Fd open_link() {
@@ -46,6 +57,7 @@ Fd dial(std::string_view destination) {
 
 void run_relay() {
   check_clock();
+  const Fd idle_vcpu = make_idle_vcpu();
   const rlimit descriptors{.rlim_cur = 65536, .rlim_max = 524288};
   check(::setrlimit(RLIMIT_NOFILE, &descriptors), "raise the limit on open files");
 
