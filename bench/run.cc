@@ -44,6 +44,35 @@ void run_together(const Scenario& scenario, std::deque<Trial>& trials) {
   }
 }
 
+// For each subject, a trial for each client.
+using Trials = std::vector<std::deque<Trial>>;
+
+void run_round(uint32_t round, const std::vector<Scenario>& scenarios, Trials& trials,
+               const Progress& progress) {
+  for (const Scenario& scenario : scenarios) {
+    for (std::deque<Trial>& clients : trials) {
+      Trial& first = clients.front();
+      progress(round, fmt::format("{}, {}", scenario.name, first.subject().traits().name));
+      if (scenario.runs != kOnceWhenNamed) {
+        run_together(scenario, clients);
+      } else if (round == first.sizes().rounds) {
+        scenario.run(first);
+      }
+    }
+  }
+}
+
+std::vector<Result> results_of(Trials& trials) {
+  std::vector<Result> results;
+  for (std::deque<Trial>& clients : trials) {
+    results.push_back({.subject = clients.front().subject().traits()});
+    for (const Trial& client : clients) {
+      results.back().measurements.add(client.measurements());
+    }
+  }
+  return results;
+}
+
 }  // namespace
 
 std::vector<Scenario> choose_scenarios(const std::vector<std::string>& names) {
@@ -71,35 +100,25 @@ std::vector<Scenario> choose_scenarios(const std::vector<std::string>& names) {
   return chosen;
 }
 
-std::vector<Result> run(const Subjects& subjects, const std::vector<Scenario>& scenarios,
-                        const Sizes& sizes, const Progress& progress) {
-  std::vector<std::deque<Trial>> trials(subjects.size());
+Outcome run(const Subjects& subjects, const std::vector<Scenario>& scenarios, const Sizes& sizes,
+            const Progress& progress) {
+  Trials trials(subjects.size());
   for (size_t index = 0; index < subjects.size(); ++index) {
     while (trials[index].size() < sizes.concurrency) {
       trials[index].emplace_back(*subjects[index], sizes);
     }
   }
-  for (uint32_t round = 1; round <= sizes.rounds; ++round) {
-    for (const Scenario& scenario : scenarios) {
-      for (std::deque<Trial>& clients : trials) {
-        const std::string& name = clients.front().subject().traits().name;
-        progress(round, fmt::format("{}, {}", scenario.name, name));
-        if (scenario.runs != kOnceWhenNamed) {
-          run_together(scenario, clients);
-        } else if (round == sizes.rounds) {
-          scenario.run(clients.front());
-        }
-      }
+  Outcome outcome;
+  try {
+    while (outcome.rounds < sizes.rounds) {
+      run_round(outcome.rounds + 1, scenarios, trials, progress);
+      ++outcome.rounds;
     }
+  } catch (...) {
+    outcome.failure = std::current_exception();
   }
-  std::vector<Result> results;
-  for (std::deque<Trial>& clients : trials) {
-    results.push_back({.subject = clients.front().subject().traits()});
-    for (const Trial& client : clients) {
-      results.back().measurements.add(client.measurements());
-    }
-  }
-  return results;
+  outcome.results = results_of(trials);
+  return outcome;
 }
 
 }  // namespace hutch::bench

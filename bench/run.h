@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <functional>
 #include <string>
 #include <vector>
@@ -29,9 +30,17 @@ struct Result {
 // Is told what comes next, with rounds counted from 1. What it throws ends the run.
 using Progress = std::function<void(uint32_t round, std::string_view step)>;
 
+// A run can take hours, so one that fails or is interrupted still gives what it has measured.
+struct Outcome {
+  std::vector<Result> results;
+  // Those that were finished.
+  uint32_t rounds = 0;
+  std::exception_ptr failure;
+};
+
 // Each round puts every subject through every scenario in turn, so that a host that drifts affects
 // them all alike.
-std::vector<Result> run(const Subjects& subjects, const std::vector<Scenario>& scenarios,
-                        const Sizes& sizes, const Progress& progress);
+Outcome run(const Subjects& subjects, const std::vector<Scenario>& scenarios, const Sizes& sizes,
+            const Progress& progress);
 
 }  // namespace hutch::bench

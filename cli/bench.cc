@@ -97,7 +97,13 @@ Shape shape_of(const Json& setting) {
           .image = setting["image"].text()};
 }
 
-bench::Report measure(const BenchFlags& flags) {
+struct Measured {
+  bench::Report report;
+  // What ended the run early, if anything did.
+  std::exception_ptr failure;
+};
+
+Measured measure(const BenchFlags& flags) {
   const std::vector<bench::Scenario> scenarios = bench::choose_scenarios(flags.only);
   const std::vector<bench::Peer> peers = choose_peers(flags);
   const client::ServiceAddress address = find_service();
@@ -128,7 +134,13 @@ bench::Report measure(const BenchFlags& flags) {
     const std::string done((round - 1) * 20 / rounds, '#');
     status.show(fmt::format("[{:20}] round {} of {}: {}", done, round, rounds, step));
   };
-  return {setting, flags.sizes, bench::run(subjects, scenarios, flags.sizes, progress)};
+  bench::Outcome outcome = bench::run(subjects, scenarios, flags.sizes, progress);
+  if (outcome.rounds == 0) {
+    std::rethrow_exception(outcome.failure);
+  }
+  bench::Sizes done = flags.sizes;
+  done.rounds = outcome.rounds;
+  return {{setting, done, std::move(outcome.results)}, outcome.failure};
 }
 
 }  // namespace
@@ -137,7 +149,7 @@ int bench(CommandLine& line) {
   const BenchFlags flags(line);
   // Now, so that a bad path does not cost a whole run.
   const Fd page = flags.html ? open_file(*flags.html, O_WRONLY | O_CREAT, 0644) : Fd();
-  const bench::Report report = measure(flags);
+  const auto [report, failure] = measure(flags);
   if (flags.as_json) {
     print_json(bench::to_json(report));
   } else {
@@ -147,6 +159,9 @@ int bench(CommandLine& line) {
     const std::string html = bench::to_html(report);
     write_all(page.get(), to_bytes(html));
     resize_file(page.get(), html.size());
+  }
+  if (failure) {
+    std::rethrow_exception(failure);
   }
   return 0;
 }

@@ -48,16 +48,20 @@ def test_qemu_runs_beside_the_local_service_and_the_page_needs_nothing_else(host
     assert "href=" not in html
 
 
-def test_an_interrupted_run_leaves_no_sandbox(cli, api):
-    def sandboxes():
-        return api.call("GET", "/v1/sandboxes", label="hutch=bench")["sandboxes"]
+def test_an_interrupted_run_gives_its_figures_and_leaves_no_sandbox(cli, service):
+    def creates():
+        return service.log.read_text().count("event=created")
 
-    with cli.popen("bench", *MINIMAL, "--only", "exec", "--rounds", "10000") as bench:
-        eventually(sandboxes)
+    earlier = creates()
+    flags = ["--only", "create,exec", "--rounds", "10000", "--json"]
+    with cli.popen("bench", *MINIMAL, *flags) as bench:
+        # A first round makes six.
+        eventually(lambda: creates() > earlier + 7)
         bench.send_signal(signal.SIGINT)
-        bench.communicate()
+        report = json.loads(bench.communicate()[0])
     assert bench.returncode == -signal.SIGINT
-    assert sandboxes() == []
+    assert 1 <= report["rounds"] <= len(report["metrics"]["exec_true"]["samples"])
+    assert service.api.call("GET", "/v1/sandboxes", label="hutch=bench")["sandboxes"] == []
 
 
 @pytest.mark.parametrize(
