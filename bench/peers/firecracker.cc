@@ -99,8 +99,18 @@ class Firecracker : public PeerMachine {
   void resume() override { ask("PATCH", {{"vm"}}, Json::Object{{"state", "Resumed"}}); }
 
  private:
+  // Its file is there a moment before anything listens.
+  bool listens_on(const char* name) const {
+    try {
+      connect_unix(folder_ / name);
+      return true;
+    } catch (const Error&) {
+      return false;
+    }
+  }
+
   void await_socket(const char* name) {
-    while (!std::filesystem::exists(folder_ / name)) {
+    while (!listens_on(name)) {
       require_alive(Deadline());
       std::this_thread::sleep_for(std::chrono::microseconds(500));
     }
