@@ -35,7 +35,15 @@ namespace {
 constexpr int kVersion = 1;
 
 Manifest parse(std::string_view text, const std::string& origin) {
-  const auto json = nlohmann::json::parse(text);
+  // The library would cast such a number to an integer, whatever its size.
+  const auto refuse_floats = [&](int /*depth*/, auto /*event*/, const nlohmann::json& value) {
+    if (value.is_number_float()) {
+      fail(ErrorCode::kSnapshotDamaged, "the manifest {} is damaged: {} is not a whole number",
+           origin, value.dump());
+    }
+    return true;
+  };
+  const auto json = nlohmann::json::parse(text, refuse_floats);
   const int version = json.at("version");
   if (version != kVersion) {
     fail(ErrorCode::kUnsupported, "{} has format {}, and this Hutch reads format {}; upgrade Hutch",

@@ -85,6 +85,14 @@ TEST_CASE_METHOD(Fixture, "a manifest with any byte changed is refused") {
   }
 }
 
+TEST_CASE("a manifest with a right checksum is still refused for a number that is not whole") {
+  std::string line = format_manifest({.generation = 12345});
+  line.erase(line.find('\n'));
+  line.replace(line.find("12345"), 5, GENERATE("4e102", "-1e30", "0.5"));
+  const std::string contents = line + "\n" + hash_of(line) + "\n";
+  CHECK(mentions(error_of([&] { parse_manifest(contents, "m"); }), "not a whole number"));
+}
+
 TEST_CASE_METHOD(Fixture, "an id cannot lead out of the store") {
   const std::string id = GENERATE("..", "../layers", "", "a/b", "/");
   CHECK(error_of([&] { store.read_snapshot(id); }).code() == ErrorCode::kSnapshotNotFound);
