@@ -31,8 +31,8 @@ void Prefaulter::work(const std::stop_token& stop) {
   }
   // KVM prefaults as for a read, and maps a page as writable if it is so for the host already.
   for (const TouchedRun& run : runs_) {
-    if (stop.stop_requested()) {
-      return;
+    if (run.written || stop.stop_requested()) {
+      continue;
     }
     if (spare_) {
       spare_->prefault(run.start, run.size);

@@ -48,9 +48,8 @@ const WorkingSet& WorkingSetRecorder::record(const Pagemap& pagemap, const Guest
 }
 
 void WorkingSetRecorder::add(GuestAddress page, bool written) {
-  const bool newly_seen = seen_.insert(page).second;
-  const bool newly_written = written && written_.insert(page).second;
-  if ((!newly_seen && !newly_written) || runs_.size() == kMaxRuns) {
+  const bool is_new = (written ? written_ : seen_).insert(page).second;
+  if (!is_new || runs_.size() == kMaxRuns) {
     return;
   }
   const bool extends_last = !runs_.empty() && runs_.back().written == written &&

@@ -19,7 +19,8 @@ struct TouchedRun {
   static void fields(auto& self, auto& codec) { codec(self.start, self.size, self.written); }
 };
 
-// Those that were needed first come first.
+// Those that were needed first come first. A written page is in a run of each kind, which keeps the
+// others long, and so few.
 using WorkingSet = std::vector<TouchedRun>;
 
 inline constexpr uint64_t kMaxWorkingSetFileSize = 1 << 20;

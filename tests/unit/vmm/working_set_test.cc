@@ -36,16 +36,21 @@ TEST_CASE("a working set has its pages in the order of the stages that needed th
 
   const Fd file = make_memory_file(encode_working_set(recorder.record(pagemap, restored.memory)));
   const WorkingSet runs = read_working_set(file.get());
-  REQUIRE(runs.size() == 3);
-  CHECK(encode(runs[0]) == encode(TouchedRun{kStart + 5 * kPageSize, 2 * kPageSize, true}));
-  CHECK(encode(runs[1]) == encode(TouchedRun{kStart, kPageSize, true}));
-  CHECK(runs[2].start == kStart + 4 * kMiB);
-  CHECK_FALSE(runs[2].written);
+  REQUIRE(runs.size() == 5);
+  const WorkingSet first_four{{kStart + 5 * kPageSize, 2 * kPageSize, true},
+                              {kStart + 5 * kPageSize, 2 * kPageSize, false},
+                              {kStart, kPageSize, true},
+                              {kStart, kPageSize, false}};
+  CHECK(encode(WorkingSet(runs.begin(), runs.end() - 1)) == encode(first_four));
+  CHECK(runs.back().start == kStart + 4 * kMiB);
+  CHECK_FALSE(runs.back().written);
 }
 
 TEST_CASE("without KVM's help a working set is still mapped, and changes no byte") {
   const RestoredRam restored;
-  const WorkingSet wanted{{kStart, 3 * kPageSize, true}, {kStart + 2 * kMiB, 2 * kMiB, false}};
+  const WorkingSet wanted{{kStart, 3 * kPageSize, true},
+                          {kStart, 3 * kPageSize, false},
+                          {kStart + 2 * kMiB, 2 * kMiB, false}};
   WorkingSet with_a_bad_run = wanted;
   with_a_bad_run.insert(with_a_bad_run.begin(), {kStart + kMiB, kSize, true});
   Prefaulter prefaulter(restored.memory, with_a_bad_run);
