@@ -19,6 +19,10 @@ namespace {
 
 using http::Json;
 
+constexpr suseconds_t kSecond = 1'000'000;
+constexpr suseconds_t kFirstPatience = kSecond / 10;
+constexpr suseconds_t kLastPatience = 30 * kSecond;
+
 // A vsock address is the whole host's. If this one is taken, QEMU ends before it is dialled.
 uint32_t random_address() {
   uint32_t bits = 0;
@@ -90,17 +94,22 @@ class Qemu : public PeerMachine {
     }
   }
 
+  // A restored guest drops a request that comes before it has learned its new address, and a busy
+  // one is slow to answer. So each attempt waits twice as long as the last.
   Fd connect() override {
-    Fd stream(check(::socket(AF_VSOCK, SOCK_STREAM | SOCK_CLOEXEC, 0), "make a vsock socket"));
-    // A busy guest can take longer than the usual two seconds.
-    const timeval patience{.tv_sec = 60};
-    ::setsockopt(stream.get(), AF_VSOCK, SO_VM_SOCKETS_CONNECT_TIMEOUT, &patience, sizeof patience);
     const sockaddr_vm agent{.svm_family = AF_VSOCK, .svm_port = kAgentPort, .svm_cid = address_};
-    if (::connect(stream.get(), reinterpret_cast<const sockaddr*>(&agent), sizeof agent) < 0) {
-      fail(ErrorCode::kDisconnected, "the guest under QEMU refused the stream: {}",
-           std::generic_category().message(errno));
+    for (suseconds_t patience = kFirstPatience;; patience *= 2) {
+      Fd stream(check(::socket(AF_VSOCK, SOCK_STREAM | SOCK_CLOEXEC, 0), "make a vsock socket"));
+      const timeval limit{.tv_sec = patience / kSecond, .tv_usec = patience % kSecond};
+      ::setsockopt(stream.get(), AF_VSOCK, SO_VM_SOCKETS_CONNECT_TIMEOUT, &limit, sizeof limit);
+      if (::connect(stream.get(), reinterpret_cast<const sockaddr*>(&agent), sizeof agent) == 0) {
+        return stream;
+      }
+      if (errno != ETIMEDOUT || patience > kLastPatience) {
+        fail(ErrorCode::kDisconnected, "the guest under QEMU refused the stream: {}",
+             std::generic_category().message(errno));
+      }
     }
-    return stream;
   }
 
   void save(const Path& folder) override {
