@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from harness import eventually
 
+SPARE_LINKS = 8
+
 
 def test_two_sandboxes_see_nothing_of_each_other(service):
     first, second = service.create(env={"MARK": "first"}), service.create()
@@ -32,6 +34,10 @@ def traces(service):
     return dict(zip(("threads", "descriptors", "processes", "files"), counts, strict=True))
 
 
+def tap_count(service):
+    return service.host.run(f"ls -l /proc/{service.pid}/fd").stdout.count("/dev/net/tun")
+
+
 @pytest.mark.parametrize("count", [12, pytest.param(200, marks=pytest.mark.full)])
 def test_creates_and_stops_leave_nothing_behind(service, count):
     def cycle(number):
@@ -44,8 +50,10 @@ def test_creates_and_stops_leave_nothing_behind(service, count):
         with ThreadPoolExecutor(2) as pool:
             list(pool.map(cycle, range(count)))
 
-    # This makes what is meant to last: the template, and the client's two connections.
+    # This makes what is meant to last: the template, the client's two connections, and the pool
+    # of links, which fills up again only after a lull.
     churn(4)
+    eventually(lambda: tap_count(service) == SPARE_LINKS)
     before = traces(service)
     churn(count)
 
