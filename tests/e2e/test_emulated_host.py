@@ -196,3 +196,8 @@ def test_by_default_it_can_connect_out():
     alone = ["unshare", "--map-root-user", "--net"]
     argv = [*alone, sys.executable, "-c", FETCH_THROUGH_THE_EMULATOR, EMULATOR]
     assert subprocess.check_output(argv, stdin=subprocess.DEVNULL) == b"from the real machine"
+
+
+def test_no_program_runs_on_cpu_0(emulated):
+    allowed = emulated.run("grep", "Cpus_allowed_list", "/proc/self/status").stdout.split()[1]
+    assert allowed.split("-")[0] == "1"
