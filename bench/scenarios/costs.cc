@@ -8,7 +8,8 @@ namespace {
 
 using Guests = std::vector<std::unique_ptr<Guest>>;
 
-constexpr auto kIdleTime = std::chrono::seconds(10);
+// An idle guest wakes about once a minute, to reseed its random numbers.
+constexpr auto kIdleTime = std::chrono::minutes(1);
 
 void time_creates(Trial& trial, const Metric& metric) {
   for (uint32_t round = 0; round < trial.sizes().rounds; ++round) {

@@ -3,6 +3,10 @@
 
 readonly SOURCE_PACKAGE=linux-source-6.12
 
+# The one change to the source. virtio-net's watchdog can only log, no option turns it off, and it
+# wakes an idle guest every 5 seconds.
+readonly NO_WATCHDOG='/\.ndo_tx_timeout/d'
+
 wanted_options() {
   grep --no-filename --extended-regexp '^(CONFIG_|# CONFIG_\w+ is not set)' \
     "$ROOT"/kernel-config/*.config
@@ -11,6 +15,7 @@ wanted_options() {
 inputs() {
   wanted_options
   package_version "$SOURCE_PACKAGE"
+  echo "$NO_WATCHDOG"
 }
 
 unpack_source() {
@@ -39,6 +44,7 @@ produce() {
   export KBUILD_BUILD_USER=hutch KBUILD_BUILD_HOST=hutch KBUILD_BUILD_TIMESTAMP=@0
   export KBUILD_BUILD_VERSION=1
   stage source "$(package_version "$SOURCE_PACKAGE")" unpack_source
+  sed --in-place "$NO_WATCHDOG" source/drivers/net/virtio_net.c
   wanted_options >wanted.config
   make -C source O="$PWD/objects" KCONFIG_ALLCONFIG="$PWD/wanted.config" allnoconfig
   check_options
