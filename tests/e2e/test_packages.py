@@ -20,7 +20,7 @@ class Debian:
 
     def __init__(self, folder, release, packages):
         self.folder = folder
-        include = "--include=" + ",".join(["ca-certificates", *map(str, packages)])
+        include = "--include=" + ",".join(["ca-certificates", "mount", *map(str, packages)])
         bootstrap = ["mmdebstrap", "--mode=root", "--variant=apt", "--hook-dir"]
         bootstrap += ["/usr/share/mmdebstrap/hooks/file-mirror-automount", include, release, folder]
         subprocess.run([*AS_ROOT, "unshare", "--mount", *bootstrap], check=True)
@@ -107,9 +107,13 @@ def test_the_source_builds_on_debian_13_and_passes_its_unit_tests(scratch):
     build = next(section for section in sections if section.startswith("[build]"))
     packages = [line.split("|")[-1] for line in build.splitlines()[1:]]
     debian = Debian(scratch / "trixie", "trixie", [*packages, "iproute2"])
+    ask = ["bash", "-c", 'source tools/common.sh; printf %s "$CACHE"']
+    objects = Path(subprocess.check_output(ask, cwd=ROOT, text=True)) / "ccache-debian-13"
+    objects.mkdir(exist_ok=True)
     debian.run(
+        f"export CCACHE_DIR={objects}\n"
         f"meson setup -Doptimization=0 /build {ROOT} >&2\n"
-        "ninja -C /build -j $(nproc) >&2\n"
+        "ninja -C /build -k 0 -j $(nproc) >&2\n"
         "meson test -C /build --print-errorlogs --timeout-multiplier 20 >&2",
-        [ROOT],
+        [ROOT, objects],
     )
