@@ -1,5 +1,6 @@
 #include "sandbox/fleet/housekeeper.h"
 
+#include <algorithm>
 #include <array>
 #include <condition_variable>
 
@@ -16,14 +17,18 @@ constexpr auto kRoundInterval = 1s;
 constexpr auto kRestAfterFailure = 15s;
 // A longer gap between rounds means that the service was down, or its machine asleep.
 constexpr auto kAbsence = 10s;
-// A collection reads every manifest, and is skipped while a snapshot is being written.
-constexpr auto kShortestCollectionInterval = 3s;
-constexpr auto kLongestCollectionInterval = 60s;
+// A collection is skipped while a snapshot is being written, so one is tried even with no garbage.
+constexpr std::chrono::milliseconds kLongestCollectionInterval = 60s;
 constexpr auto kVolumeMeteringInterval = 60s;
 
 // In the order of Chore.
 constexpr std::array kChoreNames{"end_lease",     "expire", "enforce_cap",
                                  "pause_if_idle", "meter",  "compact"};
+
+// A collection reads every manifest while creates wait, so the more there are, the rarer it is.
+std::chrono::milliseconds shortest_collection_interval(size_t sandboxes) {
+  return std::min(3s + static_cast<int64_t>(sandboxes) * 50ms, kLongestCollectionInterval);
+}
 
 void perform(Member& member, Chore chore) {
   try {
@@ -66,7 +71,8 @@ void Housekeeper::run(const std::stop_token& stop) {
 void Housekeeper::make_round() {
   const Time now = std::chrono::system_clock::now();
   const bool was_absent = now - std::exchange(last_round_, now) > kAbsence;
-  for (const std::shared_ptr<Member>& member : parts_.roster.all()) {
+  const std::vector<std::shared_ptr<Member>> members = parts_.roster.all();
+  for (const std::shared_ptr<Member>& member : members) {
     if (was_absent) {
       member->grant_lease_grace(now);
     }
@@ -74,7 +80,7 @@ void Housekeeper::make_round() {
       assign(member, chore);
     }
   }
-  assign_upkeep();
+  assign_upkeep(members.size());
   crew_.start();
 }
 
@@ -93,7 +99,7 @@ void Housekeeper::assign(const std::shared_ptr<Member>& member, Chore chore) {
   });
 }
 
-void Housekeeper::assign_upkeep() {
+void Housekeeper::assign_upkeep(size_t sandboxes) {
   crew_.assign("tend_spares", [this] { parts_.spares.tend(); });
   crew_.assign("sync_database", [this] {
     parts_.database.sync();
@@ -102,7 +108,7 @@ void Housekeeper::assign_upkeep() {
 
   const auto now = std::chrono::steady_clock::now();
   if (now - last_collection_ >=
-      (parts_.has_garbage ? kShortestCollectionInterval : kLongestCollectionInterval)) {
+      (parts_.has_garbage ? shortest_collection_interval(sandboxes) : kLongestCollectionInterval)) {
     last_collection_ = now;
     crew_.assign("collect_garbage", [this] {
       parts_.has_garbage = false;

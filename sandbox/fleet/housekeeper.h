@@ -23,7 +23,7 @@ class Housekeeper {
   void run(const std::stop_token& stop);
   void make_round();
   void assign(const std::shared_ptr<Member>& member, Chore chore);
-  void assign_upkeep();
+  void assign_upkeep(size_t sandboxes);
 
   FleetParts& parts_;
   Time last_round_;
