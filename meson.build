@@ -9,7 +9,6 @@ project(
     'buildtype=plain',
     'optimization=2',
     'warning_level=2',
-    'werror=true',
     'b_pie=true',
   ],
 )
@@ -29,7 +28,8 @@ add_project_link_arguments('-Wl,-z,relro,-z,now,--gc-sections', language: 'cpp')
 
 sanitized = get_option('b_sanitize') != 'none'
 if not sanitized and get_option('optimization') != '0'
-  add_project_arguments('-D_FORTIFY_SOURCE=2', language: 'cpp')
+  # Ubuntu's GCC has defined it already.
+  add_project_arguments('-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2', language: 'cpp')
 endif
 
 # The monitor starts faster without a dynamic loader, and the agent runs before there is one.
@@ -58,7 +58,7 @@ executable('hutch-agent', 'guest-agent/main.cc', dependencies: agent_dep, link_a
 executable('hutch-vmm', vmm_main, dependencies: vmm_dep, link_args: static_link_args)
 executable('hutch-emulator', 'host/emulated/main.cc', dependencies: emulated_dep)
 executable('hutch-image', image_tool_sources, dependencies: image_tool_deps)
-network_helper = executable('hutch-net', network_helper_sources, dependencies: network_helper_deps)
+network_helper = executable('hutch-net', network_helper_sources, dependencies: network_base_dep)
 
 shared_library(
   'hutch',

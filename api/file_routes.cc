@@ -1,9 +1,9 @@
-#include <fmt/core.h>
 
 #include "api/call.h"
-#include "api/format.h"
 #include "api/routes.h"
+#include "base/format.h"
 #include "base/text.h"
+#include "base/timestamp.h"
 #include "sandbox/guest/files.h"
 
 // Paths travel in the query, because there they can hold any byte.

@@ -1,10 +1,7 @@
 #include "api/format.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <bit>
-#include <ctime>
 
 namespace hutch::api {
 
@@ -18,21 +15,6 @@ size_t leading_ones(char byte) {
 }
 
 }  // namespace
-
-std::string format_time(int64_t milliseconds_since_1970) {
-  // A guest may give any number, and RFC 3339 ends with the year 9999.
-  const int64_t milliseconds = std::clamp<int64_t>(milliseconds_since_1970, 0, 253'402'300'799'999);
-  const std::time_t seconds = milliseconds / 1000;
-  std::tm time{};
-  gmtime_r(&seconds, &time);
-  return fmt::format("{}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z", 1900 + time.tm_year,
-                     1 + time.tm_mon, time.tm_mday, time.tm_hour, time.tm_min, time.tm_sec,
-                     milliseconds % 1000);
-}
-
-std::string format_time(std::chrono::system_clock::time_point time) {
-  return format_time(time.time_since_epoch() / std::chrono::milliseconds(1));
-}
 
 std::string_view without_split_start(std::string_view text) {
   size_t count = 0;

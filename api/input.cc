@@ -1,7 +1,5 @@
 #include "api/input.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 
@@ -50,7 +48,7 @@ void Input::refuse_unknown(const FieldNames& known) const {
   for (const auto& [name, value] : object_->members()) {
     if (std::ranges::find(known, name) == known.end()) {
       refuse(name, fmt::format("is not a known {}; expected {}", is_query_ ? "parameter" : "field",
-                               known.empty() ? "none" : fmt::to_string(fmt::join(known, ", "))));
+                               known.empty() ? "none" : join(known, ", ")));
     }
     if (std::ranges::find(seen, name) != seen.end()) {
       refuse(name, "is given twice");
@@ -133,7 +131,7 @@ std::optional<std::string_view> Input::choice(std::string_view name,
       return choice;
     }
   }
-  refuse(name, fmt::format("must be one of {}", fmt::join(choices, ", ")));
+  refuse(name, fmt::format("must be one of {}", join(choices, ", ")));
 }
 
 std::optional<bool> Input::flag(std::string_view name) const {

@@ -1,6 +1,6 @@
 #include "api/call.h"
-#include "api/format.h"
 #include "api/routes.h"
+#include "base/timestamp.h"
 #include "sandbox/fleet/keys.h"
 
 namespace hutch::api {

@@ -1,11 +1,10 @@
 #include "api/mcp.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "api/input.h"
 #include "api/tools.h"
+#include "base/format.h"
 #include "base/text.h"
 #include "base/ticker.h"
 

@@ -1,6 +1,5 @@
 #include "api/mcp_stdio.h"
 
-#include <fmt/core.h>
 #include <poll.h>
 
 #include <future>
@@ -10,6 +9,7 @@
 #include "api/input.h"
 #include "api/mcp.h"
 #include "base/error.h"
+#include "base/format.h"
 #include "base/futures.h"
 #include "base/io.h"
 #include "base/text.h"

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "api/format.h"
 #include "base/text.h"
+#include "base/timestamp.h"
 
 namespace hutch::api {
 

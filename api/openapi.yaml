@@ -42,13 +42,24 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [version, host, singleSandbox, owner, spares, images]
+                required: [version, host, singleSandbox, owner, spares, preparing, images]
                 properties:
                   version: {type: string}
                   host: {enum: [hardware, emulated]}
                   singleSandbox: {type: boolean, description: True under `hutch vm`.}
                   owner: {type: string, description: Whom the caller counts as.}
                   spares: {type: integer, description: Sandboxes that are started ahead.}
+                  preparing:
+                    type: array
+                    description: The templates that are being made. The first create of a shape waits for one.
+                    items:
+                      type: object
+                      required: [image, cpus, memory, step]
+                      properties:
+                        image: {type: string}
+                        cpus: {type: integer}
+                        memory: {type: integer, description: In bytes.}
+                        step: {type: string, description: "What is being done, in words for a person."}
                   images: {type: array, items: {type: string}}
         default: {$ref: "#/components/responses/Problem"}
 

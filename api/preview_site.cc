@@ -1,7 +1,6 @@
 #include "api/preview_site.h"
 
-#include <fmt/format.h>
-
+#include "base/format.h"
 #include "base/text.h"
 
 namespace hutch::api {

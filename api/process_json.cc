@@ -1,12 +1,12 @@
 #include "api/process_json.h"
 
-#include <fmt/core.h>
-
 #include <csignal>
 #include <cstring>
 
 #include "api/format.h"
+#include "base/format.h"
 #include "base/text.h"
+#include "base/timestamp.h"
 
 namespace hutch::api {
 

@@ -1,8 +1,8 @@
 #include "api/sandbox_json.h"
 
-#include "api/format.h"
 #include "api/network_json.h"
 #include "api/process_json.h"
+#include "base/timestamp.h"
 #include "sandbox/fleet/checks.h"
 #include "sandbox/fleet/spares.h"
 

@@ -1,7 +1,7 @@
 #include "api/call.h"
-#include "api/format.h"
 #include "api/routes.h"
 #include "base/fail.h"
+#include "base/timestamp.h"
 #include "network/secrets/secret_store.h"
 
 // Each owner has its own secrets. Not even the administrator lists another's.

@@ -1,7 +1,5 @@
 #include "api/service.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "api/call.h"
@@ -35,7 +33,7 @@ void refuse_unrouted(http::Exchange& exchange, const RouteMatch& match) {
   if (match.methods.empty()) {
     fail(ErrorCode::kNotFound, "there is no route {}; GET /v1/openapi.yaml lists them", path);
   }
-  const std::string methods = fmt::to_string(fmt::join(match.methods, ", "));
+  const std::string methods = join(match.methods, ", ");
   http::Reply reply = problem_reply(
       Error(ErrorCode::kUnsupported, fmt::format("{} takes only {}", path, methods)), 405);
   reply.head.headers.add("Allow", methods);

@@ -1,6 +1,7 @@
 #include "api/call.h"
 #include "api/openapi.h"
 #include "api/routes.h"
+#include "sandbox/lifecycle/templates.h"
 
 namespace hutch::api {
 
@@ -10,6 +11,15 @@ void health(Call& call) {
   call.reply(Json::Object{{"status", "ok"}});
 }
 
+Json::Array templates_being_made(const Home& home) {
+  Json::Array list;
+  for (const auto& [shape, step] : home.templates().progress().entries()) {
+    list.push_back(Json::Object{
+        {"image", shape.image}, {"cpus", shape.cpus}, {"memory", shape.memory}, {"step", step}});
+  }
+  return list;
+}
+
 void info(Call& call) {
   const ServiceOptions& options = call.service().options();
   call.reply(Json::Object{{"version", HUTCH_VERSION},
@@ -17,6 +27,7 @@ void info(Call& call) {
                           {"singleSandbox", options.single_sandbox},
                           {"owner", call.owner().name},
                           {"spares", call.fleet().spare_count()},
+                          {"preparing", templates_being_made(call.fleet().home())},
                           {"images", call.fleet().home().options().assets.image_names()}});
 }
 

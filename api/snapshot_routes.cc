@@ -1,7 +1,7 @@
 #include "api/call.h"
-#include "api/format.h"
 #include "api/routes.h"
 #include "api/sandbox_json.h"
+#include "base/timestamp.h"
 #include "sandbox/fleet/snapshots.h"
 
 namespace hutch::api {

@@ -1,8 +1,8 @@
-#include <fmt/format.h>
 
 #include <algorithm>
 
 #include "api/tools.h"
+#include "base/format.h"
 #include "base/text.h"
 
 namespace hutch::api {
@@ -109,7 +109,7 @@ bool is_tool(std::string_view name) {
 
 std::string no_such_tool(std::string_view name) {
   return fmt::format("there is no tool named {}; the tools are {}", quote(name.substr(0, 100)),
-                     fmt::join(tool_names(), ", "));
+                     join(tool_names(), ", "));
 }
 
 }  // namespace hutch::api

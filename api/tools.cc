@@ -1,10 +1,9 @@
 #include "api/tools.h"
 
-#include <fmt/core.h>
-
 #include "api/format.h"
 #include "api/process_json.h"
 #include "base/error.h"
+#include "base/format.h"
 #include "base/text.h"
 #include "sandbox/guest/files.h"
 #include "sandbox/sandbox.h"

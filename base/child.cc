@@ -14,6 +14,19 @@
 namespace hutch {
 namespace {
 
+std::vector<std::string> environment_with(const std::vector<std::string>& settings) {
+  std::vector<std::string> entries = settings;
+  for (char** next = environ; *next != nullptr; ++next) {
+    const std::string_view entry = *next;
+    const auto replaces = [name = entry.substr(0, entry.find('=') + 1)](
+                              const std::string& setting) { return setting.starts_with(name); };
+    if (std::ranges::none_of(settings, replaces)) {
+      entries.emplace_back(entry);
+    }
+  }
+  return entries;
+}
+
 // What posix_spawn() does between the fork and the exec.
 class SpawnPlan {
  public:
@@ -50,16 +63,13 @@ class SpawnPlan {
     ::posix_spawn_file_actions_destroy(&actions_);
   }
 
-  pid_t spawn(std::vector<std::string> arguments) const {
-    std::vector<char*> argv;
-    argv.reserve(arguments.size() + 1);
-    for (std::string& argument : arguments) {
-      argv.push_back(argument.data());
-    }
-    argv.push_back(nullptr);
+  pid_t spawn(const std::vector<std::string>& arguments,
+              const std::vector<std::string>& settings) const {
+    const std::vector<std::string> environment = environment_with(settings);
     pid_t pid = 0;
-    const int error = ::posix_spawnp(&pid, arguments.at(0).c_str(), &actions_, &attributes_,
-                                     argv.data(), environ);
+    const int error =
+        ::posix_spawnp(&pid, arguments.at(0).c_str(), &actions_, &attributes_,
+                       to_pointers(arguments).data(), to_pointers(environment).data());
     if (error != 0) {
       fail_errno(error, "run " + arguments.front());
     }
@@ -74,8 +84,17 @@ class SpawnPlan {
 
 }  // namespace
 
+std::vector<char*> to_pointers(const std::vector<std::string>& words) {
+  std::vector<char*> pointers;
+  for (const std::string& word : words) {
+    pointers.push_back(const_cast<char*>(word.c_str()));
+  }
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
 Child::Child(const Launch& launch)
-    : pid_(SpawnPlan(launch).spawn(launch.arguments)),
+    : pid_(SpawnPlan(launch).spawn(launch.arguments, launch.environment)),
       pidfd_(static_cast<int>(check(::syscall(SYS_pidfd_open, pid_, 0), "watch a process"))) {}
 
 Child::~Child() {

@@ -18,6 +18,8 @@ struct Launch {
   std::vector<int> fds;
   // Empty for the caller's.
   Path directory;
+  // KEY=VALUE entries in place of the caller's of those names.
+  std::vector<std::string> environment;
 };
 
 // A process in a session of its own, so that a terminal's Ctrl-C does not reach it. If it is still
@@ -48,6 +50,9 @@ class Child {
   std::optional<int> status_;
   bool detached_ = false;
 };
+
+// As execve(2) takes them. They last as long as `words`.
+std::vector<char*> to_pointers(const std::vector<std::string>& words);
 
 // Runs a tool to its end. Throws with its output if it fails.
 void run_tool(const std::vector<std::string>& arguments, const std::vector<int>& extra_fds = {});

@@ -42,6 +42,10 @@ ErrorCode error_code_of_errno(int error_number) {
   }
 }
 
+void fail_on_host(std::string_view cause, std::string_view remedy) {
+  fail(ErrorCode::kUnsupported, "{}. {}", cause, remedy);
+}
+
 void fail_errno(int error_number, std::string_view action) {
   fail(error_code_of_errno(error_number), "cannot {}: {}", action,
        std::generic_category().message(error_number));

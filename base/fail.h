@@ -1,13 +1,12 @@
 #pragma once
 
-#include <fmt/core.h>
-
 #include <cerrno>
 #include <concepts>
 #include <string_view>
 #include <utility>
 
 #include "base/error.h"
+#include "base/format.h"
 
 namespace hutch {
 
@@ -18,6 +17,10 @@ template <typename... Args>
 [[noreturn]] void fail(ErrorCode code, fmt::format_string<Args...> message, Args&&... args) {
   throw Error(code, fmt::format(message, std::forward<Args>(args)...));
 }
+
+// For a host that lacks something. Throws kUnsupported with "CAUSE. REMEDY", which `hutch doctor`
+// takes apart again, so the cause is one sentence.
+[[noreturn]] void fail_on_host(std::string_view cause, std::string_view remedy);
 
 // Throws "cannot ACTION: REASON".
 [[noreturn]] void fail_errno(int error_number, std::string_view action);

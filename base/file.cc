@@ -1,7 +1,9 @@
 #include "base/file.h"
 
+#include <linux/magic.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 
 #include <array>
 
@@ -89,6 +91,12 @@ void make_private_directories(const Path& path) {
       check(-1, "make the folder {}", path.native());
     }
   }
+}
+
+bool is_in_memory(const Path& path) {
+  struct statfs status{};
+  check(::statfs(path.c_str(), &status), "find the file system of {}", path.native());
+  return status.f_type == TMPFS_MAGIC || status.f_type == RAMFS_MAGIC;
 }
 
 Path executable_directory() {

@@ -39,6 +39,9 @@ void sync_directory(const Path& path);
 // Makes the folder and any missing parents, for this user alone.
 void make_private_directories(const Path& path);
 
+// Whether the file or folder is on a file system whose only storage is RAM and swap.
+bool is_in_memory(const Path& path);
+
 // The folder that holds the running executable.
 Path executable_directory();
 

@@ -1,17 +1,14 @@
-// fmt's definitions, compiled once, so that the static executables need no libfmt.
+// Debian has no static libfmt, and the monitor and the agent are static. fmt::format() passes
+// numbers and strings to fmt::vformat(), so that one function is compiled here, once, from fmt's
+// header-only form. The rest of fmt, such as print(), join() and chrono.h, would not link.
 
-#include <fmt/format-inl.h>
+#define FMT_HEADER_ONLY
+#include <fmt/format.h>
 
-namespace fmt::detail {
+namespace hutch {
+namespace {
 
-template auto dragonbox::to_decimal(float) noexcept -> dragonbox::decimal_fp<float>;
-template auto dragonbox::to_decimal(double) noexcept -> dragonbox::decimal_fp<double>;
-template locale_ref::locale_ref(const std::locale&);
-template auto locale_ref::get<std::locale>() const -> std::locale;
-template auto thousands_sep_impl(locale_ref) -> thousands_sep_result<char>;
-template auto decimal_point_impl(locale_ref) -> char;
-#if FMT_VERSION >= 100000
-template void vformat_to(buffer<char>&, string_view, vformat_args<>::type, locale_ref);
-#endif
+[[gnu::used]] std::string (*const kKeepVformat)(fmt::string_view, fmt::format_args) = fmt::vformat;
 
-}  // namespace fmt::detail
+}  // namespace
+}  // namespace hutch

@@ -1,12 +1,12 @@
 #include "base/log.h"
 
-#include <fmt/chrono.h>
-
 #include <array>
 #include <chrono>
 #include <cstdio>
 
+#include "base/format.h"
 #include "base/text.h"
+#include "base/timestamp.h"
 
 namespace hutch {
 
@@ -20,10 +20,9 @@ void Log::operator()(LogLevel level, std::string_view event,
     return;
   }
   constexpr std::array kLevelNames{"info", "warning", "error"};
-  const auto now = std::chrono::system_clock::now();
-  const auto milliseconds = now.time_since_epoch() / std::chrono::milliseconds(1) % 1000;
-  std::string line = fmt::format("time={:%FT%T}.{:03}Z level={} event={}", fmt::gmtime(now),
-                                 milliseconds, kLevelNames.at(static_cast<size_t>(level)), event);
+  std::string line =
+      fmt::format("time={} level={} event={}", format_time(std::chrono::system_clock::now()),
+                  kLevelNames.at(static_cast<size_t>(level)), event);
   for (const LogField& field : fields) {
     line += fmt::format(" {}={}", field.key, quote(field.value));
   }

@@ -1,4 +1,4 @@
-# Debian has no static libfmt, so format.cc compiles fmt's own definitions into this library.
+# Its headers alone: see format.cc.
 fmt_dep = dependency('fmt').partial_dependency(includes: true)
 
 base_lib = static_library(
@@ -20,10 +20,12 @@ base_lib = static_library(
   'log.cc',
   'mapping.cc',
   'pagemap.cc',
+  'privileges.cc',
   'random.cc',
   'scratch_disk.cc',
   'size.cc',
   'text.cc',
+  'timestamp.cc',
   'unix_socket.cc',
   include_directories: root_include,
   dependencies: fmt_dep,

@@ -1,11 +1,11 @@
 #include "base/random.h"
 
-#include <fmt/format.h>
 #include <sys/random.h>
 
 #include <vector>
 
 #include "base/fail.h"
+#include "base/text.h"
 
 namespace hutch {
 
@@ -17,9 +17,9 @@ void fill_random(MutableBytes buffer) {
 }
 
 std::string random_id(size_t byte_count) {
-  std::vector<unsigned char> bytes(byte_count);
-  fill_random(std::as_writable_bytes(std::span(bytes)));
-  return fmt::format("{:02x}", fmt::join(bytes, ""));
+  std::vector<std::byte> bytes(byte_count);
+  fill_random(bytes);
+  return to_hex(bytes);
 }
 
 }  // namespace hutch

@@ -5,7 +5,10 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
+
+#include "base/bytes.h"
 
 namespace hutch {
 
@@ -17,6 +20,19 @@ std::string to_lower(std::string_view text);
 
 // The parts between separators, trimmed, without the empty ones.
 std::vector<std::string_view> split(std::string_view text, char separator);
+
+// The parts with the separator between them.
+std::string join(const auto& parts, std::string_view separator) {
+  std::string text;
+  std::string_view before;
+  for (const std::string_view part : parts) {
+    text.append(std::exchange(before, separator)).append(part);
+  }
+  return text;
+}
+
+// Two lower-case digits for each byte.
+std::string to_hex(Bytes bytes);
 
 // In double quotes, with control characters and invalid UTF-8 escaped: safe for a terminal or a
 // log.

@@ -1,7 +1,5 @@
 #include "bench/run.h"
 
-#include <fmt/format.h>
-
 #include <deque>
 #include <future>
 #include <set>
@@ -95,7 +93,7 @@ std::vector<Scenario> choose_scenarios(const std::vector<std::string>& names) {
   }
   if (!wanted.empty()) {
     fail(ErrorCode::kInvalidArgument, "there is no scenario {}. Choose from: {}, all",
-         quote(*wanted.begin()), fmt::join(known, ", "));
+         quote(*wanted.begin()), join(known, ", "));
   }
   return chosen;
 }

@@ -1,6 +1,6 @@
-#include <fmt/core.h>
 #include <poll.h>
 
+#include "base/format.h"
 #include "base/io.h"
 #include "bench/peers/peer_subject.h"
 #include "bench/report/report.h"
@@ -11,8 +11,8 @@
 #include "cli/sandbox_options.h"
 #include "cli/signals.h"
 #include "host/emulated/emulated_host.h"
-#include "host/virtualization.h"
 #include "sandbox/home.h"
+#include "sandbox/prerequisites.h"
 
 namespace hutch::cli {
 
@@ -68,7 +68,7 @@ class StatusLine {
 // The local service's, if this process can look into its monitors.
 std::optional<Path> home_in_view() {
   const bool is_local = !client::ServiceAddress::from_environment();
-  if (is_local && host::has_hardware_virtualization() && ::geteuid() == 0) {
+  if (is_local && has_hardware_virtualization() && ::geteuid() == 0) {
     return default_home_path();
   }
   return std::nullopt;

@@ -1,8 +1,7 @@
+#include "sandbox/cluster/cpu_class.h"
 #include "cli/cluster_flags.h"
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "host/virtualization.h"
-#include "sandbox/lifecycle/templates.h"
 
 namespace hutch::cli {
 
@@ -12,8 +11,7 @@ int cpu_class(CommandLine& line) {
   line.parse();
 
   const uint8_t level = file ? read_cluster_file(*file).cpu_level : 0;
-  host::require_kvm();
-  print(host_cpu_class(level) + "\n");
+  print(cluster::host_cpu_class(level) + "\n");
   return 0;
 }
 

@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 #include "cli/connect.h"
 #include "cli/output.h"
+#include "cli/progress.h"
 #include "cli/sandbox_options.h"
 
 namespace hutch::cli {
@@ -21,7 +22,8 @@ int create(CommandLine& line) {
   options.set("name", name);
   options.set("getOrCreate", reuse);
 
-  print_created(connect().request("POST", {{"v1", "sandboxes"}}, options), as_json);
+  client::Client service = connect();
+  print_created(create_with_progress(service, options), as_json);
   return 0;
 }
 

@@ -1,9 +1,9 @@
-#include <fmt/core.h>
 
 #include <charconv>
 #include <cmath>
 
 #include "base/error.h"
+#include "base/format.h"
 #include "base/size.h"
 #include "base/text.h"
 #include "cli/command_line.h"

@@ -1,63 +1,135 @@
+#include <algorithm>
+
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "client/client.h"
+#include "cli/sandbox_options.h"
+#include "cli/trial.h"
 #include "host/checks.h"
+#include "host/local_service.h"
+#include "host/report.h"
+#include "sandbox/home.h"
 
 namespace hutch::cli {
 
 namespace {
 
+using host::Check;
 using host::Verdict;
 
-std::string_view verdict_name(Verdict verdict) {
+std::string verdict_name(Verdict verdict) {
   if (verdict == Verdict::kOk) {
     return "ok";
   }
   return verdict == Verdict::kWarning ? "warning" : "failed";
 }
 
-host::Check check_service(const client::ServiceAddress& address) {
-  try {
+bool has_failed(const std::vector<Check>& checks) {
+  return std::ranges::count(checks, Verdict::kFailed, &Check::verdict) != 0;
+}
+
+// With a remote service, nothing about this machine matters.
+std::vector<Check> check_remote_service(const client::ServiceAddress& address, const Json& shape) {
+  std::vector<Check> checks{host::run_check("service", [&] {
     const Json info = client::Client(address).request("GET", {{"v1", "info"}});
-    return {"service", Verdict::kOk,
-            "hutch " + info["version"].text() + " (" + info["host"].text() + ") at " + address.url};
-  } catch (const Error& error) {
-    return {"service", Verdict::kFailed, error.what(), "Unset HUTCH_URL to use this machine."};
+    return "hutch " + info["version"].text() + " (" + info["host"].text() + ") at HUTCH_URL";
+  })};
+  if (!has_failed(checks)) {
+    checks.push_back(host::run_check("sandbox", [&] { return try_sandbox(address, shape); }));
   }
+  return checks;
+}
+
+std::vector<Check> check_local_service(const Path& home, const Json& shape) {
+  std::vector<Check> checks = host::check_this_machine(home, shape["unplugged"].is_null());
+  // A service that runs already may have rights or flags that this process lacks.
+  if (has_failed(checks) && !host::find_local_service(home)) {
+    return checks;
+  }
+  const Check trial = host::run_check("sandbox", [&] {
+    const host::BorrowedService service(home, warn);
+    return try_sandbox(client::ServiceAddress::of_socket(service.socket()), shape);
+  });
+  for (Check& check : checks) {
+    if (check.verdict == Verdict::kFailed && trial.verdict == Verdict::kOk) {
+      check.verdict = Verdict::kWarning;
+    }
+  }
+  if (std::ranges::count(checks, trial.finding, &Check::finding) == 0) {
+    checks.push_back(trial);
+  }
+  return checks;
+}
+
+// A URL may hold a password or name a private host, and a failure to reach it may quote any part.
+void hide_url(std::vector<Check>& checks) {
+  for (Check& check : checks) {
+    if (check.verdict == Verdict::kFailed) {
+      check.finding = "at HUTCH_URL; `hutch doctor` says why";
+      check.remedy.clear();
+    }
+  }
+}
+
+Json to_json(const std::vector<Check>& checks) {
+  Json::Array list;
+  for (const Check& check : checks) {
+    list.push_back(Json::Object{{"name", check.name},
+                                {"verdict", verdict_name(check.verdict)},
+                                {"finding", check.finding},
+                                {"remedy", check.remedy}});
+  }
+  return list;
+}
+
+void print_checks(const std::vector<Check>& checks) {
+  std::vector<Row> rows;
+  for (const Check& check : checks) {
+    rows.push_back({verdict_name(check.verdict), check.name, check.finding});
+    if (!check.remedy.empty()) {
+      rows.push_back({"", "", check.remedy});
+    }
+  }
+  print_table(rows);
+}
+
+void print_facts(const std::vector<host::Fact>& facts) {
+  std::vector<Row> rows;
+  for (const auto& [name, value] : facts) {
+    rows.push_back({name, value});
+  }
+  print_table(rows);
+  print("\n");
 }
 
 }  // namespace
 
 int doctor(CommandLine& line) {
+  Json shape = Json::Object();
   bool as_json = false;
+  bool as_report = false;
+  add_shape_options(line, shape);
   line.flag("--json", as_json, "Print JSON");
+  line.flag("--report", as_report, "Also print what a bug report needs, with no secret in it");
   line.parse();
+  if (as_json && as_report) {
+    line.refuse("give either --json or --report");
+  }
 
-  // With a remote service, nothing about this machine matters.
   const auto remote = client::ServiceAddress::from_environment();
-  const std::vector<host::Check> checks =
-      remote ? std::vector{check_service(*remote)} : host::check_this_machine();
-  Json::Array report;
-  std::vector<Row> rows;
-  bool failed = false;
-  for (const host::Check& check : checks) {
-    const std::string verdict(verdict_name(check.verdict));
-    report.push_back(Json::Object{{"name", check.name},
-                                  {"verdict", verdict},
-                                  {"finding", check.finding},
-                                  {"remedy", check.remedy}});
-    rows.push_back({verdict, check.name, check.finding});
-    if (!check.remedy.empty()) {
-      rows.push_back({"", "", check.remedy});
+  std::vector<Check> checks = remote ? check_remote_service(*remote, shape)
+                                     : check_local_service(default_home_path(), shape);
+  if (as_report) {
+    if (remote) {
+      hide_url(checks);
     }
-    failed = failed || check.verdict == Verdict::kFailed;
+    print_facts(host::describe_this_machine(default_home_path()));
   }
   if (as_json) {
-    print_json(report);
+    print_json(to_json(checks));
   } else {
-    print_table(rows);
+    print_checks(checks);
   }
-  return failed ? 1 : 0;
+  return has_failed(checks) ? 1 : 0;
 }
 
 }  // namespace hutch::cli

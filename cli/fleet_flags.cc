@@ -1,7 +1,6 @@
 #include "cli/fleet_flags.h"
 
-#include <fmt/core.h>
-
+#include "base/format.h"
 #include "sandbox/fleet/spares.h"
 
 namespace hutch::cli {

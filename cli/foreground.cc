@@ -1,11 +1,11 @@
 #include "cli/foreground.h"
 
-#include <fmt/core.h>
 #include <sys/stat.h>
 
 #include <atomic>
 #include <thread>
 
+#include "base/format.h"
 #include "base/random.h"
 #include "cli/output.h"
 #include "cli/terminal.h"

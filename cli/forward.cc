@@ -1,7 +1,7 @@
-#include <fmt/core.h>
 
 #include <list>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/connect.h"

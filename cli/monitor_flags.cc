@@ -1,8 +1,7 @@
 #include "cli/monitor_flags.h"
 
 #include "base/text.h"
-#include "host/checks.h"
-#include "host/virtualization.h"
+#include "sandbox/prerequisites.h"
 
 namespace hutch::cli {
 
@@ -42,17 +41,15 @@ MonitorFlags::MonitorFlags(CommandLine& line) {
 }
 
 HomeOptions MonitorFlags::options(Path home, Log log) const {
-  host::require_kvm();
   if (unconfined_) {
     log(LogLevel::kWarning, "monitors_are_unconfined");
-  } else {
-    host::require_confinement();
   }
   HomeOptions options{.path = std::move(home), .log = std::move(log)};
   options.disk_bytes_per_second = disk_bandwidth_;
   options.disk_operations_per_second = disk_iops_;
   options.cpu_level = parse_cpu_baseline(cpu_baseline_);
   options.unconfined = unconfined_;
+  require_prerequisites(options);
   return options;
 }
 

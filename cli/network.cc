@@ -1,5 +1,5 @@
-#include <fmt/core.h>
 
+#include "base/format.h"
 #include "base/size.h"
 #include "cli/commands.h"
 #include "cli/connect.h"

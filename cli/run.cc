@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 #include "cli/connect.h"
 #include "cli/foreground.h"
+#include "cli/progress.h"
 #include "cli/sandbox_options.h"
 #include "client/leased_sandbox.h"
 
@@ -17,9 +18,9 @@ int run(CommandLine& line) {
 
   client::Client service = connect();
   // Until there is a sandbox to clean up, Ctrl-C simply ends this program.
-  const auto created = client::RemoteSandbox::create(service, options);
+  const Json created = create_with_progress(service, options);
   const Signals signals = hold_foreground_signals();
-  const client::LeasedSandbox sandbox(created);
+  const client::LeasedSandbox sandbox(client::RemoteSandbox(service, created["id"].text()));
   return run_in_foreground(sandbox.get(), command, signals);
 }
 

@@ -42,18 +42,22 @@ PathWithAccess parse_path_with_access(std::string text) {
   return {.path = std::move(text), .read_only = read_only};
 }
 
-void add_sandbox_options(CommandLine& line, Json& body) {
+void add_shape_options(CommandLine& line, Json& body) {
   line.option("--cpus", "N", number_field(body, "cpus"), "Virtual CPUs, 1 to 16 (2)");
   line.option("--memory", "SIZE", text_field(body, "memory"), "128MiB to 64GiB (4GiB)");
   line.option("--disk", "SIZE", text_field(body, "disk"), "128MiB to 1TiB (10GiB)");
   line.option("--image", "NAME", text_field(body, "image"), "The root file system (default)");
+  line.flag("--unplugged", [&body] { body.set("unplugged", true); }, "Give it no network for life");
+}
+
+void add_sandbox_options(CommandLine& line, Json& body) {
+  add_shape_options(line, body);
   line.option("--from", "SNAPSHOT", text_field(body, "snapshot"), "Start from this snapshot");
   line.option("-v,--volume", "NAME:/PATH[:ro]", mount_field(body), "Mount a volume; up to 8 times");
   line.option("--spares", "N", number_field(body, "spares"),
               "Keep N more like it started, for the next creates with this flag");
   add_policy_options(line, body);
   add_network_options(line, body);
-  line.flag("--unplugged", [&body] { body.set("unplugged", true); }, "Give it no network for life");
 }
 
 void add_policy_options(CommandLine& line, Json& body) {

@@ -7,6 +7,9 @@ namespace hutch::cli {
 // The options of every command that makes a sandbox. They fill in `body` for POST /v1/sandboxes.
 void add_sandbox_options(CommandLine& line, Json& body);
 
+// Those of them that say what the machine is.
+void add_shape_options(CommandLine& line, Json& body);
+
 // Those of them that can be changed later.
 void add_policy_options(CommandLine& line, Json& body);
 

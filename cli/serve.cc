@@ -1,5 +1,8 @@
 #include <poll.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
 
+#include "base/privileges.h"
 #include "cli/cluster_flags.h"
 #include "cli/commands.h"
 #include "cli/fleet_flags.h"
@@ -8,11 +11,10 @@
 #include "cli/serving.h"
 #include "cli/site_flags.h"
 #include "host/cgroup.h"
-#include "host/emulated/link.h"
+#include "host/emulated/emulated_host.h"
 #include "host/emulated/service.h"
 #include "host/emulated/tcp_address.h"
 #include "host/local_service.h"
-#include "host/virtualization.h"
 #include "http/socket.h"
 
 namespace hutch::cli {
@@ -32,6 +34,8 @@ struct ServeFlags {
     line.option("--allow-origin", "ORIGIN", origins, "Admit requests from this web origin");
     line.flag("--emulated", emulated,
               "Run on an emulated host, where there is no hardware virtualization");
+    line.flag("--end-with-parent", ends_with_parent,
+              "Take the end of the process that started this as a SIGTERM");
     line.parse();
     if (certificate.has_value() != key.has_value() || (certificate && !listen)) {
       line.refuse("--tls-cert and --tls-key go together, and with --listen");
@@ -62,6 +66,7 @@ struct ServeFlags {
   std::vector<std::string> origins;
   bool no_tls = false;
   bool emulated = false;
+  bool ends_with_parent = false;
 };
 
 int serve_on_emulated_host(ServeFlags& flags, const Path& home, const Path& socket) {
@@ -123,7 +128,7 @@ std::unique_ptr<host::MonitorCgroup> set_up_quotas(const Path& home, const Log& 
 }
 
 int serve_here(ServeFlags& flags, const Path& home, const Path& socket) {
-  host::raise_descriptor_limit();
+  raise_limit(RLIMIT_NOFILE);
   const Signals signals({SIGINT, SIGTERM, SIGHUP, SIGUSR2});
   const Log log = Log::to_stderr();
   const bool is_local = !flags.cluster.is_used();
@@ -171,10 +176,13 @@ int serve_here(ServeFlags& flags, const Path& home, const Path& socket) {
 
 int serve(CommandLine& line) {
   ServeFlags flags(line);
+  if (flags.ends_with_parent) {
+    ::prctl(PR_SET_PDEATHSIG, SIGTERM);
+  }
   const Path home = std::filesystem::absolute(default_home_path());
   const Path socket =
       flags.socket ? std::filesystem::absolute(*flags.socket) : host::service_socket(home);
-  const host::ServiceLock lock(home);
+  const host::ServiceLock lock(home, socket);
   if (!flags.previews.listen) {
     flags.previews.listen = local_preview_address(home);
   }

@@ -1,7 +1,6 @@
 #include "cli/commands.h"
 #include "client/client.h"
 #include "host/local_service.h"
-#include "http/socket.h"
 #include "sandbox/home.h"
 
 namespace hutch::cli {
@@ -21,8 +20,8 @@ int shutdown(CommandLine& line) {
     return 0;
   }
   const Path home = default_home_path();
-  if (http::is_listening(host::service_socket(home))) {
-    ask_to_shut_down(client::ServiceAddress::of_socket(host::service_socket(home)));
+  if (const std::optional<Path> socket = host::find_local_service(home)) {
+    ask_to_shut_down(client::ServiceAddress::of_socket(*socket));
     host::wait_for_service_end(home);
   }
   return 0;

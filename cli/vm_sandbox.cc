@@ -8,7 +8,7 @@
 #include "cli/serving.h"
 #include "cli/site_flags.h"
 #include "cli/vm.h"
-#include "host/virtualization.h"
+#include "host/emulated/emulated_host.h"
 #include "http/socket.h"
 #include "sandbox/given_tap.h"
 

@@ -1,7 +1,7 @@
-#include <fmt/core.h>
 
 #include <array>
 
+#include "base/format.h"
 #include "base/size.h"
 #include "cli/commands.h"
 #include "cli/connect.h"

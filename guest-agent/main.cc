@@ -1,10 +1,10 @@
-#include <fmt/core.h>
 #include <malloc.h>
 #include <sys/reboot.h>
 #include <unistd.h>
 
 #include <cstdio>
 
+#include "base/format.h"
 #include "guest-agent/agent.h"
 #include "guest-agent/machine/boot.h"
 #include "guest-agent/machine/console.h"

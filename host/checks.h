@@ -1,15 +1,16 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
-#include "sandbox/assets.h"
+#include "base/file.h"
 
 namespace hutch::host {
 
 enum class Verdict {
   kOk,
-  // Sandboxes run, but something is missing or slow.
+  // Sandboxes run, but something is missing, slow or exposed.
   kWarning,
   // Sandboxes cannot run.
   kFailed,
@@ -23,10 +24,10 @@ struct Check {
   std::string remedy;
 };
 
-// What `hutch doctor` shows. It changes nothing, and starts no service.
-std::vector<Check> check_this_machine(const Assets& assets = Assets::installed());
+// It passes with what `attempt` returns, and fails with what that throws.
+Check run_check(std::string name, const std::function<std::string()>& attempt);
 
-// Throws, with the remedy, if this host cannot give a monitor its namespaces and seccomp.
-void require_confinement();
+// What `hutch doctor` shows before it tries a sandbox. It starts no service.
+std::vector<Check> check_this_machine(const Path& home, bool needs_network);
 
 }  // namespace hutch::host

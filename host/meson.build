@@ -4,6 +4,7 @@ emulated_lib = static_library(
   'emulated/command_server.cc',
   'emulated/emulated_host.cc',
   'emulated/frame.cc',
+  'emulated/heartbeat.cc',
   'emulated/link.cc',
   'emulated/qemu.cc',
   'emulated/relay.cc',
@@ -20,7 +21,8 @@ host_lib = static_library(
   'checks.cc',
   'emulated/service.cc',
   'local_service.cc',
-  'virtualization.cc',
+  'report.cc',
+  'warnings.cc',
   dependencies: [emulated_dep, sandbox_dep],
 )
 host_dep = declare_dependency(link_with: host_lib, dependencies: [emulated_dep, sandbox_dep])

@@ -19,6 +19,21 @@ std::string take_tls_error() {
   return reason != nullptr ? reason : "the connection was closed";
 }
 
+std::optional<Path> system_roots_file() {
+  if (const char* const chosen = std::getenv(X509_get_default_cert_file_env())) {
+    return chosen;
+  }
+  // A static Hutch has the OpenSSL of the distribution that built it, and that one's paths.
+  for (const char* file :
+       {X509_get_default_cert_file(), "/etc/ssl/certs/ca-certificates.crt",
+        "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
+    if (::access(file, R_OK) == 0) {
+      return file;
+    }
+  }
+  return std::nullopt;
+}
+
 TlsContext::TlsContext(ssl_ctx_st* context) : context_(context, SSL_CTX_free) {
   if (context == nullptr) {
     fail(ErrorCode::kInternal, "cannot set up TLS: {}", take_tls_error());
@@ -51,7 +66,11 @@ TlsContext TlsContext::server(const Path& chain, const Path& key) {
 TlsContext TlsContext::client(const std::optional<Path>& extra_roots) {
   TlsContext tls(SSL_CTX_new(TLS_client_method()));
   SSL_CTX_set_verify(tls.native_handle(), SSL_VERIFY_PEER, nullptr);
-  SSL_CTX_set_default_verify_paths(tls.native_handle());
+  SSL_CTX_set_default_verify_dir(tls.native_handle());
+  if (const std::optional<Path> roots = system_roots_file()) {
+    SSL_CTX_load_verify_file(tls.native_handle(), roots->c_str());
+  }
+  ERR_clear_error();
   if (extra_roots && SSL_CTX_load_verify_file(tls.native_handle(), extra_roots->c_str()) != 1) {
     fail(ErrorCode::kInvalidArgument, "cannot read PEM certificates from {}: {}",
          extra_roots->string(), take_tls_error());

@@ -29,6 +29,9 @@ class TlsContext {
   std::shared_ptr<ssl_ctx_st> context_;
 };
 
+// The file of this host's root certificates: $SSL_CERT_FILE, or where its distribution keeps them.
+std::optional<Path> system_roots_file();
+
 // Why the last OpenSSL call on this thread failed. Empties OpenSSL's queue of errors.
 std::string take_tls_error();
 

@@ -1,7 +1,5 @@
 #include "http/writer.h"
 
-#include <fmt/core.h>
-
 #include "base/fail.h"
 #include "http/reader.h"
 

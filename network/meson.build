@@ -56,5 +56,5 @@ network_helper_sources = files(
   'helper/make_link.cc',
   'helper/make_tunnel.cc',
   'helper/namespace.cc',
+  'helper/packet_filter.cc',
 )
-network_helper_deps = [network_base_dep, dependency('libnftables')]

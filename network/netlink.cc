@@ -43,11 +43,20 @@ void NetlinkRequest::put_text(uint16_t type, std::string_view text) {
 }
 
 void NetlinkRequest::nest(uint16_t type, const std::function<void()>& fill) {
+  nlattr* const start = begin_nest(type);
+  fill();
+  end_nest(start);
+}
+
+nlattr* NetlinkRequest::begin_nest(uint16_t type) {
   nlattr* const start = mnl_attr_nest_start_check(message(), buffer_.size(), type);
   if (start == nullptr) {
     fail_overflow();
   }
-  fill();
+  return start;
+}
+
+void NetlinkRequest::end_nest(nlattr* start) {
   mnl_attr_nest_end(message(), start);
 }
 
@@ -62,8 +71,19 @@ Netlink::Netlink(int bus) : socket_(mnl_socket_open2(bus, SOCK_CLOEXEC), mnl_soc
 }
 
 int Netlink::ask(NetlinkRequest& request, ReplyHandler on_reply) {
-  const nlmsghdr* const message = request.message();
-  check(mnl_socket_sendto(socket_.get(), message, message->nlmsg_len), "write to netlink");
+  return exchange(request.bytes(), std::move(on_reply));
+}
+
+int Netlink::ask_together(std::span<NetlinkRequest> requests) {
+  std::string datagram;
+  for (NetlinkRequest& request : requests) {
+    datagram += to_string_view(request.bytes());
+  }
+  return exchange(to_bytes(datagram), {});
+}
+
+int Netlink::exchange(Bytes datagram, ReplyHandler on_reply) {
+  check(mnl_socket_sendto(socket_.get(), datagram.data(), datagram.size()), "write to netlink");
 
   alignas(nlmsghdr) std::array<char, 4096> reply{};
   int outcome = MNL_CB_OK;

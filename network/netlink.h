@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -23,8 +24,12 @@ class NetlinkRequest {
   void put_text(uint16_t type, std::string_view text);
   // The attributes that `fill` puts go inside one of this type.
   void nest(uint16_t type, const std::function<void()>& fill);
+  // The same in two steps.
+  nlattr* begin_nest(uint16_t type);
+  void end_nest(nlattr* start);
 
   nlmsghdr* message() { return reinterpret_cast<nlmsghdr*>(buffer_.data()); }
+  Bytes bytes() { return std::as_bytes(std::span(buffer_)).first(message()->nlmsg_len); }
 
  private:
   std::vector<char> buffer_;
@@ -39,10 +44,14 @@ class Netlink {
 
   // Returns the errno value with which the kernel refused, or 0.
   int ask(NetlinkRequest& request, ReplyHandler on_reply = {});
+  // The same for requests in one datagram, of which one asks for an acknowledgement.
+  int ask_together(std::span<NetlinkRequest> requests);
   // Throws "cannot ACTION: REASON" if the kernel refuses.
   void require(NetlinkRequest& request, std::string_view action);
 
  private:
+  int exchange(Bytes datagram, ReplyHandler on_reply);
+
   std::unique_ptr<mnl_socket, int (*)(mnl_socket*)> socket_;
 };
 

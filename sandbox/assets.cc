@@ -1,7 +1,6 @@
 #include "sandbox/assets.h"
 
 #include <dlfcn.h>
-#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -56,7 +55,7 @@ Path Assets::image(std::string_view name) const {
   }
   fail(ErrorCode::kImageNotFound,
        "there is no image named {}. There are: {}. `hutch image import` adds one", quote(name),
-       fmt::join(image_names(), ", "));
+       join(image_names(), ", "));
 }
 
 std::vector<std::string> Assets::image_names() const {

@@ -11,6 +11,7 @@
 #include "sandbox/images.h"
 #include "sandbox/lifecycle/templates.h"
 #include "sandbox/monitor/launcher.h"
+#include "sandbox/prerequisites.h"
 #include "sandbox/runner.h"
 #include "sandbox/store/store.h"
 
@@ -22,6 +23,11 @@ using Kind = Store::Kind;
 std::string environment_variable(const char* name) {
   const char* const value = std::getenv(name);
   return value == nullptr ? "" : value;
+}
+
+std::unique_ptr<Store> open_store(const Path& home) {
+  make_home_folder(home);
+  return std::make_unique<Store>(home);
 }
 
 void write_out(Fd layer, int target) {
@@ -52,7 +58,7 @@ Path default_home_path() {
 
 Home::Home(HomeOptions options)
     : options_(std::move(options)),
-      store_(std::make_unique<Store>(std::filesystem::absolute(options_.path))),
+      store_(open_store(std::filesystem::absolute(options_.path))),
       launcher_(std::make_unique<Launcher>(options_)),
       templates_(std::make_unique<Templates>(*this)),
       hub_(std::make_unique<network::Hub>(network::HubOptions{

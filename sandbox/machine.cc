@@ -6,6 +6,7 @@
 
 #include "base/io.h"
 #include "sandbox/machine_options.h"
+#include "sandbox/prerequisites.h"
 #include "vmm/machine.h"
 
 namespace hutch {
@@ -21,8 +22,9 @@ struct Machine::State {
   std::mutex mutex;
 };
 
-Machine::Machine(const MachineOptions& options, Console console)
-    : state_(std::make_unique<State>(options, std::move(console))) {
+Machine::Machine(const MachineOptions& options, Console console) {
+  require_kvm();
+  state_ = std::make_unique<State>(options, std::move(console));
   thaw();
 }
 

@@ -172,4 +172,11 @@ void MmioTransport::restore(Decoder& decoder) {
   slot_.restore(decoder);
 }
 
+void restore_slots(std::deque<MmioTransport>& transports, Decoder& decoder) {
+  for (auto next = transports.begin(); next != transports.end() && decoder.remaining() > 0;
+       ++next) {
+    next->restore(decoder);
+  }
+}
+
 }  // namespace hutch::virtio

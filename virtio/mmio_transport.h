@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 
 #include "base/bytes.h"
 #include "virtio/slot.h"
@@ -48,5 +49,9 @@ class MmioTransport {
   uint32_t driver_features_word_ = 0;
   uint32_t selected_queue_ = 0;
 };
+
+// Restores what each transport's save() wrote, one after the other. A state from a machine with
+// fewer slots ends early, and leaves the later ones as they are.
+void restore_slots(std::deque<MmioTransport>& transports, Decoder& decoder);
 
 }  // namespace hutch::virtio

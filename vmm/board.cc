@@ -168,9 +168,7 @@ void Board::save(Encoder& encoder) const {
 
 void Board::restore(Decoder& decoder) {
   serial_.restore(decoder);
-  for (virtio::MmioTransport& transport : transports_) {
-    transport.restore(decoder);
-  }
+  virtio::restore_slots(transports_, decoder);
   generation_id_.renew();
 }
 

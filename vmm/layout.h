@@ -40,7 +40,8 @@ inline constexpr GuestAddress kKvmTss{0xfffbd000};
 
 inline constexpr uint16_t kSerialPort = 0x3f8;
 
-// The virtio slots. Disks come first, so that Linux names them vda and vdb.
+// The virtio slots. Disks come first, so that Linux names them vda and vdb. A saved state lists
+// them by position, so a new one goes at the end.
 inline constexpr uint32_t kImageSlot = 0;
 inline constexpr uint32_t kRootDiskSlot = 1;
 inline constexpr uint32_t kVsockSlot = 2;

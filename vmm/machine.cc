@@ -4,8 +4,8 @@
 
 #include "vmm/boot/linux.h"
 #include "vmm/boot/long_mode.h"
-#include "vmm/kvm/cpu_level.h"
 #include "vmm/kvm/cpuid.h"
+#include "vmm/kvm/msrs.h"
 
 namespace hutch::vmm {
 namespace {
@@ -49,13 +49,10 @@ Machine::Machine(const HostFiles& host, MachineSpec spec, std::function<void(Byt
       memory_(lay_out_around_hole(ram_)),
       prefaulter_(memory_, working_set_of(spec)),
       vm_(host.kvm, memory_),
-      cpuid_(guest_cpuid(host.kvm.supported_cpuid())),
       board_(loop_, vm_, memory_, spec,
              {.console = std::move(console), .on_halt = std::bind_front(&Machine::halt, this)}) {
   if (spec.boot) {
-    cpuid_ = limit_to_level(std::move(cpuid_), spec.boot->cpu_level);
-    create_vcpus(spec.vcpu_count);
-    boot(*spec.boot);
+    boot(*spec.boot, spec.vcpu_count);
   } else if (spec.restore) {
     const MachineState state = read_machine_state(spec.restore->state.get());
     if (state.vcpus.size() != spec.vcpu_count || state.memory_size != spec.memory_size) {
@@ -74,13 +71,21 @@ Machine::~Machine() {
 }
 
 void Machine::create_vcpus(uint32_t count) {
+  if (!includes_performance_counters(msrs_)) {
+    vm_.disable_performance_counters();
+  }
   vcpus_.reserve(count);
   for (uint32_t index = 0; index < count; ++index) {
     vcpus_.emplace_back(host_.kvm, vm_, index, with_topology(cpuid_, index, count));
   }
 }
 
-void Machine::boot(const BootSpec& spec) {
+void Machine::boot(const BootSpec& spec, uint32_t vcpu_count) {
+  cpuid_ = guest_cpuid(host_.kvm.supported_cpuid(), spec.cpu_level);
+  msrs_ = msrs_of_new_guest(cpuid_);
+  create_vcpus(vcpu_count);
+  tsc_kilohertz_ = tsc_kilohertz(vcpus_.front());
+
   const GuestAddress entry = load_linux(spec, vcpus_.size(), memory_);
   for (const Vcpu& vcpu : vcpus_) {
     set_up_as_firmware(vcpu);
@@ -89,12 +94,11 @@ void Machine::boot(const BootSpec& spec) {
 }
 
 void Machine::restore(const MachineState& state) {
-  CpuidTable saved_cpuid;
-  for (const auto& entry : state.cpuid) {
-    saved_cpuid.push_back(entry.value);
+  cpuid_ = state.cpuid_table();
+  require_features(cpuid_, host_.kvm.supported_cpuid());
+  for (const Msr& msr : msrs_to_restore(state.vcpus.front().msrs, cpuid_)) {
+    msrs_.push_back(msr.index);
   }
-  require_features(saved_cpuid, cpuid_);
-  cpuid_ = std::move(saved_cpuid);
 
   create_vcpus(state.vcpus.size());
   const uint32_t count = vcpus_.size();
@@ -103,6 +107,8 @@ void Machine::restore(const MachineState& state) {
   }
   // A spare vCPU too, since KVM keeps a stable clock only while all agree on the TSC.
   restore_tsc(vm_, vcpus_, state.tsc);
+  tsc_kilohertz_ = state.tsc.kilohertz;
+  tsc_drifts_ = vmm::tsc_drifts(tsc_kilohertz_, tsc_kilohertz(vcpus_.front()));
   std::optional<Vcpu> spare;
   if (vcpus_.size() > count) {
     spare = std::move(vcpus_.back());
@@ -111,9 +117,10 @@ void Machine::restore(const MachineState& state) {
   prefaulter_.proceed(std::move(spare));
 
   for (size_t index = 0; index < vcpus_.size(); ++index) {
-    restore_vcpu(vm_, vcpus_[index], state.vcpus[index]);
+    restore_vcpu(vm_, vcpus_[index], state.vcpus[index], cpuid_);
   }
-  // Each of these may send an interrupt, which what came before must be ready to take.
+  // The vCPUs, then the interrupt controllers, then the devices: each may interrupt those before
+  // it.
   vm_.restore(state.vm);
   Decoder devices(to_bytes(state.devices));
   board_.restore(devices);
@@ -157,9 +164,9 @@ std::string Machine::save_state() {
     state.cpuid.push_back({entry});
   }
   for (const Vcpu& vcpu : vcpus_) {
-    state.vcpus.push_back(save_vcpu(host_.kvm, vm_, vcpu));
+    state.vcpus.push_back(save_vcpu(vm_, vcpu, msrs_));
   }
-  state.tsc = save_tsc(vcpus_.front());
+  state.tsc = {.kilohertz = tsc_kilohertz_, .value = read_tsc(vcpus_.front())};
   state.vm = vm_.save();
 
   Encoder devices;

@@ -34,6 +34,9 @@ class Machine {
   Machine(const HostFiles& host, MachineSpec spec, std::function<void(Bytes)> console);
   ~Machine();
 
+  // Whether the guest was restored to a TSC of another frequency than the one it was told.
+  bool tsc_drifts() const { return tsc_drifts_; }
+
   bool frozen() const { return frozen_; }
   void thaw();
   // Stops the vCPUs and finishes the devices' requests. The guest's clock runs on.
@@ -58,7 +61,7 @@ class Machine {
 
  private:
   void create_vcpus(uint32_t count);
-  void boot(const BootSpec& spec);
+  void boot(const BootSpec& spec, uint32_t vcpu_count);
   void restore(const MachineState& state);
   void run_devices();
   void halt(const std::string& reason);
@@ -69,12 +72,17 @@ class Machine {
   std::mutex halt_mutex_;
   std::string halt_reason_;
 
+  // What the guest was told of its CPU when it booted, and the MSRs that go with that.
+  CpuidTable cpuid_;
+  std::vector<uint32_t> msrs_;
+  uint32_t tsc_kilohertz_ = 0;
+  bool tsc_drifts_ = false;
+
   // In the order in which each needs the ones before.
   LayeredMemory ram_;
   GuestMemory memory_;
   Prefaulter prefaulter_;
   Vm vm_;
-  CpuidTable cpuid_;
   std::vector<Vcpu> vcpus_;
   EventLoop loop_;
   Board board_;

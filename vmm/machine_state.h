@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "vmm/kvm/tsc.h"
 #include "vmm/kvm/vcpu_state.h"
 #include "vmm/kvm/vm.h"
 
@@ -17,6 +18,8 @@ struct MachineState {
   std::vector<VcpuState> vcpus;
   Vm::State vm;
   std::string devices;
+
+  CpuidTable cpuid_table() const;
 
   static void fields(auto& self, auto& codec) {
     codec(self.memory_size, self.cpuid, self.tsc, self.vcpus, self.vm, self.devices);

@@ -1,7 +1,7 @@
-#include <fmt/core.h>
 
 #include <algorithm>
 
+#include "base/format.h"
 #include "bench/report/ratios.h"
 #include "bench/report/report.h"
 

@@ -1,10 +1,9 @@
 #include "bench/report/ratios.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 
+#include "base/format.h"
 #include "base/text.h"
 
 namespace hutch::bench {

@@ -1,5 +1,5 @@
-#include <fmt/core.h>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "bench/report/ratios.h"
 #include "bench/report/report.h"

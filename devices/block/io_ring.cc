@@ -2,11 +2,13 @@
 
 #include <liburing.h>
 #include <linux/falloc.h>
+#include <sys/resource.h>
 
 #include <array>
 #include <utility>
 
 #include "base/fail.h"
+#include "base/size.h"
 #include "virtio/buffers.h"
 
 namespace hutch::devices {
@@ -24,6 +26,24 @@ int check_result(int result, std::string_view action) {
     fail_errno(-result, action);
   }
   return result;
+}
+
+[[noreturn]] void fail_to_set_up(int error_number) {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_MEMLOCK, &limit);
+  if (error_number == ENOMEM && limit.rlim_cur != RLIM_INFINITY) {
+    fail(ErrorCode::kHostFull,
+         "this user's limit on locked memory, {}, has no room for another io_uring. Raise "
+         "RLIMIT_MEMLOCK: `memlock` in limits.conf, LimitMEMLOCK= in a systemd unit, or `--ulimit "
+         "memlock=-1` for a container",
+         format_size(limit.rlim_cur));
+  }
+  if (error_number == EPERM || error_number == ENOSYS) {
+    fail_on_host("this host does not allow io_uring, which disks need",
+                 "Run `sudo sysctl kernel.io_uring_disabled=0`. In a container, allow io_uring in "
+                 "its seccomp profile");
+  }
+  fail_errno(error_number, "set up io_uring");
 }
 
 void restrict_and_enable(io_uring& ring) {
@@ -79,8 +99,10 @@ IoRing::IoRing(EventLoop& loop) {
       .cq_entries = kCompletionEntries,
       .flags = IORING_SETUP_R_DISABLED | IORING_SETUP_CQSIZE | IORING_SETUP_SUBMIT_ALL,
   };
-  check_result(io_uring_queue_init_params(kSubmissionEntries, ring.get(), &params),
-               "set up io_uring, which disks need (see the sysctl kernel.io_uring_disabled)");
+  if (const int result = io_uring_queue_init_params(kSubmissionEntries, ring.get(), &params);
+      result < 0) {
+    fail_to_set_up(-result);
+  }
   ring_.reset(ring.release());
   restrict_and_enable(*ring_);
   watch_ = loop.watch(ring_->ring_fd, EPOLLIN, [this](uint32_t) { run(); });
@@ -195,7 +217,9 @@ Task IoRing::File::punch_hole(uint64_t offset, uint64_t size) const {
                           static_cast<off_t>(size));
   Operation operation(entry);
   const int result = co_await operation;
-  if (result == -EOPNOTSUPP) {
+  // ZFS asks again whether the caller may write to the file (zfs_space()), and a monitor that has a
+  // user id of its own may not.
+  if (result == -EOPNOTSUPP || result == -EACCES || result == -EPERM) {
     fail(ErrorCode::kUnsupported, "this file system cannot punch holes");
   }
   check_result(result, "punch a hole in a disk's file");

@@ -41,7 +41,7 @@ class IoRing {
     // fdatasync(2).
     Task sync() const;
 
-    // Throws kUnsupported on a file system that has no holes.
+    // Throws kUnsupported on a file system that has no holes, or will not make one.
     Task punch_hole(uint64_t offset, uint64_t size) const;
 
    private:

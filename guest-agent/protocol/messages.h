@@ -152,8 +152,14 @@ struct Start {
   Follow follow = Follow::kNo;
   bool kill_on_hang_up = false;
   std::string input;
+
+  // Command has no fields() of its own, so that it can grow: a new field goes at the end of this
+  // list, where an older agent ignores it.
   static void fields(auto& self, auto& codec) {
-    codec(self.command, self.follow, self.kill_on_hang_up, self.input);
+    auto& command = self.command;
+    codec(command.argv, command.shell, command.cwd, command.environment, command.user,
+          command.timeout_ms, command.open_stdin, command.terminal, command.id);
+    codec(self.follow, self.kill_on_hang_up, self.input);
   }
 };
 

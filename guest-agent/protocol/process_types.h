@@ -45,11 +45,6 @@ struct Command {
   // The process's id: up to 64 letters, digits, '.', '_' and '-'. Empty for a random one. While a
   // process with this id is listed, the call joins it and starts no second one.
   std::string id;
-
-  static void fields(auto& self, auto& codec) {
-    codec(self.argv, self.shell, self.cwd, self.environment, self.user, self.timeout_ms,
-          self.open_stdin, self.terminal, self.id);
-  }
 };
 
 enum class OutputStream : uint8_t { kStdout, kStderr };

@@ -1,10 +1,13 @@
 #include "host/emulated/emulated_host.h"
 
 #include <poll.h>
+#include <sys/resource.h>
 
+#include <csignal>
 #include <set>
 
 #include "base/fail.h"
+#include "base/privileges.h"
 #include "base/size.h"
 #include "base/unix_socket.h"
 #include "host/emulated/qemu.h"
@@ -19,15 +22,18 @@ using namespace std::chrono_literals;
 // On a busy machine, Linux now and then loses a CPU's timer while it boots under QEMU, and hangs.
 constexpr int kBootAttempts = 3;
 constexpr auto kBootTimeout = 90s;
+constexpr auto kStallTimeout = 90s;
 constexpr auto kPowerOffTimeout = 120s;
 
 // The disk is sparse, and as large as the space that is free for it.
 void format_disk(int disk, const Path& folder) {
   constexpr uint64_t kLargest = kTiB;
   resize_file(disk, std::min<uint64_t>(fs::space(folder).available, kLargest) / kMiB * kMiB);
-  run_tool({"/sbin/mke2fs", "-q", "-t", "ext4", "-b", "4096", "-m", "0", "-J", "size=64", "-O",
-            "^resize_inode", "-E", "assume_storage_prezeroed=1,root_owner=0:0", "/proc/self/fd/3"},
-           {disk});
+  std::vector<std::string> command = bundled_program(emulator_directory(), "mke2fs");
+  command.insert(command.end(), {"-q", "-t", "ext4", "-b", "4096", "-m", "0", "-J", "size=64", "-O",
+                                 "^resize_inode", "-E", "assume_storage_prezeroed=1,root_owner=0:0",
+                                 "/proc/self/fd/3"});
+  run_tool(command, {disk});
 }
 
 Fd make_scratch_disk() {
@@ -68,7 +74,13 @@ void add_asset_folders(std::set<Path>& folders) {
 }
 
 std::vector<Path> folders_to_share(const std::vector<Path>& requested) {
-  std::set<Path> folders{"/etc", "/usr", executable_directory()};
+  std::set<Path> folders{executable_directory()};
+  // Only a Hutch that is not static needs these.
+  for (const Path folder : {"/etc", "/usr"}) {
+    if (fs::is_directory(folder)) {
+      folders.insert(folder);
+    }
+  }
   add_asset_folders(folders);
   for (const Path& folder : requested) {
     if (!fs::is_directory(folder)) {
@@ -97,18 +109,26 @@ Path emulator_directory() {
   return executable_directory() / "assets/emulator";
 }
 
+std::string_view host_kind() {
+  return ::access("/sys/firmware/qemu_fw_cfg/by_name/opt/hutch", F_OK) == 0 ? "emulated"
+                                                                            : "hardware";
+}
+
 EmulatedHost::EmulatedHost(const EmulatedHostOptions& options) {
   if (!fs::exists(emulator_directory() / "initramfs")) {
     fail(ErrorCode::kUnavailable, "{} holds no emulator. Build it with: ./dev assets emulator",
          emulator_directory().native());
   }
-  raise_descriptor_limit();
+  raise_limit(RLIMIT_NOFILE);
   const bool durable = !options.state.empty();
-  const QemuMachine machine{.emulator = emulator_directory(),
-                            .relay = executable_directory() / "hutch-emulator",
-                            .shares = folders_to_share(options.shares),
-                            .network = options.network,
-                            .durable_disk = durable};
+  const QemuMachine machine{
+      .emulator = emulator_directory(),
+      .kernel = options.kernel.empty() ? emulator_directory() : options.kernel,
+      .kernel_arguments = options.kernel_arguments,
+      .relay = executable_directory() / "hutch-emulator",
+      .shares = folders_to_share(options.shares),
+      .network = options.network,
+      .durable_disk = durable};
   const Fd disk = durable ? open_disk(options.state) : make_scratch_disk();
   console_ = durable ? open_file(options.state / "console.log", O_RDWR | O_CREAT | O_TRUNC)
                      : make_memory_file("");
@@ -127,6 +147,10 @@ EmulatedHost::EmulatedHost(const EmulatedHostOptions& options) {
            last_lines(console_.get()));
     }
   }
+  stall_watch_.emplace(link_->connect(kHeartbeatDestination), kStallTimeout, [this] {
+    stalled_ = true;
+    qemu_->signal_group(SIGKILL);
+  });
 }
 
 int EmulatedHost::run(const Command& command, int input, const OutputHandler& on_output) {
@@ -136,12 +160,14 @@ int EmulatedHost::run(const Command& command, int input, const OutputHandler& on
     if (!wait_ready(link_->ended_fd(), POLLIN, Clock::now() + 100ms)) {
       throw;
     }
-    fail(error.code(), "{}. Its console says:\n{}", error.what(), last_lines(console_.get()));
+    fail(error.code(), "{}. Its console says:\n{}",
+         stalled_ ? "the emulated host stalled" : error.what(), last_lines(console_.get()));
   }
 }
 
 void EmulatedHost::power_off() {
   // The relay ends when its link does, and init.sh does the rest.
+  stall_watch_.reset();
   link_.reset();
   if (!wait_ready(qemu_->pidfd(), POLLIN, Clock::now() + kPowerOffTimeout)) {
     fail(ErrorCode::kTimeout, "the emulated host did not power off. Its console says:\n{}",

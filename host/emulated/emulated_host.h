@@ -1,11 +1,13 @@
 #pragma once
 
+#include <atomic>
 #include <optional>
 #include <vector>
 
 #include "base/child.h"
 #include "base/file.h"
 #include "host/emulated/command.h"
+#include "host/emulated/heartbeat.h"
 #include "host/emulated/link.h"
 
 namespace hutch::host {
@@ -18,13 +20,19 @@ struct EmulatedHostOptions {
   std::vector<Path> shares;
   // Without it the host has no network device at all.
   bool network = true;
+  // For tests of other kernels: a folder with a vmlinux and an initramfs, and more arguments.
+  Path kernel;
+  std::string kernel_arguments;
 };
 
 // The folder of QEMU and its kernel, beside the running executable.
 Path emulator_directory();
 
-// A running machine that QEMU emulates, with a real /dev/kvm. Destroying it cuts its power.
-// It also ends with the thread that made it. The process must ignore SIGPIPE.
+// "emulated" on the emulated host, and "hardware" elsewhere. Benchmarks are labelled with it.
+std::string_view host_kind();
+
+// A running machine that QEMU emulates, with a real /dev/kvm. Destroying it cuts its power,
+// and so does a stall. It also ends with the thread that made it. The process must ignore SIGPIPE.
 class EmulatedHost {
  public:
   // Returns once the host has booted.
@@ -35,6 +43,8 @@ class EmulatedHost {
   // See run_command(). If the host dies meanwhile, the error quotes its console.
   int run(const Command& command, int input, const OutputHandler& on_output);
 
+  bool has_stalled() const { return stalled_; }
+
   // Ends every process, and syncs the disk.
   void power_off();
 
@@ -42,6 +52,8 @@ class EmulatedHost {
   Fd console_;
   std::optional<Child> qemu_;
   std::optional<Link> link_;
+  std::atomic<bool> stalled_ = false;
+  std::optional<StallWatch> stall_watch_;
 };
 
 }  // namespace hutch::host

@@ -13,7 +13,9 @@ settings=/sys/firmware/qemu_fw_cfg/by_name/opt/hutch
 
 # The kernel takes no lock around a module's set-up, so these overlap.
 modprobe -a kvm_amd tun &
-modprobe -a qemu_fw_cfg virtio_blk crc32c_intel ext4 9pnet_virtio 9p overlay
+# Some kernels have these built in, under no name.
+modprobe -qa virtio_pci virtio_console crc32c_intel || true
+modprobe -a qemu_fw_cfg virtio_blk ext4 9pnet_virtio 9p overlay
 
 mount -t tmpfs -o mode=755 root /root
 cd /root
@@ -87,10 +89,13 @@ export HUTCH_HOME=/var/lib/hutch/home HUTCH_CGROUP=/sys/fs/cgroup
 # A monitor can neither pivot away from an initramfs nor make a user namespace in a mere chroot.
 /bin/mount --move . /
 
-# A shell stays as PID 1, to reap orphans. QEMU takes a reboot as the end.
+# A shell stays as PID 1, to reap orphans, unless a test has it give way to /run/init, such as systemd.
+# QEMU takes a reboot as the end.
 # shellcheck disable=SC2016
 exec /bin/chroot . /.boot/bin/busybox sh -c '
-  "$0" relay
+  trap "exec /run/init" USR1
+  "$0" relay &
+  wait $!
   kill -KILL -1
   /.boot/bin/sync
   /.boot/bin/reboot -f' "$relay"

@@ -1,7 +1,5 @@
 #include "host/emulated/link.h"
 
-#include <sys/resource.h>
-
 #include <csignal>
 
 #include "base/fail.h"
@@ -16,22 +14,11 @@ Fd refuse(std::string_view destination) {
   fail(ErrorCode::kPermissionDenied, "the emulated host cannot connect out to {}", destination);
 }
 
-// The thread that this starts takes no signal, SIGPIPE included, whatever its maker does later.
-std::jthread start_without_signals(const std::function<void()>& body) {
-  sigset_t all;
-  sigset_t previous;
-  ::sigfillset(&all);
-  ::pthread_sigmask(SIG_SETMASK, &all, &previous);
-  std::jthread thread(body);
-  ::pthread_sigmask(SIG_SETMASK, &previous, nullptr);
-  return thread;
-}
-
 }  // namespace
 
 Link::Link(Fd socket)
     : tunnel_(loop_, std::move(socket), refuse, [this] { ended_.signal(); }),
-      thread_(start_without_signals([this] { run(); })) {}
+      thread_(start_without_signals([this](const std::stop_token&) { run(); })) {}
 
 Link::~Link() {
   loop_.stop();
@@ -55,10 +42,11 @@ Fd Link::connect(std::string_view destination) {
   return std::move(ends.second);
 }
 
-void Link::forward(Fd listener, std::string destination) {
-  listen(std::move(listener), [this, destination = std::move(destination)](Fd socket) {
+void Link::forward(Fd listener, std::string destination, std::string last_answer) {
+  listen(std::move(listener), [this, destination = std::move(destination),
+                               last_answer = std::move(last_answer)](Fd socket) {
     http::tune_tcp(socket.get());
-    tunnel_.carry(std::move(socket), destination);
+    tunnel_.carry(std::move(socket), destination, last_answer);
   });
 }
 
@@ -91,11 +79,14 @@ void Link::lend_to(Fd borrower) {
   *place = std::make_unique<Tunnel>(loop_, std::move(borrower), dial, forget);
 }
 
-void raise_descriptor_limit() {
-  rlimit limit{};
-  check(::getrlimit(RLIMIT_NOFILE, &limit), "read the limit on open files");
-  limit.rlim_cur = limit.rlim_max;
-  check(::setrlimit(RLIMIT_NOFILE, &limit), "raise the limit on open files");
+std::jthread start_without_signals(const std::function<void(const std::stop_token&)>& body) {
+  sigset_t all;
+  sigset_t previous;
+  ::sigfillset(&all);
+  ::pthread_sigmask(SIG_SETMASK, &all, &previous);
+  std::jthread thread(body);
+  ::pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+  return thread;
 }
 
 }  // namespace hutch::host

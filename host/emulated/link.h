@@ -11,7 +11,7 @@
 namespace hutch::host {
 
 // A destination on the emulated host is a Unix socket's absolute path, a TCP "ADDRESS:PORT", or
-// this, where commands are run (command.h).
+// this, where commands are run (command.h), or that of heartbeat.h.
 inline constexpr std::string_view kCommandDestination = "command";
 
 // The real machine's end of the tunnel to an emulated host, on a thread of its own.
@@ -25,8 +25,8 @@ class Link {
   // A destination that refuses shows as a socket that closes.
   Fd connect(std::string_view destination);
 
-  // Joins each connection that `listener` accepts to the destination.
-  void forward(Fd listener, std::string destination);
+  // Joins each connection that `listener` accepts to the destination. See Tunnel::carry().
+  void forward(Fd listener, std::string destination, std::string last_answer = {});
 
   // Lets other processes make Links of their own by connecting to `listener`.
   void share(Fd listener);
@@ -52,7 +52,7 @@ class Link {
   std::jthread thread_;
 };
 
-// Lets the process hold as many connections as the system allows it.
-void raise_descriptor_limit();
+// The thread takes no signal, SIGPIPE included, whatever its maker does later.
+std::jthread start_without_signals(const std::function<void(const std::stop_token&)>& body);
 
 }  // namespace hutch::host

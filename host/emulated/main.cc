@@ -1,12 +1,15 @@
 // hutch-emulator: the emulated host as a tool, for ./dev emulate and the tests, and its relay.
 
 #include <poll.h>
+#include <sys/resource.h>
 
 #include <csignal>
+#include <cstdio>
 #include <deque>
 
 #include "base/fail.h"
 #include "base/io.h"
+#include "base/privileges.h"
 #include "base/unix_socket.h"
 #include "host/emulated/emulated_host.h"
 #include "host/emulated/relay.h"
@@ -22,6 +25,8 @@ constexpr std::string_view kUsage = R"(usage:
     --share FOLDER          show this folder there too, read-only
     --state FOLDER          keep its disk here; otherwise the disk is thrown away
     --no-network            give it no way out
+    --kernel FOLDER         boot the vmlinux and initramfs in this folder
+    --append ARGUMENTS      give its kernel these too
     --forward HERE THERE    join connections at HERE to THERE: a socket's path, or ADDRESS:PORT
     --control SOCKET        serve the two commands below
   hutch-emulator exec SOCKET -- CMD...       run CMD on a running host
@@ -81,6 +86,10 @@ int run(Arguments& arguments) {
       options.state = arguments.take();
     } else if (arguments.take_if("--no-network")) {
       options.network = false;
+    } else if (arguments.take_if("--kernel")) {
+      options.kernel = arguments.take();
+    } else if (arguments.take_if("--append")) {
+      options.kernel_arguments = arguments.take();
     } else if (arguments.take_if("--forward")) {
       Fd listener = listen_at(arguments.take());
       forwards.emplace_back(std::move(listener), arguments.take());
@@ -113,7 +122,7 @@ int exec(Arguments& arguments) {
 }
 
 int forward(Arguments& arguments) {
-  raise_descriptor_limit();
+  raise_limit(RLIMIT_NOFILE);
   Link link(connect_unix(arguments.take()));
   Fd listener = listen_at(arguments.take());
   link.forward(std::move(listener), arguments.take());
@@ -147,7 +156,7 @@ int main(int count, char** words) {
   try {
     return hutch::host::dispatch({count, words});
   } catch (const std::exception& error) {
-    fmt::print(stderr, "hutch-emulator: {}\n", error.what());
+    std::fprintf(stderr, "hutch-emulator: %s\n", error.what());
     return hutch::host::kOwnFailure;
   }
 }

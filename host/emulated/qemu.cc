@@ -1,6 +1,5 @@
 #include "host/emulated/qemu.h"
 
-#include <fmt/core.h>
 #include <sched.h>
 #include <x86intrin.h>
 
@@ -96,6 +95,10 @@ class CommandLine {
  public:
   void add(std::initializer_list<std::string> words) { words_.insert(words_.end(), words); }
 
+  void add_program(const std::vector<std::string>& words) {
+    words_.insert(words_.end(), words.begin(), words.end());
+  }
+
   // Read by init.sh.
   void add_setting(std::string_view name, std::string_view value) {
     add({"-fw_cfg", fmt::format("name=opt/hutch/{},string={}", name, escape(value))});
@@ -118,14 +121,19 @@ class CommandLine {
 
 }  // namespace
 
+std::vector<std::string> bundled_program(const Path& emulator, std::string_view name) {
+  return {emulator / "lib/ld-linux-x86-64.so.2", "--library-path", emulator / "lib",
+          emulator / name};
+}
+
 std::vector<std::string> qemu_command_line(const QemuMachine& machine) {
   const Path& emulator = machine.emulator;
   CommandLine line;
   // QEMU ends with its owner, however the owner ends.
-  line.add({"setpriv", "--pdeathsig", "KILL"});
-  // It is Debian 13's, and brings its own C library.
-  line.add({emulator / "lib/ld-linux-x86-64.so.2", "--library-path", emulator / "lib"});
-  line.add({emulator / "qemu-system-x86_64", "-L", emulator / "firmware", "-bios", "qboot.rom"});
+  line.add_program(bundled_program(emulator, "setpriv"));
+  line.add({"--pdeathsig", "KILL"});
+  line.add_program(bundled_program(emulator, "qemu-system-x86_64"));
+  line.add({"-L", emulator / "firmware", "-bios", "qboot.rom"});
   line.add(
       {"-nodefaults", "-no-user-config", "-no-reboot", "-display", "none", "-serial", "stdio"});
   line.add({"-machine", "q35,smm=off,sata=off,smbus=off,i8042=off,vmport=off"});
@@ -134,8 +142,8 @@ std::vector<std::string> qemu_command_line(const QemuMachine& machine) {
   line.add({"-accel", "tcg,thread=multi"});
   line.add({"-cpu", "max,la57=off,erms=off,fsrm=off,fzrm=off,fsrs=off,fsrc=off"});
   line.add({"-smp", std::to_string(cpu_count()), "-m", std::to_string(memory_size() / kMiB)});
-  line.add({"-kernel", emulator / "vmlinux", "-initrd", emulator / "initramfs"});
-  line.add({"-append", kernel_command_line()});
+  line.add({"-kernel", machine.kernel / "vmlinux", "-initrd", machine.kernel / "initramfs"});
+  line.add({"-append", kernel_command_line() + " " + machine.kernel_arguments});
 
   line.add({"-drive", fmt::format("file=/proc/self/fd/{},format=raw,if=virtio,discard=unmap,"
                                   "file.locking=off,werror=report,cache={}",

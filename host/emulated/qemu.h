@@ -14,6 +14,9 @@ inline constexpr int kQemuDiskFd = 4;
 struct QemuMachine {
   // What tools/assets/emulator.sh makes.
   Path emulator;
+  // A folder with vmlinux and initramfs, and arguments beside the usual ones.
+  Path kernel;
+  std::string kernel_arguments;
   // hutch-emulator, in one of the shares.
   Path relay;
   // Outer folders come before those inside them.
@@ -22,6 +25,10 @@ struct QemuMachine {
   // Whether a sync on the emulated host waits for the real disk.
   bool durable_disk = false;
 };
+
+// The command line of a program in the emulator's folder. Each is Debian 13's, and brings its own
+// C library.
+std::vector<std::string> bundled_program(const Path& emulator, std::string_view name);
 
 // The machine gets this one's CPUs and half its memory. Its console is QEMU's standard output.
 std::vector<std::string> qemu_command_line(const QemuMachine& machine);

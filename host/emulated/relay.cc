@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/unix_socket.h"
 #include "host/emulated/command.h"
+#include "host/emulated/heartbeat.h"
 #include "host/emulated/link.h"
 #include "host/emulated/tcp_address.h"
 #include "http/socket.h"
@@ -41,9 +42,11 @@ Fd open_link() {
 }
 
 Fd dial(std::string_view destination) {
-  if (destination == kCommandDestination) {
+  if (destination == kCommandDestination || destination == kHeartbeatDestination) {
     auto [near, far] = make_socket_pair();
-    std::thread(serve_command, std::move(far)).detach();
+    std::thread(destination == kCommandDestination ? serve_command : serve_heartbeat,
+                std::move(far))
+        .detach();
     return std::move(near);
   }
   if (destination.starts_with('/')) {

@@ -8,9 +8,11 @@
 
 #include "base/fail.h"
 #include "base/io.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "host/emulated/emulated_host.h"
 #include "host/emulated/tcp_address.h"
+#include "http/json.h"
 #include "http/socket.h"
 
 namespace hutch::host {
@@ -58,47 +60,111 @@ void lend_address(EmulatedHost& host, const std::string& number) {
   }
 }
 
+// What a call gets that is waiting when the host ends.
+std::string answer_for_lost_host() {
+  const http::Json problem = http::Json::Object{
+      {"title", "Service Unavailable"},
+      {"status", 503},
+      {"code", error_code_name(ErrorCode::kUnavailable)},
+      {"detail",
+       "the emulated host stalled or ended, and sandboxes that were running have crashed. Try "
+       "again: the next call waits for it to boot"}};
+  const std::string body = problem.dump();
+  return fmt::format(
+      "HTTP/1.1 503 Service Unavailable\r\nContent-Type: application/problem+json\r\n"
+      "Content-Length: {}\r\nConnection: close\r\n\r\n{}",
+      body.size(), body);
+}
+
+// The sockets stay open from one boot to the next, so that clients wait.
+class EmulatedService {
+ public:
+  explicit EmulatedService(const EmulatedServiceOptions& options) : options_(options) {
+    // The service's readiness arrives as the command's stdout, and all that it prints as stderr.
+    command_.arguments = {"/.boot/bin/sh",
+                          "-c",
+                          R"(exec "$@" 3>&1 >&2)",
+                          "sh",
+                          executable_directory() / "hutch",
+                          "serve",
+                          "--socket",
+                          kInnerSocket,
+                          "--ready-fd",
+                          "3"};
+    command_.arguments.insert(command_.arguments.end(), options.arguments.begin(),
+                              options.arguments.end());
+    for (const ListenFlag& flag : options.listen_flags) {
+      ports_.push_back(open_port(flag));
+      command_.arguments.insert(command_.arguments.end(),
+                                {flag.name, ports_.back().address.text()});
+    }
+  }
+
+  ~EmulatedService() {
+    if (socket_) {
+      ::unlink(options_.socket.c_str());
+    }
+  }
+
+  // Returns the service's exit status.
+  int run_on(EmulatedHost& host) {
+    for (const Port& port : ports_) {
+      lend_address(host, port.address.host);
+    }
+    bool ready = false;
+    return host.run(command_, -1, [&](int stream, std::string_view bytes) {
+      if (stream == STDERR_FILENO) {
+        print_to_stderr(stream, bytes);
+      } else if (!std::exchange(ready, true)) {
+        admit_clients(host.link());
+      }
+    });
+  }
+
+ private:
+  void admit_clients(Link& link) {
+    const bool is_first_boot = !socket_;
+    if (is_first_boot) {
+      socket_ = http::listen_privately(options_.socket);
+    }
+    link.forward(duplicate(socket_.get()), kInnerSocket, answer_for_lost_host());
+    for (const Port& port : ports_) {
+      link.forward(duplicate(port.listener.get()), port.address.text());
+    }
+    if (is_first_boot) {
+      options_.on_ready();
+    }
+  }
+
+  const EmulatedServiceOptions& options_;
+  Command command_;
+  std::vector<Port> ports_;
+  Fd socket_;
+};
+
 }  // namespace
 
 int serve_emulated(const EmulatedServiceOptions& options) {
   std::signal(SIGPIPE, SIG_IGN);
-  // The service's readiness arrives as the command's stdout, and all that it prints as stderr.
-  Command command{{"sh", "-c", R"(exec "$@" 3>&1 >&2)", "sh", executable_directory() / "hutch",
-                   "serve", "--socket", kInnerSocket, "--ready-fd", "3"}};
-  command.arguments.insert(command.arguments.end(), options.arguments.begin(),
-                           options.arguments.end());
-  std::vector<Port> ports;
-  for (const ListenFlag& flag : options.listen_flags) {
-    ports.push_back(open_port(flag));
-    command.arguments.insert(command.arguments.end(), {flag.name, ports.back().address.text()});
-  }
-
   EmulatedHostOptions host_options{.state = options.home / "emulated", .network = wants_network()};
   for (const Path& file : options.files) {
     host_options.shares.push_back(file.parent_path());
   }
-  EmulatedHost host(host_options);
-  for (const Port& port : ports) {
-    lend_address(host, port.address.host);
-  }
-
-  bool ready = false;
-  const int status = host.run(command, -1, [&](int stream, std::string_view bytes) {
-    if (stream == STDERR_FILENO) {
-      print_to_stderr(stream, bytes);
-    } else if (!std::exchange(ready, true)) {
-      host.link().forward(http::listen_privately(options.socket), kInnerSocket);
-      for (Port& port : ports) {
-        host.link().forward(std::move(port.listener), port.address.text());
+  std::optional<EmulatedService> service(std::in_place, options);
+  while (true) {
+    EmulatedHost host(host_options);
+    try {
+      const int status = service->run_on(host);
+      service.reset();
+      host.power_off();
+      return status;
+    } catch (const Error& error) {
+      if (!host.has_stalled()) {
+        throw;
       }
-      options.on_ready();
+      Log::to_stderr()(LogLevel::kError, "emulated_host_stalled", {{"error", error.what()}});
     }
-  });
-  if (ready) {
-    ::unlink(options.socket.c_str());
   }
-  host.power_off();
-  return status;
 }
 
 }  // namespace hutch::host

@@ -30,7 +30,7 @@ struct EmulatedServiceOptions {
 
 // Boots an emulated host and runs `hutch serve` on it, with its state on a disk in the home and its
 // log on this process's stderr. Returns its exit status once the host is off. SIGINT and SIGTERM
-// are passed on. The caller holds the ServiceLock.
+// are passed on, and a host that stalls is booted again. The caller holds the ServiceLock.
 int serve_emulated(const EmulatedServiceOptions& options);
 
 }  // namespace hutch::host

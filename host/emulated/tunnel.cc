@@ -49,6 +49,10 @@ struct Tunnel::Stream {
   uint32_t credit_owed = 0;
   bool end_received = false;
   bool close_received = false;
+
+  std::string last_answer;
+  // Whether the latest bytes came from the socket.
+  bool awaits_answer = false;
 };
 
 Tunnel::Tunnel(EventLoop& loop, Fd link, Dial dial, std::function<void()> on_end)
@@ -59,10 +63,11 @@ Tunnel::Tunnel(EventLoop& loop, Fd link, Dial dial, std::function<void()> on_end
 
 Tunnel::~Tunnel() = default;
 
-void Tunnel::carry(Fd socket, std::string_view destination) {
+void Tunnel::carry(Fd socket, std::string_view destination, std::string last_answer) {
   if (link_) {
     const uint32_t id = next_id_++;
     add_stream(id, std::move(socket));
+    streams_[id]->last_answer = std::move(last_answer);
     send(Kind::kOpen, id, destination);
     flush();
   }
@@ -70,6 +75,12 @@ void Tunnel::carry(Fd socket, std::string_view destination) {
 
 void Tunnel::close() {
   if (link_) {
+    for (const auto& [id, stream] : streams_) {
+      if (stream->awaits_answer) {
+        stream->outbox.append(stream->last_answer);
+        stream->outbox.flush(stream->socket.get());
+      }
+    }
     streams_.clear();
     watch_ = {};
     link_.reset();
@@ -104,6 +115,11 @@ void Tunnel::handle(const Frame& frame) {
   Stream& stream = *found->second;
   if (kind == Kind::kData) {
     stream.outbox.append(frame.payload);
+    stream.awaits_answer = false;
+    // After an upgrade the bytes are no longer HTTP.
+    if (frame.payload.starts_with("HTTP/1.1 101")) {
+      stream.last_answer.clear();
+    }
   } else if (kind == Kind::kCredit) {
     stream.credit += decode<uint32_t>(to_bytes(frame.payload));
   } else {
@@ -177,6 +193,7 @@ void Tunnel::read_from_socket(Stream& stream) {
     if (count > 0) {
       send(Kind::kData, stream.id, {chunk.data(), static_cast<size_t>(count)});
       stream.credit -= count;
+      stream.awaits_answer = true;
     } else if (count < 0 && errno == EAGAIN) {
       return;
     } else {

@@ -24,8 +24,9 @@ class Tunnel {
   Tunnel(EventLoop& loop, Fd link, Dial dial, std::function<void()> on_end);
   ~Tunnel();
 
-  // Joins `socket` to what the other end dials for `destination`.
-  void carry(Fd socket, std::string_view destination);
+  // Joins `socket` to what the other end dials for `destination`. If that speaks HTTP, a request
+  // that is waiting when the link ends gets the response `last_answer`.
+  void carry(Fd socket, std::string_view destination, std::string last_answer = {});
 
   // Ends the link and every connection.
   void close();

@@ -1,10 +1,10 @@
 // hutch-image ARCHIVE OUTPUT: makes an EROFS image, with its scratch files beside OUTPUT.
 // `hutch image import` runs it under fakeroot. Both paths are absolute.
 
-#include <fmt/core.h>
 #include <sys/stat.h>
 
 #include <clocale>
+#include <cstdio>
 
 #include "base/child.h"
 #include "base/fail.h"
@@ -21,7 +21,7 @@ namespace fs = std::filesystem;
 constexpr uid_t kUserId = 1000;
 
 void note(const std::string& text) {
-  fmt::print(stderr, "hutch: {}\n", text);
+  std::fprintf(stderr, "hutch: %s\n", text.c_str());
 }
 
 void write_environment(const std::vector<std::string>& entries) {

@@ -59,7 +59,7 @@ int main() {
     return 0;
   } catch (const hutch::Error& error) {
     if (error.code() != hutch::ErrorCode::kDisconnected) {
-      fmt::print(stderr, "hutch-net, which only Hutch itself starts: {}\n", error.what());
+      std::fprintf(stderr, "hutch-net, which only Hutch itself starts: %s\n", error.what());
     }
     return 1;
   }

@@ -4,6 +4,8 @@
 #include <linux/if_tun.h>
 #include <linux/rtnetlink.h>
 #include <net/if.h>
+#include <netinet/icmp6.h>
+#include <netinet/ip_icmp.h>
 #include <netinet/tcp.h>
 #include <sys/ioctl.h>
 
@@ -11,6 +13,7 @@
 #include "base/size.h"
 #include "guest-agent/protocol/network_plan.h"
 #include "network/helper/namespace.h"
+#include "network/helper/packet_filter.h"
 #include "network/socket.h"
 
 namespace hutch::network {
@@ -23,25 +26,26 @@ constexpr int kUdpChecksumOffset = 6;
 
 // The namespace takes every address for its own, and TPROXY hands each packet, whatever its port,
 // to our sockets unchanged. So there is no NAT and no connection tracking.
-constexpr std::string_view kRules = R"(
-  table inet hutch {{
-    chain from_guest {{
-      type filter hook prerouting priority mangle; policy drop;
-      ip saddr != {guest4} drop
-      ip6 saddr != {guest6} drop
-      meta l4proto tcp tproxy to :{port} accept
-      meta l4proto udp tproxy to :{port} accept
-      ip daddr {gateway4} icmp type echo-request accept
-      ip6 daddr {gateway6} icmpv6 type echo-request accept
-      icmp type destination-unreachable drop
-      icmpv6 type destination-unreachable drop
-      reject with icmpx type admin-prohibited
-    }}
-  }}
-)";
+std::vector<NetlinkRequest> link_rules() {
+  return {
+      FilterRule().not_from(Address::of(kLinkIpv4.guest)).drop(),
+      FilterRule().not_from(Address::of(kLinkIpv6.guest)).drop(),
+      FilterRule().protocol(IPPROTO_TCP).divert_to(kListenPort),
+      FilterRule().protocol(IPPROTO_UDP).divert_to(kListenPort),
+      FilterRule().to(Address::of(kLinkIpv4.gateway)).icmp(AF_INET, ICMP_ECHO).accept(),
+      FilterRule().to(Address::of(kLinkIpv6.gateway)).icmp(AF_INET6, ICMP6_ECHO_REQUEST).accept(),
+      FilterRule().icmp(AF_INET, ICMP_DEST_UNREACH).drop(),
+      FilterRule().icmp(AF_INET6, ICMP6_DST_UNREACH).drop(),
+      FilterRule().reject(),
+  };
+}
 
 Fd open_tap() {
-  Fd tap = open_file("/dev/net/tun", O_RDWR | O_NONBLOCK);
+  Fd tap(::open("/dev/net/tun", O_RDWR | O_NONBLOCK | O_CLOEXEC));
+  if (!tap) {
+    fail_on_host("cannot open /dev/net/tun: " + std::generic_category().message(errno),
+                 "Run `sudo modprobe tun`. A container needs `--device /dev/net/tun`");
+  }
   ifreq request{};
   request.ifr_flags = IFF_TAP | IFF_NO_PI | IFF_VNET_HDR;
   std::string_view(kDevice).copy(request.ifr_name, IFNAMSIZ - 1);
@@ -116,10 +120,7 @@ LinkSockets serve_family(Namespace& space, const LinkAddresses& addresses) {
 
 Link make_link() {
   Namespace space;
-  space.load_rules(
-      fmt::format(kRules, fmt::arg("port", kListenPort), fmt::arg("guest4", kLinkIpv4.guest),
-                  fmt::arg("guest6", kLinkIpv6.guest), fmt::arg("gateway4", kLinkIpv4.gateway),
-                  fmt::arg("gateway6", kLinkIpv6.gateway)));
+  space.load_rules(link_rules());
   Link link{.tap = open_tap()};
   space.bring_up(kDevice, bytes_of(kLinkMac));
   link.ipv4 = serve_family(space, kLinkIpv4);

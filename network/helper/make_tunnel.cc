@@ -102,6 +102,9 @@ std::vector<Fd> make_tunnel(const TunnelConfig& config) {
   std::vector<Fd> stand_ins = configure_device(config);
   space.bring_up(kDevice);
   for (const Prefix& address : config.addresses) {
+    if (address.address.family() == AF_INET6 && !space.has_ipv6()) {
+      continue;
+    }
     space.add_address(kDevice, Prefix::only(address.address));
     space.add_default_route(kDevice, address.address.family(), RTN_UNICAST);
   }

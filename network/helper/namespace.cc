@@ -2,14 +2,15 @@
 
 #include <linux/rtnetlink.h>
 #include <net/if.h>
-#include <nftables/libnftables.h>
 #include <sched.h>
 
 #include <system_error>
 
 #include "base/fail.h"
 #include "base/fd.h"
-#include "base/text.h"
+#include "base/privileges.h"
+#include "network/helper/packet_filter.h"
+#include "network/socket.h"
 
 namespace hutch::network {
 namespace {
@@ -18,9 +19,10 @@ constexpr uint16_t kCreate = NLM_F_CREATE | NLM_F_REPLACE;
 
 Netlink enter_new_namespace() {
   // A user namespace gives the capabilities that a network namespace takes, and they last.
-  if (::unshare(CLONE_NEWNET) < 0 && ::unshare(CLONE_NEWUSER | CLONE_NEWNET) < 0) {
-    fail(ErrorCode::kUnsupported, "cannot make a network namespace: {}",
-         std::generic_category().message(errno));
+  const bool is_capable = has_capabilities({CAP_SYS_ADMIN, CAP_NET_ADMIN});
+  if (::unshare(is_capable ? CLONE_NEWNET : CLONE_NEWUSER | CLONE_NEWNET) < 0) {
+    fail_on_host("cannot make a network namespace: " + std::generic_category().message(errno),
+                 "Allow this user to make user namespaces, and check the limits in /proc/sys/user");
   }
   return Netlink(NETLINK_ROUTE);
 }
@@ -38,12 +40,20 @@ NetlinkRequest change_flags(const std::string& device, unsigned flags) {
   return {RTM_SETLINK, 0, bytes_of(header)};
 }
 
+// With ipv6.disable=1 there is no such socket. With ipv6.disable_ipv6=1 there is, but no device of
+// a new namespace takes an address.
+bool has_ipv6_loopback() {
+  const Fd socket(::socket(AF_INET6, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  const SocketAddress loopback({Address::of("::1"), 0});
+  return socket && ::bind(socket.get(), loopback.get(), loopback.size()) == 0;
+}
+
 }  // namespace
 
-Namespace::Namespace()
-    : netlink_(enter_new_namespace()), has_ipv6_(Fd(::socket(AF_INET6, SOCK_DGRAM, 0))) {
+Namespace::Namespace() : netlink_(enter_new_namespace()) {
   NetlinkRequest loopback = change_flags("lo", IFF_UP);
   netlink_.require(loopback, "bring up the loopback device");
+  has_ipv6_ = has_ipv6_loopback();
 }
 
 void Namespace::bring_up(const std::string& device, Bytes mac) {
@@ -89,17 +99,8 @@ void Namespace::add_default_route(const std::string& device, int family, uint8_t
 }
 
 // NOLINTNEXTLINE(readability-convert-member-functions-to-static): the object is the proof.
-void Namespace::load_rules(const std::string& rules) const {
-  const std::unique_ptr<nft_ctx, void (*)(nft_ctx*)> context(nft_ctx_new(NFT_CTX_DEFAULT),
-                                                             nft_ctx_free);
-  nft_ctx_buffer_error(context.get());
-  if (nft_run_cmd_from_buffer(context.get(), rules.c_str()) != 0) {
-    const std::string_view errors = nft_ctx_get_error_buffer(context.get());
-    fail(ErrorCode::kUnsupported,
-         "cannot redirect a sandbox's traffic ({}). The host's kernel needs the modules "
-         "nf_tables, nft_tproxy and nft_reject_inet",
-         trim(errors.substr(0, errors.find('\n'))));
-  }
+void Namespace::load_rules(std::vector<NetlinkRequest> rules) const {
+  filter_arriving_packets(std::move(rules));
 }
 
 }  // namespace hutch::network

@@ -22,12 +22,12 @@ class Namespace {
   void add_address(const std::string& device, const Prefix& address);
   // `type` is RTN_UNICAST, or RTN_LOCAL to make every address the namespace's own.
   void add_default_route(const std::string& device, int family, uint8_t type);
-  // In the language of nft(8).
-  void load_rules(const std::string& rules) const;
+  // Those of FilterRule.
+  void load_rules(std::vector<NetlinkRequest> rules) const;
 
  private:
   Netlink netlink_;
-  bool has_ipv6_;
+  bool has_ipv6_ = false;
 };
 
 }  // namespace hutch::network

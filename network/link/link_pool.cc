@@ -30,8 +30,8 @@ Link LinkPool::take() {
       return make();
     } catch (const Error& error) {
       fail(ErrorCode::kUnsupported,
-           "this host cannot give a sandbox a network: {}. `hutch doctor` says what it needs. A "
-           "sandbox made with --unplugged needs none",
+           "this host cannot give a sandbox a network: {}. A sandbox made with --unplugged needs "
+           "none",
            error.what());
     }
   }

@@ -124,11 +124,7 @@ std::vector<std::string> SecretStore::keys(const std::string& scope) const {
 
 // In hexadecimal, so that no scope can be taken for a path.
 Path SecretStore::folder_of(const std::string& scope) const {
-  std::string name = "scope-";
-  for (const char byte : scope) {
-    name += fmt::format("{:02x}", static_cast<uint8_t>(byte));
-  }
-  return folder_ / name;
+  return folder_ / ("scope-" + to_hex(to_bytes(scope)));
 }
 
 Path SecretStore::file_of(const std::string& scope, const std::string& key) const {

@@ -1,7 +1,5 @@
 #include "sandbox/cluster/bucket.h"
 
-#include <fmt/format.h>
-
 #include <boost/property_tree/xml_parser.hpp>
 #include <sstream>
 #include <thread>

@@ -1,6 +1,7 @@
 cluster_lib = static_library(
   'cluster',
   'bucket.cc',
+  'cpu_class.cc',
   'depot.cc',
   'link.cc',
   'link_tls.cc',

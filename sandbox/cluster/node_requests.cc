@@ -2,8 +2,8 @@
 
 #include "base/fail.h"
 #include "network/secrets/secret_store.h"
+#include "sandbox/cluster/cpu_class.h"
 #include "sandbox/cluster/node.h"
-#include "sandbox/lifecycle/templates.h"
 
 namespace hutch::cluster {
 

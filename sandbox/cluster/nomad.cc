@@ -1,12 +1,11 @@
 #include "sandbox/cluster/nomad.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cstdlib>
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "sandbox/cluster/cpu_class.h"
 #include "sandbox/cluster/web.h"
 
 namespace hutch::cluster {
@@ -33,7 +32,7 @@ std::string why_unplaced(const Json& metric) {
   for (const auto& [constraint, count] : members_of(metric["ConstraintFiltered"])) {
     reasons.push_back(fmt::format("{} did not meet {}", count.integer(), constraint));
   }
-  return escape(fmt::to_string(fmt::join(reasons, "; ")));
+  return escape(join(reasons, "; "));
 }
 
 void require_no_failure(const Json& allocation) {
@@ -81,10 +80,7 @@ Nomad::Nomad(NomadOptions options) : options_(std::move(options)) {
 Json Nomad::fill_template(const std::string& job, const std::string& sandbox_id,
                           const Manifest& manifest) const {
   // It alone comes from the store. The rest is Hutch's own, and needs no quoting.
-  const std::string& cpu_class = manifest.cpu_class;
-  if (cpu_class.find_first_not_of("0123456789abcdef") != cpu_class.npos) {
-    fail(ErrorCode::kSnapshotDamaged, "{} is not a class of CPU", quote(cpu_class));
-  }
+  const std::string cpu_class = cpu_class_pattern(manifest.cpu_class);
   const std::string variables = fmt::format(
       "job = \"{}\"\nsandbox = \"{}\"\ncpus = {}\nmemory_mib = {}\ncpu_class = \"{}\"\n", job,
       sandbox_id, manifest.shape.cpus, manifest.shape.memory / kMiB, cpu_class);

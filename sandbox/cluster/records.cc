@@ -60,6 +60,20 @@ Record read_record(const Json& json, const std::string& origin) {
 
 }  // namespace
 
+Record parse_record(const std::string& text, const std::string& origin) {
+  try {
+    const Json json = Json::parse(text);
+    if (json["version"].integer() != kVersion) {
+      fail(ErrorCode::kUnsupported, "it has format {}; upgrade Hutch", json["version"].integer());
+    }
+    return read_record(json, origin);
+  } catch (const Error& error) {
+    const bool is_newer = error.code() == ErrorCode::kUnsupported;
+    fail(is_newer ? error.code() : ErrorCode::kSnapshotDamaged, "cannot read {}: {}", origin,
+         error.what());
+  }
+}
+
 std::optional<Record> Records::find(const std::string& id) const {
   const std::optional<Bucket::Object> object = bucket_.get(key_of(id));
   return object ? std::optional(parse(id, object->contents)) : std::nullopt;
@@ -99,18 +113,7 @@ Bucket::Object Records::require(const std::string& id) const {
 }
 
 Record Records::parse(const std::string& id, const std::string& text) const {
-  const std::string origin = bucket_.url_of(key_of(id));
-  try {
-    const Json json = Json::parse(text);
-    if (json["version"].integer() != kVersion) {
-      fail(ErrorCode::kUnsupported, "it has format {}; upgrade Hutch", json["version"].integer());
-    }
-    return read_record(json, origin);
-  } catch (const Error& error) {
-    const bool is_newer = error.code() == ErrorCode::kUnsupported;
-    fail(is_newer ? error.code() : ErrorCode::kSnapshotDamaged, "cannot read {}: {}", origin,
-         error.what());
-  }
+  return parse_record(text, bucket_.url_of(key_of(id)));
 }
 
 }  // namespace hutch::cluster

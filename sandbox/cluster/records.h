@@ -40,6 +40,9 @@ struct Record {
   bool has_layers() const { return !manifest.image.name.empty(); }
 };
 
+// Throws kSnapshotDamaged, or kUnsupported for a later version, naming `origin`.
+Record parse_record(const std::string& text, const std::string& origin);
+
 // The records, as JSON under sandboxes/ in the bucket. Safe from many threads and machines.
 class Records {
  public:

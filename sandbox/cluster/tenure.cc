@@ -1,10 +1,9 @@
 #include "sandbox/cluster/tenure.h"
 
-#include <fmt/chrono.h>
-
 #include <thread>
 
 #include "base/fail.h"
+#include "base/timestamp.h"
 
 namespace hutch::cluster {
 namespace {
@@ -19,13 +18,10 @@ std::pair<std::string, Time> last_sign_of_life(const Record& record) {
 }
 
 std::string describe_loss(const Record& record) {
-  const auto in_utc = [](Time time) {
-    return fmt::format("{:%FT%TZ}", fmt::gmtime(system_clock::to_time_t(time)));
-  };
   return fmt::format(
       "its node {} was last heard from at {}, and it came back from its save of {}: all that it "
       "did after that save is lost",
-      record.node, in_utc(record.renewed), in_utc(record.saved));
+      record.node, format_time(record.renewed), format_time(record.saved));
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "base/fail.h"
 #include "base/size.h"
 #include "base/text.h"
+#include "http/tls.h"
 
 namespace hutch::cluster {
 namespace {
@@ -45,7 +46,8 @@ void describe_request(CURL* curl, const WebRequest& request) {
   set_text(CURLOPT_AWS_SIGV4, request.signature_scope);
   set_text(CURLOPT_USERNAME, request.key_id);
   set_text(CURLOPT_PASSWORD, request.secret);
-  set_text(CURLOPT_CAINFO, request.ca_file);
+  static const std::string system_roots = http::system_roots_file().value_or("");
+  set_text(CURLOPT_CAINFO, request.ca_file.empty() ? system_roots : request.ca_file);
   set_text(CURLOPT_SSLCERT, request.certificate_file);
   set_text(CURLOPT_SSLKEY, request.private_key_file);
   curl_easy_setopt(curl, CURLOPT_NOBODY, long{request.method == "HEAD"});

@@ -1,6 +1,6 @@
 #include "sandbox/fleet/ledger.h"
 
-#include <fmt/core.h>
+#include "base/format.h"
 
 namespace hutch {
 namespace {

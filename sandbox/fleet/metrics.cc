@@ -1,6 +1,6 @@
 #include "sandbox/fleet/metrics.h"
 
-#include <fmt/core.h>
+#include "base/format.h"
 
 namespace hutch {
 

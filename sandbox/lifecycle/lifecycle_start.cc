@@ -164,6 +164,10 @@ void Lifecycle::recover() {
               read_end_reason(folder_).value_or("its monitor was killed, or its host went down"));
     }
   } catch (const Error& error) {
+    // A later Hutch started it. It runs on, for that one to take up again.
+    if (monitor && error.code() == ErrorCode::kUnsupported) {
+      throw;
+    }
     end_run(SandboxState::kCrashed, error.what());
   }
   // One that was not adopted belongs to a start or a pause that the last owner did not finish.

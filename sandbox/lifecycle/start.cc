@@ -3,9 +3,13 @@
 #include "base/fail.h"
 #include "network/gateway.h"
 #include "sandbox/given_tap.h"
+#include "sandbox/guest/connections.h"
+#include "sandbox/guest/processes.h"
 #include "sandbox/lifecycle/boot.h"
+#include "sandbox/lifecycle/direct_link.h"
 #include "sandbox/lifecycle/volumes.h"
 #include "sandbox/monitor/launcher.h"
+#include "sandbox/prerequisites.h"
 #include "vmm/layout.h"
 
 namespace hutch {
@@ -44,6 +48,31 @@ vmm::MachineSpec describe_machine(Home& home, const RunFolder& folder, const Man
   return spec;
 }
 
+uint64_t size_of_disks_in_memory(const Store& store, const Manifest& manifest) {
+  if (!is_in_memory(store.root())) {
+    return 0;
+  }
+  uint64_t size = manifest.shape.disk;
+  for (const AttachedVolume& volume : manifest.volumes) {
+    size += std::filesystem::file_size(
+        store.existing_path_of(Store::Kind::kVolume, volume.mount.volume_id));
+  }
+  return size;
+}
+
+// A monitor that ends at its start has most often been denied something by the host.
+vmm::Started start_monitor(const Home& home, Monitor& monitor, uint64_t generation,
+                           vmm::MachineSpec spec) {
+  try {
+    return monitor.start(generation, std::move(spec));
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::kSandboxCrashed) {
+      require_prerequisites(home.options());
+    }
+    throw;
+  }
+}
+
 // A booting guest refuses streams until its agent listens.
 GuestControl prepare_guest(const Monitor& monitor, const GuestSetup& setup, Deadline deadline) {
   constexpr auto kRetryInterval = std::chrono::milliseconds(5);
@@ -64,6 +93,18 @@ GuestControl prepare_guest(const Monitor& monitor, const GuestSetup& setup, Dead
       fail(ErrorCode::kBootFailed, "the guest's agent did not start in time");
     }
   }
+}
+
+// KVM keeps that clock right whatever the TSC's frequency. It is a command, since the agents in old
+// saves must do it too.
+void use_kvm_clock(const Monitor& monitor) {
+  const auto link = std::make_shared<DirectLink>(monitor);
+  GuestProcesses(std::make_shared<AgentConnections>(link))
+      .run({.shell =
+                "echo kvm-clock >/sys/devices/system/clocksource/clocksource0/current_clocksource",
+            .cwd = "/",
+            .user = "0",
+            .timeout_ms = std::chrono::milliseconds(kAgentPatience).count()});
 }
 
 }  // namespace
@@ -99,7 +140,8 @@ StartedMachine start_machine(Home& home, const RunFolder& folder, const Manifest
                              const GivenTap* tap) {
   const Clock::time_point began = Clock::now();
   // The monitor confines itself while its files are opened.
-  std::unique_ptr<Monitor> monitor = home.launcher().launch(folder, manifest.shape, lifetime);
+  std::unique_ptr<Monitor> monitor = home.launcher().launch(
+      folder, manifest.shape, lifetime, size_of_disks_in_memory(home.store(), manifest));
   try {
     vmm::MachineSpec spec = describe_machine(home, folder, manifest);
     GuestSetup setup = describe_guest(folder, manifest, gateway);
@@ -116,7 +158,8 @@ StartedMachine start_machine(Home& home, const RunFolder& folder, const Manifest
       sync_directory(folder.path());
     }
     const Clock::time_point launched = Clock::now();
-    monitor->start(manifest.generation, std::move(spec));
+    const vmm::Started started =
+        start_monitor(home, *monitor, manifest.generation, std::move(spec));
     const Clock::time_point restored = Clock::now();
 
     const auto boot_time = manifest.machine ? 0 : manifest.shape.memory / kGiB + 1;
@@ -126,6 +169,9 @@ StartedMachine start_machine(Home& home, const RunFolder& folder, const Manifest
     // A template has never had a link.
     setup.new_link = manifest.machine && !manifest.machine->state.shared;
     GuestControl guest = prepare_guest(*monitor, setup, deadline);
+    if (started.tsc_drifts) {
+      use_kvm_clock(*monitor);
+    }
     volumes.mount_the_rest(*monitor, guest);
     return {.monitor = std::move(monitor),
             .agent_stream = std::move(guest).release(),

@@ -6,7 +6,8 @@
 #include "base/codec.h"
 #include "base/fail.h"
 #include "sandbox/lifecycle/warm_up.h"
-#include "vmm/kvm/cpu_level.h"
+#include "sandbox/prerequisites.h"
+#include "vmm/kvm/cpu_class.h"
 #include "vmm/kvm/cpuid.h"
 #include "vmm/layout.h"
 
@@ -19,9 +20,11 @@ constexpr auto kKeptUnused = std::chrono::days(14);
 
 }  // namespace
 
-std::string host_cpu_class(uint8_t cpu_level) {
-  const vmm::CpuidTable offered = vmm::guest_cpuid(vmm::Kvm().supported_cpuid());
-  return hash_of(vmm::cpu_class(vmm::limit_to_level(offered, cpu_level))).substr(0, 16);
+std::string describe_offered_cpu(uint8_t cpu_level) {
+  require_kvm();
+  const vmm::Kvm kvm;
+  return vmm::cpu_class(vmm::guest_cpuid(kvm.supported_cpuid(), cpu_level),
+                        vmm::fixed_tsc_kilohertz(kvm));
 }
 
 Templates::Templates(Home& home) : home_(home), importer_(home.store()) {}
@@ -32,7 +35,11 @@ StoredFile Templates::blank_disk() {
 
 Manifest Templates::blank(const Shape& shape) {
   const Path image = home_.options().assets.image(shape.image);
-  Manifest manifest{.shape = shape, .image = importer_.import_image(image), .disk = {blank_disk()}};
+  TemplateProgress::Report report(progress_, shape);
+  Manifest manifest{
+      .shape = shape,
+      .image = importer_.import_image(image, [&] { report.begin("copying the image"); }),
+      .disk = {blank_disk()}};
   manifest.shape.image = image.stem();
   return manifest;
 }
@@ -54,7 +61,7 @@ RunFolder Templates::folder_of(const Manifest& inputs) {
 
   const std::lock_guard lock(mutex_);
   if (cpu_class_.empty()) {
-    cpu_class_ = host_cpu_class(home_.options().cpu_level);
+    cpu_class_ = describe_offered_cpu(home_.options().cpu_level);
   }
   return RunFolder(home_.store().path_of(Store::Kind::kTemplate, hash_of(machine + cpu_class_)));
 }
@@ -99,12 +106,15 @@ std::optional<Manifest> Templates::find(const RunFolder& folder) const {
   }
 }
 
-Manifest Templates::make(const RunFolder& folder, const Manifest& inputs) const {
+Manifest Templates::make(const RunFolder& folder, const Manifest& inputs) {
   home_.options().log(LogLevel::kInfo, "making_template",
                       {{"image", inputs.shape.image},
                        {"cpus", std::to_string(inputs.shape.cpus)},
                        {"memory", format_size(inputs.shape.memory)}});
+  TemplateProgress::Report report(progress_, inputs.shape);
+  report.begin("booting Linux and warming it up");
   Manifest saved = boot_and_warm_up(home_, folder, inputs);
+  report.begin("recording what a first command needs");
   saved.machine->working_set = rehearse(home_, folder, saved);
   for (StoredFile* file : saved.files()) {
     file->shared = true;

@@ -4,13 +4,14 @@
 #include <string>
 
 #include "sandbox/home.h"
+#include "sandbox/lifecycle/template_progress.h"
 #include "sandbox/monitor/run_folder.h"
 #include "sandbox/store/importer.h"
 
 namespace hutch {
 
-// Equal on hosts that offer guests the same CPU at this level. It is made of letters and digits.
-std::string host_cpu_class(uint8_t cpu_level);
+// Equal on hosts that offer guests the same CPU at this level.
+std::string describe_offered_cpu(uint8_t cpu_level);
 
 // Machines that were booted once, warmed up and saved, for every create to restore.
 class Templates {
@@ -33,14 +34,17 @@ class Templates {
   // Deletes those that no create has used for a long time, such as an older Hutch's.
   void remove_unused() const;
 
+  const TemplateProgress& progress() const { return progress_; }
+
  private:
   Manifest inputs_of(const Shape& shape);
   RunFolder folder_of(const Manifest& inputs);
   std::optional<Manifest> find(const RunFolder& folder) const;
-  Manifest make(const RunFolder& folder, const Manifest& inputs) const;
+  Manifest make(const RunFolder& folder, const Manifest& inputs);
 
   Home& home_;
   Importer importer_;
+  TemplateProgress progress_;
   std::mutex mutex_;
   std::string cpu_class_;
 };

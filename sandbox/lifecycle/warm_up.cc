@@ -2,10 +2,10 @@
 
 #include <array>
 
-#include "base/error.h"
 #include "sandbox/guest/connections.h"
 #include "sandbox/guest/processes.h"
 #include "sandbox/lifecycle/checkpoint.h"
+#include "sandbox/lifecycle/direct_link.h"
 #include "sandbox/lifecycle/start.h"
 
 namespace hutch {
@@ -15,26 +15,6 @@ constexpr std::chrono::milliseconds kTimeLimit = std::chrono::minutes(15);
 
 // What agents most often begin with: any shell line, and then Python.
 constexpr std::array kFirstCommands{":", "python3 -c pass"};
-
-// The link to a machine that never pauses.
-class DirectLink : public GuestLink {
- public:
-  explicit DirectLink(const Monitor& monitor) : monitor_(monitor) {}
-
-  Call begin_call() override { return nullptr; }
-
-  Fd connect(IfPaused /*if_paused*/, const std::stop_token& /*stop*/) override {
-    try {
-      return monitor_.connect_to_agent();
-    } catch (const Error&) {
-      monitor_.throw_if_ended();
-      throw;
-    }
-  }
-
- private:
-  const Monitor& monitor_;
-};
 
 // A machine with a way to run commands in it. One that fails, as it does in a very small machine
 // or in an image without that program, only leaves the template colder.

@@ -4,11 +4,12 @@
 
 #include "base/fail.h"
 #include "base/unix_socket.h"
+#include "sandbox/prerequisites.h"
 
 namespace hutch {
 
 std::unique_ptr<Monitor> Launcher::launch(const RunFolder& folder, const Shape& shape,
-                                          MonitorLifetime lifetime) {
+                                          MonitorLifetime lifetime, uint64_t disks_in_memory) {
   // The last monitor may not be gone yet, and must not write to this one's log.
   ::unlink(folder.monitor_log().c_str());
   const Fd log = open_file(folder.monitor_log(), O_WRONLY | O_CREAT | O_APPEND);
@@ -32,10 +33,15 @@ std::unique_ptr<Monitor> Launcher::launch(const RunFolder& folder, const Shape& 
   // For whoever reads the output of ps.
   argv.push_back(folder.path().filename());
 
-  Quota quota = Quota::make(options_.cgroup, folder.path().filename(), shape);
+  Quota quota = Quota::make(options_.cgroup, folder.path().filename(), shape, disks_in_memory);
   const Fd cgroup = quota.open();
-  ChildProcess child =
-      spawn(argv, fds, {.namespaces = !options_.unconfined, .cgroup = cgroup.get()});
+  ChildProcess child;
+  try {
+    child = spawn(argv, fds, {.namespaces = !options_.unconfined, .cgroup = cgroup.get()});
+  } catch (const Error&) {
+    require_prerequisites(options_);
+    throw;
+  }
   auto process = std::make_unique<MonitorProcess>(std::move(child), std::move(quota),
                                                   std::move(lifeline.writer), folder, background_);
   return std::make_unique<Monitor>(std::move(process), std::move(control));

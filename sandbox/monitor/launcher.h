@@ -13,9 +13,9 @@ class Launcher {
  public:
   explicit Launcher(const HomeOptions& options) : options_(options) {}
 
-  // A monitor that is waiting for Monitor::start().
+  // A monitor that is waiting for Monitor::start(). See Quota for `disks_in_memory`.
   std::unique_ptr<Monitor> launch(const RunFolder& folder, const Shape& shape,
-                                  MonitorLifetime lifetime);
+                                  MonitorLifetime lifetime, uint64_t disks_in_memory = 0);
 
   // The monitor that an earlier owner left running there, or null.
   std::unique_ptr<Monitor> adopt(const RunFolder& folder);

@@ -116,16 +116,24 @@ void Monitor::throw_if_ended() const {
   }
 }
 
-void Monitor::start(uint64_t generation, vmm::MachineSpec spec) {
+vmm::Started Monitor::start(uint64_t generation, vmm::MachineSpec spec) {
   spec.vsock_listener = listen_unix(process_->folder().vsock_socket());
   send(Request::kStart, generation, spec);
   // Our copy of the listener would keep streams waiting after the monitor has ended.
   spec = {};
-  receive_reply();
+  return decode<vmm::Started>(to_bytes(receive_reply()));
 }
 
 vmm::Status Monitor::status() {
-  return decode<vmm::Status>(to_bytes(call(Request::kStatus)));
+  const std::string reply = call(Request::kStatus);
+  const auto version = Decoder(to_bytes(reply)).get<uint32_t>();
+  if (version < vmm::kOldestControlVersion || version > vmm::kControlVersion) {
+    fail(ErrorCode::kUnsupported,
+         "its monitor speaks version {} of the control protocol, and this Hutch speaks {} to {}; "
+         "pause it with the Hutch that started it",
+         version, vmm::kOldestControlVersion, vmm::kControlVersion);
+  }
+  return decode<vmm::Status>(to_bytes(reply));
 }
 
 void Monitor::freeze() {

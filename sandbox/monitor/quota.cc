@@ -21,7 +21,8 @@ constexpr uint32_t kPeriodMicroseconds = 100'000;
 
 }  // namespace
 
-Quota Quota::make(const Path& parent, const std::string& name, const Shape& shape) {
+Quota Quota::make(const Path& parent, const std::string& name, const Shape& shape,
+                  uint64_t disks_in_memory) {
   if (parent.empty()) {
     return Quota({});
   }
@@ -30,7 +31,8 @@ Quota Quota::make(const Path& parent, const std::string& name, const Shape& shap
   check(::mkdir(folder.c_str(), 0755), "make the cgroup {}", folder.native());
   Quota quota(folder);
 
-  const uint64_t memory = shape.memory + shape.memory / kGuestBytesPerTableByte + kMonitorMemory;
+  const uint64_t memory =
+      shape.memory + shape.memory / kGuestBytesPerTableByte + kMonitorMemory + disks_in_memory;
   write_file(folder / "memory.max", std::to_string(memory));
   // One more CPU is for the devices.
   write_file(folder / "cpu.max",

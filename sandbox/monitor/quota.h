@@ -14,7 +14,10 @@ namespace hutch {
 // empty `parent` there is none. It is removed with this object, unless the monitor is still in it.
 class Quota {
  public:
-  static Quota make(const Path& parent, const std::string& name, const Shape& shape);
+  // `disks_in_memory` is the size of those of its disks that are on a tmpfs. What the monitor
+  // writes there is charged to it, and cannot be reclaimed.
+  static Quota make(const Path& parent, const std::string& name, const Shape& shape,
+                    uint64_t disks_in_memory);
   // The one that an earlier owner made.
   static Quota of_process(const Path& parent, pid_t pid);
 

@@ -5,10 +5,12 @@
 #include <array>
 #include <csignal>
 
+#include "base/child.h"
 #include "base/clone.h"
 #include "base/fail.h"
 #include "base/file.h"
 #include "base/mapping.h"
+#include "base/privileges.h"
 #include "base/size.h"
 
 namespace hutch {
@@ -22,6 +24,8 @@ struct ChildPlan {
   bool maps_user = false;
   std::string uid_map;
   std::string gid_map;
+  // What the child leaves for its parent.
+  bool has_namespaces = false;
   int error = 0;
 };
 
@@ -52,7 +56,8 @@ bool arrange_descriptors(std::span<int> fds) {
 
 void run_child(void* argument) {
   ChildPlan& plan = *static_cast<ChildPlan*>(argument);
-  if ((!plan.maps_user || become_namespace_root(plan)) && arrange_descriptors(plan.fds)) {
+  plan.has_namespaces = !plan.maps_user || become_namespace_root(plan);
+  if (plan.has_namespaces && arrange_descriptors(plan.fds)) {
     ::setsid();
     std::array<char*, 1> no_environment{};
     ::execve(plan.argv.front(), plan.argv.data(), no_environment.data());
@@ -64,21 +69,19 @@ void run_child(void* argument) {
 }  // namespace
 
 bool is_real_root() {
-  return ::geteuid() == 0 && read_file("/proc/self/uid_map").ends_with(" 4294967295\n");
+  return ::geteuid() == 0 && has_capabilities({CAP_SYS_ADMIN, CAP_SETUID, CAP_SETGID}) &&
+         read_file("/proc/self/uid_map").ends_with(" 4294967295\n");
 }
 
 ChildProcess spawn(const std::vector<std::string>& argv, const std::vector<int>& fds,
                    const Placement& placement) {
   ChildPlan plan{
+      .argv = to_pointers(argv),
       .fds = fds,
       .maps_user = placement.namespaces && !is_real_root(),
       .uid_map = fmt::format("0 {} 1", ::geteuid()),
       .gid_map = fmt::format("0 {} 1", ::getegid()),
   };
-  for (const std::string& argument : argv) {
-    plan.argv.push_back(const_cast<char*>(argument.c_str()));
-  }
-  plan.argv.push_back(nullptr);
 
   const Mapping stack = Mapping::anonymous(64 * kKiB);
   int pidfd = -1;
@@ -103,15 +106,18 @@ ChildProcess spawn(const std::vector<std::string>& argv, const std::vector<int>&
   const auto pid = static_cast<pid_t>(clone_and_call(arguments, run_child, &plan));
   ::pthread_sigmask(SIG_SETMASK, &previous, nullptr);
 
-  if (pid < 0) {
-    fail(ErrorCode::kUnsupported, "cannot start {} in its namespaces: {}; see `hutch doctor`",
-         argv.front(), std::generic_category().message(-pid));
-  }
   ChildProcess child{.pid = pid, .pidfd = Fd(pidfd)};
-  if (plan.error != 0) {
-    ::waitpid(pid, nullptr, 0);
-    fail(ErrorCode::kBootFailed, "cannot start {}: {}; see `hutch doctor`", argv.front(),
-         std::generic_category().message(plan.error));
+  const int error = pid < 0 ? -pid : plan.error;
+  if (error != 0) {
+    if (pid > 0) {
+      ::waitpid(pid, nullptr, 0);
+    }
+    const std::string reason = std::generic_category().message(error);
+    if (!plan.has_namespaces) {
+      fail(ErrorCode::kUnsupported, "cannot start a monitor: {}", reason);
+    }
+    fail(ErrorCode::kBootFailed, "cannot run {}: {}. Build or install Hutch again", argv.front(),
+         reason);
   }
   return child;
 }

@@ -14,7 +14,8 @@ struct ChildProcess {
   Fd pidfd;
 };
 
-// Whether this process is root with every user id at its disposal.
+// Whether this process is root with every user id at its disposal, and the capabilities to make
+// namespaces and to take those ids. Root in a container is not, and counts as an ordinary user.
 bool is_real_root();
 
 struct Placement {

@@ -1,13 +1,14 @@
 #include "sandbox/store/hash.h"
 
-#include <fmt/format.h>
 #include <openssl/sha.h>
 #include <xxhash.h>
 
 #include <array>
 #include <new>
 
+#include "base/format.h"
 #include "base/io.h"
+#include "base/text.h"
 
 namespace hutch {
 
@@ -46,7 +47,7 @@ std::string hash_of_file(int file) {
 std::string sha256_of(std::string_view text) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data());
-  return fmt::format("{:02x}", fmt::join(digest, ""));
+  return to_hex(bytes_of(digest));
 }
 
 }  // namespace hutch

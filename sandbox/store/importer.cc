@@ -72,8 +72,11 @@ std::string Importer::hash(const Path& asset) {
   return file.hash;
 }
 
-StoredFile Importer::import_image(const Path& asset) {
-  return import(asset, copy_bytes);
+StoredFile Importer::import_image(const Path& asset, const std::function<void()>& before_copying) {
+  return import(asset, [&](int source, Draft& draft) {
+    before_copying();
+    copy_bytes(source, draft);
+  });
 }
 
 StoredFile Importer::import_disk(const Path& asset) {

@@ -19,7 +19,7 @@ class Importer {
   std::string hash(const Path& asset);
 
   // An image, byte for byte.
-  StoredFile import_image(const Path& asset);
+  StoredFile import_image(const Path& asset, const std::function<void()>& before_copying = [] {});
 
   // A raw disk, as a layer.
   StoredFile import_disk(const Path& asset);

@@ -5,6 +5,7 @@
 // prints "succeeded", "refused" or "killed".
 
 #include <liburing.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 
@@ -55,6 +56,7 @@ bool attempt(const std::string& name, const Targets& targets) {
          return ::execl("/bin/sh", "sh", "-c", line.c_str(), nullptr) == 0;
        }},
       {"signal", [&] { return ::kill(targets.outsider, SIGCONT) == 0; }},
+      {"yield", [] { return ::sched_yield() == 0; }},
       {"write-layer", [&] { return ::pwrite(kLayerFd, "x", 1, 0) == 1; }},
       {"map-layer",
        [&] { return ::mmap(nullptr, 1, PROT_WRITE, MAP_SHARED, kLayerFd, 0) != MAP_FAILED; }},

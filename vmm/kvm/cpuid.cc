@@ -1,12 +1,12 @@
 #include "vmm/kvm/cpuid.h"
 
-#include <asm/kvm_para.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
 
 #include "base/codec.h"
+#include "base/text.h"
+#include "vmm/kvm/cpu_features.h"
 
 // Leaves and bits are those of the Intel SDM, volume 2A, "CPUID", and the AMD APM, volume 3,
 // appendix E.
@@ -16,47 +16,35 @@ namespace {
 
 using Entry = kvm_cpuid_entry2;
 
-constexpr uint32_t kVendor = 0x0;
 constexpr uint32_t kFeatures = 0x1;
 constexpr uint32_t kIntelCaches = 0x4;
 constexpr uint32_t kExtendedFeatures = 0x7;
-constexpr uint32_t kPerformanceCounters = 0xa;
 constexpr uint32_t kTopology = 0xb;
 constexpr uint32_t kXsave = 0xd;
-constexpr uint32_t kTopologyV2 = 0x1f;
 constexpr uint32_t kAmdFeatures = 0x80000001;
 constexpr uint32_t kAmdSizes = 0x80000008;
-constexpr uint32_t kAmdSvm = 0x8000000a;
 constexpr uint32_t kAmdCaches = 0x8000001d;
 constexpr uint32_t kAmdTopology = 0x8000001e;
-constexpr uint32_t kAmdPerformanceCounters = 0x80000022;
 
-struct FeatureWord {
-  uint32_t leaf;
-  uint32_t subleaf;
-  uint32_t Entry::* word;
-  std::string_view name;
-};
+// Leaves that describe the CPU and promise no feature: names, highest leaves, caches and TLBs.
+constexpr auto kDescriptiveLeaves =
+    std::to_array<uint32_t>({0x0, 0x2, kIntelCaches, 0x40000000, 0x80000000, 0x80000002, 0x80000003,
+                             0x80000004, 0x80000005, 0x80000006, 0x80000019, kAmdCaches});
 
-// The words in which each bit is something that a guest may have come to rely on.
-constexpr auto kFeatureWords = std::to_array<FeatureWord>({
-    {kFeatures, 0, &Entry::ecx, "ecx"},
-    {kFeatures, 0, &Entry::edx, "edx"},
-    {kExtendedFeatures, 0, &Entry::ebx, "ebx"},
-    {kExtendedFeatures, 0, &Entry::ecx, "ecx"},
-    {kExtendedFeatures, 0, &Entry::edx, "edx"},
-    {kExtendedFeatures, 1, &Entry::eax, "eax"},
-    {kXsave, 0, &Entry::eax, "eax"},
-    {kXsave, 1, &Entry::eax, "eax"},
-    {kXsave, 1, &Entry::ecx, "ecx"},
-    {KVM_CPUID_FEATURES, 0, &Entry::eax, "eax"},
-    {kAmdFeatures, 0, &Entry::ecx, "ecx"},
-    {kAmdFeatures, 0, &Entry::edx, "edx"},
+// The same in leaves that also hold features: the model, the highest subleaf, and sizes.
+constexpr auto kDescriptiveWords = std::to_array<CpuidWord>({
+    {kFeatures, 0, &Entry::eax},
+    {kFeatures, 0, &Entry::ebx},
+    {kExtendedFeatures, 0, &Entry::eax},
+    {kXsave, 0, &Entry::ebx},
+    {kXsave, 0, &Entry::ecx},
+    {kXsave, 1, &Entry::ebx},
+    {kAmdFeatures, 0, &Entry::eax},
+    {kAmdSizes, 0, &Entry::eax},
 });
 
-constexpr uint32_t bit(int position) {
-  return uint32_t{1} << position;
-}
+// The oldest family and model that has all of x86-64, and for which Linux has no quirks.
+constexpr uint32_t kCommonModel = 0xf61;
 
 // Sets bits `high` down to `low`.
 void set_bits(uint32_t& word, int high, int low, uint32_t value) {
@@ -64,42 +52,68 @@ void set_bits(uint32_t& word, int high, int low, uint32_t value) {
   word = (word & ~mask) | ((value << low) & mask);
 }
 
-Entry find(const CpuidTable& table, uint32_t leaf, uint32_t subleaf = 0) {
-  const auto found = std::ranges::find_if(
-      table, [&](const Entry& entry) { return entry.function == leaf && entry.index == subleaf; });
-  return found == table.end() ? Entry{} : *found;
-}
-
-std::string vendor(const CpuidTable& table) {
-  const Entry entry = find(table, kVendor);
-  return encode(entry.ebx, entry.edx, entry.ecx);
-}
-
-void limit_features(Entry& entry) {
-  switch (entry.function) {
-    case kFeatures:
-      entry.ebx &= 0xffff;               // The host's own topology.
-      entry.ecx &= ~(bit(5) | bit(15));  // VMX, and the performance capabilities MSR.
-      entry.ecx |= bit(24) | bit(31);    // The TSC deadline timer, and "under a hypervisor".
-      break;
-    case kAmdFeatures:
-      entry.ecx &= ~(bit(2) | bit(23));  // SVM, and the core performance counters.
-      break;
-    case KVM_CPUID_FEATURES:
-      // A guest's task that waited for a page at a snapshot would depend on the next host to wake
-      // it.
-      entry.eax &= ~(bit(KVM_FEATURE_ASYNC_PF) | bit(KVM_FEATURE_ASYNC_PF_VMEXIT) |
-                     bit(KVM_FEATURE_ASYNC_PF_INT));
-      break;
-    case kPerformanceCounters:
-    case kAmdPerformanceCounters:
-    case kAmdSvm:
-    case kAmdTopology:
-      entry = {.function = entry.function, .index = entry.index, .flags = entry.flags};
-      break;
-    default:
-      break;
+// KVM leaves it to the monitor to claim the TSC deadline timer and "under a hypervisor".
+CpuidTable with_emulated_features(CpuidTable supported) {
+  for (Entry& entry : supported) {
+    if (entry.function == kFeatures) {
+      entry.ecx |= 1U << 24 | 1U << 31;
+    }
   }
+  return supported;
+}
+
+bool is_part_of_level(Offer offer, uint8_t level) {
+  return offer >= Offer::kV2 && static_cast<uint8_t>(offer) <= level;
+}
+
+bool is_offered(Offer offer, uint8_t level) {
+  return level == 0 ? offer != Offer::kNever
+                    : offer == Offer::kAlways || is_part_of_level(offer, level);
+}
+
+// The bits of a register that a guest may see.
+uint32_t visible_bits(const CpuidWord& place, uint8_t level) {
+  if (std::ranges::count(kDescriptiveLeaves, place.leaf) != 0 ||
+      std::ranges::count(kDescriptiveWords, place) != 0) {
+    return UINT32_MAX;
+  }
+  uint32_t bits = 0;
+  const auto word = std::ranges::find(feature_words(), place, &FeatureWord::place);
+  if (word != feature_words().end()) {
+    for (const Feature& feature : word->features) {
+      bits |= uint32_t{is_offered(feature.offer, level)} << feature.bit;
+    }
+  }
+  return bits;
+}
+
+void require_level(const CpuidTable& supported, uint8_t level) {
+  if (level == 1 || level > 4) {
+    fail(ErrorCode::kInvalidArgument, "there is no CPU baseline x86-64-v{}", level);
+  }
+  std::vector<std::string_view> missing;
+  for (const FeatureWord& word : feature_words()) {
+    const uint32_t bits = word.place.in(supported);
+    for (const Feature& feature : word.features) {
+      if (is_part_of_level(feature.offer, level) && (bits >> feature.bit & 1) == 0) {
+        missing.push_back(feature.name);
+      }
+    }
+  }
+  if (!missing.empty()) {
+    fail(ErrorCode::kCpuMismatch,
+         "this host's CPU is below the baseline x86-64-v{}: it lacks {}. Choose a lower baseline",
+         level, join(missing, ", "));
+  }
+}
+
+std::string describe_bit(const FeatureWord& word, int bit) {
+  const auto feature = std::ranges::find(word.features, bit, &Feature::bit);
+  if (feature != word.features.end()) {
+    return std::string(feature->name);
+  }
+  return fmt::format("an unknown one (CPUID {:#x}.{}, bit {})", word.place.leaf, word.place.subleaf,
+                     bit);
 }
 
 void set_topology(Entry& entry, uint32_t index, uint32_t count) {
@@ -133,12 +147,34 @@ void set_topology(Entry& entry, uint32_t index, uint32_t count) {
 
 }  // namespace
 
-CpuidTable guest_cpuid(CpuidTable supported) {
-  std::erase_if(supported, [](const Entry& entry) {
-    return entry.function == kTopology || entry.function == kTopologyV2;
-  });
-  std::ranges::for_each(supported, limit_features);
-  return supported;
+CpuidTable guest_cpuid(CpuidTable supported, uint8_t level) {
+  require_level(supported, level);
+  const uint32_t xsave_components = visible_bits({kXsave, 0, &Entry::eax}, level);
+  CpuidTable table;
+  for (Entry entry : with_emulated_features(std::move(supported))) {
+    // From 2 on, each subleaf gives the size and place of one component.
+    if (entry.function == kXsave && entry.index >= 2) {
+      if (entry.index < 32 && (xsave_components >> entry.index & 1) != 0) {
+        table.push_back(entry);
+      }
+      continue;
+    }
+    uint32_t any_visible = 0;
+    for (const CpuidRegister word : {&Entry::eax, &Entry::ebx, &Entry::ecx, &Entry::edx}) {
+      const uint32_t visible = visible_bits({entry.function, entry.index, word}, level);
+      entry.*word &= visible;
+      any_visible |= visible;
+    }
+    if (entry.function == kFeatures) {
+      entry.eax = level == 0 ? entry.eax : kCommonModel;
+      entry.ebx &= 0xffff;  // The rest is the host's own topology.
+    }
+    // KVM answers with zeros for a leaf that is left out. with_topology() fills in AMD's.
+    if (any_visible != 0 || entry.function == kAmdTopology) {
+      table.push_back(entry);
+    }
+  }
+  return table;
 }
 
 CpuidTable with_topology(CpuidTable table, uint32_t index, uint32_t count) {
@@ -163,28 +199,29 @@ CpuidTable with_topology(CpuidTable table, uint32_t index, uint32_t count) {
   return table;
 }
 
-void require_features(const CpuidTable& wanted, const CpuidTable& offered) {
-  if (vendor(wanted) != vendor(offered)) {
+void require_features(const CpuidTable& saved, const CpuidTable& supported) {
+  if (cpu_vendor(saved) != cpu_vendor(supported)) {
     fail(ErrorCode::kCpuMismatch, "it was saved on a CPU from {}, and this host's is from {}",
-         vendor(wanted), vendor(offered));
+         cpu_vendor(saved), cpu_vendor(supported));
   }
-  for (const auto& [leaf, subleaf, word, name] : kFeatureWords) {
-    const uint32_t missing =
-        find(wanted, leaf, subleaf).*word & ~(find(offered, leaf, subleaf).*word);
-    if (missing != 0) {
-      fail(ErrorCode::kCpuMismatch,
-           "it was saved on a CPU with a feature that this host lacks (CPUID {:#x}.{}, {} bit {})",
-           leaf, subleaf, name, std::countr_zero(missing));
+  // Not what is offered today: an older Hutch told its guests of more.
+  const CpuidTable available = with_emulated_features(supported);
+  std::vector<std::string> missing;
+  for (const FeatureWord& word : feature_words()) {
+    uint32_t bits = word.is_needed ? word.place.in(saved) & ~word.place.in(available) : 0;
+    for (; bits != 0; bits &= bits - 1) {
+      missing.push_back(describe_bit(word, std::countr_zero(bits)));
     }
+  }
+  if (!missing.empty()) {
+    fail(ErrorCode::kCpuMismatch, "it was saved on a CPU with features that this host lacks: {}",
+         join(missing, ", "));
   }
 }
 
-std::string cpu_class(const CpuidTable& table) {
-  std::string text = fmt::format("{}-{:x}", vendor(table), find(table, kFeatures).eax);
-  for (const FeatureWord& feature : kFeatureWords) {
-    text += fmt::format("-{:x}", find(table, feature.leaf, feature.subleaf).*feature.word);
-  }
-  return text;
+std::string cpu_vendor(const CpuidTable& table) {
+  const auto part = [&](CpuidRegister word) { return CpuidWord{0, 0, word}.in(table); };
+  return encode(part(&Entry::ebx), part(&Entry::edx), part(&Entry::ecx));
 }
 
 }  // namespace hutch::vmm

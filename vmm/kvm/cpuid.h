@@ -7,18 +7,21 @@
 
 namespace hutch::vmm {
 
-// What guests are told of the CPU: all that KVM supports, less what a snapshot could not carry.
-// It is the same whichever of the host's CPUs asks.
-CpuidTable guest_cpuid(CpuidTable supported);
+// What a new guest is told of the CPU: the features of cpu_features.cc that KVM supports. It is the
+// same whichever of the host's CPUs asks.
+//
+// A `level` of 2, 3 or 4 leaves only the instructions of x86-64-v2, v3 or v4, and gives every CPU
+// of a vendor one model, so that the guest can move between hosts of different ages. Throws
+// kCpuMismatch if the host is below it.
+CpuidTable guest_cpuid(CpuidTable supported, uint8_t level);
 
 // The table for one vCPU, in one package of `count` cores with one thread each.
 CpuidTable with_topology(CpuidTable table, uint32_t index, uint32_t count);
 
-// Throws kCpuMismatch, naming a feature, unless a guest that was told `wanted` can run where
-// `offered` is on offer.
-void require_features(const CpuidTable& wanted, const CpuidTable& offered);
+// Throws kCpuMismatch, naming the features, unless a guest that was told `saved` can run here.
+void require_features(const CpuidTable& saved, const CpuidTable& supported);
 
-// Equal on hosts that offer guests the same CPU.
-std::string cpu_class(const CpuidTable& table);
+// For example "GenuineIntel".
+std::string cpu_vendor(const CpuidTable& table);
 
 }  // namespace hutch::vmm

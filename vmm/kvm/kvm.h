@@ -61,7 +61,6 @@ class Kvm {
 
   int fd() const { return fd_.get(); }
   CpuidTable supported_cpuid() const;
-  std::vector<uint32_t> msr_indices() const;
 
  private:
   Fd fd_;

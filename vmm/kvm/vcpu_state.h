@@ -28,20 +28,9 @@ struct VcpuState {
   }
 };
 
-VcpuState save_vcpu(const Kvm& kvm, const Vm& vm, const Vcpu& vcpu);
+VcpuState save_vcpu(const Vm& vm, const Vcpu& vcpu, std::span<const uint32_t> msrs);
 
 // Restore the time stamp counter first: the timer's deadline is measured against it.
-void restore_vcpu(const Vm& vm, const Vcpu& vcpu, const VcpuState& state);
-
-// The one time stamp counter that all vCPUs share.
-struct TscState {
-  uint32_t kilohertz = 0;
-  uint64_t value = 0;
-
-  static void fields(auto& self, auto& codec) { codec(self.kilohertz, self.value); }
-};
-
-TscState save_tsc(const Vcpu& vcpu);
-void restore_tsc(const Vm& vm, std::span<const Vcpu> vcpus, const TscState& state);
+void restore_vcpu(const Vm& vm, const Vcpu& vcpu, const VcpuState& state, const CpuidTable& cpuid);
 
 }  // namespace hutch::vmm

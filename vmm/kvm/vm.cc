@@ -26,6 +26,14 @@ int Vm::capability(int number) const {
   return kvm_call(fd(), KVM_CHECK_EXTENSION, number, "ask KVM for a capability");
 }
 
+void Vm::disable_performance_counters() const {
+  // Where KVM lacks the capability, it has no PMU to offer.
+  if ((capability(KVM_CAP_PMU_CAPABILITY) & KVM_PMU_CAP_DISABLE) != 0) {
+    const kvm_enable_cap request{.cap = KVM_CAP_PMU_CAPABILITY, .args = {KVM_PMU_CAP_DISABLE}};
+    kvm_call(fd(), KVM_ENABLE_CAP, &request, "turn off the guest's performance counters");
+  }
+}
+
 void Vm::connect_doorbell(GuestAddress address, uint32_t value, const EventFd& event) const {
   const kvm_ioeventfd doorbell{
       .datamatch = value,

@@ -32,6 +32,9 @@ class Vm {
   // The capability's value, which is 0 where KVM lacks it.
   int capability(int number) const;
 
+  // Only before the first vCPU is made. CPUID alone does not hide AMD's four oldest counters.
+  void disable_performance_counters() const;
+
   // Signals `event` when the guest writes the 32-bit `value` to `address`, with no exit to us.
   void connect_doorbell(GuestAddress address, uint32_t value, const EventFd& event) const;
 

@@ -30,6 +30,8 @@ constexpr std::array kCalls{
     // Waiting.
     "epoll_ctl", "epoll_wait", "eventfd2", "timerfd_create", "timerfd_settime", "futex",
     "restart_syscall", "clock_gettime",
+    // libstdc++ yields while it waits for a std::stop_token's lock.
+    "sched_yield",
     // Memory.
     "brk", "munmap", "mremap",
     // Its own threads, which may still be starting. It is alone in its PID namespace.
@@ -41,28 +43,10 @@ constexpr std::array kCalls{
 // Running the machine, saving it, and adding a disk or a TAP. Nothing that changes its memory map
 // or sets its state.
 constexpr auto kIoctls = std::to_array<unsigned long>({
-    KVM_RUN,
-    kPreFaultMemory,
-    KVM_KVMCLOCK_CTRL,
-    KVM_CHECK_EXTENSION,
-    KVM_GET_MSR_INDEX_LIST,
-    KVM_GET_MP_STATE,
-    KVM_GET_REGS,
-    KVM_GET_SREGS,
-    KVM_GET_XSAVE2,
-    KVM_GET_XCRS,
-    KVM_GET_DEBUGREGS,
-    KVM_GET_LAPIC,
-    KVM_GET_MSRS,
-    KVM_GET_VCPU_EVENTS,
-    KVM_GET_TSC_KHZ,
-    KVM_GET_CLOCK,
-    KVM_GET_IRQCHIP,
-    KVM_IRQFD,
-    KVM_IOEVENTFD,
-    TUNSETVNETHDRSZ,
-    TUNSETOFFLOAD,
-    Pagemap::kScanRequest,
+    KVM_RUN,       kPreFaultMemory, KVM_KVMCLOCK_CTRL,   KVM_CHECK_EXTENSION, KVM_GET_MP_STATE,
+    KVM_GET_REGS,  KVM_GET_SREGS,   KVM_GET_XSAVE2,      KVM_GET_XCRS,        KVM_GET_DEBUGREGS,
+    KVM_GET_LAPIC, KVM_GET_MSRS,    KVM_GET_VCPU_EVENTS, KVM_GET_CLOCK,       KVM_GET_IRQCHIP,
+    KVM_IRQFD,     KVM_IOEVENTFD,   TUNSETVNETHDRSZ,     TUNSETOFFLOAD,       Pagemap::kScanRequest,
 });
 
 class Filter {
@@ -125,12 +109,11 @@ std::vector<sock_filter> make_filter() {
 }
 
 void print_source() {
-  fmt::print("#include \"vmm/process/seccomp.h\"\n\nstatic const sock_filter kProgram[] = {{\n");
+  std::puts("#include \"vmm/process/seccomp.h\"\n\nstatic const sock_filter kProgram[] = {");
   for (const sock_filter& step : make_filter()) {
-    fmt::print("    {{{:#x}, {}, {}, {:#x}}},\n", step.code, step.jt, step.jf, step.k);
+    std::printf("    {%#x, %d, %d, %#x},\n", step.code, step.jt, step.jf, step.k);
   }
-  fmt::print(
-      "}};\n\nstd::span<const sock_filter> hutch::vmm::allow_list() {{ return kProgram; }}\n");
+  std::puts("};\n\nstd::span<const sock_filter> hutch::vmm::allow_list() { return kProgram; }");
 }
 
 }  // namespace

@@ -64,7 +64,7 @@ void confine(bool take_own_user) {
     }
     drop_capabilities();
   } catch (const Error& error) {
-    fail(ErrorCode::kUnsupported, "the monitor {}; see `hutch doctor`", error.what());
+    fail(ErrorCode::kUnsupported, "the monitor {}", error.what());
   }
 }
 

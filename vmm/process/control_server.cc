@@ -75,7 +75,7 @@ std::string ControlServer::perform(Request request, Decoder& argument) {
       return encode(Status{.generation = generation_, .frozen = machine().frozen()});
     case Request::kStart:
       start(argument);
-      return {};
+      return encode(Started{.tsc_drifts = machine().tsc_drifts()});
     case Request::kFreeze:
       machine().freeze();
       return {};

@@ -1,6 +1,7 @@
 // hutch-vmm: one confined process around one machine. protocol.h says how it is started.
 
 #include <malloc.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -8,6 +9,7 @@
 #include <cstdio>
 #include <span>
 
+#include "base/privileges.h"
 #include "vmm/process/confinement.h"
 #include "vmm/process/control_server.h"
 #include "vmm/process/seccomp.h"
@@ -25,12 +27,18 @@ namespace {
   const auto has_flag = [&](std::string_view flag) {
     return std::ranges::find(arguments, flag) != arguments.end();
   };
+  if (has_flag(kProbeFlag)) {
+    confine(has_flag(kOwnUserFlag));
+    exit_saying("", 0);
+  }
   // Listening again makes this process the socket's peer, by which an owner finds it later.
   if (::listen(kControlListenerFd, 1) < 0) {
     exit_saying("hutch-vmm is started by Hutch itself; try `hutch vm`\n", 2);
   }
   // A heap for each thread would only add to the memory that every sandbox costs.
   ::mallopt(M_ARENA_MAX, 1);
+  // From Linux 6.14, the io_uring rings of all of a user's monitors count against this limit.
+  raise_limit(RLIMIT_MEMLOCK);
 
   const HostFiles host;
   std::function<void()> before_guest_runs = [] {};

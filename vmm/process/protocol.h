@@ -8,10 +8,14 @@
 // How an owner and hutch-vmm talk. The monitor inherits a listening SOCK_SEQPACKET socket. Each
 // packet from the owner is a Request and its argument, and is answered by one Reply. A new
 // connection takes the place of the last, which is how a restarted owner adopts a monitor.
+//
+// Monitors run on through an upgrade. So a number or a field here never changes: a new version adds
+// requests, or appends fields to a message, and the owner goes on serving older monitors.
 
 namespace hutch::vmm {
 
 inline constexpr uint32_t kControlVersion = 1;
+inline constexpr uint32_t kOldestControlVersion = 1;
 
 // The descriptors that hutch-vmm starts with, beside its stderr. There it says why it ends.
 inline constexpr int kControlListenerFd = 3;
@@ -23,10 +27,12 @@ inline constexpr const char* kTiedFlag = "--tied";
 inline constexpr const char* kOwnUserFlag = "--own-user";
 // It goes without namespaces and seccomp.
 inline constexpr const char* kUnconfinedFlag = "--unconfined";
+// It only confines itself and exits, to show whether this host allows that.
+inline constexpr const char* kProbeFlag = "--probe";
 
 enum class Request : uint8_t {
   kStatus,      // Answers with a Status.
-  kStart,       // Takes a generation and a MachineSpec.
+  kStart,       // Takes a generation and a MachineSpec, and answers with Started.
   kFreeze,      //
   kThaw,        //
   kSaveState,   // Takes a pipe to write to.
@@ -46,6 +52,13 @@ struct Status {
   bool frozen = false;
 
   static void fields(auto& self, auto& codec) { codec(self.version, self.generation, self.frozen); }
+};
+
+struct Started {
+  // See tsc_drifts().
+  bool tsc_drifts = false;
+
+  static void fields(auto& self, auto& codec) { codec(self.tsc_drifts); }
 };
 
 struct Reply {

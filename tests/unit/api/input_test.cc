@@ -1,8 +1,8 @@
 #include "api/input.h"
+#include "base/timestamp.h"
 
 #include <csignal>
 
-#include "api/format.h"
 #include "api/process_json.h"
 #include "api/router.h"
 #include "tests/unit/catch.h"

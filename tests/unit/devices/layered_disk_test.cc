@@ -1,4 +1,7 @@
 #include "devices/block/layered_disk.h"
+#include "base/size.h"
+
+#include <sys/mman.h>
 
 #include <sys/stat.h>
 
@@ -141,6 +144,16 @@ TEST_CASE_METHOD(LayeredRig, "a terabyte disk costs what was written to it") {
   REQUIRE(extents.size() == 2);
   CHECK((extents[0].zero && extents[1].zero));
   CHECK(snapshot_and_run_on().empty());
+}
+
+TEST_CASE_METHOD(LayeredRig, "a discard works where the file system will not punch a hole") {
+  // A sealed file refuses as ZFS does, although with EPERM.
+  scratch = Fd(::memfd_create("scratch", MFD_ALLOW_SEALING));
+  start(std::make_unique<LayeredDisk>(ring, stack(), duplicate(scratch.get()), kMiB));
+  REQUIRE(write(0, std::string(kBlockSize, 'x')));
+  REQUIRE(::fcntl(scratch.get(), F_ADD_SEALS, F_SEAL_WRITE) == 0);
+  CHECK(discard(0, kBlockSize));
+  CHECK(read(0, kBlockSize) == std::string(kBlockSize, '\0'));
 }
 
 TEST_CASE_METHOD(LayeredRig, "a layered disk takes only whole blocks") {

@@ -1,4 +1,10 @@
 test(
   'host',
-  executable('host_test', 'process_test.cc', 'tunnel_test.cc', dependencies: [host_dep, catch_dep]),
+  executable(
+    'host_test',
+    'heartbeat_test.cc',
+    'process_test.cc',
+    'tunnel_test.cc',
+    dependencies: [host_dep, catch_dep],
+  ),
 )

@@ -27,9 +27,9 @@ class Tunnels {
  public:
   Tunnels() : Tunnels(make_socket_pair()) {}
 
-  Connection open(std::string_view destination = "server") {
+  Connection open(std::string_view destination = "server", std::string last_answer = {}) {
     auto [client, carried] = make_socket_pair(SOCK_STREAM | SOCK_NONBLOCK);
-    near.carry(std::move(carried), destination);
+    near.carry(std::move(carried), destination, std::move(last_answer));
     settle();
     return {std::move(client), std::move(dialled_)};
   }
@@ -186,6 +186,27 @@ TEST_CASE("random writes and reads on many connections lose and mix nothing") {
     const bool same = direction.received + tunnels.drain(direction.to) == direction.sent;
     CHECK(same);
   }
+}
+
+TEST_CASE_METHOD(Tunnels,
+                 "when the link ends, only a request that is waiting gets the last answer") {
+  const auto [answer, asks_again, expected] = GENERATE(table<std::string, bool, std::string>({
+      {"", false, "sorry"},
+      {"HTTP/1.1 200 OK", false, ""},
+      {"HTTP/1.1 200 OK", true, "sorry"},
+      {"HTTP/1.1 101 Switching Protocols", true, ""},
+  }));
+  const Connection connection = open("server", "sorry");
+  write_all(connection.client.get(), to_bytes("request"));
+  settle();
+  write_all(connection.server.get(), to_bytes(answer));
+  CHECK(drain(connection.client.get()) == answer);
+  if (asks_again) {
+    write_all(connection.client.get(), to_bytes("more"));
+    settle();
+  }
+  far.close();
+  CHECK(drain(connection.client.get()) == expected);
 }
 
 }  // namespace

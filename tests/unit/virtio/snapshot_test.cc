@@ -95,5 +95,24 @@ TEST_CASE_METHOD(EchoRig, "damaged state is refused, or is as harmless as a gues
   CHECK(refused > state.size());
 }
 
+TEST_CASE_METHOD(EchoRig, "a state from a machine with fewer slots restores those that it has") {
+  driver.initialize();
+  const std::string state = driver.save();
+  std::deque<MmioTransport> transports;
+  for (int slot = 0; slot < 2; ++slot) {
+    transports.emplace_back(loop, guest.memory()).slot().plug(std::make_unique<EchoDevice>());
+  }
+  Decoder decoder(to_bytes(state));
+  restore_slots(transports, decoder);
+
+  const auto status_of = [](MmioTransport& transport) {
+    uint32_t status = 0;
+    transport.read_on_loop(VIRTIO_MMIO_STATUS, mutable_bytes_of(status));
+    return status;
+  };
+  CHECK((status_of(transports.front()) & Status::kDriverOk) != 0);
+  CHECK(status_of(transports.back()) == 0);
+}
+
 }  // namespace
 }  // namespace hutch::virtio

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <linux/capability.h>
+
+#include <initializer_list>
+
+namespace hutch {
+
+// Whether this thread has all of these, such as CAP_SYS_ADMIN, in its own user namespace. Root in a
+// container has only a few.
+bool has_capabilities(std::initializer_list<int> capabilities);
+
+// Raises a soft limit, such as RLIMIT_NOFILE, to the hard one.
+void raise_limit(int resource);
+
+}  // namespace hutch

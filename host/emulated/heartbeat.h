@@ -1,0 +1,32 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <string_view>
+#include <thread>
+
+#include "base/fd.h"
+
+// On a busy machine, Linux under QEMU now and then loses a CPU's timer. Whatever waits for that CPU
+// then hangs, while the rest of the host goes on.
+
+namespace hutch::host {
+
+inline constexpr std::string_view kHeartbeatDestination = "heartbeat";
+
+// The emulated host's side. It sends a byte every few seconds, for as long as each CPU's timer
+// fires and RCU makes progress.
+void serve_heartbeat(Fd connection);
+
+// The real machine's side. It calls `on_stall`, once and on a thread of its own, after that long
+// with no byte. Time for which this process itself stood still, as in a suspend, does not count.
+class StallWatch {
+ public:
+  StallWatch(Fd heartbeat, std::chrono::milliseconds timeout, std::function<void()> on_stall);
+
+ private:
+  Fd heartbeat_;
+  std::jthread thread_;
+};
+
+}  // namespace hutch::host
