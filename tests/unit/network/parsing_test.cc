@@ -1,5 +1,5 @@
-#include <fmt/core.h>
 
+#include "base/format.h"
 #include "network/dns/message.h"
 #include "network/policy/name_table.h"
 #include "network/policy/opening.h"

@@ -1,8 +1,8 @@
-#include <fmt/core.h>
 
 #include <future>
 #include <random>
 
+#include "base/format.h"
 #include "base/size.h"
 #include "http/json.h"
 #include "network/secrets/certificates.h"

@@ -1,0 +1,63 @@
+#include <sys/eventfd.h>
+
+#include <map>
+
+#include "base/temporary_folder.h"
+#include "base/text.h"
+#include "base/unix_socket.h"
+#include "sandbox/monitor/monitor.h"
+#include "tests/unit/formats/messages.h"
+#include "tests/unit/formats/samples.h"
+
+namespace hutch {
+namespace {
+
+// A later version may append a field to a request. Then compare the start alone, and test here
+// that a reply without the field still decodes.
+TEST_CASE("every message has the bytes that the first release gave it") {
+  const std::string text = read_sample("messages.txt");
+  std::map<std::string, std::string> released;
+  for (const std::string_view line : split(text, '\n')) {
+    released.emplace(split(line, ' ').at(0), split(line, ' ').at(1));
+  }
+  std::map<std::string, std::string> present;
+  for_each_message([&](const std::string& name, const std::string& bytes) {
+    present[name] = to_hex(to_bytes(bytes));
+  });
+  for (const auto& [name, bytes] : released) {
+    INFO(name);
+    CHECK(present[name] == bytes);
+  }
+  CHECK(released.size() > 50);
+}
+
+TEST_CASE("an agent ignores a field that a later host has appended to a command") {
+  const agent::Start start{.command = {.shell = "ls", .id = "step"}, .input = "input"};
+  const auto decoded = agent::decode_body<agent::Start>(to_bytes(encode(start, uint64_t{1})));
+  CHECK(encode(decoded) == encode(start));
+}
+
+vmm::Status status_from_monitor_that_says(const std::string& status) {
+  const TemporaryFolder temporary;
+  const RunFolder folder(temporary.path());
+  open_file(folder.control_socket(), O_RDONLY | O_CREAT);
+  Background background;
+  auto [near, far] = make_socket_pair(SOCK_SEQPACKET);
+  send_packet(far.get(), to_bytes(encode(vmm::Reply{.body = status})));
+  auto process =
+      std::make_unique<MonitorProcess>(ChildProcess{.pidfd = Fd(::eventfd(0, 0))},
+                                       Quota::of_process({}, 0), Fd(), folder, background);
+  return Monitor(std::move(process), std::move(near)).status();
+}
+
+TEST_CASE("a monitor of the first release is taken up, and one of an unknown version is named") {
+  CHECK(status_from_monitor_that_says(encode(uint32_t{1}, uint64_t{7}, true)).generation == 7);
+
+  const vmm::Status later{.version = vmm::kControlVersion + 1};
+  const Error error = error_of([&] { status_from_monitor_that_says(encode(later)); });
+  CHECK(error.code() == ErrorCode::kUnsupported);
+  CHECK(mentions(error, "version " + std::to_string(later.version)));
+}
+
+}  // namespace
+}  // namespace hutch
