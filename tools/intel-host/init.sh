@@ -1,0 +1,44 @@
+#!/bin/busybox sh
+# shellcheck shell=dash
+# The Intel host's PID 1. Its first disk has the files and /command, and its second the state. The
+# second, third and fourth serial ports take the command's output, errors and status.
+set -eu
+export PATH=/bin
+
+mount -t proc proc /proc
+mount -t sysfs sysfs /sys
+mount -t devtmpfs devtmpfs /dev
+# Bochs wrongly wants the posted-interrupt descriptor to be page-aligned.
+modprobe kvm_intel enable_apicv=0
+modprobe -a ata_piix sd_mod crc32c_generic ext4 tun nft_tproxy nft_reject_inet
+until [ -b /dev/sdb ]; do
+  sleep 0.1
+done
+
+mount -t ext4 -o noatime /dev/sda /root
+cp -a /bin /root
+cd /root
+mkdir -p dev proc run sys tmp var/lib/hutch
+mount -t ext4 -o noatime,noinit_itable /dev/sdb var/lib/hutch
+mount -t cgroup2 cgroup2 /sys/fs/cgroup
+for folder in dev proc sys; do
+  mount --rbind "/$folder" "$folder"
+done
+ip link set lo up
+for port in 1 2 3; do
+  stty -F /dev/ttyS$port raw 115200
+done
+
+export HUTCH_HOME=/var/lib/hutch/home HUTCH_CGROUP=/sys/fs/cgroup
+# A monitor can neither pivot away from an initramfs nor make a user namespace in a mere chroot.
+mount --move . /
+# shellcheck disable=SC2016
+exec chroot . sh -c '
+  sh /command </dev/null >/dev/ttyS1 2>/dev/ttyS2
+  status=$?
+  kill -KILL -1
+  sync
+  # stty waits until the ports have sent all.
+  stty -F /dev/ttyS1 raw && stty -F /dev/ttyS2 raw
+  echo $status >/dev/ttyS3
+  sleep 1d'
