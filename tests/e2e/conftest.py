@@ -55,6 +55,18 @@ def host(request):
 
 
 @pytest.fixture(scope="session")
+def emulated(host, tmp_path_factory):
+    """The run's host, unless that is the hardware: a host whose kernel a test may change."""
+    if isinstance(host, EmulatedHost):
+        yield host
+        return
+    own = EmulatedHost(tmp_path_factory.mktemp("emulated"))
+    own.boot()
+    yield own
+    own.cut_power()
+
+
+@pytest.fixture(scope="session")
 def shared_service(host, tmp_path_factory):
     """The run's service, for fixtures that outlive a test. Tests ask for `service`."""
     service = Service(host, host.state_dir / "home", tmp_path_factory.mktemp("log") / "service.log")

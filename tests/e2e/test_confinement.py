@@ -31,3 +31,9 @@ def test_each_layer_of_the_confinement_stops_it(attempt, tmp_path):
     assert outcome("namespaces") == "refused"
     assert outcome("seccomp") == ATTEMPTS[attempt]
     assert (tmp_path / "layer").read_text() == "whole"
+
+
+def test_a_monitor_may_yield_as_the_cpp_library_does_on_a_contended_lock(tmp_path):
+    (tmp_path / "layer").touch()
+    argv = [BUILD / "tests/confinement/confined", "yield", "seccomp", tmp_path]
+    assert subprocess.check_output(argv, text=True) == "succeeded\n"

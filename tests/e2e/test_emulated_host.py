@@ -38,18 +38,6 @@ serve(unix)
 
 
 @pytest.fixture(scope="module")
-def emulated(host, tmp_path_factory):
-    """The run's host, unless that is the hardware."""
-    if isinstance(host, EmulatedHost):
-        yield host
-        return
-    own = EmulatedHost(tmp_path_factory.mktemp("emulated"))
-    own.boot()
-    yield own
-    own.cut_power()
-
-
-@pytest.fixture(scope="module")
 def echo(emulated):
     """The Unix socket and the TCP port of an echo server on the emulated host."""
     path = emulated.make_dir() / "echo.sock"

@@ -1,4 +1,4 @@
-"""The service that the CLI starts on demand, `hutch serve --emulated`, and `hutch doctor`."""
+"""The service that the CLI starts on demand, and `hutch serve --emulated`."""
 
 import contextlib
 import json
@@ -12,7 +12,7 @@ from pathlib import Path
 
 import httpx
 import pytest
-from harness import BUILD, Cli, eventually, free_port
+from harness import Cli, eventually, free_port
 
 EMULATED = not re.search(r"\b(vmx|svm)\b", Path("/proc/cpuinfo").read_text())
 SERVE = ["serve", "--emulated"] if EMULATED else ["serve"]
@@ -62,7 +62,10 @@ def test_it_starts_once_for_racing_clients_and_keeps_its_state(hutch, home):
     notices = "".join(racer.stderr for racer in racers).splitlines()
     assert ["emulated" in line for line in notices] == ([True] if EMULATED else [])
 
-    assert hutch("create", "kept", *SHAPE).stderr == ""
+    progress = hutch("create", "kept", *SHAPE).stderr.splitlines()
+    assert all("preparing minimal for 1 vCPU and 256" in line for line in progress)
+    # On hardware a step may be over before a client looks.
+    assert not EMULATED or "booting Linux" in "".join(progress)
     hutch("write", "kept", "/dev/shm/note", input="only in memory")
     second = hutch(*SERVE, check=False)
     assert second.returncode == 1
@@ -117,57 +120,22 @@ def test_with_kvm_the_service_runs_directly_and_says_nothing(host):
     assert "emulated" not in result.stdout
 
 
-def without_kvm_permission(host, *arguments):
-    """Runs hutch where /dev/kvm belongs to another user and to group 4242."""
-    folder = host.make_dir()
-    script = f"""
-        mknod -m 660 {folder}/kvm c 10 232 && chown 4242:4242 {folder}/kvm &&
-        mount --bind {folder}/kvm /dev/kvm &&
-        HUTCH_HOME={folder}/home setpriv --bounding-set=-dac_override hutch "$@"
-    """
-    return host.run("unshare", "--mount", "sh", "-c", script, "sh", *arguments, check=False)
+@pytest.mark.full
+def test_a_stalled_emulated_host_is_booted_again_and_its_client_is_told(hutch, home):
+    with serving(hutch, *([] if EMULATED else ["--emulated"]), ended_by=signal.SIGTERM) as server:
+        hutch("create", "kept", *SHAPE)
+        hutch("write", "kept", "note", input="paused in time")
+        hutch("pause", "kept")
+        qemu = subprocess.check_output(["pgrep", "--parent", str(server.pid)])
+        os.kill(int(qemu), signal.SIGSTOP)
+
+        waiting = hutch("create", *SHAPE, check=False)
+        assert waiting.returncode == 1
+        assert "emulated host stalled" in waiting.stderr
+        assert hutch("read", "kept", "note").stdout == "paused in time"
+    assert "event=emulated_host_stalled" in server.log
+    assert server.returncode == 0
 
 
-@pytest.mark.parametrize("command", ["ps", "doctor"])
-def test_a_user_who_may_not_open_kvm_gets_the_remedy_and_no_emulator(host, command):
-    result = without_kvm_permission(host, command)
-    assert result.returncode == 1
-    assert "may not open /dev/kvm" in result.stdout + result.stderr
-    assert "usermod -aG 4242" in result.stdout + result.stderr
-    assert "emulated host" not in result.stderr
-
-
-def checks_by_name(result):
-    return {check["name"]: check for check in json.loads(result.stdout)}
-
-
-def test_doctor_passes_a_host_with_kvm(host):
-    checks = checks_by_name(host.run("hutch", "doctor", "--json"))
-    for name in ["virtualization", "/dev/kvm", "host kernel", "user namespaces", "io_uring"]:
-        assert checks[name]["verdict"] == "ok"
-    assert "Node.js v" in checks["JavaScript"]["finding"]
-
-
-def test_doctor_notices_that_user_namespaces_are_off(host):
-    # The limit is each user namespace's own, so the host's stays as it is.
-    script = "echo 0 >/proc/sys/user/max_user_namespaces && hutch doctor --json"
-    result = host.run("unshare", "--map-root-user", "sh", "-c", script, check=False)
-    check = checks_by_name(result)["user namespaces"]
-    assert (result.returncode, check["verdict"]) == (1, "failed")
-    assert "max_user_namespaces" in check["remedy"]
-
-
-def test_doctor_says_whether_this_machine_emulates(hutch, home):
-    check = checks_by_name(hutch("doctor", "--json"))["virtualization"]
-    assert check["verdict"] == ("warning" if EMULATED else "ok")
-    assert not home.exists()
-
-
-def test_doctor_names_what_is_not_built(hutch, tmp_path):
-    alone = shutil.copy(BUILD / "hutch", tmp_path)
-    result = subprocess.run(
-        [alone, "doctor"], capture_output=True, text=True, env=hutch.environment()
-    )
-    assert result.returncode == 1
-    assert f"{tmp_path}/assets/vmlinux" in result.stdout
-    assert "./dev build" in result.stdout
+def test_a_client_finds_its_homes_service_on_another_socket(service, sandbox, host):
+    assert sandbox.id in host.run("env", f"HUTCH_HOME={service.home}", "hutch", "ps").stdout

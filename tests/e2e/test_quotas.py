@@ -25,7 +25,10 @@ def test_a_monitor_has_a_cgroup_that_fits_its_shape_and_goes_with_it(service, sa
 
 def test_without_a_cgroup_the_doctor_says_so_and_the_service_starts(host, make_service):
     prefix = ["env", "-u", "HUTCH_CGROUP"]
-    checks = json.loads(host.run(*prefix, "hutch", "doctor", "--json").stdout)
+    doctor = ["hutch", "doctor", "--json", "--image", "none"]
+    checks = json.loads(
+        host.run(*prefix, f"HUTCH_HOME={host.make_dir()}", *doctor, check=False).stdout
+    )
     [quotas] = [check for check in checks if check["name"] == "quotas"]
     assert quotas["verdict"] == "warning"
     assert "Delegate=yes" in quotas["remedy"]
@@ -63,3 +66,15 @@ def test_a_host_without_namespaces_is_refused_unless_the_flag_is_given(service, 
         assert host.run(*client, "exec", "vm", "--", "hostname").stdout == id
         process.signal(signal.SIGTERM)
         assert process.wait() == 0
+
+
+def test_a_disk_on_a_tmpfs_does_not_count_against_the_guests_memory(host, make_service):
+    home = host.make_dir()
+    host.run("mount", "-t", "tmpfs", "-o", "mode=700", "home", home)
+    try:
+        sandbox = make_service(home=home).create(memory="128MiB")
+        # More than its memory and the monitor's together.
+        sandbox.sh("dd if=/dev/zero of=file bs=1M count=300 oflag=direct")
+        sandbox.stop()
+    finally:
+        host.run("umount", "--lazy", home)

@@ -1,12 +1,11 @@
 // What a client can send to the service: HTTP, targets, JSON, a command's fields and MCP messages.
 
-#include <fmt/core.h>
-
 #include <array>
 
 #include "api/mcp.h"
 #include "api/process_json.h"
 #include "base/error.h"
+#include "base/format.h"
 #include "base/unix_socket.h"
 #include "http/exchange.h"
 #include "tests/fuzz/fuzz.h"

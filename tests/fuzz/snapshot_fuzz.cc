@@ -1,8 +1,7 @@
 // Each file of a snapshot, damaged. The devices' saved state is in their own targets.
 
-#include <fmt/core.h>
-
 #include "base/error.h"
+#include "base/format.h"
 #include "base/io.h"
 #include "base/layered_memory.h"
 #include "base/scratch_disk.h"

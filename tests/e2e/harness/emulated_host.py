@@ -19,7 +19,9 @@ class EmulatedHost(Host):
 
     state_dir = Path("/var/lib/hutch")
 
-    def __init__(self, folder):
+    def __init__(self, folder, options=()):
+        # More for `hutch-emulator run`, from the next boot on.
+        self.options = list(options)
         self._folder = folder
         self._control = folder / "control.sock"
         self._emulator = None
@@ -45,7 +47,7 @@ class EmulatedHost(Host):
             self.run("echo 3 >/proc/sys/vm/drop_caches")
             return
         self._folder.mkdir(parents=True, exist_ok=True)
-        options = ["--no-network", "--share", ROOT, "--state", self._folder]
+        options = ["--no-network", "--share", ROOT, "--state", self._folder, *self.options]
         self._emulator = subprocess.Popen(
             [EMULATOR, "run", *options, "--control", self._control, "--", "sleep", "infinity"],
             stdin=DEVNULL,

@@ -17,6 +17,8 @@ class Service:
         # What it is started through, such as `ip netns exec NAME` or `env KEY=VALUE`.
         self.prefix = list(prefix)
         self.cli = Cli(lambda: {"HUTCH_URL": self.url, "HUTCH_HOME": str(log.parent / "client")})
+        # The socket is not in the home, which some tests fill up.
+        self.socket_on_host = f"/run/{home.name}.sock"
         self._process = None
 
     @property
@@ -31,8 +33,7 @@ class Service:
         return self._process is not None and self._process.running()
 
     def start(self):
-        # The socket is not in the home, which some tests fill up.
-        socket = f"/run/{self.home.name}.sock"
+        socket = self.socket_on_host
         serve = ["hutch", "serve", "--socket", socket, "--ready-fd", "3", *self.flags]
         command = [*self.prefix, "env", f"HUTCH_HOME={self.home}", *serve]
         with self.log.open("a") as log:
