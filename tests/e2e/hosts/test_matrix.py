@@ -25,9 +25,9 @@ def hutch_as(user, home):
 
 def check_main_job(host, prefix):
     assert host.run(*prefix, *script(MAIN_JOB), timeout=SLOW).stdout == MAIN_JOB_DONE
-    # The gateway works too: it sees a connection, and refuses it.
-    dial = ["hutch", "exec", "chat", "--", "bash", "-c", "! : </dev/tcp/10.1.2.3/80"]
-    host.run(*prefix, *dial)
+    # The gateway works too: it takes a connection to a closed address, and resets it.
+    dial = ["hutch", "exec", "chat", "--", "bash", "-c", "cat </dev/tcp/10.1.2.3/80"]
+    assert host.run(*prefix, *dial, check=False).returncode == 1
     assert "10.1.2.3" in host.run(*prefix, "hutch", "denials", "chat").stdout
 
 
