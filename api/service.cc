@@ -99,7 +99,8 @@ Error Service::explain(const std::exception& exception) const {
   if (error.code() == ErrorCode::kCancelled && closing_) {
     return {ErrorCode::kUnavailable, "the service is shutting down"};
   }
-  if (status_of(error.code()) == 500) {
+  // These are for the operator to mend, and not the caller.
+  if (status_of(error.code()) == 500 || error.code() == ErrorCode::kCpuMismatch) {
     options_.log(LogLevel::kError, "request_failed",
                  {{"code", std::string(error_code_name(error.code()))}, {"detail", error.what()}});
   }

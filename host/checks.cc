@@ -39,8 +39,8 @@ Check check_quotas() {
     if (const std::optional<Path> cgroup = find_delegated_cgroup()) {
       return {"quotas", Verdict::kOk, "in " + cgroup->native()};
     }
-    return {"quotas", Verdict::kWarning, "none, since no cgroup is delegated to this process",
-            kRemedy};
+    return {"quotas", Verdict::kWarning,
+            "none for a service that is started from here, where no cgroup is delegated", kRemedy};
   } catch (const Error& error) {
     return {"quotas", Verdict::kWarning, error.what(), kRemedy};
   }

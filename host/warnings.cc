@@ -57,10 +57,11 @@ void warn_about_locked_memory(std::vector<Check>& warnings) {
   check(::getrlimit(RLIMIT_MEMLOCK, &limit), "read the limit on locked memory");
   const uint64_t count = limit.rlim_max / kRingSize;
   if (is_kernel_at_least("6.14") && !is_real_root() && count < kEnoughSandboxes) {
-    warnings.push_back({"locked memory", Verdict::kWarning,
-                        fmt::format("a limit of {} lets about {} sandboxes run at once",
-                                    format_size(limit.rlim_max), count),
-                        "For more, raise RLIMIT_MEMLOCK, as hutch.service does"});
+    warnings.push_back(
+        {"locked memory", Verdict::kWarning,
+         fmt::format("this process's limit of {} lets about {} sandboxes run at once",
+                     format_size(limit.rlim_max), count),
+         "For more, raise RLIMIT_MEMLOCK, as hutch.service does"});
   }
 }
 

@@ -18,6 +18,7 @@ sandbox_lib = static_library(
   'lifecycle/activity.cc',
   'lifecycle/boot.cc',
   'lifecycle/checkpoint.cc',
+  'lifecycle/guest_clock.cc',
   'lifecycle/lifecycle.cc',
   'lifecycle/lifecycle_network.cc',
   'lifecycle/lifecycle_save.cc',

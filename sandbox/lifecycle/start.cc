@@ -3,10 +3,8 @@
 #include "base/fail.h"
 #include "network/gateway.h"
 #include "sandbox/given_tap.h"
-#include "sandbox/guest/connections.h"
-#include "sandbox/guest/processes.h"
 #include "sandbox/lifecycle/boot.h"
-#include "sandbox/lifecycle/direct_link.h"
+#include "sandbox/lifecycle/guest_clock.h"
 #include "sandbox/lifecycle/volumes.h"
 #include "sandbox/monitor/launcher.h"
 #include "sandbox/prerequisites.h"
@@ -95,16 +93,14 @@ GuestControl prepare_guest(const Monitor& monitor, const GuestSetup& setup, Dead
   }
 }
 
-// KVM keeps that clock right whatever the TSC's frequency. It is a command, since the agents in old
-// saves must do it too.
-void use_kvm_clock(const Monitor& monitor) {
-  const auto link = std::make_shared<DirectLink>(monitor);
-  GuestProcesses(std::make_shared<AgentConnections>(link))
-      .run({.shell =
-                "echo kvm-clock >/sys/devices/system/clocksource/clocksource0/current_clocksource",
-            .cwd = "/",
-            .user = "0",
-            .timeout_ms = std::chrono::milliseconds(kAgentPatience).count()});
+// The guest's work is worth more than the accuracy of its clock.
+void correct_drift(const Home& home, const RunFolder& folder, const Monitor& monitor) {
+  try {
+    use_kvm_clock(monitor);
+  } catch (const Error& error) {
+    home.options().log(LogLevel::kWarning, "clock_drifts",
+                       {{"sandbox", folder.path().filename()}, {"error", error.what()}});
+  }
 }
 
 }  // namespace
@@ -170,7 +166,7 @@ StartedMachine start_machine(Home& home, const RunFolder& folder, const Manifest
     setup.new_link = manifest.machine && !manifest.machine->state.shared;
     GuestControl guest = prepare_guest(*monitor, setup, deadline);
     if (started.tsc_drifts) {
-      use_kvm_clock(*monitor);
+      correct_drift(home, folder, *monitor);
     }
     volumes.mount_the_rest(*monitor, guest);
     return {.monitor = std::move(monitor),

@@ -139,3 +139,20 @@ def test_a_stalled_emulated_host_is_booted_again_and_its_client_is_told(hutch, h
 
 def test_a_client_finds_its_homes_service_on_another_socket(service, sandbox, host):
     assert sandbox.id in host.run("env", f"HUTCH_HOME={service.home}", "hutch", "ps").stdout
+
+
+def test_a_service_can_end_with_its_parent(host):
+    home = host.make_dir()
+    serve = f"HUTCH_HOME={home} hutch serve --end-with-parent --ready-fd 3 3>&1 >&2 & wait"
+    with host.spawn(serve) as parent:
+        assert parent.stdout.readline()
+        held = host.run("flock", "--nonblock", home / "service.lock", "true", check=False)
+        assert held.returncode == 1
+    host.run("flock", home / "service.lock", "true")
+
+
+@pytest.mark.full
+def test_doctor_tries_a_guest_as_this_machine_would_run_it_and_leaves_no_service(hutch, home):
+    checks = json.loads(hutch("doctor", "--json", *SHAPE).stdout)
+    assert (checks[-1]["name"], checks[-1]["verdict"]) == ("sandbox", "ok")
+    assert not processes_using(home)

@@ -48,6 +48,9 @@ class Home:
         lines += ["preview paused", "network paused"]
         return [json.loads(self.sh(f"hutch {line} --json")) for line in lines]
 
+    def cpu_seconds(self):
+        return json.loads(self.sh("hutch usage paused --json"))["total"]["cpuSeconds"]
+
     def identity_of(self, name):
         fields = ["id", "name", "labels", "owner", "createdAt", "volumes", "forkedFrom", "image"]
         return [self.service.sandbox(name).info()[field] for field in fields]
@@ -88,13 +91,13 @@ def test_all_that_the_release_stored_opens_and_its_monitors_run_on(host, release
         roots = home.sh("hutch exec paused -- sh -c 'cat $SSL_CERT_FILE'; hutch pause paused")
         names = ["paused", "running", "crashed", fork]
         before = home.listings(), [home.identity_of(name) for name in names]
-        used = json.loads(home.sh("hutch usage paused --json"))
+        used = home.cpu_seconds()
         old_monitor = home.service.sandbox("running").monitor_pid()
 
         home.service.stop(signal.SIGUSR2)
         home.use(today)
         assert (home.listings(), [home.identity_of(name) for name in names]) == before
-        assert json.loads(home.sh("hutch usage paused --json"))["cpuSeconds"] == used["cpuSeconds"]
+        assert home.cpu_seconds() == used > 0
         url = f"http://127.0.0.1:{home.local_port}/v1/sandboxes/paused"
         reply = httpx.get(url, headers={"Authorization": f"Bearer {key}"}, trust_env=False)
         assert reply.status_code == 200

@@ -1,22 +1,31 @@
 """The package's units, under real systemd as the emulated host's PID 1."""
 
+import subprocess
 from pathlib import Path
 
 import pytest
-from harness import eventually
+from harness import ROOT, eventually
 
 from .debian import Debian
-from .scenario import COUNTER, MAIN_JOB, MAIN_JOB_DONE, script
+from .scenario import COUNTER, MAIN_JOB, MAIN_JOB_DONE, SMALL, script
 
 pytestmark = [pytest.mark.full, pytest.mark.timeout(7200)]
 
+MONITORS = "/sys/fs/cgroup/hutch.slice/hutch-monitors.service/hutch-*/*/cgroup.procs"
 CLIENT = ["env", "-u", "HUTCH_CGROUP", "HUTCH_HOME=/var/lib/hutch"]
 
 
-@pytest.fixture(params=[("bookworm", 252), ("trixie", 257)], ids=["252", "257"])
-def systemd(request, scratch, dist, boot_host):
+@pytest.fixture(scope="module", params=[("bookworm", 252), ("trixie", 257)], ids=["252", "257"])
+def system(request, scratch, dist):
+    """A root folder with systemd and the package, and systemd's version."""
     release, version = request.param
-    root = Debian(scratch / f"systemd-{version}", release, [*dist.glob("*.deb"), "systemd"]).folder
+    packages = [*dist.glob("*.deb"), "systemd"]
+    return Debian(scratch / f"systemd-{version}", release, packages).folder, version
+
+
+@pytest.fixture
+def systemd(system, boot_host):
+    root, version = system
     host = boot_host("--share", root)
     init = Path(__file__).with_name("become_systemd.sh")
     host.run(f"ln -s {root} /run/root && ln -s {init} /run/init && kill -USR1 1")
@@ -35,8 +44,7 @@ def test_sandboxes_outlive_a_restart_a_kill_and_the_packages_removal(systemd):
         return systemd.run(*CLIENT, *script(f"{COUNTER}\ncount chat")).stdout.strip()
 
     def monitors():
-        unit = "/sys/fs/cgroup/hutch.slice/hutch-monitors.service"
-        return systemd.run(f"cat {unit}/hutch-*/*/cgroup.procs").stdout.split()
+        return systemd.run(f"cat {MONITORS}").stdout.split()
 
     # While the unit is down, root starts no service of its own in the unit's home.
     refused = systemd.run(*CLIENT, "hutch", "ps", check=False)
@@ -51,10 +59,11 @@ def test_sandboxes_outlive_a_restart_a_kill_and_the_packages_removal(systemd):
     [monitor] = eventually(lambda: len(found := monitors()) == 1 and found)
     assert "unlimited" in systemd.run(f"grep 'locked memory' /proc/{monitor}/limits").stdout
 
+    assert systemd.run("systemctl restart hutch-monitors", check=False).returncode != 0
     systemd.run("systemctl restart hutch")
     assert (state_of(systemd, "hutch"), count(), monitors()) == ("active", "4", [monitor])
 
-    systemd.run("kill", "-KILL", state_of(systemd, "hutch", "MainPID"))
+    systemd.run(f"kill -KILL {state_of(systemd, 'hutch', 'MainPID')}")
     eventually(lambda: state_of(systemd, "hutch", "NRestarts") == "1")
     eventually(lambda: state_of(systemd, "hutch") == "active")
     assert (count(), monitors()) == ("5", [monitor])
@@ -68,3 +77,17 @@ def test_sandboxes_outlive_a_restart_a_kill_and_the_packages_removal(systemd):
     assert "wants/hutch" not in systemd.run("find /etc/systemd").stdout
     # Paused, and not crashed: there is no scratch file.
     assert systemd.run("ls /var/lib/hutch/sandboxes/*").stdout == "manifest\n"
+
+
+def test_a_sandbox_runs_on_through_the_change_from_the_releases_unit(systemd):
+    old_unit = ["git", "-C", ROOT, "show", "a9d9942:deploy/systemd/hutch.service"]
+    systemd.write("/etc/systemd/system/hutch.service", subprocess.check_output(old_unit))
+    systemd.run("systemctl daemon-reload && systemctl start hutch")
+    start = f'{COUNTER}\nhutch create chat --idle-pause 0 "$@" >&2; start_counter chat; count chat'
+    assert systemd.run(*CLIENT, *script(start, *SMALL)).stdout == "1\n"
+
+    systemd.run("rm /etc/systemd/system/hutch.service && systemctl daemon-reload")
+    systemd.run("systemctl restart hutch")
+    go_on = f"{COUNTER}\ncount chat; hutch pause chat; count chat"
+    assert systemd.run(*CLIENT, *script(go_on)).stdout == "2\n3\n"
+    assert systemd.run(f"cat {MONITORS}").stdout != ""
