@@ -1,9 +1,12 @@
 #include "host/checks.h"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <cstring>
 
 #include "base/fail.h"
+#include "base/privileges.h"
 #include "base/text.h"
 #include "devices/block/io_ring.h"
 #include "host/cgroup.h"
@@ -26,7 +29,9 @@ Check check_that(std::string name, const std::function<void()>& require, std::st
   });
 }
 
+// As a monitor does.
 void make_io_ring() {
+  raise_limit(RLIMIT_MEMLOCK);
   EventLoop loop;
   const devices::IoRing ring(loop);
 }

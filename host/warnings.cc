@@ -1,6 +1,8 @@
 #include "host/warnings.h"
 
+#include <linux/io_uring.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
 #include <algorithm>
 
@@ -51,12 +53,23 @@ void warn_about_slow_creation(std::vector<Check>& warnings) {
   }
 }
 
+// Linux began to at 6.14, and 7.3 no longer does, so the way to know is to try.
+bool rings_count_as_locked_memory(const rlimit& limit) {
+  const rlimit none{.rlim_cur = 0, .rlim_max = limit.rlim_max};
+  check(::setrlimit(RLIMIT_MEMLOCK, &none), "lower the limit on locked memory");
+  io_uring_params parameters{};
+  const Fd ring(static_cast<int>(::syscall(SYS_io_uring_setup, 1, &parameters)));
+  const bool is_refused = !ring && errno == ENOMEM;
+  check(::setrlimit(RLIMIT_MEMLOCK, &limit), "restore the limit on locked memory");
+  return is_refused;
+}
+
 // Root's monitors each have a user id, and so a limit, of their own.
 void warn_about_locked_memory(std::vector<Check>& warnings) {
   rlimit limit{};
   check(::getrlimit(RLIMIT_MEMLOCK, &limit), "read the limit on locked memory");
   const uint64_t count = limit.rlim_max / kRingSize;
-  if (is_kernel_at_least("6.14") && !is_real_root() && count < kEnoughSandboxes) {
+  if (count < kEnoughSandboxes && !is_real_root() && rings_count_as_locked_memory(limit)) {
     warnings.push_back(
         {"locked memory", Verdict::kWarning,
          fmt::format("this process's limit of {} lets about {} sandboxes run at once",

@@ -10,6 +10,13 @@ unpack_debian() {
   mmdebstrap --mode=chrootless --variant=extract --include="$2" "${@:4}" "$1" "$3"
 }
 
+# unpack_backports PACKAGES FOLDER: the same from Debian 13, with its backports.
+unpack_backports() {
+  # shellcheck disable=SC2016 # mmdebstrap's shell expands it.
+  unpack_debian trixie "$1" "$2" \
+    --setup-hook='sed -i "1{p; s/ trixie / trixie-backports /}" "$1/etc/apt/sources.list"'
+}
+
 # unpack_sources FOLDER PACKAGE...: Debian 13's sources of these, with its patches.
 unpack_sources() {
   local folder=$1

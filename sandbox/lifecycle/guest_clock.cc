@@ -17,7 +17,7 @@ constexpr std::chrono::milliseconds kTimeLimit = std::chrono::minutes(2);
 
 void use_kvm_clock(const Monitor& monitor) {
   const auto guest = std::make_shared<AgentConnections>(std::make_shared<DirectLink>(monitor));
-  if (GuestFiles(guest).read(kSource, kKiB) == "kvm-clock\n") {
+  if (GuestFiles(guest).read(kSource, 64 * kKiB) == "kvm-clock\n") {
     return;
   }
   // The agents in old saves must do it too, and only a command of theirs can write a file in place.

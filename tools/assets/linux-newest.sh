@@ -13,8 +13,6 @@ inputs() {
 }
 
 produce() {
-  # shellcheck disable=SC2016 # mmdebstrap's shell expands it.
-  stage debian "$PACKAGES" unpack_debian trixie "$PACKAGES" debian \
-    --setup-hook='sed -i "1{p; s/ trixie / trixie-backports /}" "$1/etc/apt/sources.list"'
+  stage debian "$PACKAGES" unpack_backports "$PACKAGES" debian
   make_emulated_host "$1/linux-newest" btrfs
 }

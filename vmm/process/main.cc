@@ -37,7 +37,7 @@ namespace {
   }
   // A heap for each thread would only add to the memory that every sandbox costs.
   ::mallopt(M_ARENA_MAX, 1);
-  // From Linux 6.14, the io_uring rings of all of a user's monitors count against this limit.
+  // On some kernels, the io_uring rings of all of a user's monitors count against this limit.
   raise_limit(RLIMIT_MEMLOCK);
 
   const HostFiles host;

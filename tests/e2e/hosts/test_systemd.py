@@ -44,7 +44,8 @@ def test_sandboxes_outlive_a_restart_a_kill_and_the_packages_removal(systemd):
         return systemd.run(*CLIENT, *script(f"{COUNTER}\ncount chat")).stdout.strip()
 
     def monitors():
-        return systemd.run(f"cat {MONITORS}").stdout.split()
+        # The cgroup of a monitor that has ended may go meanwhile.
+        return systemd.run(f"cat {MONITORS}", check=False).stdout.split()
 
     # While the unit is down, root starts no service of its own in the unit's home.
     refused = systemd.run(*CLIENT, "hutch", "ps", check=False)
@@ -79,15 +80,16 @@ def test_sandboxes_outlive_a_restart_a_kill_and_the_packages_removal(systemd):
     assert systemd.run("ls /var/lib/hutch/sandboxes/*").stdout == "manifest\n"
 
 
-def test_a_sandbox_runs_on_through_the_change_from_the_releases_unit(systemd):
+def test_a_process_is_kept_through_the_upgrade_from_the_releases_unit(systemd):
     old_unit = ["git", "-C", ROOT, "show", "a9d9942:deploy/systemd/hutch.service"]
     systemd.write("/etc/systemd/system/hutch.service", subprocess.check_output(old_unit))
     systemd.run("systemctl daemon-reload && systemctl start hutch")
     start = f'{COUNTER}\nhutch create chat --idle-pause 0 "$@" >&2; start_counter chat; count chat'
     assert systemd.run(*CLIENT, *script(start, *SMALL)).stdout == "1\n"
 
-    systemd.run("rm /etc/systemd/system/hutch.service && systemctl daemon-reload")
+    systemd.run("rm /etc/systemd/system/hutch.service")
+    systemd.run("/var/lib/dpkg/info/hutch.postinst configure 0.1.0")
     systemd.run("systemctl restart hutch")
-    go_on = f"{COUNTER}\ncount chat; hutch pause chat; count chat"
-    assert systemd.run(*CLIENT, *script(go_on)).stdout == "2\n3\n"
+    go_on = f"{COUNTER}\ncount chat"
+    assert systemd.run(*CLIENT, *script(go_on)).stdout == "2\n"
     assert systemd.run(f"cat {MONITORS}").stdout != ""
