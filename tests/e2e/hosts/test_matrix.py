@@ -62,7 +62,7 @@ def test_the_newest_linux_with_btrfs_and_a_containers_root(boot_host):
 @pytest.mark.full
 @pytest.mark.timeout(3600)
 def test_a_limit_on_locked_memory_is_raised_and_named_where_rings_count_against_it(boot_host):
-    host = boot_host("--kernel", BUILD / "hosts/linux-6.18")
+    host = boot_host("--kernel", BUILD / "hosts/linux-6.17")
     home = host.make_dir()
     host.run("chown", "1000:1000", home)
 
