@@ -12,6 +12,9 @@ class Debian:
         include = "--include=" + ",".join(["ca-certificates", "mount", *map(str, packages)])
         bootstrap = ["mmdebstrap", "--mode=root", "--variant=apt", "--hook-dir"]
         bootstrap += ["/usr/share/mmdebstrap/hooks/file-mirror-automount", include, release, folder]
+        if release == "forky":
+            # Testing's lists expire after a week, and a mirror may be older. They are still signed.
+            bootstrap.insert(1, "--aptopt=Acquire::Check-Valid-Until false")
         subprocess.run([*AS_ROOT, "unshare", "--mount", *bootstrap], check=True)
 
     def run(self, script, shares=()):
