@@ -53,7 +53,9 @@ def test_a_host_without_namespaces_is_refused_unless_the_flag_is_given(service, 
     vm = [*prefix, "env", f"HUTCH_HOME={service.home}", "hutch", "vm", "--socket", "/run/open.sock"]
     vm += ["--image", "minimal", "--cpus", "1", "--memory", "256M", "--ephemeral"]
 
-    doctor = host.run(*prefix, "hutch", "doctor", check=False)
+    doctor = host.run(
+        *prefix, "env", f"HUTCH_HOME={host.make_dir()}", "hutch", "doctor", check=False
+    )
     assert doctor.returncode == 1
     assert "user.max_user_namespaces" in doctor.stdout
     refused = host.run(*vm, check=False)

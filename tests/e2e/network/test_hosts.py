@@ -41,7 +41,10 @@ def test_without_a_tun_device_the_service_says_so_and_runs_unplugged_sandboxes(s
     hide_tun = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none /dev/net; exec "$@"', "sh"]
 
     def doctor(*prefix):
-        checks = json.loads(host.run(*prefix, "hutch", "doctor", "--json", check=False).stdout)
+        # In a home with no service, and with no image to spend time on.
+        hutch = [*prefix, "env", f"HUTCH_HOME={host.make_dir()}", "hutch"]
+        result = host.run(*hutch, "doctor", "--json", "--image", "none", check=False)
+        checks = json.loads(result.stdout)
         return next(check for check in checks if check["name"] == "network")
 
     assert doctor()["verdict"] == "ok"
