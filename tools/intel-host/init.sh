@@ -10,7 +10,7 @@ mount -t sysfs sysfs /sys
 mount -t devtmpfs devtmpfs /dev
 # Bochs wrongly wants the posted-interrupt descriptor to be page-aligned.
 modprobe kvm_intel enable_apicv=0
-modprobe -a ata_piix sd_mod crc32c_generic ext4 tun nft_tproxy nft_reject_inet
+modprobe -a ata_piix sd_mod crc32c ext4 tun nft_tproxy nft_reject_inet
 until [ -b /dev/sdb ]; do
   sleep 0.1
 done

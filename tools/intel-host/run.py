@@ -34,7 +34,7 @@ vgaromimage: file="{bochs}/vgabios.bin"
 ata0-master: type=disk, path="files.ext4", mode=flat
 ata0-slave: type=disk, path="{state}", mode=flat
 ata1: enabled=1, ioaddr1=0x170, ioaddr2=0x370, irq=15
-ata1-master: type=cdrom, path="{bochs}/boot.iso", status=inserted
+ata1-master: type=cdrom, path="{cd}", status=inserted
 boot: cdrom
 com1: enabled=1, mode=file, dev=console
 com2: enabled=1, mode=file, dev=stdout
@@ -141,6 +141,7 @@ def run_bochs(folder: Path) -> int:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cpu", default="corei7_haswell_4770", help="one of Bochs's models")
+    parser.add_argument("--cd", type=Path, default=BOCHS / "boot.iso", help="boot another kernel")
     parser.add_argument("--state", type=Path, help="keep the disk with HUTCH_HOME in this file")
     parser.add_argument(
         "--hutch", type=Path, action="append", default=[], help="copy this other Hutch too"
@@ -159,7 +160,9 @@ def main() -> int:
         script = f"PATH={shlex.quote(str(BUILD))}:$PATH\nexec {shlex.join(options.command)}\n"
         make_files_disk(folder / "files.ext4", files, script)
         (folder / "msrs").write_text(describe_msrs())
-        (folder / "bochsrc").write_text(BOCHSRC.format(cpu=options.cpu, bochs=BOCHS, state=state))
+        (folder / "bochsrc").write_text(
+            BOCHSRC.format(cpu=options.cpu, bochs=BOCHS, cd=options.cd.absolute(), state=state)
+        )
         return run_bochs(folder)
 
 

@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from harness import ROOT
+from harness import BUILD, ROOT
 
 from .scenario import (
     COUNTER,
@@ -90,3 +90,22 @@ def test_a_save_of_the_release_wakes_although_it_has_the_pmus_msr(released):
         count old
     """
     assert on_intel(text, options=["--hutch", released]) == "1\nMSR 0x345\n2\n"
+
+
+@pytest.mark.full
+def test_a_limit_on_locked_memory_is_raised_and_named_where_rings_count_against_it():
+    text = """
+        mkdir -p /etc && echo person:x:1000:1000::/:/bin/sh >/etc/passwd
+        chmod 666 /dev/kvm /dev/net/tun && chown 1000 /var/lib/hutch
+        as_person() {
+          su person -c "PATH=$PATH; unset HUTCH_CGROUP; ulimit -S -l 4; ulimit -H -l $1; $2"
+        }
+        as_person 8192 "hutch doctor $*"
+        echo ---
+        as_person 4 "! hutch create $* 2>&1"
+    """
+    options = ["--cd", BUILD / "hosts/linux-6.17.iso"]
+    report, refusal = on_intel(text, *SMALL, options=options).split("---\n")
+    assert "about 512 sandboxes" in report
+    assert "was saved and restored" in report
+    assert "RLIMIT_MEMLOCK" in refusal

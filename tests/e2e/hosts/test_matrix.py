@@ -6,7 +6,7 @@ import time
 import pytest
 from harness import BUILD, Service
 
-from .scenario import AS_CONTAINER_ROOT, AS_ORDINARY_USER, MAIN_JOB, MAIN_JOB_DONE, SMALL, script
+from .scenario import AS_CONTAINER_ROOT, AS_ORDINARY_USER, MAIN_JOB, MAIN_JOB_DONE, script
 
 SLOW = 1800
 
@@ -57,24 +57,6 @@ def test_the_newest_linux_with_btrfs_and_a_containers_root(boot_host):
     prefix = hutch_as(AS_CONTAINER_ROOT, home)
     check_main_job(host, prefix)
     assert doctor(host, prefix)["sandbox"]["verdict"] == "ok"
-
-
-@pytest.mark.full
-@pytest.mark.timeout(3600)
-def test_a_limit_on_locked_memory_is_raised_and_named_where_rings_count_against_it(boot_host):
-    host = boot_host("--kernel", BUILD / "hosts/linux-6.17")
-    home = host.make_dir()
-    host.run("chown", "1000:1000", home)
-
-    def hutch(limits, command):
-        line = f"hutch {command} {' '.join(SMALL)} 2>&1; hutch shutdown"
-        prefix = ["prlimit", f"--memlock={limits}", *hutch_as(AS_ORDINARY_USER, home)]
-        return host.run(*prefix, "sh", "-c", line).stdout
-
-    report = hutch("4096:8388608", "doctor")
-    assert "about 512 sandboxes" in report
-    assert "failed" not in report
-    assert "RLIMIT_MEMLOCK" in hutch("4096:4096", "create")
 
 
 @pytest.mark.parametrize("user", [AS_CONTAINER_ROOT, AS_ORDINARY_USER], ids=["container", "user"])
