@@ -48,8 +48,11 @@ TEST_CASE_METHOD(RingRig, "the ring refuses every operation that a disk does not
     const auto prepare = [&](io_uring_sqe* entry) {
       io_uring_prep_rw(opcode, entry, 0, nullptr, 0, 0);
     };
-    CAPTURE(opcode);
-    CHECK((result_of(IOSQE_FIXED_FILE, prepare) != -EACCES) == needed);
+    const int result = result_of(IOSQE_FIXED_FILE, prepare);
+    // liburing may know of operations that this kernel lacks. Linux 6.1 has those up to this one.
+    const bool is_unknown = opcode > IORING_OP_SENDMSG_ZC && result == -EINVAL;
+    CAPTURE(opcode, result);
+    CHECK((result == -EACCES || is_unknown) == !needed);
   }
   CHECK(io_uring_register_buffers(&native, &vector, 1) == -EACCES);
 }
