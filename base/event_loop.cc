@@ -69,10 +69,23 @@ void EventLoop::post(std::function<void()> task) {
 }
 
 void EventLoop::call(const std::function<void()>& task) {
-  const auto shared_task = std::make_shared<std::packaged_task<void()>>(std::cref(task));
-  std::future<void> done = shared_task->get_future();
-  post([shared_task] { (*shared_task)(); });
-  done.get();
+  // In the promise, the exception could be freed by the loop's thread after this one has read it.
+  // libstdc++ orders the two by a count that TSan cannot see, and so TSan would report a race.
+  std::exception_ptr failure;
+  const auto done = std::make_shared<std::promise<void>>();
+  const std::future<void> waiter = done->get_future();
+  post([&task, &failure, done] {
+    try {
+      task();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    done->set_value();
+  });
+  waiter.wait();
+  if (failure) {
+    std::rethrow_exception(failure);
+  }
 }
 
 void EventLoop::run() {
