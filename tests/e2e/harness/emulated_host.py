@@ -67,6 +67,9 @@ class EmulatedHost(Host):
             self._emulator.wait()
         self.disconnect()
 
+    def console(self):
+        return (self._folder / "console.log").read_text(errors="replace")
+
     def disconnect(self):
         while self._forwarders:
             _, forwarder = self._forwarders.popitem()

@@ -45,6 +45,8 @@ def boot_host():
         def boot(*options):
             folder = stack.enter_context(tempfile.TemporaryDirectory(dir="/var/tmp"))
             host = EmulatedHost(Path(folder), options)
+            # pytest shows it if the test or its set-up fails.
+            stack.callback(lambda: print(host.console()[-8000:]))
             stack.callback(host.cut_power)
             host.boot()
             return host
