@@ -190,6 +190,8 @@ void LayeredMemory::save_changes(const Pagemap& pagemap, LayerWriter& writer) co
       save_discarded(position, end, writer);
     }
   };
+  // The zero page must count as a change. Linux puts it in place of a page that the guest has
+  // zeroed when it splits a huge page (try_to_map_unused_to_zeropage()), and so can KSM.
   pagemap.visit(Pagemap::Kind::kPrivate, bytes(), [&](Bytes pages) {
     const uint64_t first = (pages.data() - bytes().data()) / kBlockSize;
     pass_over_shared_pages(first);

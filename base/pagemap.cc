@@ -66,7 +66,8 @@ void Pagemap::visit(Kind kind, Bytes range, const Visitor& visitor) const {
 }
 
 void Pagemap::scan(Kind kind, Bytes range, const Visitor& visitor) const {
-  const uint64_t excluded = kind == Kind::kPrivate ? kIsFile | kIsZeroPage : 0;
+  const uint64_t excluded =
+      (kind == Kind::kPresent ? 0 : kIsFile) | (kind == Kind::kAllocated ? kIsZeroPage : 0);
   const auto base = reinterpret_cast<uintptr_t>(range.data());
   std::vector<PageRegion> regions(512);
   ScanArguments arguments{
@@ -89,7 +90,7 @@ void Pagemap::scan(Kind kind, Bytes range, const Visitor& visitor) const {
 }
 
 void Pagemap::read_entries(Kind kind, Bytes range, const Visitor& visitor) const {
-  const uint64_t excluded = kind == Kind::kPrivate ? kEntryIsFile : 0;
+  const uint64_t excluded = kind == Kind::kPresent ? 0 : kEntryIsFile;
   const auto is_wanted = [excluded](uint64_t entry) {
     return (entry & (kEntryIsPresent | kEntryIsSwapped)) != 0 && (entry & excluded) == 0;
   };

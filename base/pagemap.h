@@ -17,8 +17,11 @@ class Pagemap {
     kReadEntries,
   };
   enum class Kind {
-    // Those that no longer show a file or the zero page. That is all that were written, and more.
+    // Those that show no file. That is all that were written, and more.
     kPrivate,
+    // The same without the shared zero page, where the kernel can tell. That leaves out those that
+    // were only read, but also some that were written: see LayeredMemory::save_changes().
+    kAllocated,
     // Those that are mapped. The kernel maps a file's neighbouring pages with each that is read.
     kPresent,
   };

@@ -1,5 +1,7 @@
 #include "base/layered_memory.h"
 
+#include <sys/mman.h>
+
 #include <random>
 
 #include "base/codec.h"
@@ -76,6 +78,23 @@ TEST_CASE("a snapshot holds only the pages that differ") {
 
   const std::vector<Extent> extents = read_extents(save(second, pagemap).get());
   CHECK(encode(extents) == encode(std::vector<Extent>{{7, 1, false}, {90, 10, true}}));
+}
+
+TEST_CASE("a page that the host has replaced by its zero page is saved as zeros") {
+  const Pagemap pagemap(GENERATE(Pagemap::Method::kBest, Pagemap::Method::kReadEntries));
+  std::vector<Fd> layers;
+  layers.push_back(make_layer([](LayerWriter&) {}));
+  layers.push_back(make_layer(
+      [](LayerWriter& writer) { writer.add_data(3, to_bytes(std::string(kBlockSize, 'x'))); }));
+  const LayeredMemory memory(100 * kBlockSize, stack_of(layers));
+
+  // So short a run is a copy in anonymous memory. Dropping and reading it has the effect of a
+  // split.
+  const MutableBytes page = memory.bytes().subspan(3 * kBlockSize, kBlockSize);
+  REQUIRE(::madvise(page.data(), page.size(), MADV_DONTNEED) == 0);
+  REQUIRE(is_all_zero(page));
+  CHECK(encode(read_extents(save(memory, pagemap).get())) ==
+        encode(std::vector<Extent>{{3, 1, true}}));
 }
 
 TEST_CASE("thousands of scattered pages are all saved") {
