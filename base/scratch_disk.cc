@@ -162,6 +162,14 @@ void append_scratch(int scratch, uint64_t disk_size, ScratchPoint point, LayerWr
   }
 }
 
+bool has_flushed_changes(int scratch) {
+  Header header;
+  if (file_size(scratch) >= sizeof header) {
+    read_at(scratch, offset_of_header(ScratchPoint::kLastFlush), mutable_bytes_of(header));
+  }
+  return !is_all_zero(bytes_of(header));
+}
+
 uint64_t ScratchRecord::offset_of_block(uint64_t block) {
   return (2 * kRecordSize) + (block * kBlockSize);
 }

@@ -34,6 +34,9 @@ enum class ScratchPoint : uint8_t {
 // and at most `disk_size` bytes are added.
 void append_scratch(int scratch, uint64_t disk_size, ScratchPoint point, LayerWriter& writer);
 
+// Whether the guest has flushed any change to it.
+bool has_flushed_changes(int scratch);
+
 // For the monitor: the record in memory. It takes 4 KiB for each 64 MiB of the disk that was
 // touched, and does no I/O itself.
 class ScratchRecord {

@@ -9,6 +9,7 @@ devices_lib = static_library(
   'block/io_ring.cc',
   'block/layered_disk.cc',
   'block/request.cc',
+  'block/stall.cc',
   'generation_id.cc',
   'net.cc',
   'pvpanic.cc',

@@ -46,6 +46,10 @@ class Device {
   // Queue::look_again() if that was not all.
   virtual void process(size_t queue_index) = 0;
 
+  // Comes before stop() for a snapshot, in which no request may fail. Finishes those in flight, or
+  // throws if one cannot finish now. The device then stays started.
+  virtual void drain() {}
+
   // Returns only when every chain is back in its queue and the kernel holds no guest buffer.
   // Used chains may stay unpublished until after the next start(), also across a snapshot.
   virtual void stop() = 0;

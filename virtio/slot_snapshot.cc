@@ -35,6 +35,9 @@ void expect(bool condition, std::string_view problem) {
 
 void Slot::quiesce() {
   quiesced_ = true;
+  if (started_) {
+    device_->drain();
+  }
   stop_device();
   if (device_) {
     device_->settle();

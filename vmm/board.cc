@@ -31,6 +31,7 @@ Board::Board(EventLoop& loop, const Vm& vm, const GuestMemory& memory, MachineSp
              const Outputs& outputs)
     : loop_(loop),
       vm_(vm),
+      outputs_(outputs),
       disk_limit_(spec.disk_limit),
       ring_(loop),
       serial_(outputs.console),
@@ -90,9 +91,18 @@ void Board::plug_disk(FileDiskSpec spec) {
 }
 
 void Board::plug_block(uint32_t slot, std::unique_ptr<devices::Disk> disk, std::string serial) {
+  devices::DiskAlerts alerts{.on_stall = std::bind_front(&Board::note_stall, this, slot),
+                             .on_lost_writes = outputs_.on_halt};
   auto block = std::make_unique<devices::Block>(loop_, ring_, std::move(disk), std::move(serial),
-                                                disk_limit_);
+                                                disk_limit_, std::move(alerts));
   plug(slot, std::move(block), 1);
+}
+
+void Board::note_stall(uint32_t slot, bool is_stalled) {
+  stalled_[slot] = is_stalled;
+  if (outputs_.on_stall) {
+    outputs_.on_stall(stalled_.any());
+  }
 }
 
 void Board::plug_root_disk(LayeredDiskSpec spec) {
@@ -105,6 +115,12 @@ void Board::plug_root_disk(LayeredDiskSpec spec) {
 void Board::rebase_root_disk(LayerStack stack, Fd scratch) {
   if (root_disk_ != nullptr) {
     root_disk_->rebase(std::move(stack), std::move(scratch));
+  }
+}
+
+void Board::sync_at_next_flush(const Fd& file) {
+  if (root_disk_ != nullptr) {
+    root_disk_->sync_at_next_flush(file);
   }
 }
 

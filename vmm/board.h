@@ -26,6 +26,8 @@ class Board : public Bus {
   struct Outputs {
     devices::Serial::Sink console;
     std::function<void(const std::string& reason)> on_halt;
+    // Whether any disk waits for the host. May be empty.
+    std::function<void(bool is_stalled)> on_stall;
   };
 
   // Takes the disks, the listener and the TAP out of `spec`.
@@ -42,8 +44,10 @@ class Board : public Bus {
   // For any thread.
   size_t type(Bytes input) { return serial_.input(input); }
   void rebase_root_disk(LayerStack stack, Fd scratch);
+  void sync_at_next_flush(const Fd& file);
 
-  // Finishes the requests in flight, and takes no more until resume().
+  // Finishes the requests in flight, and takes no more until resume(). Call that even if this
+  // throws, as it does for a disk that is stalled.
   void quiesce();
   void resume();
 
@@ -57,10 +61,13 @@ class Board : public Bus {
   void plug(uint32_t slot, std::unique_ptr<virtio::Device> device, uint32_t busy_queues);
   void plug_block(uint32_t slot, std::unique_ptr<devices::Disk> disk, std::string serial);
   void plug_root_disk(LayeredDiskSpec spec);
+  void note_stall(uint32_t slot, bool is_stalled);
   virtio::MmioTransport* transport_at(GuestAddress address);
 
   EventLoop& loop_;
   const Vm& vm_;
+  Outputs outputs_;
+  std::bitset<kSlotCount> stalled_;
   devices::RateLimit disk_limit_;
   devices::IoRing ring_;
   devices::Serial serial_;

@@ -43,14 +43,17 @@ WorkingSet working_set_of(const MachineSpec& spec) {
 
 }  // namespace
 
-Machine::Machine(const HostFiles& host, MachineSpec spec, std::function<void(Bytes)> console)
+Machine::Machine(const HostFiles& host, MachineSpec spec, std::function<void(Bytes)> console,
+                 std::function<void(bool is_stalled)> on_stall)
     : host_(host),
       ram_(map_ram(spec)),
       memory_(lay_out_around_hole(ram_)),
       prefaulter_(memory_, working_set_of(spec)),
       vm_(host.kvm, memory_),
       board_(loop_, vm_, memory_, spec,
-             {.console = std::move(console), .on_halt = std::bind_front(&Machine::halt, this)}) {
+             {.console = std::move(console),
+              .on_halt = std::bind_front(&Machine::halt, this),
+              .on_stall = std::move(on_stall)}) {
   if (spec.boot) {
     boot(*spec.boot, spec.vcpu_count);
   } else if (spec.restore) {
@@ -192,6 +195,14 @@ void Machine::rebase(RebaseSpec spec) {
 
 std::string Machine::record_working_set() {
   return encode_working_set(recorder_.record(host_.pagemap, memory_));
+}
+
+void Machine::sync_at_next_flush(std::span<const Fd> files) {
+  loop_.call([&] {
+    for (const Fd& file : files) {
+      board_.sync_at_next_flush(file);
+    }
+  });
 }
 
 void Machine::plug_disk(FileDiskSpec disk) {

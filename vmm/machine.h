@@ -31,7 +31,9 @@ struct HostFiles {
 class Machine {
  public:
   // The machine starts frozen. `console` gets the serial port's output, on a vCPU's thread.
-  Machine(const HostFiles& host, MachineSpec spec, std::function<void(Bytes)> console);
+  // `on_stall` is told, on the devices' thread, whether a disk waits for the host to have room.
+  Machine(const HostFiles& host, MachineSpec spec, std::function<void(Bytes)> console,
+          std::function<void(bool is_stalled)> on_stall = {});
   ~Machine();
 
   // Whether the guest was restored to a TSC of another frequency than the one it was told.
@@ -39,7 +41,8 @@ class Machine {
 
   bool frozen() const { return frozen_; }
   void thaw();
-  // Stops the vCPUs and finishes the devices' requests. The guest's clock runs on.
+  // Stops the vCPUs and finishes the devices' requests. The guest's clock runs on. If a disk is
+  // stalled, it throws once the vCPUs have stopped.
   void freeze();
 
   // Only while frozen. Together with the root disk's scratch file, these two make a snapshot.
@@ -49,6 +52,9 @@ class Machine {
 
   // All that the guest has touched since it was restored. What an earlier call saw comes first.
   std::string record_working_set();
+
+  // See LayeredDisk::sync_at_next_flush().
+  void sync_at_next_flush(std::span<const Fd> files);
 
   void plug_disk(FileDiskSpec disk);
   void attach_tap(Fd tap);

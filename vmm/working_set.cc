@@ -35,11 +35,11 @@ WorkingSet read_working_set(int file) {
 
 const WorkingSet& WorkingSetRecorder::record(const Pagemap& pagemap, const GuestMemory& memory) {
   for (const GuestMemory::Region& region : memory.regions()) {
-    for (const Pagemap::Kind kind : {Pagemap::Kind::kPrivate, Pagemap::Kind::kPresent}) {
+    for (const Pagemap::Kind kind : {Pagemap::Kind::kAllocated, Pagemap::Kind::kPresent}) {
       pagemap.visit(kind, region.bytes, [&](Bytes pages) {
         const GuestAddress start = region.start + (pages.data() - region.bytes.data());
         for (uint64_t offset = 0; offset < pages.size(); offset += kPageSize) {
-          add(start + offset, kind == Pagemap::Kind::kPrivate);
+          add(start + offset, kind == Pagemap::Kind::kAllocated);
         }
       });
     }

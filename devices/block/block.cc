@@ -28,12 +28,13 @@ void finish(virtio::Chain chain, uint8_t status) {
 }  // namespace
 
 Block::Block(EventLoop& loop, IoRing& ring, std::unique_ptr<Disk> disk, std::string serial,
-             RateLimit limit)
+             RateLimit limit, DiskAlerts alerts)
     : ring_(ring),
       disk_(std::move(disk)),
       shape_(disk_ ? disk_->shape() : Disk::Shape{}),
       serial_(std::move(serial)),
-      limiter_(loop, limit, [this] { process(0); }) {
+      limiter_(loop, limit, [this] { process(0); }),
+      stall_(loop, ring, std::move(alerts)) {
   serial_.resize(VIRTIO_BLK_ID_BYTES);
 }
 
@@ -90,10 +91,23 @@ void Block::process(size_t /*queue_index*/) {
   ring_.run();
 }
 
-void Block::stop() {
-  while (requests_in_flight_ > 0) {
+void Block::await_io() {
+  while (requests_in_flight_ > stall_.waiting()) {
     ring_.wait();
   }
+}
+
+void Block::drain() {
+  stall_.retry_now();
+  await_io();
+  if (stall_.waiting() > 0) {
+    throw Error(stall_.cause().value());
+  }
+}
+
+void Block::stop() {
+  await_io();
+  stall_.give_up();
   queue_ = nullptr;
 }
 
@@ -160,16 +174,17 @@ DetachedTask Block::serve(virtio::Chain chain, BlockRequest request) {
 
 Task Block::perform(virtio::Chain& chain, BlockRequest request) {
   if (request.kind == Kind::kRead) {
-    co_await disk_->read(request.range, chain.writer());
+    const virtio::Writer start = chain.writer();
+    co_await stall_.retry([&] { return disk_->read(request.range, chain.writer() = start); });
   } else if (request.kind == Kind::kWrite) {
-    co_await disk_->write(request.range, chain.reader());
+    co_await stall_.retry([&] { return disk_->write(request.range, chain.reader()); });
   } else if (request.kind == Kind::kZero) {
-    co_await disk_->zero(request.range);
+    co_await stall_.retry([&] { return disk_->zero(request.range); });
   } else if (request.kind == Kind::kGetSerial) {
     chain.writer().write(to_bytes(serial_));
   }
   if (flushes(request) && !shape_.read_only) {
-    co_await disk_->flush();
+    co_await stall_.retry([&] { return disk_->flush(); });
   }
 }
 

@@ -7,6 +7,7 @@
 #include "devices/block/disk.h"
 #include "devices/block/io_ring.h"
 #include "devices/block/request.h"
+#include "devices/block/stall.h"
 #include "devices/rate_limiter.h"
 #include "virtio/device.h"
 
@@ -21,12 +22,13 @@ class Block : public virtio::Device {
  public:
   // The guest shows up to 20 bytes of `serial` in /sys/block/*/serial.
   Block(EventLoop& loop, IoRing& ring, std::unique_ptr<Disk> disk, std::string serial,
-        RateLimit limit = {});
+        RateLimit limit = {}, DiskAlerts alerts = {});
 
   Description describe() const override;
   std::string config() const override;
   void start(virtio::Queues queues, virtio::Features negotiated) override;
   void process(size_t queue_index) override;
+  void drain() override;
   void stop() override;
   void settle() override;
   void save(Encoder& encoder) const override;
@@ -34,6 +36,7 @@ class Block : public virtio::Device {
 
  private:
   std::optional<BlockRequest> start_next_request();
+  void await_io();
   bool flushes(const BlockRequest& request) const;
   bool must_wait(const BlockRequest& request) const;
   DetachedTask serve(virtio::Chain chain, BlockRequest request);
@@ -44,6 +47,7 @@ class Block : public virtio::Device {
   Disk::Shape shape_;
   std::string serial_;
   RateLimiter limiter_;
+  Stall stall_;
 
   virtio::Queue* queue_ = nullptr;
   bool write_through_ = false;

@@ -13,7 +13,7 @@ inline constexpr uint32_t kSectorSize = 512;
 // from bytes that a guest could have written.
 //
 // The device has checked that each range is whole blocks within the disk, and that a read-only disk
-// is only read. A failure is thrown, and fails that one request.
+// is only read. A failure is thrown. What has failed may be repeated.
 class Disk {
  public:
   struct Shape {

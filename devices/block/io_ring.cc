@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include <array>
+#include <system_error>
 #include <utility>
 
 #include "base/fail.h"
@@ -26,6 +27,13 @@ int check_result(int result, std::string_view action) {
     fail_errno(-result, action);
   }
   return result;
+}
+
+// The kernel gave the operation up untried, as when it had no memory for a worker thread.
+void throw_if_untried(int result) {
+  if (result == -ECANCELED || result == -EAGAIN || result == -EINTR) {
+    fail(ErrorCode::kOutOfMemory, "the host is too short of memory for disk I/O");
+  }
 }
 
 [[noreturn]] void fail_to_set_up(int error_number) {
@@ -76,7 +84,10 @@ class IoRing::Operation : public std::suspend_always {
   Operation& operator=(const Operation&) = delete;
 
   void await_suspend(std::coroutine_handle<> task) { task_ = task; }
-  int await_resume() const { return result_; }
+  int await_resume() const {
+    throw_if_untried(result_);
+    return result_;
+  }
 
   void complete(int result) {
     result_ = result;
@@ -134,7 +145,8 @@ void IoRing::submit(unsigned wait_for) {
   int result = 0;
   do {
     result = io_uring_submit_and_wait(ring_.get(), wait_for);
-  } while (result == -EINTR);
+    // EAGAIN is a host that is short of memory just now.
+  } while (result == -EINTR || result == -EAGAIN);
   check_result(result, "submit disk I/O");
 }
 
@@ -162,11 +174,14 @@ IoRing::File::File(IoRing& ring, int fd) : ring_(&ring) {
 }
 
 IoRing::File::File(File&& other) noexcept
-    : ring_(std::exchange(other.ring_, nullptr)), index_(other.index_) {}
+    : ring_(std::exchange(other.ring_, nullptr)),
+      index_(other.index_),
+      sync_error_(other.sync_error_) {}
 
 IoRing::File& IoRing::File::operator=(File&& other) noexcept {
   std::swap(ring_, other.ring_);
   std::swap(index_, other.index_);
+  std::swap(sync_error_, other.sync_error_);
   return *this;
 }
 
@@ -202,12 +217,19 @@ Task IoRing::File::transfer(int opcode, uint64_t offset, std::vector<iovec> buff
   }
 }
 
-Task IoRing::File::sync() const {
-  io_uring_sqe& entry = ring_->next_entry();
-  io_uring_prep_fsync(&entry, static_cast<int>(index_), IORING_FSYNC_DATASYNC);
-  Operation operation(entry);
-  const int result = co_await operation;
-  check_result(result, "sync a disk's file");
+Task IoRing::File::sync() {
+  if (sync_error_ == 0) {
+    io_uring_sqe& entry = ring_->next_entry();
+    io_uring_prep_fsync(&entry, static_cast<int>(index_), IORING_FSYNC_DATASYNC);
+    Operation operation(entry);
+    const int result = co_await operation;
+    sync_error_ = -result;
+  }
+  if (sync_error_ != 0) {
+    throw SyncFailure(error_code_of_errno(sync_error_),
+                      "the host failed to sync a disk of the guest's: " +
+                          std::generic_category().message(sync_error_));
+  }
 }
 
 Task IoRing::File::punch_hole(uint64_t offset, uint64_t size) const {

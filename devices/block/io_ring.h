@@ -7,6 +7,7 @@
 #include <memory>
 #include <vector>
 
+#include "base/error.h"
 #include "base/event_loop.h"
 #include "devices/block/task.h"
 
@@ -14,6 +15,11 @@ struct io_uring;
 struct io_uring_sqe;
 
 namespace hutch::devices {
+
+// The host may have dropped any write to the file since its last sync.
+struct SyncFailure : Error {
+  using Error::Error;
+};
 
 // The one io_uring of a monitor, shared by its disks, which it must outlive.
 //
@@ -38,8 +44,9 @@ class IoRing {
     Task read(uint64_t offset, std::vector<iovec> buffers) const;
     Task write(uint64_t offset, std::vector<iovec> buffers) const;
 
-    // fdatasync(2).
-    Task sync() const;
+    // fdatasync(2). Throws SyncFailure, and then always does: Linux reports a failed writeback once
+    // and calls the pages clean, so a second sync would succeed without them.
+    Task sync();
 
     // Throws kUnsupported on a file system that has no holes, or will not make one.
     Task punch_hole(uint64_t offset, uint64_t size) const;
@@ -49,6 +56,7 @@ class IoRing {
 
     IoRing* ring_;
     unsigned index_ = 0;
+    int sync_error_ = 0;
   };
 
   explicit IoRing(EventLoop& loop);

@@ -88,26 +88,19 @@ Task LayeredDisk::zero(Range range) {
 // the old contents behind a hole. So: copy the record, sync the data, and only then write the copy.
 Task LayeredDisk::flush() {
   ScratchRecord::Update update = files_.record.update_for(ScratchPoint::kLastFlush);
-  co_await sync_scratch();
+  co_await files_.scratch.sync();
   if (update.writes.empty()) {
     co_return;
+  }
+  for (; !unsynced_.empty(); unsynced_.pop_back()) {
+    co_await unsynced_.back().sync();
   }
   for (ScratchRecord::Update::Write& write : update.writes) {
     std::vector<iovec> buffer{{write.bytes.data(), write.bytes.size()}};
     co_await files_.scratch.write(write.offset, std::move(buffer));
   }
-  co_await sync_scratch();
-  files_.record.mark_flushed(update);
-}
-
-// Linux reports a failed writeback once and then calls the pages clean, so a second sync would
-// succeed without them.
-Task LayeredDisk::sync_scratch() {
-  if (std::exchange(files_.sync_failed, true)) {
-    fail(ErrorCode::kInternal, "an earlier sync of the disk's scratch file failed");
-  }
   co_await files_.scratch.sync();
-  files_.sync_failed = false;
+  files_.record.mark_flushed(update);
 }
 
 void LayeredDisk::settle() {

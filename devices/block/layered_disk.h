@@ -13,9 +13,12 @@ namespace hutch::devices {
 // are the layers' 4 KiB, so a write never has to read from below first.
 class LayeredDisk : public Disk {
  public:
-  // `scratch` is an empty file, open for reading and writing. Whoever made it syncs its folder.
-  // `size` is whole blocks, and at most kMaxDiskSize.
+  // `scratch` is an empty file, open for reading and writing. `size` is whole blocks, and at most
+  // kMaxDiskSize.
   LayeredDisk(IoRing& ring, LayerStack stack, Fd scratch, uint64_t size);
+
+  // For a file or folder without which the scratch file could not be used after a power cut.
+  void sync_at_next_flush(const Fd& file) { unsynced_.emplace_back(ring_, file.get()); }
 
   // After a snapshot, while the device is still quiesced: goes on with a durable `stack` that has
   // all the disk's contents, and a new empty scratch file. Changes nothing if it throws.
@@ -37,14 +40,12 @@ class LayeredDisk : public Disk {
     Fd scratch_fd;
     IoRing::File scratch;
     ScratchRecord record;
-    bool sync_failed = false;
   };
-
-  Task sync_scratch();
 
   IoRing& ring_;
   uint64_t size_;
   Files files_;
+  std::vector<IoRing::File> unsynced_;
 };
 
 }  // namespace hutch::devices

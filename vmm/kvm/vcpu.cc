@@ -19,7 +19,8 @@ Vcpu::Exit Vcpu::run(Bus& bus) {
   while (true) {
     // KVM finishes the last access before it looks at immediate_exit (api.rst, "kvm_run").
     if (::ioctl(fd(), KVM_RUN, 0) < 0) {
-      if (errno != EINTR && errno != EAGAIN) {
+      // ENOMEM is a host that had no page for KVM's tables just now.
+      if (errno != EINTR && errno != EAGAIN && errno != ENOMEM) {
         fail_errno(errno, "run a vCPU");
       }
       if (std::atomic_ref(shared().immediate_exit).load() != 0) {

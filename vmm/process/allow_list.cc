@@ -95,7 +95,7 @@ std::vector<sock_filter> make_filter() {
   for (const unsigned long request : kIoctls) {
     filter.allow_if("ioctl", 1, request);
   }
-  for (const int command : {F_GETFL, F_SETFL}) {
+  for (const int command : {F_GETFL, F_SETFL, F_OFD_SETLK}) {
     filter.allow_if("fcntl", 1, command);
   }
   for (const int advice : {MADV_DONTNEED, MADV_HUGEPAGE, MADV_POPULATE_READ, MADV_POPULATE_WRITE}) {

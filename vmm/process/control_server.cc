@@ -1,11 +1,20 @@
 #include "vmm/process/control_server.h"
 
+#include <fcntl.h>
 #include <sys/socket.h>
 
 #include "base/io.h"
 #include "base/unix_socket.h"
 
 namespace hutch::vmm {
+namespace {
+
+void announce_stall(bool is_stalled) {
+  const flock lock{.l_type = static_cast<short>(is_stalled ? F_WRLCK : F_UNLCK)};
+  ::fcntl(STDERR_FILENO, F_OFD_SETLK, &lock);
+}
+
+}  // namespace
 
 ControlServer::ControlServer(const HostFiles& host, Fd listener, Fd lifeline,
                              std::function<void()> before_guest_runs)
@@ -118,8 +127,11 @@ void ControlServer::start(Decoder& argument) {
   generation_ = argument.get<uint64_t>();
   auto spec = argument.get<MachineSpec>();
   console_copy_ = std::move(spec.console);
-  Machine& started =
-      machine_.emplace(host_, std::move(spec), std::bind_front(&ControlServer::show, this));
+  Machine& started = machine_.emplace(host_, std::move(spec),
+                                      std::bind_front(&ControlServer::show, this), announce_stall);
+  if (argument.remaining() > 0) {
+    started.sync_at_next_flush(argument.get<Unsynced>());
+  }
   halt_watch_ = loop_.watch(started.halted().fd(), EPOLLIN,
                             [this](uint32_t) { end(machine().halt_reason()); });
   before_guest_runs_();

@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <span>
 
+#include "base/file.h"
 #include "base/privileges.h"
 #include "vmm/process/confinement.h"
 #include "vmm/process/control_server.h"
@@ -39,6 +40,9 @@ namespace {
   ::mallopt(M_ARENA_MAX, 1);
   // On some kernels, the io_uring rings of all of a user's monitors count against this limit.
   raise_limit(RLIMIT_MEMLOCK);
+  // If the host runs out of memory, losing one guest's processes is less harm than losing its
+  // owner.
+  write_file("/proc/self/oom_score_adj", "1000");
 
   const HostFiles host;
   std::function<void()> before_guest_runs = [] {};

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "vmm/machine_spec.h"
 
@@ -17,7 +18,9 @@ namespace hutch::vmm {
 inline constexpr uint32_t kControlVersion = 1;
 inline constexpr uint32_t kOldestControlVersion = 1;
 
-// The descriptors that hutch-vmm starts with, beside its stderr. There it says why it ends.
+// The descriptors that hutch-vmm starts with, beside its stderr. There it says why it ends, and it
+// holds a lock on that file (F_OFD_SETLK) while a disk waits for the host. Unlike a message, a lock
+// needs no free space, can be read without waiting for the monitor, and outlasts an owner.
 inline constexpr int kControlListenerFd = 3;
 // With kTiedFlag: a pipe whose end is the monitor's too.
 inline constexpr int kLifelineFd = 4;
@@ -32,7 +35,7 @@ inline constexpr const char* kProbeFlag = "--probe";
 
 enum class Request : uint8_t {
   kStatus,      // Answers with a Status.
-  kStart,       // Takes a generation and a MachineSpec, and answers with Started.
+  kStart,       // Takes a generation, a MachineSpec and Unsynced, and answers with Started.
   kFreeze,      //
   kThaw,        //
   kSaveState,   // Takes a pipe to write to.
@@ -53,6 +56,10 @@ struct Status {
 
   static void fields(auto& self, auto& codec) { codec(self.version, self.generation, self.frozen); }
 };
+
+// Files and folders to sync when the guest first flushes its root disk, so that a start need not
+// wait for that. The monitor closes them before the guest runs: only its io_uring keeps them.
+using Unsynced = std::vector<Fd>;
 
 struct Started {
   // See tsc_drifts().

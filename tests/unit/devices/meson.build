@@ -7,6 +7,7 @@ test(
     'layered_disk_test.cc',
     'net_test.cc',
     'small_devices_test.cc',
+    'stall_test.cc',
     'vsock_flow_test.cc',
     'vsock_test.cc',
     dependencies: [devices_dep, fake_driver_dep, catch_dep],
