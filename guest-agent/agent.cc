@@ -7,7 +7,9 @@
 
 #include "base/fail.h"
 #include "guest-agent/files/paths.h"
+#include "guest-agent/machine/clock.h"
 #include "guest-agent/machine/console.h"
+#include "guest-agent/machine/machine_id.h"
 #include "guest-agent/processes/process_calls.h"
 #include "guest-agent/tunnel.h"
 
@@ -79,6 +81,14 @@ std::unique_ptr<CallHandler> Agent::serve_machine_call(Call& call, const Frame& 
       return nullptr;
     case Prepare::kType:
       return prepare(call, request);
+    case SetDate::kType:
+      set_clock(request.as<SetDate>().time_ns);
+      call.send(Done{});
+      return nullptr;
+    case UseKvmClock::kType:
+      use_kvm_clock();
+      call.send(Done{});
+      return nullptr;
     case Sync::kType:
       return in_background(call, request, [this] {
         ::sync();
@@ -108,7 +118,9 @@ std::unique_ptr<CallHandler> Agent::prepare(Call& call, const Frame& request) {
   auto [time_ns, seed, setup] = request.as<Prepare>();
   identity_.reseed(seed);
   set_clock(time_ns);
-  identity_.set_host_name(setup.host_name);
+  if (identity_.become(setup.host_name)) {
+    begin_as_new_sandbox();
+  }
   uplink_.set_plugged(!setup.unplugged);
   if (setup.shared_link) {
     uplink_.join(*setup.shared_link);
@@ -135,13 +147,22 @@ std::unique_ptr<CallHandler> Agent::prepare(Call& call, const Frame& request) {
   return in_background(call, request, grow, AgentInfo{});
 }
 
+void Agent::begin_as_new_sandbox() {
+  processes_.free_finished_ids();
+  // A boot may be that of an old sandbox, whose machine id must last.
+  if (std::exchange(has_been_named_, true) || !has_own_machine_id(root_disk_)) {
+    attempt("renew the machine id", renew_machine_id);
+  }
+}
+
 std::unique_ptr<CallHandler> Agent::in_background(Call& call, const Frame& request,
                                                   std::function<void()> work, Message reply) {
-  return workers_.serve(call, request,
-                        [work = std::move(work), reply = std::move(reply)](const Frame&) {
-                          work();
-                          return Workers::Reply{reply};
-                        });
+  return workers_.serve(
+      call, request,
+      [work = std::move(work), reply = std::move(reply)](const Frame&, const std::stop_token&) {
+        work();
+        return Workers::Reply{reply};
+      });
 }
 
 }  // namespace hutch::agent

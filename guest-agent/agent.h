@@ -33,6 +33,7 @@ class Agent {
   std::unique_ptr<CallHandler> dispatch(Call& call, const Frame& request);
   std::unique_ptr<CallHandler> serve_machine_call(Call& call, const Frame& request);
   std::unique_ptr<CallHandler> prepare(Call& call, const Frame& request);
+  void begin_as_new_sandbox();
   std::unique_ptr<CallHandler> in_background(Call& call, const Frame& request,
                                              std::function<void()> work, Message reply = Done{});
 
@@ -40,6 +41,7 @@ class Agent {
   std::atomic<uint64_t> root_disk_size_;
   Users& users_;
   Identity identity_;
+  bool has_been_named_ = false;
   Uplink uplink_;
   Trust trust_;
   Volumes volumes_;

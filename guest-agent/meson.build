@@ -1,5 +1,10 @@
 agent_protocol_dep = declare_dependency(
-  link_with: static_library('agent_protocol', 'protocol/frame.cc', dependencies: base_dep),
+  link_with: static_library(
+    'agent_protocol',
+    'protocol/frame.cc',
+    'protocol/messages.cc',
+    dependencies: base_dep,
+  ),
   dependencies: base_dep,
 )
 
@@ -9,14 +14,17 @@ agent_dep = declare_dependency(
     'agent',
     'agent.cc',
     'call.cc',
+    'files/durability.cc',
     'files/file_service.cc',
     'files/paths.cc',
     'files/transfers.cc',
     'files/walk.cc',
     'machine/boot.cc',
+    'machine/clock.cc',
     'machine/console.cc',
     'machine/disk.cc',
     'machine/identity.cc',
+    'machine/machine_id.cc',
     'machine/tcp_sockets.cc',
     'machine/trust.cc',
     'machine/uplink.cc',

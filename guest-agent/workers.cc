@@ -11,9 +11,10 @@ namespace {
 
 constexpr size_t kMaxIdleThreads = 2;
 
-Workers::Reply run_step(const Workers::Step& step, const Frame& request) {
+Workers::Reply run_step(const Workers::Step& step, const Frame& request,
+                        const std::stop_token& given_up) {
   try {
-    return step(request);
+    return step(request, given_up);
   } catch (const std::exception& error) {
     return {to_failure(error)};
   }
@@ -28,6 +29,7 @@ class Workers::Handler : public CallHandler {
 
   ~Handler() override {
     job_->call = nullptr;
+    job_->given_up.request_stop();
     if (!is_busy_ && job_->step) {
       // Letting go of a large unfinished upload takes time.
       try {
@@ -45,7 +47,7 @@ class Workers::Handler : public CallHandler {
     }
     workers_.run([&loop = workers_.loop_, job = job_, header = request.header,
                   payload = std::string(to_string_view(request.payload))] {
-      Reply reply = run_step(job->step, {header, to_bytes(payload)});
+      Reply reply = run_step(job->step, {header, to_bytes(payload)}, job->given_up.get_token());
       if (reply.is_last) {
         job->step = nullptr;
       }
@@ -70,11 +72,12 @@ class Workers::Handler : public CallHandler {
   }
 
  private:
-  // Outlives the handler if the call ends first. The thread touches only `step`.
+  // Outlives the handler if the call ends first. The thread touches only `step` and `given_up`.
   struct Job {
     Step step;
     Call* call;
     std::optional<Reply> reply;
+    std::stop_source given_up;
   };
 
   Workers& workers_;

@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <stop_token>
 
 #include "base/event_loop.h"
 #include "guest-agent/call.h"
@@ -26,7 +27,8 @@ class Workers {
     Message message;
     bool is_last = true;
   };
-  using Step = std::function<Reply(const Frame& request)>;
+  // A step may outlast its call, which `given_up` then says.
+  using Step = std::function<Reply(const Frame& request, const std::stop_token& given_up)>;
 
   // Answers `request`, and each later one of the call, by running `step` on a thread.
   std::unique_ptr<CallHandler> serve(Call& call, const Frame& request, Step step);

@@ -5,6 +5,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "guest-agent/files/durability.h"
 #include "guest-agent/files/paths.h"
 #include "guest-agent/files/transfers.h"
 #include "guest-agent/files/walk.h"
@@ -21,6 +22,11 @@ uint32_t checked_mode(uint32_t mode) {
   return mode;
 }
 
+Reply changed_in(const Path& folder) {
+  sync_folder(folder);
+  return {FilesChanged{.is_synced = true}};
+}
+
 // One call about a file, with what it has open between requests.
 class FileCall {
  public:
@@ -30,7 +36,8 @@ class FileCall {
         given_path_(std::move(given_path)),
         path_(resolve(workspace_, given_path_)) {}
 
-  Reply step(const Frame& request) {
+  Reply step(const Frame& request, const std::stop_token& given_up) {
+    given_up_ = given_up;
     const ActingAs acting(user_);
     if (upload_) {
       return write(request.as<FilePiece>());
@@ -60,7 +67,7 @@ class FileCall {
         return rename(resolve(workspace_, request.as<Rename>().to));
       case MakeDirectory::kType:
         make_directories(path_);
-        return {Done{}};
+        return changed_in(path_);
       case MakeSymlink::kType:
         return make_symlink(request.as<MakeSymlink>().link_target);
       case SetMode::kType:
@@ -92,7 +99,10 @@ class FileCall {
   Reply write(const FilePiece& piece) {
     Upload& upload = upload_.value();
     upload.append(piece.bytes);
-    return piece.last ? Reply{FileStatus{upload.commit()}} : Reply{Done{}, false};
+    if (!piece.last) {
+      return {Done{}, false};
+    }
+    return {FileStatus{.info = upload.commit(given_up_), .is_synced = true}};
   }
 
   Reply list() {
@@ -127,16 +137,22 @@ class FileCall {
         fail_on(error.value(), "remove", path_);
       }
     }
-    return {Done{}};
+    return changed_in(path_.parent_path());
   }
 
   Reply rename(const Path& to) const {
     struct stat status{};
     check_on(::lstat(path_.c_str(), &status), "rename", path_);
+    if (S_ISREG(status.st_mode)) {
+      // A command may have just written it. Its new name must not reach the disk before its data.
+      if (const Fd file{::open(path_.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)}) {
+        write_back(file.get(), path_);
+      }
+    }
     make_directories(to.parent_path());
     const std::string verb = fmt::format("rename {} to", quote(path_.native()));
     check_on(::rename(path_.c_str(), to.c_str()), verb, to);
-    return {Done{}};
+    return changed_in(to.parent_path());
   }
 
   Reply make_symlink(const std::string& target) const {
@@ -147,18 +163,22 @@ class FileCall {
     const Path draft = draft_beside(path_);
     check_on(::symlink(target.c_str(), draft.c_str()), "make the link", path_);
     move_draft(draft, path_);
-    return {Done{}};
+    return changed_in(path_.parent_path());
   }
 
   Reply set_mode(uint32_t mode) const {
     check_on(::chmod(path_.c_str(), mode), "change the mode of", path_);
-    return {Done{}};
+    // A link may lead to another file system, and a folder may be the top of one.
+    std::error_code gone;
+    const Path real = std::filesystem::canonical(path_, gone);
+    return changed_in(std::filesystem::is_directory(real, gone) ? real : real.parent_path());
   }
 
   User user_;
   Path workspace_;
   std::string given_path_;
   Path path_;
+  std::stop_token given_up_;
   std::optional<Download> download_;
   std::optional<Upload> upload_;
   std::optional<Walk> walk_;
@@ -170,9 +190,7 @@ std::unique_ptr<CallHandler> FileService::serve(Call& call, const Frame& request
   auto target = decode_body<FileTarget>(request.payload);
   auto file_call =
       std::make_shared<FileCall>(users_.find(target.user), workspace_, std::move(target.path));
-  return workers_.serve(call, request, [file_call = std::move(file_call)](const Frame& next) {
-    return file_call->step(next);
-  });
+  return workers_.serve(call, request, std::bind_front(&FileCall::step, std::move(file_call)));
 }
 
 }  // namespace hutch::agent

@@ -4,6 +4,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "guest-agent/files/durability.h"
 #include "guest-agent/files/paths.h"
 
 namespace hutch::agent {
@@ -107,11 +108,15 @@ void Upload::append(std::string_view bytes) {
   }
 }
 
-FileInfo Upload::commit() {
+FileInfo Upload::put_in_place(const std::stop_token& given_up) {
+  write_back(file_.get(), path_);
   check_on(::fchmod(file_.get(), mode_), "write", path_);
   struct stat status{};
   check_on(::fstat(file_.get(), &status), "write", path_);
 
+  if (given_up.stop_requested()) {
+    fail(ErrorCode::kCancelled, "the write was given up");
+  }
   const std::string source = fmt::format("/proc/self/fd/{}", file_.get());
   const auto link_as = [&](const Path& name) {
     return ::linkat(AT_FDCWD, source.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW);
@@ -125,6 +130,12 @@ FileInfo Upload::commit() {
     move_draft(draft, destination_);
   }
   return describe(path_, status);
+}
+
+FileInfo Upload::commit(const std::stop_token& given_up) {
+  FileInfo info = put_in_place(given_up);
+  sync_open_file(file_.get(), path_);
+  return info;
 }
 
 }  // namespace hutch::agent

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <stop_token>
 
 #include "base/fd.h"
 #include "base/file.h"
@@ -31,7 +32,13 @@ class Upload {
   Upload(Path path, std::optional<uint32_t> mode);
 
   void append(std::string_view bytes);
-  FileInfo commit();
+
+  // After a crash the name leads to the old file or to the whole new one. If the caller gives up
+  // while the disk is slow, the file gets no name, since it could replace what was written since.
+  FileInfo put_in_place(const std::stop_token& given_up);
+
+  // Also makes that durable.
+  FileInfo commit(const std::stop_token& given_up);
 
  private:
   Path path_;

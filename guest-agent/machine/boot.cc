@@ -96,6 +96,10 @@ Disk mount_root() {
   mount_at("/dev", "devtmpfs", "devtmpfs", MS_NOSUID);
   open_standard_streams();
 
+  // The boot id gets covered in the /proc that programs see. A user namespace may mount its own
+  // only while there is one with nothing covered: see mnt_already_visible() in fs/namespace.c.
+  mount_at("/proc", "proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC);
+
   mount_at("/image", kImageDevice, "erofs", MS_RDONLY);
   Disk disk(kRootDevice, "/disk", false);
   attempt("grow the root disk", [&] { disk.grow(); });
@@ -144,6 +148,8 @@ void configure_kernel() {
 void furnish_image(Users& users) {
   if (!users.has_user(kOrdinaryUser)) {
     add_ordinary_user(users);
+    // The next boot takes the user as a sign that the rest is there.
+    ::sync();
   }
   const User user = users.find(kOrdinaryUser);
   add_folder(kWorkspace, user, 0755);

@@ -20,14 +20,6 @@ constexpr unsigned long kResizeFileSystem = _IOW('f', 16, uint64_t);
 // Background work on a disk would make every snapshot and every idle sandbox cost more.
 constexpr const char* kOptions = "discard,noinit_itable,no_prefetch_block_bitmaps";
 
-void mount_read_only(const Path& device, const Path& point) {
-  if (::mount(device.c_str(), point.c_str(), "ext4", MS_RDONLY, kOptions) < 0) {
-    // The journal needs a replay, which the device does not allow.
-    const std::string options = fmt::format("{},noload", kOptions);
-    mount_at(point, device.c_str(), "ext4", MS_RDONLY, options.c_str());
-  }
-}
-
 }  // namespace
 
 void mount_at(const Path& point, const char* source, const char* type, unsigned long flags,
@@ -39,11 +31,7 @@ void mount_at(const Path& point, const char* source, const char* type, unsigned 
 
 Disk::Disk(const Path& device, const Path& point, bool read_only)
     : device_(open_file(device, O_RDONLY)) {
-  if (read_only) {
-    mount_read_only(device, point);
-  } else {
-    mount_at(point, device.c_str(), "ext4", MS_NOATIME, kOptions);
-  }
+  mount_at(point, device.c_str(), "ext4", read_only ? MS_RDONLY : MS_NOATIME, kOptions);
   root_ = open_file(point, O_RDONLY | O_DIRECTORY);
 }
 

@@ -7,11 +7,11 @@
 #include <algorithm>
 #include <array>
 #include <climits>
-#include <ctime>
 
 #include "base/fail.h"
 #include "base/file.h"
 #include "base/io.h"
+#include "base/random.h"
 #include "base/text.h"
 #include "guest-agent/files/paths.h"
 #include "guest-agent/machine/console.h"
@@ -20,17 +20,26 @@
 namespace hutch::agent {
 namespace {
 
-// Starts with the contents of the file that it covers.
-Fd cover_in_memory(const Path& path) {
+Fd cover_in_memory(const Path& path, mode_t mode) {
   const Path copy = Path("/run/hutch") / path.filename();
   make_directories(copy.parent_path());
-  Fd file = open_file(copy, O_RDWR | O_CREAT, 0644);
-  attempt("cover a file of /etc", [&] {
-    open_file(path, O_RDONLY | O_CREAT, 0644);
-    write_at(file.get(), 0, to_bytes(read_file(path)));
+  Fd file = open_file(copy, O_RDWR | O_CREAT, mode);
+  attempt("cover a file", [&] {
     check(::mount(copy.c_str(), path.c_str(), nullptr, MS_BIND, nullptr), "mount over {}",
           path.native());
   });
+  return file;
+}
+
+// Starts with the contents of the file that it covers.
+Fd copy_to_memory(const Path& path) {
+  std::string contents;
+  attempt("read a file of /etc", [&] {
+    open_file(path, O_RDONLY | O_CREAT, 0644);
+    contents = read_file(path);
+  });
+  Fd file = cover_in_memory(path, 0644);
+  write_at(file.get(), 0, to_bytes(contents));
   return file;
 }
 
@@ -49,6 +58,19 @@ std::string hosts_line(std::string_view name) {
   return fmt::format("127.0.1.1 {}\n", name);
 }
 
+// Of version 4, as the kernel makes it.
+std::string random_uuid_line() {
+  std::array<uint8_t, 16> bytes{};
+  fill_random(mutable_bytes_of(bytes));
+  bytes[6] = (bytes[6] & 0x0f) | 0x40;
+  bytes[8] = (bytes[8] & 0x3f) | 0x80;
+  std::string text = to_hex(bytes_of(bytes));
+  for (const size_t position : {8, 13, 18, 23}) {
+    text.insert(position, 1, '-');
+  }
+  return text + '\n';
+}
+
 bool is_host_name(std::string_view name) {
   const auto is_allowed = [](unsigned char letter) {
     return std::isalnum(letter) != 0 || letter == '-' || letter == '.';
@@ -58,16 +80,12 @@ bool is_host_name(std::string_view name) {
 
 }  // namespace
 
-void set_clock(int64_t time_ns) {
-  constexpr int64_t kSecond = 1'000'000'000;
-  const timespec time{.tv_sec = time_ns / kSecond, .tv_nsec = time_ns % kSecond};
-  check(::clock_settime(CLOCK_REALTIME, &time), "set the clock");
-}
-
 Identity::Identity()
     : random_(open_file("/dev/urandom", O_WRONLY)),
-      hosts_(cover_in_memory("/etc/hosts")),
-      host_name_file_(cover_in_memory("/etc/hostname")) {
+      hosts_(copy_to_memory("/etc/hosts")),
+      host_name_file_(copy_to_memory("/etc/hostname")),
+      // The kernel makes its own at the first read, and has no way to change it.
+      boot_id_(cover_in_memory("/proc/sys/kernel/random/boot_id", 0444)) {
   std::string hosts = contents_of(hosts_);
   if (hosts.find("localhost") == std::string::npos) {
     hosts.insert(0, "127.0.0.1 localhost\n::1 localhost\n");
@@ -91,12 +109,18 @@ void Identity::reseed(std::string_view seed) const {
   check(::ioctl(random_.get(), RNDRESEEDCRNG), "reseed the kernel's generator");
 }
 
+bool Identity::become(const std::string& host_name) {
+  if (host_name.empty() || host_name == host_name_) {
+    return false;
+  }
+  set_host_name(host_name);
+  attempt("write the boot id", [&] { set_contents(boot_id_, random_uuid_line()); });
+  return true;
+}
+
 // sudo and many others look the host name up, and would otherwise wait for DNS. What the user has
 // added to the file stays.
 void Identity::set_host_name(const std::string& name) {
-  if (name.empty() || name == host_name_) {
-    return;
-  }
   if (!is_host_name(name)) {
     fail(ErrorCode::kInvalidArgument, "{} is not a host name", quote(name));
   }

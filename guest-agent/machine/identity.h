@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -8,22 +7,27 @@
 
 namespace hutch::agent {
 
-void set_clock(int64_t time_ns);
-
 // What makes one copy of a snapshot differ from the next. Setting it is on the path of every
 // create, so it opens nothing and writes to no disk.
 class Identity {
  public:
-  // Covers /etc/hosts and /etc/hostname with files in memory, as container runtimes do.
+  // Covers /etc/hosts, /etc/hostname and the kernel's boot id with files in memory, as container
+  // runtimes do.
   Identity();
 
   void reseed(std::string_view seed) const;
-  void set_host_name(const std::string& name);
+
+  // The host name is the sandbox's id, so a new one means a new sandbox. Then this also makes a new
+  // boot id, and returns true.
+  bool become(const std::string& host_name);
 
  private:
+  void set_host_name(const std::string& name);
+
   Fd random_;
   Fd hosts_;
   Fd host_name_file_;
+  Fd boot_id_;
   std::string host_name_;
 };
 

@@ -1,10 +1,9 @@
 #include "guest-agent/machine/trust.h"
 
-#include <sys/stat.h>
-
 #include "base/fail.h"
 #include "base/file.h"
 #include "guest-agent/files/paths.h"
+#include "guest-agent/files/transfers.h"
 #include "guest-agent/machine/console.h"
 
 namespace hutch::agent {
@@ -20,8 +19,10 @@ std::string read_if_there(const Path& path) {
 
 void publish(const Path& path, std::string_view contents) {
   make_directories(path.parent_path());
-  replace_file(path, contents, Durability::kCached);
-  check_on(::chmod(path.c_str(), 0644), "set the mode of", path);
+  // A crash must leave the old roots or the new. Either will do, so this spares a sync.
+  Upload upload(path, 0644);
+  upload.append(contents);
+  upload.put_in_place({});
 }
 
 }  // namespace

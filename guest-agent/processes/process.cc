@@ -13,17 +13,6 @@ namespace {
 constexpr int kTimedOut = 124;
 constexpr int kSignalBase = 128;
 
-std::string summary_of(const Command& command) {
-  constexpr size_t kMaxSize = 512;
-  std::string summary = command.shell.substr(0, kMaxSize);
-  for (const std::string& argument : command.argv) {
-    summary += summary.empty() ? "" : " ";
-    summary += argument;
-    summary.resize(std::min(summary.size(), kMaxSize));
-  }
-  return summary;
-}
-
 int64_t milliseconds_since_1970() {
   const auto now = std::chrono::system_clock::now().time_since_epoch();
   return std::chrono::duration_cast<std::chrono::milliseconds>(now).count();
@@ -48,9 +37,10 @@ void Process::Watcher::hold_output_from(OutputOffsets offsets) {
   process_->update_holds();
 }
 
-Process::Process(EventLoop& loop, Cgroups& cgroups, const Command& command, Launch launch,
-                 StandardStreams streams)
+Process::Process(EventLoop& loop, Cgroups& cgroups, const Command& command, size_t fingerprint,
+                 Launch launch, StandardStreams streams)
     : cgroups_(cgroups),
+      fingerprint_(fingerprint),
       info_{.id = command.id,
             .command = summary_of(command),
             .user = launch.user.name,

@@ -39,11 +39,13 @@ class Process {
     std::optional<OutputOffsets> held_from_;
   };
 
-  Process(EventLoop& loop, Cgroups& cgroups, const Command& command, Launch launch,
-          StandardStreams streams);
+  Process(EventLoop& loop, Cgroups& cgroups, const Command& command, size_t fingerprint,
+          Launch launch, StandardStreams streams);
   ~Process();
 
   const std::string& id() const { return info_.id; }
+  // A hash of the request that started it.
+  size_t fingerprint() const { return fingerprint_; }
   ProcessInfo info() const;
   const OutputBuffer& output(OutputStream stream) const;
   size_t memory_size() const;
@@ -55,6 +57,10 @@ class Process {
   // Whether some call has been told the exit.
   bool is_collected() const { return is_collected_; }
   void mark_collected() { is_collected_ = true; }
+
+  // Whether it ran in the sandbox that this one is a copy of.
+  bool is_inherited() const { return is_inherited_; }
+  void mark_inherited() { is_inherited_ = true; }
 
   void signal(int number);
   void kill();
@@ -77,6 +83,7 @@ class Process {
   void update_holds();
 
   Cgroups& cgroups_;
+  size_t fingerprint_;
   ProcessInfo info_;
   std::vector<Watcher*> watchers_;
   Fd terminal_;
@@ -94,6 +101,7 @@ class Process {
   ExitStatus status_;
   bool is_dying_ = false;
   bool is_collected_ = false;
+  bool is_inherited_ = false;
 };
 
 }  // namespace hutch::agent

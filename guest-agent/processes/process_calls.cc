@@ -148,10 +148,10 @@ std::unique_ptr<CallHandler> follow(std::shared_ptr<Process> process, Call& call
 }
 
 std::unique_ptr<CallHandler> start(ProcessTable& table, Call& call, const Start& request) {
-  std::shared_ptr<Process> process = table.find(request.command.id);
+  std::shared_ptr<Process> process = table.find_repeated(request);
   const bool was_there = process != nullptr;
   if (!was_there) {
-    process = table.start(request.command, request.input);
+    process = table.start(request);
   }
   return follow(std::move(process), call,
                 {.follow = request.follow,

@@ -27,6 +27,17 @@ Fd watch_child_signals() {
   return Fd(check(::signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "watch for exits"));
 }
 
+// Of all that decides a command's result. A retry may have less time left, another size of
+// terminal, or another way of following.
+size_t fingerprint_of(const Start& request) {
+  const Command& command = request.command;
+  std::vector<std::string> environment = command.environment;
+  std::ranges::sort(environment);
+  return std::hash<std::string>()(encode(command.argv, command.shell, command.cwd, environment,
+                                         command.user, command.terminal.has_value(), request.input,
+                                         request.later_input_hash));
+}
+
 }  // namespace
 
 ProcessTable::ProcessTable(EventLoop& loop, const Launcher& launcher)
@@ -35,7 +46,20 @@ ProcessTable::ProcessTable(EventLoop& loop, const Launcher& launcher)
       child_signals_(watch_child_signals()),
       watch_(loop.watch(child_signals_.get(), EPOLLIN, [this](uint32_t) { reap(); })) {}
 
-std::shared_ptr<Process> ProcessTable::start(const Command& command, std::string_view input) {
+std::shared_ptr<Process> ProcessTable::find_repeated(const Start& request) const {
+  std::shared_ptr<Process> process = find(request.command.id);
+  if (!process || process->is_inherited()) {
+    return nullptr;
+  }
+  if (process->fingerprint() != fingerprint_of(request)) {
+    fail_id_is_taken(process->info());
+  }
+  return process;
+}
+
+std::shared_ptr<Process> ProcessTable::start(const Start& request) {
+  const Command& command = request.command;
+  const std::string_view input = request.input;
   if (running_.size() >= kMaxRunning) {
     fail(ErrorCode::kLimitExceeded, "the sandbox is running {} commands, which is the limit",
          kMaxRunning);
@@ -46,9 +70,10 @@ std::shared_ptr<Process> ProcessTable::start(const Command& command, std::string
                                 ? make_terminal(*command.terminal, owner)
                                 : make_pipes(command.open_stdin || !input.empty(), owner);
   running_.reserve(running_.size() + 1);
-  const auto process =
-      std::make_shared<Process>(loop_, cgroups_, command, std::move(launch), std::move(streams));
+  const auto process = std::make_shared<Process>(loop_, cgroups_, command, fingerprint_of(request),
+                                                 std::move(launch), std::move(streams));
   running_.push_back(process);
+  std::erase_if(finished_, [&](const auto& inherited) { return inherited->id() == command.id; });
   if (!input.empty()) {
     process->input().write(input);
     if (!command.open_stdin) {
@@ -143,6 +168,13 @@ void ProcessTable::forget_excess() {
     }
   }
   std::erase(finished_, nullptr);
+}
+
+void ProcessTable::free_finished_ids() {
+  tidy();
+  for (const auto& process : finished_) {
+    process->mark_inherited();
+  }
 }
 
 void ProcessTable::forget_finished() {

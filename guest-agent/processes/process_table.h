@@ -17,10 +17,12 @@ class ProcessTable {
  public:
   ProcessTable(EventLoop& loop, const Launcher& launcher);
 
-  std::shared_ptr<Process> start(const Command& command, std::string_view input);
+  // The process that the request repeats, or nothing if its id is free. Throws kConflict if the id
+  // is another command's.
+  std::shared_ptr<Process> find_repeated(const Start& request) const;
 
-  // Nothing for an unknown id.
-  std::shared_ptr<Process> find(std::string_view id) const;
+  // For a request whose id is free.
+  std::shared_ptr<Process> start(const Start& request);
 
   // Throws for an unknown id.
   std::shared_ptr<Process> get(std::string_view id) const;
@@ -28,10 +30,14 @@ class ProcessTable {
   std::vector<ProcessInfo> list() const;
   void forget_finished();
 
+  // In a new copy of a sandbox: finished processes stay listed, until a command takes their id.
+  void free_finished_ids();
+
   // The work that no reply should wait for.
   void tidy();
 
  private:
+  std::shared_ptr<Process> find(std::string_view id) const;
   void reap();
   void forget_excess();
 

@@ -64,8 +64,7 @@ struct SlotMount {
   // Absolute, or relative to /workspace. Missing folders are made.
   std::string path;
 
-  // The journal of a volume that was not closed cleanly is replayed only if the device takes
-  // writes. If it takes none, the volume is shown as of its last checkpoint.
+  // Such a mount fails if the volume's journal needs a replay.
   bool read_only = false;
 
   static void fields(auto& self, auto& codec) { codec(self.slot, self.path, self.read_only); }

@@ -15,7 +15,7 @@
 
 namespace hutch::agent {
 
-inline constexpr uint32_t kProtocolVersion = 1;
+inline constexpr uint32_t kProtocolVersion = 2;
 inline constexpr uint32_t kOldestProtocolVersion = 1;
 inline constexpr uint32_t kVsockPort = 1024;
 
@@ -38,6 +38,8 @@ enum class MessageType : uint16_t {
   kMount = 105,
   kUnmount = 106,
   kConnect = 107,
+  kSetDate = 108,
+  kUseKvmClock = 109,
 
   // Processes.
   kStart = 200,
@@ -66,6 +68,17 @@ enum class MessageType : uint16_t {
   kMakeSymlink = 310,
   kSetMode = 311,
 };
+
+// For a field that was appended to a reply. An older agent's reply ends before it, and leaves it
+// as it is.
+void appended(auto& codec, auto& field) {
+  if constexpr (requires { codec.remaining(); }) {
+    if (codec.remaining() == 0) {
+      return;
+    }
+  }
+  codec(field);
+}
 
 template <MessageType Type>
 struct EmptyMessage {
@@ -114,6 +127,17 @@ struct AgentInfo {
   static void fields(auto& self, auto& codec) { codec(self.version); }
 };
 
+// These two are new in version 2.
+struct SetDate {
+  static constexpr auto kType = MessageType::kSetDate;
+  int64_t time_ns = 0;
+  static void fields(auto& self, auto& codec) { codec(self.time_ns); }
+};
+
+using UseKvmClock = EmptyMessage<MessageType::kUseKvmClock>;
+inline constexpr const char* kClockSource =
+    "/sys/devices/system/clocksource/clocksource0/current_clocksource";
+
 struct Mount {
   static constexpr auto kType = MessageType::kMount;
   SlotMount volume;
@@ -153,15 +177,23 @@ struct Start {
   bool kill_on_hang_up = false;
   std::string input;
 
+  // Of any input that follows in Input messages. It only tells one command from another.
+  uint64_t later_input_hash = 0;
+
   // Command has no fields() of its own, so that it can grow: a new field goes at the end of this
   // list, where an older agent ignores it.
   static void fields(auto& self, auto& codec) {
     auto& command = self.command;
     codec(command.argv, command.shell, command.cwd, command.environment, command.user,
           command.timeout_ms, command.open_stdin, command.terminal, command.id);
-    codec(self.follow, self.kill_on_hang_up, self.input);
+    codec(self.follow, self.kill_on_hang_up, self.input, self.later_input_hash);
   }
 };
+
+// As ProcessInfo::command gives it.
+std::string summary_of(const Command& command);
+
+[[noreturn]] void fail_id_is_taken(const ProcessInfo& holder);
 
 struct Attach {
   static constexpr auto kType = MessageType::kAttach;
@@ -290,7 +322,22 @@ struct Stat {
 struct FileStatus {
   static constexpr auto kType = MessageType::kFileStatus;
   FileInfo info;
-  static void fields(auto& self, auto& codec) { codec(self.info); }
+
+  // After a write: see FilesChanged.
+  bool is_synced = false;
+  static void fields(auto& self, auto& codec) {
+    codec(self.info);
+    appended(codec, self.is_synced);
+  }
+};
+
+// The Done that answers each of the requests below.
+struct FilesChanged {
+  static constexpr auto kType = MessageType::kDone;
+
+  // Whether the change is on the disk. Version 1 leaves it in memory.
+  bool is_synced = false;
+  static void fields(auto& self, auto& codec) { appended(codec, self.is_synced); }
 };
 
 struct Remove {

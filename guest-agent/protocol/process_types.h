@@ -43,7 +43,8 @@ struct Command {
   std::optional<TerminalSize> terminal;
 
   // The process's id: up to 64 letters, digits, '.', '_' and '-'. Empty for a random one. While a
-  // process with this id is listed, the call joins it and starts no second one.
+  // process with this id is listed, the same command joins it and a different one is a conflict.
+  // In a fork or a sandbox from a snapshot, the ids of processes that had finished are free.
   std::string id;
 };
 

@@ -49,6 +49,7 @@ void AgentCall::send(const agent::Message& request) {
       stream = connections_->link().connect(GuestLink::IfPaused::kWake, stop_);
     }
     channel_.emplace(std::move(stream), kReadAhead, stop_);
+    incarnation_ = connections_->link().incarnation();
   }
   sent_ += request_.size();
   confirmed_ = received_;
@@ -89,7 +90,9 @@ agent::Frame AgentCall::receive() {
     }
     const Clock::time_point start = Clock::now();
     const std::optional<agent::Frame> frame = listen(start + time_left_);
-    time_left_ -= Clock::now() - start;
+    if (frame || !connections_->link().is_held_up()) {
+      time_left_ -= Clock::now() - start;
+    }
     if (frame && accept(*frame)) {
       return *frame;
     }
@@ -112,6 +115,9 @@ std::optional<agent::Frame> AgentCall::listen(Deadline give_up) {
     channel_.reset();
     return std::nullopt;
   }
+  if (connections_->link().is_held_up()) {
+    return std::nullopt;
+  }
   if (std::exchange(is_pinging_, true)) {
     lose_stream_to_silence();
   } else {
@@ -123,7 +129,9 @@ std::optional<agent::Frame> AgentCall::listen(Deadline give_up) {
 // A long snapshot is silent too. The link gives the next stream only when that is over.
 void AgentCall::lose_stream_to_silence() {
   channel_.reset();
-  if (++silences_ >= kMaxSilences) {
+  if (connections_->link().is_held_up()) {
+    mute_streams_ = 0;
+  } else if (++silences_ >= kMaxSilences) {
     fail_silent();
   }
 }
@@ -170,6 +178,11 @@ void AgentCall::reconnect() {
   require_open();
 
   channel_.emplace(connections_->link().connect(if_paused_, stop_), kReadAhead, stop_);
+  // An agent that has never heard of this call would run its request a second time.
+  if (connections_->link().incarnation() != incarnation_) {
+    fail(ErrorCode::kSandboxCrashed,
+         "the sandbox has rebooted, crashed or been rolled back, which ended this call");
+  }
   if (!request_.empty()) {
     // The agent goes on from the count in a stream's first frame, so that must be up to date.
     request_.replace(offsetof(agent::FrameHeader, received), sizeof received_,

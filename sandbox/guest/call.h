@@ -66,6 +66,7 @@ class AgentCall {
   bool is_finished_ = false;
 
   uint64_t id_ = new_call_id();
+  uint64_t incarnation_ = 0;
   uint64_t sent_ = 0;
   uint64_t received_ = 0;
   uint64_t confirmed_ = 0;

@@ -19,6 +19,18 @@ uint32_t checked_version(const agent::AgentInfo& info) {
   return info.version;
 }
 
+int64_t nanoseconds_since_1970() {
+  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+agent::Prepare prepare_request(const GuestSetup& setup) {
+  agent::Prepare request{.time_ns = nanoseconds_since_1970(),
+                         .seed = std::string(agent::Prepare::kSeedSize, '\0'),
+                         .setup = setup};
+  fill_random(to_mutable_bytes(request.seed));
+  return request;
+}
+
 }  // namespace
 
 struct GuestControl::State {
@@ -61,11 +73,35 @@ uint32_t GuestControl::hello(Deadline deadline) {
 }
 
 void GuestControl::prepare(const GuestSetup& setup, Deadline deadline) {
-  const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
-  agent::Prepare request{
-      .time_ns = now.count(), .seed = std::string(agent::Prepare::kSeedSize, '\0'), .setup = setup};
-  fill_random(to_mutable_bytes(request.seed));
-  checked_version(state_->ask<agent::AgentInfo>(request, deadline));
+  const auto info = state_->ask<agent::AgentInfo>(prepare_request(setup), deadline);
+  if (checked_version(info) == 1 && setup.new_identity) {
+    // Only this makes version 1 free the ids of the commands that had finished at the snapshot.
+    state_->ask<agent::Done>(agent::Settle{}, deadline);
+  }
+}
+
+void GuestControl::set_date(Deadline deadline) {
+  if (hello(deadline) > 1) {
+    state_->ask<agent::Done>(agent::SetDate{nanoseconds_since_1970()}, deadline);
+    return;
+  }
+  // Version 1 has only Prepare. That reseeds, sets the date, and then stops at a bad host name,
+  // before it has replaced the environment, the trusted roots or the link.
+  try {
+    state_->ask<agent::AgentInfo>(prepare_request({.host_name = "?"}), deadline);
+  } catch (const Error& error) {
+    if (!std::string_view(error.what()).ends_with("is not a host name")) {
+      throw;
+    }
+  }
+}
+
+bool GuestControl::use_kvm_clock(Deadline deadline) {
+  if (hello(deadline) == 1) {
+    return false;
+  }
+  state_->ask<agent::Done>(agent::UseKvmClock{}, deadline);
+  return true;
 }
 
 void GuestControl::sync(Deadline deadline) {

@@ -30,6 +30,12 @@ class GuestControl {
   // checks the version, all in one round trip.
   void prepare(const GuestSetup& setup, Deadline deadline);
 
+  // Sets a running guest's date to the host's, and changes none of its set-up.
+  void set_date(Deadline deadline);
+
+  // Has the guest tell the time by kvm-clock. Returns false if its agent is too old for that.
+  [[nodiscard]] bool use_kvm_clock(Deadline deadline);
+
   // Writes the guest's dirty pages to its disks, and checkpoints the journals of its volumes.
   void sync(Deadline deadline);
 

@@ -29,6 +29,20 @@ bool stays_below(std::string_view path) {
          parts.find("/../") == std::string::npos;
 }
 
+using Connections = std::shared_ptr<AgentConnections>;
+
+// An agent of version 1 leaves a change in memory, and can only sync everything.
+void sync_unless(bool is_synced, const Connections& connections, std::stop_token stop) {
+  if (!is_synced) {
+    AgentCall(connections, std::move(stop)).ask<agent::Done>(agent::Sync{});
+  }
+}
+
+void change(const Connections& connections, const agent::Message& request, std::stop_token stop) {
+  const auto reply = AgentCall(connections, stop).ask<agent::FilesChanged>(request);
+  sync_unless(reply.is_synced, connections, std::move(stop));
+}
+
 }  // namespace
 
 FileReader::FileReader(std::unique_ptr<AgentCall> call, uint64_t length)
@@ -67,8 +81,8 @@ std::optional<std::string> FileReader::next() {
 }
 
 struct FileWriter::State {
-  State(std::shared_ptr<AgentConnections> connections, std::stop_token stop)
-      : call(std::move(connections), std::move(stop)) {}
+  State(Connections to_agent, std::stop_token token)
+      : connections(std::move(to_agent)), stop(std::move(token)), call(connections, stop) {}
 
   // The reply to a piece is awaited only before the next, so the caller fills that meanwhile.
   void send_piece(bool last) {
@@ -82,6 +96,8 @@ struct FileWriter::State {
     request.piece.bytes.clear();
   }
 
+  Connections connections;
+  std::stop_token stop;
   AgentCall call;
   agent::WriteFile request;
   bool has_begun = false;
@@ -106,9 +122,10 @@ void FileWriter::write(std::string_view bytes) {
 
 FileInfo FileWriter::commit() {
   state_->send_piece(true);
-  FileInfo info = checked(reply_as<agent::FileStatus>(state_->call.receive()).info);
+  auto status = reply_as<agent::FileStatus>(state_->call.receive());
   state_->call.finish();
-  return info;
+  sync_unless(status.is_synced, state_->connections, state_->stop);
+  return checked(std::move(status.info));
 }
 
 FileListing::FileListing(std::unique_ptr<AgentCall> call) : call_(std::move(call)) {
@@ -202,30 +219,30 @@ FileInfo GuestFiles::stat(const std::string& path, Links links, std::stop_token 
 }
 
 void GuestFiles::remove(const std::string& path, std::stop_token stop) const {
-  AgentCall(connections_, std::move(stop)).ask<agent::Done>(agent::Remove{{user_, path}, false});
+  change(connections_, agent::Remove{{user_, path}, false}, std::move(stop));
 }
 
 void GuestFiles::remove_tree(const std::string& path, std::stop_token stop) const {
-  AgentCall(connections_, std::move(stop)).ask<agent::Done>(agent::Remove{{user_, path}, true});
+  change(connections_, agent::Remove{{user_, path}, true}, std::move(stop));
 }
 
 void GuestFiles::rename(const std::string& from, const std::string& to,
                         std::stop_token stop) const {
-  AgentCall(connections_, std::move(stop)).ask<agent::Done>(agent::Rename{{user_, from}, to});
+  change(connections_, agent::Rename{{user_, from}, to}, std::move(stop));
 }
 
 void GuestFiles::make_directory(const std::string& path, std::stop_token stop) const {
-  AgentCall(connections_, std::move(stop)).ask<agent::Done>(agent::MakeDirectory{{user_, path}});
+  change(connections_, agent::MakeDirectory{{user_, path}}, std::move(stop));
 }
 
 void GuestFiles::make_symlink(const std::string& path, const std::string& target,
                               std::stop_token stop) const {
   const agent::MakeSymlink request{{user_, path}, target};
-  AgentCall(connections_, std::move(stop)).ask<agent::Done>(request);
+  change(connections_, request, std::move(stop));
 }
 
 void GuestFiles::set_mode(const std::string& path, uint32_t mode, std::stop_token stop) const {
-  AgentCall(connections_, std::move(stop)).ask<agent::Done>(agent::SetMode{{user_, path}, mode});
+  change(connections_, agent::SetMode{{user_, path}, mode}, std::move(stop));
 }
 
 }  // namespace hutch

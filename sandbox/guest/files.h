@@ -54,7 +54,7 @@ class FileWriter {
 
   void write(std::string_view bytes);
 
-  // Puts the whole file in place at once.
+  // Puts the whole file in place at once, and on the disk.
   FileInfo commit();
 
  private:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <stop_token>
 
@@ -26,6 +27,13 @@ class GuestLink {
   // A new blocking stream to the agent, once any change of state is over. It breaks when the
   // sandbox pauses. Throws if the sandbox has stopped or crashed, with the reason.
   virtual Fd connect(IfPaused if_paused, const std::stop_token& stop) = 0;
+
+  // Whether the host is making the guest wait, as for room on a full disk. That time counts against
+  // no call, and the agent may be silent throughout. It must not block.
+  virtual bool is_held_up() const { return false; }
+
+  // Changes when the guest's processes are lost or replaced, as by a reboot or a rollback.
+  virtual uint64_t incarnation() const { return 0; }
 };
 
 }  // namespace hutch

@@ -40,6 +40,26 @@ ProcessInfo checked(ProcessInfo process) {
   return process;
 }
 
+// FNV-1a, since std::hash may change while a sandbox sleeps.
+uint64_t hash_of_input(std::string_view bytes) {
+  if (bytes.empty()) {
+    return 0;
+  }
+  uint64_t hash = 0xcbf29ce484222325;
+  for (const char byte : bytes) {
+    hash = (hash ^ static_cast<uint8_t>(byte)) * 0x100000001b3;
+  }
+  return hash;
+}
+
+// An agent of version 1 joins any process that has the id. This is all that it tells of that one.
+void require_same(const Command& command, const ProcessInfo& joined) {
+  if (joined.command != agent::summary_of(command) ||
+      joined.has_terminal != command.terminal.has_value()) {
+    agent::fail_id_is_taken(joined);
+  }
+}
+
 // Who waits for a result wakes a paused sandbox. Who only follows output undoes no pause.
 std::unique_ptr<AgentCall> begin_following(const Connections& connections, const auto& request,
                                            uint64_t timeout_ms, std::stop_token stop) {
@@ -117,7 +137,8 @@ CommandResult GuestProcesses::run(Command command, std::string_view input, std::
   const agent::Start request{.command = with_id(std::move(command)),
                              .follow = Follow::kAtExit,
                              .kill_on_hang_up = on_stop == OnStop::kKill,
-                             .input = std::string(input.substr(0, agent::kPieceSize))};
+                             .input = std::string(input.substr(0, agent::kPieceSize)),
+                             .later_input_hash = hash_of_input(rest)};
   const std::string& id = request.command.id;
   ProcessOutput output(begin_following(connections_, request, request.command.timeout_ms, stop),
                        {});
@@ -135,7 +156,14 @@ CommandResult GuestProcesses::run(Command command, std::string_view input, std::
       }
     }
   }
-  return collect(std::move(output));
+  const std::optional<ProcessInfo> joined =
+      output.was_there_ ? std::optional(output.process()) : std::nullopt;
+  // Before the check, since hanging up could kill the other command.
+  CommandResult result = collect(std::move(output));
+  if (joined) {
+    require_same(request.command, *joined);
+  }
+  return result;
 }
 
 CommandResult GuestProcesses::collect(ProcessOutput output) {
@@ -149,12 +177,21 @@ CommandResult GuestProcesses::collect(ProcessOutput output) {
 
 ProcessInfo GuestProcesses::start(Command command, std::stop_token stop) const {
   const agent::Start request{.command = with_id(std::move(command))};
-  return checked(AgentCall(connections_, std::move(stop)).ask<agent::Started>(request).process);
+  auto started = AgentCall(connections_, std::move(stop)).ask<agent::Started>(request);
+  if (started.was_there) {
+    require_same(request.command, started.process);
+  }
+  return checked(std::move(started.process));
 }
 
 ProcessOutput GuestProcesses::stream(Command command, std::stop_token stop) const {
   const agent::Start request{.command = with_id(std::move(command)), .follow = Follow::kLive};
-  return {begin_following(connections_, request, request.command.timeout_ms, std::move(stop)), {}};
+  ProcessOutput output(
+      begin_following(connections_, request, request.command.timeout_ms, std::move(stop)), {});
+  if (output.was_there_) {
+    require_same(request.command, output.process());
+  }
+  return output;
 }
 
 ProcessOutput GuestProcesses::attach(const std::string& id, OutputOffsets from,

@@ -12,9 +12,7 @@
 namespace hutch {
 namespace {
 
-// A later version may append a field to a request. Then compare the start alone, and test here
-// that a reply without the field still decodes.
-TEST_CASE("every message has the bytes that the first release gave it") {
+TEST_CASE("every message starts with the bytes that the first release gave it") {
   const std::string text = read_sample("messages.txt");
   std::map<std::string, std::string> released;
   for (const std::string_view line : split(text, '\n')) {
@@ -26,9 +24,17 @@ TEST_CASE("every message has the bytes that the first release gave it") {
   });
   for (const auto& [name, bytes] : released) {
     INFO(name);
-    CHECK(present[name] == bytes);
+    const bool has_grown = name == "agent.Start" || name == "agent.FileStatus";
+    CHECK((has_grown ? present[name].substr(0, bytes.size()) : present[name]) == bytes);
   }
   CHECK(released.size() > 50);
+}
+
+TEST_CASE("the first release's replies to a change of files say that it is not synced") {
+  const FileInfo file{.path = "path"};
+  CHECK_FALSE(agent::decode_body<agent::FileStatus>(to_bytes(encode(file))).is_synced);
+  CHECK_FALSE(agent::decode_body<agent::FilesChanged>({}).is_synced);
+  CHECK(agent::decode_body<agent::FileStatus>(to_bytes(encode(file, true))).is_synced);
 }
 
 TEST_CASE("an agent ignores a field that a later host has appended to a command") {

@@ -150,6 +150,40 @@ TEST_CASE("preparing a guest sends the time and a fresh seed, and checks the ver
   CHECK(requests.at(0).time_ns > 0);
 }
 
+TEST_CASE("in a new copy, an agent of version 1 is made to forget its finished commands") {
+  const bool new_identity = GENERATE(true, false);
+  std::atomic<bool> has_forgotten = false;
+  AgentRig rig([&](Call& call, const Frame& request) {
+    has_forgotten = request.is<agent::Settle>();
+    call.send(has_forgotten ? agent::Message(agent::Done{}) : agent::Message(agent::AgentInfo{1}));
+    return nullptr;
+  });
+  GuestControl(rig.connect()).prepare({.new_identity = new_identity}, soon());
+  CHECK(has_forgotten == new_identity);
+}
+
+TEST_CASE("setting the date replaces no set-up, in an agent of either version") {
+  const uint32_t version = GENERATE(1U, 2U);
+  int64_t time_ns = 0;
+  AgentRig rig([&](Call& call, const Frame& request) {
+    if (request.is<agent::Hello>()) {
+      call.send(agent::AgentInfo{version});
+    } else if (version == 1) {
+      const auto prepare = request.as<agent::Prepare>();
+      time_ns = prepare.time_ns;
+      fail(ErrorCode::kInvalidArgument, "\"{}\" is not a host name", prepare.setup.host_name);
+    } else {
+      time_ns = request.as<agent::SetDate>().time_ns;
+      call.send(agent::Done{});
+    }
+    return nullptr;
+  });
+  GuestControl control(rig.connect());
+  control.set_date(soon());
+  CHECK(control.hello(soon()) == version);
+  CHECK(time_ns > 0);
+}
+
 // A socket on a free loopback port.
 std::pair<Fd, uint16_t> bind_loopback() {
   Fd socket(check(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "make a socket"));

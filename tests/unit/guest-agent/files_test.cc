@@ -1,5 +1,6 @@
 #include <sys/stat.h>
 
+#include "guest-agent/files/transfers.h"
 #include "tests/unit/catch.h"
 #include "tests/unit/guest-agent/rig.h"
 
@@ -48,6 +49,17 @@ TEST_CASE("a range is cut to the file") {
   CHECK(read_range(rig.files(), "file", {3, 0}).empty());
   CHECK(read_range(rig.files(), "file", {UINT64_MAX, UINT64_MAX}).empty());
   CHECK(error_of([&] { rig.files().read("file", 9); }).code() == ErrorCode::kLimitExceeded);
+}
+
+TEST_CASE("an upload that was given up does not replace what was written since") {
+  AgentRig rig;
+  agent::Upload late(rig.workspace() / "file", {});
+  late.append("given up");
+  rig.files().write("file", "newer");
+  std::stop_source given_up;
+  given_up.request_stop();
+  CHECK(error_of([&] { late.commit(given_up.get_token()); }).code() == ErrorCode::kCancelled);
+  CHECK(rig.files().read("file") == "newer");
 }
 
 TEST_CASE("an upload shows nowhere until it is committed") {

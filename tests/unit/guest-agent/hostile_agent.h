@@ -34,6 +34,11 @@ class HostileAgent : public GuestLink {
 
   Call begin_call() override { return {}; }
 
+  // The host makes the guest wait until it has been asked this many times.
+  void hold_up(int times) { held_up_for_ = times; }
+  int hold_ups_left() const { return held_up_for_; }
+  bool is_held_up() const override { return held_up_for_ > 0 && held_up_for_-- > 0; }
+
   Fd connect(IfPaused /*if_paused*/, const std::stop_token& /*stop*/) override {
     std::pair<Fd, Fd> ends = make_socket_pair();
     threads_.emplace_back([this, socket = std::move(ends.second)] { answer(socket.get()); });
@@ -56,6 +61,7 @@ class HostileAgent : public GuestLink {
 
   Script script_;
   Then then_;
+  mutable int held_up_for_ = 0;
   std::list<std::jthread> threads_;
 };
 

@@ -37,6 +37,46 @@ TEST_CASE("a silent agent is an error") {
   CHECK(mentions(error_of([&] { control.sync(Clock::now() + 5ms); }), "does not answer"));
 }
 
+TEST_CASE("no time counts against a guest while its host holds it up") {
+  const auto agent = std::make_shared<HostileAgent>(HostileAgent::saying({}), Then::kStaySilent);
+  agent->hold_up(40);
+  const AgentPatience patience{.ping_after = 1ms, .pong = 1ms, .reply = 3ms, .hang_up = 0s};
+  const GuestFiles files(std::make_shared<AgentConnections>(agent, patience));
+  CHECK(mentions(error_of([&] { files.write("file", "bytes"); }), "does not answer"));
+  CHECK(agent->hold_ups_left() == 0);
+}
+
+TEST_CASE("a change that an agent of version 1 leaves in memory is followed by a sync") {
+  std::atomic<int> calls = 0;
+  const bool is_write = GENERATE(true, false);
+  const agent::Message reply = is_write
+                                   ? agent::Message(agent::FileStatus::kType, encode(FileInfo{}))
+                                   : agent::Message(agent::Done{});
+  const GuestFiles files(reach(
+      [&](uint64_t call) {
+        const agent::Failure full{"no_space", "the sync failed"};
+        return HostileAgent::saying({calls++ == 0 ? reply : agent::Message(full)})(call);
+      },
+      Then::kClose));
+  const auto change = [&] {
+    is_write ? static_cast<void>(files.write("file", "")) : files.make_directory("folder");
+  };
+  CHECK(mentions(error_of(change), "the sync failed"));
+}
+
+TEST_CASE("a different command is a conflict, though an agent of version 1 joins it") {
+  const agent::Started joined{.process = {.id = "step-1", .command = "echo first"},
+                              .was_there = true};
+  const auto processes = [&] {
+    return GuestProcesses(reach(HostileAgent::saying({joined, agent::Exited{}})));
+  };
+  CHECK(processes().run({.shell = "echo first", .id = "step-1"}).id == "step-1");
+  const Command other{.shell = "echo second", .id = "step-1"};
+  CHECK(error_of([&] { processes().run(other); }).code() == ErrorCode::kConflict);
+  CHECK(error_of([&] { processes().start(other); }).code() == ErrorCode::kConflict);
+  CHECK(error_of([&] { processes().stream(other); }).code() == ErrorCode::kConflict);
+}
+
 TEST_CASE("an agent that closes every stream is an error") {
   const auto connections = reach(HostileAgent::saying({}), Then::kClose);
   CHECK(mentions(error_of([&] { GuestFiles(connections).stat("file"); }), "closes every stream"));

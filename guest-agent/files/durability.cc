@@ -1,0 +1,40 @@
+#include "guest-agent/files/durability.h"
+
+#include <linux/fiemap.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+
+#include "guest-agent/files/paths.h"
+
+namespace hutch::agent {
+
+// fdatasync() would commit the journal and flush the host's disk, and so double a write's cost.
+// sync_file_range() does not pass through overlayfs. This does.
+void write_back(int file, const Path& path) {
+  fiemap request{};
+  request.fm_length = 1;
+  request.fm_flags = FIEMAP_FLAG_SYNC;
+  // A file system with no extents, such as tmpfs, has no journal to get ahead of the data either.
+  if (::ioctl(file, FS_IOC_FIEMAP, &request) < 0 && errno != EOPNOTSUPP) {
+    fail_on(errno, "write", path);
+  }
+}
+
+// EINVAL means that the file system has nothing to sync.
+void sync_open_file(int file, const Path& path) {
+  if (::fsync(file) < 0 && errno != EINVAL) {
+    fail_on(errno, "sync", path);
+  }
+}
+
+// For a folder, ext4 commits its whole journal: see ext4_fsync_journal() in fs/ext4/fsync.c.
+void sync_folder(const Path& folder) {
+  if (const Fd opened{::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)}) {
+    sync_open_file(opened.get(), folder);
+  } else {
+    // The user may change it and not read it, or it has moved meanwhile.
+    ::sync();
+  }
+}
+
+}  // namespace hutch::agent
