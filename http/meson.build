@@ -5,6 +5,7 @@ http_lib = static_library(
   'http',
   'client.cc',
   'exchange.cc',
+  'exchange_observer.cc',
   'json.cc',
   'json_text.cc',
   'message.cc',

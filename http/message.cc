@@ -2,6 +2,8 @@
 
 #include <strings.h>
 
+#include <algorithm>
+
 #include "base/text.h"
 
 namespace hutch::http {
@@ -20,17 +22,20 @@ std::optional<std::string_view> Headers::find(std::string_view name) const {
 }
 
 bool Headers::lists(std::string_view name, std::string_view token) const {
+  return std::ranges::any_of(
+      items(name), [&](std::string_view item) { return equal_ignoring_case(item, token); });
+}
+
+std::vector<std::string_view> Headers::items(std::string_view name) const {
+  std::vector<std::string_view> items;
   for (const Header& field : fields_) {
-    if (!equal_ignoring_case(field.name, name)) {
-      continue;
-    }
-    for (const std::string_view item : split(field.value, ',')) {
-      if (equal_ignoring_case(trim(item.substr(0, item.find(';'))), token)) {
-        return true;
+    if (equal_ignoring_case(field.name, name)) {
+      for (const std::string_view item : split(field.value, ',')) {
+        items.push_back(trim(item.substr(0, item.find(';'))));
       }
     }
   }
-  return false;
+  return items;
 }
 
 void Headers::add(std::string name, std::string value) {

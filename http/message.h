@@ -24,6 +24,8 @@ class Headers {
   std::optional<std::string_view> find(std::string_view name) const;
   // Whether a comma-separated field, such as Connection, lists `token`.
   bool lists(std::string_view name, std::string_view token) const;
+  // The items of every comma-separated field of that name, without their parameters.
+  std::vector<std::string_view> items(std::string_view name) const;
 
   void add(std::string name, std::string value);
   void set(std::string name, std::string value);

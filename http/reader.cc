@@ -1,4 +1,4 @@
-// The only file that sees Beast, which does all the parsing.
+// Beast does all the parsing, and no header exposes it.
 #include "http/reader.h"
 
 #include <array>
@@ -62,9 +62,12 @@ class BeastParser final : public Parser {
     } else if (done()) {
       length_ = 0;
     }
-    // RFC 9112, section 6.3: taking such a request for one without a body would let its body pass
-    // for the next request.
-    if (kIsRequest && headers.find("Transfer-Encoding") && !parser_.chunked()) {
+    // Beast removes no coding but chunked, and would give any other's bytes as the body. It also
+    // takes such a request for one without a body, which would then pass for the next request
+    // (RFC 9112, section 6.3).
+    const size_t codings = headers.items("Transfer-Encoding").size();
+    const bool is_plain = !kIsRequest && (done() || headers.lists("Transfer-Encoding", "identity"));
+    if (headers.find("Transfer-Encoding") && (codings != 1 || !(parser_.chunked() || is_plain))) {
       fail(ErrorCode::kInvalidArgument, "malformed HTTP: the only transfer coding is chunked");
     }
     return headers;

@@ -131,11 +131,14 @@ void Server::accept_from(const Listener& listener) {
   Fd socket(accepted);
   // Each listener has its own count, so strangers on a port cannot lock out the local user.
   const size_t count = std::ranges::count(connections_, &listener, &Connection::listener);
+  const bool admitted = count < options_.max_connections;
+  if (!admitted) {
+    listener.on_overload();
+  }
   if (count >= options_.max_connections + kMaxRefusals) {
     return;
   }
   tune_tcp(socket.get());
-  const bool admitted = count < options_.max_connections;
   Connection& connection = connections_.emplace_back(std::move(socket), draining_.get_token());
   connection.listener = &listener;
   try {
@@ -147,6 +150,7 @@ void Server::accept_from(const Listener& listener) {
     });
   } catch (const std::exception&) {
     connections_.pop_back();  // Out of threads: the client sees the connection close.
+    listener.on_overload();
   }
 }
 

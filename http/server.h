@@ -17,6 +17,8 @@ struct Listener {
   Fd socket;  // From listen_privately() or listen_tcp().
   Handler handler;
   std::optional<TlsContext> tls = std::nullopt;
+  // Called for each connection that there was no room for. It must not block.
+  std::function<void()> on_overload = [] {};
 };
 
 struct ServerOptions {

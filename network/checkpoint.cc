@@ -41,8 +41,11 @@ Reach Checkpoint::reach(const Address& address) {
 }
 
 NameServers Checkpoint::name_servers() const {
-  if (!tunnel_ || tunnel_->name_servers().empty()) {
+  if (!tunnel_ || profile_->tunnel()->name_servers.empty()) {
     return {hub_.name_servers(), make_host_socket};
+  }
+  if (tunnel_->name_servers().empty()) {
+    fail(ErrorCode::kPermissionDenied, "the tunnel's name servers are closed to tenants");
   }
   NameServers servers{tunnel_->name_servers(), make_host_socket};
   if (is_tunnelled(servers.addresses.front())) {
@@ -68,6 +71,44 @@ Refusal Checkpoint::judge(const Destination& destination, const std::string& cla
       return refusal;
     }
   }
+  if (Refusal refusal = judge_by_policy(destination, claim)) {
+    return refusal;
+  }
+  return judge_for_tenant(destination, destination.endpoint.port);
+}
+
+Refusal Checkpoint::judge_nameless(const Destination& destination, std::string_view what) const {
+  if (Refusal refusal = judge(destination, "")) {
+    return refusal;
+  }
+  if (policy().judge(destination, "")) {
+    return fmt::format(
+        "{} could reach other sites at this address, so a name does not allow it; allow the "
+        "address",
+        what);
+  }
+  return std::nullopt;
+}
+
+Refusal Checkpoint::judge_answer(const Destination& destination) const {
+  if (Refusal refusal = policy().judge_answer(destination)) {
+    return refusal;
+  }
+  return judge_for_tenant(destination, std::nullopt);
+}
+
+// What lies behind a tenant's tunnel is the tenant's own.
+Refusal Checkpoint::judge_for_tenant(const Destination& destination,
+                                     std::optional<uint16_t> port) const {
+  if (!hub_.tenant_limits().apply_to(profile_->settings()) ||
+      is_tunnelled(destination.endpoint.address) || policy().is_granted(destination, port)) {
+    return std::nullopt;
+  }
+  return hub_.tenant_limits().judge(destination, port);
+}
+
+Refusal Checkpoint::judge_by_policy(const Destination& destination,
+                                    const std::string& claim) const {
   const std::vector<std::string> names = names_.names_of(destination.endpoint.address);
   if (!claim.empty()) {
     if (Refusal refusal = policy().judge_claim(claim, destination.endpoint.port)) {

@@ -30,6 +30,7 @@ class Checkpoint {
   NameTable& names() { return names_; }
 
   Reach reach(const Address& address);
+  // Throws if the tunnel names servers, and none of them may be asked.
   NameServers name_servers() const;
 
   // Whether the gateway answers there itself. It does so for every name server that a guest may
@@ -43,6 +44,11 @@ class Checkpoint {
   // `claim` is the name in SNI or Host, or empty. It can close a destination, but it opens only
   // one that the name was resolved to.
   Refusal judge(const Destination& destination, const std::string& claim) const;
+  // For traffic that could be meant for any site at the address, which a name therefore does not
+  // open. `what` names it in the refusal.
+  Refusal judge_nameless(const Destination& destination, std::string_view what) const;
+  // Whether a lookup may tell the guest of this address.
+  Refusal judge_answer(const Destination& destination) const;
 
   void record(std::string protocol, const Destination& destination, const std::string& claim,
               std::string reason) const;
@@ -52,6 +58,8 @@ class Checkpoint {
 
  private:
   bool is_tunnelled(const Address& address) const;
+  Refusal judge_by_policy(const Destination& destination, const std::string& claim) const;
+  Refusal judge_for_tenant(const Destination& destination, std::optional<uint16_t> port) const;
 
   Hub& hub_;
   std::shared_ptr<const Profile> profile_;

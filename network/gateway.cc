@@ -14,6 +14,7 @@ class Gateway::Session {
         context_{.loop = gateway.hub_.loop(),
                  .checkpoint = *gateway.checkpoint_,
                  .secret_proxy = gateway.hub_.secret_proxy(),
+                 .replies = gateway.replies_,
                  .resolver = {gateway.hub_.loop(), *gateway.checkpoint_},
                  .sent = {gateway.hub_.loop(), gateway.bytes_sent_},
                  .received = {gateway.hub_.loop(), gateway.bytes_received_}},
@@ -46,6 +47,7 @@ Gateway::Gateway(Hub& hub, Settings settings)
     : hub_(hub),
       profile_(std::make_shared<Profile>(std::move(settings))),
       denials_(std::make_shared<DenialLog>()),
+      replies_(std::make_shared<PendingReplies>()),
       checkpoint_(std::make_unique<Checkpoint>(hub, profile_, denials_)) {}
 
 Gateway::~Gateway() {

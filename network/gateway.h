@@ -15,6 +15,7 @@ namespace hutch::network {
 class Checkpoint;
 class DenialLog;
 class Hub;
+class PendingReplies;
 class Profile;
 
 // One sandbox's way out. It lasts through pauses, in which it holds only memory. The const methods
@@ -42,6 +43,8 @@ class Gateway {
   Settings settings() const;
   Traffic traffic() const;
   std::vector<Denial> denials() const;
+  // Tells whether the guest awaits an answer. It may outlive the gateway.
+  std::shared_ptr<const PendingReplies> pending_replies() const { return replies_; }
 
   // What the guest must be given: PEM certificates to trust, and KEY=VALUE entries for its
   // commands.
@@ -57,6 +60,7 @@ class Gateway {
   mutable std::mutex profile_mutex_;
   std::shared_ptr<const Profile> profile_;
   std::shared_ptr<DenialLog> denials_;
+  const std::shared_ptr<PendingReplies> replies_;
   std::atomic<uint64_t> bytes_sent_ = 0;
   std::atomic<uint64_t> bytes_received_ = 0;
   bool is_connected_ = false;

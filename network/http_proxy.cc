@@ -1,10 +1,9 @@
 #include "network/http_proxy.h"
 
-#include <thread>
 #include <vector>
 
 #include "base/fail.h"
-#include "network/wire.h"
+#include "network/secrets/masked_websocket.h"
 
 namespace hutch::network {
 namespace {
@@ -28,64 +27,13 @@ void remove_hop_headers(http::Headers& headers) {
   }
 }
 
-// Returns false at the end of the stream.
-bool buffer_at_least(http::Stream& stream, size_t size) {
-  while (stream.buffered().size() < size) {
-    if (!stream.fill(http::kForever)) {
-      return false;
-    }
-  }
-  return true;
-}
-
-// RFC 6455, section 5.2. The end of a frame releases what the masker holds back.
-bool pass_frame(http::Stream& server, http::Stream& client, Masker& masker) {
-  if (!buffer_at_least(server, 2)) {
-    return false;
-  }
-  const auto second = static_cast<uint8_t>(server.buffered()[1]);
-  const size_t short_length = second & 0x7fU;
-  const size_t length_width = short_length < 126 ? 0 : (short_length == 126 ? 2 : 8);
-  const size_t header_size = 2 + length_width;
-  if ((second & 0x80U) != 0 || !buffer_at_least(server, header_size)) {
-    return false;
-  }
-  std::string output(server.buffered().substr(0, header_size));
-  server.consume(header_size);
-  uint64_t left =
-      length_width == 0 ? short_length : WireReader(output.substr(2)).number(length_width);
-  while (left > server.buffered().size()) {
-    left -= server.buffered().size();
-    client.write(std::exchange(output, {}) + masker.feed(server.buffered()), http::kForever);
-    server.consume(server.buffered().size());
-    if (!server.fill(http::kForever)) {
-      return false;
-    }
-  }
-  output += masker.feed(server.buffered().substr(0, left));
-  server.consume(left);
-  client.write(output + masker.finish(), http::kForever);
-  return true;
-}
-
-void relay_masked_websocket(http::Stream& client, http::Stream& server, Masker& masker) {
-  const auto carry = [&](http::Stream& sink, const auto& step) {
-    try {
-      while (step()) {
-      }
-      sink.finish_writing();
-    } catch (const Error&) {
-      client.abort();
-      server.abort();
-    }
-  };
-  const auto pass_to_server = [&] {
-    server.write(client.buffered(), http::kForever);
-    client.consume(client.buffered().size());
-    return client.fill(http::kForever);
-  };
-  const std::jthread outbound([&] { carry(server, pass_to_server); });
-  carry(client, [&] { return pass_frame(server, client, masker); });
+// Cuts the excerpt out of a body that comes in pieces.
+std::string_view take_excerpt(std::string_view piece, Excerpt& rest) {
+  const size_t skipped = std::min<uint64_t>(rest.offset, piece.size());
+  piece = piece.substr(skipped, rest.size);
+  rest.offset -= skipped;
+  rest.size -= piece.size();
+  return piece;
 }
 
 }  // namespace
@@ -118,7 +66,7 @@ http::Incoming<http::Response> pass_request(http::Exchange& exchange, http::Requ
 }
 
 void pass_response(http::Exchange& exchange, http::Incoming<http::Response>& response,
-                   http::Stream& server, Masker masker) {
+                   http::Stream& server, Masker masker, std::optional<Excerpt> excerpt) {
   auto& [head, body] = response;
   for (auto& [name, value] : head.headers) {
     masker.mask(name);
@@ -138,7 +86,7 @@ void pass_response(http::Exchange& exchange, http::Incoming<http::Response>& res
     if (masker.empty()) {
       http::relay(client, server, exchange.stop_token());
     } else {
-      relay_masked_websocket(client, server, masker);
+      relay_masked_websocket(client, server, std::move(masker));
     }
     return;
   }
@@ -146,15 +94,16 @@ void pass_response(http::Exchange& exchange, http::Incoming<http::Response>& res
   if (is_last) {
     head.headers.add("Connection", "close");
   }
-  http::BodyWriter& writer = exchange.begin(head, body.length());
+  http::BodyWriter& writer = exchange.begin(head, excerpt ? excerpt->size : body.length());
+  Excerpt rest = excerpt.value_or(Excerpt{.size = UINT64_MAX});
   if (server.buffered().empty()) {
     writer.flush();
   }
   std::vector<char> piece(http::Stream::kBufferSize);
   while (const size_t size = body.read(piece)) {
-    writer.write(masker.feed({piece.data(), size}));
+    writer.write(take_excerpt(masker.feed({piece.data(), size}), rest));
   }
-  writer.finish(masker.finish());
+  writer.finish(take_excerpt(masker.finish(), rest));
 }
 
 }  // namespace hutch::network

@@ -2,6 +2,7 @@
 
 #include "http/exchange.h"
 #include "network/secrets/masker.h"
+#include "network/secrets/ranges.h"
 
 // The two halves of passing one HTTP exchange on to a server. Bodies stream, and a WebSocket
 // upgrade is kept. Previews and the secret proxy each edit the heads in between.
@@ -14,6 +15,6 @@ http::Incoming<http::Response> pass_request(http::Exchange& exchange, http::Requ
 
 // After a 101, it returns when the WebSocket has ended.
 void pass_response(http::Exchange& exchange, http::Incoming<http::Response>& response,
-                   http::Stream& server, Masker masker = {});
+                   http::Stream& server, Masker masker = {}, std::optional<Excerpt> excerpt = {});
 
 }  // namespace hutch::network

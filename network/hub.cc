@@ -42,8 +42,10 @@ Hub::Hub(HubOptions options)
     : options_(std::move(options)),
       name_servers_(parse_name_servers(options_.site)),
       closed_(parse_closed(options_.site)),
-      vault_(options_.site.key_file.empty() ? options_.folder / "key"
-                                            : Path(options_.site.key_file)),
+      tenant_limits_(options_.site),
+      vault_(
+          options_.site.key_file.empty() ? options_.folder / "key" : Path(options_.site.key_file),
+          options_.folder / "key.check", [this] { return sealed_files(); }),
       secrets_(vault_, options_.folder / "secrets"),
       authority_(vault_, options_.folder / "authority"),
       secret_proxy_(secrets_, authority_),
@@ -61,6 +63,12 @@ Refusal Hub::judge(const Endpoint& endpoint) const {
     }
   }
   return std::nullopt;
+}
+
+std::vector<SealedFile> Hub::sealed_files() const {
+  std::vector<SealedFile> files = secrets_.files();
+  files.push_back(authority_.sealed_file());
+  return files;
 }
 
 void Hub::run_loop() {
@@ -85,13 +93,18 @@ std::shared_ptr<Tunnel> Hub::open_tunnel(const Profile& profile) {
   }
   const std::lock_guard lock(tunnels_mutex_);
   std::erase_if(tunnels_, [](const auto& entry) { return entry.second.expired(); });
-  std::weak_ptr<Tunnel>& known = tunnels_[encode(*profile.tunnel())];
-  std::shared_ptr<Tunnel> tunnel = known.lock();
-  if (!tunnel) {
-    const auto delete_on_loop = [this](Tunnel* unused) { loop_.post([unused] { delete unused; }); };
-    tunnel.reset(new Tunnel(*this, *profile.tunnel()), delete_on_loop);
-    known = tunnel;
+  const Settings& settings = profile.settings();
+  const bool is_limited = tenant_limits_.apply_to(settings) && !settings.granted.tunnel;
+  const std::string key = encode(*profile.tunnel());
+  for (auto [known, end] = tunnels_.equal_range(key); known != end; ++known) {
+    if (std::shared_ptr<Tunnel> tunnel = known->second.lock();
+        tunnel && tunnel->suits(is_limited)) {
+      return tunnel;
+    }
   }
+  const auto delete_on_loop = [this](Tunnel* unused) { loop_.post([unused] { delete unused; }); };
+  std::shared_ptr<Tunnel> tunnel(new Tunnel(*this, *profile.tunnel(), is_limited), delete_on_loop);
+  tunnels_.emplace(key, tunnel);
   return tunnel;
 }
 

@@ -11,6 +11,7 @@
 #include "base/log.h"
 #include "network/host_routes.h"
 #include "network/link/link_pool.h"
+#include "network/policy/tenant_limits.h"
 #include "network/secrets/secret_proxy.h"
 
 namespace hutch::network {
@@ -38,6 +39,7 @@ class Hub {
   const std::vector<Address>& name_servers() const { return name_servers_; }
   // Why the site lets no sandbox reach this endpoint of the host's network.
   Refusal judge(const Endpoint& endpoint) const;
+  const TenantLimits& tenant_limits() const { return tenant_limits_; }
 
   Vault& vault() { return vault_; }
   SecretStore& secrets() { return secrets_; }
@@ -55,10 +57,12 @@ class Hub {
 
  private:
   void run_loop();
+  std::vector<SealedFile> sealed_files() const;
 
   const HubOptions options_;
   const std::vector<Address> name_servers_;
   const std::vector<Rule> closed_;
+  const TenantLimits tenant_limits_;
   Vault vault_;
   SecretStore secrets_;
   Authority authority_;
@@ -67,7 +71,7 @@ class Hub {
   HostRoutes routes_;
 
   std::mutex tunnels_mutex_;
-  std::map<std::string, std::weak_ptr<Tunnel>> tunnels_;
+  std::multimap<std::string, std::weak_ptr<Tunnel>> tunnels_;
 
   EventLoop loop_;
   std::jthread thread_;

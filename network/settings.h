@@ -22,6 +22,17 @@ inline constexpr size_t kMaxSecretsPerSandbox = 64;
 inline constexpr uint32_t kMaxConnections = 16384;
 inline constexpr uint64_t kMinBytesPerSecond = 1024;
 
+// What the administrator set on a tenant's sandbox, and so may lead to closed addresses.
+struct Grants {
+  // Some of the allow rules.
+  std::vector<std::string> rules;
+  // The WireGuard file's Endpoint and DNS.
+  bool tunnel = false;
+
+  bool operator==(const Grants&) const = default;
+  static void fields(auto& self, auto& codec) { codec(self.rules, self.tunnel); }
+};
+
 struct Settings {
   Mode mode = Mode::kPublic;
   // Rules such as "*.example.com", "example.com:443" or "10.0.0.0/8". A denial always wins.
@@ -43,7 +54,11 @@ struct Settings {
   // The text of a wg-quick file.
   std::string wireguard;
 
+  // Only a service with tenants uses these.
+  Grants granted = {};
+
   bool operator==(const Settings&) const = default;
+  // `granted` travels at the end of a cluster's messages, where an older peer ignores it.
   static void fields(auto& self, auto& codec) {
     codec(self.mode, self.allow, self.deny, self.secrets, self.secret_scope, self.max_connections,
           self.bytes_per_second, self.ca_roots, self.wireguard);
@@ -61,6 +76,11 @@ struct Site {
   std::vector<std::string> closed;
   // How many links to keep ready.
   size_t spare_links = 0;
+  // The `secret_scope` of the administrator's sandboxes. A sandbox with any other that is not empty
+  // is a tenant's, whose rules open no closed address. If this is empty, there are no tenants.
+  std::string administrator = {};
+  // The closed addresses and ranges that a tenant's rules may open all the same.
+  std::vector<std::string> open = {};
 };
 
 // Payload that the gateway carried, as seen from the guest.

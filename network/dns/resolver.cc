@@ -60,7 +60,7 @@ AddressReply Resolver::admit(const Question& question, const AddressReply& upstr
   for (const AddressRecord& record : upstream.records) {
     const Reach reach = checkpoint_.reach(record.address);
     const Destination destination{{record.address}, reach == Reach::kThisHost};
-    if (Refusal refusal = checkpoint_.policy().judge_answer(destination)) {
+    if (Refusal refusal = checkpoint_.judge_answer(destination)) {
       checkpoint_.denials()->add({.protocol = "dns",
                                   .name = question.name,
                                   .address = record.address.text(),

@@ -8,6 +8,7 @@
 #include "network/checkpoint.h"
 #include "network/dns/resolver.h"
 #include "network/flows/meter.h"
+#include "network/replies/pending_replies.h"
 
 namespace hutch::network {
 
@@ -18,6 +19,7 @@ struct FlowContext {
   EventLoop& loop;
   Checkpoint& checkpoint;
   SecretProxy& secret_proxy;
+  std::shared_ptr<PendingReplies> replies;
   Resolver resolver;
   Meter sent;
   Meter received;

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <sys/socket.h>
 
+#include <array>
+
 #include "base/fail.h"
 #include "base/size.h"
 
@@ -11,6 +13,7 @@ namespace {
 
 constexpr int kRoundsPerTurn = 8;
 constexpr int kPipeSize = 256 * kKiB;
+constexpr size_t kPeekSize = 64 * kKiB;
 
 // All the pumps on a loop share one empty pipe.
 thread_local std::optional<Pipe> spare_pipe;  // NOLINT(*-avoid-non-const-global-variables)
@@ -34,10 +37,24 @@ std::optional<size_t> try_splice(int from, int to, size_t size) {
   return check(moved, "relay");
 }
 
+// Nothing if it would block.
+std::optional<std::string_view> try_peek(int source, std::span<char> buffer) {
+  const ssize_t size = ::recv(source, buffer.data(), buffer.size(), MSG_PEEK | MSG_DONTWAIT);
+  if (size < 0 && errno == EAGAIN) {
+    return std::nullopt;
+  }
+  return std::string_view(buffer.data(), check(size, "relay"));
+}
+
 }  // namespace
 
-Pump::Pump(EventLoop& loop, Meter& meter, std::function<void()> resume)
-    : loop_(loop), meter_(meter), resume_(std::move(resume)) {}
+Pump::Pump(EventLoop& loop, Meter& meter, ReplyTracker& tracker, Side speaker,
+           std::function<void()> resume)
+    : loop_(loop),
+      meter_(meter),
+      tracker_(tracker),
+      speaker_(speaker),
+      resume_(std::move(resume)) {}
 
 void Pump::run(int source, int sink) {
   for (int round = 0; drain(sink) && !is_done_ && !turn_; ++round) {
@@ -59,10 +76,20 @@ void Pump::run(int source, int sink) {
 
 // Returns whether the source gave anything.
 bool Pump::fill(int source, int sink) {
-  const size_t allowance = meter_.allowance();
+  size_t allowance = meter_.allowance();
   if (allowance == 0) {
     turn_ = meter_.wait(resumption());
     return false;
+  }
+  std::array<char, kPeekSize> buffer;  // NOLINT(*-member-init): filled by recv()
+  std::optional<std::string_view> peeked = std::string_view();
+  if (tracker_.reads_bytes()) {
+    peeked = try_peek(source, std::span(buffer).first(std::min(allowance, kPeekSize)));
+    if (!peeked) {
+      return false;
+    }
+    // At the end of the stream, it is left to splice(2) to find that too.
+    allowance = std::max<size_t>(peeked->size(), 1);
   }
   if (!pipe_) {
     pipe_ = take_pipe();
@@ -74,6 +101,9 @@ bool Pump::fill(int source, int sink) {
   }
   bytes_in_pipe_ = taken.value_or(0);
   meter_.spend(bytes_in_pipe_);
+  if (bytes_in_pipe_ > 0) {
+    tracker_.see(speaker_, peeked->substr(0, bytes_in_pipe_), Clock::now());
+  }
   return bytes_in_pipe_ > 0;
 }
 

@@ -6,15 +6,17 @@
 #include "base/event_loop.h"
 #include "base/io.h"
 #include "network/flows/meter.h"
+#include "network/replies/reply_tracker.h"
 
 namespace hutch::network {
 
-// Moves one direction of a connection from socket to socket with splice(2), so the bytes never
-// enter this process. It holds a pipe only while the sink is full.
+// Moves one direction of a connection from socket to socket with splice(2). The bytes enter this
+// process only if the tracker must read them. It holds a pipe only while the sink is full.
 class Pump {
  public:
   // `resume` must call run() again.
-  Pump(EventLoop& loop, Meter& meter, std::function<void()> resume);
+  Pump(EventLoop& loop, Meter& meter, ReplyTracker& tracker, Side speaker,
+       std::function<void()> resume);
 
   // Moves what can go without blocking. Call it whenever either socket becomes ready. Throws if
   // the connection is broken.
@@ -30,6 +32,8 @@ class Pump {
 
   EventLoop& loop_;
   Meter& meter_;
+  ReplyTracker& tracker_;
+  const Side speaker_;
   std::function<void()> resume_;
   // Set while it waits for the meter, or lets other connections run.
   Meter::Turn turn_;

@@ -30,10 +30,15 @@ TcpFlow::TcpFlow(FlowContext& context, Fd guest, const Endpoint& dialled)
     : context_(context),
       destination_(context.checkpoint.locate(dialled)),
       guest_(std::move(guest)),
-      outbound_(context.loop, context.sent, [this] { guarded([this] { advance(); })(); }),
-      inbound_(context.loop, context.received, [this] { guarded([this] { advance(); })(); }) {}
+      reply_(context.replies->add(kNoDeadline)),
+      outbound_(context.loop, context.sent, tracker_, Side::kGuest,
+                [this] { guarded([this] { advance(); })(); }),
+      inbound_(context.loop, context.received, tracker_, Side::kServer,
+               [this] { guarded([this] { advance(); })(); }) {}
 
 TcpFlow::~TcpFlow() {
+  // The secret proxy may hold it a little longer.
+  reply_->until = Deadline();
   set_reset_on_close(has_ended_well_ ? guest_ : server_, !has_ended_well_);
 }
 
@@ -42,9 +47,6 @@ void TcpFlow::begin() {
   const Refusal refusal = checkpoint.judge(destination_, "");
   if (!refusal) {
     attach(checkpoint.dial(destination_, SOCK_STREAM));
-    if (!checkpoint.policy().has_name_rules() && checkpoint.profile()->settings().secrets.empty()) {
-      stage_ = Stage::kAdmitted;
-    }
   } else if (checkpoint.policy().admits_some_name(destination_)) {
     // The guest may have looked the name up before a snapshot, or before the owner restarted.
     opening_timer_.emplace(context_.loop, guarded([this, refusal] { deny(*refusal); }));
@@ -84,9 +86,21 @@ void TcpFlow::advance() {
   if (stage_ == Stage::kAdmitted) {
     outbound_.run(guest_.get(), server_.get());
   }
+  note_pending_reply();
   if (inbound_.is_done() && outbound_.is_done()) {
     has_ended_well_ = true;
     end();
+  }
+}
+
+// Until the first call, the guest is waiting to be connected, which the kernel gives up in time.
+void TcpFlow::note_pending_reply() {
+  if (inbound_.is_done()) {
+    reply_->until = Deadline();
+  } else if (reply_->proxy != ProxyState::kAbsent || stage_ == Stage::kResolvingClaim) {
+    reply_->until = Clock::now() + ReplyTracker::kLongestWait;
+  } else {
+    reply_->until = tracker_.awaited_until();
   }
 }
 
@@ -96,16 +110,23 @@ void TcpFlow::inspect_opening() {
   if (size < 0 && errno == EAGAIN) {
     return;
   }
-  const Opening opening = read_opening({bytes.data(), static_cast<size_t>(check(size, "read"))});
-  if (opening.kind == Opening::Kind::kIncomplete && !has_guest_finished_) {
-    return;
-  }
-  if (opening.kind == Opening::Kind::kIncomplete || opening.kind == Opening::Kind::kMalformedTls) {
-    deny("its TLS ClientHello cannot be read");
+  const std::string_view first_bytes(bytes.data(), check(size, "read"));
+  const Opening opening = read_opening(first_bytes);
+  const Checkpoint& checkpoint = context_.checkpoint;
+  // If no name matters yet, nothing is held up for one. It is noted for a later change of settings.
+  if (checkpoint.policy().has_name_rules() || !checkpoint.profile()->settings().secrets.empty()) {
+    if (opening.kind == Opening::Kind::kIncomplete && !has_guest_finished_) {
+      return;
+    }
+    if (opening.kind == Opening::Kind::kIncomplete ||
+        opening.kind == Opening::Kind::kMalformedTls) {
+      deny("its TLS ClientHello or HTTP request cannot be read");
+    }
   }
   opening_timer_.reset();
   claim_ = opening.name;
-  const Checkpoint& checkpoint = context_.checkpoint;
+  is_nameless_web_ = !first_bytes.empty() && opening.is_nameless_web(destination_.endpoint.port);
+  tracker_.choose_protocol(opening, first_bytes);
   if (!claim_.empty() && checkpoint.judge(destination_, claim_) &&
       !checkpoint.policy().judge(destination_, claim_)) {
     resolve_claim(opening.kind);
@@ -125,18 +146,30 @@ void TcpFlow::resolve_claim(Opening::Kind kind) {
                         }));
 }
 
+Refusal TcpFlow::judge() const {
+  const Checkpoint& checkpoint = context_.checkpoint;
+  return is_nameless_web_
+             ? checkpoint.judge_nameless(destination_, "a connection with no name in SNI or Host")
+             : checkpoint.judge(destination_, claim_);
+}
+
 void TcpFlow::decide(Opening::Kind kind) {
   const Checkpoint& checkpoint = context_.checkpoint;
-  if (const Refusal refusal = checkpoint.judge(destination_, claim_)) {
+  if (const Refusal refusal = judge()) {
     deny(*refusal);
   }
   if (!server_) {
     attach(checkpoint.dial(destination_, SOCK_STREAM));
   }
   const Settings& settings = checkpoint.profile()->settings();
-  if (kind == Opening::Kind::kTls && !inbound_.is_done() &&
-      context_.secret_proxy.is_wanted(settings, claim_, destination_.endpoint.port)) {
-    intercept();
+  try {
+    if (kind == Opening::Kind::kTls && !inbound_.is_done() &&
+        context_.secret_proxy.is_wanted(settings, claim_, destination_.endpoint.port)) {
+      intercept();
+    }
+  } catch (const Error& error) {
+    // The proxy is at its limit, or a secret is damaged and so its hosts are unknown.
+    deny(error.what());
   }
   stage_ = Stage::kAdmitted;
 }
@@ -147,16 +180,14 @@ void TcpFlow::intercept() {
   auto [ours, proxys] = make_socket_pair(SOCK_STREAM | SOCK_NONBLOCK);
   server_watch_ = {};
   is_connected_ = false;
-  try {
-    interception_.emplace(context_.secret_proxy.start({.guest = std::move(proxys),
-                                                       .server = std::move(server_),
-                                                       .name = claim_,
-                                                       .endpoint = destination_.endpoint,
-                                                       .profile = checkpoint.profile(),
-                                                       .denials = checkpoint.denials()}));
-  } catch (const Error& error) {
-    deny(error.what());
-  }
+  reply_->proxy = ProxyState::kBusy;
+  interception_.emplace(context_.secret_proxy.start({.guest = std::move(proxys),
+                                                     .server = std::move(server_),
+                                                     .name = claim_,
+                                                     .endpoint = destination_.endpoint,
+                                                     .profile = checkpoint.profile(),
+                                                     .denials = checkpoint.denials(),
+                                                     .reply = reply_}));
   attach(std::move(ours));
 }
 
@@ -170,7 +201,7 @@ bool TcpFlow::is_still_allowed() {
   if (interception_ && !interception_->suits(checkpoint.profile()->settings())) {
     return false;
   }
-  const Refusal refusal = checkpoint.judge(destination_, claim_);
+  const Refusal refusal = judge();
   if (refusal) {
     checkpoint.record("tcp", destination_, claim_, *refusal);
   }

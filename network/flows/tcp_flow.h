@@ -24,7 +24,9 @@ class TcpFlow : public Flow {
 
   void begin() override;
   void advance();
+  void note_pending_reply();
   void inspect_opening();
+  Refusal judge() const;
   void resolve_claim(Opening::Kind kind);
   void decide(Opening::Kind kind);
   void attach(Fd server);
@@ -35,6 +37,7 @@ class TcpFlow : public Flow {
   const Destination destination_;
   Stage stage_ = Stage::kAwaitingOpening;
   std::string claim_;
+  bool is_nameless_web_ = false;
   std::optional<Timer> opening_timer_;
 
   Fd guest_;
@@ -44,6 +47,8 @@ class TcpFlow : public Flow {
   bool has_ended_well_ = false;
   EventLoop::Watch guest_watch_;
   EventLoop::Watch server_watch_;
+  ReplyTracker tracker_;
+  const std::shared_ptr<PendingReply> reply_;
   Pump outbound_;
   Pump inbound_;
 

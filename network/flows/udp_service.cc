@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "network/policy/opening.h"
+
 namespace hutch::network {
 namespace {
 
@@ -47,7 +49,9 @@ void UdpService::answer_query(const Datagram& datagram) {
     return;
   }
   context_.sent.spend(datagram.payload.size());
-  const auto send_reply = [this, path = datagram.path, asked = *question](std::string reply) {
+  const std::shared_ptr<PendingReply> pending = context_.replies->add(kNoDeadline);
+  const auto send_reply = [this, pending, path = datagram.path,
+                           asked = *question](std::string reply) {
     reply = fit_for_udp(asked, std::move(reply));
     context_.received.spend(reply.size());
     send_datagram(link_, path, reply);
@@ -56,8 +60,7 @@ void UdpService::answer_query(const Datagram& datagram) {
 }
 
 void UdpService::forward(const Datagram& datagram) {
-  const auto found = flows_.find(datagram.path);
-  UdpFlow* const flow = found != flows_.end() ? &found->second : open_flow(datagram.path);
+  UdpFlow* const flow = find_or_open_flow(datagram);
   if (flow == nullptr) {
     refuse_datagram(link_, datagram.path);
   } else if (context_.sent.allowance() > 0) {
@@ -68,11 +71,48 @@ void UdpService::forward(const Datagram& datagram) {
 }
 
 // Null if the path is denied, or cannot be dialled.
-UdpService::UdpFlow* UdpService::open_flow(const UdpPath& path) try {
+UdpService::UdpFlow* UdpService::find_or_open_flow(const Datagram& datagram) {
+  const bool is_quic = may_be_quic(datagram.payload, datagram.path.dialled.port);
+  const auto found = flows_.find(datagram.path);
+  if (found == flows_.end()) {
+    return open_flow(datagram.path, is_quic);
+  }
+  UdpFlow& flow = found->second;
+  if (flow.socket && (flow.is_quic || !is_quic)) {
+    return &flow;
+  }
+  flow.is_quic = true;
+  if (!admits(flow)) {
+    flow.close();
+    return nullptr;
+  }
+  if (flow.socket) {
+    return &flow;
+  }
+  flows_.erase(found);
+  return open_flow(datagram.path, true);
+}
+
+Refusal UdpService::judge(const UdpFlow& flow) const {
+  const Checkpoint& checkpoint = context_.checkpoint;
+  return flow.is_quic ? checkpoint.judge_nameless(flow.destination, "QUIC")
+                      : checkpoint.judge(flow.destination, "");
+}
+
+bool UdpService::admits(const UdpFlow& flow) const {
+  const Refusal refusal = judge(flow);
+  if (refusal) {
+    context_.checkpoint.record("udp", flow.destination, "", *refusal);
+  }
+  return !refusal;
+}
+
+UdpService::UdpFlow* UdpService::open_flow(const UdpPath& path, bool is_quic) try {
   Checkpoint& checkpoint = context_.checkpoint;
-  UdpFlow flow{.destination = checkpoint.locate(path.dialled), .last_used = Clock::now()};
-  if (const Refusal refusal = checkpoint.judge(flow.destination, "")) {
-    checkpoint.record("udp", flow.destination, "", *refusal);
+  UdpFlow flow{.destination = checkpoint.locate(path.dialled),
+               .last_used = Clock::now(),
+               .is_quic = is_quic};
+  if (!admits(flow)) {
     return nullptr;
   }
   // UDP never says that it has finished, so at the limit the stalest flow makes room.
@@ -122,9 +162,14 @@ void UdpService::close_idle_flows() {
 }
 
 void UdpService::review() {
-  std::erase_if(flows_, [this](const auto& entry) {
-    return context_.checkpoint.judge(entry.second.destination, "").has_value();
-  });
+  for (auto& [path, flow] : flows_) {
+    if (judge(flow)) {
+      flow.close();
+    }
+  }
+  // Only QUIC's first datagrams can be recognized, and a connection can go on from a new socket.
+  std::erase_if(flows_,
+                [](const auto& entry) { return !entry.second.socket && !entry.second.is_quic; });
 }
 
 }  // namespace hutch::network

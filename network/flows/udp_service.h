@@ -25,12 +25,22 @@ class UdpService {
     Fd socket;
     EventLoop::Watch watch;
     Deadline last_used;
+    // The gateway cannot read the name in QUIC. A denied flow of it is kept, closed.
+    bool is_quic = false;
+
+    void close() {
+      watch = {};
+      socket = {};
+    }
   };
 
   void receive_from_guest(const LinkSockets& sockets);
   void answer_query(const Datagram& datagram);
   void forward(const Datagram& datagram);
-  UdpFlow* open_flow(const UdpPath& path);
+  UdpFlow* find_or_open_flow(const Datagram& datagram);
+  UdpFlow* open_flow(const UdpPath& path, bool is_quic);
+  bool admits(const UdpFlow& flow) const;
+  Refusal judge(const UdpFlow& flow) const;
   void receive_from_server(UdpPath path);
   void close_idle_flows();
 

@@ -47,13 +47,21 @@ const std::vector<ClosedRange>& closed_ranges() {
 
 }  // namespace
 
-std::optional<ClosedRange> find_closed_range(const Address& address) {
+std::optional<ClosedRange> find_closed_range(const Prefix& addresses, bool is_this_host) {
+  if (is_this_host) {
+    return ClosedRange{addresses, "the host itself"};
+  }
   const auto found = std::ranges::find_if(
-      closed_ranges(), [&](const ClosedRange& range) { return range.prefix.contains(address); });
+      closed_ranges(), [&](const ClosedRange& range) { return range.prefix.contains(addresses); });
   if (found == closed_ranges().end()) {
     return std::nullopt;
   }
   return *found;
+}
+
+bool is_loopback(const Address& address) {
+  const std::optional<ClosedRange> range = find_closed_range(Prefix::only(address));
+  return range && range->description == kLoopback;
 }
 
 Address final_address(const Address& address) {

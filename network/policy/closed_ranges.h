@@ -14,8 +14,11 @@ struct ClosedRange {
   std::string_view description;
 };
 
-// The narrowest closed range that holds the address.
-std::optional<ClosedRange> find_closed_range(const Address& address);
+// The narrowest closed range that holds all of the addresses. Each of the host's own addresses is a
+// range by itself.
+std::optional<ClosedRange> find_closed_range(const Prefix& addresses, bool is_this_host = false);
+
+bool is_loopback(const Address& address);
 
 // The IPv4 address that a NAT64 router would deliver to (RFC 6052), or else the address itself.
 Address final_address(const Address& address);

@@ -12,8 +12,11 @@ struct Opening {
   enum class Kind : uint8_t {
     kTls,
     kHttp,
+    // Without TLS.
+    kHttp2,
+    kSsh,
     kOther,
-    // The start of a TLS ClientHello.
+    // The start of a TLS ClientHello, or of the head of an HTTP request.
     kIncomplete,
     kMalformedTls,
   };
@@ -21,10 +24,18 @@ struct Opening {
   static constexpr size_t kMaxSize = 16384;
 
   Kind kind = Kind::kOther;
-  // From SNI or Host. Empty if there is none, or if it is an address.
+  // From SNI or Host. Empty if there is none, if it is an address, or if there are two.
   std::string name;
+  // By ALPN. The server's choice is encrypted.
+  bool offers_http2 = false;
+
+  // Whether a web server at this port could take what follows for any of its sites.
+  bool is_nameless_web(uint16_t port) const;
 };
 
 Opening read_opening(std::string_view bytes);
+
+// Whether the datagram goes to the port of HTTP/3, or could begin a QUIC connection at any other.
+bool may_be_quic(std::string_view datagram, uint16_t port);
 
 }  // namespace hutch::network

@@ -40,7 +40,8 @@ Refusal find_denial(const std::vector<Rule>& deny, const auto& matches) {
 Policy::Policy(const Settings& settings)
     : mode_(settings.mode),
       allow_(parse_rules("allow", settings.allow)),
-      deny_(parse_rules("deny", settings.deny)) {}
+      deny_(parse_rules("deny", settings.deny)),
+      granted_(parse_rules("allow", settings.granted.rules)) {}
 
 Refusal Policy::judge_name(std::string_view name) const {
   if (mode_ == Mode::kNone) {
@@ -99,18 +100,21 @@ Refusal Policy::judge_address(const Destination& destination, std::optional<uint
   }
 
   const std::optional<ClosedRange> closed =
-      destination.is_this_host ? ClosedRange{Prefix::only(address), "the host itself"}
-                               : find_closed_range(address);
-  // Neither a name nor a wider range, such as 0.0.0.0/0, opens a closed one.
-  const auto opens = [&](const Rule& rule) {
-    return rule.prefix() && closed->prefix.contains(*rule.prefix()) &&
-           rule.matches_address(address) && (!port || rule.matches_port(*port));
-  };
+      find_closed_range(Prefix::only(address), destination.is_this_host);
+  const auto opens = [&](const Rule& rule) { return rule.opens(closed->prefix, address, port); };
   if (closed && std::ranges::none_of(allow_, opens)) {
     return fmt::format("{} is {}, which stays closed until an allow rule gives that address",
                        address.text(), closed->description);
   }
   return std::nullopt;
+}
+
+bool Policy::is_granted(const Destination& destination, std::optional<uint16_t> port) const {
+  const Address address = final_address(destination.endpoint.address);
+  const std::optional<ClosedRange> closed =
+      find_closed_range(Prefix::only(address), destination.is_this_host);
+  const auto opens = [&](const Rule& rule) { return rule.opens(closed->prefix, address, port); };
+  return closed && std::ranges::any_of(granted_, opens);
 }
 
 bool Policy::admits_some_name(const Destination& destination) const {

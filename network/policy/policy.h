@@ -45,12 +45,19 @@ class Policy {
 
   bool has_name_rules() const;
 
+  // Whether a rule of the administrator's opens this closed address. With no port, any will do.
+  bool is_granted(const Destination& destination, std::optional<uint16_t> port) const;
+
+  const std::vector<Rule>& allow() const { return allow_; }
+  const std::vector<Rule>& deny() const { return deny_; }
+
  private:
   Refusal judge_address(const Destination& destination, std::optional<uint16_t> port) const;
 
   Mode mode_;
   std::vector<Rule> allow_;
   std::vector<Rule> deny_;
+  std::vector<Rule> granted_;
 };
 
 }  // namespace hutch::network

@@ -116,4 +116,19 @@ bool Rule::matches_address(const Address& address) const {
   return prefix_ ? prefix_->contains(address) : !is_by_name();
 }
 
+bool Rule::covers(const Rule& other) const {
+  if (other.first_port_ < first_port_ || other.last_port_ > last_port_) {
+    return false;
+  }
+  if (prefix_) {
+    return other.prefix_ && prefix_->contains(*other.prefix_);
+  }
+  return matches_name(other.name_);
+}
+
+bool Rule::opens(const Prefix& closed, const Address& address, std::optional<uint16_t> port) const {
+  return prefix_ && closed.contains(*prefix_) && prefix_->contains(address) &&
+         (!port || matches_port(*port));
+}
+
 }  // namespace hutch::network

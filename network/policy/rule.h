@@ -31,6 +31,11 @@ class Rule {
   bool matches_address(const Address& address) const;
   bool matches_port(uint16_t port) const { return port >= first_port_ && port <= last_port_; }
   bool matches_every_port() const { return first_port_ == 0 && last_port_ == UINT16_MAX; }
+  // Whether it matches all that the other does.
+  bool covers(const Rule& other) const;
+  // Whether it gives the address by a prefix inside the closed range. Neither a name nor a wider
+  // range, such as 0.0.0.0/0, opens a closed one. With no port, any port will do.
+  bool opens(const Prefix& closed, const Address& address, std::optional<uint16_t> port) const;
 
  private:
   void parse_hosts(std::string_view hosts);

@@ -75,6 +75,7 @@ std::string make_root() {
 }  // namespace
 
 struct Authority::State {
+  std::string sealed;
   std::string pem;
   Certificate root;
   PrivateKey root_key;
@@ -90,6 +91,15 @@ Authority::~Authority() = default;
 std::string Authority::certificate() {
   const std::lock_guard lock(mutex_);
   return load().pem;
+}
+
+SealedFile Authority::sealed_file() const {
+  return {file_, std::string(kPurpose)};
+}
+
+std::string Authority::sealed() {
+  const std::lock_guard lock(mutex_);
+  return load().sealed;
 }
 
 http::TlsContext Authority::impersonate(const std::string& host) {
@@ -119,12 +129,13 @@ http::TlsContext Authority::impersonate(const std::string& host) {
 
 Authority::State& Authority::load() {
   if (!state_) {
-    if (!std::filesystem::exists(file_)) {
+    if (!read_file_if_present(file_)) {
       create_file_once(file_, vault_.seal(make_root(), kPurpose));
     }
-    const std::string stored = vault_.unseal(read_file(file_), kPurpose);
-    Decoder decoder(to_bytes(stored));
     auto state = std::make_unique<State>();
+    state->sealed = read_file(file_);
+    const std::string stored = vault_.unseal(state->sealed, kPurpose, file_);
+    Decoder decoder(to_bytes(stored));
     state->pem = decoder.get<std::string>();
     state->root = std::move(parse_certificates(state->pem).front());
     state->root_key = parse_private_key(decoder.get<std::string>());

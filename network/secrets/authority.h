@@ -23,6 +23,10 @@ class Authority {
 
   // It holds the key, sealed, once certificate() has been called.
   const Path& file() const { return file_; }
+  SealedFile sealed_file() const;
+  // What the file held when it was found to be whole, for another host that has the same key.
+  std::string sealed();
+
   // A TLS server with a certificate for this host.
   http::TlsContext impersonate(const std::string& host);
 

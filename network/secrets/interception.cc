@@ -14,8 +14,23 @@ namespace {
 
 constexpr std::chrono::seconds kHandshakeTime(60);
 constexpr std::chrono::seconds kLingerTime(5);
+constexpr int kSwitchingProtocols = 101;
 constexpr int kMisdirected = 421;
 constexpr int kBadGateway = 502;
+
+void refuse_compressed(const http::Incoming<http::Response>& response) {
+  const http::Headers& headers = response.head.headers;
+  const auto is_identity = [](std::string_view coding) {
+    return http::equal_ignoring_case(coding, "identity");
+  };
+  if (!headers.items("Sec-WebSocket-Extensions").empty() ||
+      !(response.body.done() ||
+        std::ranges::all_of(headers.items("Content-Encoding"), is_identity))) {
+    fail(ErrorCode::kUnsupported,
+         "the server's answer is in a coding that was not asked for, so it cannot be searched for "
+         "the secret");
+  }
+}
 
 class Conversation {
  public:
@@ -38,6 +53,7 @@ class Conversation {
   void forward(http::Exchange& exchange);
   bool is_for_this_server(const http::Request& request) const;
   void refuse(http::Exchange& exchange, int status, const std::string& reason) const;
+  void record(const std::string& reason) const;
   void hang_up();
 
   Interception facts_;
@@ -49,7 +65,14 @@ class Conversation {
 };
 
 void Conversation::run(Authority& authority) {
-  guest_.accept_tls(authority.impersonate(facts_.name), kHandshakeTime);
+  std::optional<http::TlsContext> impostor;
+  try {
+    impostor = authority.impersonate(facts_.name);
+  } catch (const Error& error) {
+    record(error.what());
+    return;
+  }
+  guest_.accept_tls(*impostor, kHandshakeTime);
   try {
     server_.connect_tls(facts_.profile->client_tls(), facts_.name, kHandshakeTime);
   } catch (const Error& error) {
@@ -57,11 +80,13 @@ void Conversation::run(Authority& authority) {
   }
   http::ConnectionSignals signals;
   for (bool usable = true; usable && await_request();) {
+    facts_.reply->proxy = ProxyState::kBusy;
     http::Exchange exchange(guest_, http::read_request(guest_, kHandshakeTime), signals,
                             http::kForever);
     answer(exchange);
     usable = exchange.leaves_connection_usable();
   }
+  facts_.reply->proxy = ProxyState::kBetweenRequests;
   hang_up();
 }
 
@@ -70,6 +95,7 @@ bool Conversation::await_request() {
   if (!guest_.buffered().empty()) {
     return true;
   }
+  facts_.reply->proxy = ProxyState::kBetweenRequests;
   std::array<pollfd, 2> ends = {{{.fd = guest_.fd(), .events = POLLIN},
                                  {.fd = server_failure_ ? -1 : server_.fd(), .events = POLLRDHUP}}};
   check(retry_interrupted([&] { return ::poll(ends.data(), ends.size(), -1); }), "wait");
@@ -98,23 +124,25 @@ void Conversation::answer(http::Exchange& exchange) {
 void Conversation::forward(http::Exchange& exchange) {
   const std::vector<Secret> secrets =
       store_.find_for(facts_.profile->settings(), facts_.name, facts_.endpoint.port);
-  Masker masker;
-  for (const Secret& secret : secrets) {
-    masker.add(secret.value);
-  }
   http::Request head = exchange.request();
-  const bool carries_secret = substitute_secrets(head.headers, secrets);
+  Masker masker = substitute_secrets(head.headers, secrets);
   // The masker could not see into a compressed answer.
   head.headers.set("Accept-Encoding", "identity");
   head.headers.remove("Sec-WebSocket-Extensions");
+  const std::optional<ByteRange> range =
+      masker.empty() ? std::nullopt : widen_range(head.headers, masker.reach());
 
   http::Incoming<http::Response> response = pass_request(exchange, std::move(head), server_);
-  const auto encoding = response.head.headers.find("Content-Encoding").value_or("identity");
-  if (carries_secret && !response.body.done() && !http::equal_ignoring_case(encoding, "identity")) {
-    fail(ErrorCode::kUnsupported,
-         "the server compressed its answer unasked, so it cannot be searched for the secret");
+  std::optional<Excerpt> excerpt;
+  // Even if this request carried no secret, the server may have kept one from an earlier request.
+  if (!masker.empty()) {
+    refuse_compressed(response);
+    excerpt = narrow_range(response.head, range);
   }
-  pass_response(exchange, response, server_, std::move(masker));
+  if (response.head.status == kSwitchingProtocols) {
+    facts_.reply->proxy = ProxyState::kAbsent;
+  }
+  pass_response(exchange, response, server_, std::move(masker), excerpt);
 }
 
 // A server with many sites goes by these, and would hand the secret to whichever they name.
@@ -129,12 +157,16 @@ bool Conversation::is_for_this_server(const http::Request& request) const {
          host.find_first_not_of("0123456789", colon + 1) == std::string_view::npos;
 }
 
-void Conversation::refuse(http::Exchange& exchange, int status, const std::string& reason) const {
+void Conversation::record(const std::string& reason) const {
   facts_.denials->add({.protocol = "https",
                        .name = facts_.name,
                        .address = facts_.endpoint.address.text(),
                        .port = facts_.endpoint.port,
                        .reason = reason});
+}
+
+void Conversation::refuse(http::Exchange& exchange, int status, const std::string& reason) const {
+  record(reason);
   exchange.respond({status, {{"Content-Type", "text/plain"}, {"Connection", "close"}}},
                    fmt::format("Hutch's gateway, for {}: {}\n", facts_.name, reason));
 }

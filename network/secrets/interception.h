@@ -7,6 +7,7 @@
 #include "base/fd.h"
 #include "network/policy/denial_log.h"
 #include "network/profile.h"
+#include "network/replies/pending_replies.h"
 #include "network/secrets/authority.h"
 #include "network/secrets/secret_store.h"
 
@@ -21,6 +22,7 @@ struct Interception {
   Endpoint endpoint;
   std::shared_ptr<const Profile> profile;
   std::shared_ptr<DenialLog> denials;
+  std::shared_ptr<PendingReply> reply;
 };
 
 // Ends TLS on both sides, and passes requests on with their secrets put in. Returns when the

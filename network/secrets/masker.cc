@@ -2,14 +2,19 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
+#include "base/text.h"
 #include "http/json.h"
+#include "network/secrets/escapes.h"
 
 namespace hutch::network {
 namespace {
 
-// Below this, the base64 of a short value would turn up in unrelated text.
+// Below these, a value's other forms, and a part of a value, would turn up in unrelated text.
 constexpr size_t kMinEncodedSize = 8;
+constexpr size_t kMinTrimmedSize = 4;
+constexpr size_t kMinPartSize = 16;
 
 // The base64 letters that depend on the value alone, when `offset` bytes come before it.
 std::string encoded_core(const std::string& value, size_t offset) {
@@ -19,43 +24,147 @@ std::string encoded_core(const std::string& value, size_t offset) {
   return encoded.substr(first, end - first);
 }
 
+// Makes one letter of those that differ only by case, by the alphabet of base64, or as a form's
+// space and plus do.
+char fold(char letter) {
+  if (letter >= 'A' && letter <= 'Z') {
+    return static_cast<char>(letter - 'A' + 'a');
+  }
+  if (letter == '+' || letter == '-') {
+    return ' ';
+  }
+  return letter == '_' ? '/' : letter;
+}
+
+bool is_plain(char folded) {
+  return (folded >= 'a' && folded <= 'z') || (folded >= '0' && folded <= '9');
+}
+
+// A text with its escapes undone, its letters folded, and without the zeros of UTF-16.
+struct Unescaped {
+  explicit Unescaped(std::string_view text) : letters(text.size(), '\0'), offsets(text.size()) {
+    size_t count = 0;
+    for (size_t at = 0; at < text.size();) {
+      const Letter letter = read_letter(text.substr(at));
+      letters[count] = fold(letter.value);
+      offsets[count] = static_cast<uint32_t>(at);
+      count += letter.value != '\0' ? 1 : 0;
+      at += letter.size;
+    }
+    letters.resize(count);
+  }
+
+  std::string letters;
+  // Where each letter begins in the text.
+  std::vector<uint32_t> offsets;
+};
+
+// memmem(3) takes linear time, whatever the needle.
+void for_each_match(std::string_view text, std::string_view needle, const auto& visit) {
+  const char* const end = text.data() + text.size();
+  const char* rest = text.data();
+  while (const void* found = ::memmem(rest, end - rest, needle.data(), needle.size())) {
+    rest = static_cast<const char*>(found) + needle.size();
+    visit(static_cast<size_t>(static_cast<const char*>(found) - text.data()));
+  }
+}
+
+void add_once(std::vector<std::string>& needles, std::string needle) {
+  if (!needle.empty() && std::ranges::find(needles, needle) == needles.end()) {
+    needles.push_back(std::move(needle));
+  }
+}
+
 }  // namespace
 
-void Masker::add(const std::string& value) {
-  needles_.push_back(value);
+void Masker::add(std::string_view value) {
+  // A server drops the spaces around a header's value.
+  const std::string whole(trim(value).size() >= kMinTrimmedSize ? trim(value) : value);
+  add_forms(whole);
+  // It may also take "Bearer TOKEN" or "NAME:PASSWORD" apart.
+  if (const size_t separator = whole.find_last_of(" :");
+      separator != std::string::npos && whole.size() - separator > kMinPartSize) {
+    add_forms(whole.substr(separator + 1));
+  }
+}
+
+void Masker::add_forms(const std::string& value) {
+  const bool is_long = value.size() >= kMinEncodedSize;
+  const auto add_form = [&](const std::string& form) {
+    add_exactly(form);
+    if (is_long) {
+      add_loosely(form);
+    }
+  };
+  add_form(value);
   for (const size_t offset : {0, 1, 2}) {
-    if (std::string core = encoded_core(value, offset); core.size() >= kMinEncodedSize) {
-      needles_.push_back(std::move(core));
+    if (const std::string core = encoded_core(value, offset); core.size() >= kMinEncodedSize) {
+      add_form(core);
     }
   }
-  // Longest first, in case one value holds another.
-  std::ranges::sort(needles_, std::greater(), &std::string::size);
-  longest_ = needles_.front().size();
+  if (is_long) {
+    // This is also as long as the value in UTF-16.
+    add_loosely(to_hex(to_bytes(value)));
+  }
+}
+
+void Masker::add_exactly(std::string text) {
+  reach_ = std::max(reach_, text.size());
+  add_once(exact_, std::move(text));
+}
+
+void Masker::add_loosely(std::string_view text) {
+  std::string folded(text);
+  std::ranges::transform(folded, folded.begin(), fold);
+  const size_t plain_count = std::ranges::count_if(folded, is_plain);
+  reach_ = std::max(reach_, plain_count + (folded.size() - plain_count) * kMaxEscapeSize);
+  add_once(loose_, std::move(folded));
+  // What looks like an escape in the value itself may come back as it is.
+  add_once(loose_, Unescaped(text).letters);
+}
+
+void Masker::cover(std::string_view text, std::string& masked) const {
+  for (const std::string& needle : exact_) {
+    for_each_match(text, needle, [&](size_t at) { std::fill_n(&masked[at], needle.size(), '*'); });
+  }
+  if (loose_.empty()) {
+    return;
+  }
+  const Unescaped unescaped(text);
+  for (const std::string& needle : loose_) {
+    for_each_match(unescaped.letters, needle, [&](size_t at) {
+      const size_t first = unescaped.offsets[at];
+      const size_t last = unescaped.offsets[at + needle.size() - 1];
+      std::fill_n(&masked[first], last + read_letter(text.substr(last)).size - first, '*');
+    });
+  }
 }
 
 void Masker::mask(std::string& whole) const {
-  char* const end = whole.data() + whole.size();
-  for (const std::string& needle : needles_) {
-    char* rest = whole.data();
-    while (void* found = ::memmem(rest, end - rest, needle.data(), needle.size())) {
-      rest = std::fill_n(static_cast<char*>(found), needle.size(), '*');
-    }
-  }
+  cover(std::string(whole), whole);
 }
 
 std::string Masker::feed(std::string_view piece) {
-  std::string text = finish().append(piece);
-  if (!empty()) {
-    mask(text);
-    size_t safe = text.size() - std::min(text.size(), longest_ - 1);
-    // No secret holds a line break, so each event of a stream goes out whole.
-    if (const size_t line_end = text.find_last_of("\r\n"); line_end != std::string::npos) {
-      safe = std::max(safe, line_end + 1);
-    }
-    held_ = text.substr(safe);
-    text.resize(safe);
+  if (empty()) {
+    return std::string(piece);
   }
-  return text;
+  const std::string text = std::move(held_.append(piece));
+  std::string masked = std::move(held_masked_.append(piece));
+  cover(text, masked);
+  size_t safe = text.size() - std::min(text.size(), reach_ - 1);
+  // No secret holds a line break, so each event of a stream goes out whole.
+  if (const size_t line_end = text.find_last_of("\r\n"); line_end != std::string::npos) {
+    safe = std::max(safe, line_end + 1);
+  }
+  held_ = text.substr(safe);
+  held_masked_ = masked.substr(safe);
+  masked.resize(safe);
+  return masked;
+}
+
+std::string Masker::finish() {
+  held_.clear();
+  return std::exchange(held_masked_, {});
 }
 
 }  // namespace hutch::network

@@ -11,9 +11,37 @@ namespace {
 
 constexpr size_t kMaxSecretsPerScope = 1024;
 constexpr std::string_view kExtension = ".secret";
+constexpr std::string_view kScopePrefix = "scope-";
 
 std::string purpose_of(const std::string& scope, const std::string& key) {
   return fmt::format("the secret {} of {}", key, quote(scope));
+}
+
+// A folder that cannot be read must not pass for an empty one.
+std::vector<Path> list_folder(const Path& folder) {
+  std::vector<Path> paths;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    paths.push_back(entry->path());
+  }
+  if (error && error != std::errc::no_such_file_or_directory) {
+    fail_errno(error.value(), "list " + folder.native());
+  }
+  return paths;
+}
+
+std::string from_hex(std::string_view digits) {
+  std::string bytes;
+  for (; digits.size() >= 2; digits.remove_prefix(2)) {
+    bytes += static_cast<char>(parse_integer<uint8_t>(digits.substr(0, 2), 16).value_or(0));
+  }
+  return bytes;
+}
+
+[[noreturn]] void fail_not_found(const std::string& key) {
+  fail(ErrorCode::kNotFound,
+       "there is no secret {0}. To store it: hutch secret set {0} --host HOST", key);
 }
 
 }  // namespace
@@ -27,7 +55,7 @@ SecretInfo SecretStore::set(const std::string& scope, const std::string& key, st
   const auto now = std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
   const Secret secret{{key, std::move(hosts), now}, std::move(value)};
   check_secret(secret);
-  if (!std::filesystem::exists(file) && keys(scope).size() >= kMaxSecretsPerScope) {
+  if (!read_file_if_present(file) && keys(scope).size() >= kMaxSecretsPerScope) {
     fail(ErrorCode::kLimitExceeded, "there are {} secrets already, which is the limit",
          kMaxSecretsPerScope);
   }
@@ -42,15 +70,17 @@ SecretInfo SecretStore::set(const std::string& scope, const std::string& key, st
 }
 
 void SecretStore::remove(const std::string& scope, const std::string& key) {
-  require(scope, key);
-  check(::unlink(file_of(scope, key).c_str()), "delete the secret {}", key);
+  const int result = ::unlink(file_of(scope, key).c_str());
+  if (result < 0 && errno == ENOENT) {
+    fail_not_found(key);
+  }
+  check(result, "delete the secret {}", key);
   sync_directory(folder_of(scope));
 }
 
 void SecretStore::require(const std::string& scope, const std::string& key) const {
-  if (!std::filesystem::exists(file_of(scope, key))) {
-    fail(ErrorCode::kNotFound,
-         "there is no secret {0}. To store it: hutch secret set {0} --host HOST", key);
+  if (!find(scope, key)) {
+    fail_not_found(key);
   }
 }
 
@@ -76,15 +106,21 @@ std::vector<Secret> SecretStore::find_for(const Settings& settings, const std::s
   return secrets;
 }
 
-std::string SecretStore::sealed(const std::string& scope, const std::string& key) const {
-  try {
-    return read_file(file_of(scope, key));
-  } catch (const Error& error) {
-    if (error.code() == ErrorCode::kFileNotFound) {
-      return "";
+std::vector<SealedFile> SecretStore::files() const {
+  std::vector<SealedFile> files;
+  for (const Path& folder : list_folder(folder_)) {
+    if (const std::string name = folder.filename(); name.starts_with(kScopePrefix)) {
+      const std::string scope = from_hex(name.substr(kScopePrefix.size()));
+      for (const std::string& key : keys(scope)) {
+        files.push_back({file_of(scope, key), purpose_of(scope, key)});
+      }
     }
-    throw;
   }
+  return files;
+}
+
+std::string SecretStore::sealed(const std::string& scope, const std::string& key) const {
+  return read_file_if_present(file_of(scope, key)).value_or("");
 }
 
 void SecretStore::set_sealed(const std::string& scope, const std::string& key,
@@ -98,11 +134,12 @@ void SecretStore::set_sealed(const std::string& scope, const std::string& key,
 }
 
 std::optional<Secret> SecretStore::find(const std::string& scope, const std::string& key) const {
-  const std::string contents = sealed(scope, key);
-  if (contents.empty()) {
+  const Path file = file_of(scope, key);
+  const std::optional<std::string> contents = read_file_if_present(file);
+  if (!contents) {
     return std::nullopt;
   }
-  const std::string plain = vault_.unseal(contents, purpose_of(scope, key));
+  const std::string plain = vault_.unseal(*contents, purpose_of(scope, key), file);
   Secret secret{{key}};
   Decoder decoder(to_bytes(plain));
   decoder(secret.value, secret.info.hosts);
@@ -112,10 +149,9 @@ std::optional<Secret> SecretStore::find(const std::string& scope, const std::str
 
 std::vector<std::string> SecretStore::keys(const std::string& scope) const {
   std::vector<std::string> keys;
-  std::error_code missing;
-  for (const auto& entry : std::filesystem::directory_iterator(folder_of(scope), missing)) {
-    if (entry.path().extension() == kExtension) {
-      keys.push_back(entry.path().stem());
+  for (const Path& path : list_folder(folder_of(scope))) {
+    if (path.extension() == kExtension) {
+      keys.push_back(path.stem());
     }
   }
   std::ranges::sort(keys);
@@ -124,7 +160,7 @@ std::vector<std::string> SecretStore::keys(const std::string& scope) const {
 
 // In hexadecimal, so that no scope can be taken for a path.
 Path SecretStore::folder_of(const std::string& scope) const {
-  return folder_ / ("scope-" + to_hex(to_bytes(scope)));
+  return folder_ / (std::string(kScopePrefix) + to_hex(to_bytes(scope)));
 }
 
 Path SecretStore::file_of(const std::string& scope, const std::string& key) const {

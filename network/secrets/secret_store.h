@@ -21,7 +21,7 @@ class SecretStore {
   SecretInfo set(const std::string& scope, const std::string& key, std::string value,
                  std::vector<std::string> hosts);
 
-  // These two throw kNotFound.
+  // These two throw kNotFound, and require() also throws if the secret is damaged.
   void remove(const std::string& scope, const std::string& key);
   void require(const std::string& scope, const std::string& key) const;
 
@@ -30,6 +30,9 @@ class SecretStore {
   // Those of a sandbox's secrets that may be sent to this host.
   std::vector<Secret> find_for(const Settings& settings, const std::string& host,
                                uint16_t port) const;
+
+  // Those of every scope.
+  std::vector<SealedFile> files() const;
 
   // For copying secrets to another store that has the same key. Empty stands for a missing one.
   std::string sealed(const std::string& scope, const std::string& key) const;

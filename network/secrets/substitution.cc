@@ -19,7 +19,11 @@ std::string decode_or_empty(std::string_view base64) try {
 
 class Substitution {
  public:
-  explicit Substitution(const std::vector<Secret>& secrets) : secrets_(secrets) {}
+  explicit Substitution(const std::vector<Secret>& secrets) : secrets_(secrets) {
+    for (const Secret& secret : secrets) {
+      masker_.add(secret.value);
+    }
+  }
 
   void apply(http::Header& header) {
     if (!apply_to_basic(header)) {
@@ -27,7 +31,7 @@ class Substitution {
     }
   }
 
-  bool has_inserted() const { return inserted_size_ > 0; }
+  Masker take_masker() { return std::move(masker_); }
 
  private:
   bool apply_to_basic(http::Header& header) {
@@ -40,7 +44,10 @@ class Substitution {
     if (!replace_in(credentials)) {
       return false;
     }
-    header.value = std::string(kBasic) + http::to_base64(credentials);
+    const std::string encoded = http::to_base64(credentials);
+    header.value = std::string(kBasic) + encoded;
+    // The masker knows no base64 of a short value, nor the letters that it shares with a neighbour.
+    masker_.add_exactly(encoded.substr(0, encoded.find('=')));
     return true;
   }
 
@@ -63,16 +70,17 @@ class Substitution {
 
   const std::vector<Secret>& secrets_;
   size_t inserted_size_ = 0;
+  Masker masker_;
 };
 
 }  // namespace
 
-bool substitute_secrets(http::Headers& headers, const std::vector<Secret>& secrets) {
+Masker substitute_secrets(http::Headers& headers, const std::vector<Secret>& secrets) {
   Substitution substitution(secrets);
   for (http::Header& header : headers) {
     substitution.apply(header);
   }
-  return substitution.has_inserted();
+  return substitution.take_masker();
 }
 
 }  // namespace hutch::network

@@ -66,42 +66,113 @@ class Cipher {
   Owned<EVP_CIPHER_CTX, EVP_CIPHER_CTX_free> context_;
 };
 
-}  // namespace
-
-std::string Vault::seal(std::string_view plain, std::string_view purpose) {
+std::string encrypt(std::string_view key, std::string_view plain, std::string_view purpose) {
   const std::string nonce = random_bytes(kNonceSize);
-  Cipher cipher(Cipher::kEncrypt, key(), nonce, purpose);
+  Cipher cipher(Cipher::kEncrypt, key, nonce, purpose);
   const std::string encrypted = cipher.transform(plain);
   return kVersion + nonce + encrypted + cipher.finish_encrypting();
 }
 
-std::string Vault::unseal(std::string_view sealed, std::string_view purpose) {
-  if (sealed.size() >= 1 + kNonceSize + kTagSize && sealed.front() == kVersion) {
-    const std::string_view body = sealed.substr(1 + kNonceSize);
-    Cipher cipher(Cipher::kDecrypt, key(), sealed.substr(1, kNonceSize), purpose);
-    std::string plain = cipher.transform(body.substr(0, body.size() - kTagSize));
-    if (cipher.finish_decrypting(std::string(body.substr(plain.size())))) {
-      return plain;
-    }
+std::optional<std::string> decrypt(std::string_view key, std::string_view sealed,
+                                   std::string_view purpose) {
+  if (sealed.size() < 1 + kNonceSize + kTagSize || sealed.front() != kVersion) {
+    return std::nullopt;
   }
-  fail(ErrorCode::kMalformedData, "cannot decrypt {}: it is damaged, or {} is not its key", purpose,
-       key_file_.native());
+  const std::string_view body = sealed.substr(1 + kNonceSize);
+  Cipher cipher(Cipher::kDecrypt, key, sealed.substr(1, kNonceSize), purpose);
+  std::string plain = cipher.transform(body.substr(0, body.size() - kTagSize));
+  if (!cipher.finish_decrypting(std::string(body.substr(plain.size())))) {
+    return std::nullopt;
+  }
+  return plain;
 }
 
-const std::string& Vault::key() {
+}  // namespace
+
+Vault::Vault(Path key_file, Path check_file, Lister list)
+    : key_file_(std::move(key_file)),
+      check_{std::move(check_file), "the check of the key"},
+      list_(std::move(list)) {}
+
+std::string Vault::seal(std::string_view plain, std::string_view purpose) {
   const std::lock_guard lock(mutex_);
   if (key_.empty()) {
-    if (!std::filesystem::exists(key_file_)) {
-      create_file_once(key_file_, random_bytes(kKeySize));
-    }
-    std::string key = read_file(key_file_);
-    if (key.size() != kKeySize) {
-      fail(ErrorCode::kMalformedData, "{} is no key for secrets: it must hold {} random bytes",
-           key_file_.native(), kKeySize);
-    }
-    key_ = std::move(key);
+    key_ = find_or_make_key();
   }
-  return key_;
+  write_check_file();
+  return encrypt(key_, plain, purpose);
+}
+
+std::string Vault::unseal(std::string_view sealed, std::string_view purpose, const Path& origin) {
+  const std::lock_guard lock(mutex_);
+  const std::string key = key_.empty() ? read_key() : key_;
+  std::optional<std::string> plain = decrypt(key, sealed, purpose);
+  if (!plain) {
+    fail(ErrorCode::kMalformedData,
+         "cannot decrypt {}: {} is damaged, or {} is damaged or is not its key. Put back a copy "
+         "from a backup",
+         purpose, origin.empty() ? "it" : origin.native(), key_file_.native());
+  }
+  if (std::exchange(key_, key).empty()) {
+    try {
+      write_check_file();
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): reading must work on a full disk.
+    }
+  }
+  return std::move(*plain);
+}
+
+std::string Vault::read_key() const {
+  std::optional<std::string> key = read_file_if_present(key_file_);
+  if (!key) {
+    fail(ErrorCode::kMalformedData,
+         "{}, the key for secrets, is missing. Put it back, or give its place to --secrets-key",
+         key_file_.native());
+  }
+  if (key->size() != kKeySize) {
+    fail(ErrorCode::kMalformedData, "{} is no key for secrets: it must hold {} random bytes",
+         key_file_.native(), kKeySize);
+  }
+  return std::move(*key);
+}
+
+std::string Vault::find_or_make_key() const {
+  std::vector<SealedFile> files = list_ ? list_() : std::vector<SealedFile>();
+  files.insert(files.begin(), check_);
+  std::optional<Path> unopened;
+  for (const auto& [path, purpose] : files) {
+    if (const std::optional<std::string> sealed = read_file_if_present(path)) {
+      if (std::string key = read_key(); decrypt(key, *sealed, purpose)) {
+        return key;
+      }
+      unopened = path;
+    }
+  }
+  if (unopened) {
+    fail(ErrorCode::kMalformedData,
+         "{} is damaged or is not the key for secrets, since it opens no file such as {}. Put "
+         "back a copy from a backup or, to give up all secrets, delete the folder {}",
+         key_file_.native(), unopened->native(), check_.path.parent_path().native());
+  }
+  if (!read_file_if_present(key_file_)) {
+    create_file_once(key_file_, random_bytes(kKeySize));
+  }
+  return read_key();
+}
+
+void Vault::write_check_file() const {
+  if (!check_.path.empty() && !read_file_if_present(check_.path)) {
+    create_file_once(check_.path, encrypt(key_, "", check_.purpose));
+  }
+}
+
+std::optional<std::string> read_file_if_present(const Path& path) try {
+  return read_file(path);
+} catch (const Error& error) {
+  if (error.code() != ErrorCode::kFileNotFound) {
+    throw;
+  }
+  return std::nullopt;
 }
 
 void create_file_once(const Path& path, std::string_view contents) {

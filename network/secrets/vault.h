@@ -1,31 +1,55 @@
 #pragma once
 
+#include <functional>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/file.h"
 
 namespace hutch::network {
 
+struct SealedFile {
+  Path path;
+  std::string purpose;
+};
+
 // Encrypts what must not lie on a disk in the clear, with AES-256-GCM. Safe from many threads.
+//
+// A key is random bytes with no checksum, and what was sealed under a damaged one would be lost
+// once the right one is back. So a key is trusted only when it has opened something, or when
+// nothing has been sealed yet.
 class Vault {
  public:
-  // The key is read, or made if there is no such file, when it is first needed.
-  explicit Vault(Path key_file) : key_file_(std::move(key_file)) {}
+  // Lists the files that may have been sealed so far. They need not exist.
+  using Lister = std::function<std::vector<SealedFile>()>;
+
+  // The key is read when it is first needed, and made if nothing has been sealed. `check_file` is
+  // sealed only to test the key against, since some values are kept where `list` cannot find them.
+  explicit Vault(Path key_file, Path check_file = {}, Lister list = {});
 
   // `purpose` is not stored, and must be the same to unseal: no file can stand in for another.
+  // Both throw kMalformedData, naming the files that may be at fault.
   std::string seal(std::string_view plain, std::string_view purpose);
-  // Throws kMalformedData, naming `purpose`.
-  std::string unseal(std::string_view sealed, std::string_view purpose);
+  std::string unseal(std::string_view sealed, std::string_view purpose, const Path& origin = {});
 
  private:
-  const std::string& key();
+  std::string read_key() const;
+  std::string find_or_make_key() const;
+  void write_check_file() const;
 
   const Path key_file_;
+  const SealedFile check_;
+  const Lister list_;
   std::mutex mutex_;
+  // Empty until it is trusted.
   std::string key_;
 };
+
+// Nothing if there is no such file.
+std::optional<std::string> read_file_if_present(const Path& path);
 
 // Makes a durable file unless there is one. Of several processes that race, one wins.
 void create_file_once(const Path& path, std::string_view contents);

@@ -7,6 +7,7 @@
 #include "base/size.h"
 #include "base/text.h"
 #include "http/json.h"
+#include "network/policy/closed_ranges.h"
 #include "network/policy/rule.h"
 
 namespace hutch::network {
@@ -182,6 +183,15 @@ TunnelConfig Parser::finish() {
 }
 
 }  // namespace
+
+bool TunnelConfig::carries_some_of(const Prefix& range) const {
+  const auto overlaps = [&](const Prefix& allowed) {
+    return allowed.contains(range) || range.contains(allowed);
+  };
+  return !is_loopback(range.address) && std::ranges::any_of(peers, [&](const TunnelPeer& peer) {
+    return std::ranges::any_of(peer.allowed, overlaps);
+  });
+}
 
 TunnelConfig parse_tunnel_config(std::string_view text) {
   if (text.size() > kMaxFileSize) {

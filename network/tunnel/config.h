@@ -32,6 +32,9 @@ struct TunnelConfig {
   uint32_t mtu = 1420;
   std::vector<TunnelPeer> peers;
 
+  // Whether any of the addresses is among a peer's AllowedIPs. The loopback never is.
+  bool carries_some_of(const Prefix& range) const;
+
   static void fields(auto& self, auto& codec) {
     codec(self.private_key, self.addresses, self.name_servers, self.mtu, self.peers);
   }

@@ -14,14 +14,14 @@ namespace {
 
 constexpr int kPacketsPerTurn = 64;
 
-void require_open(const Hub& hub, std::string_view field, const Endpoint& endpoint) {
-  if (const Refusal refusal = hub.judge(endpoint)) {
+void refuse_if(const Refusal& refusal, std::string_view field, const Endpoint& endpoint) {
+  if (refusal) {
     fail(ErrorCode::kPermissionDenied, "wireguard: cannot use the {} {}: {}", field,
          endpoint.text(), *refusal);
   }
 }
 
-Fd connect_to_peer(const Hub& hub, const TunnelPeer& peer) {
+Endpoint resolve_endpoint(const TunnelPeer& peer) {
   const addrinfo hints{.ai_socktype = SOCK_DGRAM};
   addrinfo* first = nullptr;
   if (const int error = ::getaddrinfo(peer.endpoint_host.c_str(),
@@ -35,9 +35,13 @@ Fd connect_to_peer(const Hub& hub, const TunnelPeer& peer) {
     // Linux would take it for the host's loopback.
     fail(ErrorCode::kInvalidArgument, "wireguard: {} is no Endpoint", endpoint.text());
   }
-  require_open(hub, "Endpoint", endpoint);
-  Fd socket = make_socket(found->ai_family, SOCK_DGRAM);
-  if (::connect(socket.get(), found->ai_addr, found->ai_addrlen) < 0) {
+  return endpoint;
+}
+
+Fd connect_to_peer(const TunnelPeer& peer, const Endpoint& endpoint) {
+  Fd socket = make_socket(endpoint.address.family(), SOCK_DGRAM);
+  const SocketAddress address(endpoint);
+  if (::connect(socket.get(), address.get(), address.size()) < 0) {
     fail(ErrorCode::kUnavailable, "wireguard: cannot reach the Endpoint {}: {}", peer.endpoint_host,
          std::generic_category().message(errno));
   }
@@ -46,19 +50,32 @@ Fd connect_to_peer(const Hub& hub, const TunnelPeer& peer) {
 
 }  // namespace
 
-Tunnel::Tunnel(Hub& hub, TunnelConfig config)
+void check_tenants_tunnel(const TenantLimits& limits, const TunnelConfig& config) {
+  for (const TunnelPeer& peer : config.peers) {
+    const Endpoint endpoint = resolve_endpoint(peer);
+    refuse_if(limits.judge(endpoint), "Endpoint", endpoint);
+  }
+  for (const Address& server : config.name_servers) {
+    if (!config.carries_some_of(Prefix::only(server))) {
+      const Endpoint endpoint{server, kDnsPort};
+      refuse_if(limits.judge(endpoint), "DNS", endpoint);
+    }
+  }
+}
+
+Tunnel::Tunnel(Hub& hub, TunnelConfig config, bool is_limited)
     : config_(std::move(config)),
+      is_limited_(is_limited),
       helper_(hub.options().helper),
       stand_ins_(helper_.call({HelperCommand::kMakeTunnel, config_})),
       packet_(UINT16_MAX) {
   for (const TunnelPeer& peer : config_.peers) {
-    peers_.push_back(connect_to_peer(hub, peer));
+    const Endpoint endpoint = resolve_endpoint(peer);
+    peers_.push_back(may_reach(hub, "Endpoint", endpoint) ? connect_to_peer(peer, endpoint) : Fd());
   }
-  for (const Address& server : config_.name_servers) {
-    if (!carries(server)) {
-      require_open(hub, "DNS", {server, kDnsPort});
-    }
-  }
+  std::erase_if(config_.name_servers, [&](const Address& server) {
+    return !carries(server) && !may_reach(hub, "DNS", {server, kDnsPort});
+  });
   // All are asked through the same socket.
   if (!config_.name_servers.empty()) {
     const bool is_inside = carries(config_.name_servers.front());
@@ -73,23 +90,28 @@ Tunnel::Tunnel(Hub& hub, TunnelConfig config)
           loop.watch(from.get(), EPOLLIN, [this, &from, &to](uint32_t) { relay(from, to); }));
     };
     for (size_t index = 0; index < peers_.size(); ++index) {
-      watch(stand_ins_.at(index), peers_[index]);
-      watch(peers_[index], stand_ins_.at(index));
+      if (peers_[index]) {
+        watch(stand_ins_.at(index), peers_[index]);
+        watch(peers_[index], stand_ins_.at(index));
+      }
     }
     watches_ = std::move(watches);
   });
 }
 
-bool Tunnel::carries(const Address& address) const {
-  static const Prefix kLoopback4 = Prefix::of("127.0.0.0/8");
-  static const Prefix kLoopback6 = Prefix::of("::1");
-  if (kLoopback4.contains(address) || kLoopback6.contains(address)) {
+bool Tunnel::may_reach(const Hub& hub, std::string_view field, const Endpoint& endpoint) {
+  refuse_if(hub.judge(endpoint), field, endpoint);
+  const Refusal refusal = hub.tenant_limits().judge(endpoint);
+  has_closed_ends_ = has_closed_ends_ || refusal;
+  if (refusal && is_limited_) {
+    hub.options().log(LogLevel::kWarning, "tunnel_cut_off", {{"reason", *refusal}});
     return false;
   }
-  return std::ranges::any_of(config_.peers, [&](const TunnelPeer& peer) {
-    return std::ranges::any_of(peer.allowed,
-                               [&](const Prefix& range) { return range.contains(address); });
-  });
+  return true;
+}
+
+bool Tunnel::carries(const Address& address) const {
+  return config_.carries_some_of(Prefix::only(address));
 }
 
 Reach Tunnel::reach(const Address& address) const {

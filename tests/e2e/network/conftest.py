@@ -1,8 +1,11 @@
 import contextlib
+import json
 import random
 
+import httpx
 import pytest
 from harness.api import DEFAULT
+from harness.waiting import PATIENCE
 
 from . import mirror
 from .certificates import Authority
@@ -52,3 +55,22 @@ def workstation(shared_workstation, service, authority):
     settings = {"mode": "public", "allow": [], "deny": [], "secrets": [], "caRoots": authority.root}
     shared_workstation.call("PATCH", "/network", settings)
     return shared_workstation
+
+
+@pytest.fixture
+def owners(host, service, restart_with):
+    """The clients of two owners' keys."""
+    restart_with("--listen", "127.0.0.1:7070")
+    url = f"http://127.0.0.1:{host.reach_port(7070)}"
+    keys = [json.loads(service.cli("key", "create", name, "--json").stdout) for name in ("a", "b")]
+    clients = [
+        httpx.Client(
+            base_url=url, headers={"Authorization": f"Bearer {key['token']}"}, timeout=PATIENCE
+        )
+        for key in keys
+    ]
+    yield clients
+    for key, client in zip(keys, clients, strict=True):
+        client.delete("/v1/secrets/TOKEN")
+        client.close()
+        service.cli("key", "revoke", key["id"])

@@ -8,6 +8,10 @@ TIMED_OUT = 28
 WITH_TOKEN = f'{CURL} -H "Authorization: Bearer $TOKEN"'
 
 
+def create(service, owner, **fields):
+    return service.sandbox(owner.post("/v1/sandboxes", json=fields).raise_for_status().json()["id"])
+
+
 def fetch(sandbox, url):
     """By busybox. The page, or None."""
     result = sandbox.exec(["wget", "-qO-", url])

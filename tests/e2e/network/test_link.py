@@ -130,4 +130,5 @@ def test_an_unplugged_sandbox_fails_at_once_and_its_snapshot_can_have_a_network(
     assert "'network'" in refusal(service.create, unplugged=True, network={}).problem["detail"]
 
     snapshot = sandbox.call("POST", "/snapshots")["id"]
-    assert fetch(service.create(snapshot=snapshot), "http://one.test/") == PAGE
+    plugged = service.create(snapshot=snapshot, network={"mode": "public"})
+    assert fetch(plugged, "http://one.test/") == PAGE

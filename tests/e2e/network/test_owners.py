@@ -1,38 +1,13 @@
-"""One API key can neither see nor use another's secrets, previews or ports."""
+"""A tenant can use neither another's secrets, previews or ports, nor the host's own networks."""
 
-import json
+import signal
 
-import httpx
-import pytest
 from harness.api import DEFAULT, MINIMAL
-from harness.waiting import PATIENCE
 
-from .guest import WITH_TOKEN
+from .guest import WITH_TOKEN, change, create, denials, fetch
+from .world import GATEWAY, HOST, NAMES, PRIVATE, PRIVATE_V6
 
 UPGRADE = {"Connection": "Upgrade", "Upgrade": "tcp"}
-
-
-@pytest.fixture
-def owners(host, service, restart_with):
-    """The clients of two owners' keys."""
-    restart_with("--listen", "127.0.0.1:7070")
-    url = f"http://127.0.0.1:{host.reach_port(7070)}"
-    keys = [json.loads(service.cli("key", "create", name, "--json").stdout) for name in ("a", "b")]
-    clients = [
-        httpx.Client(
-            base_url=url, headers={"Authorization": f"Bearer {key['token']}"}, timeout=PATIENCE
-        )
-        for key in keys
-    ]
-    yield clients
-    for key, client in zip(keys, clients, strict=True):
-        client.delete("/v1/secrets/TOKEN")
-        client.close()
-        service.cli("key", "revoke", key["id"])
-
-
-def create(service, owner, **fields):
-    return service.sandbox(owner.post("/v1/sandboxes", json=fields).raise_for_status().json()["id"])
 
 
 def store_token(owner, value):
@@ -81,3 +56,54 @@ def test_one_placeholder_is_each_owners_own_value(world, service, owners, author
         create(service, owner, **DEFAULT, network=network).sh(f"{WITH_TOKEN} https://api.test/")
     sent = [event["credentials"] for event in world.take_seen("http")]
     assert sent == [f"Bearer {value}" for value in values]
+
+
+def test_only_the_administrator_opens_a_closed_address(world, service, owners):
+    ann, _ = owners
+    sandbox = create(service, ann, **MINIMAL)
+    for rule in ["127.0.0.1:7070", HOST, "10.9.0.0/16", f"[{PRIVATE_V6}]:80"]:
+        network = {"allow": ["one.test", rule]}
+        for reply in [
+            ann.patch(f"{sandbox.path}/network", json=network),
+            ann.post("/v1/sandboxes", json=MINIMAL | {"network": network}),
+        ]:
+            assert reply.status_code == 403
+            assert "allow[1]" in reply.json()["detail"]
+            assert "hutch serve --open" in reply.json()["detail"]
+
+    def tenant_allows(*rules):
+        return ann.patch(f"{sandbox.path}/network", json={"allow": rules}).status_code
+
+    # What the administrator gave lasts until the tenant drops it, and opens nothing else.
+    health = f"http://{GATEWAY}:7070/healthz"
+    change(sandbox, allow=["127.0.0.1:7070"])
+    assert tenant_allows("127.0.0.1:7070", "one.test") == 200
+    assert tenant_allows("127.0.0.1") == 403
+    service.restart(signal.SIGUSR2)
+    assert fetch(sandbox, health)
+    assert tenant_allows("one.test") == 200
+    assert tenant_allows("127.0.0.1:7070") == 403
+    assert fetch(sandbox, health) is None
+
+
+def test_a_tenants_stored_rule_opens_only_what_the_service_opens_now(
+    world, service, owners, restart_with
+):
+    ann, _ = owners
+    restart_with("--listen", "127.0.0.1:7070", "--open", "10.9.0.0/16")
+    sandbox = create(service, ann, **MINIMAL, network={"allow": [PRIVATE, "inner.test"]})
+    try:
+        world.set_names(NAMES | {"inner.test": [PRIVATE]})
+        assert fetch(sandbox, "http://inner.test/") == f"this is {PRIVATE}"
+        sandbox.call("POST", "/pause")
+        restart_with("--listen", "127.0.0.1:7070")
+        world.take_seen()
+        assert fetch(sandbox, "http://inner.test/") is None
+    finally:
+        world.set_names(NAMES)
+    ann.patch(f"{sandbox.path}/network", json={"deny": ["other.test"]}).raise_for_status()
+    copy = service.sandbox(ann.post(f"{sandbox.path}/fork").json()["sandboxes"][0]["id"])
+    for each in (sandbox, copy):
+        assert fetch(each, f"http://{PRIVATE}/") is None
+        assert "hutch serve --open" in denials(each)[-1]["reason"]
+    assert world.take_seen("http") == []

@@ -184,3 +184,25 @@ def test_bad_settings_are_named_and_the_old_ones_stay(world, service, authority)
     assert sandbox.call("GET", "/network") == before
     assert fetch(sandbox, "http://other.test/") is None
     assert fetch(sandbox, "http://one.test/") == f"this is {ONE}"
+
+
+def test_get_or_create_gives_no_sandbox_that_is_less_confined_than_it_asks(service):
+    def obtain(**fields):
+        return service.create(name="chat", getOrCreate=True, **fields)
+
+    network = {"allow": ["*.one.test", "other.test"], "deny": [OTHER]}
+    sandbox = obtain(network=network)
+    change(sandbox, allow=["www.one.test:443"])
+    for fields in [{}, {"network": network}, {"network": {"mode": "public"}}]:
+        assert obtain(**fields).id == sandbox.id
+    for fields, field in [
+        ({"network": {"mode": "none"}}, "mode"),
+        ({"network": {"allow": ["other.test"]}}, "allow"),
+        ({"network": {"deny": [ONE]}}, "deny"),
+        ({"network": {"bytesPerSecond": "1MiB"}}, "bytesPerSecond"),
+        ({"unplugged": True}, "unplugged"),
+    ]:
+        error = refusal(obtain, leaseSeconds=60, **fields)
+        assert error.code == "conflict"
+        assert f"'{field}'" in error.problem["detail"]
+    assert sandbox.info()["lease"] is None

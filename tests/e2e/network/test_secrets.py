@@ -187,7 +187,7 @@ def test_with_a_key_kept_elsewhere_the_home_alone_gives_no_secret(host, make_ser
     flags = service.flags
     service.flags = []
     service.restart()
-    assert "cannot decrypt" in service.cli("secret", "list", check=False).stderr
+    assert "is missing" in service.cli("secret", "list", check=False).stderr
     service.flags = flags
     service.restart()
     assert "api.test" in service.cli("secret", "list").stdout

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import pytest
 from harness import refusal
+from harness.api import MINIMAL
 
-from .guest import change, denials, fetch
-from .world import ONE, Namespace
+from .guest import change, create, denials, fetch
+from .world import ONE, PRIVATE, Namespace
 
 ROUTER, WIKI = "10.8.0.1", "10.8.0.7"
 PAGE = f"this is {WIKI}"
@@ -99,3 +100,49 @@ def test_a_bad_file_is_refused_and_the_old_tunnel_stays(office, host, service):
         assert office.private_key[:20] not in error.problem["detail"]
     assert host.run("test", "-e", marker, check=False).returncode == 1
     assert fetch(sandbox, f"http://{WIKI}/") == PAGE
+
+
+def test_a_tenants_tunnel_opens_its_own_network_and_not_the_hosts(office, world, service, owners):
+    ann, _ = owners
+    network = {"allow": [WIKI, "10.0.0.0/8"], "wireguard": office.file}
+    sandbox = create(service, ann, **MINIMAL, network=network)
+    assert fetch(sandbox, f"http://{WIKI}/") == PAGE
+    assert fetch(sandbox, f"http://{PRIVATE}/") is None
+
+    for old, new in [("vpn.test", PRIVATE), ("vpn.test", "localhost"), (ROUTER, PRIVATE)]:
+        changed = network | {"wireguard": office.file.replace(old, new)}
+        for reply in [
+            ann.patch(f"{sandbox.path}/network", json=changed),
+            ann.post("/v1/sandboxes", json=MINIMAL | {"network": changed}),
+        ]:
+            assert reply.status_code == 403
+            assert "hutch serve --open" in reply.json()["detail"]
+
+    # Without the tunnel, its rules would lead to the host's network.
+    ann.patch(f"{sandbox.path}/network", json={"wireguard": ""}).raise_for_status()
+    assert fetch(sandbox, f"http://{WIKI}/") is None
+    assert "hutch serve --open" in denials(sandbox)[-1]["reason"]
+    assert world.take_seen("http") == []
+
+
+@pytest.mark.full
+def test_a_tenants_stored_tunnel_to_a_closed_endpoint_wakes_and_sends_nothing_there(
+    office, world, service, owners, restart_with
+):
+    ann, _ = owners
+    # The world notes each datagram that comes to these two ports.
+    file = office.file.replace("vpn.test:51820", f"{PRIVATE}:7").replace(ROUTER, PRIVATE)
+
+    def ports_reached(sandbox):
+        world.take_seen()
+        sandbox.exec(f"timeout 3 wget http://{WIKI}/; timeout 3 wget http://one.test/")
+        return {event.get("port") for event in world.take_seen()}
+
+    restart_with("--listen", "127.0.0.1:7070", "--open", PRIVATE)
+    sandbox = create(service, ann, **MINIMAL, network={"allow": [WIKI, "*"], "wireguard": file})
+    assert ports_reached(sandbox) == {7, 53}
+    sandbox.call("POST", "/pause")
+    restart_with("--listen", "127.0.0.1:7070")
+    # The administrator's tunnel, from the same file, is not shared with it.
+    service.create(network={"wireguard": file})
+    assert ports_reached(sandbox) == set()

@@ -158,6 +158,83 @@ TEST_CASE("a name in SNI or Host opens no other address") {
   CHECK(bed.gateway().denials().back().name == "twin.test");
 }
 
+TEST_CASE("a name does not open its address to TLS or HTTP that names no site") {
+  using namespace std::string_literals;
+  const std::string opening = GENERATE(values<std::string>({
+      client_hello("203.0.113.10"),
+      "\x15\3\1\0\2\1\x5a"s + client_hello("twin.test"),
+      "\x80\x2e\1\3\3 a ClientHello in the form of SSL 2"s,
+      "GET / HTTP/1.0\r\n\r\n",
+      http_request("203.0.113.10"),
+      "GET http://twin.test/ HTTP/1.1\r\nHost: one.test\r\n\r\n",
+      "GET / HTTP/1.1\r\nHost: one.test\r\nHost: twin.test\r\n\r\n",
+  }));
+  Testbed bed(allowing({"one.test"}));
+  bed.resolve("one.test");
+  CHECK_FALSE(bed.echoes(at("203.0.113.10"), opening));
+  CHECK(bed.last_reason().find("allow the address") != std::string::npos);
+  bed.gateway().change(allowing({"one.test", "203.0.113.10"}));
+  CHECK(bed.echoes(at("203.0.113.10"), opening));
+}
+
+TEST_CASE("on the port of HTTPS, a name opens nothing that the gateway cannot read, but for SSH") {
+  Testbed bed(allowing({"one.test"}));
+  const auto server = World::get().serve_https("", [](http::Exchange&) {});
+  bed.resolve("one.test");
+  const auto answer_to = [&](const std::string& opening) {
+    const auto stream = bed.connect(at("203.0.113.10", 443));
+    stream->write(opening, kPatience);
+    return read_exactly(*stream, 4);
+  };
+  CHECK(answer_to("SSH-2.0-test\r\n\r\n") == "HTTP");
+  CHECK(error_of([&] { answer_to("\x01 \r\n\r\n"); }).code() == ErrorCode::kDisconnected);
+}
+
+TEST_CASE("a name does not open its address to QUIC") {
+  const std::string version = GENERATE(std::string("\0\0\0\1", 4), std::string("\x6b\x33\x43\xcf"));
+  const std::string initial = "\xc3" + version + std::string(1200, 'q');
+  Testbed bed(allowing({"one.test"}));
+  bed.resolve("one.test");
+  CHECK_FALSE(bed.exchange_udp(at("203.0.113.10", 443), "ping"));
+  CHECK(bed.last_reason().find("QUIC") != std::string::npos);
+
+  // Nor on another port, in a flow that began as something else.
+  const Fd socket = bed.open(at("203.0.113.10"), SOCK_DGRAM);
+  const auto echoed_size = [&](std::string data) {
+    ::send(socket.get(), data.data(), data.size(), 0);
+    REQUIRE(wait_ready(socket.get(), POLLIN, Clock::now() + *kPatience));
+    return ::recv(socket.get(), data.data(), data.size(), 0);
+  };
+  CHECK(echoed_size("\x80" + std::string(1300, 'v')) == 1301);
+  CHECK(echoed_size(initial) == -1);
+
+  bed.gateway().change(allowing({"203.0.113.10"}));
+  CHECK(echoed_size(initial) == std::ssize(initial));
+  bed.gateway().change(allowing({"one.test"}));
+  CHECK(echoed_size("the rest of that connection") == -1);
+}
+
+TEST_CASE("a new allow-list resets the connections to other sites at an allowed address") {
+  Testbed bed;
+  bed.resolve("one.test");
+  const auto open_with = [&](const std::string& name) {
+    auto stream = bed.connect(at("203.0.113.10"));
+    const std::string hello = client_hello(name);
+    stream->write(hello, kPatience);
+    read_exactly(*stream, hello.size());
+    return stream;
+  };
+  const auto kept = open_with("one.test");
+  const auto other = open_with(GENERATE("twin.test", "203.0.113.10"));
+  bed.gateway().change(allowing({"one.test"}));
+  error_of([&] {
+    other->write("more", kPatience);
+    read_exactly(*other, 4);
+  });
+  kept->write("more", kPatience);
+  CHECK(read_exactly(*kept, 4) == "more");
+}
+
 TEST_CASE("a guest that looked a name up before the gateway started can still connect") {
   const Testbed bed(allowing({"one.test"}));
   CHECK(is_reset(*bed.connect(at("203.0.113.10"))));

@@ -79,6 +79,9 @@ TEST_CASE("other openings give a name only if they are HTTP") {
   CHECK(read_opening(client_hello("a b")).kind == Opening::Kind::kMalformedTls);
   CHECK(read_opening("GET / HTTP/1.1\r\nHOST:  A.test:80\r\n\r\n").name == "a.test");
   CHECK(read_opening("POST / HTTP/1.0\r\n\r\nHost: a.test").name.empty());
+  CHECK(read_opening("GET http://a.test:80/x HTTP/1.1\nHost: a.test\n\n").name == "a.test");
+  CHECK(read_opening("GET /?to=http://b.test HTTP/1.1\nHost: a.test\n\n").name == "a.test");
+  CHECK(read_opening("GET / HTTP/1.1\r\nHost: a.test").kind == Opening::Kind::kIncomplete);
   CHECK(read_opening("PING").kind == Opening::Kind::kOther);
 }
 

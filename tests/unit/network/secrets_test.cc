@@ -1,75 +1,14 @@
-
 #include <future>
-#include <random>
 
 #include "base/format.h"
 #include "base/size.h"
 #include "http/json.h"
 #include "network/secrets/certificates.h"
-#include "network/secrets/masker.h"
 #include "tests/unit/catch.h"
-#include "tests/unit/network/testbed.h"
+#include "tests/unit/network/secret_bed.h"
 
 namespace hutch::network {
 namespace {
-
-const std::string kValue = "sk-live-0123456789abcdef";
-const std::string kMask(kValue.size(), '*');
-const std::string kPlaceholder = placeholder_of("KEY");
-
-bool contains(std::string_view text, std::string_view part) {
-  return text.find(part) != std::string_view::npos;
-}
-
-struct Answer {
-  http::Response head;
-  std::string body;
-};
-
-// A sandbox with the secret KEY for one.test, and a server that echoes Authorization and the body.
-struct SecretBed : Testbed {
-  SecretBed() : Testbed({.secrets = {"KEY"}, .ca_roots = World::get().root()}) {
-    hub().secrets().set("", "KEY", kValue, {"one.test"});
-    trust_certificates(client, gateway().guest_roots());
-  }
-
-  http::Handler echo() {
-    return [this](http::Exchange& exchange) {
-      const std::string header(exchange.request().headers.find("Authorization").value_or(""));
-      const std::string body = exchange.body().read_all(8 * kMiB);
-      {
-        const std::lock_guard lock(mutex);
-        seen = header;
-      }
-      exchange.respond({200, {{"X-Echo", header}}}, header + body);
-    };
-  }
-
-  std::string last_seen() {
-    const std::lock_guard lock(mutex);
-    return seen;
-  }
-
-  std::unique_ptr<http::Stream> connect_tls(const std::string& name) const {
-    auto stream = connect(at("203.0.113.10", 443));
-    stream->connect_tls(client, name, kPatience);
-    return stream;
-  }
-
-  http::TlsContext client = http::TlsContext::client();
-  std::mutex mutex;
-  std::string seen;
-};
-
-http::Request request_with(const std::string& authorization, const std::string& host = "one.test") {
-  return {"POST", "/", {{"Host", host}, {"Authorization", authorization}}};
-}
-
-Answer ask(http::Stream& stream, const http::Request& request, const std::string& body = "") {
-  http::BodyWriter(stream, request, http::Framing::of(std::nullopt)).finish(body);
-  auto response = http::read_response(stream, request.method, kPatience);
-  return {response.head, response.body.read_all(8 * kMiB)};
-}
 
 TEST_CASE("the server gets the value, and the guest a masked echo, on one kept-alive connection") {
   SecretBed bed;
@@ -83,7 +22,7 @@ TEST_CASE("the server gets the value, and the guest a masked echo, on one kept-a
 
   const Answer basic = ask(*stream, request_with("basic " + http::to_base64("me:" + kPlaceholder)));
   CHECK(bed.last_seen() == "Basic " + http::to_base64("me:" + kValue));
-  CHECK(basic.body == "Basic bWU6" + std::string(32, '*'));
+  CHECK(basic.body == "Basic " + std::string(36, '*'));
 
   // Bodies are never rewritten on the way out.
   const std::string body = std::string(3 * kMiB, 'x') + kPlaceholder;
@@ -178,43 +117,6 @@ TEST_CASE("a WebSocket passes frame by frame, masked") {
   CHECK(read_exactly(*stream, 6 + kMask.size()) == frame("key " + kMask));
   stream->write(std::string(200, 'x'), kPatience);
   CHECK(read_exactly(*stream, 261) == frame(std::string(200, 'x') + kMask));
-}
-
-TEST_CASE("a compressed answer to a request with a secret is refused") {
-  SecretBed bed;
-  const auto server = World::get().serve_https("one.test", [](http::Exchange& exchange) {
-    exchange.body().read_all(kKiB);
-    exchange.respond({200, {{"Content-Encoding", "gzip"}}}, "opaque");
-  });
-  CHECK(ask(*bed.connect_tls("one.test"), request_with("none")).body == "opaque");
-  CHECK(ask(*bed.connect_tls("one.test"), request_with(kPlaceholder)).head.status == 502);
-}
-
-TEST_CASE("the masker finds a value however the stream is cut") {
-  const std::string text = "a" + kValue + kValue + "\nsk-live-0" + kValue + "sk";
-  std::mt19937 random(1);  // NOLINT(cert-msc*): seeded on purpose
-  for (int round = 0; round < 200; ++round) {
-    Masker masker;
-    masker.add(kValue);
-    std::string output;
-    for (size_t at = 0, size = 0; at < text.size(); at += size) {
-      size = 1 + random() % 30;
-      output += masker.feed(text.substr(at, size));
-    }
-    CHECK(output + masker.finish() == "a" + kMask + kMask + "\nsk-live-0" + kMask + "sk");
-  }
-}
-
-TEST_CASE("what the masker holds back says nothing about the value") {
-  Masker masker;
-  masker.add(kValue);
-  const std::string padding(100, '.');
-  CHECK(Masker(masker).feed(padding + "sk-").size() == Masker(masker).feed(padding + "zz-").size());
-  for (const char* before : {"", "a", "ab"}) {
-    std::string encoded = http::to_base64(before + kValue + "!");
-    masker.mask(encoded);
-    CHECK(contains(encoded, std::string(30, '*')));
-  }
 }
 
 TEST_CASE("the store encrypts, keeps scopes apart, and refuses bad input without repeating it") {

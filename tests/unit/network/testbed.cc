@@ -16,10 +16,11 @@
 namespace hutch::network {
 namespace {
 
-HubOptions hub_options() {
+HubOptions hub_options(Site site) {
+  site.name_servers = {"198.51.100.2"};
   return {.helper = helper_path(),
           .folder = World::get().folder() / random_id(),
-          .site = {.name_servers = {"198.51.100.2"}},
+          .site = std::move(site),
           .log = Log::to_stderr()};
 }
 
@@ -30,7 +31,8 @@ void enable_offloads(const Fd& tap) {
 
 }  // namespace
 
-Testbed::Testbed(const Settings& settings) : hub_(hub_options()), gateway_(hub_, settings) {
+Testbed::Testbed(const Settings& settings, Site site)
+    : hub_(hub_options(std::move(site))), gateway_(hub_, settings) {
   guest_.inside([this] {
     guest_tap_ = open_file("/dev/net/tun", O_RDWR | O_NONBLOCK);
     ifreq request{.ifr_ifrn = {"eth0"}};

@@ -84,7 +84,7 @@ class World {
 // A gateway, and on its TAP a namespace that is set up as the agent sets up a guest.
 class Testbed {
  public:
-  explicit Testbed(const Settings& settings = {});
+  explicit Testbed(const Settings& settings = {}, Site site = {});
   ~Testbed();
 
   Hub& hub() { return hub_; }

@@ -43,6 +43,9 @@ class Handler(SimpleHTTPRequestHandler):
         elif self.path == "/next":
             self.turns.release()
             self.reply("")
+        elif self.path == "/slow":
+            self.turns.acquire()
+            self.reply("at last")
         elif self.path == "/socket":
             self.echo_messages()
         else:

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include "network/policy/opening.h"
+#include "network/replies/protocol_tracker.h"
+
+namespace hutch::network {
+
+// Tells whether the guest awaits an answer on one TCP connection. In a protocol that it does not
+// know, the guest does if it spoke last.
+class ReplyTracker {
+ public:
+  // Some requests get no answer, and must not keep a sandbox up for ever.
+  static constexpr std::chrono::minutes kLongestWait{60};
+  static constexpr std::chrono::minutes kLongestDoubtfulWait{15};
+
+  // Before the guest's first bytes are seen.
+  void choose_protocol(const Opening& opening, std::string_view first_bytes);
+
+  // While this is false, see() may be given no bytes, and notes only who spoke.
+  bool reads_bytes() const { return protocol_ != nullptr; }
+  void see(Side side, std::string_view bytes, Deadline now);
+
+  // In the past if no answer is awaited.
+  Deadline awaited_until() const;
+
+ private:
+  std::unique_ptr<ProtocolTracker> protocol_;
+  std::optional<Side> last_speaker_;
+  Deadline last_heard_;
+};
+
+}  // namespace hutch::network
