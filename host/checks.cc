@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "devices/block/io_ring.h"
 #include "host/cgroup.h"
+#include "host/emulated/confinement.h"
 #include "host/emulated/emulated_host.h"
 #include "host/warnings.h"
 #include "network/link/link_pool.h"
@@ -111,7 +112,8 @@ std::vector<Check> check_emulating_host() {
        "no VT-x or AMD-V, so sandboxes run on an emulated host, slowly",
        "For full speed and isolation, use bare metal or turn on nested virtualization"},
       check_files("emulator", {emulator / "qemu-system-x86_64", emulator / "vmlinux",
-                               emulator / "initramfs", executable_directory() / "hutch-emulator"})};
+                               emulator / "initramfs", executable_directory() / "hutch-emulator"}),
+      check_that("confinement", require_landlock, "QEMU can be confined")};
 }
 
 }  // namespace

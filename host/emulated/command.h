@@ -22,9 +22,12 @@ struct Command {
 // Gets STDOUT_FILENO or STDERR_FILENO, and the next bytes that the command wrote there.
 using OutputHandler = std::function<void(int stream, std::string_view bytes)>;
 
+// Whether the first SIGINT, SIGTERM or SIGHUP that the caller gets goes to the command instead.
+enum class EndSignals : uint8_t { kPassOn, kLeaveAlone };
+
 // Returns the exit status, as a shell would give it. `input` feeds the command, and may be -1.
-// Meanwhile, the first SIGINT, SIGTERM or SIGHUP that the caller gets goes to the command instead.
-int run_command(Fd connection, const Command& command, int input, const OutputHandler& on_output);
+int run_command(Fd connection, const Command& command, int input, const OutputHandler& on_output,
+                EndSignals signals = EndSignals::kPassOn);
 
 // The emulated host's side. The command is killed if the connection ends before it does.
 void serve_command(Fd connection);

@@ -60,9 +60,13 @@ bool queue_input(int input, Outbox& outgoing) {
 
 }  // namespace
 
-int run_command(Fd connection, const Command& command, int input, const OutputHandler& on_output) {
+int run_command(Fd connection, const Command& command, int input, const OutputHandler& on_output,
+                EndSignals signals) {
   set_nonblocking(connection.get());
-  SignalTrap trap;
+  std::optional<SignalTrap> trap;
+  if (signals == EndSignals::kPassOn) {
+    trap.emplace();
+  }
   FrameReader incoming;
   Outbox outgoing;
   outgoing.append(Frame{.kind = kStartFrame, .payload = encode(command)});
@@ -75,14 +79,14 @@ int run_command(Fd connection, const Command& command, int input, const OutputHa
     const short wanted = outgoing.empty() ? POLLIN : POLLIN | POLLOUT;
     std::array ready{pollfd{.fd = connection.get(), .events = wanted},
                      pollfd{.fd = outgoing.empty() ? input : -1, .events = POLLIN},
-                     pollfd{.fd = trap.fd(), .events = POLLIN}};
+                     pollfd{.fd = trap ? trap->fd() : -1, .events = POLLIN}};
     check(retry_interrupted([&] { return ::poll(ready.data(), ready.size(), -1); }), "wait");
 
     if (ready[1].revents != 0 && !queue_input(input, outgoing)) {
       input = -1;
     }
     if (ready[2].revents != 0) {
-      outgoing.append(Frame{.kind = kSignalFrame, .subject = trap.take()});
+      outgoing.append(Frame{.kind = kSignalFrame, .subject = trap.value().take()});
     }
     if (!incoming.fill(connection.get())) {
       fail(ErrorCode::kDisconnected, "the emulated host stopped while {} was running",

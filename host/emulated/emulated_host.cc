@@ -3,14 +3,22 @@
 #include <poll.h>
 #include <sys/resource.h>
 
+#include <algorithm>
+#include <condition_variable>
 #include <csignal>
-#include <set>
+#include <ctime>
+#include <mutex>
 
 #include "base/fail.h"
+#include "base/log.h"
 #include "base/privileges.h"
 #include "base/size.h"
+#include "base/text.h"
 #include "base/unix_socket.h"
+#include "host/emulated/confinement.h"
+#include "host/emulated/host_files.h"
 #include "host/emulated/qemu.h"
+#include "host/emulated/real_network.h"
 #include "host/file_lock.h"
 
 namespace hutch::host {
@@ -75,11 +83,9 @@ void add_asset_folders(std::set<Path>& folders) {
 
 std::vector<Path> folders_to_share(const std::vector<Path>& requested) {
   std::set<Path> folders{executable_directory()};
-  // Only a Hutch that is not static needs these.
-  for (const Path folder : {"/etc", "/usr"}) {
-    if (fs::is_directory(folder)) {
-      folders.insert(folder);
-    }
+  // Only a Hutch that is not static needs it.
+  if (fs::is_directory("/usr")) {
+    folders.insert("/usr");
   }
   add_asset_folders(folders);
   for (const Path& folder : requested) {
@@ -95,6 +101,21 @@ std::vector<Path> folders_to_share(const std::vector<Path>& requested) {
     }
   }
   return outermost;
+}
+
+std::string archive_of_files(const EmulatedHostOptions& options, const QemuMachine& machine) {
+  HostFiles files;
+  if (std::ranges::count(machine.shares, Path("/etc")) == 0) {
+    files.add_system_settings();
+  }
+  if (options.network && !resolver_settings().empty()) {
+    files.add("/etc/resolv.conf",
+              emulated_resolv_conf(read_file("/etc/resolv.conf"), public_addresses()));
+  }
+  for (const Path& file : options.files) {
+    files.add(path_on_emulated_host(file), read_file(file), 0600);
+  }
+  return std::move(files).archive();
 }
 
 // The relay sends one byte before it starts its end of the tunnel.
@@ -119,6 +140,9 @@ EmulatedHost::EmulatedHost(const EmulatedHostOptions& options) {
     fail(ErrorCode::kUnavailable, "{} holds no emulator. Build it with: ./dev assets emulator",
          emulator_directory().native());
   }
+  if (!options.unconfined) {
+    require_landlock();
+  }
   raise_limit(RLIMIT_NOFILE);
   const bool durable = !options.state.empty();
   const QemuMachine machine{
@@ -128,17 +152,22 @@ EmulatedHost::EmulatedHost(const EmulatedHostOptions& options) {
       .relay = executable_directory() / "hutch-emulator",
       .shares = folders_to_share(options.shares),
       .network = options.network,
+      .unconfined = options.unconfined,
       .durable_disk = durable};
+  const std::string files = archive_of_files(options, machine);
   const Fd disk = durable ? open_disk(options.state) : make_scratch_disk();
   console_ = durable ? open_file(options.state / "console.log", O_RDWR | O_CREAT | O_TRUNC)
                      : make_memory_file("");
   const Fd nothing = open_file("/dev/null", O_RDONLY);
   for (int attempt = 1; !link_; ++attempt) {
     auto [near, far] = make_socket_pair();
-    qemu_.emplace(
-        Launch{.arguments = qemu_command_line(machine),
-               .fds = {nothing.get(), console_.get(), console_.get(), far.get(), disk.get()}});
+    auto [monitor, far_monitor] = make_socket_pair();
+    qemu_.emplace(Launch{.arguments = qemu_command_line(machine),
+                         .fds = {nothing.get(), console_.get(), console_.get(), far.get(),
+                                 disk.get(), far_monitor.get()}});
     far.reset();
+    far_monitor.reset();
+    disk_watch_.emplace(std::move(monitor));
     const bool hangs = !wait_ready(near.get(), POLLIN, Clock::now() + kBootTimeout);
     if (!hangs && take_greeting(near.get())) {
       link_.emplace(std::move(near));
@@ -147,10 +176,69 @@ EmulatedHost::EmulatedHost(const EmulatedHostOptions& options) {
            last_lines(console_.get()));
     }
   }
-  stall_watch_.emplace(link_->connect(kHeartbeatDestination), kStallTimeout, [this] {
+  const auto cut_power = [this] {
     stalled_ = true;
     qemu_->signal_group(SIGKILL);
-  });
+  };
+  stall_watch_.emplace(link_->connect(kHeartbeatDestination), kStallTimeout, cut_power,
+                       [this] { return disk_watch_->is_waiting_for_room(); });
+  set_up({"/.boot/bin/cpio", "-idu"}, files);
+  if (options.network) {
+    copy_public_addresses();
+  }
+  follower_ = start_without_signals(
+      std::bind_front(&EmulatedHost::follow_real_machine, this, options.network));
+}
+
+void EmulatedHost::set_up(const std::vector<std::string>& arguments, std::string_view input) {
+  const Fd source = make_memory_file(input);
+  ::lseek(source.get(), 0, SEEK_SET);
+  std::string output;
+  const auto keep = [&](int /*stream*/, std::string_view bytes) { output += bytes; };
+  if (run_command(link_->connect(kCommandDestination), {arguments, "/"}, source.get(), keep,
+                  EndSignals::kLeaveAlone) != 0) {
+    fail(ErrorCode::kBootFailed, "{} failed on the emulated host: {}", join(arguments, " "),
+         trim(output));
+  }
+}
+
+void EmulatedHost::take_address(const std::string& address) {
+  set_up({"/.boot/bin/ip", "address", "replace", address, "dev", "lo"});
+}
+
+// Otherwise a sandbox's gateway would take the real machine for any other on the internet.
+void EmulatedHost::copy_public_addresses() {
+  const std::set<std::string> present = public_addresses();
+  for (const std::string& address : present) {
+    if (!public_addresses_.contains(address)) {
+      take_address(address);
+      public_addresses_.insert(address);
+    }
+  }
+  for (const std::string& address : std::set(public_addresses_)) {
+    if (!present.contains(address)) {
+      public_addresses_.erase(address);
+      set_up({"/.boot/bin/ip", "address", "delete", address + "/32", "dev", "lo"});
+    }
+  }
+}
+
+void EmulatedHost::follow_real_machine(bool network, const std::stop_token& stop) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any never;
+  while (!never.wait_for(lock, stop, 1s, [&] { return stop.stop_requested(); })) {
+    try {
+      if (disk_watch_->take_end_of_wait()) {
+        set_up({"/.boot/bin/date", "-s", fmt::format("@{}", std::time(nullptr))});
+      }
+      if (network) {
+        copy_public_addresses();
+      }
+    } catch (const Error& error) {
+      Log::to_stderr()(LogLevel::kError, "emulated_host_not_updated", {{"error", error.what()}});
+    }
+  }
 }
 
 int EmulatedHost::run(const Command& command, int input, const OutputHandler& on_output) {
@@ -167,11 +255,14 @@ int EmulatedHost::run(const Command& command, int input, const OutputHandler& on
 
 void EmulatedHost::power_off() {
   // The relay ends when its link does, and init.sh does the rest.
+  follower_ = {};
   stall_watch_.reset();
   link_.reset();
-  if (!wait_ready(qemu_->pidfd(), POLLIN, Clock::now() + kPowerOffTimeout)) {
-    fail(ErrorCode::kTimeout, "the emulated host did not power off. Its console says:\n{}",
-         last_lines(console_.get()));
+  while (!wait_ready(qemu_->pidfd(), POLLIN, Clock::now() + kPowerOffTimeout)) {
+    if (!disk_watch_->is_waiting_for_room()) {
+      fail(ErrorCode::kTimeout, "the emulated host did not power off. Its console says:\n{}",
+           last_lines(console_.get()));
+    }
   }
   qemu_->wait();
 }

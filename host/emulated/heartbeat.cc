@@ -31,7 +31,8 @@ void sleep_on_each_cpu() {
 }
 
 // Returns false if the heartbeat ends, as it does with its host.
-bool falls_silent(int heartbeat, std::chrono::milliseconds timeout, const std::stop_token& stop) {
+bool falls_silent(int heartbeat, std::chrono::milliseconds timeout,
+                  const std::function<bool()>& is_held_up, const std::stop_token& stop) {
   try {
     for (int silent_waits = 0; silent_waits < kWaits; ++silent_waits) {
       if (wait_ready(heartbeat, POLLIN, Clock::now() + timeout / kWaits, stop)) {
@@ -39,6 +40,8 @@ bool falls_silent(int heartbeat, std::chrono::milliseconds timeout, const std::s
         if (read_some(heartbeat, beats) == 0) {
           return false;
         }
+        silent_waits = 0;
+      } else if (is_held_up()) {
         silent_waits = 0;
       }
     }
@@ -63,11 +66,12 @@ void serve_heartbeat(Fd connection) {
 }
 
 StallWatch::StallWatch(Fd heartbeat, std::chrono::milliseconds timeout,
-                       std::function<void()> on_stall)
+                       std::function<void()> on_stall, std::function<bool()> is_held_up)
     : heartbeat_(std::move(heartbeat)),
-      thread_(start_without_signals(
-          [this, timeout, on_stall = std::move(on_stall)](const std::stop_token& stop) {
-            if (falls_silent(heartbeat_.get(), timeout, stop)) {
+      thread_(
+          start_without_signals([this, timeout, on_stall = std::move(on_stall),
+                                 is_held_up = std::move(is_held_up)](const std::stop_token& stop) {
+            if (falls_silent(heartbeat_.get(), timeout, is_held_up, stop)) {
               on_stall();
             }
           })) {}

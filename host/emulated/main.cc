@@ -11,6 +11,7 @@
 #include "base/io.h"
 #include "base/privileges.h"
 #include "base/unix_socket.h"
+#include "host/emulated/confinement.h"
 #include "host/emulated/emulated_host.h"
 #include "host/emulated/relay.h"
 #include "host/emulated/tcp_address.h"
@@ -25,6 +26,7 @@ constexpr std::string_view kUsage = R"(usage:
     --share FOLDER          show this folder there too, read-only
     --state FOLDER          keep its disk here; otherwise the disk is thrown away
     --no-network            give it no way out
+    --unconfined            let QEMU reach all that this user can
     --kernel FOLDER         boot the vmlinux and initramfs in this folder
     --append ARGUMENTS      give its kernel these too
     --forward HERE THERE    join connections at HERE to THERE: a socket's path, or ADDRESS:PORT
@@ -86,6 +88,8 @@ int run(Arguments& arguments) {
       options.state = arguments.take();
     } else if (arguments.take_if("--no-network")) {
       options.network = false;
+    } else if (arguments.take_if("--unconfined")) {
+      options.unconfined = true;
     } else if (arguments.take_if("--kernel")) {
       options.kernel = arguments.take();
     } else if (arguments.take_if("--append")) {
@@ -131,6 +135,21 @@ int forward(Arguments& arguments) {
   return 0;
 }
 
+[[noreturn]] void confine(Arguments& arguments) {
+  Confinement confinement;
+  while (true) {
+    if (arguments.take_if("--read")) {
+      confinement.readable.emplace_back(arguments.take());
+    } else if (arguments.take_if("--write")) {
+      confinement.writable.emplace_back(arguments.take());
+    } else if (arguments.take_if("--network")) {
+      confinement.network = true;
+    } else {
+      exec_confined(confinement, arguments.take_command().arguments);
+    }
+  }
+}
+
 int dispatch(Arguments arguments) {
   if (arguments.take_if("run")) {
     return run(arguments);
@@ -140,6 +159,10 @@ int dispatch(Arguments arguments) {
   }
   if (arguments.take_if("forward")) {
     return forward(arguments);
+  }
+  // This program starts itself for these two.
+  if (arguments.take_if("confine")) {
+    confine(arguments);
   }
   if (arguments.take_if("relay")) {
     run_relay();

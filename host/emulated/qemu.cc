@@ -10,6 +10,7 @@
 #include "base/fail.h"
 #include "base/io.h"
 #include "base/size.h"
+#include "host/emulated/real_network.h"
 
 namespace hutch::host {
 namespace {
@@ -91,6 +92,10 @@ std::string escape(std::string_view value) {
   return escaped;
 }
 
+std::string disk_path() {
+  return fmt::format("/proc/self/fd/{}", kQemuDiskFd);
+}
+
 class CommandLine {
  public:
   void add(std::initializer_list<std::string> words) { words_.insert(words_.end(), words); }
@@ -119,6 +124,22 @@ class CommandLine {
   std::vector<std::string> words_;
 };
 
+// The shares hold QEMU's own program, libraries and firmware too.
+void add_confinement(CommandLine& line, const QemuMachine& machine) {
+  line.add({machine.relay, "confine", "--write", disk_path()});
+  line.add({"--read", machine.kernel / "vmlinux", "--read", machine.kernel / "initramfs"});
+  for (const Path& share : machine.shares) {
+    line.add({"--read", share});
+  }
+  if (machine.network) {
+    line.add({"--network"});
+    if (const Path settings = resolver_settings(); !settings.empty()) {
+      line.add({"--read", settings});
+    }
+  }
+  line.add({"--"});
+}
+
 }  // namespace
 
 std::vector<std::string> bundled_program(const Path& emulator, std::string_view name) {
@@ -132,6 +153,9 @@ std::vector<std::string> qemu_command_line(const QemuMachine& machine) {
   // QEMU ends with its owner, however the owner ends.
   line.add_program(bundled_program(emulator, "setpriv"));
   line.add({"--pdeathsig", "KILL"});
+  if (!machine.unconfined) {
+    add_confinement(line, machine);
+  }
   line.add_program(bundled_program(emulator, "qemu-system-x86_64"));
   line.add({"-L", emulator / "firmware", "-bios", "qboot.rom"});
   line.add(
@@ -145,9 +169,11 @@ std::vector<std::string> qemu_command_line(const QemuMachine& machine) {
   line.add({"-kernel", machine.kernel / "vmlinux", "-initrd", machine.kernel / "initramfs"});
   line.add({"-append", kernel_command_line() + " " + machine.kernel_arguments});
 
-  line.add({"-drive", fmt::format("file=/proc/self/fd/{},format=raw,if=virtio,discard=unmap,"
-                                  "file.locking=off,werror=report,cache={}",
-                                  kQemuDiskFd, machine.durable_disk ? "writeback" : "unsafe")});
+  line.add({"-drive", fmt::format("file={},format=raw,if=virtio,discard=unmap,"
+                                  "file.locking=off,werror=stop,cache={}",
+                                  disk_path(), machine.durable_disk ? "writeback" : "unsafe")});
+  line.add({"-chardev", fmt::format("socket,id=monitor,fd={}", kQemuMonitorFd)});
+  line.add({"-mon", "chardev=monitor,mode=control"});
   line.add({"-chardev", fmt::format("socket,id=link,fd={}", kQemuLinkFd)});
   line.add({"-device", "virtio-serial-pci,max_ports=2", "-device", "virtserialport,chardev=link"});
   if (machine.network) {

@@ -10,6 +10,7 @@ namespace hutch::host {
 // The descriptors that QEMU is started with, after the standard three.
 inline constexpr int kQemuLinkFd = 3;
 inline constexpr int kQemuDiskFd = 4;
+inline constexpr int kQemuMonitorFd = 5;
 
 struct QemuMachine {
   // What tools/assets/emulator.sh makes.
@@ -17,11 +18,12 @@ struct QemuMachine {
   // A folder with vmlinux and initramfs, and arguments beside the usual ones.
   Path kernel;
   std::string kernel_arguments;
-  // hutch-emulator, in one of the shares.
+  // hutch-emulator, in one of the shares. It also confines QEMU.
   Path relay;
   // Outer folders come before those inside them.
   std::vector<Path> shares;
   bool network = false;
+  bool unconfined = false;
   // Whether a sync on the emulated host waits for the real disk.
   bool durable_disk = false;
 };

@@ -3,6 +3,7 @@
 #include <netdb.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 
@@ -11,6 +12,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "host/emulated/emulated_host.h"
+#include "host/emulated/host_files.h"
 #include "host/emulated/tcp_address.h"
 #include "http/json.h"
 #include "http/socket.h"
@@ -56,7 +58,7 @@ void print_to_stderr(int /*stream*/, std::string_view bytes) {
 // Lets the service bind one of this machine's own addresses.
 void lend_address(EmulatedHost& host, const std::string& number) {
   if (number != "0.0.0.0" && number != "::" && number != "127.0.0.1" && number != "::1") {
-    host.run({{"/.boot/bin/ip", "address", "replace", number, "dev", "lo"}}, -1, print_to_stderr);
+    host.take_address(number);
   }
 }
 
@@ -91,8 +93,10 @@ class EmulatedService {
                           kInnerSocket,
                           "--ready-fd",
                           "3"};
-    command_.arguments.insert(command_.arguments.end(), options.arguments.begin(),
-                              options.arguments.end());
+    for (const std::string& argument : options.arguments) {
+      const bool is_file = std::ranges::count(options.files, Path(argument)) > 0;
+      command_.arguments.push_back(is_file ? path_on_emulated_host(argument).native() : argument);
+    }
     for (const ListenFlag& flag : options.listen_flags) {
       ports_.push_back(open_port(flag));
       command_.arguments.insert(command_.arguments.end(),
@@ -146,10 +150,11 @@ class EmulatedService {
 
 int serve_emulated(const EmulatedServiceOptions& options) {
   std::signal(SIGPIPE, SIG_IGN);
-  EmulatedHostOptions host_options{.state = options.home / "emulated", .network = wants_network()};
-  for (const Path& file : options.files) {
-    host_options.shares.push_back(file.parent_path());
-  }
+  const EmulatedHostOptions host_options{
+      .state = options.home / "emulated",
+      .files = options.files,
+      .network = wants_network(),
+      .unconfined = std::ranges::count(options.arguments, "--unconfined") > 0};
   std::optional<EmulatedService> service(std::in_place, options);
   while (true) {
     EmulatedHost host(host_options);

@@ -1,6 +1,7 @@
 """The emulated host as a tool: hutch-emulator, which is behind ./dev emulate and this harness."""
 
 import random
+import resource
 import signal
 import socket
 import subprocess
@@ -165,6 +166,24 @@ def test_a_power_cut_keeps_what_was_synced(tmp_path):
         assert host.run(f"cd {host.state_dir}; cat *synced").stdout == "kept\n"
     finally:
         host.cut_power()
+
+
+@pytest.mark.full
+def test_a_write_that_the_real_disk_refuses_waits_and_damages_nothing(emulated):
+    folder = emulated.make_dir()
+    qemu = emulated.qemu_pid()
+    usual = resource.prlimit(qemu, resource.RLIMIT_FSIZE)
+    waits = emulated.log().count("emulated_host_waits")
+    write = emulated.wrap(["sh", "-c", f"cd {folder}; seq 9999 >file && sync file"])
+    resource.prlimit(qemu, resource.RLIMIT_FSIZE, (0, usual[1]))
+    try:
+        writer = subprocess.Popen(write, stdin=subprocess.DEVNULL)
+        eventually(lambda: emulated.log().count("emulated_host_waits") > waits)
+    finally:
+        resource.prlimit(qemu, resource.RLIMIT_FSIZE, usual)
+    assert writer.wait() == 0
+    read = f"dd if={folder}/file iflag=direct bs=1M status=none | wc -l"
+    assert emulated.run(read).stdout == "9999\n"
 
 
 # Runs in a network namespace of its own, where the only server is this one, on loopback.

@@ -19,6 +19,15 @@ TEST_CASE("a heartbeat that falls silent is a stall") {
   CHECK(stalled.get_future().wait_for(1min) == std::future_status::ready);
 }
 
+TEST_CASE("silence is no stall while the host is held up") {
+  auto [near, far] = make_socket_pair();
+  int waits = 0;
+  std::promise<int> stalled;
+  const StallWatch watch(
+      std::move(near), 30ms, [&] { stalled.set_value(waits); }, [&] { return ++waits <= 100; });
+  CHECK(stalled.get_future().get() > 100);
+}
+
 TEST_CASE("a heartbeat that ends is no stall") {
   bool stalled = false;
   {

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "base/file.h"
+
+// What an emulated host must know of the real machine's network. QEMU carries only IPv4.
+
+namespace hutch::host {
+
+// The real machine's addresses outside the private ranges, which are closed to sandboxes anyway.
+std::set<std::string> public_addresses();
+
+// The emulated host's resolv.conf, given the real machine's and its public_addresses().
+std::string emulated_resolv_conf(std::string_view real, const std::set<std::string>& own_addresses);
+
+// What QEMU must read to find the real machine's name server. Empty if there is nothing.
+Path resolver_settings();
+
+}  // namespace hutch::host
