@@ -72,6 +72,8 @@ shared_library(
 
 subdir('tests/unit')
 subdir('tests/confinement')
+subdir('tests/faults')
+subdir('tests/guest')
 subdir('tests/hostile')
 subdir('tests/library')
 subdir('tests/fuzz')

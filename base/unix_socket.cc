@@ -74,7 +74,11 @@ Fd connect_unix(const Path& path, int type) {
   Fd socket = make_socket(type);
   const UnixAddress address(path);
   const auto connect = [&] { return ::connect(socket.get(), address.get(), sizeof(sockaddr_un)); };
-  check(retry_interrupted(connect), "connect to {}", path.native());
+  const int result = retry_interrupted(connect);
+  if (result < 0 && errno == EAGAIN) {
+    fail(ErrorCode::kUnavailable, "{} is not accepting connections", path.native());
+  }
+  check(result, "connect to {}", path.native());
   return socket;
 }
 

@@ -17,6 +17,7 @@ namespace hutch {
 // The path's folder may be of any length. `type` is SOCK_STREAM or SOCK_SEQPACKET, with any flags.
 // The listener replaces a socket file that is already there.
 Fd listen_unix(const Path& path, int type = SOCK_STREAM);
+// With SOCK_NONBLOCK, throws kUnavailable if the listener's backlog is full.
 Fd connect_unix(const Path& path, int type = SOCK_STREAM);
 
 std::pair<Fd, Fd> make_socket_pair(int type = SOCK_STREAM);

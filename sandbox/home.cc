@@ -10,9 +10,11 @@
 #include "network/hub.h"
 #include "sandbox/images.h"
 #include "sandbox/lifecycle/templates.h"
+#include "sandbox/lifecycle/volumes.h"
 #include "sandbox/monitor/launcher.h"
 #include "sandbox/prerequisites.h"
 #include "sandbox/runner.h"
+#include "sandbox/store/scrub.h"
 #include "sandbox/store/store.h"
 
 namespace hutch {
@@ -87,7 +89,7 @@ std::vector<std::string> Home::snapshot_ids() const {
 }
 
 void Home::remove_snapshot(const std::string& id) {
-  std::filesystem::remove_all(store_->existing_path_of(Kind::kSnapshot, id));
+  store_->remove(Kind::kSnapshot, id);
 }
 
 uint64_t Home::snapshot_bytes(const std::string& id) const {
@@ -115,14 +117,17 @@ std::string Home::create_volume(uint64_t size) {
 
   std::string id = new_id();
   const Path path = store_->path_of(Kind::kVolume, id);
-  const Fd volume = open_file(path, O_WRONLY | O_CREAT | O_EXCL);
+  const Path draft = Store::draft_of(path);
+  const Fd volume = open_file(draft, O_WRONLY | O_CREAT | O_EXCL);
   try {
     // The first guest to mount it grows the file system to this size.
     resize_file(volume.get(), size);
     write_out(std::move(blank), volume.get());
     sync_file(volume.get());
+    rename_file(draft, path);
     sync_directory(path.parent_path());
   } catch (const Error& error) {
+    ::unlink(draft.c_str());
     ::unlink(path.c_str());
     fail(error.code(), "cannot make a volume in {}: {}", path.parent_path().native(), error.what());
   }
@@ -134,7 +139,8 @@ std::vector<std::string> Home::volume_ids() const {
 }
 
 void Home::remove_volume(const std::string& id) {
-  std::filesystem::remove(store_->existing_path_of(Kind::kVolume, id));
+  const FileLock unused = lock_volume(*store_, {.volume_id = id});
+  store_->remove(Kind::kVolume, id);
 }
 
 uint64_t Home::volume_bytes(const std::string& id) const {
@@ -151,6 +157,21 @@ uint64_t Home::collect_garbage() {
   }
   templates_->remove_unused();
   return store_->collect_garbage();
+}
+
+size_t Home::scrub(uint64_t bytes_per_second, const std::stop_token& stop) {
+  if (bytes_per_second == 0) {
+    fail(ErrorCode::kInvalidArgument, "a scrub needs a speed of more than 0");
+  }
+  size_t damaged = 0;
+  // A cluster's layers are in its store, and are hashed whenever a node fetches them.
+  if (!options_.remote) {
+    hutch::scrub(*store_, bytes_per_second, stop, [&](const Error& damage) {
+      ++damaged;
+      options_.log(LogLevel::kError, "file_damaged", {{"reason", damage.what()}});
+    });
+  }
+  return damaged;
 }
 
 }  // namespace hutch

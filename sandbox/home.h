@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -83,8 +84,8 @@ class Home {
   // Hashes all its contents. Throws kSnapshotDamaged, naming the file.
   void verify_snapshot(const std::string& id) const;
 
-  // Makes an empty, durable disk and returns its id. Home keeps no locks on volumes: the caller
-  // gives each to one writer or to any number of readers.
+  // Makes an empty, durable disk and returns its id. While one sandbox runs with it as a writer, or
+  // any number as readers, a start, a wake or a removal that conflicts throws kVolumeInUse.
   std::string create_volume(uint64_t size);
   std::vector<std::string> volume_ids() const;
   void remove_volume(const std::string& id);
@@ -93,6 +94,10 @@ class Home {
   // Deletes the layers that nothing refers to, and returns the bytes freed. It does nothing while
   // a snapshot is being written, so call it from time to time.
   uint64_t collect_garbage();
+
+  // Hashes every stored file as the disk has it, at no more than that speed, and logs each one that
+  // is damaged. Returns how many are. Throws kCancelled at a stop.
+  size_t scrub(uint64_t bytes_per_second, const std::stop_token& stop = {});
 
   // For a sandbox's network settings to name.
   network::SecretStore& secrets() const;

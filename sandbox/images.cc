@@ -9,6 +9,7 @@
 #include "base/io.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "sandbox/store/importer.h"
 
 namespace hutch {
 namespace {
@@ -64,16 +65,27 @@ void add_image(const Home& home, std::string_view name, const std::function<void
   fill(file.get());
   require_erofs(file.get());
   sync_file(file.get());
+  check(::lseek(file.get(), 0, SEEK_SET), "read the image");
+  const std::string hash = hash_of_file(file.get());
+
+  const Fd lock = Importer(home.store()).lock();
+  // A crash on the way leaves the image with no hash, and never with another's.
+  if (remove_file(Importer::hash_file_of(path))) {
+    sync_directory(folder);
+  }
   const Path draft = folder / random_id();
   const std::string source = fmt::format("/proc/self/fd/{}", file.get());
   check(::linkat(AT_FDCWD, source.c_str(), AT_FDCWD, draft.c_str(), AT_SYMLINK_FOLLOW), "make {}",
         draft.native());
   std::filesystem::rename(draft, path);
   sync_directory(folder);
+  replace_file(Importer::hash_file_of(path), hash, Durability::kSynced);
 }
 
 void remove_image(const Home& home, std::string_view name) {
-  if (!std::filesystem::remove(path_of(home, name))) {
+  const Path path = path_of(home, name);
+  remove_file(Importer::hash_file_of(path));
+  if (!remove_file(path)) {
     fail(ErrorCode::kImageNotFound, "there is no image named {}", quote(name));
   }
 }

@@ -36,8 +36,14 @@ size_t Machine::type(std::string_view input) {
 
 void Machine::freeze() {
   const std::scoped_lock lock(state_->mutex);
-  if (!state_->machine.frozen()) {
+  if (state_->machine.frozen()) {
+    return;
+  }
+  try {
     state_->machine.freeze();
+  } catch (const Error&) {
+    state_->machine.thaw();
+    throw;
   }
 }
 

@@ -9,8 +9,8 @@
 #include "sandbox/guest/connections.h"
 #include "sandbox/guest/link.h"
 #include "sandbox/home.h"
-#include "sandbox/monitor/run_folder.h"
 #include "sandbox/store/manifest.h"
+#include "sandbox/store/run_folder.h"
 
 namespace hutch {
 
@@ -34,9 +34,12 @@ class Runner : public GuestLink {
   virtual void set_hooks(SandboxHooks hooks) = 0;
 
   virtual void begin_use() = 0;
-  virtual void pause() = 0;
+  virtual void tend() = 0;
+  virtual void pause(PauseMode mode) = 0;
   virtual bool pause_if_idle(Clock::duration idle_time) = 0;
   virtual void wake(WakeMode mode) = 0;
+  // Returns whether it made that snapshot.
+  virtual bool wake_at_last_save(const std::string& snapshot_id) = 0;
   virtual void roll_back(const std::string& snapshot_id) = 0;
   virtual void compact() = 0;
   virtual void verify() = 0;

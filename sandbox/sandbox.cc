@@ -43,9 +43,24 @@ std::shared_ptr<Runner> make_runner(const std::shared_ptr<Home>& home, const std
   return std::make_shared<Lifecycle>(home, id);
 }
 
+void require_shape_of_snapshot(Shape asked, const Shape& saved) {
+  asked = checked_shape(std::move(asked));
+  asked.image = to_lower(trim(asked.image));
+  const auto fits = [&](auto part) {
+    return asked.*part == Shape().*part || asked.*part == saved.*part;
+  };
+  if (!fits(&Shape::cpus) || !fits(&Shape::memory) || !fits(&Shape::disk) || !fits(&Shape::image)) {
+    fail(ErrorCode::kInvalidArgument,
+         "a sandbox from that snapshot has its shape, which is cpus {}, memory {}, disk {} and "
+         "image {}: leave the shape out",
+         saved.cpus, format_size(saved.memory), format_size(saved.disk), saved.image);
+  }
+}
+
 Manifest origin_of(Home& home, const SandboxOptions& options) {
   if (options.snapshot_id) {
     Manifest snapshot = home.store().read_snapshot(*options.snapshot_id);
+    require_shape_of_snapshot(options.shape, snapshot.shape);
     mark_volumes_stale(snapshot);
     if (options.cold_boot) {
       snapshot.machine.reset();
@@ -108,17 +123,15 @@ std::shared_ptr<Sandbox> Sandbox::create(const std::shared_ptr<Home>& home,
                                          const SandboxOptions& options) {
   check_environment(options.environment);
   const std::vector<AttachedVolume> volumes = attach_volumes(home->store(), options.volumes);
-  std::optional<network::Settings> network;
-  if (options.network) {
-    check_network(*home, *options.network);
-    network = sealed(*home, *options.network);
-  }
+  // Before a template is made for nothing.
+  const auto network = options.snapshot_id ? std::nullopt : choose_network(*home, options, {});
   const Fd hold = home->store().hold();
   const auto attempt = [&] {
     Manifest manifest = origin_of(*home, options);
     manifest.volumes = volumes;
     manifest.environment = options.environment;
-    manifest.network = network;
+    manifest.network = options.snapshot_id ? choose_network(*home, options, manifest) : network;
+    manifest.has_settings = false;
     return start(home, manifest);
   };
   try {
@@ -213,8 +226,12 @@ void Sandbox::begin_use() {
   runner_->begin_use();
 }
 
-void Sandbox::pause() {
-  runner_->pause();
+void Sandbox::tend() {
+  runner_->tend();
+}
+
+void Sandbox::pause(PauseMode mode) {
+  runner_->pause(mode);
 }
 
 bool Sandbox::pause_if_idle(std::chrono::milliseconds idle_time) {
@@ -223,6 +240,11 @@ bool Sandbox::pause_if_idle(std::chrono::milliseconds idle_time) {
 
 void Sandbox::wake(WakeMode mode) {
   runner_->wake(mode);
+}
+
+std::optional<std::string> Sandbox::wake_at_last_save() {
+  std::string id = runner_->home()->new_id();
+  return runner_->wake_at_last_save(id) ? std::optional(std::move(id)) : std::nullopt;
 }
 
 std::vector<std::shared_ptr<Sandbox>> Sandbox::fork(uint32_t count) {

@@ -20,7 +20,7 @@ struct Manifest;
 // throws Error. A call that arrives during a change of state waits its turn.
 //
 // A sandbox lives in its Home until stop(). Destroying this object only lets go of it, which ends
-// a monitor that is tied to its owner.
+// a monitor that is tied to its owner. One object has a sandbox at a time, among all processes.
 class Sandbox {
  public:
   // Returns once the guest is ready for a command.
@@ -28,7 +28,8 @@ class Sandbox {
                                          const SandboxOptions& options);
 
   // Takes up a sandbox that an earlier owner left, running or not, without waking it. One whose
-  // state is damaged opens as crashed. Open each sandbox once at a time.
+  // state is damaged opens as crashed. Throws kConflict while another object has it, and
+  // kSandboxNotFound for one whose create never finished.
   static std::shared_ptr<Sandbox> open(const std::shared_ptr<Home>& home, const std::string& id);
 
   explicit Sandbox(std::shared_ptr<Runner> runner);
@@ -61,14 +62,19 @@ class Sandbox {
   bool has_network() const;
   // Neither of these wakes the sandbox. They throw kConflict if it is unplugged.
   NetworkStatus network();
-  // The change is durable, and holds for open connections too. If it throws, nothing has changed.
+  // The change is durable, and holds for open connections too. If it is refused, nothing has
+  // changed.
   void change_network(const std::function<void(network::Settings&)>& edit);
 
   // For one that was made ahead of need: its run, and its idle time, count from now.
   void begin_use();
 
+  // Boots a guest that has rebooted, and gives it the host's date after that has stepped. Any call
+  // into the guest does this first. For one that gets none, do it when its status asks for it.
+  void tend();
+
   // Saves what changed, makes it durable, and ends the monitor. If that fails, the sandbox runs on.
-  void pause();
+  void pause(PauseMode mode = PauseMode::kSynced);
 
   // Pauses it if, for `idle_time`, it has had no call in flight, no traffic and no real use of the
   // CPU. Each call takes a sample of that use, so call this every second or so.
@@ -76,6 +82,10 @@ class Sandbox {
 
   // Does nothing to a running sandbox.
   void wake(WakeMode mode = WakeMode::kResume);
+
+  // Returns a crashed sandbox to the memory and disk of its last pause, fork or snapshot. The disk
+  // as it was at the crash becomes a snapshot, whose id this gives. A paused one only wakes.
+  std::optional<std::string> wake_at_last_save();
 
   // Makes running copies, all or none. This sandbox stays as it is, running or paused. The copies
   // keep its read-only volumes, and a writable one is unmounted in them.

@@ -31,7 +31,8 @@ struct VolumeMount {
 
 struct SandboxOptions {
   Shape shape;
-  // Starts from this snapshot, whose shape then holds instead.
+  // Starts from this snapshot, and has its shape. A part of `shape` that is neither the default nor
+  // the snapshot's is refused.
   std::optional<std::string> snapshot_id;
   std::vector<VolumeMount> volumes;
   // Given to every command.
@@ -40,6 +41,9 @@ struct SandboxOptions {
   bool cold_boot = false;
   // With none, the sandbox is unplugged for life, and needs nothing of the host's networking.
   std::optional<network::Settings> network = network::Settings();
+  // A sandbox from a snapshot has the snapshot's network, without its secrets and with what
+  // `network` adds, unless that has another mode or allows something. This makes it public even so.
+  bool replaces_snapshot_network = false;
 
   bool operator==(const SandboxOptions&) const = default;
 };
@@ -68,16 +72,19 @@ struct RunUsage {
 
 struct SandboxStatus {
   SandboxState state = SandboxState::kRunning;
-  // Why it crashed.
+  // Why it crashed, or what a running one is waiting for.
   std::string reason;
+  // See Sandbox::tend().
+  bool needs_tending = false;
   // The present run, or else the last one that this Sandbox object saw.
   std::optional<RunUsage> run;
   // In its own layers and its disk's scratch file, apart from its image and template.
   uint64_t stored_bytes = 0;
   // What the last pause, fork or snapshot wrote.
   uint64_t last_snapshot_bytes = 0;
-  // In a cluster: the node that it runs on, and what it lost when a node last went down under it.
+  // In a cluster, the node that it runs on.
   std::string node;
+  // What it last lost by a crash or a reboot, or when a node went down under it.
   std::string loss;
 };
 
@@ -119,11 +126,17 @@ struct SandboxHooks {
   std::function<void(const RunUsage&)> after_run;
 };
 
+enum class PauseMode {
+  // The guest first writes out what it has cached, so that its disk is whole without its memory.
+  kSynced,
+  // It is frozen at once, unless it has a volume to write out. For a host that is short of memory.
+  kUrgent,
+};
+
 enum class WakeMode {
-  // With its memory and processes. A crashed sandbox returns to its last pause or snapshot, and
-  // boots as with kCold if it has none.
+  // With its memory and processes. A sandbox that has crashed has none, and boots as with kCold.
   kResume,
-  // Boots its disk afresh: the files are there, and the processes are gone.
+  // Boots its disk afresh: the files that it synced are there, and the processes are gone.
   kCold,
 };
 

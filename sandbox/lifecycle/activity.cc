@@ -1,5 +1,7 @@
 #include "sandbox/lifecycle/activity.h"
 
+#include "network/replies/pending_replies.h"
+
 namespace hutch {
 namespace {
 
@@ -31,9 +33,15 @@ void Activity::begin_run(std::chrono::nanoseconds cpu_time) {
   sampled_cpu_time_ = cpu_time;
 }
 
+void Activity::watch(std::shared_ptr<const network::PendingReplies> replies) {
+  const std::lock_guard lock(mutex_);
+  replies_ = std::move(replies);
+}
+
 void Activity::note_traffic(const network::Traffic& so_far) {
   const std::lock_guard lock(mutex_);
-  if (std::exchange(traffic_, so_far) != so_far) {
+  awaits_reply_ = replies_ && replies_->any();
+  if (std::exchange(traffic_, so_far) != so_far || awaits_reply_) {
     last_active_ = Clock::now();
   }
 }
@@ -49,7 +57,7 @@ Clock::duration Activity::idle_time(std::chrono::nanoseconds cpu_time) {
     sampled_cpu_time_ = cpu_time;
   }
   // Nothing is known of the time since the last sample.
-  return calls_ > 0 ? Clock::duration::min() : sampled_at_ - last_active_;
+  return calls_ > 0 || awaits_reply_ ? Clock::duration::min() : sampled_at_ - last_active_;
 }
 
 }  // namespace hutch

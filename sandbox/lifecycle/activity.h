@@ -9,6 +9,10 @@
 
 namespace hutch {
 
+namespace network {
+class PendingReplies;
+}  // namespace network
+
 // When a sandbox was last of use to anyone. Safe from many threads.
 class Activity {
  public:
@@ -18,7 +22,9 @@ class Activity {
   // A run starts as active, with this much CPU time used.
   void begin_run(std::chrono::nanoseconds cpu_time);
 
-  // It is active now if these counts have moved.
+  void watch(std::shared_ptr<const network::PendingReplies> replies);
+
+  // It is active now if these counts have moved, or if it awaits one of the watched replies.
   void note_traffic(const network::Traffic& so_far);
 
   // Takes the run's CPU time so far as a sample, and returns for how long it has been idle.
@@ -33,6 +39,8 @@ class Activity {
   Clock::time_point sampled_at_;
   std::chrono::nanoseconds sampled_cpu_time_{};
   network::Traffic traffic_;
+  std::shared_ptr<const network::PendingReplies> replies_;
+  bool awaits_reply_ = false;
 };
 
 }  // namespace hutch

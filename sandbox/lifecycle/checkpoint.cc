@@ -4,7 +4,9 @@
 
 #include "base/fail.h"
 #include "base/scratch_disk.h"
+#include "devices/block/io_ring.h"
 #include "sandbox/lifecycle/volumes.h"
+#include "sandbox/monitor/monitor.h"
 #include "sandbox/store/compaction.h"
 
 namespace hutch {
@@ -27,9 +29,10 @@ void save_disk(Store& store, Manifest& manifest, const Path& scratch, ScratchPoi
   }
 }
 
-void save_memory(Store& store, Monitor& monitor, uint64_t size, std::vector<StoredFile>& stack) {
+void save_memory(Store& store, const FrozenMachine& machine, uint64_t size,
+                 std::vector<StoredFile>& stack) {
   Draft layer = store.draft();
-  monitor.save_memory(size, [&](Bytes bytes) { layer.write(bytes); });
+  machine.save_memory([&](Bytes bytes) { layer.write(bytes); });
   const std::vector<Extent> extents = read_extents(layer.flush());
   if (!extents.empty() && extents.back().end() > size / kBlockSize) {
     fail(ErrorCode::kMalformedData, "the monitor saved pages past the end of memory");
@@ -37,25 +40,50 @@ void save_memory(Store& store, Monitor& monitor, uint64_t size, std::vector<Stor
   push_layer(store, stack, layer);
 }
 
+// Linux reports a failed writeback once, so no later save would know of it.
+void require_written(int result, const Path& disk) {
+  if (result < 0) {
+    const std::error_code cause(errno, std::generic_category());
+    throw devices::SyncFailure(
+        error_code_of_errno(cause.value()),
+        fmt::format("the host failed to sync {}: {}", disk.native(), cause.message()));
+  }
+}
+
 // A pause promises that what the guest wrote is durable, whether or not it asked for that.
 void sync_volumes(const Store& store, const Manifest& manifest) {
   for (const AttachedVolume& volume : manifest.volumes) {
     if (!volume.mount.read_only) {
       const Path path = store.path_of(Store::Kind::kVolume, volume.mount.volume_id);
-      sync_file(open_file(path, O_RDONLY).get());
+      const Fd file = open_file(path, O_RDONLY);
+      require_written(::fsync(file.get()), path);
     }
   }
 }
 
 }  // namespace
 
-Manifest save_machine(Store& store, Monitor& monitor, Manifest base, const Path& scratch) {
+FrozenMachine FrozenMachine::of(Monitor& monitor, const Shape& shape) {
+  return {.save_state = std::bind_front(&Monitor::save_state, &monitor),
+          .save_memory = std::bind_front(&Monitor::save_memory, &monitor, shape.memory)};
+}
+
+Fd make_scratch(const Path& path) {
+  remove_file(path);
+  return open_file(path, O_RDWR | O_CREAT | O_EXCL);
+}
+
+Manifest save_machine(Store& store, const FrozenMachine& frozen, Manifest base,
+                      const Path& scratch) {
   SavedMachine machine = base.machine.value_or(SavedMachine{});
   Draft state = store.draft();
-  monitor.save_state([&](Bytes bytes) { state.write(bytes); });
-  save_memory(store, monitor, base.shape.memory, machine.memory);
+  frozen.save_state([&](Bytes bytes) { state.write(bytes); });
+  save_memory(store, frozen, base.shape.memory, machine.memory);
   machine.state = state.commit();
   save_disk(store, base, scratch, ScratchPoint::kQuiesced);
+  // This writes nothing. It only asks whether the host has dropped any of what was just read.
+  const Fd written = open_file(scratch, O_RDONLY);
+  require_written(::sync_file_range(written.get(), 0, 1, SYNC_FILE_RANGE_WAIT_BEFORE), scratch);
   sync_volumes(store, base);
   machine.volumes = stamp_volumes(store, base.volumes);
   store.sync();
@@ -67,7 +95,7 @@ Manifest save_machine(Store& store, Monitor& monitor, Manifest base, const Path&
 }
 
 Manifest salvage_disk(Store& store, Manifest base, const Path& scratch) {
-  if (std::filesystem::exists(scratch)) {
+  if (file_exists(scratch)) {
     save_disk(store, base, scratch, ScratchPoint::kLastFlush);
     store.sync();
   }
@@ -76,13 +104,12 @@ Manifest salvage_disk(Store& store, Manifest base, const Path& scratch) {
   return base;
 }
 
-void rebase_machine(Store& store, Monitor& monitor, const Manifest& saved, Fd empty_scratch) {
-  const vmm::RebaseSpec spec{
+vmm::RebaseSpec describe_rebase(Store& store, const Manifest& saved, Fd empty_scratch) {
+  return {
       .memory_layers = store.open_all(saved.machine.value_or(SavedMachine{}).memory),
       .disk_layers = store.open_all(saved.disk),
       .scratch = std::move(empty_scratch),
   };
-  monitor.rebase(saved.generation, spec);
 }
 
 uint64_t bytes_added(Manifest before, Manifest after) {

@@ -3,8 +3,16 @@
 #include "sandbox/lifecycle/lifecycle.h"
 
 #include "base/fail.h"
+#include "sandbox/guest/control.h"
 
 namespace hutch {
+namespace {
+
+constexpr auto kSmallestDateStep = std::chrono::seconds(1);
+// A guest that has not taken the date by then gets it at its next wake.
+constexpr auto kDatePatience = std::chrono::seconds(10);
+
+}  // namespace
 
 Manifest Lifecycle::manifest() const {
   const std::lock_guard lock(mutex_);
@@ -32,6 +40,14 @@ SandboxStatus Lifecycle::status() {
   if (monitor_) {
     status.run = monitor_->process().usage();
     status.run->traffic_so_far = traffic_so_far;
+    if (monitor_->process().is_stalled()) {
+      status.reason = "it is waiting for room on the host's disk, and goes on when there is some";
+    }
+  }
+  status.needs_tending = is_rebooting_ || has_date_stepped();
+  if (is_rebooting_) {
+    status.state = SandboxState::kRunning;
+    status.reason = "it is rebooting";
   }
   if (status.state == SandboxState::kRunning || status.state == SandboxState::kCrashed) {
     status.stored_bytes += allocated_size(folder_.scratch(manifest_.generation));
@@ -65,17 +81,20 @@ void Lifecycle::begin_use() {
   }
 }
 
-void Lifecycle::begin_run(std::unique_ptr<Monitor> monitor, StartTimes times) {
+void Lifecycle::begin_run(std::unique_ptr<Monitor> monitor, StartTimes times,
+                          std::chrono::nanoseconds guests_date_offset) {
   activity_->begin_run(monitor->process().usage().cpu_time);
   const std::lock_guard lock(mutex_);
   monitor_ = std::move(monitor);
   start_times_ = times;
+  is_rebooting_ = false;
+  guests_date_offset_ = guests_date_offset;
   status_.state = SandboxState::kRunning;
   status_.reason.clear();
   state_changed_.notify_all();
 }
 
-void Lifecycle::end_run(SandboxState state, std::string reason) {
+void Lifecycle::end_run(SandboxState state, std::string reason, bool is_rebooting) {
   std::optional<RunUsage> usage;
   if (monitor_) {
     usage = monitor_->process().usage();
@@ -88,18 +107,14 @@ void Lifecycle::end_run(SandboxState state, std::string reason) {
     monitor_.reset();
     status_.state = state;
     status_.reason = std::move(reason);
+    is_rebooting_ = is_rebooting;
     status_.run = usage ? usage : status_.run;
     state_changed_.notify_all();
   }
+  volume_locks_.clear();
   close_idle_streams();
   if (usage && hooks_.after_run) {
     hooks_.after_run(*usage);
-  }
-}
-
-void Lifecycle::notice_crash() {
-  if (monitor_ && monitor_->process().has_ended()) {
-    end_run(SandboxState::kCrashed, monitor_->process().end_reason());
   }
 }
 
@@ -115,18 +130,59 @@ void Lifecycle::require_alive() {
   if (status_.state != SandboxState::kCrashed) {
     return;
   }
-  const std::string remedy =
-      manifest_.saved_by_itself && manifest_.machine
-          ? fmt::format(
-                "`hutch wake {0}` returns to its last pause or snapshot, and "
-                "`hutch wake --cold {0}` boots it with the files that it had synced",
-                id_)
-          : fmt::format("`hutch wake {}` boots it with the files that it had synced", id_);
-  fail(ErrorCode::kSandboxCrashed, "sandbox {} has crashed: {}. {}", id_, status_.reason, remedy);
+  if (is_rebooting_) {
+    fail(ErrorCode::kSandboxCrashed,
+         "sandbox {} has rebooted, which ended its processes. It comes back by itself, with the "
+         "files that it had synced",
+         id_);
+  }
+  const bool has_save = manifest_.saved_by_itself && manifest_.machine;
+  fail(ErrorCode::kSandboxCrashed,
+       "sandbox {0} has crashed: {1}. `hutch wake {0}` boots it with the files that it had "
+       "synced{2}",
+       id_, status_.reason,
+       has_save ? ", and with --last-save returns it to its last pause, fork or snapshot" : "");
+}
+
+std::chrono::nanoseconds Lifecycle::date_offset() {
+  return std::chrono::system_clock::now().time_since_epoch() - Clock::now().time_since_epoch();
+}
+
+bool Lifecycle::has_date_stepped() const {
+  return monitor_ && std::chrono::abs(date_offset() - guests_date_offset_) > kSmallestDateStep;
+}
+
+void Lifecycle::tend() {
+  const std::lock_guard turn(turns_);
+  tend_now();
+}
+
+void Lifecycle::tend_now() {
+  notice_crash();
+  reread_damaged_manifest();
+  finish_reboot();
+  if (!has_date_stepped()) {
+    return;
+  }
+  const std::chrono::nanoseconds offset = date_offset();
+  try {
+    GuestControl(monitor_->connect_to_agent()).set_date(Clock::now() + kDatePatience);
+  } catch (const Error& error) {
+    home_->options().log(LogLevel::kWarning, "guest_date_not_set",
+                         {{"sandbox", id_}, {"error", error.what()}});
+  }
+  const std::lock_guard lock(mutex_);
+  guests_date_offset_ = offset;
+}
+
+bool Lifecycle::is_held_up() const {
+  const std::lock_guard lock(mutex_);
+  return monitor_ && monitor_->process().is_stalled();
 }
 
 GuestLink::Call Lifecycle::begin_call() {
   const std::lock_guard turn(turns_);
+  tend_now();
   return Activity::track_call(activity_);
 }
 

@@ -19,6 +19,7 @@ network::Gateway* Lifecycle::open_gateway(const Manifest& manifest) {
   if (!gateway_ && manifest.network) {
     gateway_ =
         std::make_shared<network::Gateway>(home_->hub(), unsealed(*home_, *manifest.network));
+    activity_->watch(gateway_->pending_replies());
   }
   return gateway_.get();
 }
@@ -73,10 +74,12 @@ void Lifecycle::change_network(const std::function<void(network::Settings&)>& ed
   edit(after);
   check_network(*home_, after, before);
 
+  Commit commit;
   gateway.change(after, [&] {
+    const Fd hold = home_->store().hold();
     Manifest manifest = manifest_;
     manifest.network = sealed(*home_, after);
-    write_manifest(folder_.manifest(), manifest, Durability::kSynced);
+    commit = files_.update(manifest);
     set_manifest(std::move(manifest));
   });
   if (monitor_ && (after.secrets != before.secrets || after.ca_roots != before.ca_roots)) {
@@ -88,6 +91,7 @@ void Lifecycle::change_network(const std::function<void(network::Settings&)>& ed
                            {{"sandbox", id_}, {"error", error.what()}});
     }
   }
+  commit.require_durable();
 }
 
 }  // namespace hutch

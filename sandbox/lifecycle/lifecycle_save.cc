@@ -1,7 +1,7 @@
 // The part of Lifecycle that saves a sandbox, or ends it.
 
 #include "base/fail.h"
-#include "sandbox/lifecycle/checkpoint.h"
+#include "devices/block/io_ring.h"
 #include "sandbox/lifecycle/lifecycle.h"
 #include "sandbox/lifecycle/start.h"
 #include "sandbox/lifecycle/volumes.h"
@@ -18,11 +18,15 @@ constexpr auto kUnmountPatience = std::chrono::minutes(1);
 
 }  // namespace
 
-void Lifecycle::pause() {
+void Lifecycle::pause(PauseMode mode) {
   const std::lock_guard turn(turns_);
+  notice_crash();
+  if (is_rebooting_) {
+    salvage_now();
+  }
   require_alive();
   if (status_.state == SandboxState::kRunning) {
-    pause_now();
+    pause_now(mode);
   }
 }
 
@@ -33,74 +37,97 @@ bool Lifecycle::pause_if_idle(Clock::duration idle_time) {
   }
   notice_crash();
   activity_->note_traffic(traffic());
-  if (!monitor_ || activity_->idle_time(monitor_->process().usage().cpu_time) < idle_time) {
+  if (!monitor_ || activity_->idle_time(monitor_->process().usage().cpu_time) < idle_time ||
+      monitor_->process().is_stalled()) {
     return false;
   }
-  pause_now();
+  pause_now(PauseMode::kSynced);
   return true;
 }
 
-void Lifecycle::pause_now() {
+void Lifecycle::pause_now(PauseMode mode) {
   const Fd hold = home_->store().hold();
   // A guest with no open streams needs no reset of its vsock when it wakes.
   close_idle_streams();
-  freeze_and_save(/*runs_on=*/false);
+  if (mode == PauseMode::kSynced || has_writable_volume(manifest_)) {
+    ask_guest_to_sync();
+  }
+  const Commit commit = freeze_and_save(
+      [&](const FrozenMachine& machine) { return files_.save(manifest_, machine); });
   end_run(SandboxState::kPaused);
   folder_.tidy(std::nullopt);
+  commit.require_durable();
 }
 
 Manifest Lifecycle::checkpoint() {
   const std::lock_guard turn(turns_);
+  tend_now();
   require_alive();
   if (status_.state == SandboxState::kPaused) {
-    return read_manifest(folder_.manifest());
+    return folder_.read_manifest();
   }
-  Fd scratch = freeze_and_save(/*runs_on=*/true);
+  ask_guest_to_sync();
+  // Opened before the commit, so that too few descriptors cost the guest nothing.
+  vmm::RebaseSpec layers;
+  const Commit commit = freeze_and_save([&](const FrozenMachine& machine) {
+    return files_.save_and_run_on(manifest_, machine, [&](const Manifest& next, Fd scratch) {
+      layers = describe_rebase(home_->store(), next, std::move(scratch));
+    });
+  });
   try {
-    rebase_machine(home_->store(), *monitor_, manifest_, std::move(scratch));
-    monitor_->thaw();
+    commit.require_durable();
+    monitor_->rebase(manifest_.generation, layers);
   } catch (const Error& error) {
-    end_run(SandboxState::kCrashed, error.what());
-    require_alive();
+    // The save has all that the guest had, so any call wakes it from there.
+    home_->options().log(LogLevel::kWarning, "paused_after_save",
+                         {{"sandbox", id_}, {"error", error.what()}});
+    end_run(SandboxState::kPaused);
+    files_.cancel_run(manifest_);
+    folder_.tidy(std::nullopt);
+    commit.require_durable();
+    return manifest_;
   }
+  thaw();
   folder_.tidy(manifest_.generation);
   return manifest_;
 }
 
-Fd Lifecycle::freeze_and_save(bool runs_on) {
-  ask_guest_to_sync();
+Commit Lifecycle::freeze_and_save(const std::function<Commit(const FrozenMachine&)>& save) {
   try {
     monitor_->freeze();
-    Manifest saved =
-        save_machine(home_->store(), *monitor_, manifest_, folder_.scratch(manifest_.generation));
-    // The manifest makes the change. With no scratch file for it, the sandbox is then paused.
-    ::unlink(folder_.scratch(saved.generation).c_str());
-    Fd scratch = runs_on ? make_scratch(folder_.scratch(saved.generation)) : Fd();
-    write_manifest(folder_.manifest(), saved, Durability::kSynced);
-    sync_directory(folder_.path().parent_path());
-
-    const uint64_t written = bytes_added(manifest_, saved);
-    set_manifest(std::move(saved));
+    Commit commit = save(FrozenMachine::of(*monitor_, manifest_.shape));
+    const uint64_t written = bytes_added(manifest_, commit.manifest);
+    set_manifest(commit.manifest);
     const std::lock_guard lock(mutex_);
     status_.last_snapshot_bytes = written;
-    return scratch;
+    return commit;
+  } catch (const devices::SyncFailure& failure) {
+    note_crash(failure.what());
+    require_alive();
+    throw;
   } catch (const Error& error) {
-    thaw_after_failure();
+    thaw();
     fail(error.code(), "cannot save sandbox {}, which runs on: {}", id_, error.what());
+  } catch (...) {
+    thaw();
+    throw;
   }
 }
 
-void Lifecycle::thaw_after_failure() {
+void Lifecycle::thaw() {
   try {
     monitor_->thaw();
   } catch (const Error& error) {
-    end_run(SandboxState::kCrashed, error.what());
+    note_crash(error.what());
     require_alive();
   }
 }
 
 // So that the disk alone is whole, should the memory ever be of no use.
 void Lifecycle::ask_guest_to_sync() {
+  if (is_held_up()) {
+    return;  // It could not, and the freeze will say why.
+  }
   try {
     GuestControl(monitor_->connect_to_agent()).sync(Clock::now() + kSyncPatience);
   } catch (const Error& error) {
@@ -131,21 +158,15 @@ void Lifecycle::release_volumes() {
 
 void Lifecycle::stop() {
   const std::lock_guard turn(turns_);
-  if (status_.state == SandboxState::kStopped) {
-    return;
-  }
   release_volumes();
   end_run(SandboxState::kStopped);
-  // First, so that what an interrupted stop leaves can never wake.
-  ::unlink(folder_.manifest().c_str());
-  std::filesystem::remove_all(folder_.path());
+  files_.remove();
 }
 
 void Lifecycle::verify() {
   Store& store = home_->store();
   const Fd hold = store.hold();
-  store.verify_all(
-      read_manifest(store.existing_path_of(Store::Kind::kSandbox, id_) / kManifestName));
+  store.verify_all(RunFolder(store.existing_path_of(Store::Kind::kSandbox, id_)).read_manifest());
 }
 
 void Lifecycle::compact() {
@@ -174,8 +195,9 @@ void Lifecycle::compact() {
   if (disk_merge) {
     disk_merge->apply_to(after.disk);
   }
-  write_manifest(folder_.manifest(), after, Durability::kSynced);
-  set_manifest(std::move(after));
+  const Commit commit = files_.update(after);
+  set_manifest(commit.manifest);
+  commit.require_durable();
 }
 
 }  // namespace hutch

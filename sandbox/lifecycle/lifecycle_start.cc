@@ -2,7 +2,6 @@
 
 #include "base/fail.h"
 #include "network/gateway.h"
-#include "sandbox/lifecycle/checkpoint.h"
 #include "sandbox/lifecycle/lifecycle.h"
 #include "sandbox/lifecycle/start.h"
 #include "sandbox/lifecycle/volumes.h"
@@ -11,46 +10,36 @@
 namespace hutch {
 namespace {
 
-namespace fs = std::filesystem;
-
 // Most sandboxes that are made for one command are gone by then.
-constexpr auto kDelayOfFolderSync = std::chrono::seconds(1);
-
-// A sync is too slow for the way of a create or a wake, and yet a power cut must find the files.
-void sync_soon(Background& background, const RunFolder& folder) {
-  background.run_after(kDelayOfFolderSync, [folder] {
-    sync_file(open_file(folder.manifest(), O_RDONLY).get());
-    sync_directory(folder.path());
-    sync_directory(folder.path().parent_path());
-  });
-}
+constexpr auto kDelayOfFirstSync = std::chrono::seconds(1);
 
 }  // namespace
 
-void Lifecycle::run(const Manifest& manifest, std::optional<Durability> write_manifest_as) {
+void Lifecycle::run(const std::function<Commit(const SandboxFiles::Start&)>& change_files) {
   StartedMachine started;
+  std::optional<Commit> commit;
+  const std::chrono::nanoseconds offset = date_offset();
   try {
-    started = start_machine(*home_, folder_, manifest, home_->options().monitor_lifetime,
-                            open_gateway(manifest), home_->options().tap.get());
-    if (write_manifest_as) {
-      write_manifest(folder_.manifest(), manifest, *write_manifest_as);
-    }
-    check(
-        ::rename(folder_.starting_scratch().c_str(), folder_.scratch(manifest.generation).c_str()),
-        "name the scratch file of sandbox {}", id_);
-  } catch (const Error&) {
+    commit = change_files([&](const Manifest& manifest, Scratch scratch) {
+      started = start_machine(*home_, folder_, manifest, std::move(scratch),
+                              home_->options().monitor_lifetime, open_gateway(manifest),
+                              home_->options().tap.get());
+    });
+  } catch (...) {
     if (started.monitor) {
       started.monitor->process().kill();
     }
     disconnect();
     throw;
   }
-  sync_soon(home_->launcher().background(), folder_);
-  set_manifest(manifest);
+  set_manifest(commit->manifest);
   if (const auto connections = connections_.lock()) {
     connections->add(std::move(started.agent_stream));
   }
-  begin_run(std::move(started.monitor), started.times);
+  volume_locks_ = std::move(started.volume_locks);
+  begin_run(std::move(started.monitor), started.times, offset);
+  folder_.tidy(manifest_.generation);
+  commit->require_durable();
 }
 
 void Lifecycle::start(const Manifest& manifest, const Runner* forked) {
@@ -64,20 +53,18 @@ void Lifecycle::start(const Manifest& manifest, const Runner* forked) {
       open_gateway(manifest)->inherit_names(*original);
     }
   }
-  make_private_directories(folder_.path());
-  try {
-    run(manifest, Durability::kCached);
-  } catch (...) {
-    std::error_code ignored;
-    fs::remove_all(folder_.path(), ignored);
-    throw;
-  }
+  // A copy may soon be all that is left of its parent's work. Any other has none until it flushes.
+  const Durability durability = forked != nullptr ? Durability::kSynced : Durability::kCached;
+  run([&](const auto& start) { return files_.create(manifest, durability, start); });
+  home_->launcher().background().run_after(kDelayOfFirstSync,
+                                           [folder = folder_] { folder.sync_first_manifest(); });
 }
 
 void Lifecycle::wake(WakeMode mode) {
   const std::lock_guard turn(turns_);
   require_not_stopped();
   notice_crash();
+  reread_damaged_manifest();
   if (status_.state != SandboxState::kRunning) {
     wake_now(mode);
   }
@@ -89,30 +76,73 @@ void Lifecycle::wake_now(WakeMode mode) {
   }
   try {
     const Fd hold = home_->store().hold();
-    const Manifest manifest = manifest_to_wake(mode);
-    const bool changed = manifest.generation != manifest_.generation;
-    run(manifest, changed ? std::optional(Durability::kSynced) : std::nullopt);
-    folder_.tidy(manifest.generation);
+    // A cold wake is the way out of damage, so it does not read again what it has already.
+    if (mode == WakeMode::kResume) {
+      set_manifest(folder_.read_manifest());
+    }
+    const bool has_crashed = files_.has_run(manifest_);
+    if (mode == WakeMode::kResume && manifest_.machine && !has_crashed) {
+      run([&](const auto& start) { return files_.resume(manifest_, start); });
+      return;
+    }
+    mode = WakeMode::kCold;
+    if (!has_crashed) {
+      ++incarnation_;  // A crash has counted already.
+    }
+    const std::string reason = status_.reason;
+    run([&](const auto& start) { return files_.boot(manifest_, start); });
+    if (has_crashed) {
+      note_loss(reason);
+    }
   } catch (const Error& error) {
     fail_to_wake(error, mode);
   }
 }
 
-Manifest Lifecycle::manifest_to_wake(WakeMode mode) {
-  // A cold wake is the way out of damage, so it does not read again what it has already.
-  if (mode == WakeMode::kResume || manifest_.disk.empty()) {
-    set_manifest(read_manifest(folder_.manifest()));
+void Lifecycle::require_save_to_return_to() const {
+  if (status_.state == SandboxState::kRunning) {
+    fail(ErrorCode::kConflict,
+         "sandbox {} is running, and only one that has crashed returns to its last save; roll it "
+         "back to a snapshot instead",
+         id_);
   }
-  Manifest manifest = manifest_;
-  const Path scratch = folder_.scratch(manifest.generation);
-  const bool crashed = fs::exists(scratch);
-  if (mode == WakeMode::kCold || !manifest.machine || (crashed && !manifest.saved_by_itself)) {
-    return salvage_disk(home_->store(), std::move(manifest), scratch);
+  if (!manifest_.machine || !manifest_.saved_by_itself) {
+    fail(ErrorCode::kConflict,
+         "sandbox {0} has no pause, fork or snapshot to return to since it was last started. "
+         "`hutch wake {0}` boots it with the files that it had synced",
+         id_);
   }
-  if (crashed || fs::exists(folder_.starting_scratch())) {
-    mark_volumes_stale(manifest);
+}
+
+Manifest Lifecycle::newest_disk() {
+  const std::lock_guard turn(turns_);
+  notice_crash();
+  require_save_to_return_to();
+  return files_.newest_disk(manifest_);
+}
+
+bool Lifecycle::wake_at_last_save(const std::string& snapshot_id) {
+  const std::lock_guard turn(turns_);
+  require_not_stopped();
+  notice_crash();
+  const Fd hold = home_->store().hold();
+  set_manifest(folder_.read_manifest());
+  if (status_.state != SandboxState::kRunning && !files_.has_run(manifest_)) {
+    wake_now(WakeMode::kResume);
+    return false;
   }
-  return manifest;
+  require_save_to_return_to();
+  if (hooks_.before_wake) {
+    hooks_.before_wake();
+  }
+  try {
+    run([&](const auto& start) {
+      return files_.return_to_last_save(manifest_, snapshot_id, start);
+    });
+  } catch (const Error& error) {
+    fail_to_wake(error, WakeMode::kResume);
+  }
+  return true;
 }
 
 void Lifecycle::roll_back(const std::string& snapshot_id) {
@@ -121,12 +151,12 @@ void Lifecycle::roll_back(const std::string& snapshot_id) {
   notice_crash();
   Store& store = home_->store();
   const Fd hold = store.hold();
+  reread_damaged_manifest();
   Manifest manifest = rolled_back(snapshot_id);
   // While there is still a way back.
   for (const StoredFile* file : manifest.files()) {
     store.open(*file);
   }
-  mark_volumes_stale(manifest);
 
   const bool was_running = status_.state == SandboxState::kRunning;
   if (was_running) {
@@ -136,59 +166,15 @@ void Lifecycle::roll_back(const std::string& snapshot_id) {
   } else if (hooks_.before_wake) {
     hooks_.before_wake();
   }
+  ++incarnation_;
   try {
-    run(manifest, Durability::kSynced);
+    run([&](const auto& start) { return files_.replace(manifest, start); });
   } catch (...) {
-    if (was_running) {
+    if (was_running && !monitor_) {
       end_run(SandboxState::kCrashed, "a rollback did not finish");
     }
     throw;
   }
-  folder_.tidy(manifest.generation);
-}
-
-void Lifecycle::recover() {
-  const std::lock_guard turn(turns_);
-  home_->store().existing_path_of(Store::Kind::kSandbox, id_);
-  std::unique_ptr<Monitor> monitor = home_->launcher().adopt(folder_);
-  try {
-    set_manifest(read_manifest(folder_.manifest()));
-    if (!fs::exists(folder_.scratch(manifest_.generation))) {
-      end_run(SandboxState::kPaused);
-    } else if (monitor) {
-      catch_up(*monitor);
-      reconnect(*monitor);
-      begin_run(std::exchange(monitor, nullptr));
-    } else {
-      end_run(SandboxState::kCrashed,
-              read_end_reason(folder_).value_or("its monitor was killed, or its host went down"));
-    }
-  } catch (const Error& error) {
-    // A later Hutch started it. It runs on, for that one to take up again.
-    if (monitor && error.code() == ErrorCode::kUnsupported) {
-      throw;
-    }
-    end_run(SandboxState::kCrashed, error.what());
-  }
-  // One that was not adopted belongs to a start or a pause that the last owner did not finish.
-  if (monitor) {
-    monitor->process().kill();
-  }
-}
-
-void Lifecycle::catch_up(Monitor& monitor) {
-  const vmm::Status status = monitor.status();
-  if (status.generation != manifest_.generation) {
-    if (!status.frozen || status.generation + 1 != manifest_.generation) {
-      fail(ErrorCode::kSandboxCrashed, "its monitor did not match its saved state, and was ended");
-    }
-    rebase_machine(home_->store(), monitor, manifest_,
-                   make_scratch(folder_.scratch(manifest_.generation)));
-  }
-  if (status.frozen) {
-    monitor.thaw();
-  }
-  folder_.tidy(manifest_.generation);
 }
 
 }  // namespace hutch

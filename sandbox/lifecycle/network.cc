@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
+#include "base/fail.h"
+#include "base/text.h"
 #include "http/json.h"
+#include "network/changes.h"
 #include "network/hub.h"
 
 namespace hutch {
@@ -10,15 +13,66 @@ namespace {
 
 constexpr std::string_view kPurpose = "a sandbox's WireGuard file";
 
+// What was not asked for is as in `saved`, and the denials of both hold.
+network::Settings laid_over(network::Settings saved, const network::Settings& asked) {
+  const bool has_other_owner =
+      !saved.secret_scope.empty() && saved.secret_scope != asked.secret_scope;
+  if (has_other_owner && (!saved.allow.empty() || !saved.wireguard.empty())) {
+    fail(ErrorCode::kConflict,
+         "the snapshot has a network policy of {}'s, whose rules could open more for another "
+         "owner: give the sandbox a network mode",
+         quote(saved.secret_scope));
+  }
+  const network::Settings usual;
+  const auto take_if_given = [&](auto field) {
+    saved.*field = asked.*field == usual.*field ? saved.*field : asked.*field;
+  };
+  take_if_given(&network::Settings::max_connections);
+  take_if_given(&network::Settings::bytes_per_second);
+  take_if_given(&network::Settings::ca_roots);
+  take_if_given(&network::Settings::wireguard);
+  saved.granted.tunnel = saved.granted.tunnel && asked.wireguard.empty();
+  std::ranges::copy_if(asked.deny, std::back_inserter(saved.deny), [&](const std::string& rule) {
+    return std::ranges::count(saved.deny, rule) == 0;
+  });
+  saved.secrets = asked.secrets;
+  saved.secret_scope = asked.secret_scope;
+  return saved;
+}
+
 }  // namespace
 
 void check_network(Home& home, const network::Settings& settings, const network::Settings& before) {
-  const network::Profile checked(settings);
+  network::check_tenants_change(home.hub(), network::Profile(settings), before);
   for (const std::string& key : settings.secrets) {
     if (std::ranges::count(before.secrets, key) == 0) {
       home.secrets().require(settings.secret_scope, key);
+      // The guest must be given it, which comes too late to refuse a change.
+      home.hub().authority().certificate();
     }
   }
+}
+
+std::optional<network::Settings> choose_network(Home& home, const SandboxOptions& options,
+                                                const Manifest& origin) {
+  if (!options.network) {
+    return std::nullopt;
+  }
+  network::Settings chosen = *options.network;
+  network::Settings saved;
+  const bool gives_policy = options.replaces_snapshot_network ||
+                            chosen.mode != network::Mode::kPublic || !chosen.allow.empty();
+  if (origin.has_settings && !gives_policy) {
+    if (!origin.network && chosen == network::Settings{.secret_scope = chosen.secret_scope}) {
+      return std::nullopt;
+    }
+    saved =
+        unsealed(home, origin.network.value_or(network::Settings{.mode = network::Mode::kNone}));
+    saved.secrets.clear();
+    chosen = laid_over(saved, chosen);
+  }
+  check_network(home, chosen, saved);
+  return sealed(home, chosen);
 }
 
 network::Settings sealed(Home& home, network::Settings settings) {

@@ -2,15 +2,20 @@
 
 #include "network/settings.h"
 #include "sandbox/home.h"
+#include "sandbox/store/manifest.h"
 
 // A sandbox's network settings, on their way into a manifest and out of it.
 
 namespace hutch {
 
-// Throws for bad settings, and for a secret that is not stored. One that `before` had too may have
-// been deleted since, which must not stand in the way of other changes.
+// Throws for bad settings, for a secret that is not stored, and for a closed address that a tenant
+// asks for. What `before` had too is not refused, so that it cannot stand in the way of a change.
 void check_network(Home& home, const network::Settings& settings,
                    const network::Settings& before = {});
+
+// For a new sandbox that starts from `origin`: checked, and sealed.
+std::optional<network::Settings> choose_network(Home& home, const SandboxOptions& options,
+                                                const Manifest& origin);
 
 // The WireGuard file holds keys, so it is stored as secrets are.
 network::Settings sealed(Home& home, network::Settings settings);

@@ -19,7 +19,7 @@ constexpr auto kBootPatiencePerGiB = std::chrono::seconds(15);
 // The guest may have to grow its file system.
 constexpr auto kDiskPatiencePerGiB = std::chrono::seconds(1);
 
-vmm::MachineSpec describe_machine(Home& home, const RunFolder& folder, const Manifest& manifest) {
+vmm::MachineSpec describe_machine(Home& home, const Manifest& manifest, Fd scratch) {
   Store& store = home.store();
   vmm::MachineSpec spec{.vcpu_count = manifest.shape.cpus, .memory_size = manifest.shape.memory};
   if (manifest.machine) {
@@ -41,7 +41,7 @@ vmm::MachineSpec describe_machine(Home& home, const RunFolder& folder, const Man
   spec.root_disk = {
       .size = manifest.shape.disk,
       .layers = store.open_all(manifest.disk),
-      .scratch = make_scratch(folder.starting_scratch()),
+      .scratch = std::move(scratch),
   };
   return spec;
 }
@@ -60,9 +60,9 @@ uint64_t size_of_disks_in_memory(const Store& store, const Manifest& manifest) {
 
 // A monitor that ends at its start has most often been denied something by the host.
 vmm::Started start_monitor(const Home& home, Monitor& monitor, uint64_t generation,
-                           vmm::MachineSpec spec) {
+                           vmm::MachineSpec spec, const vmm::Unsynced& unsynced) {
   try {
-    return monitor.start(generation, std::move(spec));
+    return monitor.start(generation, std::move(spec), unsynced);
   } catch (const Error& error) {
     if (error.code() == ErrorCode::kSandboxCrashed) {
       require_prerequisites(home.options());
@@ -122,24 +122,19 @@ GuestSetup describe_guest(const RunFolder& folder, const Manifest& manifest,
   return setup;
 }
 
-Fd make_scratch(const Path& path) {
-  ::unlink(path.c_str());
-  return open_file(path, O_RDWR | O_CREAT | O_EXCL);
-}
-
 Deadline agent_deadline() {
   return Clock::now() + kAgentPatience;
 }
 
 StartedMachine start_machine(Home& home, const RunFolder& folder, const Manifest& manifest,
-                             MonitorLifetime lifetime, network::Gateway* gateway,
+                             Scratch scratch, MonitorLifetime lifetime, network::Gateway* gateway,
                              const GivenTap* tap) {
   const Clock::time_point began = Clock::now();
   // The monitor confines itself while its files are opened.
   std::unique_ptr<Monitor> monitor = home.launcher().launch(
       folder, manifest.shape, lifetime, size_of_disks_in_memory(home.store(), manifest));
   try {
-    vmm::MachineSpec spec = describe_machine(home, folder, manifest);
+    vmm::MachineSpec spec = describe_machine(home, manifest, std::move(scratch.file));
     GuestSetup setup = describe_guest(folder, manifest, gateway);
     if (gateway != nullptr) {
       spec.tap = gateway->connect();
@@ -147,15 +142,11 @@ StartedMachine start_machine(Home& home, const RunFolder& folder, const Manifest
       spec.tap = duplicate(tap->device.get());
       setup.shared_link = tap->link;
     }
-    const VolumePlan volumes(home.store(), manifest);
+    VolumePlan volumes(home, manifest);
     volumes.add_remembered_disks(spec);
-    if (has_writable_volume(manifest)) {
-      // After a power cut, the scratch file is the sign that the guest may have changed them.
-      sync_directory(folder.path());
-    }
     const Clock::time_point launched = Clock::now();
     const vmm::Started started =
-        start_monitor(home, *monitor, manifest.generation, std::move(spec));
+        start_monitor(home, *monitor, manifest.generation, std::move(spec), scratch.unsynced);
     const Clock::time_point restored = Clock::now();
 
     const auto boot_time = manifest.machine ? 0 : manifest.shape.memory / kGiB + 1;
@@ -171,7 +162,8 @@ StartedMachine start_machine(Home& home, const RunFolder& folder, const Manifest
     volumes.mount_the_rest(*monitor, guest);
     return {.monitor = std::move(monitor),
             .agent_stream = std::move(guest).release(),
-            .times = {launched - began, restored - launched, Clock::now() - restored}};
+            .times = {launched - began, restored - launched, Clock::now() - restored},
+            .volume_locks = volumes.take_locks()};
   } catch (const Error& error) {
     monitor->process().kill();
     const bool saved_state_is_bad = error.code() == ErrorCode::kMalformedData && manifest.machine;

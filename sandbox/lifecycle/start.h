@@ -4,7 +4,9 @@
 
 #include "sandbox/guest/control.h"
 #include "sandbox/home.h"
+#include "sandbox/lifecycle/checkpoint.h"
 #include "sandbox/monitor/monitor.h"
+#include "sandbox/store/file_lock.h"
 #include "sandbox/store/manifest.h"
 
 namespace hutch {
@@ -18,22 +20,20 @@ struct StartedMachine {
   // Open and idle, for the first call to use.
   Fd agent_stream;
   StartTimes times;
+  // Keep them for as long as the guest runs.
+  std::vector<FileLock> volume_locks;
 };
 
 // The one way in which a template, a create, a wake, a fork and a rollback all start: restores the
 // manifest's machine, or boots its disk if it has none, and makes the guest ready for a command.
-// The guest's writes go to the folder's starting_scratch(). Hold the store. With neither a gateway
-// nor a TAP, the machine is unplugged.
+// Hold the store. With neither a gateway nor a TAP, the machine is unplugged.
 StartedMachine start_machine(Home& home, const RunFolder& folder, const Manifest& manifest,
-                             MonitorLifetime lifetime, network::Gateway* gateway = nullptr,
-                             const GivenTap* tap = nullptr);
+                             Scratch scratch, MonitorLifetime lifetime,
+                             network::Gateway* gateway = nullptr, const GivenTap* tap = nullptr);
 
 // What a guest that is running may be told at any time.
 GuestSetup describe_guest(const RunFolder& folder, const Manifest& manifest,
                           const network::Gateway* gateway);
-
-// An empty file in place of any that was there, which a dying monitor may still have open.
-Fd make_scratch(const Path& path);
 
 // For an agent's answer to a call that takes no real work.
 Deadline agent_deadline();

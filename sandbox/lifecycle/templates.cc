@@ -3,8 +3,11 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include <fstream>
+
 #include "base/codec.h"
 #include "base/fail.h"
+#include "base/text.h"
 #include "sandbox/lifecycle/warm_up.h"
 #include "sandbox/prerequisites.h"
 #include "vmm/kvm/cpu_class.h"
@@ -17,6 +20,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr auto kKeptUnused = std::chrono::days(14);
+constexpr std::chrono::seconds kSecondLook = std::chrono::hours(6);
 
 }  // namespace
 
@@ -124,13 +128,25 @@ Manifest Templates::make(const RunFolder& folder, const Manifest& inputs) {
   return saved;
 }
 
+// The date may be wrong for a while. So one that looks unused gets a note of the monotonic clock,
+// and goes only if it still looks so much later.
 void Templates::remove_unused() const {
   const Store& store = home_.store();
+  const int64_t now =
+      std::chrono::ceil<std::chrono::seconds>(Clock::now().time_since_epoch()).count();
   for (const std::string& key : store.ids(Store::Kind::kTemplate)) {
     const Path folder = store.path_of(Store::Kind::kTemplate, key);
+    const Path note = folder.native() + ".unused";
     std::error_code gone;
-    if (fs::last_write_time(folder, gone) < fs::file_time_type::clock::now() - kKeptUnused) {
+    if (fs::last_write_time(folder, gone) >= fs::file_time_type::clock::now() - kKeptUnused) {
+      remove_file(note);
+    } else if (!file_exists(note)) {
+      // A full disk must not keep garbage from being collected.
+      std::ofstream(note) << now;
+    } else if (std::abs(now - parse_integer<int64_t>(read_file(note)).value_or(0)) >
+               kSecondLook.count()) {
       fs::remove_all(folder, gone);
+      remove_file(note);
     }
   }
 }

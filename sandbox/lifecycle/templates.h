@@ -5,8 +5,8 @@
 
 #include "sandbox/home.h"
 #include "sandbox/lifecycle/template_progress.h"
-#include "sandbox/monitor/run_folder.h"
 #include "sandbox/store/importer.h"
+#include "sandbox/store/run_folder.h"
 
 namespace hutch {
 

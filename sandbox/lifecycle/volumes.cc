@@ -1,9 +1,12 @@
 #include "sandbox/lifecycle/volumes.h"
 
+#include <sys/file.h>
+
 #include <algorithm>
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "sandbox/lifecycle/journal_replay.h"
 #include "sandbox/lifecycle/start.h"
 #include "vmm/layout.h"
 
@@ -19,6 +22,16 @@ Fd open_volume(const Store& store, const VolumeMount& mount) {
 
 Path normal_path(const VolumeMount& mount) {
   return (Path(mount.path) / "").lexically_normal();
+}
+
+FileLock lock_for_reading(Home& home, const StoredFile& image, const VolumeMount& mount) {
+  const Store& store = home.store();
+  // Other readers wait here for a replay, and do not take it for a writer.
+  const FileLock one_at_a_time(store.folder_of(Store::Kind::kVolume), LOCK_EX);
+  if (needs_journal_replay(store.existing_path_of(Store::Kind::kVolume, mount.volume_id))) {
+    replay_journal(home, image, mount.volume_id);
+  }
+  return lock_volume(store, mount);
 }
 
 void check_mount(const VolumeMount& mount, std::span<const AttachedVolume> earlier) {
@@ -57,7 +70,7 @@ std::vector<AttachedVolume> attach_volumes(const Store& store,
 
 std::vector<AttachedVolume> stamp_volumes(const Store& store, std::vector<AttachedVolume> volumes) {
   for (AttachedVolume& volume : volumes) {
-    volume.changed_ns = change_time_ns(open_volume(store, volume.mount).get());
+    volume.changed_ns = modification_time_ns(open_volume(store, volume.mount).get());
   }
   return volumes;
 }
@@ -75,11 +88,26 @@ bool has_writable_volume(const Manifest& manifest) {
                              [](const AttachedVolume& volume) { return !volume.mount.read_only; });
 }
 
-VolumePlan::VolumePlan(const Store& store, const Manifest& manifest) : store_(store) {
+FileLock lock_volume(const Store& store, const VolumeMount& mount) {
+  FileLock lock(store.existing_path_of(Store::Kind::kVolume, mount.volume_id),
+                (mount.read_only ? LOCK_SH : LOCK_EX) | LOCK_NB);
+  if (!lock) {
+    fail(ErrorCode::kVolumeInUse,
+         "volume {} is in use by a running sandbox, and has one writer or any number of readers",
+         mount.volume_id);
+  }
+  return lock;
+}
+
+VolumePlan::VolumePlan(Home& home, const Manifest& manifest) : store_(home.store()) {
   if (manifest.machine) {
     dropped_ = manifest.machine->volumes;
   }
-  for (const AttachedVolume& volume : stamp_volumes(store, manifest.volumes)) {
+  for (const AttachedVolume& volume : manifest.volumes) {
+    locks_.push_back(volume.mount.read_only ? lock_for_reading(home, manifest.image, volume.mount)
+                                            : lock_volume(store_, volume.mount));
+  }
+  for (const AttachedVolume& volume : stamp_volumes(store_, manifest.volumes)) {
     const bool remembered = std::erase(dropped_, volume) > 0;
     (remembered ? kept_ : added_).push_back(volume);
   }

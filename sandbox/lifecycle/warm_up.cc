@@ -34,10 +34,15 @@ class Shell {
   std::shared_ptr<AgentConnections> connections_;
 };
 
+StartedMachine start_tied(Home& home, const RunFolder& folder, const Manifest& manifest) {
+  return start_machine(home, folder, manifest, {make_scratch(folder.scratch(0))},
+                       MonitorLifetime::kTiedToOwner);
+}
+
 }  // namespace
 
 Manifest boot_and_warm_up(Home& home, const RunFolder& folder, const Manifest& blank) {
-  StartedMachine machine = start_machine(home, folder, blank, MonitorLifetime::kTiedToOwner);
+  StartedMachine machine = start_tied(home, folder, blank);
   Monitor& monitor = *machine.monitor;
   Shell(machine).run(kWarmUp);
   {
@@ -47,11 +52,12 @@ Manifest boot_and_warm_up(Home& home, const RunFolder& folder, const Manifest& b
     guest.settle(agent_deadline());
   }
   monitor.freeze();
-  return save_machine(home.store(), monitor, blank, folder.starting_scratch()).layers_only();
+  const FrozenMachine frozen = FrozenMachine::of(monitor, blank.shape);
+  return save_machine(home.store(), frozen, blank, folder.scratch(0)).layers_only();
 }
 
 StoredFile rehearse(Home& home, const RunFolder& folder, const Manifest& saved) {
-  StartedMachine machine = start_machine(home, folder, saved, MonitorLifetime::kTiedToOwner);
+  StartedMachine machine = start_tied(home, folder, saved);
   const Shell shell(machine);
   // Each recording adds to the last, which is what puts the pages in order.
   for (const char* line : kFirstCommands) {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "sandbox/home.h"
-#include "sandbox/monitor/run_folder.h"
 #include "sandbox/store/manifest.h"
+#include "sandbox/store/run_folder.h"
 
 // The two runs that make a template quick to start from. Hold the store.
 

@@ -5,6 +5,16 @@
 #include "base/text.h"
 
 namespace hutch {
+namespace {
+
+// Numbered as in proc_pid_stat(5).
+uint64_t stat_field(std::string_view stat, size_t number) {
+  constexpr size_t kFirstAfterName = 3;
+  const std::vector<std::string_view> fields = split(stat.substr(stat.rfind(')') + 1), ' ');
+  return parse_integer<uint64_t>(fields.at(number - kFirstAfterName)).value_or(0);
+}
+
+}  // namespace
 
 uint64_t status_field(std::string_view status, std::string_view name) {
   for (const std::string_view line : split(status, '\n')) {
@@ -19,18 +29,24 @@ SandboxFootprint footprint_of(pid_t pid) {
   try {
     const std::string status = read_file(fmt::format("/proc/{}/status", pid));
     const std::string stat = read_file(fmt::format("/proc/{}/stat", pid));
-    // proc_pid_stat(5), counted from the field after the name.
-    const std::vector<std::string_view> fields =
-        split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
-    const auto field = [&](size_t index) {
-      return parse_integer<uint64_t>(fields.at(index)).value_or(0);
-    };
     return {
         .monitor_pid = pid,
         .private_memory =
             (status_field(status, "RssAnon:") + status_field(status, "VmPTE:")) * kKiB,
-        .page_faults = field(7) + field(9),
+        .page_faults = stat_field(stat, 10) + stat_field(stat, 12),
     };
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+std::chrono::nanoseconds age_of(pid_t pid) {
+  try {
+    const uint64_t ticks = stat_field(read_file(fmt::format("/proc/{}/stat", pid)), 22);
+    timespec uptime{};
+    ::clock_gettime(CLOCK_BOOTTIME, &uptime);
+    return std::chrono::seconds(uptime.tv_sec) + std::chrono::nanoseconds(uptime.tv_nsec) -
+           std::chrono::milliseconds(ticks * 1000 / ::sysconf(_SC_CLK_TCK));
   } catch (const Error&) {
     return {};
   }

@@ -1,12 +1,66 @@
 #include "sandbox/monitor/launcher.h"
 
+#include <poll.h>
 #include <sys/syscall.h>
 
+#include <thread>
+
 #include "base/fail.h"
+#include "base/text.h"
 #include "base/unix_socket.h"
 #include "sandbox/prerequisites.h"
 
 namespace hutch {
+namespace {
+
+constexpr auto kTimeToListen = std::chrono::seconds(10);
+constexpr auto kRetryInterval = std::chrono::milliseconds(20);
+
+// Empty if nothing listens. A killed monitor keeps its socket, and accepts nothing, until the
+// kernel has freed its memory. Its backlog may fill meanwhile.
+Fd connect_if_served(const Path& socket) {
+  for (const Deadline deadline = Clock::now() + kTimeToDie;;
+       std::this_thread::sleep_for(kRetryInterval)) {
+    try {
+      return connect_unix(socket, SOCK_SEQPACKET | SOCK_NONBLOCK);
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::kDisconnected || error.code() == ErrorCode::kFileNotFound) {
+        return {};
+      }
+      if (error.code() != ErrorCode::kUnavailable || Clock::now() >= deadline) {
+        throw;
+      }
+    }
+  }
+}
+
+// It has no pidfd if it has ended, or is in another PID namespace.
+ChildProcess peer_of(int socket) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  check(::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size), "identify a monitor");
+  Fd pidfd(static_cast<int>(::syscall(SYS_pidfd_open, peer.pid, 0)));
+  if (!pidfd && errno != ESRCH && errno != EINVAL && errno != ENOENT) {
+    check(-1, "adopt a monitor");
+  }
+  return {peer.pid, std::move(pidfd)};
+}
+
+bool is_monitor_of(const ChildProcess& process, const Path& program, const RunFolder& folder) try {
+  if (!process.pidfd) {
+    return false;
+  }
+  const std::string command = read_file(fmt::format("/proc/{}/cmdline", process.pid));
+  const std::vector<std::string_view> argv = split(command, '\0');
+  // If it still lives after that, the pid was not another's meanwhile.
+  return !argv.empty() && Path(argv.front()).filename() == program.filename() &&
+         argv.back() == folder.path().filename().native() &&
+         !wait_ready(process.pidfd.get(), POLLIN, {});
+} catch (const Error&) {
+  return false;
+}
+
+}  // namespace
 
 std::unique_ptr<Monitor> Launcher::launch(const RunFolder& folder, const Shape& shape,
                                           MonitorLifetime lifetime, uint64_t disks_in_memory) {
@@ -30,7 +84,7 @@ std::unique_ptr<Monitor> Launcher::launch(const RunFolder& folder, const Shape& 
   } else if (is_real_root()) {
     argv.emplace_back(vmm::kOwnUserFlag);
   }
-  // For whoever reads the output of ps.
+  // For adopt(), and for whoever reads the output of ps.
   argv.push_back(folder.path().filename());
 
   Quota quota = Quota::make(options_.cgroup, folder.path().filename(), shape, disks_in_memory);
@@ -48,28 +102,27 @@ std::unique_ptr<Monitor> Launcher::launch(const RunFolder& folder, const Shape& 
 }
 
 std::unique_ptr<Monitor> Launcher::adopt(const RunFolder& folder) {
-  Fd control;
-  try {
-    control = connect_unix(folder.control_socket(), SOCK_SEQPACKET | SOCK_NONBLOCK);
-  } catch (const Error& error) {
-    if (error.code() == ErrorCode::kDisconnected || error.code() == ErrorCode::kFileNotFound) {
+  // Until a new monitor listens for itself, its socket names the owner that made it, whose pid may
+  // be anyone's by now. A monitor that is dying has no command line left to know it by.
+  for (const Deadline deadline = Clock::now() + kTimeToListen; Clock::now() < deadline;
+       std::this_thread::sleep_for(kRetryInterval)) {
+    Fd control = connect_if_served(folder.control_socket());
+    if (!control) {
       return nullptr;
     }
-    throw;
+    ChildProcess peer = peer_of(control.get());
+    if (is_monitor_of(peer, options_.assets.monitor, folder)) {
+      Quota quota = Quota::of_process(options_.cgroup, peer.pid);
+      auto process = std::make_unique<MonitorProcess>(std::move(peer), std::move(quota), Fd(),
+                                                      folder, background_);
+      process->recall_duration();
+      return std::make_unique<Monitor>(std::move(process), std::move(control));
+    }
   }
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  check(::getsockopt(control.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size), "identify a monitor");
-  Fd pidfd(static_cast<int>(::syscall(SYS_pidfd_open, peer.pid, 0)));
-  if (!pidfd && errno == ESRCH) {
-    return nullptr;
-  }
-  check(pidfd.get(), "adopt the monitor in {}", folder.path().native());
-
-  auto process = std::make_unique<MonitorProcess>(ChildProcess{peer.pid, std::move(pidfd)},
-                                                  Quota::of_process(options_.cgroup, peer.pid),
-                                                  Fd(), folder, background_);
-  return std::make_unique<Monitor>(std::move(process), std::move(control));
+  fail(ErrorCode::kConflict,
+       "{} is served by a process that cannot be identified as the sandbox's monitor, such as one "
+       "in another container; open the sandbox where it was started",
+       folder.control_socket().native());
 }
 
 }  // namespace hutch

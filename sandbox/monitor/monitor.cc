@@ -116,9 +116,10 @@ void Monitor::throw_if_ended() const {
   }
 }
 
-vmm::Started Monitor::start(uint64_t generation, vmm::MachineSpec spec) {
+vmm::Started Monitor::start(uint64_t generation, vmm::MachineSpec spec,
+                            const vmm::Unsynced& unsynced) {
   spec.vsock_listener = listen_unix(process_->folder().vsock_socket());
-  send(Request::kStart, generation, spec);
+  send(Request::kStart, generation, spec, unsynced);
   // Our copy of the listener would keep streams waiting after the monitor has ended.
   spec = {};
   return decode<vmm::Started>(to_bytes(receive_reply()));

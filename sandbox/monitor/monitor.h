@@ -22,7 +22,8 @@ class Monitor {
   MonitorProcess& process() const { return *process_; }
 
   // Takes no spec's `vsock_listener`: it makes its own.
-  vmm::Started start(uint64_t generation, vmm::MachineSpec spec);
+  vmm::Started start(uint64_t generation, vmm::MachineSpec spec,
+                     const vmm::Unsynced& unsynced = {});
   // Throws kUnsupported for a monitor of a version that this code does not know.
   vmm::Status status();
   void freeze();

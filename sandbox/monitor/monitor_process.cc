@@ -18,7 +18,6 @@ namespace {
 
 constexpr size_t kMaxLogSize = 64 * kKiB;
 constexpr size_t kMaxLineSize = 300;
-constexpr auto kTimeToDie = std::chrono::minutes(1);
 
 std::string printable(std::string_view line) {
   return escape(line.substr(0, kMaxLineSize));
@@ -73,8 +72,16 @@ void MonitorProcess::read_start_time() {
   usage_.duration = {};
 }
 
+void MonitorProcess::recall_duration() {
+  const std::lock_guard lock(mutex_);
+  const std::chrono::nanoseconds by_date = std::chrono::system_clock::now() - usage_.started;
+  const std::chrono::nanoseconds age = age_of(process_.pid);
+  began_ = Clock::now() - (by_date.count() < 0 ? age : std::min(by_date, age));
+}
+
 void MonitorProcess::restart_duration() {
   const std::lock_guard lock(mutex_);
+  began_ = Clock::now();
   std::filesystem::last_write_time(folder_.control_socket(), std::chrono::file_clock::now());
   read_start_time();
 }
@@ -113,6 +120,12 @@ std::string MonitorProcess::end_reason() const {
   return read_end_reason(folder_).value_or("its monitor was killed");
 }
 
+bool MonitorProcess::is_stalled() const {
+  const Fd log(::open(folder_.monitor_log().c_str(), O_RDONLY | O_CLOEXEC));
+  flock lock{.l_type = F_RDLCK};
+  return log && ::fcntl(log.get(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
 RunUsage MonitorProcess::usage() {
   clockid_t clock = 0;
   timespec used{};
@@ -126,8 +139,7 @@ RunUsage MonitorProcess::usage() {
     using std::chrono::nanoseconds;
     const auto cpu_time = std::chrono::seconds(used.tv_sec) + nanoseconds(used.tv_nsec);
     usage_.cpu_time = std::max(usage_.cpu_time, cpu_time);
-    usage_.duration =
-        std::max<nanoseconds>(usage_.duration, std::chrono::system_clock::now() - usage_.started);
+    usage_.duration = Clock::now() - began_;
   }
   return usage_;
 }

@@ -8,11 +8,14 @@
 
 #include "sandbox/monitor/background.h"
 #include "sandbox/monitor/quota.h"
-#include "sandbox/monitor/run_folder.h"
 #include "sandbox/monitor/spawn.h"
 #include "sandbox/settings.h"
+#include "sandbox/store/run_folder.h"
 
 namespace hutch {
+
+// How long a killed monitor is waited for. The kernel has all of a guest's memory to free.
+inline constexpr auto kTimeToDie = std::chrono::minutes(1);
 
 // A hutch-vmm process, as the host's kernel sees it. Safe from many threads.
 class MonitorProcess {
@@ -34,8 +37,12 @@ class MonitorProcess {
   void kill();
 
   std::string end_reason() const;
+  // Whether a disk of the guest's waits for the host to have room.
+  bool is_stalled() const;
 
   RunUsage usage();
+  // For one that an earlier owner started.
+  void recall_duration();
   // Makes its run start now.
   void restart_duration();
   SandboxFootprint footprint() const;
@@ -51,6 +58,8 @@ class MonitorProcess {
 
   std::mutex mutex_;
   RunUsage usage_;
+  // No step of the date moves this.
+  Clock::time_point began_ = Clock::now();
   bool killed_ = false;
 };
 

@@ -13,6 +13,12 @@ namespace {
 constexpr size_t kNameBytes = 16;
 constexpr size_t kBufferSize = 256 * kKiB;
 
+int64_t time_ns(int file, timespec stat::* which) {
+  struct stat status{};
+  check(::fstat(file, &status), "read a file's times");
+  return (status.*which).tv_sec * 1'000'000'000 + (status.*which).tv_nsec;
+}
+
 }  // namespace
 
 Draft::Draft(Path folder)
@@ -73,9 +79,11 @@ StoredFile Draft::commit(std::string name) {
 }
 
 int64_t change_time_ns(int file) {
-  struct stat status{};
-  check(::fstat(file, &status), "read a file's change time");
-  return status.st_ctim.tv_sec * 1'000'000'000 + status.st_ctim.tv_nsec;
+  return time_ns(file, &stat::st_ctim);
+}
+
+int64_t modification_time_ns(int file) {
+  return time_ns(file, &stat::st_mtim);
 }
 
 }  // namespace hutch

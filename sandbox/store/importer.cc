@@ -76,7 +76,18 @@ StoredFile Importer::import_image(const Path& asset, const std::function<void()>
   return import(asset, [&](int source, Draft& draft) {
     before_copying();
     copy_bytes(source, draft);
+    draft.flush();
+    const Path expected = hash_file_of(asset);
+    if (file_exists(expected) && read_file(expected) != draft.hash()) {
+      fail(ErrorCode::kSnapshotDamaged,
+           "{} is damaged: its contents do not match the hash in {}; import the image again",
+           asset.native(), expected.filename().native());
+    }
   });
+}
+
+Fd Importer::lock() const {
+  return lock_folder(notes_, LOCK_EX);
 }
 
 StoredFile Importer::import_disk(const Path& asset) {
@@ -90,7 +101,10 @@ std::optional<StoredFile> Importer::find_imported(const Path& note) {
       store_.open(*file);
     }
     return file;
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kSnapshotDamaged) {
+      throw;
+    }
     // It was collected or is damaged. Importing it again mends every sandbox that uses it.
     return std::nullopt;
   }
@@ -101,7 +115,7 @@ StoredFile Importer::import(const Path& asset, const Copy& copy) {
   if (const std::optional<StoredFile> known = find_imported(note)) {
     return *known;
   }
-  const Fd lock = lock_folder(notes_, LOCK_EX);
+  const Fd alone = lock();
   if (const std::optional<StoredFile> known = find_imported(note)) {
     return *known;
   }

@@ -18,8 +18,13 @@ class Importer {
   // The hash of an asset that is not kept, such as the kernel.
   std::string hash(const Path& asset);
 
-  // An image, byte for byte.
+  // An image, byte for byte. Throws kSnapshotDamaged if it does not match its hash file.
   StoredFile import_image(const Path& asset, const std::function<void()>& before_copying = [] {});
+
+  // An image may have its hash in this file.
+  static Path hash_file_of(const Path& image) { return image.native() + ".xxh128"; }
+  // For whoever changes an image and its hash file.
+  Fd lock() const;
 
   // A raw disk, as a layer.
   StoredFile import_disk(const Path& asset);

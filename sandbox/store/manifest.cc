@@ -17,6 +17,7 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Mode, {{Mode::kNone, "none"},
                                     {Mode::kPublic, "public"}})
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, mode, allow, deny, secrets, secret_scope,
                                    max_connections, bytes_per_second, ca_roots, wireguard)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Grants, rules, tunnel)
 
 }  // namespace hutch::network
 
@@ -51,6 +52,7 @@ Manifest parse(std::string_view text, const std::string& origin) {
   }
   auto manifest = json.get<Manifest>();
   manifest.cpu_class = json.value("cpu_class", "");
+  manifest.has_settings = json.value("has_settings", false);
   if (json.contains("machine")) {
     const nlohmann::json& machine = json.at("machine");
     manifest.machine = machine.get<SavedMachine>();
@@ -60,6 +62,7 @@ Manifest parse(std::string_view text, const std::string& origin) {
   }
   if (json.contains("network")) {
     manifest.network = json.at("network").get<network::Settings>();
+    manifest.network->granted = json.at("network").value("granted", network::Grants());
   }
   return manifest;
 }
@@ -120,8 +123,14 @@ std::string format_manifest(const Manifest& manifest) {
   if (!manifest.cpu_class.empty()) {
     json["cpu_class"] = manifest.cpu_class;
   }
+  if (manifest.has_settings) {
+    json["has_settings"] = true;
+  }
   if (manifest.network) {
     json["network"] = *manifest.network;
+    if (manifest.network->granted != network::Grants()) {
+      json["network"]["granted"] = manifest.network->granted;
+    }
   }
   try {
     const std::string line = json.dump();

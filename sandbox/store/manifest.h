@@ -15,7 +15,7 @@ namespace hutch {
 struct StoredFile {
   std::string name;
   std::string hash;
-  // While these two still match, the file is taken to be whole without hashing it.
+  // While these two still match, a file in the page cache is taken to be whole without hashing it.
   uint64_t size = 0;
   int64_t changed_ns = 0;
   // Part of a template, which many sandboxes share. It is never merged, nor counted as theirs.
@@ -25,7 +25,7 @@ struct StoredFile {
 struct AttachedVolume {
   uint32_t slot = 0;
   VolumeMount mount;
-  // The volume's change time when the machine was saved. If it differs now, what the guest
+  // The volume's modification time when the machine was saved. If it differs now, what the guest
   // remembers of the volume is stale.
   int64_t changed_ns = 0;
 
@@ -52,6 +52,10 @@ struct Manifest {
   // In a cluster, that of the nodes that can restore `machine`.
   std::string cpu_class;
 
+  // In a snapshot: whether `network` says what its sandbox had. The first release did not record
+  // it.
+  bool has_settings = false;
+
   // The rest is for a sandbox alone.
 
   // Counts the changes of its layers' contents, and names the scratch file that lies over them.
@@ -66,7 +70,7 @@ struct Manifest {
   std::vector<StoredFile*> files();
   // The size of the files that are not shared.
   uint64_t own_bytes() const;
-  // As a snapshot: the same layers, with nothing that belongs to a sandbox.
+  // The same layers, with nothing that belongs to a sandbox.
   Manifest layers_only() const;
 };
 

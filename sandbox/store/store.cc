@@ -1,14 +1,16 @@
 #include "sandbox/store/store.h"
 
 #include <sys/file.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
-#include <set>
 
 #include "base/fail.h"
 #include "base/io.h"
+#include "base/random.h"
 #include "base/text.h"
+#include "sandbox/store/run_folder.h"
 
 namespace hutch {
 namespace {
@@ -41,21 +43,6 @@ bool is_id(std::string_view text) {
   fail(info_of(kind).not_found, "there is no {} with the id {}", info_of(kind).noun, quote(id));
 }
 
-// Every string in a manifest. It is not parsed, so that one which is damaged, or is of a later
-// format, still keeps what it can be seen to name.
-void add_strings(const Path& manifest, std::set<std::string, std::less<>>& strings) {
-  try {
-    const std::string text = read_file(manifest);
-    for (const std::string_view part : split(text, '"')) {
-      strings.emplace(part);
-    }
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::kFileNotFound) {
-      throw;
-    }
-  }
-}
-
 }  // namespace
 
 Fd lock_folder(const Path& folder, int operation) {
@@ -68,6 +55,37 @@ Fd lock_folder(const Path& folder, int operation) {
   return lock;
 }
 
+bool file_exists(const Path& path) {
+  struct stat status{};
+  const int result = ::stat(path.c_str(), &status);
+  return (result == 0 || errno != ENOENT) && check(result, "look for {}", path.native()) == 0;
+}
+
+std::vector<Path> list_folder(const Path& folder) try {
+  return {fs::directory_iterator(folder), fs::directory_iterator()};
+} catch (const fs::filesystem_error& error) {
+  fail_errno(error.code().value(), "list " + folder.native());
+}
+
+void rename_file(const Path& from, const Path& to) {
+  check(::rename(from.c_str(), to.c_str()), "name {}", to.native());
+}
+
+bool remove_file(const Path& path) {
+  const int result = ::unlink(path.c_str());
+  return (result == 0 || errno != ENOENT) && check(result, "delete {}", path.native()) == 0;
+}
+
+void write_synced(const Path& path, std::string_view contents) {
+  const Fd file = open_file(path, O_WRONLY | O_CREAT | O_EXCL);
+  try {
+    write_all(file.get(), to_bytes(contents));
+    sync_file(file.get());
+  } catch (const Error& error) {
+    fail(error.code(), "{} in {}", error.what(), path.parent_path().native());
+  }
+}
+
 Store::Store(Path root) : root_(std::move(root)), layers_(root_ / "layers") {
   make_private_directories(layers_);
   for (const KindInfo& kind : kKinds) {
@@ -75,16 +93,20 @@ Store::Store(Path root) : root_(std::move(root)), layers_(root_ / "layers") {
   }
 }
 
+Path Store::folder_of(Kind kind) const {
+  return root_ / info_of(kind).folder;
+}
+
 Path Store::path_of(Kind kind, const std::string& id) const {
   if (!is_id(id)) {
     fail_not_found(kind, id);
   }
-  return root_ / info_of(kind).folder / id;
+  return folder_of(kind) / id;
 }
 
 Path Store::existing_path_of(Kind kind, const std::string& id) const {
   Path path = path_of(kind, id);
-  if (!fs::exists(path)) {
+  if (!file_exists(path)) {
     fail_not_found(kind, id);
   }
   return path;
@@ -92,124 +114,57 @@ Path Store::existing_path_of(Kind kind, const std::string& id) const {
 
 std::vector<std::string> Store::ids(Kind kind) const {
   std::vector<std::string> ids;
-  for (const fs::directory_entry& entry : fs::directory_iterator(root_ / info_of(kind).folder)) {
-    ids.push_back(entry.path().filename());
+  for (const Path& entry : list_folder(folder_of(kind))) {
+    ids.push_back(entry.filename());
   }
   std::erase_if(ids, std::not_fn(is_id));
   return ids;
 }
 
+Path Store::draft_of(const Path& path) {
+  return fmt::format("{}.{}.draft", path.native(), random_id());
+}
+
+void Store::remove(Kind kind, const std::string& id) const {
+  const Path path = existing_path_of(kind, id);
+  const Path draft = draft_of(path);
+  std::error_code failure;
+  if (::rename(path.c_str(), draft.c_str()) == 0) {
+    // A collection finishes this, and may be at it too.
+    fs::remove_all(draft, failure);
+    return;
+  }
+  // The disk has no room for the new name. The manifest goes first, so that no part can wake.
+  ::unlink(RunFolder(path).manifest().c_str());
+  fs::remove_all(path, failure);
+  if (failure) {
+    fail_errno(failure.value(), "delete " + path.native());
+  }
+}
+
 Manifest Store::read_snapshot(const std::string& id) const {
-  return read_manifest(existing_path_of(Kind::kSnapshot, id) / kManifestName);
+  return RunFolder(existing_path_of(Kind::kSnapshot, id)).read_manifest();
 }
 
 void Store::write_snapshot(const std::string& id, const Manifest& manifest) const {
   const Path folder = path_of(Kind::kSnapshot, id);
-  make_private_directories(folder);
+  const RunFolder draft(draft_of(folder));
+  Manifest snapshot = manifest.layers_only();
+  snapshot.has_settings = true;
+  snapshot.network = manifest.network;
+  make_private_directories(draft.path());
+  write_manifest(draft.manifest(), snapshot, Durability::kSynced);
+  rename_file(draft.path(), folder);
   try {
-    write_manifest(folder / kManifestName, manifest.layers_only(), Durability::kSynced);
     sync_directory(folder.parent_path());
   } catch (const Error&) {
-    fs::remove_all(folder);
+    ::rename(folder.c_str(), draft.path().c_str());
     throw;
   }
 }
 
 Fd Store::hold() const {
   return lock_folder(layers_, LOCK_SH);
-}
-
-Fd Store::open_unchecked(const StoredFile& file) const {
-  try {
-    return open_file(layers_ / file.name, O_RDONLY);
-  } catch (const Error& error) {
-    const bool missing = error.code() == ErrorCode::kFileNotFound;
-    fail(missing ? ErrorCode::kSnapshotDamaged : error.code(), "{}", error.what());
-  }
-}
-
-Fd Store::open(const StoredFile& file) {
-  Fd opened = open_unchecked(file);
-  if (file_size(opened.get()) == file.size) {
-    const int64_t changed = change_time_ns(opened.get());
-    const std::lock_guard lock(mutex_);
-    const auto verified = verified_.find(file.name);
-    if (changed == (verified == verified_.end() ? file.changed_ns : verified->second)) {
-      return opened;
-    }
-  }
-  return verify(file);
-}
-
-std::vector<Fd> Store::open_all(std::span<const StoredFile> files) {
-  std::vector<Fd> opened;
-  for (const StoredFile& file : files) {
-    opened.push_back(open(file));
-  }
-  return opened;
-}
-
-Fd Store::verify(const StoredFile& file) {
-  Fd opened = open_unchecked(file);
-  const int64_t changed = change_time_ns(opened.get());
-  const bool whole = hash_of_file(opened.get()) == file.hash;
-  const std::lock_guard lock(mutex_);
-  if (!whole) {
-    // No change time is ever this, so that open() does not trust the file from now on.
-    verified_[file.name] = -1;
-    fail(ErrorCode::kSnapshotDamaged, "{} is damaged: its contents do not match their hash",
-         (layers_ / file.name).native());
-  }
-  if (changed == file.changed_ns) {
-    verified_.erase(file.name);
-  } else {
-    verified_[file.name] = changed;
-  }
-  return opened;
-}
-
-void Store::verify_all(Manifest manifest) {
-  for (const StoredFile* file : manifest.files()) {
-    verify(*file);
-  }
-}
-
-void Store::trust(const StoredFile& file) {
-  const std::lock_guard lock(mutex_);
-  verified_[file.name] = file.changed_ns;
-}
-
-uint64_t Store::collect_garbage() const {
-  std::vector<Path> garbage;
-  {
-    const Fd lock = lock_folder(layers_, LOCK_EX | LOCK_NB);
-    if (!lock) {
-      return 0;
-    }
-    std::set<std::string, std::less<>> named;
-    for (const Kind kind : {Kind::kTemplate, Kind::kSnapshot, Kind::kSandbox}) {
-      for (const std::string& id : ids(kind)) {
-        add_strings(path_of(kind, id) / kManifestName, named);
-      }
-    }
-    for (const fs::directory_entry& entry : fs::directory_iterator(layers_)) {
-      if (!named.contains(entry.path().filename().native())) {
-        garbage.push_back(entry.path());
-      }
-    }
-    // Deleting a large file is slow, and creates wait for the lock. So here it only loses its name.
-    for (Path& path : garbage) {
-      const Path original = path;
-      fs::rename(original, path.replace_extension(".garbage"));
-    }
-  }
-  uint64_t freed = 0;
-  for (const Path& path : garbage) {
-    std::error_code gone;
-    const uint64_t size = fs::file_size(path, gone);
-    freed += fs::remove(path, gone) ? size : 0;
-  }
-  return freed;
 }
 
 }  // namespace hutch

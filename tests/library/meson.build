@@ -4,3 +4,4 @@ executable(
   'sandbox_test.cc',
   dependencies: [sandbox_dep, catch_dep],
 )
+executable('sharer', 'sharer.cc', dependencies: sandbox_dep)

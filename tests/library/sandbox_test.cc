@@ -62,7 +62,9 @@ TEST_CASE("a monitor ends with its Sandbox object, and the synced files can be h
   const auto home = open_home();
   auto sandbox = Sandbox::create(home, minimal());
   const std::string id = sandbox->id();
+  sandbox->pause();
   output_of(*sandbox, "echo kept > file; sync");
+  CHECK(error_of([&] { Sandbox::open(home, id); }).code() == ErrorCode::kConflict);
   sandbox.reset();
 
   sandbox = Sandbox::open(home, id);
@@ -86,6 +88,22 @@ TEST_CASE("forks outlive their parent and its garbage") {
     CHECK(output_of(*copy, "cat file /dev/shm/file") == "on disk\nin memory\n");
     copy->stop();
   }
+}
+
+TEST_CASE("a sandbox from a snapshot has its shape and its network, or is refused") {
+  const auto home = open_home();
+  SandboxOptions closed = minimal();
+  closed.network = network::Settings{.mode = network::Mode::kNone};
+  const auto original = Sandbox::create(home, closed);
+  const std::string snapshot = original->snapshot();
+  original->stop();
+
+  const SandboxOptions smaller{.shape = {.memory = 128 * kMiB}, .snapshot_id = snapshot};
+  CHECK(mentions(error_of([&] { Sandbox::create(home, smaller); }), "memory 256 MiB"));
+  const auto copy = Sandbox::create(home, {.snapshot_id = snapshot});
+  CHECK(copy->network().settings.mode == network::Mode::kNone);
+  copy->stop();
+  home->remove_snapshot(snapshot);
 }
 
 TEST_CASE("compaction changes nothing that the guest can see") {
@@ -115,6 +133,7 @@ TEST_CASE("a volume passes from one sandbox to the next") {
 
   const auto writer = Sandbox::create(home, options);
   output_of(*writer, "echo one > /data/file");
+  CHECK(error_of([&] { Sandbox::create(home, options); }).code() == ErrorCode::kVolumeInUse);
   const auto copy = writer->fork().front();
   CHECK(output_of(*copy, "ls /data").empty());
   copy->stop();

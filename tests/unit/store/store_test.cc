@@ -5,8 +5,11 @@
 #include "base/io.h"
 #include "base/layer_stack.h"
 #include "base/temporary_folder.h"
+#include "base/text.h"
 #include "sandbox/store/compaction.h"
 #include "sandbox/store/importer.h"
+#include "sandbox/store/page_cache.h"
+#include "sandbox/store/scrub.h"
 #include "tests/unit/catch.h"
 
 namespace hutch {
@@ -36,6 +39,13 @@ struct Fixture {
       ::fchmod(opened.get(), 0600);
     }
     write_at(opened.get(), 0, to_bytes("?"));
+    sync_file(opened.get());
+  }
+
+  // As beneath the file system, which leaves the change time alone.
+  void rot(StoredFile& file) const {
+    damage(file);
+    file.changed_ns = change_time_ns(open_file(path_of(file), O_RDONLY).get());
   }
 };
 
@@ -64,11 +74,72 @@ TEST_CASE_METHOD(Fixture, "a changed, cut or missing file is refused by name") {
 
 TEST_CASE_METHOD(Fixture, "damage that leaves the change time alone is found by a verify") {
   StoredFile file = add_layer(0, 1, 'a');
-  damage(file);
-  file.changed_ns = change_time_ns(open_file(path_of(file), O_RDONLY).get());
+  rot(file);
   CHECK_NOTHROW(store.open(file));
   CHECK(error_of([&] { store.verify(file); }).code() == ErrorCode::kSnapshotDamaged);
   CHECK(error_of([&] { store.open(file); }).code() == ErrorCode::kSnapshotDamaged);
+}
+
+TEST_CASE_METHOD(Fixture, "a scrub names each damaged or missing file once") {
+  StoredFile rotten = add_layer(0, 300, 'a');
+  rot(rotten);
+  const StoredFile missing = add_layer(0, 1, 'b');
+  const StoredFile whole = add_layer(0, 300, 'c');
+  for (const char* id : {"a", "b", "c"}) {
+    store.write_snapshot(id, {.image = whole, .disk = {rotten, missing}});
+  }
+  fs::remove(path_of(missing));
+  write_file(folder.path() / "snapshots/c/manifest", "damaged");
+
+  std::vector<std::string> reports;
+  scrub(store, kTiB, {}, [&](const Error& damage) { reports.emplace_back(damage.what()); });
+  CHECK(reports.size() == 3);
+  for (const std::string& name : {rotten.name, missing.name, std::string("c/manifest")}) {
+    CHECK(join(reports, " ").find(name) != std::string::npos);
+  }
+  CHECK(error_of([&] { store.open(rotten); }).code() == ErrorCode::kSnapshotDamaged);
+}
+
+TEST_CASE(
+    "a file is not in the page cache if a page of a small one, or much of a large one, is out") {
+  // A hole in memory is a page that is not cached, whatever the test's file system.
+  const auto [size, hole] =
+      GENERATE(std::pair(8 * kMiB, kBlockSize), std::pair(64 * kMiB, 8 * kMiB));
+  const Fd file = make_memory_file(std::string(size, 'x'));
+  CHECK(is_in_page_cache(file.get()));
+  REQUIRE(::fallocate(file.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 5 * kMiB, hole) == 0);
+  CHECK_FALSE(is_in_page_cache(file.get()));
+}
+
+TEST_CASE_METHOD(Fixture,
+                 "a manifest that is damaged or missing keeps every file that it may name") {
+  const StoredFile named = add_layer(0, 1, 'a');
+  store.write_snapshot("a", {.disk = {named}});
+  const Path manifest = folder.path() / "snapshots/a/manifest";
+  SECTION("damaged") {
+    write_file(manifest, "");
+  }
+  SECTION("missing") {
+    fs::remove(manifest);
+  }
+  // As if it had been put back from a backup.
+  fs::last_write_time(path_of(named), fs::file_time_type::clock::now() + std::chrono::hours(1));
+  CHECK(store.collect_garbage() == 0);
+  const StoredFile later = add_layer(0, 2, 'b');
+  CHECK(store.collect_garbage() == later.size);
+  CHECK(fs::exists(path_of(named)));
+
+  store.remove(Store::Kind::kSnapshot, "a");
+  CHECK(store.collect_garbage() == named.size);
+}
+
+TEST_CASE_METHOD(Fixture, "an image that does not match its hash file is refused by name") {
+  const Path asset = folder.path() / "asset";
+  write_file(asset, "an imagf");
+  write_file(Importer::hash_file_of(asset), hash_of("an image"));
+  CHECK(mentions(error_of([&] { Importer(store).import_image(asset); }), "asset is damaged"));
+  write_file(asset, "an image");
+  CHECK_NOTHROW(Importer(store).import_image(asset));
 }
 
 TEST_CASE_METHOD(Fixture, "a manifest with any byte changed is refused") {

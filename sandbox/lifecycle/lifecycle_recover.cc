@@ -1,0 +1,175 @@
+// The part of Lifecycle that takes up a sandbox after its owner, or its guest, has ended.
+
+#include "base/fail.h"
+#include "base/timestamp.h"
+#include "sandbox/lifecycle/lifecycle.h"
+#include "sandbox/lifecycle/volumes.h"
+#include "sandbox/monitor/launcher.h"
+
+namespace hutch {
+namespace {
+
+constexpr const char* kUnknownEnd = "its monitor was killed, or its host went down";
+
+// As when the host is short of something, and not the sandbox at fault.
+bool may_pass(const Error& error) {
+  using enum ErrorCode;
+  const ErrorCode code = error.code();
+  return code == kNoSpace || code == kOutOfMemory || code == kLimitExceeded || code == kHostFull;
+}
+
+}  // namespace
+
+void Lifecycle::recover() {
+  const std::lock_guard turn(turns_);
+  files_.lock();
+  std::unique_ptr<Monitor> monitor = home_->launcher().adopt(folder_);
+  const auto end_monitor = [&] {
+    if (monitor) {
+      monitor->process().kill();
+      monitor->process().has_ended(Clock::now() + kTimeToDie);
+    }
+  };
+  if (files_.is_half_made()) {
+    end_monitor();
+    files_.remove();
+    fail(ErrorCode::kSandboxNotFound, "the create of sandbox {} never finished", id_);
+  }
+  try {
+    set_manifest(folder_.read_manifest());
+  } catch (const Error& error) {
+    // A guest that still runs is left alone, for when the manifest can be read again.
+    if (monitor || may_pass(error)) {
+      throw;
+    }
+    end_run(SandboxState::kCrashed, error.what());
+    return;
+  }
+
+  std::string reason = kUnknownEnd;
+  try {
+    if (monitor && catch_up(*monitor)) {
+      adopt(std::move(monitor));
+      return;
+    }
+  } catch (const Error& error) {
+    // One that has no machine yet answers with a conflict.
+    if (error.code() != ErrorCode::kSandboxCrashed && error.code() != ErrorCode::kConflict) {
+      throw;
+    }
+    reason = error.what();
+  }
+  // One that was not adopted belongs to a start or a pause that the last owner did not finish.
+  end_monitor();
+  take_up_without_monitor(reason);
+}
+
+void Lifecycle::take_up_without_monitor(const std::string& likely_reason) {
+  if (files_.has_run(manifest_)) {
+    note_crash(read_end_reason(folder_).value_or(likely_reason));
+  } else {
+    end_run(SandboxState::kPaused);
+  }
+}
+
+// It may have been put back since the sandbox was opened.
+void Lifecycle::reread_damaged_manifest() {
+  if (status_.state == SandboxState::kCrashed && manifest_.disk.empty()) {
+    set_manifest(folder_.read_manifest());
+    take_up_without_monitor(kUnknownEnd);
+  }
+}
+
+bool Lifecycle::catch_up(Monitor& monitor) {
+  const uint64_t generation = manifest_.generation;
+  if (!files_.has_run(manifest_) || file_exists(folder_.start_marker(generation)) ||
+      file_exists(folder_.start_marker(generation + 1))) {
+    return false;
+  }
+  const vmm::Status status = monitor.status();
+  if (status.frozen && status.generation + 1 == generation) {
+    // The last owner died in a fork or a snapshot, after the commit.
+    folder_.sync_commit();
+    const Fd hold = home_->store().hold();
+    Fd scratch = open_file(folder_.scratch(generation), O_RDWR);
+    monitor.rebase(generation, describe_rebase(home_->store(), manifest_, std::move(scratch)));
+  } else if (status.generation != generation) {
+    fail(ErrorCode::kSandboxCrashed, "its monitor did not match its saved state, and was ended");
+  }
+  if (status.frozen) {
+    monitor.thaw();
+  }
+  return true;
+}
+
+void Lifecycle::adopt(std::unique_ptr<Monitor> monitor) {
+  for (const AttachedVolume& volume : manifest_.volumes) {
+    try {
+      volume_locks_.push_back(lock_volume(home_->store(), volume.mount));
+    } catch (const Error& error) {
+      home_->options().log(LogLevel::kError, "volume_not_locked",
+                           {{"sandbox", id_}, {"error", error.what()}});
+    }
+  }
+  reconnect(*monitor);
+  // The date may have stepped while it had no owner.
+  begin_run(std::move(monitor), {}, {});
+  folder_.tidy(manifest_.generation);
+}
+
+void Lifecycle::notice_crash() {
+  if (monitor_ && monitor_->process().has_ended()) {
+    note_crash(monitor_->process().end_reason());
+  }
+}
+
+void Lifecycle::note_crash(std::string reason) {
+  const bool has_rebooted = reason.starts_with("the guest rebooted");
+  ++incarnation_;
+  end_run(SandboxState::kCrashed, std::move(reason), has_rebooted);
+}
+
+std::string describe_loss(std::string_view cause) {
+  return fmt::format(
+      "its processes ended before {}, and it has the files that it had synced. The cause: {}",
+      format_time(std::chrono::system_clock::now()), cause);
+}
+
+void Lifecycle::note_loss(const std::string& reason) {
+  const std::lock_guard lock(mutex_);
+  status_.loss = describe_loss(reason);
+}
+
+void Lifecycle::finish_reboot() {
+  if (!is_rebooting_) {
+    return;
+  }
+  try {
+    wake_now(WakeMode::kCold);
+  } catch (const Error& error) {
+    if (!monitor_ && !may_pass(error)) {
+      end_run(SandboxState::kCrashed, error.what());
+    }
+    throw;
+  }
+}
+
+void Lifecycle::salvage() {
+  const std::lock_guard turn(turns_);
+  notice_crash();
+  if (status_.state == SandboxState::kCrashed) {
+    salvage_now();
+  }
+}
+
+void Lifecycle::salvage_now() {
+  const Fd hold = home_->store().hold();
+  const Commit commit = files_.salvage(manifest_);
+  set_manifest(commit.manifest);
+  note_loss(status_.reason);
+  end_run(SandboxState::kPaused);
+  folder_.tidy(std::nullopt);
+  commit.require_durable();
+}
+
+}  // namespace hutch

@@ -1,0 +1,228 @@
+#include "sandbox/lifecycle/sandbox_files.h"
+
+#include <sys/file.h>
+
+#include "base/fail.h"
+#include "base/scratch_disk.h"
+#include "sandbox/lifecycle/volumes.h"
+
+namespace hutch {
+namespace {
+
+void make_marker(const Path& path) {
+  open_file(path, O_WRONLY | O_CREAT);
+}
+
+bool has_flushed(const Path& scratch) {
+  return has_flushed_changes(open_file(scratch, O_RDONLY).get());
+}
+
+}  // namespace
+
+void Commit::require_durable() const {
+  if (unsynced) {
+    fail(unsynced->code(), "the change was made, but a power cut could undo it: {}",
+         unsynced->what());
+  }
+}
+
+SandboxFiles::SandboxFiles(Store& store, std::string id)
+    : store_(store), id_(std::move(id)), folder_(store.path_of(Store::Kind::kSandbox, id_)) {}
+
+Commit SandboxFiles::create(const Manifest& manifest, Durability durability, const Start& start) {
+  // It is locked before anyone can list it.
+  const RunFolder draft(Store::draft_of(folder_.path()));
+  const std::string text = format_manifest(manifest);
+  make_private_directories(draft.path());
+  lock_ = FileLock(draft.path(), LOCK_EX);
+  write_all(open_file(draft.first_manifest(), O_WRONLY | O_CREAT).get(), to_bytes(text));
+  make_marker(draft.start_marker(manifest.generation));
+  rename_file(draft.path(), folder_.path());
+  try {
+    Scratch scratch = begin_start(manifest);
+    scratch.unsynced.push_back(open_file(folder_.first_manifest(), O_RDONLY));
+    scratch.unsynced.push_back(open_file(folder_.path().parent_path(), O_RDONLY));
+    start(manifest, std::move(scratch));
+    remove_file(folder_.start_marker(manifest.generation));
+    if (durability == Durability::kSynced) {
+      folder_.sync_first_manifest();
+    }
+  } catch (...) {
+    remove();
+    throw;
+  }
+  return {manifest};
+}
+
+void SandboxFiles::lock() {
+  try {
+    lock_ = FileLock(folder_.path(), LOCK_EX | LOCK_NB);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kFileNotFound) {
+      throw;
+    }
+  }
+  // Only now, since its last holder may have deleted it.
+  store_.existing_path_of(Store::Kind::kSandbox, id_);
+  if (!lock_) {
+    fail(ErrorCode::kConflict,
+         "sandbox {} is in use: reach it through the program that has it open, or end that", id_);
+  }
+}
+
+bool SandboxFiles::is_half_made() const {
+  if (file_exists(folder_.manifest()) || !file_exists(folder_.first_manifest())) {
+    return false;
+  }
+  for (const Path& scratch : folder_.scratch_files()) {
+    if (has_flushed(scratch)) {
+      return false;
+    }
+  }
+  return folder_.has_start_marker() || is_damaged_manifest(read_file(folder_.first_manifest()));
+}
+
+bool SandboxFiles::has_run(const Manifest& present) const {
+  const Path scratch = folder_.scratch(present.generation);
+  // A power cut can bring the marker back, so what was flushed counts for more.
+  return file_exists(scratch) &&
+         (!file_exists(folder_.start_marker(present.generation)) || has_flushed(scratch));
+}
+
+Manifest SandboxFiles::newest_disk(const Manifest& present) const {
+  return salvage_disk(store_, present, folder_.scratch(present.generation));
+}
+
+Commit SandboxFiles::resume(Manifest present, const Start& start) {
+  // The guest must not flush over a manifest that a power cut could take back.
+  folder_.sync_first_manifest();
+  folder_.sync_commit();
+  Manifest starting = present;
+  if (folder_.has_start_marker()) {
+    mark_volumes_stale(starting);
+  }
+  try {
+    start(starting, begin_start(starting));
+    remove_file(folder_.start_marker(present.generation));
+  } catch (...) {
+    abandon_start(present.generation);
+    throw;
+  }
+  return {std::move(present)};
+}
+
+Commit SandboxFiles::boot(const Manifest& present, const Start& start) {
+  return replace(newest_disk(present), start);
+}
+
+Commit SandboxFiles::return_to_last_save(Manifest present, const std::string& snapshot_id,
+                                         const Start& start) {
+  store_.write_snapshot(snapshot_id, newest_disk(present));
+  ++present.generation;
+  try {
+    return replace(std::move(present), start);
+  } catch (...) {
+    store_.remove(Store::Kind::kSnapshot, snapshot_id);
+    throw;
+  }
+}
+
+// The commit comes after the start, so that layers which cannot run here replace nothing.
+Commit SandboxFiles::replace(Manifest next, const Start& start) {
+  mark_volumes_stale(next);
+  clear_generation(next.generation);
+  std::optional<Commit> commit;
+  try {
+    start(next, begin_start(next));
+    commit = update(next);
+    remove_file(folder_.start_marker(next.generation));
+  } catch (const Error& error) {
+    if (!commit) {
+      abandon_start(next.generation);
+      throw;
+    }
+    commit->unsynced = error;
+  }
+  return std::move(*commit);
+}
+
+Commit SandboxFiles::save(const Manifest& present, const FrozenMachine& machine) {
+  const Manifest next = save_machine(store_, machine, present, folder_.scratch(present.generation));
+  clear_generation(next.generation);
+  return update(next);
+}
+
+Commit SandboxFiles::save_and_run_on(
+    const Manifest& present, const FrozenMachine& machine,
+    const std::function<void(const Manifest& next, Fd scratch)>& prepare) {
+  const Manifest next = save_machine(store_, machine, present, folder_.scratch(present.generation));
+  clear_generation(next.generation);
+  prepare(next, make_scratch(folder_.scratch(next.generation)));
+  return update(next);
+}
+
+void SandboxFiles::cancel_run(const Manifest& saved) const {
+  remove_file(folder_.scratch(saved.generation));
+}
+
+Commit SandboxFiles::salvage(const Manifest& present) {
+  const Manifest next = newest_disk(present);
+  clear_generation(next.generation);
+  return update(next);
+}
+
+Commit SandboxFiles::update(const Manifest& next) {
+  if (file_exists(folder_.first_manifest())) {
+    sync_directory(folder_.path().parent_path());
+  }
+  const Path draft = Store::draft_of(folder_.manifest());
+  try {
+    write_synced(draft, format_manifest(next));
+    make_marker(folder_.commit_marker());
+    rename_file(draft, folder_.manifest());
+  } catch (const Error&) {
+    ::unlink(draft.c_str());
+    throw;
+  }
+  Commit commit{next};
+  try {
+    folder_.sync_commit();
+  } catch (const Error& error) {
+    commit.unsynced = error;
+  }
+  return commit;
+}
+
+void SandboxFiles::remove() {
+  if (lock_ && file_exists(folder_.path())) {
+    store_.remove(Store::Kind::kSandbox, id_);
+  }
+  lock_ = {};
+}
+
+// What an earlier attempt at that generation has left lies over other layers.
+void SandboxFiles::clear_generation(uint64_t generation) const {
+  const bool had_scratch = remove_file(folder_.scratch(generation));
+  if (remove_file(folder_.start_marker(generation)) || had_scratch) {
+    sync_directory(folder_.path());
+  }
+}
+
+Scratch SandboxFiles::begin_start(const Manifest& manifest) const {
+  make_marker(folder_.start_marker(manifest.generation));
+  Scratch scratch{.file = make_scratch(folder_.scratch(manifest.generation))};
+  if (has_writable_volume(manifest)) {
+    // After a power cut, these two are the sign that the guest may have changed its volumes.
+    sync_directory(folder_.path());
+  }
+  scratch.unsynced.push_back(open_file(folder_.path(), O_RDONLY));
+  return scratch;
+}
+
+void SandboxFiles::abandon_start(uint64_t generation) const {
+  if (remove_file(folder_.scratch(generation))) {
+    sync_directory(folder_.path());
+  }
+}
+
+}  // namespace hutch

@@ -1,0 +1,99 @@
+#include "sandbox/store/run_folder.h"
+
+#include <algorithm>
+
+#include "base/fail.h"
+#include "sandbox/store/store.h"
+
+namespace hutch {
+namespace {
+
+bool is_scratch(const Path& file) {
+  return file.filename().native().starts_with("scratch-");
+}
+
+}  // namespace
+
+Path RunFolder::manifest_to_read() const {
+  return !file_exists(manifest()) && file_exists(first_manifest()) ? first_manifest() : manifest();
+}
+
+std::optional<std::string> RunFolder::read_manifest_text() const {
+  // The third try is for a first manifest that has become the manifest meanwhile.
+  for (const Path& path : {manifest(), first_manifest(), manifest()}) {
+    try {
+      return read_file(path);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kFileNotFound) {
+        throw;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+Manifest RunFolder::read_manifest() const {
+  const std::optional<std::string> text = read_manifest_text();
+  if (!text) {
+    fail(ErrorCode::kSnapshotDamaged, "the manifest {} is missing", manifest().native());
+  }
+  return parse_manifest(*text, manifest());
+}
+
+void RunFolder::sync_first_manifest() const {
+  if (!file_exists(first_manifest())) {
+    return;
+  }
+  // A copy, since a second sync of a file can succeed without the bytes that the first one lost.
+  const Path copy = Store::draft_of(manifest());
+  const std::shared_ptr<void> remove_copy(nullptr, [&](void*) { ::unlink(copy.c_str()); });
+  write_synced(copy, format_manifest(read_manifest()));
+  // Unlike a rename, this cannot undo a commit.
+  if (::link(copy.c_str(), manifest().c_str()) < 0 && errno != EEXIST) {
+    check(-1, "make {}", manifest().native());
+  }
+  sync_directory(path_);
+  sync_directory(path_.parent_path());
+  remove_file(first_manifest());
+}
+
+void RunFolder::sync_commit() const {
+  if (file_exists(commit_marker())) {
+    sync_directory(path_);
+    remove_file(commit_marker());
+  }
+}
+
+bool RunFolder::has_start_marker() const {
+  return std::ranges::any_of(scratch_files(), is_start_marker);
+}
+
+std::vector<Path> RunFolder::scratch_files() const {
+  std::vector<Path> files = list_folder(path_);
+  std::erase_if(files, std::not_fn(is_scratch));
+  return files;
+}
+
+void RunFolder::tidy(std::optional<uint64_t> running_generation) const try {
+  // Until then a power cut can bring back the last manifest, which needs its scratch file.
+  sync_commit();
+  for (const Path& file : list_folder(path_)) {
+    const bool stays = running_generation
+                           ? !is_scratch(file) || file == scratch(*running_generation)
+                           : file == manifest() || file == first_manifest();
+    if (!stays) {
+      remove_file(file);
+    }
+  }
+} catch (const Error&) {
+  return;  // They only take space, until the next run's end.
+}
+
+bool is_damaged_manifest(std::string_view text) try {
+  parse_manifest(text, "");
+  return false;
+} catch (const Error& error) {
+  return error.code() == ErrorCode::kSnapshotDamaged;
+}
+
+}  // namespace hutch

@@ -1,0 +1,134 @@
+// The part of Store that keeps damaged files from being used.
+
+#include <sys/file.h>
+
+#include "base/fail.h"
+#include "sandbox/store/file_lock.h"
+#include "sandbox/store/page_cache.h"
+#include "sandbox/store/store.h"
+
+namespace hutch {
+namespace {
+
+constexpr auto kTrustInUncachedFile = std::chrono::hours(1);
+constexpr std::string_view kWrongHash = "its contents do not match their hash";
+
+}  // namespace
+
+Fd Store::open_unchecked(const StoredFile& file) const {
+  try {
+    return open_file(path_of(file), O_RDONLY);
+  } catch (const Error& error) {
+    const bool missing = error.code() == ErrorCode::kFileNotFound;
+    fail(missing ? ErrorCode::kSnapshotDamaged : error.code(), "{}", error.what());
+  }
+}
+
+// Hashing a file brings it into the page cache before it is known to be whole. So that takes the
+// file's lock alone, and looking into the cache shares it.
+Fd Store::open(const StoredFile& file) {
+  Fd opened = open_unchecked(file);
+  if (const FileLock looking(path_of(file), LOCK_SH); is_trusted(file, opened.get())) {
+    return opened;
+  }
+  if (const FileLock hashing(path_of(file), LOCK_EX); !is_trusted(file, opened.get())) {
+    check_contents(file, opened.get());
+  }
+  return opened;
+}
+
+std::vector<Fd> Store::open_all(std::span<const StoredFile> files) {
+  std::vector<Fd> opened;
+  for (const StoredFile& file : files) {
+    opened.push_back(open(file));
+  }
+  return opened;
+}
+
+Fd Store::verify(const StoredFile& file) {
+  Fd opened = open_unchecked(file);
+  const FileLock lock(path_of(file), is_in_page_cache(opened.get()) ? LOCK_SH : LOCK_EX);
+  check_contents(file, opened.get());
+  return opened;
+}
+
+bool Store::is_trusted(const StoredFile& file, int opened) {
+  Finding known{.changed_ns = file.changed_ns};
+  {
+    const std::lock_guard lock(mutex_);
+    if (const auto found = findings_.find(file.name); found != findings_.end()) {
+      known = found->second;
+    }
+  }
+  return file_size(opened) == file.size && change_time_ns(opened) == known.changed_ns &&
+         (Clock::now() < known.trusted_until || is_in_page_cache(opened));
+}
+
+void Store::check_contents(const StoredFile& file, int opened) {
+  const int64_t changed = change_time_ns(opened);
+  std::string hash;
+  try {
+    hash = hash_of_file(opened);
+  } catch (const Error& error) {
+    fail(error.code(), "{}: {}", path_of(file).native(), error.what());
+  }
+  if (hash != file.hash) {
+    // Or other processes would trust it there, and it would hide a file that has been put back.
+    drop_from_page_cache(opened);
+    fail_damaged(file, kWrongHash);
+  }
+  const bool is_cached = is_in_page_cache(opened);
+  const std::lock_guard lock(mutex_);
+  if (is_cached && changed == file.changed_ns) {
+    findings_.erase(file.name);
+  } else {
+    findings_[file.name] = {changed, is_cached ? Deadline() : Clock::now() + kTrustInUncachedFile};
+  }
+}
+
+void Store::fail_damaged(const StoredFile& file, std::string_view cause) {
+  const std::lock_guard lock(mutex_);
+  findings_[file.name] = {.changed_ns = -1};
+  fail(ErrorCode::kSnapshotDamaged, "{} is damaged: {}", path_of(file).native(), cause);
+}
+
+bool Store::verify_on_disk(const StoredFile& file, const std::function<void(size_t)>& pace) {
+  Hasher hasher;
+  try {
+    read_past_page_cache(open_file(path_of(file), O_RDONLY).get(), [&](Bytes piece) {
+      hasher.add(piece);
+      if (pace) {
+        pace(piece.size());
+      }
+    });
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::kFileNotFound) {
+      return false;
+    }
+    if (error.code() != ErrorCode::kInternal) {
+      throw;
+    }
+    fail_damaged(file, error.what());
+  }
+  if (hasher.digest() != file.hash) {
+    // This drops a cached copy that is damaged too, and keeps what may be the last good one.
+    verify(file);
+    fail_damaged(file, kWrongHash);
+  }
+  return true;
+}
+
+void Store::verify_all(Manifest manifest) {
+  for (const StoredFile* file : manifest.files()) {
+    if (!verify_on_disk(*file)) {
+      fail_damaged(*file, "it is missing");
+    }
+  }
+}
+
+void Store::trust(const StoredFile& file) {
+  const std::lock_guard lock(mutex_);
+  findings_[file.name].changed_ns = file.changed_ns;
+}
+
+}  // namespace hutch

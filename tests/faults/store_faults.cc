@@ -1,0 +1,323 @@
+// Each change to a sandbox's files, with a failure, a kill or a power cut at each system call.
+
+#include <iostream>
+#include <random>
+
+#include "base/temporary_folder.h"
+#include "sandbox/store/compaction.h"
+#include "tests/faults/faulty_disk.h"
+#include "tests/faults/home_model.h"
+#include "tests/unit/catch.h"
+
+namespace hutch {
+namespace {
+
+// An owner that has the sandbox "a". It makes the calls that Lifecycle does.
+struct Owner {
+  explicit Owner(const Path& root) : store(root) {}
+
+  void open() {
+    files.lock();
+    manifest = folder.read_manifest();
+  }
+
+  // A step is acknowledged only if this returns.
+  void finish(const Commit& commit, bool runs) {
+    manifest = commit.manifest;
+    folder.tidy(runs ? std::optional(manifest.generation) : std::nullopt);
+    commit.require_durable();
+  }
+
+  void write_and_flush(std::string_view blocks) {
+    guest.write(blocks);
+    guest.flush();
+  }
+
+  Store store;
+  RunFolder folder{store.path_of(Store::Kind::kSandbox, "a")};
+  SandboxFiles files{store, "a"};
+  SandboxFiles child{store, "child"};
+  Manifest manifest;
+  ScratchWriter guest;
+};
+
+enum class Origin { kPaused, kRunning };
+
+// "a" was paused with the memory "mmm." and the disk "dd..". If it has run since, it has flushed
+// "..f.", and written "...q".
+HomeContents fill_home(const Path& root, Origin origin, size_t depth) {
+  Owner owner(root);
+  Store& store = owner.store;
+  const auto saved_with = [&](std::string_view memory, std::string_view disk) {
+    return Manifest{.image = add_layer(store, "i"),
+                    .disk = {add_layer(store, disk)},
+                    .machine = SavedMachine{add_layer(store, "r"), {add_layer(store, memory)}}};
+  };
+  store.write_snapshot("old", saved_with("oooo", "pppp"));
+  Manifest manifest = saved_with("mmm.", "dd..");
+  while (manifest.disk.size() < depth) {
+    manifest.disk.push_back(add_layer(store, "d"));
+    manifest.machine->memory.push_back(add_layer(store, ".m"));
+  }
+  add_layer(store, "garbage");
+  owner.finish(owner.files.create(manifest, Durability::kSynced, owner.guest.start()), true);
+  if (origin == Origin::kPaused) {
+    owner.files.cancel_run(manifest);
+    return {{"old", "oooo pppp"}, {"a", "mmm. dd.. paused"}};
+  }
+  owner.write_and_flush("..f.");
+  owner.guest.write("...q");
+  owner.guest.quiesce();
+  return {{"old", "oooo pppp"}, {"a", "mmm. ddf."}};
+}
+
+struct Step {
+  std::function<void(Owner&)> action;
+  // What is different afterwards, in the order in which it may come about.
+  std::vector<std::pair<std::string, std::string>> changes;
+  bool is_durable = true;
+};
+
+struct Story {
+  std::string name;
+  Origin origin;
+  std::vector<Step> steps;
+  size_t depth = 1;
+};
+
+void pause(Owner& owner) {
+  owner.finish(owner.files.save(owner.manifest, frozen_with("n..n")), false);
+}
+
+void save_and_run_on(Owner& owner) {
+  const auto prepare = [&](const Manifest& next, Fd scratch) {
+    owner.guest.start()(next, {describe_rebase(owner.store, next, std::move(scratch)).scratch});
+  };
+  owner.finish(owner.files.save_and_run_on(owner.manifest, frozen_with("n..n"), prepare), true);
+}
+
+void snapshot(Owner& owner) {
+  owner.store.write_snapshot("new", owner.manifest);
+}
+
+void fork_child(Owner& owner) {
+  owner.child.create(owner.manifest, Durability::kSynced, owner.guest.start()).require_durable();
+}
+
+void create(Owner& owner) {
+  const Manifest origin = owner.store.read_snapshot("old");
+  owner.child.create(origin, Durability::kCached, owner.guest.start()).require_durable();
+}
+
+void sync_child(Owner& owner) {
+  RunFolder(owner.store.path_of(Store::Kind::kSandbox, "child")).sync_first_manifest();
+}
+
+void resume(Owner& owner) {
+  owner.finish(owner.files.resume(owner.manifest, owner.guest.start()), true);
+}
+
+void boot(Owner& owner) {
+  owner.finish(owner.files.boot(owner.manifest, owner.guest.start()), true);
+}
+
+void salvage(Owner& owner) {
+  owner.finish(owner.files.salvage(owner.manifest), false);
+}
+
+void return_to_last_save(Owner& owner) {
+  owner.finish(owner.files.return_to_last_save(owner.manifest, "new", owner.guest.start()), true);
+}
+
+void roll_back(Owner& owner) {
+  Manifest next = owner.store.read_snapshot("old");
+  next.generation = owner.manifest.generation + 1;
+  owner.finish(owner.files.replace(next, owner.guest.start()), true);
+}
+
+void compact(Owner& owner) {
+  Manifest next = owner.manifest;
+  for (std::vector<StoredFile>* stack : {&next.disk, &next.machine.value().memory}) {
+    merge_top(owner.store, *stack, kTidyDepth).value().apply_to(*stack);
+  }
+  owner.files.update(next).require_durable();
+}
+
+void collect(Owner& owner) {
+  owner.store.collect_garbage();
+}
+
+void flush(Owner& owner) {
+  owner.write_and_flush("w");
+}
+
+std::vector<Story> stories() {
+  using enum Origin;
+  const Step paused{pause, {{"a", "nmmn ddfq paused"}}};
+  const Step saved{save_and_run_on, {{"a", "nmmn ddfq"}}};
+  const Step rolled_back{roll_back, {{"a", "oooo pppp"}}};
+  const Step created{create, {{"child", "oooo pppp"}}, false};
+  return {
+      {"a pause", kRunning, {paused, {collect}}},
+      {"a pause that must merge", kRunning, {paused, {collect}}, kMaxDepth},
+      {"a snapshot",
+       kRunning,
+       {saved, {snapshot, {{"new", "nmmn ddfq"}}}, {flush, {{"a", "nmmn wdfq"}}}}},
+      {"a fork",
+       kRunning,
+       {saved, {fork_child, {{"child", "nmmn ddfq"}}}, {flush, {{"child", "nmmn wdfq"}}}}},
+      {"a fork of a paused sandbox", kPaused, {{fork_child, {{"child", "mmm. dd.."}}}}},
+      {"a create", kPaused, {created, {sync_child}}},
+      {"a flush just after a create",
+       kPaused,
+       {created, {flush, {{"child", "oooo wppp"}}}, {sync_child}}},
+      {"a wake", kPaused, {{resume, {{"a", "mmm. dd.."}}}, {flush, {{"a", "mmm. wd.."}}}}},
+      {"a wake after a crash",
+       kRunning,
+       {{boot, {{"a", "none ddf."}}}, {collect}, {flush, {{"a", "none wdf."}}}}},
+      {"a hand-over after a crash", kRunning, {{salvage, {{"a", "none ddf. paused"}}}, {collect}}},
+      {"a wake at the last save",
+       kRunning,
+       {{return_to_last_save, {{"new", "none ddf."}, {"a", "mmm. dd.."}}}, {collect}}},
+      {"a rollback", kRunning, {rolled_back, {collect}, {flush, {{"a", "oooo wppp"}}}}},
+      {"a rollback of a paused sandbox", kPaused, {rolled_back, {collect}}},
+      {"a compaction", kRunning, {{compact}, {collect}}, kTidyDepth + 1},
+      {"a compaction of a paused sandbox", kPaused, {{compact}, {collect}}, kTidyDepth + 1},
+  };
+}
+
+// Only a sandbox that must be paused says so.
+bool matches(const HomeContents& found, const HomeContents& wanted) {
+  return std::ranges::equal(found, wanted, [](const auto& one, const auto& other) {
+    return one.first == other.first && one.second.starts_with(other.second);
+  });
+}
+
+// One run of a story, from a copy of its home.
+class Telling {
+ public:
+  Telling(const Story& story, const FaultyDisk& original, const HomeContents& before,
+          std::optional<Fault> fault)
+      : disk_((original.copy_after_power_cut(root(), [] { return true; }), root())),
+        possible_{before} {
+    Owner owner(root());
+    calls_ = disk_.run([&] { tell(story, owner); }, fault);
+  }
+
+  size_t calls() const { return calls_; }
+  size_t changes() const { return disk_.changes(); }
+  bool has_finished() const { return has_finished_; }
+
+  void collect_garbage() {
+    std::string error;
+    disk_.run([&] { error = failure_of([&] { Store(root()).collect_garbage(); }); });
+    REQUIRE(error.empty());
+  }
+
+  void check_as_it_is() const { check(root(), shown_); }
+
+  void check_after_power_cut(const std::function<bool()>& survives) const {
+    const Path copy = folder_.path() / "copy";
+    disk_.copy_after_power_cut(copy, survives);
+    check(copy, durable_);
+  }
+
+ private:
+  Path root() const { return folder_.path() / "home"; }
+
+  static std::string failure_of(const std::function<void()>& work) try {
+    work();
+    return "";
+  } catch (const Error& error) {
+    return error.what();
+  }
+
+  void tell(const Story& story, Owner& owner) {
+    failure_of([&] {
+      owner.open();
+      for (const Step& step : story.steps) {
+        for (const auto& [id, contents] : step.changes) {
+          possible_.push_back(possible_.back());
+          possible_.back()[id] = contents;
+        }
+        step.action(owner);
+        shown_ = possible_.size() - 1;
+        durable_ = step.is_durable ? shown_ : durable_;
+      }
+      has_finished_ = true;
+    });
+  }
+
+  void check(const Path& home, size_t oldest) const {
+    HomeContents found;
+    const std::string error = failure_of([&] { found = read_home(home); });
+    const bool is_possible =
+        std::ranges::any_of(std::span(possible_).subspan(oldest), std::bind_front(matches, found));
+    if (!error.empty() || !is_possible) {
+      std::string listing;
+      for (const auto& [id, contents] : found) {
+        listing += id + ": " + contents + "\n";
+      }
+      FAIL("with " << oldest << " changes acknowledged, a new owner finds\n" << listing << error);
+    }
+  }
+
+  TemporaryFolder folder_;
+  FaultyDisk disk_;
+  // The home after each change that was begun.
+  std::vector<HomeContents> possible_;
+  // The last of those that was acknowledged, and the last that must survive a power cut.
+  size_t shown_ = 0;
+  size_t durable_ = 0;
+  size_t calls_ = 0;
+  bool has_finished_ = false;
+};
+
+TEST_CASE("a fault at any system call leaves the old state or the new") {
+  constexpr int kPowerCuts = 8;
+  std::mt19937 random(1);
+  const auto by_chance = [&] { return random() % 2 == 0; };
+  size_t failures = 0;
+  size_t kills = 0;
+  size_t power_cuts = 0;
+
+  for (const Story& story : stories()) {
+    INFO(story.name);
+    const TemporaryFolder home;
+    const HomeContents before = fill_home(home.path(), story.origin, story.depth);
+    const FaultyDisk original(home.path());
+    const Telling untroubled(story, original, before, {});
+    REQUIRE(untroubled.has_finished());
+
+    std::optional<size_t> last_changes;
+    for (size_t call = 0; call <= untroubled.calls(); ++call) {
+      INFO("at call " << call);
+      for (const int error : {ENOSPC, EIO, EMFILE}) {
+        INFO("which fails with " << error);
+        Telling failed(story, original, before, Fault{call, error});
+        if (error == EIO) {
+          // A commit that failed to sync must not lose the files of the one before.
+          failed.collect_garbage();
+          failed.check_after_power_cut(by_chance);
+        }
+        failed.check_as_it_is();
+        ++failures;
+      }
+
+      Telling killed(story, original, before, Fault{call, EIO, true});
+      // A power cut just after a call that only read is the same as one before it.
+      const bool is_new = std::exchange(last_changes, killed.changes()) != killed.changes();
+      for (int cut = 0; is_new && cut < kPowerCuts; ++cut, ++power_cuts) {
+        INFO("power cut " << cut);
+        killed.check_after_power_cut([&] { return cut == 1 || (cut > 1 && by_chance()); });
+      }
+      killed.check_as_it_is();
+      ++kills;
+    }
+  }
+  std::cout << failures << " failures, " << kills << " kills, " << power_cuts << " power cuts\n";
+  CHECK(failures + power_cuts >= 10'000);
+}
+
+}  // namespace
+}  // namespace hutch
