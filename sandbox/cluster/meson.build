@@ -6,6 +6,7 @@ cluster_lib = static_library(
   'link.cc',
   'link_tls.cc',
   'node.cc',
+  'node_leftovers.cc',
   'node_requests.cc',
   'node_server.cc',
   'nomad.cc',

@@ -13,20 +13,23 @@
 namespace hutch::cluster {
 
 namespace verb {
-// Takes Secrets, and answers with a Report.
+// Takes Secrets, and whether a Condition is wanted too. Answers with a Report, and then that.
 inline constexpr const char* kReport = "report";
 // The connection becomes a stream to the guest's agent.
 inline constexpr const char* kAgent = "agent";
 inline constexpr const char* kBeginUse = "begin-use";
-// Answers with the last Report.
+// May take whether it is only for an idle sandbox. Answers with the last Report, or with nothing if
+// the sandbox is not idle.
 inline constexpr const char* kPause = "pause";
 // Answers with the text of a manifest.
 inline constexpr const char* kCheckpoint = "checkpoint";
 // Takes whether it is cold. For a sandbox that has crashed.
 inline constexpr const char* kWake = "wake";
-// Answers with network::Settings and Denials.
+// For one that has crashed after a save. Answers with the text of a manifest.
+inline constexpr const char* kNewestDisk = "newest-disk";
+// Answers with network::Settings, Denials and network::Grants.
 inline constexpr const char* kNetwork = "network";
-// Takes network::Settings and Secrets.
+// Takes network::Settings, Secrets and network::Grants.
 inline constexpr const char* kSetNetwork = "set-network";
 // The record has changed under the node, which need not wait for its next renewal to learn so.
 inline constexpr const char* kLook = "look";
@@ -80,6 +83,19 @@ struct Report {
   }
 };
 
+// Of the guest on this node. See SandboxStatus and GuestLink.
+struct Condition {
+  // As in the record. Empty from a node that is too old to say.
+  std::string holder;
+  std::string loss;
+  uint64_t incarnation = 0;
+  bool is_stalled = false;
+
+  static void fields(auto& self, auto& codec) {
+    codec(self.holder, self.loss, self.incarnation, self.is_stalled);
+  }
+};
+
 struct DenialEntry {
   network::Denial denial;
   // In nanoseconds since 1970.
@@ -93,5 +109,11 @@ struct DenialEntry {
 };
 
 using Denials = std::vector<DenialEntry>;
+
+// For a field at the end of a message, which an older peer leaves out.
+template <typename T>
+T get_appended(Decoder& decoder) {
+  return decoder.remaining() > 0 ? decoder.get<T>() : T();
+}
 
 }  // namespace hutch::cluster

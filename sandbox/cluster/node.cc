@@ -1,8 +1,5 @@
 #include "sandbox/cluster/node.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-
 #include <csignal>
 #include <thread>
 
@@ -25,7 +22,8 @@ constexpr int kRenewalsPerTerm = 5;
 std::shared_ptr<Home> open_home(const NodeOptions& node) {
   HomeOptions options = node.home;
   options.assets.imported_images = imported_images_folder(options.path);
-  // Only copies are kept here, so whatever no job is using can go.
+  // A home of its own, since clear_leftovers() deletes the sandboxes that no job will come back
+  // for.
   options.path /= "node";
   options.cpu_level = node.config.cpu_level;
   options.network.key_file = node.config.key_file;
@@ -44,16 +42,20 @@ Node::Node(NodeOptions options)
       sandbox_(home_, options_.sandbox_id) {}
 
 void Node::run(const std::stop_token& stop) {
-  const std::optional<Record> record = tenure_.take(stop);
-  if (!record) {
+  std::optional<Tenure::Taken> taken = tenure_.take(stop);
+  if (!taken) {
     return;
   }
   {
     const auto interval = std::chrono::ceil<milliseconds>(tenure_.term() / kRenewalsPerTerm);
     const Ticker renewals(interval, [this] { renew(); });
     const Ticker guard(kTick, [this] { hold_guest_unless_sure(); });
+    // A failure here ends the process, so that the scheduler tries again while the files are there.
+    if (has_files_of_holder(sandbox_.id(), taken->before)) {
+      take_up_leftover(taken->record);
+    }
     try {
-      start(*record);
+      start(taken->record);
     } catch (const Error& error) {
       log(LogLevel::kError, "start_failed", error.what());
       is_leaving_ = true;
@@ -66,33 +68,15 @@ void Node::run(const std::stop_token& stop) {
       serve(stop);
     }
   }
+  remove_file(holder_file(sandbox_.id()));
   sandbox_.stop();
   tenure_.release();
   home_->collect_garbage();
 }
 
-// Those of jobs that were killed.
-void Node::clear_leftovers() const {
-  for (const std::string& id : home_->sandbox_ids()) {
-    const Path folder = home_->store().path_of(Store::Kind::kSandbox, id);
-    const Fd unused(::open(folder.c_str(), O_RDONLY | O_CLOEXEC));
-    // The last job of this sandbox may still be on its way out.
-    if (unused && ::flock(unused.get(), id == sandbox_.id() ? LOCK_EX : LOCK_EX | LOCK_NB) == 0) {
-      std::error_code gone;
-      std::filesystem::remove_all(folder, gone);
-    }
-  }
-}
-
 void Node::start(const Record& record) {
   Store& store = home_->store();
-  {
-    const Fd alone = lock_folder(store.root(), LOCK_EX);
-    clear_leftovers();
-    const Path folder = store.path_of(Store::Kind::kSandbox, sandbox_.id());
-    make_private_directories(folder);
-    folder_lock_ = lock_folder(folder, LOCK_EX);
-  }
+  clear_leftovers();
   if (const std::optional<Bucket::Object> authority = bucket_.get(kAuthorityKey)) {
     const Path& file = home_->hub().authority().file();
     make_private_directories(file.parent_path());
@@ -109,6 +93,7 @@ void Node::start(const Record& record) {
   }
   log(LogLevel::kInfo, "pulled", std::to_string(depot_.pull(store, manifest)));
   sandbox_.start(manifest, nullptr);
+  claim_files();
 
   const Manifest started = push_layers();
   tenure_.update([&](Record& serving) {
@@ -162,6 +147,9 @@ void Node::serve(const std::stop_token& stop) {
         resume();
       } else if (stop.stop_requested()) {
         hand_over();
+      } else if (sandbox_.status().needs_tending) {
+        const auto turn = take_turn();
+        sandbox_.tend();
       }
       std::this_thread::sleep_for(kTick);
     } catch (const Error& error) {
@@ -179,14 +167,18 @@ void Node::serve(const std::stop_token& stop) {
 // It stays paused between attempts: nobody can reach it here any more.
 void Node::hand_over() {
   const std::lock_guard turn(turns_);
-  if (is_leaving_ || sandbox_.status().state == SandboxState::kCrashed) {
-    is_leaving_ = true;
+  if (is_leaving_) {
     return;
   }
   require_sure();
   is_handing_over_ = true;
-  sandbox_.pause();
-  publish(push_layers(), vacate);
+  sandbox_.salvage();
+  sandbox_.pause(PauseMode::kSynced);
+  const std::string loss = sandbox_.status().loss;
+  publish(push_layers(), [&](Record& record) {
+    vacate(record);
+    record.loss = loss.empty() ? record.loss : loss;
+  });
   is_leaving_ = true;
   log(LogLevel::kInfo, "handed_over", "");
 }

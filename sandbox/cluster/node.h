@@ -37,23 +37,37 @@ class Node {
 
   const std::string& job() const { return options_.job; }
   Report report(const Secrets& secrets);
+  Condition condition();
   Fd connect_to_agent(const std::stop_token& stop);
   void begin_use();
-  void pause();
+  // Returns whether it did. Only the node's gateway knows whether the guest awaits an answer.
+  bool pause(bool only_if_idle);
   Manifest checkpoint();
   void wake(WakeMode mode);
+  // Of a sandbox that has crashed, which stays as it is. Its layers are in the store.
+  Manifest newest_disk();
   NetworkStatus network() { return sandbox_.network(); }
   void set_network(const network::Settings& settings, const Secrets& secrets);
   void renew();
 
  private:
+  Path holder_file(const std::string& id) const;
+  // Whether that sandbox's folder here is as the record's holder has left it.
+  bool has_files_of_holder(const std::string& id, const Record& record) const;
+  void claim_files() const;
+  std::optional<Manifest> salvage_leftover() const;
+  void take_up_leftover(Record& record);
+  // Spares those whose job may yet come back for them.
   void clear_leftovers() const;
+
   void start(const Record& record);
   void use_own_image(const Shape& shape) const;
   Manifest from_template(const Manifest& request) const;
   void serve(const std::stop_token& stop);
   void hand_over();
   void hold_guest_unless_sure();
+  // Hold the store. Returns the manifest as the record is to have it.
+  Manifest push(Manifest manifest) const;
   void keep_secrets(const Secrets& secrets) const;
   void log(LogLevel level, std::string_view event, const std::string& detail) const;
 
@@ -74,7 +88,6 @@ class Node {
   Tenure tenure_;
   const std::shared_ptr<Home> home_;
   Lifecycle sandbox_;
-  Fd folder_lock_;
 
   Turns turns_;
   bool is_handing_over_ = false;

@@ -49,6 +49,13 @@ Report Node::report(const Secrets& secrets) {
   };
 }
 
+Condition Node::condition() {
+  return {.holder = tenure_.holder(),
+          .loss = sandbox_.status().loss,
+          .incarnation = sandbox_.incarnation(),
+          .is_stalled = sandbox_.is_held_up()};
+}
+
 Fd Node::connect_to_agent(const std::stop_token& stop) {
   const auto turn = take_turn();
   return sandbox_.connect(GuestLink::IfPaused::kWake, stop);
@@ -59,13 +66,17 @@ void Node::begin_use() {
   sandbox_.begin_use();
 }
 
-void Node::pause() {
+bool Node::pause(bool only_if_idle) {
   const auto turn = take_turn();
   Manifest saved;
   try {
     // If the store is away, the guest need not even be disturbed.
     tenure_.update([](Record&) {});
-    sandbox_.pause();
+    if (!only_if_idle) {
+      sandbox_.pause(PauseMode::kSynced);
+    } else if (!sandbox_.pause_if_idle({})) {
+      return false;
+    }
     saved = push_layers();
   } catch (const Error& error) {
     if (sandbox_.status().state == SandboxState::kCrashed) {
@@ -85,6 +96,7 @@ void Node::pause() {
          sandbox_.id(), error.what());
   }
   is_leaving_ = true;
+  return true;
 }
 
 // The renewal fails for good if the pause did reach the record.
@@ -110,6 +122,12 @@ void Node::wake(WakeMode mode) {
   sandbox_.wake(mode);
 }
 
+Manifest Node::newest_disk() {
+  const auto turn = take_turn();
+  const Fd hold = home_->store().hold();
+  return push(sandbox_.newest_disk());
+}
+
 void Node::set_network(const network::Settings& settings, const Secrets& secrets) {
   const auto turn = take_turn();
   keep_secrets(secrets);
@@ -127,7 +145,10 @@ void Node::set_network(const network::Settings& settings, const Secrets& secrets
 Manifest Node::push_layers() {
   sandbox_.compact();
   const Fd hold = home_->store().hold();
-  Manifest manifest = sandbox_.manifest();
+  return push(sandbox_.manifest());
+}
+
+Manifest Node::push(Manifest manifest) const {
   if (!manifest.machine) {
     manifest.cpu_class.clear();
   } else if (manifest.cpu_class.empty()) {

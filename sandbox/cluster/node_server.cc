@@ -17,19 +17,22 @@ std::string describe_network(const NetworkStatus& status) {
   for (const network::Denial& denial : status.denials) {
     denials.push_back({denial, denial.time.time_since_epoch().count()});
   }
-  return encode(status.settings, denials);
+  return encode(status.settings, denials, status.settings.granted);
 }
 
 std::string answer(Node& node, const std::string& name, Decoder request) {
   if (name == verb::kReport) {
-    return encode(node.report(request.get<Secrets>()));
+    const Report report = node.report(request.get<Secrets>());
+    return get_appended<bool>(request) ? encode(report, node.condition()) : encode(report);
   }
   if (name == verb::kCheckpoint) {
     return format_manifest(node.checkpoint());
   }
+  if (name == verb::kNewestDisk) {
+    return format_manifest(node.newest_disk());
+  }
   if (name == verb::kPause) {
-    node.pause();
-    return encode(node.report({}));
+    return node.pause(get_appended<bool>(request)) ? encode(node.report({})) : "";
   }
   if (name == verb::kNetwork) {
     return describe_network(node.network());
@@ -39,8 +42,10 @@ std::string answer(Node& node, const std::string& name, Decoder request) {
   } else if (name == verb::kWake) {
     node.wake(request.get<bool>() ? WakeMode::kCold : WakeMode::kResume);
   } else if (name == verb::kSetNetwork) {
-    const auto settings = request.get<network::Settings>();
-    node.set_network(settings, request.get<Secrets>());
+    auto settings = request.get<network::Settings>();
+    const auto secrets = request.get<Secrets>();
+    settings.granted = get_appended<network::Grants>(request);
+    node.set_network(settings, secrets);
   } else if (name == verb::kLook) {
     node.renew();
   } else {

@@ -25,9 +25,7 @@ std::shared_ptr<Runner> NomadLauncher::make_runner(std::shared_ptr<Home> home, s
 void NomadLauncher::share_authority(const Home& home) {
   const std::scoped_lock lock(authority_mutex_);
   if (!has_shared_authority_) {
-    network::Authority& authority = home.hub().authority();
-    authority.certificate();
-    bucket_.put(kAuthorityKey, read_file(authority.file()));
+    bucket_.put(kAuthorityKey, home.hub().authority().sealed());
     has_shared_authority_ = true;
   }
 }

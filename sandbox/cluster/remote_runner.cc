@@ -101,10 +101,10 @@ void RemoteRunner::begin_use() {
   });
 }
 
-void RemoteRunner::pause() {
+void RemoteRunner::pause(PauseMode /*mode*/) {
   when_settled([&](NodeLink* node) {
     if (node != nullptr) {
-      pause_now(*node);
+      pause_now(*node, /*only_if_idle=*/false);
     }
   });
 }
@@ -118,14 +118,18 @@ bool RemoteRunner::pause_if_idle(Clock::duration idle_time) {
   if (activity_->idle_time(std::chrono::nanoseconds(report_->cpu_time)) < idle_time) {
     return false;
   }
-  pause_now(*link_);
-  return true;
+  // If the node declines, it is asked again after as long a time.
+  const Call asking = begin_call();
+  return pause_now(*link_, /*only_if_idle=*/true);
 }
 
-void RemoteRunner::pause_now(NodeLink& node) {
+bool RemoteRunner::pause_now(NodeLink& node, bool only_if_idle) {
   close_idle_streams();
-  const auto last = decode<Report>(to_bytes(node.call(verb::kPause)));
-  take_report(last);
+  const std::string last = node.call(verb::kPause, encode(only_if_idle));
+  if (last.empty()) {
+    return false;
+  }
+  take_report(decode<Report>(to_bytes(last)));
   end_job(SandboxState::kPaused);
   try {
     keep_manifest(cluster_.records().read(id_).manifest);
@@ -133,6 +137,7 @@ void RemoteRunner::pause_now(NodeLink& node) {
     // The pause stands. Whatever needs the manifest reads it from the record.
     warn("manifest_not_copied", error.what());
   }
+  return true;
 }
 
 void RemoteRunner::wake(WakeMode mode) {
@@ -147,6 +152,34 @@ void RemoteRunner::wake(WakeMode mode) {
       look();
     }
   });
+}
+
+bool RemoteRunner::wake_at_last_save(const std::string& snapshot_id) {
+  bool has_crashed = false;
+  when_settled([&](NodeLink* node) {
+    if (node == nullptr) {
+      wake_now(WakeMode::kResume);
+      return;
+    }
+    const Manifest disk = parse_manifest(node->call(verb::kNewestDisk), "from its node");
+    if (hooks_.before_wake) {
+      hooks_.before_wake();
+    }
+    const Fd hold = home_->store().hold();
+    home_->store().write_snapshot(snapshot_id, disk);
+    has_crashed = true;
+    try {
+      launch([](Record& record) { record.address.clear(); });
+    } catch (const Error& error) {
+      if (status_.state != SandboxState::kPaused) {
+        throw;
+      }
+      // It is at its last save, where the next call wakes it. The caller must learn of the
+      // snapshot.
+      warn("not_woken", error.what());
+    }
+  });
+  return has_crashed;
 }
 
 void RemoteRunner::wake_now(WakeMode mode) {
@@ -166,6 +199,7 @@ void RemoteRunner::roll_back(const std::string& snapshot_id) {
     if (node == nullptr && hooks_.before_wake) {
       hooks_.before_wake();
     }
+    ++incarnation_;
     launch([&](Record& record) {
       const std::optional<network::Settings> network = record.manifest.network;
       record.manifest = snapshot;
@@ -215,6 +249,7 @@ NetworkStatus RemoteRunner::network_of(NodeLink* node) const {
     denial.time = Time(std::chrono::nanoseconds(time));
     status.denials.push_back(std::move(denial));
   }
+  status.settings.granted = get_appended<network::Grants>(decoder);
   return status;
 }
 
@@ -227,7 +262,7 @@ void RemoteRunner::change_network(const std::function<void(network::Settings&)>&
     Manifest changed = manifest_;
     changed.network = sealed(*home_, after);
     if (node != nullptr) {
-      node->call(verb::kSetNetwork, encode(after, secrets_for(after)));
+      node->call(verb::kSetNetwork, encode(after, secrets_for(after), after.granted));
     } else {
       cluster_.records().change(id_,
                                 [&](Record& record) { record.manifest.network = changed.network; });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -30,11 +31,16 @@ class RemoteRunner : public Runner {
 
   Call begin_call() override;
   Fd connect(IfPaused if_paused, const std::stop_token& stop) override;
+  bool is_held_up() const override { return is_stalled_; }
+  uint64_t incarnation() const override { return incarnation_; }
 
   void begin_use() override;
-  void pause() override;
+  // Its node does that.
+  void tend() override {}
+  void pause(PauseMode mode) override;
   bool pause_if_idle(Clock::duration idle_time) override;
   void wake(WakeMode mode) override;
+  bool wake_at_last_save(const std::string& snapshot_id) override;
   void roll_back(const std::string& snapshot_id) override;
   // The node does it, with each save.
   void compact() override {}
@@ -53,7 +59,7 @@ class RemoteRunner : public Runner {
 
   // The rest are called within a turn.
   void wake_now(WakeMode mode);
-  void pause_now(NodeLink& node);
+  bool pause_now(NodeLink& node, bool only_if_idle);
   NetworkStatus network_of(NodeLink* node) const;
   Secrets secrets_for(const network::Settings& settings) const;
 
@@ -65,6 +71,8 @@ class RemoteRunner : public Runner {
   bool look();
   void read_record();
   void take_report(const Report& report);
+  void take_condition(const Condition& condition);
+  void note_loss(const std::string& loss);
   void finish_run();
   void drop_link();
   void keep_manifest(const Manifest& manifest);
@@ -82,6 +90,10 @@ class RemoteRunner : public Runner {
   std::unique_ptr<NodeLink> link_;
   // That holder's last. After a restart there is none, since its traffic so far has been counted.
   std::optional<Report> report_;
+  Condition condition_;
+  std::string recorded_loss_;
+  std::atomic<uint64_t> incarnation_ = 0;
+  std::atomic<bool> is_stalled_ = false;
   // Why the last job could not start it, or the last look could not find it.
   std::optional<Error> trouble_;
   network::Traffic traffic_;

@@ -135,8 +135,17 @@ bool RemoteRunner::look() {
     try {
       if (link_) {
         const Secrets secrets = secrets_for(manifest_.network.value_or(network::Settings()));
-        const std::string answer = link_->call(verb::kReport, encode(secrets), kReportPatience);
-        take_report(decode<Report>(to_bytes(answer)));
+        const std::string answer =
+            link_->call(verb::kReport, encode(secrets, true), kReportPatience);
+        Decoder decoder(to_bytes(answer));
+        const auto report = decoder.get<Report>();
+        const auto condition = get_appended<Condition>(decoder);
+        // A job that Nomad has restarted has the same name and address, but is a new holder.
+        if (!condition.holder.empty() && condition.holder != holder_) {
+          fail(ErrorCode::kDisconnected, "the job has been restarted");
+        }
+        take_report(report);
+        take_condition(condition);
         if (!report_->is_held && report_->state != SandboxState::kPaused) {
           return true;
         }
@@ -160,10 +169,13 @@ bool RemoteRunner::look() {
 void RemoteRunner::read_record() {
   const Record record = cluster_.records().read(id_);
   keep_manifest(record.manifest);
-  if (record.loss != status_.loss && !record.loss.empty()) {
-    warn("work_lost", record.loss);
-    const std::lock_guard lock(mutex_);
-    status_.loss = record.loss;
+  if (std::exchange(recorded_loss_, record.loss) != record.loss && record.loss != status_.loss) {
+    // A disk that is booted has what a call in flight has done so far, so that call must fail.
+    // After a return to a save, it is sent again.
+    if (!record.manifest.machine) {
+      ++incarnation_;
+    }
+    note_loss(record.loss);
   }
   if (record.job != job_) {
     trouble_ = record.failure;
@@ -215,6 +227,23 @@ void RemoteRunner::take_report(const Report& report) {
   footprint_ = {.private_memory = report.private_memory, .page_faults = report.page_faults};
 }
 
+void RemoteRunner::take_condition(const Condition& condition) {
+  const Condition last = std::exchange(condition_, condition);
+  incarnation_ += condition.incarnation - last.incarnation;
+  is_stalled_ = condition.is_stalled;
+  if (condition.loss != last.loss) {
+    note_loss(condition.loss);
+  }
+}
+
+void RemoteRunner::note_loss(const std::string& loss) {
+  if (loss != status_.loss) {
+    warn("work_lost", loss);
+    const std::lock_guard lock(mutex_);
+    status_.loss = loss;
+  }
+}
+
 // The ledger takes a run's figures any number of times.
 void RemoteRunner::finish_run() {
   if (status_.run && hooks_.after_run) {
@@ -229,6 +258,8 @@ void RemoteRunner::drop_link() {
   link_.reset();
   holder_.clear();
   report_.emplace();
+  condition_ = {};
+  is_stalled_ = false;
   close_idle_streams();
   finish_run();
   const std::lock_guard lock(mutex_);

@@ -30,7 +30,7 @@ Tenure::Tenure(const Records& records, std::string sandbox_id, std::string job,
                Clock::duration term)
     : records_(records), sandbox_id_(std::move(sandbox_id)), job_(std::move(job)), term_(term) {}
 
-std::optional<Record> Tenure::take(const std::stop_token& stop) {
+std::optional<Tenure::Taken> Tenure::take(const std::stop_token& stop) {
   // The extra time is for the last holder to stop its guest in.
   const Clock::duration patience = term_ + term_ / 4;
   std::pair<std::string, Time> last_seen;
@@ -45,7 +45,7 @@ std::optional<Record> Tenure::take(const std::stop_token& stop) {
     }
     if (seen->holder.empty() || Clock::now() > expiry) {
       if (std::optional<Record> taken = take_from(*seen)) {
-        return taken;
+        return Taken{*seen, std::move(*taken)};
       }
     }
   }

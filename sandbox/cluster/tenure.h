@@ -23,9 +23,15 @@ class Tenure {
  public:
   Tenure(const Records& records, std::string sandbox_id, std::string job, Clock::duration term);
 
+  struct Taken {
+    // As the last holder left it.
+    Record before;
+    Record record;
+  };
+
   // Waits for it. If the last holder vanished, the record then says what was lost. Nothing if the
   // sandbox is not this job's to run, or once a stop is requested.
-  std::optional<Record> take(const std::stop_token& stop);
+  std::optional<Taken> take(const std::stop_token& stop);
 
   // Changes the record, which renews the tenure. Throws kConflict if it is lost.
   void update(const Records::Edit& edit);
@@ -34,6 +40,7 @@ class Tenure {
 
   bool is_sure() const { return Clock::now() < sure_until_.load(); }
   bool is_lost() const { return is_lost_; }
+  const std::string& holder() const { return holder_; }
   Clock::duration term() const { return term_; }
 
  private:

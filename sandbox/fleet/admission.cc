@@ -1,37 +1,27 @@
 #include "sandbox/fleet/admission.h"
 
-#include <sys/statvfs.h>
+#include <algorithm>
 
 #include "base/fail.h"
-#include "base/text.h"
 
 namespace hutch {
 namespace {
 
-uint64_t available_memory() {
-  const std::string meminfo = read_file("/proc/meminfo");
-  for (const std::string_view line : split(meminfo, '\n')) {
-    if (line.starts_with("MemAvailable:")) {
-      return parse_size(split(line, ':').back());
-    }
-  }
-  fail(ErrorCode::kUnsupported, "/proc/meminfo has no MemAvailable");
+constexpr std::chrono::seconds kTermOfPromise{20};
+
+// A floor in bytes that suits a host could be all that a container has.
+uint64_t scaled_floor(uint64_t floor, uint64_t total) {
+  return std::min(floor, total / 8);
 }
 
 }  // namespace
-
-HostRoom measure_host_room(const Path& folder) {
-  struct statvfs disk{};
-  check(::statvfs(folder.c_str(), &disk), "measure the free space in {}", folder.string());
-  return {.memory = available_memory(), .disk = disk.f_bavail * disk.f_frsize};
-}
 
 Admission::Ticket::Ticket(Admission& admission, uint32_t sandboxes)
     : admission_(admission), sandboxes_(sandboxes) {
   const HostRoom room = admission.room();
   const std::scoped_lock lock(admission.mutex_);
   admission.require_open();
-  admission.require_memory(room, sandboxes);
+  admission.require_memory(room, sandboxes * kStartingMemory);
   admission.require_disk(room);
   admission.starting_ += sandboxes;
 }
@@ -46,7 +36,21 @@ void Admission::admit_wake() {
   const HostRoom left = room();
   const std::scoped_lock lock(mutex_);
   require_open();
-  require_memory(left, 1);
+  require_memory(left, kStartingMemory);
+}
+
+void Admission::admit_return(uint64_t memory) {
+  const HostRoom left = room();
+  const std::scoped_lock lock(mutex_);
+  require_open();
+  promises_.erase(promises_.begin(), promises_.upper_bound(Clock::now()));
+  memory = std::max(memory, kStartingMemory);
+  uint64_t promised = 0;
+  for (const auto& [lapses, bytes] : promises_) {
+    promised += bytes;
+  }
+  require_memory(left, promised + memory);
+  promises_.emplace(Clock::now() + kTermOfPromise, memory);
 }
 
 void Admission::admit_storage() {
@@ -54,6 +58,19 @@ void Admission::admit_storage() {
   const std::scoped_lock lock(mutex_);
   require_open();
   require_disk(left);
+}
+
+int64_t Admission::memory_margin() const {
+  const auto margin_of = [&](uint64_t available, uint64_t total) {
+    return static_cast<int64_t>(available) -
+           static_cast<int64_t>(scaled_floor(limits_.min_free_memory, total) / 2);
+  };
+  const HostRoom left = room();
+  int64_t margin = margin_of(left.memory, left.total_memory);
+  for (const CgroupRoom& cgroup : left.cgroups) {
+    margin = std::min(margin, margin_of(cgroup.available, cgroup.limit));
+  }
+  return margin;
 }
 
 void Admission::close() {
@@ -68,13 +85,20 @@ void Admission::require_open() const {
   }
 }
 
-void Admission::require_memory(const HostRoom& room, uint32_t sandboxes) const {
-  const uint64_t needed = (starting_ + sandboxes) * kStartingMemory;
-  if (room.memory < needed || room.memory - needed < limits_.min_free_memory) {
-    fail(ErrorCode::kHostFull,
-         "the host is short of memory: {} is available, starting takes about {}, and {} must stay "
-         "free (--min-free-memory). Pause or stop other sandboxes, and try again",
-         format_size(room.memory), format_size(needed), format_size(limits_.min_free_memory));
+void Admission::require_memory(const HostRoom& room, uint64_t more) const {
+  const uint64_t needed = starting_ * kStartingMemory + more;
+  const auto require = [&](std::string_view what, uint64_t available, uint64_t floor) {
+    if (available < needed || available - needed < floor) {
+      fail(ErrorCode::kHostFull,
+           "{} is short of memory: {} is available, starting takes about {}, and {} must stay "
+           "free (--min-free-memory). Pause or stop other sandboxes, and try again",
+           what, format_size(available), format_size(needed), format_size(floor));
+    }
+  };
+  require("the host", room.memory, limits_.min_free_memory);
+  for (const CgroupRoom& cgroup : room.cgroups) {
+    require("the cgroup " + cgroup.path.native(), cgroup.available,
+            scaled_floor(limits_.min_free_memory, cgroup.limit));
   }
 }
 

@@ -30,8 +30,8 @@ CatalogEntry read_entry(Row& row) {
 
 std::string select_where(std::string_view condition) {
   return fmt::format(
-      "SELECT id, owner, name, created, size, sandbox, cpus, memory, disk, image "
-      "FROM catalog WHERE {}",
+      "SELECT id, owner, name, created, size, sandbox, cpus, memory, disk, image, intact "
+      "FROM checked_catalog WHERE {}",
       condition);
 }
 
@@ -64,9 +64,12 @@ CatalogEntry Catalog::add(CatalogEntry entry, const std::function<std::string()>
 
 void Catalog::insert(const CatalogEntry& entry) {
   const Shape shape = entry.shape.value_or(Shape{0, 0, 0, ""});
-  database_.execute("INSERT INTO catalog VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                    {entry.id, kind_, entry.owner.name, entry.name, entry.created, entry.size,
-                     entry.sandbox_id, shape.cpus, shape.memory, shape.disk, shape.image});
+  database_.execute(
+      "INSERT INTO catalog (id, kind, owner, name, created, size, sandbox, cpus, memory, disk, "
+      "image) "
+      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      {entry.id, kind_, entry.owner.name, entry.name, entry.created, entry.size, entry.sandbox_id,
+       shape.cpus, shape.memory, shape.disk, shape.image});
 }
 
 void Catalog::erase(const std::string& id) {
@@ -97,7 +100,7 @@ std::optional<CatalogEntry> Catalog::try_find(const Owner& owner,
 
 std::vector<CatalogEntry> Catalog::list(const Owner& owner) const {
   std::vector<CatalogEntry> entries;
-  database_.query(select_where("kind = ? AND (? OR owner = ?) ORDER BY rowid"),
+  database_.query(select_where("kind = ? AND (? OR owner = ?) ORDER BY position"),
                   {kind_, owner.is_administrator(), owner.name},
                   [&](Row& row) { entries.push_back(read_entry(row)); });
   return entries;

@@ -48,9 +48,9 @@ void check_policy(const Policy& policy) {
     fail(ErrorCode::kInvalidArgument, "the idle pause must be from 0 (never) to {} seconds, not {}",
          kMaxWait.count(), policy.idle_pause.count());
   }
-  if (policy.keep.count() < 1 || policy.keep > kMaxKeep) {
+  if (policy.keep && (policy.keep->count() < 1 || *policy.keep > kMaxKeep)) {
     fail(ErrorCode::kInvalidArgument, "a paused sandbox is kept from 1 to {} days, not {}",
-         kMaxKeep.count(), policy.keep.count());
+         kMaxKeep.count(), policy.keep->count());
   }
   if (policy.spending_cap && (!std::isfinite(*policy.spending_cap) || *policy.spending_cap <= 0)) {
     fail(ErrorCode::kInvalidArgument, "a spending cap must be more than 0 dollars, not {}",

@@ -15,15 +15,14 @@
 #include <variant>
 
 #include "base/file.h"
-#include "sandbox/fleet/record.h"
+#include "sandbox/fleet/times.h"
 
 struct sqlite3;
 struct sqlite3_stmt;
 
 namespace hutch {
 
-// A value for a placeholder of a statement. It borrows its text. A time is stored as milliseconds
-// since 1970.
+// A value for a placeholder of a statement. It borrows its text. A time is stored as milliseconds.
 struct SqlValue {
   // NOLINTBEGIN(*-explicit-*): a value is written as itself.
   SqlValue() = default;
@@ -32,7 +31,9 @@ struct SqlValue {
   SqlValue(double number) : value(number) {}
   template <std::integral Integer>
   SqlValue(Integer number) : value(static_cast<int64_t>(number)) {}
-  SqlValue(Time time) : SqlValue(time.time_since_epoch() / std::chrono::milliseconds(1)) {}
+  template <typename Clock, typename Duration>
+  SqlValue(std::chrono::time_point<Clock, Duration> time)
+      : SqlValue(time.time_since_epoch() / std::chrono::milliseconds(1)) {}
   template <typename T>
   SqlValue(const std::optional<T>& maybe) : SqlValue(maybe ? SqlValue(*maybe) : SqlValue()) {}
   // NOLINTEND(*-explicit-*)
@@ -49,7 +50,10 @@ class Row {
   int64_t integer();
   double number();
   std::string text();
-  Time time();
+  template <typename TimePoint = Time>
+  TimePoint time() {
+    return TimePoint(std::chrono::milliseconds(integer()));
+  }
   std::optional<double> optional_number();
   std::optional<std::string> optional_text();
 
@@ -62,17 +66,17 @@ class Row {
 
 // One SQLite connection, safe from many threads. A commit survives the death of this process at
 // once, and a power cut after the next sync(), so that only those who need the disk wait for it.
+//
+// Read a table that has a column `checksum` through its view checked_TABLE, and select `intact`
+// too. See row_checksums.h.
 class Database {
  public:
   // Each is a script that leads from one version to the next. The version is their number.
   using Migrations = std::span<const std::string_view>;
 
-  // Without a path it is in memory. Throws kUnsupported if a newer Hutch wrote the file.
+  // Without a path it is in memory. Throws if the file is damaged, or a newer Hutch wrote it.
   Database(const std::optional<Path>& path, Migrations migrations);
   ~Database();
-
-  // Whether it was made just now.
-  bool is_new() const { return is_new_; }
 
   // Returns the number of rows changed.
   int execute(std::string_view sql, SqlValues values = {});
@@ -82,30 +86,41 @@ class Database {
 
   // Makes every commit so far durable. Other threads go on meanwhile.
   void sync();
-  // Moves the write-ahead log into the database once it is long. Call it from time to time.
+  bool needs_sync() const { return has_unsynced_commits_ || log_is_suspect_; }
+
+  // The same, but moves them from the write-ahead log into the database proper, while other threads
+  // wait. SQLite takes damage in the log for its end, and silently forgets the commits after it.
   void checkpoint();
+  bool has_long_log() const;
+
+  // Reads all of it, and throws if any is damaged.
+  void verify();
 
  private:
   using Connection = std::unique_ptr<sqlite3, int (*)(sqlite3*)>;
   using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
 
   void migrate(Migrations migrations);
+  void move_log_into_database();
+  void set_log_is_suspect(bool is_suspect);
+  int64_t single_integer(std::string_view sql);
   void run_script(const std::string& script);
   sqlite3_stmt* prepared(std::string_view sql);
   void check_result(int result) const;
+  [[noreturn]] void fail_damaged(std::string_view reason) const;
 
   std::string name_;
-  size_t version_;
-  bool is_new_ = false;
 
   std::recursive_mutex mutex_;
   Connection connection_;
   std::map<std::string, Statement, std::less<>> statements_;
-  int log_pages_ = 0;
+  std::atomic<int> log_pages_ = 0;
 
   std::mutex sync_mutex_;
   Fd log_file_;
   std::atomic<bool> has_unsynced_commits_ = false;
+  // Whether a sync of the log has failed since it was last emptied.
+  std::atomic<bool> log_is_suspect_ = false;
 };
 
 }  // namespace hutch

@@ -1,5 +1,7 @@
 #include "sandbox/fleet/fleet.h"
 
+#include <algorithm>
+
 #include "base/fail.h"
 #include "sandbox/fleet/checks.h"
 #include "sandbox/fleet/housekeeper.h"
@@ -28,9 +30,9 @@ std::vector<std::shared_ptr<Member>> enrol_new(
     FleetParts& parts, const std::vector<std::shared_ptr<Sandbox>>& sandboxes, SandboxRecord model,
     std::optional<std::chrono::seconds> lease, std::vector<VolumeLocks::Claim> claims) {
   model.created = std::chrono::system_clock::now();
-  model.last_active = model.created;
+  model.last_active = parts.clock.now();
   if (lease) {
-    model.lease = Lease{.term = *lease, .ends = model.created + *lease};
+    model.lease = Lease{.term = *lease, .ends = model.last_active + *lease};
   }
   std::vector<SandboxRecord> records(sandboxes.size(), model);
   try {
@@ -63,10 +65,9 @@ std::vector<std::shared_ptr<Member>> enrol_new(
 }  // namespace
 
 Fleet::Fleet(FleetOptions options) : parts_(std::make_unique<FleetParts>(std::move(options))) {
-  if (parts_->kind != FleetKind::kPrivate) {
-    recover(*parts_);
-  }
-  housekeeper_ = std::make_unique<Housekeeper>(*parts_);
+  remove_remains_of_killed_fleets(parts_->home);
+  housekeeper_ = std::make_unique<Housekeeper>(
+      *parts_, parts_->kind == FleetKind::kPrivate ? UnfinishedRecovery() : recover(*parts_));
 }
 
 Fleet::~Fleet() {
@@ -80,16 +81,10 @@ Fleet::~Fleet() {
       return;
     }
     // Nothing would know of these once the database is gone.
-    const Owner administrator = Owner::administrator();
     for (const std::shared_ptr<Member>& member : parts_->roster.all()) {
       member->stop();
     }
-    for (const SnapshotInfo& snapshot : snapshots().list(administrator)) {
-      snapshots().remove(administrator, snapshot.entry.id);
-    }
-    for (const VolumeInfo& volume : volumes().list(administrator)) {
-      volumes().remove(administrator, volume.entry.id);
-    }
+    parts_->identity.remove_remains(parts_->home);
     home().collect_garbage();
   } catch (const std::exception& error) {
     parts_->log(LogLevel::kError, "clean_up_failed", {{"reason", error.what()}});
@@ -122,17 +117,35 @@ Fleet::Obtained Fleet::get_or_create(const Owner& owner, const CreateRequest& re
   return {.member = start(owner, request), .created = true};
 }
 
+// A new row would replace that of a sandbox which recovery has not been able to take up yet.
+void Fleet::require_name_free(const Owner& owner, const std::string& name) const {
+  const std::optional<std::string> id = parts_->records.id_of(owner, name);
+  if (id && std::ranges::count(home().sandbox_ids(), *id) > 0) {
+    fail(ErrorCode::kConflict,
+         "sandbox {} has the name {}, but could not be opened: the log says why, under "
+         "recovery_failed. Mend that and try again, or choose another name",
+         *id, quote_name(name));
+  }
+}
+
 std::shared_ptr<Member> Fleet::start(const Owner& owner, const CreateRequest& request) {
   const Metrics::Timer timer(parts_->metrics, Operation::kCreate);
-  SandboxOptions options{.shape = request.shape.over(Shape()),
-                         .environment = request.environment,
-                         .cold_boot = request.cold_boot,
-                         .network = request.network};
+  if (request.name) {
+    require_name_free(owner, *request.name);
+  }
+  SandboxOptions options{
+      .shape = request.shape.over(Shape()),
+      .environment = request.environment,
+      .cold_boot = request.cold_boot,
+      .network = request.network,
+      .replaces_snapshot_network = request.replaces_snapshot_network && request.snapshot};
   if (options.network) {
     options.network->secret_scope = owner.name;
   }
   if (request.snapshot) {
-    options.snapshot_id = snapshots().resolve(owner, *request.snapshot, request.shape);
+    const CatalogEntry snapshot = snapshots().resolve(owner, *request.snapshot, request.shape);
+    options.snapshot_id = snapshot.id;
+    options.shape = snapshot.shape.value();
   }
   std::vector<VolumeLocks::Claim> claims;
   claims.push_back(volumes().claim(owner, request.volumes));
@@ -150,7 +163,13 @@ std::shared_ptr<Member> Fleet::start(const Owner& owner, const CreateRequest& re
   if (!sandbox) {
     sandbox = Sandbox::create(parts_->home, options);
   }
-  return enrol_new(*parts_, {sandbox}, model, request.lease, std::move(claims)).front();
+  std::shared_ptr<Member> member =
+      enrol_new(*parts_, {sandbox}, model, request.lease, std::move(claims)).front();
+  // After a power cut, a get-or-create that did not find the name would start afresh.
+  if (request.name) {
+    parts_->database.sync();
+  }
+  return member;
 }
 
 std::vector<std::shared_ptr<Member>> Fleet::fork(Member& parent, const ForkRequest& request) {
@@ -158,11 +177,15 @@ std::vector<std::shared_ptr<Member>> Fleet::fork(Member& parent, const ForkReque
     fail(ErrorCode::kInvalidArgument, "a fork makes from 1 to {} copies, not {}", kMaxForks,
          request.count);
   }
+  const Member::Use use(parent);
   SandboxRecord original = parent.record();
   SandboxRecord model{.owner = original.owner,
                       .labels = request.labels,
                       .policy = original.policy,
                       .forked_from = original.id};
+  if (original.name && !model.policy.keep) {
+    model.policy.keep = kKeepUnnamed;
+  }
   model.labels.merge(original.labels);
   check_labels(model.labels);
   if (request.lease) {
@@ -200,6 +223,10 @@ SandboxPage Fleet::list(const Owner& owner, const ListQuery& query) const {
 
 UsageReport Fleet::usage(const Owner& owner, const UsageQuery& query) const {
   return report_usage(*parts_, owner, query);
+}
+
+void Fleet::note_outage() const {
+  parts_->clock.note_outage();
 }
 
 size_t Fleet::spare_count() const {
@@ -243,7 +270,22 @@ void Fleet::close(Parting parting) {
       member->meter();
     }
   }
-  parts_->database.sync();
+  close_database();
+}
+
+void Fleet::close_database() {
+  try {
+    for (const std::shared_ptr<Member>& member : parts_->roster.all()) {
+      member->store_record();
+    }
+    parts_->clock.save_and_close();
+    // So that a copy of the home, which may begin now, needs nothing from the log.
+    parts_->database.checkpoint();
+  } catch (const Error& error) {
+    // On a full disk the next service makes do with what was committed.
+    parts_->log(LogLevel::kError, "record_failed", {{"reason", error.what()}});
+    parts_->database.sync();
+  }
 }
 
 void Fleet::pause_all() {

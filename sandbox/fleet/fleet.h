@@ -56,6 +56,9 @@ class Fleet {
   Keys& keys() const;
   Home& home() const;
 
+  // Says that a client may just have been unable to renew its lease, so that all get more time.
+  void note_outage() const;
+
   // How many sandboxes are started ahead, and ready.
   size_t spare_count() const;
 
@@ -73,7 +76,9 @@ class Fleet {
 
  private:
   std::shared_ptr<Member> start(const Owner& owner, const CreateRequest& request);
+  void require_name_free(const Owner& owner, const std::string& name) const;
   void pause_all();
+  void close_database();
 
   std::unique_ptr<FleetParts> parts_;
   std::mutex close_mutex_;

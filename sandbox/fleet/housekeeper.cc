@@ -1,5 +1,7 @@
 #include "sandbox/fleet/housekeeper.h"
 
+#include <sys/eventfd.h>
+
 #include <algorithm>
 #include <array>
 #include <condition_variable>
@@ -15,15 +17,15 @@ using namespace std::chrono_literals;
 constexpr auto kRoundInterval = 1s;
 // A failed pause has written for nothing, and its cause, such as a full disk, is slow to go away.
 constexpr auto kRestAfterFailure = 15s;
-// A longer gap between rounds means that the service was down, or its machine asleep.
-constexpr auto kAbsence = 10s;
+// Bounds what damage to the write-ahead log can lose, and how much of the clock a crash can.
+constexpr auto kCheckpointInterval = 5min;
 // A collection is skipped while a snapshot is being written, so one is tried even with no garbage.
 constexpr std::chrono::milliseconds kLongestCollectionInterval = 60s;
 constexpr auto kVolumeMeteringInterval = 60s;
 
 // In the order of Chore.
-constexpr std::array kChoreNames{"end_lease",     "expire", "enforce_cap",
-                                 "pause_if_idle", "meter",  "compact"};
+constexpr std::array kChoreNames{"end_lease", "expire",  "enforce_cap",  "pause_if_idle",
+                                 "meter",     "compact", "store_record", "tend"};
 
 // A collection reads every manifest while creates wait, so the more there are, the rarer it is.
 std::chrono::milliseconds shortest_collection_interval(size_t sandboxes) {
@@ -50,8 +52,11 @@ Crew::FailureHandler failure_logger(FleetParts& parts) {
 
 }  // namespace
 
-Housekeeper::Housekeeper(FleetParts& parts)
+Housekeeper::Housekeeper(FleetParts& parts, UnfinishedRecovery unfinished)
     : parts_(parts),
+      unfinished_(std::move(unfinished)),
+      memory_guard_(parts),
+      scrubber_(parts),
       crew_(kRestAfterFailure, failure_logger(parts)),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
@@ -69,17 +74,20 @@ void Housekeeper::run(const std::stop_token& stop) {
 }
 
 void Housekeeper::make_round() {
-  const Time now = std::chrono::system_clock::now();
-  const bool was_absent = now - std::exchange(last_round_, now) > kAbsence;
+  // A renewal needs the database, for its key, and a descriptor. A wait for the one makes this tick
+  // late, and a lack of the other is an outage too.
+  parts_.database.execute("SELECT 1");
+  parts_.clock.tick();
+  if (const Fd probe(::eventfd(0, EFD_CLOEXEC)); !probe) {
+    parts_.clock.note_outage();
+  }
   const std::vector<std::shared_ptr<Member>> members = parts_.roster.all();
   for (const std::shared_ptr<Member>& member : members) {
-    if (was_absent) {
-      member->grant_lease_grace(now);
-    }
-    for (const Chore chore : member->due_chores(now)) {
+    for (const Chore chore : member->due_chores()) {
       assign(member, chore);
     }
   }
+  assign_recovery();
   assign_upkeep(members.size());
   crew_.start();
 }
@@ -99,19 +107,39 @@ void Housekeeper::assign(const std::shared_ptr<Member>& member, Chore chore) {
   });
 }
 
+void Housekeeper::assign_recovery() {
+  const std::scoped_lock lock(recovery_mutex_);
+  for (const auto& [id, step] : unfinished_) {
+    crew_.assign("recover " + id, [this, id = id, step = step] {
+      step();
+      const std::scoped_lock done(recovery_mutex_);
+      unfinished_.erase(id);
+    });
+  }
+}
+
 void Housekeeper::assign_upkeep(size_t sandboxes) {
   crew_.assign("tend_spares", [this] { parts_.spares.tend(); });
-  crew_.assign("sync_database", [this] {
-    parts_.database.sync();
-    parts_.database.checkpoint();
-  });
+  crew_.assign("wake_after_shortage", [this] { wake_after_shortage(parts_); });
+  if (parts_.database.needs_sync()) {
+    crew_.assign("sync_database", [this] { parts_.clock.save(); });
+  }
 
   const auto now = std::chrono::steady_clock::now();
+  if (parts_.database.has_long_log() || now - last_checkpoint_ >= kCheckpointInterval) {
+    last_checkpoint_ = now;
+    crew_.assign("checkpoint_database", [this] {
+      parts_.clock.save();
+      parts_.database.checkpoint();
+    });
+  }
+
   if (now - last_collection_ >=
       (parts_.has_garbage ? shortest_collection_interval(sandboxes) : kLongestCollectionInterval)) {
     last_collection_ = now;
     crew_.assign("collect_garbage", [this] {
       parts_.has_garbage = false;
+      remove_remains_of_killed_fleets(parts_.home);
       const uint64_t freed = parts_.home->collect_garbage();
       if (freed > 0) {
         parts_.log(LogLevel::kInfo, "garbage_collected", {{"bytes", std::to_string(freed)}});

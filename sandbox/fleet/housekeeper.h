@@ -2,12 +2,16 @@
 
 #include <chrono>
 #include <memory>
+#include <mutex>
 #include <semaphore>
 #include <stop_token>
 #include <thread>
 
 #include "sandbox/fleet/crew.h"
 #include "sandbox/fleet/member.h"
+#include "sandbox/fleet/memory_guard.h"
+#include "sandbox/fleet/recovery.h"
+#include "sandbox/fleet/scrubber.h"
 
 namespace hutch {
 
@@ -17,20 +21,25 @@ struct FleetParts;
 // Its destructor waits for the chores that are under way.
 class Housekeeper {
  public:
-  explicit Housekeeper(FleetParts& parts);
+  Housekeeper(FleetParts& parts, UnfinishedRecovery unfinished);
 
  private:
   void run(const std::stop_token& stop);
   void make_round();
   void assign(const std::shared_ptr<Member>& member, Chore chore);
+  void assign_recovery();
   void assign_upkeep(size_t sandboxes);
 
   FleetParts& parts_;
-  Time last_round_;
+  std::mutex recovery_mutex_;
+  UnfinishedRecovery unfinished_;
+  std::chrono::steady_clock::time_point last_checkpoint_ = std::chrono::steady_clock::now();
   std::chrono::steady_clock::time_point last_collection_;
   std::chrono::steady_clock::time_point last_volume_metering_;
   // Compactions compete with sandboxes for the disk.
   std::counting_semaphore<> compaction_slots_{2};
+  MemoryGuard memory_guard_;
+  Scrubber scrubber_;
   Crew crew_;
   std::jthread thread_;
 };

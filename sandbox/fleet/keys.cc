@@ -4,6 +4,7 @@
 #include "base/random.h"
 #include "sandbox/fleet/checks.h"
 #include "sandbox/fleet/database.h"
+#include "sandbox/fleet/revocations.h"
 #include "sandbox/store/hash.h"
 
 namespace hutch {
@@ -20,7 +21,7 @@ NewKey Keys::create(const Owner& owner) {
   const KeyInfo info{
       .id = "k" + random_id(), .owner = owner, .created = std::chrono::system_clock::now()};
   const std::string token = "hutch_" + random_id(kTokenBytes);
-  database_.execute("INSERT INTO keys VALUES (?, ?, ?, ?)",
+  database_.execute("INSERT INTO keys (id, owner, hash, created) VALUES (?, ?, ?, ?)",
                     {info.id, owner.name, sha256_of(token), info.created});
   database_.sync();
   return {.info = info, .token = token};
@@ -28,23 +29,28 @@ NewKey Keys::create(const Owner& owner) {
 
 std::vector<KeyInfo> Keys::list() const {
   std::vector<KeyInfo> keys;
-  database_.query("SELECT id, owner, created FROM keys ORDER BY rowid", {}, [&](Row& row) {
-    keys.push_back({.id = row.text(), .owner = {row.text()}, .created = row.time()});
-  });
+  database_.query(
+      "SELECT id, owner, created, intact FROM checked_keys ORDER BY position", {}, [&](Row& row) {
+        keys.push_back({.id = row.text(), .owner = {row.text()}, .created = row.time()});
+      });
   return keys;
 }
 
 void Keys::revoke(std::string_view id) {
-  if (database_.execute("DELETE FROM keys WHERE id = ?", {id}) == 0) {
+  bool exists = false;
+  database_.query("SELECT 1 FROM keys WHERE id = ?", {id}, [&](Row&) { exists = true; });
+  if (!exists) {
     // What was given may be a token by mistake, so it is not repeated.
     fail(ErrorCode::kNotFound, "no API key has that id: 'hutch key list' shows the ids");
   }
-  database_.sync();
+  revocations_.add_key(id);
+  database_.execute("DELETE FROM keys WHERE id = ?", {id});
+  database_.checkpoint();
 }
 
 Owner Keys::authenticate(std::string_view token) const {
   std::optional<Owner> owner;
-  database_.query("SELECT owner FROM keys WHERE hash = ?", {sha256_of(token)},
+  database_.query("SELECT owner, intact FROM checked_keys WHERE hash = ?", {sha256_of(token)},
                   [&](Row& row) { owner = Owner{row.text()}; });
   if (!owner) {
     fail(ErrorCode::kUnauthorized,

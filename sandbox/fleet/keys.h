@@ -9,6 +9,7 @@
 namespace hutch {
 
 class Database;
+class Revocations;
 
 struct KeyInfo {
   std::string id;
@@ -25,7 +26,8 @@ struct NewKey {
 // API keys. A key acts for one owner, and an owner may have many, so that they can be rotated.
 class Keys {
  public:
-  explicit Keys(Database& database) : database_(database) {}
+  Keys(Database& database, const Revocations& revocations)
+      : database_(database), revocations_(revocations) {}
 
   NewKey create(const Owner& owner);
   // Oldest first.
@@ -38,6 +40,7 @@ class Keys {
 
  private:
   Database& database_;
+  const Revocations& revocations_;
 };
 
 }  // namespace hutch

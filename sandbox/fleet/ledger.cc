@@ -16,22 +16,25 @@ constexpr std::string_view kSumCharges = R"(
     SELECT total(runs), total(running_seconds * share), total(cpu_seconds * share),
            total(billed_cpu_seconds * share), total(memory_gib_seconds * share),
            total(storage_gib_seconds * share), total(bytes_sent * share),
-           total(bytes_received * share)
+           total(bytes_received * share), count(intact)
     FROM (SELECT *, iif(started >= ?3, 1, (ended - ?3) * 1.0 / (ended - started)) AS share
-          FROM charges WHERE {} AND ended >= ?3 AND period IS NOT ?4))";
+          FROM checked_charges WHERE {} AND ended >= ?3 AND period IS NOT ?4))";
 
+// Placeholder 3 is the length of the period, and 4 the service's clock.
 constexpr std::string_view kSumHoldings = R"(
-    SELECT sum(bytes), total(bytes / 1073741824.0 * max(0, ?4 - max(since, ?3)) / 1000)
-    FROM holdings WHERE {})";
+    SELECT sum(bytes), total(bytes / 1073741824.0 * max(0, min(?4 - since, ?3)) / 1000),
+           count(intact)
+    FROM checked_holdings WHERE {})";
 
-// However often an item's size changes, it adds one row a day.
+// However often an item's size changes, it adds one row a day. Placeholder 2 is the service's
+// clock, and 3 the date.
 constexpr std::string_view kChargeHolding = R"(
     INSERT INTO charges (item, period, owner, started, ended, storage_gib_seconds)
-    SELECT item, date(since / 1000, 'unixepoch'), owner, since, ?2,
+    SELECT item, date((?3 - ?2 + since) / 1000, 'unixepoch'), owner, ?3 - ?2 + since, ?3,
            bytes / 1073741824.0 * (?2 - since) / 1000
     FROM holdings WHERE item = ?1 AND since < ?2
     ON CONFLICT DO UPDATE SET
-        ended = excluded.ended,
+        ended = max(ended, excluded.ended),
         storage_gib_seconds = storage_gib_seconds + excluded.storage_gib_seconds)";
 
 // A sample that was taken before the run's final figures may arrive after them.
@@ -63,27 +66,30 @@ void Ledger::add_traffic(const std::string& item, const std::string& run_id,
       {traffic.bytes_sent, traffic.bytes_received, item, run_id});
 }
 
-void Ledger::record_storage(const std::string& item, const Owner& owner, uint64_t bytes, Time now) {
+void Ledger::record_storage(const std::string& item, const Owner& owner, uint64_t bytes,
+                            Instant now) {
   database_.transaction([&] {
     uint64_t held = 0;
-    database_.query("SELECT bytes FROM holdings WHERE item = ?", {item},
+    database_.query("SELECT bytes, intact FROM checked_holdings WHERE item = ?", {item},
                     [&](Row& row) { held = static_cast<uint64_t>(row.integer()); });
     if (held == bytes) {
       return;
     }
-    database_.execute(kChargeHolding, {item, now});
+    database_.execute(kChargeHolding, {item, now.service, now.date});
     if (bytes == 0) {
       database_.execute("DELETE FROM holdings WHERE item = ?", {item});
     } else {
-      database_.execute("INSERT OR REPLACE INTO holdings VALUES (?, ?, ?, ?)",
-                        {item, owner.name, bytes, now});
+      database_.execute(
+          "INSERT OR REPLACE INTO holdings (item, owner, bytes, since) VALUES (?, ?, ?, ?)",
+          {item, owner.name, bytes, now.service});
     }
   });
 }
 
-Usage Ledger::total(const Filter& filter, Time now) const {
+Usage Ledger::total(const Filter& filter, Instant now) const {
   const SqlValue owner = filter.owner ? SqlValue(filter.owner->name) : SqlValue();
   const std::string matching = condition(filter);
+  const int64_t period = (now.date - filter.since) / std::chrono::milliseconds(1);
   Usage usage;
   database_.transaction([&] {
     database_.query(fmt::format(kSumCharges, matching),
@@ -97,7 +103,7 @@ Usage Ledger::total(const Filter& filter, Time now) const {
                       usage.bytes_sent = static_cast<uint64_t>(row.integer());
                       usage.bytes_received = static_cast<uint64_t>(row.integer());
                     });
-    database_.query(fmt::format(kSumHoldings, matching), {filter.item, owner, filter.since, now},
+    database_.query(fmt::format(kSumHoldings, matching), {filter.item, owner, period, now.service},
                     [&](Row& row) {
                       usage.stored_bytes = static_cast<uint64_t>(row.integer());
                       usage.storage_gib_seconds += row.number();

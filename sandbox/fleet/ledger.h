@@ -18,8 +18,9 @@ class Ledger {
                   uint64_t memory);
   // Adds to a run that has been recorded.
   void add_traffic(const std::string& item, const std::string& run_id, network::Traffic traffic);
-  // The item holds this much from `now` on. Pass zero when it is deleted.
-  void record_storage(const std::string& item, const Owner& owner, uint64_t bytes, Time now);
+  // The item holds this much from `now` on. Pass zero when it is deleted. Storage is charged by
+  // the service's clock, and the date only says which period a charge falls in.
+  void record_storage(const std::string& item, const Owner& owner, uint64_t bytes, Instant now);
 
   // What is left out matches everything.
   struct Filter {
@@ -29,7 +30,7 @@ class Ledger {
     // For a caller that has newer figures of this run.
     std::optional<std::string> without_run;
   };
-  Usage total(const Filter& filter, Time now) const;
+  Usage total(const Filter& filter, Instant now) const;
 
  private:
   Database& database_;

@@ -9,15 +9,13 @@
 namespace hutch {
 namespace {
 
-using std::chrono::system_clock;
-
 // One client's renewal never shortens what another was promised.
-Lease lengthened(const std::optional<Lease>& lease, std::chrono::seconds term) {
+Lease lengthened(const std::optional<Lease>& lease, std::chrono::seconds term, ServiceTime now) {
   check_lease_term(term);
-  return {.term = term, .ends = std::max(system_clock::now() + term, lease ? lease->ends : Time())};
+  return {.term = term, .ends = std::max(now + term, lease ? lease->ends : now)};
 }
 
-void apply_update(const UpdateRequest& request, SandboxRecord& record) {
+void apply_update(const UpdateRequest& request, SandboxRecord& record, ServiceTime now) {
   for (const auto& [key, value] : request.labels) {
     if (value) {
       record.labels[key] = *value;
@@ -31,17 +29,22 @@ void apply_update(const UpdateRequest& request, SandboxRecord& record) {
   policy.spending_cap = request.spending_cap.value_or(policy.spending_cap);
   if (request.lease) {
     const std::optional<std::chrono::seconds> term = *request.lease;
-    record.lease = term ? std::optional(lengthened(std::nullopt, *term)) : std::nullopt;
+    record.lease = term ? std::optional(lengthened(std::nullopt, *term, now)) : std::nullopt;
   }
   // A shorter retention, or the end of a lease, counts from now and deletes nothing at once.
   if (request.keep || request.lease) {
-    record.last_active = system_clock::now();
+    record.last_active = now;
   }
   check_labels(record.labels);
   check_policy(policy);
 }
 
 }  // namespace
+
+Member::Use::~Use() {
+  member_.last_use_ = member_.parts_.clock.now();
+  --member_.uses_;
+}
 
 std::shared_ptr<Member> Member::enrol(FleetParts& parts, const SandboxRecord& record,
                                       std::shared_ptr<Sandbox> sandbox,
@@ -59,6 +62,8 @@ Member::Member(FleetParts& parts, SandboxRecord record, std::shared_ptr<Sandbox>
       shape_(sandbox->shape()),
       volumes_(std::move(volumes)),
       record_(std::move(record)),
+      stored_(record_),
+      last_use_(parts.clock.now()),
       sandbox_(std::move(sandbox)) {
   volumes_.assign_to(id_);
   sandbox_->set_hooks({
@@ -71,9 +76,15 @@ Member::Member(FleetParts& parts, SandboxRecord record, std::shared_ptr<Sandbox>
 SandboxInfo Member::info() const {
   // The status first: a pause's reason is in the record before the pause shows.
   SandboxInfo info{.shape = shape_, .status = sandbox_->status(), .volumes = volumes_.mounts()};
-  info.record = record();
-  if (info.status.state == SandboxState::kPaused || info.status.state == SandboxState::kCrashed) {
-    info.kept_until = info.record.kept_until();
+  const std::scoped_lock lock(mutex_);
+  info.record = record_;
+  if (record_.lease) {
+    info.lease = describe(*record_.lease);
+  }
+  const std::optional<ServiceTime> kept_until = record_.kept_until();
+  const SandboxState state = info.status.state;
+  if (kept_until && (state == SandboxState::kPaused || state == SandboxState::kCrashed)) {
+    info.kept_until = parts_.clock.date_of(*kept_until);
   }
   return info;
 }
@@ -89,51 +100,82 @@ bool Member::has_labels(const Labels& labels) const {
 }
 
 void Member::update(const UpdateRequest& request) {
-  change([&](SandboxRecord& record) { apply_update(request, record); });
-  parts_.database.sync();
+  change([&](SandboxRecord& record) { apply_update(request, record, parts_.clock.now()); });
+  parts_.clock.save();
+  // A cap takes a right away, which damage to the log must not give back.
+  if (request.spending_cap) {
+    parts_.database.checkpoint();
+  }
 }
 
-Lease Member::extend_lease(std::optional<std::chrono::seconds> term) {
-  Lease lease;
-  change([&](SandboxRecord& record) {
+// A renewal holds even if the database cannot take it.
+LeaseInfo Member::extend_lease(std::optional<std::chrono::seconds> term) {
+  const Use use(*this);
+  LeaseInfo info;
+  bool has_longer_term = false;
+  note([&](SandboxRecord& record) {
+    require_alive();
     if (!record.lease) {
       fail(ErrorCode::kConflict,
            "sandbox {} has no lease to extend: it never took one, or a pause ended it", id_);
     }
-    lease = lengthened(record.lease, term.value_or(record.lease->term));
-    record.lease = lease;
+    has_longer_term = term > record.lease->term;
+    record.lease = lengthened(record.lease, term.value_or(record.lease->term), parts_.clock.now());
+    info = describe(*record.lease);
   });
-  return lease;
+  // After a crash a lease is renewed by the term on the disk.
+  if (has_longer_term) {
+    try {
+      parts_.clock.save();
+    } catch (const Error& error) {
+      report("record_failed", error.what(), LogLevel::kError);
+    }
+  }
+  return info;
 }
 
 void Member::take_lease(std::chrono::seconds term) {
-  change([&](SandboxRecord& record) { record.lease = lengthened(record.lease, term); });
+  note([&](SandboxRecord& record) {
+    require_alive();
+    record.lease = lengthened(record.lease, term, parts_.clock.now());
+  });
 }
 
 void Member::pause() {
+  const Use use(*this);
   const Metrics::Timer timer(parts_.metrics, Operation::kPause);
-  // The lease goes first, and durably: no crash may leave one that would stop a paused sandbox.
-  const SandboxRecord before = change([](SandboxRecord& record) {
-    record.lease.reset();
-    record.last_active = system_clock::now();
-  });
+  const std::scoped_lock turn(pause_mutex_);
   try {
-    parts_.database.sync();
-    pause_for(PauseReason::kRequested);
-  } catch (const Error&) {
-    note([&](SandboxRecord& record) { record.lease = before.lease; });
+    change([&](SandboxRecord& record) {
+      is_ending_lease_ = true;
+      record.last_active = parts_.clock.now();
+    });
+    parts_.clock.save();
+    pause_in_turn(PauseReason::kRequested);
+  } catch (...) {
+    note([&](SandboxRecord&) { is_ending_lease_ = false; });
     throw;
   }
+  note([&](SandboxRecord& record) {
+    is_ending_lease_ = false;
+    record.lease.reset();
+  });
 }
 
 void Member::pause_for(PauseReason reason) {
+  const std::scoped_lock turn(pause_mutex_);
+  pause_in_turn(reason);
+}
+
+void Member::pause_in_turn(PauseReason reason) {
   const bool was_running = sandbox_->status().state == SandboxState::kRunning;
-  if (was_running) {
+  // One that waits for memory would wake by itself, which it should still do after a restart.
+  if (was_running || (waits_for_memory_since() && reason != PauseReason::kShutdown)) {
     note([&](SandboxRecord& record) { record.pause_reason = reason; });
   }
   try {
     // One that does not run yet may be waking.
-    sandbox_->pause();
+    sandbox_->pause(reason == PauseReason::kHostMemory ? PauseMode::kUrgent : PauseMode::kSynced);
   } catch (const Error&) {
     note([](SandboxRecord& record) { record.pause_reason = PauseReason::kIdle; });
     throw;
@@ -145,6 +187,7 @@ void Member::pause_for(PauseReason reason) {
 
 void Member::stop() {
   const Metrics::Timer timer(parts_.metrics, Operation::kStop);
+  is_asked_to_stop_ = true;
   const SandboxRecord last = record();
   // A get-or-create that comes now waits, and makes a new sandbox.
   const NameLocks::Lock name_lock(parts_.name_locks, owner_, last.name);
@@ -160,7 +203,7 @@ void Member::stop() {
   try {
     parts_.database.transaction([&] {
       parts_.records.erase(id_);
-      parts_.ledger.record_storage(id_, owner_, 0, system_clock::now());
+      parts_.ledger.record_storage(id_, owner_, 0, parts_.clock.instant());
     });
   } catch (const Error& error) {
     // A stop is the remedy for a full disk, so it must not fail on one. The next start tidies up.
@@ -168,27 +211,47 @@ void Member::stop() {
   }
 }
 
-// Returns the record as it was.
-SandboxRecord Member::change(const Edit& edit) {
+std::optional<std::string> Member::take_news_of_loss() {
+  std::string loss = sandbox_->status().loss;
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(told_loss_, loss) == loss ? std::nullopt : std::optional(std::move(loss));
+}
+
+void Member::change(const Edit& edit) {
   const std::scoped_lock lock(mutex_);
   require_alive();
   SandboxRecord changed = record_;
   edit(changed);
-  parts_.records.update(record_, changed);
-  return std::exchange(record_, std::move(changed));
+  store(changed);
+  record_ = std::move(changed);
 }
 
 void Member::note(const Edit& edit) {
   const std::scoped_lock lock(mutex_);
-  const SandboxRecord before = record_;
   edit(record_);
   try {
-    if (record_ != before) {
-      parts_.records.update(before, record_);
-    }
+    store(record_);
   } catch (const Error& error) {
-    report("record_failed", error.what(), LogLevel::kError);
+    if (std::exchange(is_stored_, false)) {
+      report("record_failed", error.what(), LogLevel::kError);
+    }
   }
+}
+
+void Member::store_record() {
+  const std::scoped_lock lock(mutex_);
+  store(record_);
+}
+
+void Member::store(SandboxRecord record) {
+  if (is_ending_lease_) {
+    record.lease.reset();
+  }
+  if (record != stored_) {
+    parts_.records.update(stored_, record);
+    stored_ = std::move(record);
+  }
+  is_stored_ = true;
 }
 
 void Member::require_alive() const {

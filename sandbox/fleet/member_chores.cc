@@ -9,24 +9,18 @@
 namespace hutch {
 namespace {
 
-using std::chrono::system_clock;
-
 // A power cut loses at most this much of a run's metering.
 constexpr std::chrono::seconds kMeteringInterval{60};
 constexpr std::chrono::seconds kLongestLeaseGrace{60};
-
-bool has_expired(const SandboxRecord& record, Time now) {
-  return record.kept_until().value_or(Time::max()) <= now;
-}
 
 }  // namespace
 
 void Member::before_wake() {
   require_budget();
-  parts_.admission.admit_wake();
+  wait_for_admission();
   note([&](SandboxRecord& record) {
     require_alive();
-    record.last_active = system_clock::now();
+    record.last_active = parts_.clock.now();
     // Any other pause sets its reason before it begins.
     record.pause_reason = PauseReason::kIdle;
   });
@@ -34,7 +28,7 @@ void Member::before_wake() {
 }
 
 void Member::after_run(const RunUsage& run) {
-  note([](SandboxRecord& record) { record.last_active = system_clock::now(); });
+  note([&](SandboxRecord& record) { record.last_active = parts_.clock.now(); });
   note_new_layers();
   try {
     const std::scoped_lock lock(mutex_);
@@ -66,9 +60,9 @@ void Member::meter() {
   if (!needs_metering_.exchange(false) && !is_running) {
     return;
   }
-  const Time now = system_clock::now();
+  const Instant now = parts_.clock.instant();
   if (is_running) {
-    note([&](SandboxRecord& record) { record.last_active = now; });
+    note([&](SandboxRecord& record) { record.last_active = now.service; });
   }
   // Under the lock, so that a sandbox that is being stopped does not go back on the bill.
   const std::scoped_lock lock(mutex_);
@@ -104,20 +98,31 @@ bool Member::has_reached_cap(const std::optional<RunUsage>& run) const {
     filter.without_run = run->run_id;
     usage = usage_of_run(*run, shape_.memory);
   }
-  usage += parts_.ledger.total(filter, system_clock::now());
+  usage += parts_.ledger.total(filter, parts_.clock.instant());
   return price(usage, parts_.rates).total() >= *cap;
 }
 
-void Member::grant_lease_grace(Time now) {
-  note([&](SandboxRecord& record) {
-    if (record.lease) {
-      const Time earliest = now + std::min(record.lease->term, kLongestLeaseGrace);
-      record.lease->ends = std::max(record.lease->ends, earliest);
-    }
-  });
+// A client gets time to renew after its last call, and after the service could not be reached.
+ServiceTime Member::end_of(const Lease& lease) const {
+  const ServiceTime used = uses_ > 0 ? parts_.clock.now() : last_use_.load();
+  const ServiceTime excused = std::max(used, parts_.clock.last_outage());
+  return std::max(lease.ends, excused + std::min(lease.term, kLongestLeaseGrace));
 }
 
-std::vector<Chore> Member::due_chores(Time now) {
+LeaseInfo Member::describe(const Lease& lease) const {
+  return {.term = lease.term, .ends = parts_.clock.date_of(end_of(lease))};
+}
+
+bool Member::lease_has_ended() const {
+  const ServiceTime now = parts_.clock.now();
+  return record_.lease && end_of(*record_.lease) <= now;
+}
+
+bool Member::has_expired() const {
+  return uses_ == 0 && record_.kept_until().value_or(ServiceTime::max()) <= parts_.clock.now();
+}
+
+std::vector<Chore> Member::due_chores() {
   const SandboxStatus status = sandbox_->status();
   const SandboxState seen_before = std::exchange(last_seen_, status.state);
   if (status.state == SandboxState::kCrashed && seen_before != SandboxState::kCrashed) {
@@ -132,13 +137,15 @@ std::vector<Chore> Member::due_chores(Time now) {
     }
   };
   const std::scoped_lock lock(mutex_);
-  const bool is_stale = is_running && now - record_.last_active >= kMeteringInterval;
-  add_if(record_.lease_has_ended(now), Chore::kEndLease);
-  add_if(!is_running && has_expired(record_, now), Chore::kExpire);
+  const bool is_stale = is_running && parts_.clock.now() - record_.last_active >= kMeteringInterval;
+  add_if(lease_has_ended(), Chore::kEndLease);
+  add_if(!is_running && has_expired(), Chore::kExpire);
   add_if(is_running && record_.policy.spending_cap, Chore::kEnforceCap);
   add_if(is_running && record_.policy.idle_pause.count() > 0, Chore::kPauseIfIdle);
   add_if(needs_metering_ || is_stale, Chore::kMeter);
   add_if(needs_compaction_ && status.state != SandboxState::kCrashed, Chore::kCompact);
+  add_if(!is_stored_, Chore::kStoreRecord);
+  add_if(status.needs_tending, Chore::kTend);
   return chores;
 }
 
@@ -149,7 +156,7 @@ void Member::perform(Chore chore) {
       break;
     case Chore::kExpire:
       // A wake moves last_active, so one that has just begun saves the sandbox.
-      if (stop_if([](const auto& record) { return has_expired(record, system_clock::now()); })) {
+      if (stop_if(&Member::has_expired)) {
         report("expired");
       }
       break;
@@ -174,21 +181,23 @@ void Member::perform(Chore chore) {
       needs_metering_ = true;
       parts_.has_garbage = true;
       break;
+    case Chore::kTend:
+      sandbox_->tend();
+      break;
+    case Chore::kStoreRecord:
+      store_record();
+      break;
   }
 }
 
 void Member::end_lease() {
-  const auto has_ended = [](const SandboxRecord& record) {
-    return record.lease_has_ended(system_clock::now());
-  };
-  const SandboxRecord current = record();
-  if (!current.name) {
-    if (stop_if(has_ended)) {
+  if (!record().name) {
+    if (stop_if(&Member::lease_has_ended)) {
       report("lease_ended");
     }
     return;
   }
-  if (!has_ended(current)) {
+  if (const std::scoped_lock lock(mutex_); !lease_has_ended()) {
     return;
   }
   // The lease goes only after the pause, so that a pause that fails is tried again.
@@ -196,19 +205,19 @@ void Member::end_lease() {
     pause_for(PauseReason::kLeaseEnded);
   }
   note([&](SandboxRecord& record) {
-    if (has_ended(record)) {
+    if (lease_has_ended()) {
       record.lease.reset();
-      record.last_active = system_clock::now();
+      record.last_active = parts_.clock.now();
     }
   });
   report("lease_ended");
 }
 
 // Decides under the lock, so that a renewal or a wake either comes in time or is refused.
-bool Member::stop_if(const std::function<bool(const SandboxRecord&)>& is_due) {
+bool Member::stop_if(bool (Member::*is_due)() const) {
   {
     const std::scoped_lock lock(mutex_);
-    if (!is_due(record_)) {
+    if (!stopping_ && !(this->*is_due)()) {
       return false;
     }
     stopping_ = true;

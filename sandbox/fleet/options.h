@@ -22,7 +22,8 @@ enum class FleetKind {
   // to this process, and it takes up what the last one of that name left.
   kNamed,
   // Its database is in memory and its monitors are tied to this process. It knows only the
-  // sandboxes that it made, and stops them when it is destroyed.
+  // sandboxes that it made, and stops them when it is destroyed. If its process is killed,
+  // the next fleet in the Home does.
   kPrivate,
 };
 

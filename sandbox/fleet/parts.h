@@ -3,9 +3,9 @@
 #include <atomic>
 #include <memory>
 
-#include "base/fd.h"
 #include "sandbox/fleet/admission.h"
 #include "sandbox/fleet/database.h"
+#include "sandbox/fleet/identity.h"
 #include "sandbox/fleet/keys.h"
 #include "sandbox/fleet/ledger.h"
 #include "sandbox/fleet/metrics.h"
@@ -13,7 +13,9 @@
 #include "sandbox/fleet/options.h"
 #include "sandbox/fleet/previews.h"
 #include "sandbox/fleet/record_table.h"
+#include "sandbox/fleet/revocations.h"
 #include "sandbox/fleet/roster.h"
+#include "sandbox/fleet/service_clock.h"
 #include "sandbox/fleet/snapshots.h"
 #include "sandbox/fleet/spares.h"
 #include "sandbox/fleet/volumes.h"
@@ -25,11 +27,10 @@ struct FleetParts {
   explicit FleetParts(FleetOptions options);
 
   const FleetKind kind;
+  const std::string name;
   const Rates rates;
   const Log log;
-  // Its database is this with ".db". Empty for a private fleet.
-  const Path stem;
-  const Fd lock;
+  const FleetIdentity identity;
   const std::shared_ptr<Home> home;
   // Whether some layer may have lost its last user since garbage was collected.
   std::atomic<bool> has_garbage = true;
@@ -38,6 +39,8 @@ struct FleetParts {
   Admission admission;
   Spares spares;
   Database database;
+  ServiceClock clock;
+  Revocations revocations;
   RecordTable records;
   Ledger ledger;
   Keys keys;

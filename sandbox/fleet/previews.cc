@@ -6,6 +6,7 @@
 #include "base/random.h"
 #include "sandbox/fleet/database.h"
 #include "sandbox/fleet/member.h"
+#include "sandbox/fleet/revocations.h"
 #include "sandbox/fleet/roster.h"
 
 namespace hutch {
@@ -29,7 +30,7 @@ Preview Previews::open(const Member& member, uint16_t port, bool is_public) {
     return *old;
   }
   if (old != previews.end()) {
-    erase(*old);
+    erase(member, *old);
   } else if (previews.size() >= kMaxPerSandbox) {
     fail(ErrorCode::kLimitExceeded, "a sandbox has at most {} previews", kMaxPerSandbox);
   }
@@ -37,19 +38,26 @@ Preview Previews::open(const Member& member, uint16_t port, bool is_public) {
       .label = is_public ? fmt::format("{}-{}", port, member.id()) : random_id(kTokenBytes),
       .port = port,
       .is_public = is_public};
-  if (database_.execute("INSERT INTO previews SELECT ?, id, ?, ? FROM sandboxes WHERE id = ?",
+  revoked_.remove_preview(preview.label, member.id());
+  if (database_.execute("INSERT INTO previews (label, sandbox, port, public) "
+                        "SELECT ?, id, ?, ? FROM sandboxes WHERE id = ?",
                         {preview.label, port, is_public, member.id()}) == 0) {
     fail(ErrorCode::kSandboxStopped, "sandbox {} has stopped: create another", member.id());
   }
   lock.unlock();
-  database_.sync();
+  if (old != previews.end()) {
+    database_.checkpoint();
+  } else {
+    database_.sync();
+  }
   return preview;
 }
 
 std::vector<Preview> Previews::list(const Member& member) const {
   std::vector<Preview> previews;
-  database_.query("SELECT label, port, public FROM previews WHERE sandbox = ? ORDER BY port",
-                  {member.id()}, [&](Row& row) { previews.push_back(read_preview(row)); });
+  database_.query(
+      "SELECT label, port, public, intact FROM checked_previews WHERE sandbox = ? ORDER BY port",
+      {member.id()}, [&](Row& row) { previews.push_back(read_preview(row)); });
   return previews;
 }
 
@@ -60,12 +68,13 @@ void Previews::revoke(const Member& member, uint16_t port) {
   if (found == previews.end()) {
     fail(ErrorCode::kNotFound, "sandbox {} has no preview of port {}", member.id(), port);
   }
-  erase(*found);
+  erase(member, *found);
   lock.unlock();
-  database_.sync();
+  database_.checkpoint();
 }
 
-void Previews::erase(const Preview& preview) {
+void Previews::erase(const Member& member, const Preview& preview) {
+  revoked_.add_preview(preview.label, member.id());
   database_.execute("DELETE FROM previews WHERE label = ?", {preview.label});
   if (const auto revocation = revocations_[preview.label].lock()) {
     revocation->request_stop();
@@ -77,11 +86,12 @@ std::optional<Visit> Previews::visit(const std::string& label) {
   const std::scoped_lock lock(mutex_);
   Visit visit;
   std::string sandbox_id;
-  database_.query("SELECT label, port, public, sandbox FROM previews WHERE label = ?", {label},
-                  [&](Row& row) {
-                    visit.preview = read_preview(row);
-                    sandbox_id = row.text();
-                  });
+  database_.query(
+      "SELECT label, port, public, sandbox, intact FROM checked_previews WHERE label = ?", {label},
+      [&](Row& row) {
+        visit.preview = read_preview(row);
+        sandbox_id = row.text();
+      });
   visit.member = roster_.find(Owner::administrator(), sandbox_id);
   if (!visit.member) {
     return std::nullopt;

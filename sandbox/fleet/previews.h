@@ -13,6 +13,7 @@ namespace hutch {
 
 class Database;
 class Member;
+class Revocations;
 class Roster;
 
 struct Preview {
@@ -37,7 +38,8 @@ class Previews {
   // So that one preview cannot take all the connections that the service has.
   static constexpr long kMaxVisits = 256;
 
-  Previews(Database& database, const Roster& roster) : database_(database), roster_(roster) {}
+  Previews(Database& database, const Revocations& revoked, const Roster& roster)
+      : database_(database), revoked_(revoked), roster_(roster) {}
 
   // The port keeps the preview that it has, unless that is of the other kind.
   Preview open(const Member& member, uint16_t port, bool is_public);
@@ -49,9 +51,10 @@ class Previews {
   std::optional<Visit> visit(const std::string& label);
 
  private:
-  void erase(const Preview& preview);
+  void erase(const Member& member, const Preview& preview);
 
   Database& database_;
+  const Revocations& revoked_;
   const Roster& roster_;
   std::mutex mutex_;
   // By label, and shared by the visits that are under way.

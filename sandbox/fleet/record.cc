@@ -8,7 +8,7 @@ namespace {
 
 // In the order of PauseReason.
 constexpr auto kPauseReasonNames = std::to_array<std::string_view>(
-    {"idle", "requested", "lease_ended", "spending_cap", "shutdown"});
+    {"idle", "requested", "lease_ended", "spending_cap", "shutdown", "host_memory"});
 
 }  // namespace
 
@@ -24,11 +24,11 @@ std::optional<PauseReason> parse_pause_reason(std::string_view name) {
   return static_cast<PauseReason>(found - kPauseReasonNames.begin());
 }
 
-std::optional<Time> SandboxRecord::kept_until() const {
-  if (lease) {
+std::optional<ServiceTime> SandboxRecord::kept_until() const {
+  if (lease || !policy.keep) {
     return std::nullopt;
   }
-  return last_active + policy.keep;
+  return last_active + *policy.keep;
 }
 
 }  // namespace hutch

@@ -8,18 +8,21 @@
 #include <string_view>
 
 #include "sandbox/fleet/owner.h"
+#include "sandbox/fleet/times.h"
 
 namespace hutch {
 
-using Time = std::chrono::system_clock::time_point;
 using Labels = std::map<std::string, std::string>;
+
+// The retention of a sandbox without a name, which nobody could ask for once its id is forgotten.
+inline constexpr std::chrono::days kKeepUnnamed{30};
 
 // When the fleet pauses a sandbox or deletes it, unasked.
 struct Policy {
   // Zero turns the idle pause off.
   std::chrono::seconds idle_pause{60};
-  // How long it is kept once it no longer runs.
-  std::chrono::days keep{30};
+  // How long it is kept once it no longer runs. Without this, until it is stopped.
+  std::optional<std::chrono::days> keep;
   // In dollars, over its whole life.
   std::optional<double> spending_cap;
 
@@ -29,12 +32,12 @@ struct Policy {
 // When a lease ends, a sandbox with a name pauses and any other stops.
 struct Lease {
   std::chrono::seconds term{};
-  Time ends;
+  ServiceTime ends;
 
   bool operator==(const Lease&) const = default;
 };
 
-enum class PauseReason { kIdle, kRequested, kLeaseEnded, kSpendingCap, kShutdown };
+enum class PauseReason { kIdle, kRequested, kLeaseEnded, kSpendingCap, kShutdown, kHostMemory };
 
 // For example "spending_cap".
 std::string_view pause_reason_name(PauseReason reason);
@@ -53,13 +56,12 @@ struct SandboxRecord {
   std::optional<std::string> forked_from;
   Time created;
   // Retention counts from here.
-  Time last_active;
+  ServiceTime last_active;
   // It means something only while the sandbox is paused.
   PauseReason pause_reason = PauseReason::kIdle;
 
-  bool lease_has_ended(Time now) const { return lease && lease->ends <= now; }
   // When retention deletes it if it does not run again. A lease keeps it for as long as it lasts.
-  std::optional<Time> kept_until() const;
+  std::optional<ServiceTime> kept_until() const;
 
   bool operator==(const SandboxRecord&) const = default;
 };

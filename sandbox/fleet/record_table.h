@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,11 +17,15 @@ class RecordTable {
   // Oldest first.
   std::vector<SandboxRecord> load() const;
 
+  std::optional<std::string> id_of(const Owner& owner, const std::string& name) const;
+
   // Gives the record its serial.
   void insert(SandboxRecord& record);
   // Writes nothing if the record has been erased.
   void update(const SandboxRecord& before, const SandboxRecord& after);
   void erase(const std::string& id);
+  // Removes every lease and retention.
+  void keep_all_until_stopped();
 
  private:
   void insert_labels(const SandboxRecord& record);

@@ -1,20 +1,24 @@
 #include "sandbox/fleet/recovery.h"
 
+#include <algorithm>
 #include <set>
 
-#include "sandbox/fleet/checks.h"
+#include "base/error.h"
 #include "sandbox/fleet/member.h"
 #include "sandbox/fleet/parts.h"
+#include "sandbox/store/run_folder.h"
+#include "sandbox/store/store.h"
 
 namespace hutch {
 namespace {
 
+using History = ServiceClock::History;
 using std::chrono::system_clock;
 
 std::set<std::string> made_by(const FleetParts& parts, const std::vector<std::string>& ids) {
   std::set<std::string> own;
   for (const std::string& id : ids) {
-    if (id.starts_with(parts.home->options().id_prefix)) {
+    if (id.starts_with(parts.identity.id_prefix())) {
       own.insert(id);
     }
   }
@@ -25,27 +29,19 @@ std::string recovered_name(const std::string& id) {
   return "recovered-" + id;
 }
 
-// One sandbox that cannot be taken up must not keep the service from starting.
-void attempt(FleetParts& parts, const std::string& id, const std::function<void()>& step) {
-  try {
-    step();
-  } catch (const std::exception& error) {
-    parts.log(LogLevel::kError, "recovery_failed", {{"id", id}, {"reason", error.what()}});
-  }
-}
-
-void recover_catalog(FleetParts& parts, Catalog& catalog, const std::vector<std::string>& ids) {
+void recover_catalog(FleetParts& parts, Catalog& catalog, const std::vector<std::string>& ids,
+                     const auto& attempt) {
   std::set<std::string> unlisted = made_by(parts, ids);
   for (const CatalogEntry& entry : catalog.list(Owner::administrator())) {
     if (unlisted.erase(entry.id) == 0) {
-      attempt(parts, entry.id, [&] {
-        parts.ledger.record_storage(entry.id, entry.owner, 0, system_clock::now());
+      attempt(entry.id, [&parts, &catalog, entry] {
+        parts.ledger.record_storage(entry.id, entry.owner, 0, parts.clock.instant());
         catalog.erase(entry.id);
       });
     }
   }
   for (const std::string& id : unlisted) {
-    attempt(parts, id, [&] {
+    attempt(id, [&parts, &catalog, id] {
       catalog.insert({.id = id,
                       .owner = Owner::administrator(),
                       .name = recovered_name(id),
@@ -55,58 +51,119 @@ void recover_catalog(FleetParts& parts, Catalog& catalog, const std::vector<std:
   }
 }
 
-void enrol(FleetParts& parts, const SandboxRecord& record, std::shared_ptr<Sandbox> sandbox) {
+std::shared_ptr<Member> enrol(FleetParts& parts, const SandboxRecord& record,
+                              std::shared_ptr<Sandbox> sandbox) {
   VolumeLocks::Claim volumes = parts.volumes.claim_mounted(sandbox->volumes());
   if (sandbox->status().state == SandboxState::kRunning) {
     parts.log(LogLevel::kInfo, "adopted", {{"sandbox", record.id}});
   }
-  Member::enrol(parts, record, std::move(sandbox), std::move(volumes));
+  return Member::enrol(parts, record, std::move(sandbox), std::move(volumes));
+}
+
+void erase_row(FleetParts& parts, const SandboxRecord& record) {
+  parts.ledger.record_storage(record.id, record.owner, 0, parts.clock.instant());
+  parts.records.erase(record.id);
+}
+
+void take_up(FleetParts& parts, const SandboxRecord& record) {
+  std::shared_ptr<Sandbox> sandbox = open_if_made(parts.home, record.id);
+  if (!sandbox) {
+    erase_row(parts, record);
+    return;
+  }
+  const std::shared_ptr<Member> member = enrol(parts, record, std::move(sandbox));
+  // Its last renewal may never have reached the disk.
+  if (record.lease && parts.clock.history() == History::kCutShort) {
+    member->extend_lease(std::nullopt);
+  }
+}
+
+// An interrupted stop can leave such a folder.
+bool holds_nothing(const FleetParts& parts, const std::string& id) {
+  const RunFolder folder(parts.home->store().path_of(Store::Kind::kSandbox, id));
+  return !folder.read_manifest_text() &&
+         std::ranges::all_of(folder.scratch_files(), RunFolder::is_start_marker);
 }
 
 void settle_unlisted_sandbox(FleetParts& parts, const std::string& id) {
-  std::shared_ptr<Sandbox> sandbox = Sandbox::open(parts.home, id);
-  if (sandbox->status().state != SandboxState::kPaused && !parts.database.is_new()) {
-    sandbox->stop();
-    parts.log(LogLevel::kWarning, "half_made_sandbox_stopped", {{"sandbox", id}});
+  std::shared_ptr<Sandbox> sandbox = open_if_made(parts.home, id);
+  if (!sandbox) {
     return;
   }
-  const Time now = system_clock::now();
+  if (parts.spares.was_never_taken(id) || holds_nothing(parts, id)) {
+    sandbox->stop();
+    parts.log(LogLevel::kInfo, "unused_sandbox_stopped", {{"sandbox", id}});
+    return;
+  }
+  const Owner administrator = Owner::administrator();
   SandboxRecord record{
       .id = id,
-      .owner = Owner::administrator(),
+      .owner = administrator,
       .name = recovered_name(id),
-      .policy = {.keep = kMaxKeep},
-      .created = now,
-      .last_active = now,
+      .created = system_clock::now(),
+      .last_active = parts.clock.now(),
   };
+  // `hutch vm` has one sandbox, and would start afresh if that did not have its name.
+  if (parts.kind == FleetKind::kNamed && !parts.records.id_of(administrator, parts.name)) {
+    record.name = parts.name;
+    record.policy.idle_pause = {};
+  }
   parts.records.insert(record);
   enrol(parts, record, std::move(sandbox));
   parts.log(LogLevel::kWarning, "recovered", {{"id", id}});
 }
 
-void recover_sandboxes(FleetParts& parts) {
+void recover_sandboxes(FleetParts& parts, const auto& attempt) {
   std::set<std::string> unlisted = made_by(parts, parts.home->sandbox_ids());
   for (const SandboxRecord& record : parts.records.load()) {
-    attempt(parts, record.id, [&] {
-      if (unlisted.erase(record.id) > 0) {
-        enrol(parts, record, Sandbox::open(parts.home, record.id));
-      } else {
-        parts.ledger.record_storage(record.id, record.owner, 0, system_clock::now());
-        parts.records.erase(record.id);
-      }
-    });
+    if (unlisted.erase(record.id) > 0) {
+      attempt(record.id, [&parts, record] { take_up(parts, record); });
+      continue;
+    }
+    attempt(record.id, [&parts, record] { erase_row(parts, record); });
   }
   for (const std::string& id : unlisted) {
-    attempt(parts, id, [&] { settle_unlisted_sandbox(parts, id); });
+    attempt(id, [&parts, id] { settle_unlisted_sandbox(parts, id); });
   }
 }
 
 }  // namespace
 
-void recover(FleetParts& parts) {
-  recover_catalog(parts, parts.volumes.catalog(), parts.home->volume_ids());
-  recover_catalog(parts, parts.snapshots.catalog(), parts.home->snapshot_ids());
-  recover_sandboxes(parts);
+std::shared_ptr<Sandbox> open_if_made(const std::shared_ptr<Home>& home, const std::string& id) {
+  try {
+    return Sandbox::open(home, id);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kSandboxNotFound) {
+      throw;
+    }
+    return nullptr;
+  }
+}
+
+UnfinishedRecovery recover(FleetParts& parts) {
+  if (parts.clock.history() == History::kStale) {
+    parts.records.keep_all_until_stopped();
+    parts.log(LogLevel::kWarning, "database_is_stale",
+              {{"file", parts.identity.file(".db")},
+               {"effect", "every sandbox has lost its lease, and is kept until it is stopped"}});
+  }
+  parts.revocations.enforce(parts.database, parts.home->sandbox_ids());
+
+  UnfinishedRecovery unfinished;
+  // One thing that cannot be taken up must not keep the service from starting.
+  const auto attempt = [&](const std::string& id, std::function<void()> step) {
+    try {
+      step();
+    } catch (const std::exception& error) {
+      parts.log(LogLevel::kError, "recovery_failed", {{"id", id}, {"reason", error.what()}});
+      unfinished.emplace(id, std::move(step));
+    }
+  };
+  recover_catalog(parts, parts.volumes.catalog(), parts.home->volume_ids(), attempt);
+  recover_catalog(parts, parts.snapshots.catalog(), parts.home->snapshot_ids(), attempt);
+  recover_sandboxes(parts, attempt);
+  parts.spares.forget_those_gone();
+  return unfinished;
 }
 
 }  // namespace hutch

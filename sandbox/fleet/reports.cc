@@ -8,14 +8,12 @@
 namespace hutch {
 namespace {
 
-using std::chrono::system_clock;
-
 SandboxUsage usage_of_member(FleetParts& parts, Member& member, Time since) {
   member.meter();
   return {
       .id = member.id(),
       .name = member.record().name,
-      .usage = parts.ledger.total({.item = member.id(), .since = since}, system_clock::now()),
+      .usage = parts.ledger.total({.item = member.id(), .since = since}, parts.clock.instant()),
   };
 }
 
@@ -27,7 +25,7 @@ UsageReport report_sandbox(FleetParts& parts, const Owner& caller, const std::st
     const SandboxUsage line = usage_of_member(parts, *member, filter.since);
     return {.rates = parts.rates, .total = line.usage, .sandboxes = {line}};
   }
-  const Time now = system_clock::now();
+  const Instant now = parts.clock.instant();
   if (parts.ledger.total({.item = name_or_id, .owner = filter.owner}, now).runs == 0) {
     fail(ErrorCode::kSandboxNotFound,
          "there is no sandbox {}: give the id of one that has stopped, not its name",
@@ -58,7 +56,7 @@ UsageReport report_usage(FleetParts& parts, const Owner& caller, const UsageQuer
     }
   }
   parts.volumes.meter(filter.owner.value_or(caller));
-  report.total = parts.ledger.total(filter, system_clock::now());
+  report.total = parts.ledger.total(filter, parts.clock.instant());
   return report;
 }
 
@@ -90,7 +88,7 @@ std::string report_metrics(FleetParts& parts) {
     text.sample(value);
   };
   const HostRoom room = parts.admission.room();
-  const Usage usage = parts.ledger.total({}, system_clock::now());
+  const Usage usage = parts.ledger.total({}, parts.clock.instant());
   gauge("hutch_reserved_memory_bytes", "Memory that running sandboxes may use.", reserved_memory);
   gauge("hutch_private_memory_bytes", "Memory that running sandboxes do use.", private_memory);
   gauge("hutch_spare_sandboxes", "Sandboxes that are started ahead.", parts.spares.size());

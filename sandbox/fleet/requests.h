@@ -43,6 +43,8 @@ struct CreateRequest {
   bool cold_boot = false;
   // None for an unplugged sandbox. Its secrets are the owner's, whatever scope it gives.
   std::optional<network::Settings> network = network::Settings();
+  // See SandboxOptions.
+  bool replaces_snapshot_network = false;
   Labels labels;
   Policy policy;
   std::optional<std::chrono::seconds> lease;
@@ -50,7 +52,8 @@ struct CreateRequest {
   uint32_t spares = 0;
 };
 
-// Copies have their parent's owner, policy and labels, and no name.
+// Copies have their parent's owner, policy and labels, and no name. So those of a named
+// sandbox that is kept until it is stopped have the retention of any unnamed one.
 struct ForkRequest {
   uint32_t count = 1;
   // Laid over the parent's.
@@ -62,7 +65,7 @@ struct ForkRequest {
 struct UpdateRequest {
   std::map<std::string, std::optional<std::string>> labels;
   std::optional<std::chrono::seconds> idle_pause;
-  std::optional<std::chrono::days> keep;
+  std::optional<std::optional<std::chrono::days>> keep;
   std::optional<std::optional<double>> spending_cap;
   std::optional<std::optional<std::chrono::seconds>> lease;
 };
@@ -85,11 +88,17 @@ struct MountInfo {
   bool read_only = false;
 };
 
+struct LeaseInfo {
+  std::chrono::seconds term{};
+  Time ends;
+};
+
 struct SandboxInfo {
   SandboxRecord record;
   Shape shape;
   SandboxStatus status;
   std::vector<MountInfo> volumes;
+  std::optional<LeaseInfo> lease;
   // When retention will delete it, unless it runs again.
   std::optional<Time> kept_until;
 };

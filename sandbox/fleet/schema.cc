@@ -89,8 +89,34 @@ constexpr std::string_view kVersion2 = R"(
   ) STRICT, WITHOUT ROWID;
 )";
 
+// From here on last_active, lease_ends and since are readings of the service's clock. It starts at
+// the date, which may be wrong, so each lease and retention has its whole term. A keep_days of 0
+// is "until it is stopped", which a named sandbox gets if it had the default, or was recovered.
+constexpr std::string_view kVersion3 = R"(
+  CREATE TABLE clock (
+    reading INTEGER NOT NULL,
+    state TEXT NOT NULL,  -- new, open or closed
+    checksum INTEGER
+  ) STRICT;
+  INSERT INTO clock (reading, state) VALUES (max(0, strftime('%s') * 1000), 'new');
+
+  UPDATE sandboxes
+  SET last_active = reading, lease_ends = max(lease_ends, reading + lease_seconds * 1000) FROM clock;
+  UPDATE sandboxes SET keep_days = 0
+  WHERE (name IS NOT NULL AND keep_days = 30) OR name = 'recovered-' || id;
+  UPDATE holdings SET since = min(since, reading) FROM clock;
+
+  ALTER TABLE sandboxes ADD checksum INTEGER;
+  ALTER TABLE labels ADD checksum INTEGER;
+  ALTER TABLE catalog ADD checksum INTEGER;
+  ALTER TABLE keys ADD checksum INTEGER;
+  ALTER TABLE charges ADD checksum INTEGER;
+  ALTER TABLE holdings ADD checksum INTEGER;
+  ALTER TABLE previews ADD checksum INTEGER;
+)";
+
 // A script that has been released never changes: add another.
-constexpr std::array kMigrations{kVersion1, kVersion2};
+constexpr std::array kMigrations{kVersion1, kVersion2, kVersion3};
 
 }  // namespace
 

@@ -14,12 +14,28 @@ Snapshots::Snapshots(FleetParts& parts)
     : parts_(parts), catalog_(parts.database, "snapshot", ErrorCode::kSnapshotNotFound) {}
 
 SnapshotInfo Snapshots::create(Member& member, const std::optional<std::string>& name) {
+  const Member::Use use(member);
   const auto make = [&] {
     const Metrics::Timer timer(parts_.metrics, Operation::kSnapshot);
     parts_.admission.admit_storage();
     return member.sandbox().snapshot();
   };
-  const auto discard = [&](const std::string& id) { parts_.home->remove_snapshot(id); };
+  return add(member, name, make, [&](const std::string& id) { parts_.home->remove_snapshot(id); });
+}
+
+std::optional<std::string> Snapshots::wake_at_last_save(Member& member) {
+  const Member::Use use(member);
+  std::optional<std::string> id = member.sandbox().wake_at_last_save();
+  if (id) {
+    // It is the only copy of those files. Without its row, the next service recovers it.
+    add(member, std::nullopt, [&] { return *id; }, [](const std::string&) {});
+  }
+  return id;
+}
+
+SnapshotInfo Snapshots::add(Member& member, const std::optional<std::string>& name,
+                            const std::function<std::string()>& make,
+                            const std::function<void(const std::string&)>& discard) {
   const CatalogEntry entry = catalog_.add({.owner = member.owner(),
                                            .name = name,
                                            .sandbox_id = member.id(),
@@ -29,7 +45,7 @@ SnapshotInfo Snapshots::create(Member& member, const std::optional<std::string>&
   parts_.log(LogLevel::kInfo, "snapshot_created",
              {{"snapshot", entry.id}, {"sandbox", member.id()}});
   const uint64_t bytes = parts_.home->snapshot_bytes(entry.id);
-  parts_.ledger.record_storage(entry.id, entry.owner, bytes, entry.created);
+  parts_.ledger.record_storage(entry.id, entry.owner, bytes, parts_.clock.instant());
   return {.entry = entry, .stored_bytes = bytes};
 }
 
@@ -51,7 +67,7 @@ void Snapshots::remove(const Owner& owner, std::string_view name_or_id) {
   parts_.has_garbage = true;
   parts_.database.transaction([&] {
     catalog_.erase(entry.id);
-    parts_.ledger.record_storage(entry.id, entry.owner, 0, std::chrono::system_clock::now());
+    parts_.ledger.record_storage(entry.id, entry.owner, 0, parts_.clock.instant());
   });
   parts_.log(LogLevel::kInfo, "snapshot_deleted", {{"snapshot", entry.id}});
 }
@@ -67,34 +83,37 @@ void Snapshots::verify(const Owner& owner, std::string_view name_or_id) const {
 
 void Snapshots::roll_back(const Owner& owner, Member& member, std::string_view name_or_id) {
   const CatalogEntry entry = catalog_.find(owner, name_or_id);
+  const Member::Use use(member);
   const Metrics::Timer timer(parts_.metrics, Operation::kRollback);
   member.sandbox().roll_back(entry.id);
   member.note_new_layers();
   parts_.log(LogLevel::kInfo, "rolled_back", {{"sandbox", member.id()}, {"snapshot", entry.id}});
 }
 
-std::string Snapshots::resolve(const Owner& owner, std::string_view name_or_id,
-                               const ShapeRequest& asked) const {
+CatalogEntry Snapshots::resolve(const Owner& owner, std::string_view name_or_id,
+                                const ShapeRequest& asked) const {
   // `hutch vm` may also start from what a service or a program has saved in the same Home.
   const bool is_foreign = parts_.kind != FleetKind::kService &&
                           std::ranges::count(parts_.home->snapshot_ids(), name_or_id) > 0;
-  const std::string id(name_or_id);
-  const CatalogEntry entry =
-      is_foreign ? CatalogEntry{.id = id, .shape = parts_.home->store().read_snapshot(id).shape}
-                 : catalog_.find(owner, name_or_id);
-  if (entry.shape && checked_shape(asked.over(*entry.shape)) != *entry.shape) {
+  CatalogEntry entry =
+      is_foreign ? CatalogEntry{.id = std::string(name_or_id)} : catalog_.find(owner, name_or_id);
+  // The catalog does not have the shape of a snapshot that was recovered.
+  if (!entry.shape) {
+    entry.shape = parts_.home->store().read_snapshot(entry.id).shape;
+  }
+  if (checked_shape(asked.over(*entry.shape)) != *entry.shape) {
     fail(ErrorCode::kInvalidArgument,
          "a sandbox from snapshot {} has its shape, which is cpus {}, memory {}, disk {} and image "
          "{}: leave the shape out",
          quote_name(name_or_id), entry.shape->cpus, format_size(entry.shape->memory),
          format_size(entry.shape->disk), entry.shape->image);
   }
-  return entry.id;
+  return entry;
 }
 
 // The size comes from the ledger, so that a damaged snapshot can still be listed.
 SnapshotInfo Snapshots::describe(const CatalogEntry& entry) const {
-  const Usage usage = parts_.ledger.total({.item = entry.id}, std::chrono::system_clock::now());
+  const Usage usage = parts_.ledger.total({.item = entry.id}, parts_.clock.instant());
   return {.entry = entry, .stored_bytes = usage.stored_bytes};
 }
 

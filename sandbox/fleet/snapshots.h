@@ -33,14 +33,19 @@ class Snapshots {
   // Throws kSnapshotDamaged, naming the snapshot and the file.
   void verify(const Owner& owner, std::string_view name_or_id) const;
   void roll_back(const Owner& owner, Member& member, std::string_view name_or_id);
+  // See Sandbox::wake_at_last_save(). The snapshot belongs to the sandbox's owner.
+  std::optional<std::string> wake_at_last_save(Member& member);
 
   // For the fleet's own use.
-  // The id of the snapshot for a new sandbox. Throws if that would not have the shape asked for.
-  std::string resolve(const Owner& owner, std::string_view name_or_id,
-                      const ShapeRequest& asked) const;
+  // The snapshot for a new sandbox, with its shape. Throws if that is not the shape asked for.
+  CatalogEntry resolve(const Owner& owner, std::string_view name_or_id,
+                       const ShapeRequest& asked) const;
   Catalog& catalog() { return catalog_; }
 
  private:
+  SnapshotInfo add(Member& member, const std::optional<std::string>& name,
+                   const std::function<std::string()>& make,
+                   const std::function<void(const std::string&)>& discard);
   SnapshotInfo describe(const CatalogEntry& entry) const;
 
   FleetParts& parts_;

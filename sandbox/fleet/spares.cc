@@ -12,10 +12,19 @@ namespace {
 constexpr auto kLull = std::chrono::seconds(1);
 constexpr auto kKeptUnasked = std::chrono::minutes(10);
 
+// A marker holds this. Taking a spare does not wait for the disk, so after a power cut its marker
+// may be back, and one from another boot proves nothing.
+std::string boot_id() {
+  return read_file("/proc/sys/kernel/random/boot_id");
+}
+
 }  // namespace
 
-Spares::Spares(std::shared_ptr<Home> home, Admission& admission, uint32_t limit)
-    : home_(std::move(home)), admission_(admission), limit_(limit) {}
+Spares::Spares(std::shared_ptr<Home> home, Admission& admission, uint32_t limit, Path markers)
+    : home_(std::move(home)),
+      admission_(admission),
+      limit_(markers.empty() ? 0 : limit),
+      markers_(std::move(markers)) {}
 
 std::shared_ptr<Sandbox> Spares::take(const SandboxOptions& options, uint32_t count) {
   if (!options.volumes.empty() || options.cold_boot) {
@@ -26,11 +35,12 @@ std::shared_ptr<Sandbox> Spares::take(const SandboxOptions& options, uint32_t co
     check_network(*home_, *options.network);
   }
   while (std::shared_ptr<Sandbox> spare = take_any(options, count)) {
-    if (spare->status().state == SandboxState::kRunning) {
+    if (spare->status().state == SandboxState::kRunning &&
+        ::unlink((markers_ / spare->id()).c_str()) == 0) {
       spare->begin_use();
       return spare;
     }
-    spare->stop();
+    stop(*spare);
   }
   return nullptr;
 }
@@ -62,7 +72,7 @@ void Spares::tend() {
   while (Shelf* const shelf = find_short_shelf()) {
     try {
       const Admission::Ticket ticket(admission_, 1);
-      std::shared_ptr<Sandbox> spare = Sandbox::create(home_, shelf->options);
+      std::shared_ptr<Sandbox> spare = start(shelf->options);
       const std::scoped_lock lock(mutex_);
       shelf->ready.push_back(std::move(spare));
       ++size_;
@@ -71,6 +81,37 @@ void Spares::tend() {
       const std::scoped_lock lock(mutex_);
       shelf->expires_at = {};
       return;
+    }
+  }
+}
+
+std::shared_ptr<Sandbox> Spares::start(const SandboxOptions& options) const {
+  make_private_directories(markers_);
+  std::shared_ptr<Sandbox> spare = Sandbox::create(home_, options);
+  try {
+    replace_file(markers_ / spare->id(), boot_id(), Durability::kCached);
+  } catch (const Error&) {
+    spare->stop();
+    throw;
+  }
+  return spare;
+}
+
+void Spares::stop(Sandbox& spare) const {
+  spare.stop();
+  ::unlink((markers_ / spare.id()).c_str());
+}
+
+bool Spares::was_never_taken(const std::string& id) const {
+  return std::filesystem::exists(markers_ / id) && read_file(markers_ / id) == boot_id();
+}
+
+void Spares::forget_those_gone() const {
+  const std::vector<std::string> ids = home_->sandbox_ids();
+  std::error_code ignored;
+  for (const Path& marker : std::filesystem::directory_iterator(markers_, ignored)) {
+    if (std::ranges::count(ids, marker.filename().native()) == 0) {
+      std::filesystem::remove(marker, ignored);
     }
   }
 }
@@ -97,7 +138,7 @@ void Spares::stop_expired(Deadline now) {
     size_ -= unwanted.size();
   }
   for (const std::shared_ptr<Sandbox>& spare : unwanted) {
-    spare->stop();
+    stop(*spare);
   }
 }
 

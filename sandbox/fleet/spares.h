@@ -17,7 +17,9 @@ inline constexpr uint32_t kMaxSpares = 100;
 // has run no command, and goes to one create alone. Safe from many threads.
 class Spares {
  public:
-  Spares(std::shared_ptr<Home> home, Admission& admission, uint32_t limit);
+  // Each has a file in the folder `markers` until it is taken. Without a folder there are no
+  // spares.
+  Spares(std::shared_ptr<Home> home, Admission& admission, uint32_t limit, Path markers);
 
   // One that was made with exactly these options, or null. From now on `count` are kept ready.
   std::shared_ptr<Sandbox> take(const SandboxOptions& options, uint32_t count);
@@ -29,6 +31,11 @@ class Spares {
 
   size_t size() const;
 
+  // For recovery: whether this is certainly a spare that an earlier service never handed out.
+  bool was_never_taken(const std::string& id) const;
+  // Deletes the markers of sandboxes that no longer exist.
+  void forget_those_gone() const;
+
  private:
   struct Shelf {
     SandboxOptions options;
@@ -39,12 +46,15 @@ class Spares {
   };
 
   std::shared_ptr<Sandbox> take_any(const SandboxOptions& options, uint32_t count);
+  std::shared_ptr<Sandbox> start(const SandboxOptions& options) const;
+  void stop(Sandbox& spare) const;
   void stop_expired(Deadline now);
   Shelf* find_short_shelf();
 
   const std::shared_ptr<Home> home_;
   Admission& admission_;
   const uint32_t limit_;
+  const Path markers_;
 
   mutable std::mutex mutex_;
   std::list<Shelf> shelves_;

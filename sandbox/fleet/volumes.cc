@@ -54,7 +54,7 @@ void Volumes::remove(const Owner& owner, std::string_view name_or_id) {
   parts_.home->remove_volume(entry.id);
   parts_.database.transaction([&] {
     catalog_.erase(entry.id);
-    parts_.ledger.record_storage(entry.id, entry.owner, 0, std::chrono::system_clock::now());
+    parts_.ledger.record_storage(entry.id, entry.owner, 0, parts_.clock.instant());
   });
   parts_.log(LogLevel::kInfo, "volume_deleted", {{"volume", entry.id}});
 }
@@ -91,7 +91,7 @@ void Volumes::meter(const Owner& owner) {
     // In one transaction, so that a volume that is being deleted does not go back on the bill.
     parts_.database.transaction([&] {
       parts_.ledger.record_storage(entry.id, entry.owner, stored_bytes(entry.id),
-                                   std::chrono::system_clock::now());
+                                   parts_.clock.instant());
     });
   }
 }

@@ -33,12 +33,10 @@ TEST_CASE("an older database is migrated with its rows, and a newer one is refus
   const Path path = folder.path() / "test.db";
   {
     Database first(path, history_up_to(1));
-    CHECK(first.is_new());
     first.execute("INSERT INTO pets VALUES ('rabbit')");
   }
   {
     Database second(path, history_up_to(2));
-    CHECK_FALSE(second.is_new());
     CHECK(single_integer(second, "SELECT legs FROM pets WHERE name = 'rabbit'") == 4);
   }
 
@@ -108,7 +106,9 @@ TEST_CASE("checkpoints keep the write-ahead log from growing") {
   Database database(path, history_up_to(1));
   for (int round = 0; round < 20; ++round) {
     database.execute("INSERT INTO pets VALUES (zeroblob(1000000))");
-    database.checkpoint();
+    if (database.has_long_log()) {
+      database.checkpoint();
+    }
   }
   CHECK(std::filesystem::file_size(path.string() + "-wal") < 6'000'000);
   CHECK(single_integer(database, "SELECT count(*) FROM pets") == 20);
@@ -124,10 +124,10 @@ TEST_CASE("records come back as they were written") {
       .name = "'; DROP TABLE sandboxes; -- 名前",
       .labels = {{"chat", "42"}, {"empty", ""}},
       .policy = {.idle_pause = 0s, .keep = std::chrono::days(365), .spending_cap = 0.125},
-      .lease = Lease{.term = 30s, .ends = Time(1'800'000'030'500ms)},
+      .lease = Lease{.term = 30s, .ends = ServiceTime(1'800'000'030'500ms)},
       .forked_from = "s1",
       .created = Time(1'800'000'000'000ms),
-      .last_active = Time(1'800'000'001'000ms),
+      .last_active = ServiceTime(1'800'000'001'000ms),
       .pause_reason = PauseReason::kSpendingCap,
   };
   table.insert(plain);

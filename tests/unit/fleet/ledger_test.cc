@@ -14,13 +14,18 @@ using std::chrono::seconds;
 // A midnight.
 constexpr Time kStart(std::chrono::days(20'000));
 
+// The service's clock has nothing to do with the date.
+Instant at(Time date) {
+  return {date, ServiceTime(std::chrono::floor<seconds>(date - kStart))};
+}
+
 struct Books {
   Database database{std::nullopt, fleet_migrations()};
   Ledger ledger{database};
   Owner ann{"ann"};
   Owner bob{"bob"};
 
-  Usage total(const Ledger::Filter& filter = {}) const { return ledger.total(filter, kStart); }
+  Usage total(const Ledger::Filter& filter = {}) const { return ledger.total(filter, at(kStart)); }
 };
 
 TEST_CASE_METHOD(Books, "workloads of 4 GiB cost what is published, at the default rates") {
@@ -69,32 +74,41 @@ TEST_CASE_METHOD(Books, "usage can be had by item, by owner and from a time on")
 }
 
 TEST_CASE_METHOD(Books, "storage is charged for as long as it is held") {
-  ledger.record_storage("v1", ann, 2 * kGiB, kStart);
-  ledger.record_storage("v1", ann, kGiB, kStart + 100s);
-  const Usage held = ledger.total({}, kStart + 150s);
+  ledger.record_storage("v1", ann, 2 * kGiB, at(kStart));
+  ledger.record_storage("v1", ann, kGiB, at(kStart + 100s));
+  const Usage held = ledger.total({}, at(kStart + 150s));
   CHECK(held.stored_bytes == kGiB);
   CHECK(held.storage_gib_seconds == 250);
-  CHECK(ledger.total({.since = kStart + 50s}, kStart + 150s).storage_gib_seconds == 150);
+  CHECK(ledger.total({.since = kStart + 50s}, at(kStart + 150s)).storage_gib_seconds == 150);
 
-  ledger.record_storage("v1", ann, 0, kStart + 200s);
-  const Usage deleted = ledger.total({}, kStart + 1000h);
+  ledger.record_storage("v1", ann, 0, at(kStart + 200s));
+  const Usage deleted = ledger.total({}, at(kStart + 1000h));
   CHECK(deleted.stored_bytes == 0);
   CHECK(deleted.storage_gib_seconds == 300);
 }
 
+TEST_CASE_METHOD(Books, "a step of the date is not charged for") {
+  const std::chrono::days step(GENERATE(-40, 40));
+  ledger.record_storage("v1", ann, kGiB, at(kStart));
+  const Instant stepped{kStart + step, at(kStart + 100s).service};
+  CHECK(ledger.total({}, stepped).storage_gib_seconds == 100);
+  ledger.record_storage("v1", ann, 2 * kGiB, stepped);
+  CHECK(ledger.total({}, at(kStart + 150s)).storage_gib_seconds == 200);
+}
+
 TEST_CASE_METHOD(Books, "a gibibyte for a month costs the storage rate") {
-  ledger.record_storage("v1", ann, kGiB, kStart);
-  CHECK(price(ledger.total({}, kStart + 730h), {.storage_gib_month = 0.5}).total() == 0.5);
+  ledger.record_storage("v1", ann, kGiB, at(kStart));
+  CHECK(price(ledger.total({}, at(kStart + 730h)), {.storage_gib_month = 0.5}).total() == 0.5);
 }
 
 TEST_CASE_METHOD(Books, "a size that keeps changing adds one row a day") {
   for (int hour = 0; hour <= 48; ++hour) {
-    ledger.record_storage("s1", ann, (1 + hour % 2) * kGiB, kStart + std::chrono::hours(hour));
+    ledger.record_storage("s1", ann, (1 + hour % 2) * kGiB, at(kStart + std::chrono::hours(hour)));
   }
   int64_t rows = 0;
   database.query("SELECT count(*) FROM charges", {}, [&](Row& row) { rows = row.integer(); });
   CHECK(rows == 2);
-  CHECK(ledger.total({}, kStart + 48h).storage_gib_seconds == 1.5 * 48 * 3600);
+  CHECK(ledger.total({}, at(kStart + 48h)).storage_gib_seconds == 1.5 * 48 * 3600);
 }
 
 }  // namespace

@@ -3,8 +3,11 @@
 #include <future>
 #include <limits>
 
+#include "base/format.h"
+#include "base/temporary_folder.h"
 #include "sandbox/fleet/admission.h"
 #include "sandbox/fleet/checks.h"
+#include "sandbox/fleet/memory_guard.h"
 #include "sandbox/fleet/volume_locks.h"
 #include "tests/unit/catch.h"
 
@@ -54,13 +57,11 @@ TEST_CASE("policies have limits") {
 }
 
 TEST_CASE("retention counts from the last activity, and waits for a lease") {
-  const Time start(days(20'000));
+  const ServiceTime start(days(20'000));
   SandboxRecord record{.policy = {.keep = days(7)}, .last_active = start};
   CHECK(record.kept_until() == start + days(7));
   record.lease = Lease{.term = 30s, .ends = start + days(100)};
   CHECK_FALSE(record.kept_until());
-  CHECK_FALSE(record.lease_has_ended(start + days(99)));
-  CHECK(record.lease_has_ended(start + days(100)));
 }
 
 MountInfo writing(const std::string& volume) {
@@ -122,6 +123,52 @@ TEST_CASE_METHOD(Host, "a short disk refuses what would add to it, but not a wak
   CHECK_NOTHROW(admission.admit_wake());
 }
 
+TEST_CASE_METHOD(Host, "a cgroup above the monitors counts, with floors that suit its size") {
+  room.total_memory = 16 * kGiB;
+  CHECK(admission.memory_margin() == static_cast<int64_t>(room.memory - kGiB / 2));
+
+  const TemporaryFolder slice;
+  make_private_directories(slice.path() / "monitors");
+  const auto set = [&](const std::string& file, const std::string& text) {
+    replace_file(slice.path() / file, text + "\n", Durability::kCached);
+    room.cgroups =
+        measure_host_room("/", cgroups_above_monitors(slice.path() / "monitors")).cgroups;
+  };
+  set("monitors/memory.max", "max");
+  set("memory.stat", fmt::format("file 9\ninactive_file {0}\nactive_file {0}", 20 * kMiB));
+  set("memory.current", std::to_string(200 * kMiB));
+  set("memory.max", std::to_string(256 * kMiB));
+  CHECK(admission.memory_margin() == (96 - 16) * kMiB);
+  CHECK(mentions(error_of([&] { admission.admit_return(65 * kMiB); }), slice.path().native()));
+  CHECK_NOTHROW(admission.admit_return(64 * kMiB));
+  // That room is promised now, though a sandbox that wakes in the ordinary way can still use it.
+  CHECK(error_of([&] { admission.admit_return(0); }).code() == ErrorCode::kHostFull);
+  CHECK_NOTHROW(admission.admit_wake());
+
+  set("memory.high", std::to_string(128 * kMiB));
+  CHECK(admission.memory_margin() < 0);
+}
+
+TEST_CASE("the largest sandboxes are paused for memory, and below the floor those that grow") {
+  const auto chosen = [](int64_t missing, bool is_below_floor) {
+    std::string ids;
+    const std::vector<MemoryUser> users{{"s", 50 * kMiB, 0},
+                                        {"g", 100 * kMiB, 20 * kMiB},
+                                        {"L", 900 * kMiB, 0},
+                                        {"M", 500 * kMiB, 0}};
+    for (const MemoryUser& user : choose_to_pause(users, missing, is_below_floor)) {
+      ids += user.id;
+    }
+    return ids;
+  };
+  CHECK(chosen(1, false) == "L");
+  CHECK(chosen(kGiB, false) == "LM");
+  CHECK(chosen(1, true) == "Lg");
+  CHECK(chosen(0, false).empty());
+  CHECK(choose_to_pause({{"idle", kGiB, 0}}, 1, false).empty());
+  CHECK(choose_to_pause({{"idle", kGiB, 0}}, 1, true).size() == 1);
+}
+
 TEST_CASE_METHOD(Host, "closing waits for the sandboxes that are starting") {
   std::optional<Admission::Ticket> ticket(std::in_place, admission, 1);
   std::future<void> closed = std::async(std::launch::async, [&] { admission.close(); });
@@ -132,7 +179,8 @@ TEST_CASE_METHOD(Host, "closing waits for the sandboxes that are starting") {
 }
 
 TEST_CASE("this host's room can be measured") {
-  const HostRoom room = measure_host_room(std::filesystem::temp_directory_path());
+  const HostRoom room =
+      measure_host_room(std::filesystem::temp_directory_path(), cgroups_above_monitors({}));
   CHECK(room.memory > 16 * kMiB);
   CHECK(room.disk > 0);
 }

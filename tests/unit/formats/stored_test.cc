@@ -15,7 +15,9 @@
 #include "sandbox/fleet/keys.h"
 #include "sandbox/fleet/ledger.h"
 #include "sandbox/fleet/record_table.h"
+#include "sandbox/fleet/revocations.h"
 #include "sandbox/fleet/schema.h"
+#include "sandbox/fleet/service_clock.h"
 #include "sandbox/home.h"
 #include "sandbox/lifecycle/network.h"
 #include "tests/unit/base/layers.h"
@@ -100,6 +102,8 @@ TEST_CASE_METHOD(SampleHome, "a released secret and certificate authority open")
 }
 
 TEST_CASE_METHOD(SampleHome, "a released database opens") {
+  const std::string sample = GENERATE("fleet.db.zst", "fleet-3.db.zst");
+  replace_file(folder.path() / "fleet.db", read_sample(sample), Durability::kCached);
   Database database(folder.path() / "fleet.db", fleet_migrations());
   const SandboxRecord record = RecordTable(database).load().at(0);
   CHECK(record.name == "chat");
@@ -108,11 +112,30 @@ TEST_CASE_METHOD(SampleHome, "a released database opens") {
   CHECK(record.pause_reason == PauseReason::kRequested);
 
   const Owner owner = Owner::administrator();
-  CHECK(Keys(database).authenticate(trim(read_sample("token"))).name == "my-app");
+  CHECK(Keys(database, Revocations({})).authenticate(trim(read_sample("token"))).name == "my-app");
   CHECK(Catalog(database, "volume", ErrorCode::kNotFound).find(owner, "data").size == 128 * kMiB);
   CHECK(Catalog(database, "snapshot", ErrorCode::kNotFound).find(owner, "moment").sandbox_id ==
         record.id);
-  CHECK(Ledger(database).total({.item = record.id}, record.created + 1h).runs == 1);
+  CHECK(
+      Ledger(database).total({.item = record.id}, {record.created + 1h, record.last_active}).runs ==
+      1);
+}
+
+TEST_CASE_METHOD(SampleHome, "a released named sandbox with the default retention is kept") {
+  const Path path = folder.path() / "fleet.db";
+  {
+    Database released(path, fleet_migrations().first(2));
+    released.execute("UPDATE sandboxes SET keep_days = 30, last_active = 1000");
+    released.execute(R"(
+        INSERT INTO sandboxes SELECT 9, 's9', owner, NULL, NULL, created, last_active, pause_reason,
+                                     0, keep_days, NULL, 0, 0 FROM sandboxes)");
+  }
+  Database database(path, fleet_migrations());
+  const std::vector<SandboxRecord> records = RecordTable(database).load();
+  CHECK_FALSE(records.at(0).kept_until());
+  const ServiceClock clock(database, folder.path() / "fleet.stamp");
+  CHECK(clock.history() == ServiceClock::History::kComplete);
+  CHECK(records.at(1).kept_until().value() > clock.now() + std::chrono::days(29));
 }
 
 TEST_CASE("a released working set opens") {

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <stop_token>
+#include <thread>
+
+namespace hutch {
+
+struct FleetParts;
+
+// Reads all that a service has stored, slowly and once a day, so that damage is logged while a
+// backup still has the file.
+class Scrubber {
+ public:
+  explicit Scrubber(FleetParts& parts);
+
+ private:
+  void run(const std::stop_token& stop) const;
+
+  FleetParts& parts_;
+  std::jthread thread_;
+};
+
+}  // namespace hutch
