@@ -28,6 +28,13 @@ Member& Call::member() {
   return *member_;
 }
 
+Sandbox& Call::sandbox() {
+  if (!use_) {
+    use_.emplace(member());
+  }
+  return member_->sandbox();
+}
+
 Json Call::json() {
   const std::string text = exchange_.body().read_all(kMaxJsonSize);
   return trim(text).empty() ? Json(Json::Object()) : Json::parse(text, kJsonLimits);

@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 
 #include "api/input.h"
 #include "api/service.h"
@@ -28,7 +29,8 @@ class Call {
   const std::string& parameter(std::string_view name) const { return parameters_.at(name); }
   // The caller's sandbox that {id} names. It lasts as long as the call.
   Member& member();
-  Sandbox& sandbox() { return member().sandbox(); }
+  // The same, for a call into it, during which its lease does not end.
+  Sandbox& sandbox();
 
   Input query(const FieldNames& known) const { return {query_, known}; }
   // The body as JSON. An empty one is an empty object.
@@ -49,6 +51,7 @@ class Call {
   std::map<std::string_view, std::string> parameters_;
   http::Query query_;
   std::shared_ptr<Member> member_;
+  std::optional<Member::Use> use_;
 };
 
 }  // namespace hutch::api

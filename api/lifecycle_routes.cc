@@ -1,6 +1,7 @@
 #include "api/call.h"
 #include "api/routes.h"
 #include "api/sandbox_json.h"
+#include "sandbox/fleet/snapshots.h"
 
 namespace hutch::api {
 
@@ -18,9 +19,21 @@ void pause(Call& call) {
 }
 
 void wake(Call& call) {
-  const bool cold = call.body({"cold"}).flag("cold").value_or(false);
-  call.sandbox().wake(cold ? WakeMode::kCold : WakeMode::kResume);
-  call.reply(sandbox_json(call.member().info()));
+  const Input input = call.body({"cold", "lastSave"});
+  const bool cold = input.flag("cold").value_or(false);
+  std::optional<std::string> kept;
+  if (!input.flag("lastSave").value_or(false)) {
+    call.sandbox().wake(cold ? WakeMode::kCold : WakeMode::kResume);
+  } else if (cold) {
+    input.refuse("lastSave", "and 'cold' cannot both be given");
+  } else {
+    kept = call.fleet().snapshots().wake_at_last_save(call.member());
+  }
+  Json sandbox = sandbox_json(call.member().info());
+  if (kept) {
+    sandbox.set("keptSnapshot", *kept);
+  }
+  call.reply(sandbox);
 }
 
 void fork(Call& call) {

@@ -113,7 +113,7 @@ void run_tool_call(Call& call, const McpMessage& request,
   const McpCalls::Entry entry(call.service().mcp_calls(), session_key(call), request.id());
   const std::stop_callback on_leave(call.stop_token(), [&] { entry.stop().request_stop(); });
   const auto run = [&](const std::string& name, const Json& arguments) {
-    return run_tool(obtain_sandbox()->sandbox(), name, arguments, entry.stop().get_token());
+    return run_tool(*obtain_sandbox(), name, arguments, entry.stop().get_token());
   };
   // Only a command takes long. And clients bound an event's size, which an image can pass.
   if (text_of(request.params()["name"]) == "runtime_exec") {

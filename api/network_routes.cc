@@ -1,6 +1,9 @@
+#include <algorithm>
+
 #include "api/call.h"
 #include "api/network_json.h"
 #include "api/routes.h"
+#include "network/changes.h"
 
 namespace hutch::api {
 
@@ -10,10 +13,26 @@ void get(Call& call) {
   call.reply(network_json(call.sandbox().network()));
 }
 
+// A grant lasts for as long as the tenant keeps what the administrator set.
+void change(const Input& input, bool grants, network::Settings& settings) {
+  const std::string old_tunnel = settings.wireguard;
+  read_network(input, settings);
+  network::Grants& granted = settings.granted;
+  if (grants && input.has("allow")) {
+    granted.rules = network::grantable_rules(settings);
+  }
+  std::erase_if(granted.rules, [&](const std::string& rule) {
+    return std::ranges::count(settings.allow, rule) == 0;
+  });
+  granted.tunnel =
+      (grants && input.has("wireguard")) || (granted.tunnel && settings.wireguard == old_tunnel);
+}
+
 void update(Call& call) {
   Sandbox& sandbox = call.sandbox();
   const Input input = call.body(network_fields());
-  sandbox.change_network([&](network::Settings& settings) { read_network(input, settings); });
+  const bool grants = call.owner().is_administrator() && !call.member().owner().is_administrator();
+  sandbox.change_network([&](network::Settings& settings) { change(input, grants, settings); });
   get(call);
 }
 

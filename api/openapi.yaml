@@ -181,7 +181,7 @@ paths:
     post:
       operationId: wakeSandbox
       summary: Make a paused or crashed sandbox run
-      description: Any call into a paused sandbox wakes it too. A crashed one returns to its last pause or snapshot.
+      description: Any call into a paused sandbox wakes it too. A crashed one boots with all that it had synced.
       requestBody:
         content:
           application/json:
@@ -190,6 +190,12 @@ paths:
               additionalProperties: false
               properties:
                 cold: {type: boolean, default: false, description: "Boot its disk afresh: the files stay, and the processes go."}
+                lastSave:
+                  type: boolean
+                  default: false
+                  description: >-
+                    Return a crashed sandbox to the memory and disk of its last pause, fork or snapshot.
+                    The newer disk becomes the snapshot `keptSnapshot`.
       responses:
         "200": {$ref: "#/components/responses/Sandbox"}
         default: {$ref: "#/components/responses/Problem"}
@@ -1121,7 +1127,10 @@ components:
         getOrCreate:
           type: boolean
           default: false
-          description: If a sandbox has the name, answer 200 with it, as it is. Otherwise that is `already_exists`.
+          description: >-
+            If a sandbox has the name, answer 200 with it, as it is, or with `conflict` if it is less
+            confined than `network` or `unplugged` asks. Without this, a name that is
+            taken is `already_exists`.
         cpus: {type: integer, minimum: 1, maximum: 16, default: 2}
         memory: {$ref: "#/components/schemas/Size", default: 4GiB, description: 128 MiB to 64 GiB.}
         disk: {$ref: "#/components/schemas/Size", default: 10GiB, description: 128 MiB to 1 TiB.}
@@ -1133,9 +1142,9 @@ components:
           type: number
           minimum: 1
           description: Unless the lease is extended in time, the sandbox stops, or pauses if it has a name.
-        keepDays: {type: integer, minimum: 1, maximum: 365, default: 30, description: How long it is kept once paused.}
+        keepDays: {$ref: "#/components/schemas/KeepDays", description: "By default none if it has a name, and otherwise 30."}
         spendingCap: {$ref: "#/components/schemas/SpendingCap", description: "Dollars, over its whole life. It pauses there."}
-        snapshot: {type: string, minLength: 1, description: "The name or id of a snapshot to start from. Its shape cannot be changed."}
+        snapshot: {type: string, minLength: 1, description: "The name or id of a snapshot to start from. Its shape cannot be changed, and its network policy holds unless `network` has `mode` or `allow`."}
         volumes:
           type: array
           maxItems: 8
@@ -1162,6 +1171,10 @@ components:
             there is one, and keep this many ready for the next ten minutes.
         coldBoot: {type: boolean, default: false, description: Boot Linux instead of restoring a template.}
 
+    KeepDays:
+      oneOf: [{type: integer, minimum: 1, maximum: 365}, {const: none}]
+      description: How long it is kept once paused or crashed. With none, until it is stopped.
+
     SpendingCap: {oneOf: [{type: number, exclusiveMinimum: 0, maximum: 1000000000}, {const: none}]}
 
     UpdateSandbox:
@@ -1172,7 +1185,7 @@ components:
         labels: {$ref: "#/components/schemas/Strings", description: Laid over those that it has.}
         removeLabels: {type: array, items: {type: string}}
         idlePauseSeconds: {type: number, minimum: 0}
-        keepDays: {type: integer, minimum: 1, maximum: 365, description: Counted from now at the earliest.}
+        keepDays: {$ref: "#/components/schemas/KeepDays", description: Counted from now at the earliest.}
         spendingCap: {$ref: "#/components/schemas/SpendingCap"}
         leaseSeconds: {type: number, minimum: 0, description: "A new lease from now, or with 0 none."}
 
@@ -1185,8 +1198,8 @@ components:
         id: {type: string}
         name: {type: [string, "null"]}
         state: {enum: [running, paused, crashed, stopped]}
-        reason: {type: [string, "null"], description: Why it crashed.}
-        pauseReason: {enum: [idle, requested, lease_ended, spending_cap, shutdown, null], description: Null unless it is paused.}
+        reason: {type: [string, "null"], description: "Why it crashed, or what a running one is waiting for."}
+        pauseReason: {enum: [idle, requested, lease_ended, spending_cap, shutdown, host_memory, null], description: Null unless it is paused.}
         owner: {type: string}
         cpus: {type: integer}
         memory: {type: integer, description: Bytes.}
@@ -1194,7 +1207,7 @@ components:
         image: {type: string}
         labels: {$ref: "#/components/schemas/Strings"}
         idlePauseSeconds: {type: integer}
-        keepDays: {type: integer}
+        keepDays: {type: [integer, "null"], description: Null if it is kept until it is stopped.}
         keptUntil: {oneOf: [$ref: "#/components/schemas/Time", type: "null"], description: When it is deleted unless it runs again.}
         spendingCap: {type: [number, "null"]}
         lease: {oneOf: [$ref: "#/components/schemas/Lease", type: "null"]}
@@ -1213,7 +1226,8 @@ components:
         lastSnapshotBytes: {type: integer, description: "What its last pause, fork or snapshot wrote."}
         createdAt: {$ref: "#/components/schemas/Time"}
         node: {type: [string, "null"], description: "In a cluster, the node that it runs on."}
-        lastLoss: {type: [string, "null"], description: "In a cluster, what it lost when a node last went down under it."}
+        lastLoss: {type: [string, "null"], description: "What it last lost by a crash or a reboot, or when a node went down under it."}
+        keptSnapshot: {type: string, description: "Only in the reply to a wake with `lastSave`: the id of the snapshot with the newer disk."}
 
     Snapshot:
       type: object
@@ -1325,7 +1339,8 @@ components:
           pattern: "^[A-Za-z0-9._-]{1,64}$"
           description: |
             The process's id, by default a random one. While a process with this id is listed, the
-            call joins it instead of starting another, so a retry runs the command once.
+            call joins it instead of starting another, so a retry runs the command once. A different
+            command with that id gets `conflict`.
     OpenStdin: {type: boolean, default: false, description: Keep its input open for the `stdin` route. Otherwise it is empty.}
     KillOnDisconnect:
       type: boolean
@@ -1439,7 +1454,10 @@ components:
           description: A new sandbox's is `public`. Giving `allow` without a mode makes it `allow-list`.
         allow:
           $ref: "#/components/schemas/Rules"
-          description: Private ranges and the host open only to a rule that gives their address, in any mode.
+          description: >-
+            Private ranges and the host open only to a rule that gives their address, in any mode. A
+            tenant gets `permission_denied` for such a rule, unless the service's `--open` covers it or
+            it leads into the sandbox's tunnel.
         deny: {$ref: "#/components/schemas/Rules", description: These win over `allow`.}
         secrets:
           type: array

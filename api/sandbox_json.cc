@@ -33,18 +33,21 @@ std::vector<MountRequest> read_mounts(const Input& input) {
   return mounts;
 }
 
+// Since a null is the same as no field, "none" is what takes a retention or a cap away.
+bool is_none(const Input& input, std::string_view name) {
+  const Json& value = input.raw(name);
+  return value.is<std::string>() && value.text() == "none";
+}
+
 std::optional<std::chrono::days> read_keep(const Input& input) {
-  const std::optional<int64_t> days = input.integer("keepDays", 1, kMaxKeep.count());
+  const std::optional<int64_t> days =
+      is_none(input, "keepDays") ? std::nullopt : input.integer("keepDays", 1, kMaxKeep.count());
   return days ? std::optional(std::chrono::days(*days)) : std::nullopt;
 }
 
-// Since a null is the same as no field, "none" is what takes a cap away.
 std::optional<double> read_spending_cap(const Input& input) {
-  const Json& cap = input.raw("spendingCap");
-  if (cap.is<std::string>() && cap.text() == "none") {
-    return std::nullopt;
-  }
-  return input.number("spendingCap", 0, kMaxSpendingCap);
+  return is_none(input, "spendingCap") ? std::nullopt
+                                       : input.number("spendingCap", 0, kMaxSpendingCap);
 }
 
 std::optional<network::Settings> read_new_network(const Input& input) {
@@ -102,7 +105,7 @@ CreateRequest read_create_request(const Input& input) {
   request.labels = input.text_map("labels");
   request.policy.idle_pause =
       read_whole_seconds(input, "idlePauseSeconds").value_or(request.policy.idle_pause);
-  request.policy.keep = read_keep(input).value_or(request.policy.keep);
+  request.policy.keep = request.name || input.has("keepDays") ? read_keep(input) : kKeepUnnamed;
   request.policy.spending_cap = read_spending_cap(input);
   request.snapshot = input.text("snapshot");
   request.volumes = read_mounts(input);
@@ -110,6 +113,8 @@ CreateRequest read_create_request(const Input& input) {
   request.cold_boot = input.flag("coldBoot").value_or(false);
   request.spares = input.integer("spares", 0, kMaxSpares).value_or(0);
   request.network = read_new_network(input);
+  const std::optional<Input> network = input.object("network", network_fields());
+  request.replaces_snapshot_network = network && network->has("mode");
   return request;
 }
 
@@ -129,7 +134,9 @@ UpdateRequest read_update_request(const Input& input) {
     request.labels[key] = value;
   }
   request.idle_pause = read_whole_seconds(input, "idlePauseSeconds");
-  request.keep = read_keep(input);
+  if (input.has("keepDays")) {
+    request.keep.emplace(read_keep(input));
+  }
   if (input.has("spendingCap")) {
     request.spending_cap.emplace(read_spending_cap(input));
   }
@@ -139,7 +146,7 @@ UpdateRequest read_update_request(const Input& input) {
   return request;
 }
 
-Json lease_json(const Lease& lease) {
+Json lease_json(const LeaseInfo& lease) {
   return Json::Object{{"seconds", lease.term.count()}, {"endsAt", format_time(lease.ends)}};
 }
 
@@ -159,10 +166,10 @@ Json sandbox_json(const SandboxInfo& info) {
       {"image", info.shape.image},
       {"labels", record.labels},
       {"idlePauseSeconds", record.policy.idle_pause.count()},
-      {"keepDays", record.policy.keep.count()},
+      {"keepDays", record.policy.keep ? Json(record.policy.keep->count()) : Json()},
       {"keptUntil", info.kept_until ? Json(format_time(*info.kept_until)) : Json()},
       {"spendingCap", record.policy.spending_cap},
-      {"lease", record.lease ? lease_json(*record.lease) : Json()},
+      {"lease", info.lease ? lease_json(*info.lease) : Json()},
       {"volumes", mounts_json(info.volumes)},
       {"forkedFrom", record.forked_from},
       {"storedBytes", info.status.stored_bytes},

@@ -18,7 +18,7 @@ UpdateRequest read_update_request(const Input& input);
 // Whole seconds, rounded up. The fleet checks their range.
 std::optional<std::chrono::seconds> read_whole_seconds(const Input& input, std::string_view name);
 
-Json lease_json(const Lease& lease);
+Json lease_json(const LeaseInfo& lease);
 Json sandbox_json(const SandboxInfo& info);
 
 }  // namespace hutch::api

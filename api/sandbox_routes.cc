@@ -1,16 +1,58 @@
 #include "api/call.h"
+#include "api/network_json.h"
 #include "api/routes.h"
 #include "api/sandbox_json.h"
+#include "base/fail.h"
+#include "network/changes.h"
 
 namespace hutch::api {
 
 namespace {
 
+std::optional<std::string_view> find_looser_field(Sandbox& sandbox, const Input& input) {
+  if (!sandbox.has_network()) {
+    return std::nullopt;
+  }
+  if (input.flag("unplugged").value_or(false)) {
+    return "unplugged";
+  }
+  const std::optional<Input> given = input.object("network", network_fields());
+  if (!given) {
+    return std::nullopt;
+  }
+  const network::Settings present = sandbox.network().settings;
+  network::Settings wanted = present;
+  read_network(*given, wanted);
+  return network::find_looser_field(present, wanted);
+}
+
+// A sandbox that is found keeps its settings. Applying the request's could undo a later, tighter
+// choice, and ignoring them would run the caller's commands with more than it allowed.
+void refuse_if_less_confined(Call& call, const std::string& name, const Input& input) try {
+  if (const auto field =
+          find_looser_field(call.fleet().find(call.owner(), name)->sandbox(), input)) {
+    fail(ErrorCode::kConflict,
+         "there is a sandbox named {0} already, which is less confined than this request's '{1}' "
+         "asks: change it with `hutch network {0}`, stop it, or leave that setting out",
+         name, *field);
+  }
+} catch (const Error& error) {
+  if (error.code() != ErrorCode::kSandboxNotFound && error.code() != ErrorCode::kSandboxStopped) {
+    throw;
+  }
+}
+
 void get_or_create(Call& call, const Input& input, const CreateRequest& request) {
   const std::string name = input.required_text("name");
+  // Before the request's lease is put on it, whose end would stop it.
+  refuse_if_less_confined(call, name, input);
   const Fleet::Obtained obtained = call.service().options().single_sandbox
                                        ? Fleet::Obtained{call.fleet().find(call.owner(), name)}
                                        : call.fleet().get_or_create(call.owner(), request);
+  if (!obtained.created) {
+    // Another request may have made it meanwhile.
+    refuse_if_less_confined(call, name, input);
+  }
   call.reply(sandbox_json(obtained.member->info()), obtained.created ? 201 : 200);
 }
 

@@ -27,6 +27,18 @@ std::string_view bearer_token(const http::Request& request) {
   return trim(value.substr(kScheme.size()));
 }
 
+Owner authenticate(const Fleet& fleet, const http::Request& request) {
+  try {
+    return fleet.keys().authenticate(bearer_token(request));
+  } catch (const Error& error) {
+    // The database has failed, and this may have been a renewal.
+    if (error.code() != ErrorCode::kUnauthorized) {
+      fleet.note_outage();
+    }
+    throw;
+  }
+}
+
 void refuse_unrouted(http::Exchange& exchange, const RouteMatch& match) {
   const std::string_view target = exchange.request().target;
   const std::string path = quote(target.substr(0, std::min<size_t>(target.find('?'), 200)));
@@ -62,6 +74,10 @@ std::vector<http::Listener> Service::listeners() {
     listeners.push_back({std::move(options_.tcp_socket),
                          [this](http::Exchange& exchange) { handle(exchange, Door::kTcp); },
                          options_.tls});
+  }
+  // Any connection that is refused may have been a renewal.
+  for (http::Listener& listener : listeners) {
+    listener.on_overload = [this] { fleet_.note_outage(); };
   }
   if (options_.previews) {
     const auto serve = [this, site = *options_.previews](http::Exchange& exchange) {
@@ -126,8 +142,7 @@ Owner Service::admit(const http::Request& request, Access access, Door door) con
   if (access == Access::kAnyone) {
     return {};
   }
-  Owner owner = door == Door::kLocal ? Owner::administrator()
-                                     : fleet_.keys().authenticate(bearer_token(request));
+  Owner owner = door == Door::kLocal ? Owner::administrator() : authenticate(fleet_, request);
   if (access == Access::kAdministrator && !owner.is_administrator()) {
     fail(ErrorCode::kPermissionDenied,
          "only the administrator can do this, on the service's Unix socket or with a key from "

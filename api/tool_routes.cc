@@ -13,7 +13,7 @@ void list(Call& call) {
 void run(Call& call) {
   Json arguments = call.json();
   call.reply(
-      run_tool(call.sandbox(), call.parameter("name"), std::move(arguments), call.stop_token()));
+      run_tool(call.member(), call.parameter("name"), std::move(arguments), call.stop_token()));
 }
 
 }  // namespace

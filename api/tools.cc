@@ -5,8 +5,8 @@
 #include "base/error.h"
 #include "base/format.h"
 #include "base/text.h"
+#include "sandbox/fleet/member.h"
 #include "sandbox/guest/files.h"
-#include "sandbox/sandbox.h"
 
 namespace hutch::api {
 
@@ -31,6 +31,12 @@ Json result_of(Json::Array blocks) {
 
 Json text_result(std::string_view text) {
   return result_of({text_block(text)});
+}
+
+Json structured_result(Json outcome) {
+  Json result = text_result(outcome.dump());
+  result.set("structuredContent", std::move(outcome));
+  return result;
 }
 
 Json exec(Sandbox& sandbox, const Input& input, const std::stop_token& stop) {
@@ -58,9 +64,7 @@ Json exec(Sandbox& sandbox, const Input& input, const std::stop_token& stop) {
                 fmt::format("The command was killed because the sandbox's {} of memory ran out.",
                             format_size(sandbox.shape().memory)));
   }
-  Json result = text_result(outcome.dump());
-  result.set("structuredContent", std::move(outcome));
-  return result;
+  return structured_result(std::move(outcome));
 }
 
 std::optional<std::string_view> image_type(std::string_view start) {
@@ -187,30 +191,62 @@ bool model_can_mend(ErrorCode code) {
          code == kAlreadyExists || code == kPermissionDenied || code == kNoSpace;
 }
 
+Json run_named_tool(Sandbox& sandbox, std::string_view name, Json arguments,
+                    const std::stop_token& stop) {
+  if (name == "runtime_exec") {
+    return exec(sandbox, Input(std::move(arguments), {"command", "cwd", "timeoutSeconds"}), stop);
+  }
+  if (name == "runtime_read_file") {
+    return read_file(sandbox, Input(std::move(arguments), {"path", "offset"}), stop);
+  }
+  if (name == "runtime_write_file") {
+    return write_file(sandbox, Input(std::move(arguments), {"path", "content"}), stop);
+  }
+  return list_files(sandbox, Input(std::move(arguments), {"path", "depth"}), stop);
+}
+
+// Some clients show a model only the structured content, and some only the blocks.
+void add_note(Json& result, const std::string& note) {
+  Json outcome = result["structuredContent"];
+  if (outcome.is_null()) {
+    Json::Array blocks = result["content"].items();
+    blocks.push_back(text_block("\n[" + note + "]"));
+    result.set("content", std::move(blocks));
+    return;
+  }
+  outcome.set("note", outcome["note"].is_null() ? note : outcome["note"].text() + " " + note);
+  result = structured_result(std::move(outcome));
+}
+
 }  // namespace
 
-Json run_tool(Sandbox& sandbox, std::string_view name, Json arguments,
-              const std::stop_token& stop) {
+Json run_tool(Member& member, std::string_view name, Json arguments, const std::stop_token& stop) {
   if (!is_tool(name)) {
     throw Error(ErrorCode::kNotFound, no_such_tool(name));
   }
+  const Member::Use use(member);
+  Sandbox& sandbox = member.sandbox();
+  if (sandbox.status().state == SandboxState::kCrashed) {
+    sandbox.wake();
+  }
+  Json result;
   try {
-    if (name == "runtime_exec") {
-      return exec(sandbox, Input(std::move(arguments), {"command", "cwd", "timeoutSeconds"}), stop);
-    }
-    if (name == "runtime_read_file") {
-      return read_file(sandbox, Input(std::move(arguments), {"path", "offset"}), stop);
-    }
-    if (name == "runtime_write_file") {
-      return write_file(sandbox, Input(std::move(arguments), {"path", "content"}), stop);
-    }
-    return list_files(sandbox, Input(std::move(arguments), {"path", "depth"}), stop);
+    result = run_named_tool(sandbox, name, std::move(arguments), stop);
   } catch (const Error& error) {
-    if (!model_can_mend(error.code())) {
+    if (error.code() == ErrorCode::kSandboxCrashed) {
+      sandbox.wake();
+      result =
+          tool_error("The sandbox went down during this call, which may have had some effect.");
+    } else if (model_can_mend(error.code())) {
+      result = tool_error(error.what());
+    } else {
       throw;
     }
-    return tool_error(error.what());
   }
+  if (const std::optional<std::string> loss = member.take_news_of_loss()) {
+    add_note(result, "The sandbox was restarted: " + *loss);
+  }
+  return result;
 }
 
 }  // namespace hutch::api

@@ -7,7 +7,7 @@
 #include "http/json.h"
 
 namespace hutch {
-class Sandbox;
+class Member;
 }  // namespace hutch
 
 // The four tools that a model gets. Their definitions and results have the shapes that MCP gives
@@ -22,8 +22,9 @@ bool is_tool(std::string_view name);
 std::string no_such_tool(std::string_view name);
 
 // Whatever the model can mend, such as a bad argument or a missing file, is a result with
-// `isError`. Trouble with the sandbox itself is thrown.
-http::Json run_tool(Sandbox& sandbox, std::string_view name, http::Json arguments,
+// `isError`. A sandbox that has crashed is booted, and the next result says so. Other trouble with
+// the sandbox itself is thrown.
+http::Json run_tool(Member& member, std::string_view name, http::Json arguments,
                     const std::stop_token& stop);
 
 http::Json tool_error(std::string_view message);

@@ -8,7 +8,7 @@
 #include "bench/host_costs.h"
 #include "client/remote_sandbox.h"
 #include "http/socket.h"
-#include "sandbox/store/store.h"
+#include "sandbox/store/run_folder.h"
 
 namespace hutch::bench {
 namespace {
@@ -62,7 +62,7 @@ class ServiceGuest : public Guest {
 
   void evict() override {
     const Path folder = home_.value() / "sandboxes" / sandbox_.name();
-    Manifest manifest = read_manifest(folder / kManifestName);
+    Manifest manifest = RunFolder(folder).read_manifest();
     for (const StoredFile* file : manifest.files()) {
       if (!file->shared) {
         evict_from_page_cache(*home_ / "layers" / file->name);

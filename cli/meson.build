@@ -54,6 +54,7 @@ cli_lib = static_library(
   'vm.cc',
   'vm_cluster.cc',
   'vm_kernel.cc',
+  'vm_resume.cc',
   'vm_sandbox.cc',
   'volume.cc',
   'wake.cc',

@@ -37,7 +37,7 @@ MonitorFlags::MonitorFlags(CommandLine& line) {
   line.option("--cpu-baseline", "NAME", set_baseline,
               "What guests see of the CPU: host, or x86-64-v2, v3 or v4 (host)");
   line.flag("--unconfined", unconfined_,
-            "Run monitors without namespaces or seccomp; only for trusted guests");
+            "Confine neither monitors nor an emulated host; only for trusted guests");
 }
 
 HomeOptions MonitorFlags::options(Path home, Log log) const {

@@ -27,10 +27,14 @@ Json::Array all_sandboxes(client::Client& service, const std::vector<std::string
   return sandboxes;
 }
 
-// A pause at a cap is the one that the next call will not undo.
+// These are the pauses that the next call may not undo.
 std::string describe_state(const Json& sandbox) {
-  const bool is_capped = text_or_dash(sandbox["pauseReason"]) == "spending_cap";
-  return sandbox["state"].text() + (is_capped ? " (spending cap)" : "");
+  const std::string& state = sandbox["state"].text();
+  const std::string reason = text_or_dash(sandbox["pauseReason"]);
+  if (reason == "spending_cap") {
+    return state + " (spending cap)";
+  }
+  return reason == "host_memory" ? state + " (host memory)" : state;
 }
 
 std::vector<Row> sandbox_table(const Json& sandboxes) {

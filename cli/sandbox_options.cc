@@ -32,6 +32,12 @@ CommandLine::Setter cap_field(Json& body) {
   };
 }
 
+CommandLine::Setter keep_field(Json& body) {
+  return [&body](const std::string& text) {
+    body.set("keepDays", to_lower(text) == "none" ? Json("none") : Json(parse_number(text)));
+  };
+}
+
 }  // namespace
 
 PathWithAccess parse_path_with_access(std::string text) {
@@ -63,8 +69,8 @@ void add_sandbox_options(CommandLine& line, Json& body) {
 void add_policy_options(CommandLine& line, Json& body) {
   line.option("--idle-pause", "SECONDS", number_field(body, "idlePauseSeconds"),
               "Pause after this long unused, or never if 0 (60)");
-  line.option("--keep-days", "DAYS", number_field(body, "keepDays"),
-              "Delete it once paused this long, 1 to 365 (30)");
+  line.option("--keep-days", "DAYS", keep_field(body),
+              "Delete it once paused this long: 1 to 365, or none (30; none if named)");
   line.option("--spending-cap", "DOLLARS", cap_field(body), "Pause it at this cost (none)");
   line.option("--label", "KEY=VALUE", pair_field(body, "labels"), "Label it; may be repeated");
 }

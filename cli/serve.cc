@@ -104,6 +104,9 @@ int serve_on_emulated_host(ServeFlags& flags, const Path& home, const Path& sock
   for (const std::string& range : flags.site.closed) {
     pass("--close", range);
   }
+  for (const std::string& range : flags.site.open) {
+    pass("--open", range);
+  }
   if (flags.no_tls) {
     options.arguments.emplace_back("--no-tls");
   }

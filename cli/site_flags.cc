@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "base/file.h"
+#include "sandbox/fleet/owner.h"
 
 namespace hutch::cli {
 
@@ -11,6 +12,8 @@ SiteFlags::SiteFlags(CommandLine& line) {
               "Resolve sandboxes' names here (as resolv.conf says)");
   line.option("--close", "RANGE", closed,
               "Let no sandbox's rule open these addresses; may be repeated");
+  line.option("--open", "RANGE", open,
+              "Let tenants' rules open these closed addresses; may be repeated");
   line.option("--secrets-key", "FILE", secrets_key,
               "32 random bytes to encrypt secrets with (network/key in HUTCH_HOME)");
 }
@@ -20,7 +23,11 @@ network::Site SiteFlags::site() const {
     // A mistyped path must not make a new key.
     open_file(*secrets_key, O_RDONLY);
   }
-  return {.key_file = secrets_key.value_or(""), .name_servers = name_servers, .closed = closed};
+  return {.key_file = secrets_key.value_or(""),
+          .name_servers = name_servers,
+          .closed = closed,
+          .administrator = Owner::administrator().name,
+          .open = open};
 }
 
 }  // namespace hutch::cli

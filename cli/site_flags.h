@@ -17,6 +17,7 @@ struct SiteFlags {
 
   std::vector<std::string> name_servers;
   std::vector<std::string> closed;
+  std::vector<std::string> open;
   std::optional<std::string> secrets_key;
 };
 

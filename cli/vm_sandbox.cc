@@ -8,6 +8,7 @@
 #include "cli/serving.h"
 #include "cli/site_flags.h"
 #include "cli/vm.h"
+#include "cli/vm_resume.h"
 #include "host/emulated/emulated_host.h"
 #include "http/socket.h"
 #include "sandbox/given_tap.h"
@@ -25,6 +26,8 @@ struct VmFlags {
     line.option("--socket", "PATH", socket, "The Unix socket to serve on (required)");
     line.option("--config", "FILE", config, "The JSON of a create; options are laid over it");
     line.flag("--ephemeral", ephemeral, "Start afresh, and save nothing at the end");
+    line.flag("--last-save", last_save,
+              "After a crash, return to its last save, and keep the newer disk as a snapshot");
     add_sandbox_options(line, body);
     line.option("-e,--env", "KEY=VALUE", pair_field(body, "env"),
                 "Set a variable for every command; may be repeated");
@@ -54,11 +57,12 @@ struct VmFlags {
   std::optional<std::string> address;
   std::optional<std::string> router;
   bool ephemeral = false;
+  bool last_save = false;
 };
 
-CreateRequest read_request(const VmFlags& flags) {
-  // Whoever schedules this process decides when it sleeps.
-  Json body = Json::Object{{"name", "vm"}, {"idlePauseSeconds", 0}};
+// The body of a create, with only the name added to what was given.
+Json read_settings(const VmFlags& flags) {
+  Json body = Json::Object{{"name", "vm"}};
   if (flags.config) {
     body = laid_over(body, read_json_file(*flags.config));
   }
@@ -72,7 +76,24 @@ CreateRequest read_request(const VmFlags& flags) {
   if (flags.tap) {
     body.set("unplugged", true);
   }
-  return api::read_create_request(api::Input(body, api::create_fields()));
+  return body;
+}
+
+CreateRequest read_request(const api::Input& settings) {
+  CreateRequest request = api::read_create_request(settings);
+  request.name = settings.required_text("name");
+  if (request.spares > 0) {
+    throw UsageError("`hutch vm` runs one sandbox, and has no spares");
+  }
+  if (!settings.flag("getOrCreate").value_or(true)) {
+    throw UsageError(
+        "`hutch vm` always resumes the sandbox of its name; --ephemeral starts afresh");
+  }
+  // Whoever schedules this process decides when it sleeps.
+  if (!settings.has("idlePauseSeconds")) {
+    request.policy.idle_pause = {};
+  }
+  return request;
 }
 
 FleetOptions describe_fleet(const VmFlags& flags, const CreateRequest& request, const Log& log) {
@@ -86,32 +107,6 @@ FleetOptions describe_fleet(const VmFlags& flags, const CreateRequest& request, 
   return {.kind = flags.ephemeral ? FleetKind::kPrivate : FleetKind::kNamed,
           .home = std::move(home),
           .name = request.name.value_or("")};
-}
-
-// It keeps its machine. But a policy that was tightened must not be ignored.
-void resume(Member& member, const CreateRequest& request, const Log& log) {
-  Sandbox& sandbox = member.sandbox();
-  const bool was_saved = sandbox.status().state == SandboxState::kPaused;
-  if (checked_shape(request.shape.over(sandbox.shape())) != sandbox.shape()) {
-    log(LogLevel::kWarning, "shape_is_as_saved", {{"sandbox", member.id()}});
-  }
-  if (request.network) {
-    sandbox.change_network([&](network::Settings& settings) {
-      settings = *request.network;
-      settings.secret_scope = member.owner().name;
-    });
-  } else if (sandbox.has_network()) {
-    fail(ErrorCode::kConflict, "sandbox {} was saved with a gateway, which it keeps for life",
-         member.id());
-  }
-  sandbox.wake();
-  if (was_saved) {
-    log(LogLevel::kInfo, "resumed", {{"sandbox", member.id()}});
-  } else {
-    log(LogLevel::kWarning, "resumed_after_crash",
-        {{"sandbox", member.id()},
-         {"lost", "what it did since its last save or, if it has none, all but its synced files"}});
-  }
 }
 
 SandboxStatus serve(Fleet& fleet, api::ServiceOptions options, Member& member, VmFlags& flags,
@@ -133,7 +128,11 @@ SandboxStatus serve(Fleet& fleet, api::ServiceOptions options, Member& member, V
 
 int vm_of_sandbox(CommandLine& line) {
   VmFlags flags(line);
-  const CreateRequest request = read_request(flags);
+  const api::Input settings(read_settings(flags), api::create_fields());
+  const CreateRequest request = read_request(settings);
+  if (flags.last_save && (flags.ephemeral || request.cold_boot)) {
+    throw UsageError("--last-save goes with neither --ephemeral nor coldBoot");
+  }
   const Signals signals({SIGINT, SIGTERM, SIGHUP});
   const Log log = Log::to_stderr();
   Fleet fleet(describe_fleet(flags, request, log));
@@ -144,10 +143,8 @@ int vm_of_sandbox(CommandLine& line) {
   const SocketFile socket_file(*flags.socket);
   flags.previews.apply(options);
 
-  const auto [member, is_new] = fleet.get_or_create(Owner::administrator(), request);
-  if (!is_new) {
-    resume(*member, request, log);
-  }
+  const std::shared_ptr<Member> member =
+      resume_or_create(fleet, settings, request, flags.last_save, log);
   const SandboxStatus status = serve(fleet, std::move(options), *member, flags, signals);
   if (status.state == SandboxState::kCrashed) {
     warn("the sandbox crashed: " + status.reason);

@@ -2,19 +2,33 @@
 
 namespace hutch::client {
 
+namespace {
+
+constexpr int kRenewalsPerTerm = 6;
+
+}  // namespace
+
 LeasedSandbox::LeasedSandbox(RemoteSandbox sandbox) : sandbox_(std::move(sandbox)) {
-  renewal_.emplace(kTerm / 6, [this] {
-    try {
-      sandbox_.request("POST", {{"lease"}}, {}, ending_.get_token());
-    } catch (const Error&) {
-      return;  // The service may be restarting, and there is time for several more tries.
+  // Each renewal has a thread, so that one on a dead connection does not hold up the next.
+  renewal_.emplace(kTerm / kRenewalsPerTerm, [this] {
+    attempts_.emplace_back([this](const std::stop_token& stop) { renew(stop); });
+    if (attempts_.size() > kRenewalsPerTerm) {
+      attempts_.pop_front();
     }
   });
 }
 
+void LeasedSandbox::renew(const std::stop_token& stop) const {
+  try {
+    sandbox_.request("POST", {{"lease"}}, {}, stop);
+  } catch (const Error&) {
+    return;  // The service may be restarting, and there is time for several more tries.
+  }
+}
+
 LeasedSandbox::~LeasedSandbox() {
-  ending_.request_stop();
   renewal_.reset();
+  attempts_.clear();
   try {
     sandbox_.stop();
   } catch (const Error&) {

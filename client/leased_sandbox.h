@@ -1,6 +1,8 @@
 #pragma once
 
+#include <deque>
 #include <optional>
+#include <thread>
 
 #include "base/ticker.h"
 #include "client/remote_sandbox.h"
@@ -22,8 +24,10 @@ class LeasedSandbox {
   const RemoteSandbox& get() const { return sandbox_; }
 
  private:
+  void renew(const std::stop_token& stop) const;
+
   RemoteSandbox sandbox_;
-  std::stop_source ending_;
+  std::deque<std::jthread> attempts_;
   std::optional<Ticker> renewal_;
 };
 
