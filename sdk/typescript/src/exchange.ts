@@ -26,7 +26,7 @@ const POOLING = { keepAlive: true, timeout: 30_000 };
 const plainAgent = new http.Agent(POOLING);
 const tlsAgent = new https.Agent(POOLING);
 
-function target({ path, query = {} }: Request): string {
+export function target({ path, query = {} }: Request): string {
   const pairs = Object.entries(query).flatMap(([name, values]) =>
     [values ?? []].flat().map((value) => `${name}=${encodeURIComponent(value)}`),
   );
@@ -34,7 +34,7 @@ function target({ path, query = {} }: Request): string {
   return `/v1/${path.map(encodeURIComponent).join("/")}${search}`;
 }
 
-function connectionError(address: Address, cause: unknown, connected: boolean): Error {
+export function connectionError(address: Address, cause: unknown, connected: boolean): Error {
   const { message, code } = cause as NodeJS.ErrnoException;
   const settings = address.connection.protocol === "https:" ? " and HUTCH_CA_FILE" : "";
   const failure = connected ? "lost the connection to" : "cannot reach";

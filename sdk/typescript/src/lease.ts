@@ -1,56 +1,73 @@
-import { hasCode } from "./problem.ts";
-import type { Transport } from "./transport.ts";
+import { Renewals } from "./renewals.ts";
+import type { Call, Transport } from "./transport.ts";
+import type { SandboxInfo } from "./types.ts";
 
 export const DEFAULT_LEASE_SECONDS = 60;
-
-// Several renewals in a row may fail before the lease ends.
-const RENEWALS_PER_TERM = 6;
-const RENEWAL_TIMEOUT_MS = 10_000;
 
 /** Keeps a sandbox's lease from ending for as long as this program lives. */
 export class Lease {
   readonly #transport: Transport;
-  readonly #path: string[];
+  readonly #renewals: Renewals;
+  readonly #sandboxId: string;
   readonly #seconds: number;
-  readonly #timer: NodeJS.Timeout;
-  #state: "held" | "paused" | "released" = "held";
+  #hasLapsed = false;
+  #isReleased = false;
 
-  constructor(transport: Transport, sandboxId: string, seconds: number) {
+  /** `renewals` has begun already. */
+  constructor(transport: Transport, renewals: Renewals, sandboxId: string, seconds: number) {
     this.#transport = transport;
-    this.#path = ["sandboxes", sandboxId];
+    this.#renewals = renewals;
+    this.#sandboxId = sandboxId;
     this.#seconds = seconds;
-    const interval = Math.min((seconds * 1000) / RENEWALS_PER_TERM, 3_600_000);
-    this.#timer = setInterval(() => void this.#renew(), interval).unref();
+    this.#watch();
   }
 
   /** A pause by hand ends the lease, so that the sandbox is kept. */
   notePause(): void {
-    if (this.#state === "held") this.#state = "paused";
+    this.#renewals.stop(this.#sandboxId);
+    this.#hasLapsed = true;
   }
 
   /** Takes a new lease if a pause ended the last. Comes before any call that wakes the sandbox. */
   async resume(): Promise<void> {
-    if (this.#state !== "paused") return;
+    if (!this.#hasLapsed || this.#isReleased) return;
+    // First, since this thread may be blocked when the reply comes.
+    this.#renewals.restart(this.#sandboxId);
+    this.#watch();
+    const path = ["sandboxes", this.#sandboxId];
     const json = { leaseSeconds: this.#seconds };
-    await this.#transport.json({ method: "PATCH", path: this.#path, json, repeatable: true });
-    if (this.#state === "paused") this.#state = "held";
+    await this.#transport.json({ method: "PATCH", path, json, repeatable: true });
+    this.#hasLapsed = false;
   }
 
   release(): void {
-    this.#state = "released";
-    clearInterval(this.#timer);
+    this.#isReleased = true;
+    this.#renewals.stop(this.#sandboxId);
   }
 
-  async #renew(): Promise<void> {
-    if (this.#state !== "held") return;
-    const path = [...this.#path, "lease"];
-    const signal = AbortSignal.timeout(RENEWAL_TIMEOUT_MS);
-    try {
-      await this.#transport.json({ method: "POST", path, signal, background: true });
-    } catch (error) {
-      // After any other failure the next renewal may succeed.
-      if (hasCode(error, "sandbox_not_found", "sandbox_stopped")) this.release();
-      if (hasCode(error, "conflict")) this.notePause();
-    }
+  #watch(): void {
+    this.#renewals.watch(this.#sandboxId, (hasLapsed) => (this.#hasLapsed = hasLapsed));
   }
+}
+
+export interface Obtained {
+  info: SandboxInfo;
+  lease?: Lease;
+}
+
+/** Makes a call that gives one or more sandboxes, each with a lease unless `seconds` is 0. */
+export async function obtain(
+  transport: Transport,
+  call: Call,
+  seconds: number,
+): Promise<Obtained[]> {
+  type Reply = SandboxInfo | { sandboxes: SandboxInfo[] };
+  const renewals = seconds ? new Renewals(transport.address, seconds) : undefined;
+  const reply = await (renewals
+    ? transport.jsonThrough<Reply>(renewals, call)
+    : transport.json<Reply>(call));
+  return ("sandboxes" in reply ? reply.sandboxes : [reply]).map((info) => ({
+    info,
+    lease: renewals && new Lease(transport, renewals, info.id, seconds),
+  }));
 }

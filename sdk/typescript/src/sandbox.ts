@@ -4,9 +4,10 @@ import { defaultClient, type Hutch } from "./client.ts";
 import { execBytes, type ExecOptions, execText } from "./exec.ts";
 import { Files } from "./files.ts";
 import { Guest } from "./guest.ts";
-import { DEFAULT_LEASE_SECONDS, Lease } from "./lease.ts";
+import { DEFAULT_LEASE_SECONDS, type Lease, obtain, type Obtained } from "./lease.ts";
 import { unless } from "./problem.ts";
 import { type FollowOptions, Process, type SpawnOptions } from "./process.ts";
+import { startRenewer } from "./renewals.ts";
 import type { Call } from "./transport.ts";
 import type * as api from "./types.ts";
 
@@ -39,14 +40,14 @@ export class Sandbox implements AsyncDisposable {
   private constructor(
     client: Hutch,
     tools: readonly api.ToolDefinition[],
-    info: api.SandboxInfo,
-    { leaseSeconds, stopsWithScope }: Hold,
+    { info, lease }: Obtained,
+    stopsWithScope: boolean,
   ) {
     this.id = info.id;
     this.name = info.name;
     this.client = client;
     this.tools = tools;
-    this.#lease = leaseSeconds ? new Lease(client.transport, info.id, leaseSeconds) : undefined;
+    this.#lease = lease;
     this.#stopsWithScope = stopsWithScope;
     this.#guest = new Guest(client.transport, info.id, this.#lease);
     this.files = new Files(this.#guest);
@@ -79,9 +80,11 @@ export class Sandbox implements AsyncDisposable {
 
   static async #obtain(call: Call, options: ConnectOptions, hold: Hold): Promise<Sandbox> {
     const { client = defaultClient(), signal } = options;
+    // It starts while the tools are fetched.
+    if (hold.leaseSeconds) startRenewer();
     const tools = await client.tools();
-    const info = await client.transport.json<api.SandboxInfo>({ ...call, signal });
-    return new Sandbox(client, tools, info, hold);
+    const [obtained] = await obtain(client.transport, { ...call, signal }, hold.leaseSeconds);
+    return new Sandbox(client, tools, obtained as Obtained, hold.stopsWithScope);
   }
 
   /** Runs a command to its end. One that fails is a result, unless `check` is set. */
@@ -134,9 +137,9 @@ export class Sandbox implements AsyncDisposable {
     this.#lease?.notePause();
   }
 
-  /** Also revives a crashed sandbox. `cold` boots its disk afresh. */
-  async wake(options: { cold?: boolean } = {}): Promise<void> {
-    await this.#guest.json({ method: "POST", path: ["wake"], json: options });
+  /** Also revives a crashed sandbox, by booting its newest disk. */
+  wake(options: api.WakeOptions = {}): Promise<api.WokenSandbox> {
+    return this.#guest.json({ method: "POST", path: ["wake"], json: options });
   }
 
   /** A running copy, with its memory, processes and disk. It has no name. */
@@ -148,10 +151,9 @@ export class Sandbox implements AsyncDisposable {
   async forkMany(count: number, options: ForkOptions = {}): Promise<Sandbox[]> {
     const { leaseSeconds = DEFAULT_LEASE_SECONDS } = options;
     const json = { ...options, count, leaseSeconds: leaseSeconds || undefined };
-    const call: Call = { method: "POST", path: ["fork"], json };
-    const { sandboxes } = await this.#manage<{ sandboxes: api.SandboxInfo[] }>(call);
-    const hold = { leaseSeconds, stopsWithScope: true };
-    return sandboxes.map((info) => new Sandbox(this.client, this.tools, info, hold));
+    const call: Call = { method: "POST", path: ["sandboxes", this.id, "fork"], json };
+    const copies = await obtain(this.client.transport, call, leaseSeconds);
+    return copies.map((copy) => new Sandbox(this.client, this.tools, copy, true));
   }
 
   /** Saves its memory, processes and disk, for `create({ snapshot })` and `rollback`. */

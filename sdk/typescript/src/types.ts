@@ -20,13 +20,14 @@ export interface SandboxSettings {
   idlePauseSeconds?: number;
   /** How long it runs on once this program has died: 60 without a name. 0 is no lease. */
   leaseSeconds?: number;
-  /** How long it is kept once paused. */
-  keepDays?: number;
+  /** How long it is kept once paused: 30 without a name, and with one until it is stopped. */
+  keepDays?: number | "none";
   /** Dollars, over its whole life. It pauses there. */
   spendingCap?: number;
   /** The name or id of a snapshot to start from. */
   snapshot?: string;
   volumes?: { volume: string; path: string; readOnly?: boolean }[];
+  /** From a snapshot, that snapshot's by default. */
   network?: NetworkSettings;
   /** Gives it no network for life, which works on a host that cannot make one. */
   unplugged?: boolean;
@@ -37,7 +38,7 @@ export interface SandboxChanges {
   labels?: Record<string, string>;
   removeLabels?: string[];
   idlePauseSeconds?: number;
-  keepDays?: number;
+  keepDays?: number | "none";
   spendingCap?: number | "none";
 }
 
@@ -46,21 +47,35 @@ export interface LeaseInfo {
   endsAt: string;
 }
 
+export interface WakeOptions {
+  /** Boots the disk of a paused sandbox too, and so ends its processes. */
+  cold?: boolean;
+  /** Takes a crashed sandbox back to its last pause, fork or snapshot, with its processes. */
+  lastSave?: boolean;
+}
+
+export interface WokenSandbox extends SandboxInfo {
+  /** After `lastSave`: the id of a new snapshot, which has the disk as the crash left it. */
+  keptSnapshot?: string | null;
+}
+
 export interface SandboxInfo {
   id: string;
   name: string | null;
   owner: string;
   state: "running" | "paused" | "crashed" | "stopped";
-  /** Why it crashed. */
+  /** Why it crashed, or what a running one is waiting for. */
   reason: string | null;
-  pauseReason: "idle" | "requested" | "lease_ended" | "spending_cap" | "shutdown" | null;
+  pauseReason:
+    "idle" | "requested" | "lease_ended" | "spending_cap" | "shutdown" | "host_memory" | null;
   cpus: number;
   memory: number;
   disk: number;
   image: string;
   labels: Record<string, string>;
   idlePauseSeconds: number;
-  keepDays: number;
+  /** Null if it is kept until it is stopped. */
+  keepDays: number | null;
   keptUntil: string | null;
   spendingCap: number | null;
   lease: LeaseInfo | null;

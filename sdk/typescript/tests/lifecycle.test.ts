@@ -63,6 +63,18 @@ test("a pause keeps streams and ends the lease, and the next call takes a new on
   assert.ok(Date.parse(endsAt) - Date.parse(paused.createdAt) >= 86_400_000);
 });
 
+test("a lease that another client's pause ended is taken again", async () => {
+  await using sbx = await minimal({ leaseSeconds: 12 });
+  await (await Sandbox.connect(sbx.id)).pause();
+  while (!(await sbx.info()).lease) await sh(sbx, "sleep 0.5");
+  assert.equal((await sbx.wake()).lease.seconds, 12);
+
+  const aborted = new AbortController();
+  const creating = minimal({ signal: aborted.signal });
+  setImmediate(() => aborted.abort(new Error("given up")));
+  await assert.rejects(creating, /given up/);
+});
+
 test("forks and snapshots have the memory and files of their source", async () => {
   const hutch = new Hutch();
   await using sbx = await minimal({ labels: { "the app": "a=b&c" } });

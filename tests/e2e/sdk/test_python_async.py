@@ -74,6 +74,15 @@ async def test_cancelling_a_command_ends_it_in_the_guest_with_its_children(box, 
         await until_it_runs(box, "sleep 100", runs=False)
 
 
+async def test_a_lease_that_another_clients_pause_ended_is_taken_again(service):
+    client = AsyncHutch(service.url)
+    async with await AsyncSandbox.create(client=client, lease_seconds=12, **MINIMAL) as box:
+        await (await AsyncSandbox.connect(box.id, client=client)).pause()
+        while (await box.info()).lease is None:
+            await box.exec("sleep 0.5")
+        assert (await box.wake()).lease.seconds == 12
+
+
 async def test_a_broken_connection_never_runs_a_command_twice_and_loses_no_output(service, box):
     relay = Relay(service.socket)
     async with await asyncio.start_server(relay.serve, "127.0.0.1") as server:

@@ -1,4 +1,7 @@
-"""One event loop on a thread of its own. Leases and the blocking API run on it."""
+"""Two event loops, each on a thread of its own.
+
+The blocking API runs on one, with the user's callbacks. No code of the user's runs on the other.
+"""
 
 import asyncio
 import concurrent.futures
@@ -17,7 +20,8 @@ _CLEAN_UP_SECONDS = 30
 class _Runner:
     """Starts the thread at first use. A forked child has no threads, so it gets a new runner."""
 
-    def __init__(self) -> None:
+    def __init__(self, name: str) -> None:
+        self._name = name
         self._lock = threading.Lock()
         self._loop: asyncio.AbstractEventLoop | None = None
 
@@ -26,16 +30,22 @@ class _Runner:
             if self._loop is None:
                 self._loop = asyncio.new_event_loop()
                 serve = self._loop.run_forever
-                threading.Thread(target=serve, name=_THREAD_NAME, daemon=True).start()
+                threading.Thread(target=serve, name=self._name, daemon=True).start()
             return self._loop
 
 
-_runners = [_Runner()]
-os.register_at_fork(after_in_child=lambda: _runners.append(_Runner()))
+class _Runners:
+    def __init__(self) -> None:
+        self.blocking = _Runner(_THREAD_NAME)
+        self.apart = _Runner(f"{_THREAD_NAME}-leases")
 
 
-def start(work: Coroutine[Any, Any, T]) -> concurrent.futures.Future[T]:
-    return asyncio.run_coroutine_threadsafe(work, _runners[-1].loop())
+_runners = [_Runners()]
+os.register_at_fork(after_in_child=lambda: _runners.append(_Runners()))
+
+
+def start_apart(work: Coroutine[Any, Any, T]) -> concurrent.futures.Future[T]:
+    return asyncio.run_coroutine_threadsafe(work, _runners[-1].apart.loop())
 
 
 def run(work: Awaitable[T]) -> T:
@@ -52,7 +62,7 @@ def run(work: Awaitable[T]) -> T:
         finally:
             finished.set()
 
-    future = start(tracked())
+    future = asyncio.run_coroutine_threadsafe(tracked(), _runners[-1].blocking.loop())
     try:
         return future.result()
     finally:

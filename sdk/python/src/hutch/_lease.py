@@ -1,54 +1,87 @@
 """Keeps a sandbox's lease from ending for as long as this program lives."""
 
 import asyncio
+import itertools
 
 from . import _background
+from ._json import Json
+from ._renewals import renewals
 from ._transport import Call, Transport
-from .errors import HutchError, SandboxNotFoundError
 
 DEFAULT_LEASE_SECONDS = 60
 
-# Several renewals in a row may fail before the lease ends.
-_RENEWALS_PER_TERM = 6
-_RENEWAL_TIMEOUT_SECONDS = 10
+_keys = itertools.count()
 
 
 class Lease:
     def __init__(self, transport: Transport, sandbox_id: str, seconds: float) -> None:
         self._transport = transport
-        self._path = ["sandboxes", sandbox_id]
+        self._sandbox_id = sandbox_id
         self._seconds = seconds
-        self._is_paused = False
-        # Not on the user's event loop, which a long blocking call would hold up.
-        self._renewal = _background.start(self._keep_renewing())
+        self._key = next(_keys)
+        self._has_lapsed = False
+        self._is_released = False
+        self._keep_renewing()
 
     def note_pause(self) -> None:
         """A pause by hand ends the lease, so that the sandbox is kept."""
-        self._is_paused = True
+        renewals().remove(self._key)
+        self._has_lapsed = True
 
     async def resume(self) -> None:
         """Takes a new lease if a pause ended the last. Comes before any call that wakes."""
-        if self._is_paused and not self._renewal.done():
-            call = Call("PATCH", self._path, {"leaseSeconds": self._seconds}, repeatable=True)
+        if self._has_lapsed and not self._is_released:
+            # First, since the caller's loop may be blocked when the reply comes.
+            self._keep_renewing()
+            path = ["sandboxes", self._sandbox_id]
+            call = Call("PATCH", path, {"leaseSeconds": self._seconds}, repeatable=True)
             await self._transport.json(call)
-            self._is_paused = False
+            self._has_lapsed = False
 
     def release(self) -> None:
-        self._renewal.cancel()
+        self._is_released = True
+        renewals().remove(self._key)
 
-    async def _keep_renewing(self) -> None:
-        call = Call("POST", [*self._path, "lease"], background=True)
-        while True:
-            await asyncio.sleep(self._seconds / _RENEWALS_PER_TERM)
-            if self._is_paused:
-                continue
-            try:
-                await asyncio.wait_for(self._transport.json(call), _RENEWAL_TIMEOUT_SECONDS)
-            except SandboxNotFoundError:
-                return
-            except TimeoutError:
-                continue
-            except HutchError as error:
-                # After any other failure the next renewal may succeed.
-                if error.code == "conflict":
-                    self.note_pause()
+    def _keep_renewing(self) -> None:
+        to = self._transport.address
+        address = [to.url, to.socket, to.ca_file, to.api_key]
+        how = {"address": address, "sandbox": self._sandbox_id, "seconds": self._seconds}
+        renewals().start()
+        renewals().add(self._key, how, self._note_lapse)
+
+    def _note_lapse(self, has_lapsed: bool) -> None:
+        self._has_lapsed = has_lapsed
+
+
+async def obtain(
+    transport: Transport, call: Call, seconds: float
+) -> list[tuple[Json, Lease | None]]:
+    """Makes a call that gives one or more sandboxes, each with a lease unless `seconds` is 0.
+
+    Their renewals begin when the reply comes, even if the caller's loop is blocked by then.
+    """
+    leases: list[Lease] = []
+
+    async def request() -> list[Json]:
+        reply = await transport.json(call)
+        return list(reply.get("sandboxes", [reply]))
+
+    async def request_and_renew() -> list[Json]:
+        renewals().start()
+        infos = await request()
+        leases.extend(Lease(transport, info["id"], seconds) for info in infos)
+        return infos
+
+    async def release() -> None:
+        for lease in leases:
+            lease.release()
+
+    if not seconds:
+        return [(info, None) for info in await request()]
+    try:
+        infos = await asyncio.wrap_future(_background.start_apart(request_and_renew()))
+    except asyncio.CancelledError:
+        # On that loop, where the request has by then ended or been cancelled too.
+        _background.start_apart(release())
+        raise
+    return list(zip(infos, leases, strict=True))

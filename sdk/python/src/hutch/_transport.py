@@ -50,7 +50,7 @@ class Call:
 
 class Transport:
     def __init__(self, address: Address) -> None:
-        self._address = address
+        self.address = address
         self._pools: dict[asyncio.AbstractEventLoop, AsyncGenerator[httpx.AsyncClient, None]] = {}
         # Until then, a failure is more likely a wrong address than a restart.
         self._has_answered = False
@@ -80,7 +80,7 @@ class Transport:
         self, loop: asyncio.AbstractEventLoop
     ) -> AsyncGenerator[httpx.AsyncClient, None]:
         try:
-            async with self._address.open_pool() as pool:
+            async with self.address.open_pool() as pool:
                 while True:
                     yield pool
         finally:
@@ -93,9 +93,9 @@ class Transport:
         except httpx.TransportError as error:
             connected = not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
             failure = "lost the connection to" if connected else "cannot reach"
-            settings = "HUTCH_URL and HUTCH_CA_FILE" if self._address.is_tls else "HUTCH_URL"
+            settings = "HUTCH_URL and HUTCH_CA_FILE" if self.address.is_tls else "HUTCH_URL"
             raise ServiceUnavailableError(
-                f"{failure} the Hutch service at {self._address.url} "
+                f"{failure} the Hutch service at {self.address.url} "
                 f"({str(error) or type(error).__name__}); "
                 f"start `hutch serve` there, or check {settings}",
                 may_have_arrived=connected,
@@ -115,13 +115,13 @@ class Transport:
         if response.headers.get("Content-Type") == "application/problem+json":
             raise error_of(response.json())
         raise ServiceUnavailableError(
-            f"{self._address.url} answered with status {response.status_code}, and not as Hutch "
+            f"{self.address.url} answered with status {response.status_code}, and not as Hutch "
             "does; check HUTCH_URL"
         )
 
     async def _retrying(self, call: Call, attempt: Callable[[], Awaitable[T]]) -> T:
         repeatable = call.repeatable or call.method == "GET"
-        may_start = self._address.is_local and not call.background
+        may_start = self.address.is_local and not call.background
         deadline = None
         delay = 0.05
         while True:

@@ -27,16 +27,20 @@ class SandboxInfo:
     name: str | None
     owner: str
     state: Literal["running", "paused", "crashed", "stopped"]
-    # Why it crashed.
+    # Why it crashed, or what a running one is waiting for.
     reason: str | None
-    pause_reason: Literal["idle", "requested", "lease_ended", "spending_cap", "shutdown"] | None
+    pause_reason: (
+        Literal["idle", "requested", "lease_ended", "spending_cap", "shutdown", "host_memory"]
+        | None
+    )
     cpus: int
     memory: int
     disk: int
     image: str
     labels: dict[str, str]
     idle_pause_seconds: int
-    keep_days: int
+    # None if it is kept until it is stopped.
+    keep_days: int | None
     kept_until: datetime | None
     spending_cap: float | None
     lease: LeaseInfo | None
@@ -48,6 +52,12 @@ class SandboxInfo:
     node: str | None
     last_loss: str | None
     created_at: datetime
+
+
+@dataclass(frozen=True)
+class WokenSandbox(SandboxInfo):
+    # After `last_save`: the id of a new snapshot, which has the disk as the crash left it.
+    kept_snapshot: str | None
 
 
 @dataclass(frozen=True)

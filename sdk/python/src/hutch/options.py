@@ -48,8 +48,8 @@ class SandboxSettings(ForkOptions, total=False):
     env: Mapping[str, str]
     # 60 by default. 0 turns the idle pause off.
     idle_pause_seconds: float
-    # How long it is kept once paused.
-    keep_days: int
+    # How long it is kept once paused: 30 without a name, and with one until it is stopped.
+    keep_days: int | Literal["none"]
     # Dollars, over its whole life. It pauses there.
     spending_cap: float
     # The name or id of a snapshot to start from.
@@ -65,7 +65,7 @@ class SandboxChanges(TypedDict, total=False):
     labels: Mapping[str, str]
     remove_labels: list[str]
     idle_pause_seconds: float
-    keep_days: int
+    keep_days: int | Literal["none"]
     spending_cap: float | Literal["none"]
 
 

@@ -9,7 +9,7 @@ from ._command import command_fields
 from ._exec import execute
 from ._guest import Guest
 from ._json import Json, from_json, to_json
-from ._lease import DEFAULT_LEASE_SECONDS, Lease
+from ._lease import DEFAULT_LEASE_SECONDS, Lease, obtain
 from ._problem import ignoring
 from ._transport import Call
 from .client import AsyncHutch, default_client
@@ -30,12 +30,12 @@ class AsyncSandbox:
     """A Linux machine. Any call into a paused one wakes it."""
 
     def __init__(
-        self, client: AsyncHutch, info: Json, lease_seconds: float, stops_with_scope: bool
+        self, client: AsyncHutch, info: Json, lease: Lease | None, stops_with_scope: bool
     ) -> None:
         self.id: str = info["id"]
         self.name: str | None = info["name"]
         self.client = client
-        self._lease = Lease(client.transport, self.id, lease_seconds) if lease_seconds else None
+        self._lease = lease
         self._stops_with_scope = stops_with_scope
         self._guest = Guest(client.transport, self.id, self._lease)
         self.files = AsyncFiles(self._guest)
@@ -63,7 +63,7 @@ class AsyncSandbox:
         """A sandbox that exists. It is left as it is when its `with` ends."""
         client = client or default_client()
         info = await client.transport.json(Call("GET", ["sandboxes", name_or_id]))
-        return cls(client, info, lease_seconds=0, stops_with_scope=False)
+        return cls(client, info, lease=None, stops_with_scope=False)
 
     @classmethod
     async def _create(
@@ -74,11 +74,12 @@ class AsyncSandbox:
         get_or_create: bool,
     ) -> Self:
         client = client or default_client()
-        lease = settings.get("lease_seconds", DEFAULT_LEASE_SECONDS if name is None else 0)
+        seconds = settings.get("lease_seconds", DEFAULT_LEASE_SECONDS if name is None else 0)
         body = to_json(settings)
-        body |= {"name": name, "getOrCreate": get_or_create, "leaseSeconds": lease or None}
+        body |= {"name": name, "getOrCreate": get_or_create, "leaseSeconds": seconds or None}
         call = Call("POST", ["sandboxes"], body, repeatable=get_or_create)
-        return cls(client, await client.transport.json(call), lease, stops_with_scope=name is None)
+        [(info, lease)] = await obtain(client.transport, call, seconds)
+        return cls(client, info, lease, stops_with_scope=name is None)
 
     async def exec(
         self,
@@ -143,19 +144,25 @@ class AsyncSandbox:
         if self._lease:
             self._lease.note_pause()
 
-    async def wake(self, *, cold: bool = False) -> None:
-        """Also revives a crashed sandbox. `cold` boots its disk afresh."""
-        await self._guest.json(Call("POST", ["wake"], {"cold": cold}))
+    async def wake(self, *, cold: bool = False, last_save: bool = False) -> models.WokenSandbox:
+        """Also revives a crashed sandbox, by booting its newest disk.
+
+        `cold` boots a paused one too. `last_save` takes a crashed one back to its last pause, fork
+        or snapshot, and keeps the newer disk as the result's `kept_snapshot`.
+        """
+        body = to_json({"cold": cold or None, "last_save": last_save or None})
+        return from_json(models.WokenSandbox, await self._guest.json(Call("POST", ["wake"], body)))
 
     async def fork(self, **options: Unpack[ForkOptions]) -> Self:
         """A running copy, with its memory, processes and disk. It has no name."""
         return (await self.fork_many(1, **options))[0]
 
     async def fork_many(self, count: int, **options: Unpack[ForkOptions]) -> list[Self]:
-        lease = options.get("lease_seconds", DEFAULT_LEASE_SECONDS)
-        body = to_json(options) | {"count": count, "leaseSeconds": lease or None}
-        copies = (await self._manage(Call("POST", ["fork"], body)))["sandboxes"]
-        return [type(self)(self.client, info, lease, stops_with_scope=True) for info in copies]
+        seconds = options.get("lease_seconds", DEFAULT_LEASE_SECONDS)
+        body = to_json(options) | {"count": count, "leaseSeconds": seconds or None}
+        call = self._guest.locate(Call("POST", ["fork"], body))
+        copies = await obtain(self.client.transport, call, seconds)
+        return [type(self)(self.client, *copy, stops_with_scope=True) for copy in copies]
 
     async def snapshot(self, name: str | None = None) -> models.SnapshotInfo:
         """Saves its memory, processes and disk, for `create(snapshot=...)` and `rollback`."""

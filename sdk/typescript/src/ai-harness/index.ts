@@ -30,10 +30,11 @@ function sandboxName(sessionId: string): string {
   return `harness-${sessionId}`;
 }
 
-/** A snapshot serves only sandboxes of its own shape, set up in the same way. */
+/** A snapshot serves only sandboxes of its own shape and network, set up in the same way. */
 function snapshotName(identity: string, recipe: Recipe): string {
-  const { cpus, memory, disk, image, snapshot, env, setup } = recipe;
-  const inputs = JSON.stringify([identity, cpus, memory, disk, image, snapshot, env, setup]);
+  const { cpus, memory, disk, image, snapshot, env, setup, network, unplugged } = recipe;
+  const shape = [cpus, memory, disk, image, snapshot];
+  const inputs = JSON.stringify([identity, shape, env, setup, network, unplugged]);
   return `harness-${createHash("sha256").update(inputs).digest("hex").slice(0, 16)}`;
 }
 

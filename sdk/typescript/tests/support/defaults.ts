@@ -7,7 +7,11 @@ const defaults = JSON.parse(process.env.SANDBOX_DEFAULTS);
 const { create, getOrCreate } = Sandbox;
 
 function filled(options = {}) {
-  return { ...defaults, ...options, network: { ...defaults.network, ...options.network } };
+  const network = (defaults.network ?? options.network) && {
+    ...defaults.network,
+    ...options.network,
+  };
+  return { ...defaults, ...options, network };
 }
 
 Sandbox.create = (options) => create(filled(options));

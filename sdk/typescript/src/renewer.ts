@@ -1,0 +1,143 @@
+// The worker thread that renews leases. The main thread stands still while the user's code runs.
+
+import type http from "node:http";
+import type https from "node:https";
+import type { MessagePort } from "node:worker_threads";
+
+/** A POST whose reply is one or more sandboxes, or a sandbox whose lease is taken already. */
+type Subject = { path: string; body: string } | { sandboxId: string };
+
+export type Order =
+  | ({
+      ticket: number;
+      connection: https.RequestOptions;
+      basePath: string;
+      seconds: number;
+    } & Subject)
+  /** Without an id, it gives up the ticket's request and all its leases. */
+  | { ticket: number; release: { sandboxId?: string } };
+
+export type Outcome =
+  | { status: number; contentType?: string; body: string }
+  | { failure: { message: string; code?: string }; connected: boolean };
+
+export type Report =
+  | { ticket: number; outcome: Outcome }
+  /** Whether the service says that a pause has ended the lease. */
+  | { ticket: number; sandboxId: string; hasLapsed: boolean };
+
+type Hold = Exclude<Order, { release: object }>;
+
+/**
+ * The worker runs this function's source text, because a bundler would not bring a file along. So
+ * it uses nothing from outside itself. Its helpers are methods, which a bundler leaves as they are:
+ * one that keeps names wraps every named function in a call to a helper of its own.
+ */
+export function serve(port: MessagePort, plain: typeof http, secure: typeof https): void {
+  // Several renewals in a row may fail before the lease ends. None waits for the last.
+  const RENEWALS_PER_TERM = 6;
+  const LONGEST_INTERVAL_MS = 3_600_000;
+  const TIMEOUT_MS = 30_000;
+
+  const pooling = { keepAlive: true, timeout: 30_000 };
+  const agents = { plain: new plain.Agent(pooling), secure: new secure.Agent(pooling) };
+  const requests = new Map<number, AbortController>();
+  const timers = new Map<number, Map<string, NodeJS.Timeout>>();
+
+  const renewer = {
+    post(hold: Hold, path: string, body: string, signal: AbortSignal): Promise<Outcome> {
+      const isTls = hold.connection.protocol === "https:";
+      const agent = isTls ? agents.secure : agents.plain;
+      const options = { ...hold.connection, agent, method: "POST", signal };
+      return new Promise((resolve) => {
+        let connected = false;
+        const outgoing = (isTls ? secure : plain).request({
+          ...options,
+          path: hold.basePath + path,
+        });
+        const on = {
+          error({ message, code }: NodeJS.ErrnoException): void {
+            resolve({ failure: { message, code }, connected });
+          },
+        };
+        outgoing.on("error", (error) => on.error(error));
+        outgoing.on("socket", (socket) => {
+          if (outgoing.reusedSocket) connected = true;
+          else socket.once(isTls ? "secureConnect" : "connect", () => (connected = true));
+        });
+        outgoing.on("response", (response) => {
+          const head = {
+            status: response.statusCode ?? 0,
+            contentType: response.headers["content-type"],
+          };
+          let text = "";
+          response.setEncoding("utf8");
+          response.on("data", (piece: string) => (text += piece));
+          response.on("error", (error) => on.error(error));
+          response.on("end", () => resolve({ ...head, body: text }));
+        });
+        outgoing.end(body);
+      });
+    },
+
+    parse(outcome: Outcome): { id?: string; sandboxes?: { id: string }[]; code?: string } {
+      try {
+        return "body" in outcome ? { ...(JSON.parse(outcome.body) as object) } : {};
+      } catch {
+        return {};
+      }
+    },
+
+    async obtain(hold: Hold, path: string, body: string): Promise<void> {
+      const request = new AbortController();
+      requests.set(hold.ticket, request);
+      const outcome = await renewer.post(hold, path, body, request.signal);
+      requests.delete(hold.ticket);
+      if (request.signal.aborted) return;
+      const reply = renewer.parse(outcome);
+      for (const { id } of reply.sandboxes ?? [reply]) {
+        if (id) renewer.keep(hold, id);
+      }
+      port.postMessage({ ticket: hold.ticket, outcome } satisfies Report);
+    },
+
+    keep(hold: Hold, sandboxId: string): void {
+      renewer.release(hold.ticket, sandboxId);
+      const state = { hasLapsed: false };
+      const interval = Math.min((hold.seconds * 1000) / RENEWALS_PER_TERM, LONGEST_INTERVAL_MS);
+      const timer = setInterval(() => void renewer.renew(hold, sandboxId, state), interval);
+      const held = timers.get(hold.ticket) ?? new Map<string, NodeJS.Timeout>();
+      timers.set(hold.ticket, held.set(sandboxId, timer));
+    },
+
+    // After any failure the next renewal may succeed.
+    async renew(hold: Hold, sandboxId: string, state: { hasLapsed: boolean }): Promise<void> {
+      const path = `/v1/sandboxes/${sandboxId}/lease`;
+      const outcome = await renewer.post(hold, path, "", AbortSignal.timeout(TIMEOUT_MS));
+      const { code } = renewer.parse(outcome);
+      const isRenewed = "status" in outcome && outcome.status < 300;
+      if (code === "sandbox_not_found" || code === "sandbox_stopped") {
+        renewer.release(hold.ticket, sandboxId);
+      } else if (code === "conflict" || (isRenewed && state.hasLapsed)) {
+        state.hasLapsed = !isRenewed;
+        port.postMessage({ ticket: hold.ticket, sandboxId, ...state } satisfies Report);
+      }
+    },
+
+    release(ticket: number, sandboxId?: string): void {
+      if (sandboxId === undefined) requests.get(ticket)?.abort();
+      const held = timers.get(ticket);
+      for (const id of sandboxId === undefined ? [...(held?.keys() ?? [])] : [sandboxId]) {
+        clearInterval(held?.get(id));
+        held?.delete(id);
+      }
+      if (held?.size === 0) timers.delete(ticket);
+    },
+  };
+
+  port.on("message", (order: Order) => {
+    if ("release" in order) renewer.release(order.ticket, order.release.sandboxId);
+    else if ("sandboxId" in order) renewer.keep(order, order.sandboxId);
+    else void renewer.obtain(order, order.path, order.body);
+  });
+}
