@@ -1,5 +1,6 @@
 """Fixtures for the end-to-end tests. One host and one service serve the whole run."""
 
+import contextlib
 import shutil
 import signal
 import tempfile
@@ -64,6 +65,23 @@ def emulated(host, tmp_path_factory):
     own.boot()
     yield own
     own.cut_power()
+
+
+@pytest.fixture
+def boot_host():
+    """Boots an emulated host for one test. The arguments are those of `hutch-emulator run`."""
+    with contextlib.ExitStack() as stack:
+
+        def boot(*options):
+            folder = stack.enter_context(tempfile.TemporaryDirectory(dir="/var/tmp"))
+            host = EmulatedHost(Path(folder), options)
+            # pytest shows it if the test or its set-up fails.
+            stack.callback(lambda: print(host.console()[-8000:]))
+            stack.callback(host.cut_power)
+            host.boot()
+            return host
+
+        yield boot
 
 
 @pytest.fixture(scope="session")

@@ -4,6 +4,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from harness import refusal
 from harness.events import events, output
 
 MEGABYTE = 1000 * 1000
@@ -97,3 +98,40 @@ def test_arguments_and_variables_stay_text(sandbox, text):
     argv = ["sh", "-c", 'printf "%s|%s" "$0" "$TEXT"', text]
     assert sandbox.sh(argv, env={"TEXT": text}) == f"{text}|{text}"
     assert sandbox.sh("ls") == ""
+
+
+def test_an_id_joins_the_same_command_and_refuses_another(sandbox):
+    padding = " " * 600
+    line = f"echo first; echo ran >>runs{padding}"
+    assert [sandbox.sh(line, id="step-1") for _ in range(2)] == ["first"] * 2
+    others = [
+        ("echo second; exit 7", {}),
+        (f"{line}; exit 7", {}),
+        (line, {"cwd": "/tmp"}),
+        (line, {"env": {"KEY": "value"}}),
+        (line, {"user": "root"}),
+        (line, {"stdin": "input"}),
+    ]
+    for command, fields in others:
+        error = refusal(sandbox.exec, command, id="step-1", **fields)
+        assert (error.code, "step-1" in error.problem["detail"]) == ("conflict", True)
+    assert sandbox.read("runs") == b"ran\n"
+
+
+def test_in_a_new_sandbox_the_id_of_a_finished_command_is_free(service, sandbox):
+    sandbox.sh("hostname", id="step-1")
+    sandbox.sh("echo first", id="step-2")
+    server = {"argv": ["sleep", "1000"], "id": "server"}
+    pid = sandbox.call("POST", "/processes", server)["pid"]
+    snapshot = sandbox.call("POST", "/snapshots", {})["id"]
+    [fork] = sandbox.call("POST", "/fork", {})["sandboxes"]
+    restored = service.api.call("POST", "/v1/sandboxes", {"snapshot": snapshot})
+
+    for copy in (service.sandbox(fork["id"]), service.sandbox(restored["id"])):
+        assert copy.sh("hostname", id="step-1") == copy.id
+        assert copy.exec("echo second; exit 7", id="step-2").status == 7
+        assert refusal(copy.exec, "echo third", id="step-2").code == "conflict"
+        assert copy.call("POST", "/processes", server)["pid"] == pid
+    sandbox.call("POST", "/rollback", {"snapshot": snapshot})
+    assert refusal(sandbox.exec, "echo second", id="step-2").code == "conflict"
+    service.api.call("DELETE", f"/v1/snapshots/{snapshot}")

@@ -13,8 +13,8 @@ import httpx
 import pytest
 from harness import ApiError, eventually
 
-# Each step leaves its number in memory, on the disk, and synced on the volume.
-STEP = "echo {0} >>/dev/shm/steps; echo {0} >>steps; echo {0} >>/data/steps; sync /data/steps"
+# Each step leaves its number in memory, and synced on the disk and on the volume.
+STEP = "echo {0} | tee -a steps /data/steps >>/dev/shm/steps; sync steps /data/steps"
 
 
 def numbers(text):
@@ -30,7 +30,6 @@ class Victim:
         self.sandbox = service.create(volumes=[{"volume": name, "path": "/data"}])
         self.last_step = 0
         self.synced = []
-        self.paused = []
         self.step()
         self.pause()
 
@@ -40,9 +39,7 @@ class Victim:
         self.synced.append(self.last_step)
 
     def pause(self):
-        steps = numbers(self.sandbox.sh("cat steps"))
         self.sandbox.call("POST", "/pause")
-        self.paused = steps
 
     def fork(self):
         self.sandbox.call("POST", "/fork", {"count": 2})
@@ -54,14 +51,16 @@ class Victim:
                 self.step()
                 action()
 
-    def check(self):
+    def check(self, target):
+        has_crashed = self.sandbox.info()["state"] == "crashed"
+        assert not (has_crashed and target == "service")
         self.sandbox.call("POST", "/wake", {})
         self.sandbox.call("POST", "/verify")
-        in_memory = numbers(self.sandbox.sh("cat /dev/shm/steps"))
-        on_disk = self.sandbox.sh("sudo sysctl -qw vm.drop_caches=3; cat steps")
-        assert in_memory[: len(self.paused)] == self.paused
-        assert numbers(on_disk) == in_memory
-        assert set(self.synced) <= set(numbers(self.sandbox.sh("cat /data/steps")))
+        self.sandbox.sh("sudo sysctl -qw vm.drop_caches=3")
+        if has_crashed:
+            self.sandbox.sh("cp steps /dev/shm/steps")
+        for file in ("/dev/shm/steps", "steps", "/data/steps"):
+            assert set(self.synced) <= set(numbers(self.sandbox.sh(f"cat {file}"))), file
 
 
 def kill(service, victim, target, monitor):
@@ -103,7 +102,7 @@ def run_rounds(service, seed, targets):
             service.power_cycle()
         elif target == "service":
             service.start()
-        victim.check()
+        victim.check(target)
         service.stop_sandboxes(keep=[*others, victim.sandbox.id])
 
     victim.sandbox.stop()

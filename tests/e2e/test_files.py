@@ -1,10 +1,12 @@
 """Files go in and out as they are."""
 
+import contextlib
 import hashlib
 import random
 
 import pytest
-from harness import refusal
+from harness import eventually, refusal
+from harness.api import ApiError
 
 MEGABYTE = 1000 * 1000
 NAMES = ["a b", 'it\'s "quoted"', "two\nlines", "данные/世界.txt", "-rf", "%41+&?#", "$(id)"]
@@ -46,3 +48,72 @@ def test_a_missing_file_and_a_folder_are_refused_by_name(sandbox):
         error = refusal(sandbox.read, path)
         assert error.code == code
         assert path in error.problem["detail"]
+
+
+# The request for each kind of change, and a shell's test of its result.
+CHANGES = {
+    "create": ("PUT", "", {"path": "a/b/new"}, '[ "$(cat a/b/new)" = new ]'),
+    "replace": ("PUT", "", {"path": "old"}, '[ "$(cat old)" = new ]'),
+    "mkdir": ("POST", "/mkdir", {"path": "c/d"}, "[ -d c/d ]"),
+    "symlink": ("POST", "/symlink", {"path": "link", "target": "old"}, "[ -L link ]"),
+    "chmod": ("POST", "/chmod", {"path": "old", "mode": "755"}, "[ -x old ]"),
+    "rename": ("POST", "/rename", {"path": "unsynced", "to": "e/moved"}, "grep -q text e/moved"),
+    "remove": ("DELETE", "", {"path": "old"}, "[ ! -e old ]"),
+}
+FILES_TO_CHANGE = "echo old >old; sync; echo text >unsynced"
+
+
+def change(service, sandbox, kind):
+    method, route, params, _ = CHANGES[kind]
+    content = b"new" if method == "PUT" else None
+    service.api.checked(method, f"{sandbox.path}/files{route}", params=params, content=content)
+
+
+def test_each_change_flushes_the_disk_before_it_is_acknowledged(service, sandbox):
+    def flushes():
+        return int(sandbox.read("/sys/block/vdb/stat").split()[15])
+
+    sandbox.sh(FILES_TO_CHANGE)
+    for kind in CHANGES:
+        before = flushes()
+        change(service, sandbox, kind)
+        assert flushes() > before, kind
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [pytest.param(kind, marks=[] if kind == "replace" else pytest.mark.full) for kind in CHANGES],
+)
+def test_an_acknowledged_change_survives_a_crash(service, sandbox, kind):
+    sandbox.sh(FILES_TO_CHANGE)
+    monitor = sandbox.monitor_pid()
+    change(service, sandbox, kind)
+    service.host.run("kill", "-KILL", monitor)
+    eventually(lambda: sandbox.info()["state"] == "crashed")
+    sandbox.call("POST", "/wake", {})
+    sandbox.sh(CHANGES[kind][3])
+
+
+@pytest.mark.full
+def test_a_write_survives_the_guests_reboot(sandbox):
+    def boot_id():
+        with contextlib.suppress(ApiError):
+            sandbox.call("POST", "/wake", {})
+            return sandbox.read("/proc/sys/kernel/random/boot_id")
+
+    first = boot_id()
+    body = {"command": "read go; reboot -nf", "user": "root", "openStdin": True, "id": "reboot"}
+    sandbox.call("POST", "/processes", body)
+    sandbox.write("note", b"kept")
+    with contextlib.suppress(ApiError):
+        sandbox.call("POST", "/processes/reboot/stdin", close="true")
+    eventually(lambda: boot_id() not in (None, first))
+    assert sandbox.read("note") == b"kept"
+
+
+@pytest.mark.full
+def test_a_write_survives_a_power_cut(service, sandbox):
+    sandbox.write("note", b"kept")
+    service.power_cycle()
+    sandbox.call("POST", "/wake", {})
+    assert sandbox.read("note") == b"kept"

@@ -1,5 +1,6 @@
 """Sandboxes see nothing of each other, and leave nothing behind."""
 
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -20,6 +21,33 @@ def test_two_sandboxes_see_nothing_of_each_other(service):
         assert "4321" not in box.sh("ps")
         assert box.sh("echo [$MARK] $(hostname)") == f"[] {box.id}"
     assert first.sh(f"cat {places}").split() == ["first"] * 4
+
+
+def test_each_copy_has_its_own_identity_and_keeps_it(service, sandbox):
+    def identity(box):
+        return box.sh("cat /proc/sys/kernel/random/boot_id /etc/machine-id").split()
+
+    sandbox.write("/etc/machine-id", b"0123456789abcdef" * 2 + b"\n", user="root")
+    original = identity(sandbox)
+    [fork] = sandbox.call("POST", "/fork", {})["sandboxes"]
+    fork = service.sandbox(fork["id"])
+    boot_id, machine_id = identity(fork)
+    assert {boot_id, machine_id}.isdisjoint(original)
+    assert (uuid.UUID(boot_id).version, uuid.UUID(machine_id).hex) == (4, machine_id)
+    assert identity(sandbox) == original
+
+    fork.call("POST", "/pause")
+    assert identity(fork) == [boot_id, machine_id]
+    # Linux refuses this where every /proc has something mounted over a file.
+    fork.sh("unshare -Urpf --mount-proc true")
+
+
+def test_only_the_ordinary_user_and_root_may_use_sudo(sandbox):
+    assert [sandbox.sh("sudo id -u", user=user) for user in ("user", "root")] == ["0", "0"]
+    for user in ("65534:65534", "65534:1000"):
+        refused = sandbox.exec("sudo id -u", user=user)
+        assert (refused.status, refused.stdout) == (1, b"")
+        assert b"only `user`" in refused.stderr
 
 
 def traces(service):

@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,24 @@ def test_the_library_runs_sandboxes(service, host):
     program = BUILD / "tests/library/library_test"
     result = host.run("env", f"HUTCH_HOME={service.home}", program)
     assert "All tests passed" in result.stdout
+
+
+@pytest.mark.parametrize("rounds", [1, pytest.param(15, marks=pytest.mark.full)])
+def test_ten_processes_share_a_home_and_none_is_harmed(service, host, rounds):
+    sandbox = service.create(idlePauseSeconds=0)
+    sandbox.sh("echo mine >/dev/shm/file")
+    monitor, truth = sandbox.monitor_pid(), host.make_dir()
+    sharer = ["env", f"HUTCH_HOME={service.home}", BUILD / "tests/library/sharer"]
+    try:
+        with ThreadPoolExecutor(10) as pool:
+            ends = pool.map(
+                lambda seed: host.run(*sharer, seed, rounds, truth, timeout=800), range(10)
+            )
+            counts = [[int(word) for word in end.stdout.split()] for end in ends]
+    finally:
+        host.run("sh", "-c", 'rm -rf "$0"/sandboxes/shared*', service.home)
+    assert all(held == rounds and conflicts > 0 for held, conflicts in counts)
+    assert (sandbox.sh("cat /dev/shm/file"), sandbox.monitor_pid()) == ("mine", monitor)
 
 
 @pytest.fixture(scope="module")

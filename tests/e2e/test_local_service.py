@@ -30,6 +30,8 @@ def hutch(home):
     cli = Cli(lambda: {"HUTCH_HOME": str(home), "HUTCH_EMULATED_NETWORK": "off"})
     yield cli
     cli("shutdown")
+    for log in home.glob("service.log*"):
+        print(log.read_text()[-4000:])
     shutil.rmtree(home, ignore_errors=True)
 
 

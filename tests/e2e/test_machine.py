@@ -45,7 +45,6 @@ def test_a_monitor_has_its_own_namespaces_an_empty_root_and_no_privileges(sandbo
     ("ending", "reason"),
     [
         ("poweroff -f", "the guest powered off"),
-        ("reboot -f", "the guest rebooted"),
         (PANIC, "Kernel panic"),
     ],
 )

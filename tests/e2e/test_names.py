@@ -25,6 +25,8 @@ def test_get_or_create_keeps_settings_and_a_stop_frees_the_name(service):
     assert (again["id"], again["state"], again["memory"]) == (first.id, "paused", 256 << 20)
     assert (again["idlePauseSeconds"], again["labels"]) == (500, {"user": "ann"})
     assert refusal(service.create, name="chat").code == "already_exists"
+    for closed in ({"network": {"mode": "none"}}, {"unplugged": True}):
+        assert refusal(service.create, name="chat", getOrCreate=True, **closed).code == "conflict"
     assert refusal(service.create, name=first.id).code == "already_exists"
 
     first.stop()

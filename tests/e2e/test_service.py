@@ -61,20 +61,55 @@ def test_a_second_service_is_refused_and_hutch_vm_is_left_alone(service, host):
         assert vm.wait() == 0
 
 
-def test_a_sandbox_whose_row_was_lost_is_stopped_unless_it_was_paused(service, host):
-    half_made, paused = service.create(), service.create()
-    paused.write("note", b"kept")
-    paused.call("POST", "/pause")
-    monitor = half_made.monitor_pid()
+def test_a_database_from_an_old_backup_deletes_nothing_and_revives_no_key(service, host):
+    database, backup = service.home / "fleet.db", host.make_dir() / "fleet.db"
+    key = service.api.call("POST", "/v1/keys", {"owner": "ann"})["id"]
+    older = service.create(leaseSeconds=600, keepDays=1)
+    older.call("POST", "/previews", {"port": 80, "public": True})
+    host.run("sqlite3", database, f".backup {backup}")
+
+    service.api.call("DELETE", f"/v1/keys/{key}")
+    older.call("DELETE", "/previews/80")
+    older.call("PATCH", body={"leaseSeconds": 0, "keepDays": 365})
+    newer = service.create()
+    newer.sh("echo kept >/dev/shm/note")
     service.stop(signal.SIGKILL)
-    ids = f"'{half_made.id}', '{paused.id}'"
-    sql = f"PRAGMA foreign_keys = ON; DELETE FROM sandboxes WHERE id IN ({ids})"
-    host.run("sqlite3", service.home / "fleet.db", sql)
+    host.run(f"rm {database}-wal {database}-shm; cp {backup} {database}")
     service.start()
 
-    assert half_made.id not in service.sandbox_ids()
-    eventually(lambda: not host.run("cat", f"/proc/{monitor}/cmdline", check=False).stdout)
-    assert service.sandbox(f"recovered-{paused.id}").read("note") == b"kept"
+    assert service.sandbox(f"recovered-{newer.id}").sh("cat /dev/shm/note") == "kept"
+    assert (older.info()["lease"], older.info()["keepDays"]) == (None, None)
+    assert older.call("GET", "/previews") == {"previews": []}
+    assert key not in service.api.get("/v1/keys").text
+    assert "event=database_is_stale" in service.log.read_text()
+
+
+@pytest.mark.full
+def test_a_copy_of_a_home_carries_on(service, host, make_service):
+    def state(of):
+        sandbox = of.sandbox("chat")
+        info = sandbox.info() | {"keptUntil": None, "lastSnapshotBytes": 0}
+        labels = [
+            each["url"].split(".")[0] for each in sandbox.call("GET", "/previews")["previews"]
+        ]
+        return info, labels, of.api.call("GET", "/v1/keys")
+
+    service.api.call("POST", "/v1/volumes", {"name": "copied", "size": "128MiB"})
+    mount = {"volumes": [{"volume": "copied", "path": "/data"}]}
+    sandbox = service.create(name="chat", keepDays=7, labels={"a": "b"}, **mount)
+    sandbox.sh("echo kept | tee /data/note >/dev/shm/note")
+    sandbox.call("POST", "/previews", {"port": 80})
+    service.cli("shutdown")
+    home = host.make_dir()
+    host.run("cp", "-a", "--sparse=always", f"{service.home}/.", home)
+    service.restart()
+
+    copy = make_service(home=home)
+    assert state(copy) == state(service)
+    assert refusal(copy.create, **mount).code == "volume_in_use"
+    assert copy.sandbox("chat").sh("cat /data/note /dev/shm/note") == "kept\nkept"
+    sandbox.stop()
+    service.api.call("DELETE", "/v1/volumes/copied")
 
 
 @pytest.fixture

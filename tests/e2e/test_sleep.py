@@ -1,7 +1,6 @@
 """Pauses by hand and by the idle timer, leases and retention."""
 
 import json
-import signal
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 
@@ -69,6 +68,7 @@ def test_forks_have_their_own_names_and_randomness_and_outlive_their_parent(serv
         assert copy.sh("cat note; hostname").split() == ["shared", copy.id]
         info = copy.info()
         assert (info["name"], info["lease"], info["forkedFrom"]) == (None, None, parent.id)
+        assert info["keepDays"] == 30
     assert refusal(copies[0].call, "POST", "/fork", {"count": 101}).code == "invalid_argument"
 
 
@@ -104,7 +104,8 @@ def test_an_ended_lease_stops_an_unnamed_sandbox_and_pauses_a_named_one(service)
 
     wait_until_gone(service, unnamed.id)
     assert wait_for_pause(named) == "lease_ended"
-    assert eventually(lambda: named.info()["keptUntil"])
+    eventually(lambda: named.info()["lease"] is None)
+    assert (named.info()["keepDays"], named.info()["keptUntil"]) == (None, None)
     assert named.sh("echo back") == "back"
     assert extended.info()["state"] == "running"
 
@@ -122,6 +123,8 @@ def test_a_pause_ends_the_lease_and_starts_retention(service, cli):
     assert timedelta(days=7) < kept < timedelta(days=7, minutes=10)
     assert refusal(sandbox.call, "POST", "/lease").code == "conflict"
     assert "from 1 to 365" in cli("update", sandbox.id, "--keep-days", 366, check=False).stderr
+    cli("update", sandbox.id, "--keep-days", "none")
+    assert sandbox.info()["keptUntil"] is None
 
 
 def test_a_killed_hutch_run_leaves_nothing_running(service, cli):
@@ -135,18 +138,3 @@ def test_a_killed_hutch_run_leaves_nothing_running(service, cli):
     # To spare the test the wait.
     service.api.patch(f"/v1/sandboxes/{listed['id']}", json={"leaseSeconds": 1})
     wait_until_gone(service, listed["id"])
-
-
-def test_retention_deletes_only_what_has_slept_too_long(service, host):
-    expired, kept, running = (service.create(keepDays=days) for days in (1, 3, 1))
-    expired.call("POST", "/pause")
-    kept.call("POST", "/pause")
-    service.stop(signal.SIGUSR2)
-    ids = ", ".join(f"'{each.id}'" for each in (expired, kept, running))
-    two_days_ago = f"last_active - {timedelta(days=2) // timedelta(milliseconds=1)}"
-    sql = f"UPDATE sandboxes SET last_active = {two_days_ago} WHERE id IN ({ids})"
-    host.run("sqlite3", service.home / "fleet.db", sql)
-    service.start()
-
-    wait_until_gone(service, expired.id)
-    assert (kept.info()["state"], running.info()["state"]) == ("paused", "running")

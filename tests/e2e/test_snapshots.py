@@ -37,6 +37,24 @@ def test_a_snapshot_outlives_its_sandbox_and_a_copy_outlives_the_snapshot(servic
     assert refusal(service.create, snapshot="ready").code == "snapshot_not_found"
 
 
+def test_a_sandbox_from_a_snapshot_has_its_network_policy_unless_it_is_given_one(service):
+    original = service.create(network={"allow": ["example.com"], "deny": ["a.example.com"]})
+    snapshot = original.call("POST", "/snapshots", {})["id"]
+
+    def policy(**fields):
+        network = service.create(snapshot=snapshot, **fields).call("GET", "/network")
+        return network["mode"], network["allow"], network["deny"]
+
+    assert policy() == ("allow-list", ["example.com"], ["a.example.com"])
+    assert policy(network={"maxConnections": 5}) == policy()
+    assert policy(network={"mode": "public"}) == ("public", [], [])
+    service.api.call("DELETE", f"/v1/snapshots/{snapshot}")
+
+    snapshot = service.create(unplugged=True).call("POST", "/snapshots", {})["id"]
+    assert "unplugged" in refusal(policy).problem["detail"]
+    service.api.call("DELETE", f"/v1/snapshots/{snapshot}")
+
+
 def test_a_rollback_brings_back_files_and_processes(service, cli, prepared):
     for state in ("running", "paused"):
         prepared.sh("rm package; kill $(cat pid); touch later")

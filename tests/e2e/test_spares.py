@@ -36,6 +36,7 @@ def test_a_spare_is_fresh_and_only_for_a_create_that_is_like_it(service):
 
 def test_spares_have_a_limit_and_end_with_their_service(service):
     before = set(monitors(service))
+    listed = service.sandbox_ids()
     service.create(spares=5).stop()
     eventually(lambda: spare_count(service) == 2)
 
@@ -43,3 +44,4 @@ def test_spares_have_a_limit_and_end_with_their_service(service):
 
     eventually(lambda: set(monitors(service)) <= before)
     assert spare_count(service) == 0
+    assert service.sandbox_ids() == listed

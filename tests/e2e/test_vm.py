@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import secrets
 import signal
 
@@ -102,6 +103,24 @@ def test_sigterm_saves_it_and_the_next_launch_resumes_under_its_own_policy(launc
     second.call("DELETE")
 
 
+def test_a_launch_that_resumes_honours_or_refuses_each_setting(launch, host):
+    first = launch(*SHAPE, "--network", "none")
+    first.sh("echo kept >file; touch /dev/shm/file")
+    assert first.end(signal.SIGTERM) == 0
+    for flags in (["--memory", "128M"], ["--env", "A=new"]):
+        with pytest.raises(AssertionError, match="was saved with"):
+            launch(*flags)
+
+    config = host.make_dir() / "vm.json"
+    host.write(config, json.dumps({"coldBoot": True, "labels": {"a": "b"}, "spendingCap": 5}))
+    second = launch("--config", config)
+    assert second.sh("cat file; ls /dev/shm") == "kept"
+    info = second.call("GET")
+    assert (info["labels"], info["spendingCap"], info["keepDays"]) == ({"a": "b"}, 5, None)
+    assert second.call("GET", "/network")["mode"] == "none"
+    second.call("DELETE")
+
+
 def test_sigkill_leaves_no_monitor_and_the_next_launch_says_what_was_lost(launch):
     first = launch(*SHAPE)
     first.sh("echo kept >file; sync")
@@ -112,12 +131,33 @@ def test_sigkill_leaves_no_monitor_and_the_next_launch_says_what_was_lost(launch
     second = launch(*SHAPE)
     assert second.sh("cat file") == "kept"
     assert "resumed_after_crash" in second.log.read_text()
-    second.call("DELETE")
+    second.sh("echo saved | tee file >/dev/shm/file")
+    second.call("POST", "/pause")
+    second.sh("echo later >file; sync")
+    second.end(signal.SIGKILL)
+
+    third = launch(*SHAPE, "--last-save")
+    assert third.sh("cat file /dev/shm/file") == "saved\nsaved"
+    kept = re.search(r'kept_snapshot="(\w+)"', third.log.read_text())[1]
+    third.call("POST", "/rollback", {"snapshot": kept})
+    assert third.sh("cat file") == "later"
+    third.api.call("DELETE", f"/v1/snapshots/{kept}")
+    third.call("POST", "/pause")
+    third.sh("echo last >file; sync")
+    third.end(signal.SIGKILL)
+
+    fourth = launch(*SHAPE)
+    assert fourth.sh("cat file") == "last"
+    fourth.call("DELETE")
 
 
 def test_an_ephemeral_one_leaves_nothing_and_a_crash_is_its_status(launch):
     ended = launch(*SHAPE, "--ephemeral")
+    killed = launch(*SHAPE, "--ephemeral")
+    killed.process.kill()
     crashed = launch(*SHAPE, "--ephemeral")
+    assert killed.id not in killed.host.run("find", killed.home).stdout
+    assert ended.sh("echo fine") == "fine"
 
     assert ended.end(signal.SIGTERM) == 0
     crashed.host.run("kill", "-9", crashed.monitor)
@@ -203,6 +243,7 @@ def test_a_kernel_runs_its_initrd_and_a_panic_is_its_status(host):
         (["--tap", "lo", "--address", "10.0.0.2"], "such as 10.0.0.2/24"),
         (["--tap", "lo", "--address", "10.0.0.2/24", "--allow", "a.test"], "no network policy"),
         (["--cpu-baseline", "pentium"], "x86-64-v2"),
+        (["--spares", "1"], "no spares"),
     ],
 )
 def test_bad_options_are_named(host, flags, message):

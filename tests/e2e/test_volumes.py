@@ -45,6 +45,22 @@ def test_a_volume_outlives_its_sandboxes_and_has_one_writer_or_many_readers(serv
     assert refusal(mounting, service).code == "volume_not_found"
 
 
+def test_a_reader_sees_all_that_a_writer_synced_before_it_crashed(service, volume):
+    writer = mounting(service)
+    files = (
+        "cd '/mnt/my data'; echo old >a; sync; for n in $(seq 20); do echo $n >$n; sync $n; done"
+    )
+    writer.sh(f"{files}; echo new >b; sync b; mv b a; sync .")
+    assert refusal(writer.sh, "sudo poweroff -nf").code == "sandbox_crashed"
+    writer.stop()
+
+    reader = mounting(service, read_only=True)
+    assert reader.sh("cd '/mnt/my data'; cat a $(seq 20)").split() == [
+        "new",
+        *map(str, range(1, 21)),
+    ]
+
+
 def test_a_paused_writer_keeps_its_lock_through_a_restart(service, volume):
     writer = mounting(service)
     writer.write("/mnt/my data/note", b"kept")

@@ -6,6 +6,7 @@ import os
 import re
 import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import ROOT, eventually, refusal
@@ -96,6 +97,64 @@ def test_after_its_node_is_killed_it_comes_back_from_its_last_pause(site, sandbo
     info = sandbox.info()
     assert info["node"] != first
     assert f"its node {first} was last heard from" in info["lastLoss"]
+
+
+def kill_job(site, sandbox):
+    [job] = site.host.run("pgrep", "--full", f"^[^ ]*hutch vm {sandbox.id}").stdout.split()
+    site.host.run("kill", "-KILL", job)
+
+
+def test_a_job_that_is_killed_comes_back_with_its_synced_files(site, sandbox):
+    sandbox.call("POST", "/pause")
+    sandbox.sh("echo synced >note; sync")
+    holder = site.store.record(sandbox)["holder"]
+
+    kill_job(site, sandbox)
+    # Jobs that start on its node meanwhile must leave its files alone.
+    for _ in site.nodes:
+        site.service.create()
+
+    eventually(lambda: site.store.record(sandbox)["holder"] != holder, interval=1)
+    assert sandbox.sh("cat note") == "synced"
+    assert "was killed" in sandbox.info()["lastLoss"]
+
+
+def test_a_job_that_restarts_unseen_is_reported_and_runs_no_command_twice(site, sandbox):
+    """The new process has the old one's address and job, so the service's link still works."""
+    holder = site.store.record(sandbox)["holder"]
+
+    def is_served_again():
+        record = site.store.record(sandbox)
+        return record["holder"] != holder and record["address"]
+
+    first_time_waits = "echo ran >>runs; sync; [ $(wc -l <runs) = 2 ] || sleep 1000"
+    with ThreadPoolExecutor(1) as pool:
+        in_flight = pool.submit(refusal, sandbox.sh, first_time_waits)
+        sandbox.sh("until [ -s runs ]; do sleep 0.1; done; sync")
+        site.host.run("kill", "-STOP", site.service.pid)
+        try:
+            kill_job(site, sandbox)
+            eventually(is_served_again, interval=1)
+        finally:
+            site.host.run("kill", "-CONT", site.service.pid)
+        assert in_flight.result().code == "sandbox_crashed"
+    assert sandbox.sh("cat runs") == "ran"
+    assert "was killed" in sandbox.info()["lastLoss"]
+
+
+def test_a_reboot_or_a_crash_is_as_on_one_host(site, sandbox):
+    refused = refusal(sandbox.sh, "echo once >>note; sync; sudo reboot -f")
+    assert refused.code == "sandbox_crashed"
+    eventually(lambda: "rebooted" in (sandbox.info()["lastLoss"] or ""))
+    assert sandbox.sh("cat note") == "once"
+
+    sandbox.sh("echo old | tee note >/dev/shm/note")
+    sandbox.call("POST", "/pause")
+    refusal(sandbox.sh, "echo new >note; sync; sudo poweroff -f")
+    kept = sandbox.call("POST", "/wake", {"lastSave": True})["keptSnapshot"]
+    assert sandbox.sh("cat note /dev/shm/note") == "old\nold"
+    assert site.service.create(snapshot=kept).sh("cat note") == "new"
+    site.service.api.call("DELETE", f"/v1/snapshots/{kept}")
 
 
 def test_without_the_store_a_pause_fails_and_nothing_is_lost(site, sandbox):
@@ -196,3 +255,30 @@ def test_layers_that_nothing_names_are_deleted(site, sandbox):
     eventually(lambda: not any(map(has_pieces, garbage)), interval=2)
     assert all(map(has_pieces, kept))
     assert sandbox.sh("echo awake") == "awake"
+
+
+SLOW_SERVER = """
+import socket, sys
+listener = socket.create_server(("127.0.0.1", 0))
+print(listener.getsockname()[1], flush=True)
+client, _ = listener.accept()
+print(client.recv(9).decode(), end="", flush=True)
+client.sendall(sys.stdin.readline().encode())
+"""
+
+
+def test_a_node_keeps_a_sandbox_that_awaits_an_answer(site, host):
+    with host.spawn("/usr/bin/python3", "-c", SLOW_SERVER) as server:
+        port = int(server.stdout.readline())
+        waiter = site.service.create(idlePauseSeconds=0, network={"allow": [f"127.0.0.1:{port}"]})
+        command = f"(echo ask; sleep 999) | nc 192.0.0.1 {port} >answer"
+        waiter.call("POST", "/processes", {"command": command})
+        assert server.stdout.readline() == b"ask\n"
+        waiter.call("PATCH", "", {"idlePauseSeconds": 1})
+        quiet = site.service.create(idlePauseSeconds=5)
+        eventually(lambda: quiet.info()["pauseReason"] == "idle")
+        assert waiter.info()["state"] == "running"
+        server.stdin.write(b"at last\n")
+        server.stdin.flush()
+        eventually(lambda: waiter.info()["pauseReason"] == "idle")
+    assert waiter.sh("cat answer") == "at last"

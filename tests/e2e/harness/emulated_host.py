@@ -57,7 +57,7 @@ class EmulatedHost(Host):
         )
         eventually(lambda: self._emulator_pid() or self._emulator.poll() is not None)
         booted = self.run("true", check=False).returncode == 0
-        assert booted, (self._folder / "emulator.log").read_text()
+        assert booted, self.log()
 
     def cut_power(self):
         if pid := self._emulator_pid():
@@ -66,6 +66,12 @@ class EmulatedHost(Host):
         if self._emulator:
             self._emulator.wait()
         self.disconnect()
+
+    def qemu_pid(self):
+        return int(subprocess.check_output(["pgrep", "--parent", str(self._emulator_pid())]))
+
+    def log(self):
+        return (self._folder / "emulator.log").read_text()
 
     def console(self):
         return (self._folder / "console.log").read_text(errors="replace")

@@ -1,4 +1,3 @@
-import contextlib
 import shutil
 import subprocess
 import tempfile
@@ -6,7 +5,6 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, ROOT
-from harness.emulated_host import EmulatedHost
 
 from .debian import AS_ROOT
 
@@ -35,20 +33,3 @@ def released():
     """The folder of the last release's programs."""
     subprocess.run([ROOT / "tools/released"], check=True)
     return BUILD / "released/lib/hutch"
-
-
-@pytest.fixture
-def boot_host():
-    """Boots an emulated host for one test. The arguments are those of `hutch-emulator run`."""
-    with contextlib.ExitStack() as stack:
-
-        def boot(*options):
-            folder = stack.enter_context(tempfile.TemporaryDirectory(dir="/var/tmp"))
-            host = EmulatedHost(Path(folder), options)
-            # pytest shows it if the test or its set-up fails.
-            stack.callback(lambda: print(host.console()[-8000:]))
-            stack.callback(host.cut_power)
-            host.boot()
-            return host
-
-        yield boot
