@@ -36,6 +36,7 @@ class Namespace:
     def __init__(self, host, stack: contextlib.ExitStack):
         self._host = host
         self._stack = stack
+        self._taken = 0
         holder = stack.enter_context(host.spawn("unshare", "--net", "sh", "-c", "echo; exec cat"))
         holder.stdout.readline()
         self.pid = holder.pid
@@ -62,7 +63,9 @@ class Namespace:
 
     def take_seen(self, kind=None):
         """What has reached the servers since the last call."""
-        lines = self._host.run(f"cd {self.folder}; cat seen; : >seen").stdout.splitlines()
+        # The servers append meanwhile, so the file is never emptied, and may end in half a line.
+        lines = self._host.read(self.folder / "seen").split(b"\n")[self._taken : -1]
+        self._taken += len(lines)
         return [event for event in map(json.loads, lines) if kind in (None, event["kind"])]
 
 
