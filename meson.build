@@ -10,6 +10,10 @@ project(
     'optimization=2',
     'warning_level=2',
     'b_pie=true',
+    # Parsing the standard library's headers costs more than most sources do, so each target's
+    # sources are compiled in batches. -Dunity=off compiles each alone.
+    'unity=on',
+    'unity_size=24',
   ],
 )
 
@@ -22,6 +26,8 @@ add_project_arguments(
   '-fdata-sections',
   # Designated initializers leave out the fields that keep their defaults.
   '-Wno-missing-field-initializers',
+  # GCC takes each source of a unity batch for a header, where this would be a fault.
+  '-Wno-subobject-linkage',
   language: 'cpp',
 )
 add_project_link_arguments('-Wl,-z,relro,-z,now,--gc-sections', language: 'cpp')
@@ -36,10 +42,11 @@ endif
 # The sanitizers' runtimes cannot be linked this way.
 static_link_args = sanitized ? [] : ['-static-pie']
 
-root_include = include_directories('.')
+root_include = include_directories('.', 'include')
 
 # From the lowest row of the layout to the highest.
 subdir('base')
+subdir('layers')
 subdir('virtio')
 subdir('devices')
 subdir('guest-agent')
@@ -48,7 +55,7 @@ subdir('client')
 subdir('vmm')
 subdir('network')
 subdir('sandbox')
-subdir('host')
+subdir('service')
 subdir('api')
 subdir('bench')
 subdir('cli')
@@ -56,8 +63,8 @@ subdir('cli')
 executable('hutch', 'cli/main.cc', dependencies: cli_dep)
 executable('hutch-agent', 'guest-agent/main.cc', dependencies: agent_dep, link_args: static_link_args)
 executable('hutch-vmm', vmm_main, dependencies: vmm_dep, link_args: static_link_args)
-executable('hutch-emulator', 'host/emulated/main.cc', dependencies: emulated_dep)
-executable('hutch-image', image_tool_sources, dependencies: image_tool_deps)
+executable('hutch-emulator', 'service/emulator/main.cc', dependencies: emulator_dep)
+executable('hutch-image', 'service/oci/main.cc', dependencies: oci_dep)
 network_helper = executable('hutch-net', network_helper_sources, dependencies: network_base_dep)
 
 shared_library(

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "api/call.h"
-#include "api/preview_proxy.h"
-#include "api/problem.h"
-#include "api/routes.h"
+#include "api/previews/proxy.h"
+#include "api/rest/call.h"
+#include "api/rest/problem.h"
+#include "api/rest/routes.h"
 #include "base/fail.h"
 #include "base/text.h"
-#include "sandbox/fleet/keys.h"
+#include "service/fleet/keys.h"
 
 namespace hutch::api {
 
@@ -27,7 +27,7 @@ std::string_view bearer_token(const http::Request& request) {
   return trim(value.substr(kScheme.size()));
 }
 
-Owner authenticate(const Fleet& fleet, const http::Request& request) {
+Tenant authenticate(const Fleet& fleet, const http::Request& request) {
   try {
     return fleet.keys().authenticate(bearer_token(request));
   } catch (const Error& error) {
@@ -68,11 +68,12 @@ Service::~Service() {
 
 std::vector<http::Listener> Service::listeners() {
   std::vector<http::Listener> listeners;
-  listeners.push_back({std::move(options_.local_socket),
-                       [this](http::Exchange& exchange) { handle(exchange, Door::kLocal); }});
+  listeners.push_back({std::move(options_.local_socket), [this](http::Exchange& exchange) {
+                         handle(exchange, ListenerKind::kLocal);
+                       }});
   if (options_.tcp_socket) {
     listeners.push_back({std::move(options_.tcp_socket),
-                         [this](http::Exchange& exchange) { handle(exchange, Door::kTcp); },
+                         [this](http::Exchange& exchange) { handle(exchange, ListenerKind::kTcp); },
                          options_.tls});
   }
   // Any connection that is refused may have been a renewal.
@@ -97,12 +98,12 @@ http::ServerOptions Service::server_options() const {
   return options;
 }
 
-void Service::close(Fleet::Parting parting) {
+void Service::close(Fleet::ShutdownMode mode) {
   if (closing_.exchange(true)) {
     return;
   }
   try {
-    fleet_.close(options_.single_sandbox ? Fleet::Parting::kLeaveRunning : parting);
+    fleet_.close(options_.single_sandbox ? Fleet::ShutdownMode::kLeaveRunning : mode);
   } catch (...) {
     closed_.signal();
     throw;
@@ -138,20 +139,21 @@ void Service::check_origin(const http::Request& request) const {
   }
 }
 
-Owner Service::admit(const http::Request& request, Access access, Door door) const {
+Tenant Service::admit(const http::Request& request, Access access, ListenerKind listener) const {
   if (access == Access::kAnyone) {
     return {};
   }
-  Owner owner = door == Door::kLocal ? Owner::administrator() : authenticate(fleet_, request);
-  if (access == Access::kAdministrator && !owner.is_administrator()) {
+  Tenant tenant =
+      listener == ListenerKind::kLocal ? Tenant::administrator() : authenticate(fleet_, request);
+  if (access == Access::kAdministrator && !tenant.is_administrator()) {
     fail(ErrorCode::kPermissionDenied,
          "only the administrator can do this, on the service's Unix socket or with a key from "
          "`hutch key create --admin`");
   }
-  return owner;
+  return tenant;
 }
 
-void Service::handle(http::Exchange& exchange, Door door) {
+void Service::handle(http::Exchange& exchange, ListenerKind listener) {
   const http::Request& request = exchange.request();
   check_origin(request);
   http::Target target = http::parse_target(request.target);
@@ -163,8 +165,8 @@ void Service::handle(http::Exchange& exchange, Door door) {
     refuse_unrouted(exchange, match);
     return;
   }
-  Owner owner = admit(request, match.route->access, door);
-  Call call(*this, exchange, std::move(owner), std::move(match.parameters),
+  Tenant tenant = admit(request, match.route->access, listener);
+  Call call(*this, exchange, std::move(tenant), std::move(match.parameters),
             std::move(target.query));
   match.route->handle(call);
 }

@@ -5,14 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "api/mcp.h"
-#include "api/preview_site.h"
-#include "api/router.h"
-#include "base/error.h"
+#include "api/mcp/protocol.h"
+#include "api/previews/site.h"
+#include "api/rest/router.h"
 #include "base/event_fd.h"
-#include "base/log.h"
 #include "http/server.h"
-#include "sandbox/fleet/fleet.h"
+#include "hutch/error.h"
+#include "hutch/log.h"
+#include "service/fleet/fleet.h"
 
 namespace hutch::api {
 
@@ -47,7 +47,7 @@ class Service {
 
   // Closes the fleet, the first time that it is called. Even if that throws, closed_fd() then
   // becomes readable, which tells the owner to destroy this.
-  void close(Fleet::Parting parting);
+  void close(Fleet::ShutdownMode mode);
   int closed_fd() const { return closed_.fd(); }
 
   // For cleaning up after a client that has gone. It fires when the service can wait no longer.
@@ -57,13 +57,13 @@ class Service {
   Error explain(const std::exception& exception) const;
 
  private:
-  enum class Door { kLocal, kTcp };
+  enum class ListenerKind { kLocal, kTcp };
 
   std::vector<http::Listener> listeners();
   http::ServerOptions server_options() const;
-  void handle(http::Exchange& exchange, Door door);
+  void handle(http::Exchange& exchange, ListenerKind listener);
   void check_origin(const http::Request& request) const;
-  Owner admit(const http::Request& request, Access access, Door door) const;
+  Tenant admit(const http::Request& request, Access access, ListenerKind listener) const;
 
   Fleet& fleet_;
   ServiceOptions options_;

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "base/fd.h"
 #include "base/file.h"
+#include "hutch/fd.h"
 
 namespace hutch {
 

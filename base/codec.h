@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/bytes.h"
-#include "base/fd.h"
+#include "hutch/fd.h"
 
 // The binary form of Hutch's messages and saved state: little-endian numbers, and strings and
 // lists behind a 32-bit count. A structure takes part by listing its fields, once for both ways:

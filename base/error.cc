@@ -1,4 +1,4 @@
-#include "base/error.h"
+#include "hutch/error.h"
 
 #include <array>
 

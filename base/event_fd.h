@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/fd.h"
+#include "hutch/fd.h"
 
 namespace hutch {
 

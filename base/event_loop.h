@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "base/event_fd.h"
-#include "base/fd.h"
+#include "hutch/fd.h"
 
 namespace hutch {
 

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <utility>
 
-#include "base/error.h"
 #include "base/format.h"
+#include "hutch/error.h"
 
 namespace hutch {
 

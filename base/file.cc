@@ -49,6 +49,36 @@ std::string read_file(const Path& path) {
   return contents;
 }
 
+std::optional<std::string> read_file_if_present(const Path& path) try {
+  return read_file(path);
+} catch (const Error& error) {
+  if (error.code() != ErrorCode::kFileNotFound) {
+    throw;
+  }
+  return std::nullopt;
+}
+
+bool file_exists(const Path& path) {
+  struct stat status{};
+  const int result = ::stat(path.c_str(), &status);
+  return (result == 0 || errno != ENOENT) && check(result, "look for {}", path.native()) == 0;
+}
+
+std::vector<Path> list_folder(const Path& folder) try {
+  return {std::filesystem::directory_iterator(folder), std::filesystem::directory_iterator()};
+} catch (const std::filesystem::filesystem_error& error) {
+  fail_errno(error.code().value(), "list " + folder.native());
+}
+
+void rename_file(const Path& from, const Path& to) {
+  check(::rename(from.c_str(), to.c_str()), "name {}", to.native());
+}
+
+bool remove_file(const Path& path) {
+  const int result = ::unlink(path.c_str());
+  return (result == 0 || errno != ENOENT) && check(result, "delete {}", path.native()) == 0;
+}
+
 void write_file(const Path& path, std::string_view contents) {
   const Fd file = open_file(path, O_WRONLY | O_CREAT | O_TRUNC, 0644);
   try {

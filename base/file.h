@@ -4,14 +4,15 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
-#include "base/fd.h"
+#include "hutch/fd.h"
+#include "hutch/path.h"
 
 namespace hutch {
-
-using Path = std::filesystem::path;
 
 // open(2) with O_CLOEXEC.
 Fd open_file(const Path& path, int flags, mode_t mode = 0600);
@@ -24,6 +25,15 @@ uint64_t file_size(int fd);
 uint64_t allocated_size(const Path& path);
 void resize_file(int fd, uint64_t size);
 std::string read_file(const Path& path);
+// Nothing if there is no such file.
+std::optional<std::string> read_file_if_present(const Path& path);
+
+// Unlike std::filesystem's, these throw Error.
+bool file_exists(const Path& path);
+std::vector<Path> list_folder(const Path& folder);
+void rename_file(const Path& from, const Path& to);
+// Returns whether it was there.
+bool remove_file(const Path& path);
 
 // Writes in place, as the files of /proc and /sys need.
 void write_file(const Path& path, std::string_view contents);

@@ -6,7 +6,7 @@
 #include <stop_token>
 
 #include "base/bytes.h"
-#include "base/fd.h"
+#include "hutch/fd.h"
 
 // Blocking reads and writes on descriptors. They repeat after a signal, and throw on failure.
 

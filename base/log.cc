@@ -1,4 +1,4 @@
-#include "base/log.h"
+#include "hutch/log.h"
 
 #include <array>
 #include <chrono>

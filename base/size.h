@@ -4,12 +4,9 @@
 #include <string>
 #include <string_view>
 
-namespace hutch {
+#include "hutch/units.h"
 
-inline constexpr uint64_t kKiB = 1024;
-inline constexpr uint64_t kMiB = 1024 * kKiB;
-inline constexpr uint64_t kGiB = 1024 * kMiB;
-inline constexpr uint64_t kTiB = 1024 * kGiB;
+namespace hutch {
 
 // Reads "4G", "4GB", "4 GiB", "1.5g" or a number of bytes. Every unit is a power of 1024.
 uint64_t parse_size(std::string_view text);

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <thread>
 
-#include "base/error.h"
+#include "hutch/error.h"
 
 namespace hutch {
 

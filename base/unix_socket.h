@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "base/bytes.h"
-#include "base/fd.h"
 #include "base/file.h"
+#include "hutch/fd.h"
 
 namespace hutch {
 

@@ -1,12 +1,12 @@
 bench_lib = static_library(
   'bench',
   'host_costs.cc',
-  'peers/berth.cc',
   'peers/firecracker.cc',
   'peers/peer.cc',
   'peers/peer_guest.cc',
   'peers/peer_subject.cc',
   'peers/qemu.cc',
+  'peers/run_folder.cc',
   'report/html.cc',
   'report/json.cc',
   'report/ratios.cc',

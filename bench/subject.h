@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "base/fd.h"
-#include "sandbox/settings.h"
+#include "hutch/fd.h"
+#include "hutch/sandbox_types.h"
 
 namespace hutch::bench {
 

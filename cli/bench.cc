@@ -10,9 +10,9 @@
 #include "cli/output.h"
 #include "cli/sandbox_options.h"
 #include "cli/signals.h"
-#include "host/emulated/emulated_host.h"
-#include "sandbox/home.h"
+#include "hutch/home.h"
 #include "sandbox/prerequisites.h"
+#include "service/emulator/emulated_host.h"
 
 namespace hutch::cli {
 

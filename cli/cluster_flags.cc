@@ -8,13 +8,13 @@
 #include "cli/json_file.h"
 #include "cli/monitor_flags.h"
 #include "cli/sandbox_job.h"
-#include "sandbox/cluster/nomad_launcher.h"
+#include "service/cluster/nomad_launcher.h"
 
 namespace hutch::cli {
 
 namespace {
 
-constexpr int64_t kMinTenureSeconds = 5;
+constexpr int64_t kMinLeaseSeconds = 5;
 constexpr int64_t kSecondsPerDay = 86400;
 
 cluster::Config read_config(const api::Input& input, const Path& folder) {
@@ -30,8 +30,8 @@ cluster::Config read_config(const api::Input& input, const Path& folder) {
   // A mistyped path must not make a new key.
   open_file(config.key_file, O_RDONLY);
   config.cpu_level = parse_cpu_baseline(input.text("cpuBaseline").value_or("host"));
-  if (const auto seconds = input.integer("tenureSeconds", kMinTenureSeconds, kSecondsPerDay)) {
-    config.tenure = std::chrono::seconds(*seconds);
+  if (const auto seconds = input.integer("tenureSeconds", kMinLeaseSeconds, kSecondsPerDay)) {
+    config.lease_duration = std::chrono::seconds(*seconds);
   }
   if (const auto seconds = input.integer("garbageSeconds", 1, 365 * kSecondsPerDay)) {
     config.garbage_age = std::chrono::seconds(*seconds);
@@ -71,7 +71,7 @@ void ClusterFlags::check(const CommandLine& line) const {
   }
 }
 
-void ClusterFlags::apply(HomeOptions& home) const {
+Home::Backends ClusterFlags::apply(HomeOptions& home) const {
   const cluster::Config config = read_cluster_file(*file_);
   if (!home.network.key_file.empty() || !home.network.closed.empty() ||
       !home.network.name_servers.empty()) {
@@ -81,8 +81,8 @@ void ClusterFlags::apply(HomeOptions& home) const {
   }
   const std::string job = job_template_ ? read_file(*job_template_) : std::string(kSandboxJob);
   home.network.key_file = config.key_file;
-  home.remote = std::make_shared<cluster::NomadLauncher>(
-      config, cluster::NomadOptions::from_environment(job));
+  return {.remote = std::make_shared<cluster::NomadLauncher>(
+              config, cluster::NomadOptions::from_environment(job))};
 }
 
 }  // namespace hutch::cli

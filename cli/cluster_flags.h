@@ -1,8 +1,8 @@
 #pragma once
 
 #include "cli/command_line.h"
-#include "sandbox/cluster/config.h"
-#include "sandbox/home.h"
+#include "sandbox/home_impl.h"
+#include "service/cluster/config.h"
 
 namespace hutch::cli {
 
@@ -15,7 +15,7 @@ class ClusterFlags {
   void check(const CommandLine& line) const;
   bool is_used() const { return is_nomad_; }
   // Reaches the store and Nomad.
-  void apply(HomeOptions& home) const;
+  Home::Backends apply(HomeOptions& home) const;
 
  private:
   bool is_nomad_ = false;

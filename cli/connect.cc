@@ -1,8 +1,8 @@
 #include "cli/connect.h"
 
 #include "cli/output.h"
-#include "host/local_service.h"
-#include "sandbox/home.h"
+#include "hutch/home.h"
+#include "service/host/local_service.h"
 
 namespace hutch::cli {
 

@@ -1,4 +1,4 @@
-#include "sandbox/cluster/cpu_class.h"
+#include "service/cluster/cpu_class.h"
 #include "cli/cluster_flags.h"
 #include "cli/commands.h"
 #include "cli/output.h"

@@ -2,12 +2,12 @@
 #include <charconv>
 #include <cmath>
 
-#include "base/error.h"
 #include "base/format.h"
 #include "base/size.h"
 #include "base/text.h"
 #include "cli/command_line.h"
 #include "cli/output.h"
+#include "hutch/error.h"
 
 namespace hutch::cli {
 

@@ -4,10 +4,10 @@
 #include "cli/output.h"
 #include "cli/sandbox_options.h"
 #include "cli/trial.h"
-#include "host/checks.h"
-#include "host/local_service.h"
-#include "host/report.h"
-#include "sandbox/home.h"
+#include "hutch/home.h"
+#include "service/host/checks.h"
+#include "service/host/local_service.h"
+#include "service/host/report.h"
 
 namespace hutch::cli {
 

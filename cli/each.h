@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "base/error.h"
 #include "cli/output.h"
+#include "hutch/error.h"
 
 namespace hutch::cli {
 

@@ -1,7 +1,7 @@
 #include "cli/fleet_flags.h"
 
 #include "base/format.h"
-#include "sandbox/fleet/spares.h"
+#include "service/fleet/spares.h"
 
 namespace hutch::cli {
 

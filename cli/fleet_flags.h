@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "cli/command_line.h"
-#include "sandbox/fleet/options.h"
+#include "service/fleet/options.h"
 
 namespace hutch::cli {
 

@@ -9,8 +9,8 @@
 #include "cli/sandbox_options.h"
 #include "cli/signals.h"
 #include "client/port_forward.h"
-#include "host/emulated/tcp_address.h"
 #include "http/socket.h"
+#include "service/emulator/tcp_address.h"
 
 namespace hutch::cli {
 

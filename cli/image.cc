@@ -79,7 +79,7 @@ int delete_images(CommandLine& line) {
       names, [&](const std::string& name) { service.request("DELETE", {{"v1", "images", name}}); });
 }
 
-constexpr auto kSubcommands = std::to_array<Subcommand>({
+constexpr auto kImageCommands = std::to_array<Subcommand>({
     {"import", "Make an image from an archive", import_image},
     {"list", "List the images", list_images},
     {"delete", "Delete images; sandboxes keep the one that they were made from", delete_images},
@@ -88,7 +88,7 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
 }  // namespace
 
 int image(CommandLine& line) {
-  return dispatch(line, kSubcommands);
+  return dispatch(line, kImageCommands);
 }
 
 }  // namespace hutch::cli

@@ -59,7 +59,7 @@ int revoke_keys(CommandLine& line) {
       ids, [&](const std::string& id) { service.request("DELETE", {{"v1", "keys", id}}); });
 }
 
-constexpr auto kSubcommands = std::to_array<Subcommand>({
+constexpr auto kKeyCommands = std::to_array<Subcommand>({
     {"create", "Make an API key and print it, this once", create_key},
     {"list", "List API keys", list_keys},
     {"revoke", "Revoke API keys", revoke_keys},
@@ -68,7 +68,7 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
 }  // namespace
 
 int key(CommandLine& line) {
-  return dispatch(line, kSubcommands);
+  return dispatch(line, kKeyCommands);
 }
 
 }  // namespace hutch::cli

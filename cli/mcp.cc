@@ -1,6 +1,6 @@
 #include <mutex>
 #include <thread>
-#include "api/mcp_stdio.h"
+#include "api/mcp/stdio.h"
 #include "cli/commands.h"
 #include "cli/connect.h"
 #include "cli/sandbox_options.h"

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "cli/command_line.h"
-#include "sandbox/home.h"
+#include "hutch/home.h"
 
 namespace hutch::cli {
 

@@ -1,8 +1,8 @@
 #include "cli/network_options.h"
 
-#include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "hutch/error.h"
 
 namespace hutch::cli {
 

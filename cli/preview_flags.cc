@@ -1,9 +1,9 @@
 #include "cli/preview_flags.h"
 
 #include "base/text.h"
-#include "host/emulated/tcp_address.h"
 #include "http/socket.h"
 #include "network/policy/rule.h"
+#include "service/emulator/tcp_address.h"
 
 namespace hutch::cli {
 

@@ -99,7 +99,7 @@ int delete_secrets(CommandLine& line) {
       keys, [&](const std::string& key) { service.request("DELETE", {{"v1", "secrets", key}}); });
 }
 
-constexpr auto kSubcommands = std::to_array<Subcommand>({
+constexpr auto kSecretCommands = std::to_array<Subcommand>({
     {"set", "Store or rotate a secret, from the standard input", set_secret},
     {"list", "List secrets, without their values", list_secrets},
     {"delete", "Delete secrets", delete_secrets},
@@ -108,7 +108,7 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
 }  // namespace
 
 int secret(CommandLine& line) {
-  return dispatch(line, kSubcommands);
+  return dispatch(line, kSecretCommands);
 }
 
 }  // namespace hutch::cli

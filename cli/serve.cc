@@ -10,12 +10,12 @@
 #include "cli/preview_flags.h"
 #include "cli/serving.h"
 #include "cli/site_flags.h"
-#include "host/cgroup.h"
-#include "host/emulated/emulated_host.h"
-#include "host/emulated/service.h"
-#include "host/emulated/tcp_address.h"
-#include "host/local_service.h"
 #include "http/socket.h"
+#include "service/emulator/emulated_host.h"
+#include "service/emulator/service.h"
+#include "service/emulator/tcp_address.h"
+#include "service/host/cgroup.h"
+#include "service/host/local_service.h"
 
 namespace hutch::cli {
 
@@ -139,11 +139,12 @@ int serve_here(ServeFlags& flags, const Path& home, const Path& socket) {
       is_local ? flags.monitors.options(home, log) : HomeOptions{.path = home, .log = log};
   home_options.network = flags.site.site();
   const std::unique_ptr<host::MonitorCgroup> quotas = is_local ? set_up_quotas(home, log) : nullptr;
+  Home::Backends backends;
   if (is_local) {
     home_options.network.spare_links = kSpareLinks;
     home_options.cgroup = quotas ? quotas->path() : Path();
   } else {
-    flags.cluster.apply(home_options);
+    backends = flags.cluster.apply(home_options);
   }
 
   api::ServiceOptions options{
@@ -159,7 +160,9 @@ int serve_here(ServeFlags& flags, const Path& home, const Path& socket) {
     url = (options.tls ? "https://" : "http://") + address.text();
   }
   flags.previews.apply(options);
-  Fleet fleet(flags.fleet.options(std::move(home_options)));
+  FleetOptions fleet_options = flags.fleet.options(std::move(home_options));
+  fleet_options.backends = std::move(backends);
+  Fleet fleet(fleet_options);
   options.local_socket = http::listen_privately(socket);
   const SocketFile socket_file(socket);
   api::Service service(fleet, std::move(options));
@@ -170,7 +173,8 @@ int serve_here(ServeFlags& flags, const Path& home, const Path& socket) {
   if (wait_ready(signals.fd(), POLLIN, Clock::now())) {
     // If this machine is going down, a cluster's nodes are not.
     const bool must_pause = signals.next() != SIGUSR2 && is_local;
-    service.close(must_pause ? Fleet::Parting::kPauseSandboxes : Fleet::Parting::kLeaveRunning);
+    service.close(must_pause ? Fleet::ShutdownMode::kPauseSandboxes
+                             : Fleet::ShutdownMode::kLeaveRunning);
   }
   return 0;
 }

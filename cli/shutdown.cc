@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 #include "client/client.h"
-#include "host/local_service.h"
-#include "sandbox/home.h"
+#include "hutch/home.h"
+#include "service/host/local_service.h"
 
 namespace hutch::cli {
 

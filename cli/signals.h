@@ -4,7 +4,7 @@
 #include <initializer_list>
 #include <stop_token>
 
-#include "base/fd.h"
+#include "hutch/fd.h"
 
 namespace hutch::cli {
 

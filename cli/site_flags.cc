@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include "base/file.h"
-#include "sandbox/fleet/owner.h"
+#include "service/fleet/tenant.h"
 
 namespace hutch::cli {
 
@@ -26,7 +26,7 @@ network::Site SiteFlags::site() const {
   return {.key_file = secrets_key.value_or(""),
           .name_servers = name_servers,
           .closed = closed,
-          .administrator = Owner::administrator().name,
+          .administrator = Tenant::administrator().name,
           .open = open};
 }
 

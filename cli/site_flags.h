@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cli/command_line.h"
-#include "network/settings.h"
+#include "hutch/network.h"
 
 namespace hutch::cli {
 

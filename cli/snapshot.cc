@@ -101,7 +101,7 @@ int roll_back(CommandLine& line) {
   return 0;
 }
 
-constexpr auto kSubcommands = std::to_array<Subcommand>({
+constexpr auto kSnapshotCommands = std::to_array<Subcommand>({
     {"create", "Save a sandbox's memory, processes and disk", create_snapshot},
     {"list", "List snapshots", list_snapshots},
     {"delete", "Delete snapshots", delete_snapshots},
@@ -112,7 +112,7 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
 }  // namespace
 
 int snapshot(CommandLine& line) {
-  return dispatch(line, kSubcommands);
+  return dispatch(line, kSnapshotCommands);
 }
 
 }  // namespace hutch::cli

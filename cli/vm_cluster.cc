@@ -6,9 +6,9 @@
 #include "cli/signals.h"
 #include "cli/site_flags.h"
 #include "cli/vm.h"
-#include "host/emulated/tcp_address.h"
 #include "http/socket.h"
-#include "sandbox/cluster/node.h"
+#include "service/cluster/node.h"
+#include "service/emulator/tcp_address.h"
 
 namespace hutch::cli {
 

@@ -2,22 +2,24 @@
 
 #include <algorithm>
 
-#include "api/network_json.h"
-#include "api/sandbox_json.h"
+#include "api/rest/network_json.h"
+#include "api/rest/sandbox_json.h"
 #include "base/fail.h"
 #include "base/text.h"
 #include "cli/command_line.h"
-#include "sandbox/fleet/snapshots.h"
+#include "sandbox/home_impl.h"
+#include "sandbox/shape.h"
 #include "sandbox/store/run_folder.h"
 #include "sandbox/store/store.h"
+#include "service/fleet/snapshots.h"
 
 namespace hutch::cli {
 
 namespace {
 
-std::shared_ptr<Member> find_saved(const Fleet& fleet, const std::string& name) {
+std::shared_ptr<ManagedSandbox> find_saved(const Fleet& fleet, const std::string& name) {
   try {
-    return fleet.find(Owner::administrator(), name);
+    return fleet.find(Tenant::administrator(), name);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kSandboxNotFound) {
       throw;
@@ -41,7 +43,7 @@ void require_same_machine(const Home& home, const SandboxInfo& saved,
         "another name",
         saved.record.id, what));
   };
-  const Path folder = home.store().path_of(Store::Kind::kSandbox, saved.record.id);
+  const Path folder = home.impl().store().path_of(Store::Kind::kSandbox, saved.record.id);
   const Manifest manifest = RunFolder(folder).read_manifest();
   const Shape& shape = manifest.shape;
   if (checked_shape(request.shape.over(shape)) != shape) {
@@ -69,13 +71,14 @@ void require_same_machine(const Home& home, const SandboxInfo& saved,
   }
 }
 
-void apply_settings(Member& member, const api::Input& settings, const CreateRequest& request) {
+void apply_settings(ManagedSandbox& managed, const api::Input& settings,
+                    const CreateRequest& request) {
   UpdateRequest changes = api::read_update_request(settings);
   // The client that held the last launch's lease has nothing to do with this one.
   changes.lease.emplace(request.lease);
-  member.update(changes);
+  managed.update(changes);
 
-  Sandbox& sandbox = member.sandbox();
+  Sandbox& sandbox = managed.sandbox();
   if (request.network && settings.has("network")) {
     sandbox.change_network([&](network::Settings& network) {
       // A launch that only adds a secret or a limit must not open the saved policy.
@@ -83,44 +86,44 @@ void apply_settings(Member& member, const api::Input& settings, const CreateRequ
         network = {};
       }
       api::read_network(settings.object("network", api::network_fields()).value(), network);
-      network.secret_scope = member.owner().name;
+      network.secret_scope = managed.tenant().name;
     });
   }
 }
 
-void wake(Member& member, const CreateRequest& request, const Log& log) {
-  Sandbox& sandbox = member.sandbox();
+void wake(ManagedSandbox& managed, const CreateRequest& request, const Log& log) {
+  Sandbox& sandbox = managed.sandbox();
   const bool was_saved = sandbox.status().state == SandboxState::kPaused;
   sandbox.wake(request.cold_boot ? WakeMode::kCold : WakeMode::kResume);
   if (request.cold_boot) {
-    log(LogLevel::kInfo, "booted_from_disk", {{"sandbox", member.id()}});
+    log(LogLevel::kInfo, "booted_from_disk", {{"sandbox", managed.id()}});
   } else if (was_saved) {
-    log(LogLevel::kInfo, "resumed", {{"sandbox", member.id()}});
+    log(LogLevel::kInfo, "resumed", {{"sandbox", managed.id()}});
   } else {
     log(LogLevel::kWarning, "resumed_after_crash",
-        {{"sandbox", member.id()}, {"lost", "its processes, and what it had not synced"}});
+        {{"sandbox", managed.id()}, {"lost", "its processes, and what it had not synced"}});
   }
 }
 
 }  // namespace
 
-std::shared_ptr<Member> resume_or_create(Fleet& fleet, const api::Input& settings,
-                                         const CreateRequest& request, bool at_last_save,
-                                         const Log& log) {
-  std::shared_ptr<Member> member = find_saved(fleet, request.name.value());
-  if (!member) {
-    return fleet.create(Owner::administrator(), request);
+std::shared_ptr<ManagedSandbox> resume_or_create(Fleet& fleet, const api::Input& settings,
+                                                 const CreateRequest& request, bool at_last_save,
+                                                 const Log& log) {
+  std::shared_ptr<ManagedSandbox> managed = find_saved(fleet, request.name.value());
+  if (!managed) {
+    return fleet.create(Tenant::administrator(), request);
   }
-  require_same_machine(fleet.home(), member->info(), request);
-  apply_settings(*member, settings, request);
+  require_same_machine(fleet.home(), managed->info(), request);
+  apply_settings(*managed, settings, request);
   if (!at_last_save) {
-    wake(*member, request, log);
-    return member;
+    wake(*managed, request, log);
+    return managed;
   }
-  const std::optional<std::string> kept = fleet.snapshots().wake_at_last_save(*member);
+  const std::optional<std::string> kept = fleet.snapshots().wake_at_last_save(*managed);
   log(LogLevel::kInfo, "resumed",
-      {{"sandbox", member->id()}, {"kept_snapshot", kept.value_or("")}});
-  return member;
+      {{"sandbox", managed->id()}, {"kept_snapshot", kept.value_or("")}});
+  return managed;
 }
 
 }  // namespace hutch::cli

@@ -1,4 +1,4 @@
-#include "api/sandbox_json.h"
+#include "api/rest/sandbox_json.h"
 #include "base/fail.h"
 #include "cli/json_file.h"
 #include "cli/monitor_flags.h"
@@ -9,9 +9,9 @@
 #include "cli/site_flags.h"
 #include "cli/vm.h"
 #include "cli/vm_resume.h"
-#include "host/emulated/emulated_host.h"
 #include "http/socket.h"
 #include "sandbox/given_tap.h"
+#include "service/emulator/emulated_host.h"
 
 namespace hutch::cli {
 
@@ -99,23 +99,25 @@ CreateRequest read_request(const api::Input& settings) {
 FleetOptions describe_fleet(const VmFlags& flags, const CreateRequest& request, const Log& log) {
   HomeOptions home = flags.monitors.options(default_home_path(), log);
   home.network = flags.site.site();
+  Home::Backends backends;
   if (flags.tap) {
     SharedLink link =
         describe_link(*flags.address, flags.router.value_or(""), flags.site.name_servers);
-    home.tap = std::make_shared<GivenTap>(open_tap(*flags.tap), std::move(link));
+    backends.tap = std::make_shared<GivenTap>(open_tap(*flags.tap), std::move(link));
   }
   return {.kind = flags.ephemeral ? FleetKind::kPrivate : FleetKind::kNamed,
           .home = std::move(home),
+          .backends = std::move(backends),
           .name = request.name.value_or("")};
 }
 
-SandboxStatus serve(Fleet& fleet, api::ServiceOptions options, Member& member, VmFlags& flags,
-                    const Signals& signals) {
+SandboxStatus serve(Fleet& fleet, api::ServiceOptions options, ManagedSandbox& managed,
+                    VmFlags& flags, const Signals& signals) {
   const api::Service service(fleet, std::move(options));
-  print(member.id() + "\n");
+  print(managed.id() + "\n");
   flags.readiness.announce();
   for (bool is_over = false;;) {
-    SandboxStatus status = member.sandbox().status();
+    SandboxStatus status = managed.sandbox().status();
     if (is_over || status.state == SandboxState::kCrashed ||
         status.state == SandboxState::kStopped) {
       return status;
@@ -143,15 +145,15 @@ int vm_of_sandbox(CommandLine& line) {
   const SocketFile socket_file(*flags.socket);
   flags.previews.apply(options);
 
-  const std::shared_ptr<Member> member =
+  const std::shared_ptr<ManagedSandbox> managed =
       resume_or_create(fleet, settings, request, flags.last_save, log);
-  const SandboxStatus status = serve(fleet, std::move(options), *member, flags, signals);
+  const SandboxStatus status = serve(fleet, std::move(options), *managed, flags, signals);
   if (status.state == SandboxState::kCrashed) {
     warn("the sandbox crashed: " + status.reason);
     return kCrashedStatus;
   }
   if (!flags.ephemeral) {
-    fleet.close(Fleet::Parting::kPauseSandboxes);
+    fleet.close(Fleet::ShutdownMode::kPauseSandboxes);
   }
   return 0;
 }

@@ -68,7 +68,7 @@ int delete_volumes(CommandLine& line) {
   });
 }
 
-constexpr auto kSubcommands = std::to_array<Subcommand>({
+constexpr auto kVolumeCommands = std::to_array<Subcommand>({
     {"create", "Make an empty disk that outlives sandboxes", create_volume},
     {"list", "List volumes", list_volumes},
     {"delete", "Delete volumes and their contents", delete_volumes},
@@ -77,7 +77,7 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
 }  // namespace
 
 int volume(CommandLine& line) {
-  return dispatch(line, kSubcommands);
+  return dispatch(line, kVolumeCommands);
 }
 
 }  // namespace hutch::cli

@@ -5,11 +5,11 @@
 #include <stop_token>
 #include <string>
 
-#include "base/error.h"
 #include "base/file.h"
 #include "http/client.h"
 #include "http/json.h"
 #include "http/url.h"
+#include "hutch/error.h"
 
 namespace hutch::client {
 

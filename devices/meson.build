@@ -18,7 +18,7 @@ devices_lib = static_library(
   'vsock/stream.cc',
   'vsock/transport_reset.cc',
   'vsock/vsock.cc',
-  dependencies: [virtio_dep, liburing_dep],
+  dependencies: [layers_dep, virtio_dep, liburing_dep],
 )
 
-devices_dep = declare_dependency(link_with: devices_lib, dependencies: [virtio_dep, liburing_dep])
+devices_dep = declare_dependency(link_with: devices_lib, dependencies: [layers_dep, virtio_dep, liburing_dep])

@@ -4,8 +4,8 @@
 #include <cstdint>
 
 #include "base/event_loop.h"
-#include "base/fd.h"
 #include "devices/rate_limiter.h"
+#include "hutch/fd.h"
 #include "virtio/device.h"
 #include "virtio/receive_buffers.h"
 

@@ -7,8 +7,8 @@
 #include <optional>
 
 #include "base/event_loop.h"
-#include "base/fd.h"
 #include "guest-agent/call.h"
+#include "hutch/fd.h"
 
 namespace hutch::agent {
 

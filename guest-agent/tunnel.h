@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include "base/fd.h"
 #include "guest-agent/protocol/messages.h"
+#include "hutch/fd.h"
 
 namespace hutch::agent {
 

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "base/event_fd.h"
-#include "base/fd.h"
 #include "http/exchange.h"
 #include "http/tls.h"
+#include "hutch/fd.h"
 
 namespace hutch::http {
 

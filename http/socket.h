@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <string>
 
-#include "base/fd.h"
 #include "base/file.h"
+#include "hutch/fd.h"
 
 namespace hutch::http {
 

@@ -9,8 +9,8 @@
 #include <string>
 #include <string_view>
 
-#include "base/fd.h"
 #include "http/tls.h"
+#include "hutch/fd.h"
 
 struct ssl_st;
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "network/settings.h"
+#include "hutch/network.h"
 
 // What one set of a sandbox's settings opens that another does not.
 

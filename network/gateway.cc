@@ -12,10 +12,10 @@ class Gateway::Session {
   Session(Gateway& gateway, Link link)
       : link_(std::move(link)),
         context_{.loop = gateway.hub_.loop(),
-                 .checkpoint = *gateway.checkpoint_,
+                 .filter = *gateway.filter_,
                  .secret_proxy = gateway.hub_.secret_proxy(),
                  .replies = gateway.replies_,
-                 .resolver = {gateway.hub_.loop(), *gateway.checkpoint_},
+                 .resolver = {gateway.hub_.loop(), *gateway.filter_},
                  .sent = {gateway.hub_.loop(), gateway.bytes_sent_},
                  .received = {gateway.hub_.loop(), gateway.bytes_received_}},
         tcp_(context_, link_),
@@ -26,7 +26,7 @@ class Gateway::Session {
   void apply_settings() {
     tcp_.review();
     udp_.review();
-    const uint64_t limit = context_.checkpoint.profile()->settings().bytes_per_second;
+    const uint64_t limit = context_.filter.profile()->settings().bytes_per_second;
     context_.sent.set_limit(limit);
     context_.received.set_limit(limit);
   }
@@ -48,7 +48,7 @@ Gateway::Gateway(Hub& hub, Settings settings)
       profile_(std::make_shared<Profile>(std::move(settings))),
       denials_(std::make_shared<DenialLog>()),
       replies_(std::make_shared<PendingReplies>()),
-      checkpoint_(std::make_unique<Checkpoint>(hub, profile_, denials_)) {}
+      filter_(std::make_unique<EgressFilter>(hub, profile_, denials_)) {}
 
 Gateway::~Gateway() {
   disconnect();
@@ -63,7 +63,7 @@ Fd Gateway::connect() {
   hub_.loop().post([this, tunnel, link] {
     try {
       session_.reset();
-      checkpoint_->set_tunnel(tunnel);
+      filter_->set_tunnel(tunnel);
       session_ = std::make_unique<Session>(*this, std::move(*link));
     } catch (const Error& error) {
       hub_.options().log(LogLevel::kError, "gateway_error", {{"error", error.what()}});
@@ -76,7 +76,7 @@ void Gateway::disconnect() {
   if (std::exchange(is_connected_, false)) {
     hub_.loop().call([this] {
       session_.reset();
-      checkpoint_->set_tunnel(nullptr);
+      filter_->set_tunnel(nullptr);
     });
   }
 }
@@ -92,9 +92,9 @@ void Gateway::change(Settings settings, const std::function<void()>& commit) {
     profile_ = profile;
   }
   hub_.loop().call([&] {
-    const bool is_rerouted = tunnel != checkpoint_->tunnel();
-    checkpoint_->set_profile(profile);
-    checkpoint_->set_tunnel(tunnel);
+    const bool is_rerouted = tunnel != filter_->tunnel();
+    filter_->set_profile(profile);
+    filter_->set_tunnel(tunnel);
     if (session_ && is_rerouted) {
       session_->reset_all();
     }
@@ -105,7 +105,7 @@ void Gateway::change(Settings settings, const std::function<void()>& commit) {
 }
 
 void Gateway::inherit_names(const Gateway& parent) {
-  hub_.loop().call([&] { checkpoint_->names() = parent.checkpoint_->names(); });
+  hub_.loop().call([&] { filter_->names() = parent.filter_->names(); });
 }
 
 std::shared_ptr<const Profile> Gateway::profile() const {

@@ -7,12 +7,12 @@
 #include <string>
 #include <vector>
 
-#include "base/fd.h"
-#include "network/settings.h"
+#include "hutch/fd.h"
+#include "hutch/network.h"
 
 namespace hutch::network {
 
-class Checkpoint;
+class EgressFilter;
 class DenialLog;
 class Hub;
 class PendingReplies;
@@ -66,7 +66,7 @@ class Gateway {
   bool is_connected_ = false;
 
   // These belong to the hub's loop.
-  std::unique_ptr<Checkpoint> checkpoint_;
+  std::unique_ptr<EgressFilter> filter_;
   std::unique_ptr<Session> session_;
 };
 

@@ -8,8 +8,6 @@
 namespace hutch::network {
 namespace {
 
-constexpr int kSwitchingProtocols = 101;
-
 bool is_websocket(const http::Headers& headers) {
   return headers.lists("Upgrade", "websocket");
 }

@@ -9,6 +9,9 @@
 
 namespace hutch::network {
 
+// The HTTP status that begins a WebSocket.
+inline constexpr int kSwitchingProtocols = 101;
+
 // Sends `head` with the body of the exchange's request, and returns the server's answer.
 http::Incoming<http::Response> pass_request(http::Exchange& exchange, http::Request head,
                                             http::Stream& server);

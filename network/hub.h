@@ -8,7 +8,7 @@
 
 #include "base/event_loop.h"
 #include "base/file.h"
-#include "base/log.h"
+#include "hutch/log.h"
 #include "network/host_routes.h"
 #include "network/link/link_pool.h"
 #include "network/policy/tenant_limits.h"

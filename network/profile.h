@@ -5,8 +5,8 @@
 #include <string>
 
 #include "http/tls.h"
+#include "hutch/network.h"
 #include "network/policy/policy.h"
-#include "network/settings.h"
 #include "network/tunnel/config.h"
 
 namespace hutch::network {

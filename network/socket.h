@@ -3,7 +3,7 @@
 #include <sys/socket.h>
 
 #include "base/fail.h"
-#include "base/fd.h"
+#include "hutch/fd.h"
 
 namespace hutch::network {
 

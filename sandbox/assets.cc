@@ -1,10 +1,11 @@
-#include "sandbox/assets.h"
+#include "hutch/assets.h"
 
 #include <dlfcn.h>
 
 #include <algorithm>
 
 #include "base/fail.h"
+#include "base/file.h"
 #include "base/text.h"
 
 namespace hutch {

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "base/fd.h"
 #include "guest-agent/protocol/machine_types.h"
+#include "hutch/fd.h"
 
 namespace hutch {
 

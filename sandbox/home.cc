@@ -1,19 +1,21 @@
-#include "sandbox/home.h"
+#include "hutch/home.h"
 
 #include <sys/stat.h>
 
 #include <cstdlib>
 
 #include "base/fail.h"
-#include "base/layer_stack.h"
 #include "base/random.h"
+#include "layers/layer_stack.h"
 #include "network/hub.h"
+#include "sandbox/home_impl.h"
 #include "sandbox/images.h"
 #include "sandbox/lifecycle/templates.h"
 #include "sandbox/lifecycle/volumes.h"
 #include "sandbox/monitor/launcher.h"
 #include "sandbox/prerequisites.h"
 #include "sandbox/runner.h"
+#include "sandbox/shape.h"
 #include "sandbox/store/scrub.h"
 #include "sandbox/store/store.h"
 
@@ -58,65 +60,73 @@ Path default_home_path() {
   fail(ErrorCode::kInvalidArgument, "set HUTCH_HOME to the folder for Hutch's state");
 }
 
-Home::Home(HomeOptions options)
-    : options_(std::move(options)),
+Home::Impl::Impl(Home& home, Backends backends)
+    : options_(home.options()),
+      backends_(std::move(backends)),
       store_(open_store(std::filesystem::absolute(options_.path))),
       launcher_(std::make_unique<Launcher>(options_)),
-      templates_(std::make_unique<Templates>(*this)),
+      templates_(std::make_unique<Templates>(home, *store_)),
       hub_(std::make_unique<network::Hub>(network::HubOptions{
           .helper = options_.assets.network_helper,
           .folder = store_->root() / "network",
           .site = options_.network,
           .log = options_.log,
-      })) {
+      })) {}
+
+Home::Impl::~Impl() = default;
+
+std::string Home::Impl::new_id() const {
+  return options_.id_prefix + random_id();
+}
+
+Home::Home(HomeOptions options) : Home(std::move(options), {}) {}
+
+Home::Home(HomeOptions options, Backends backends)
+    : options_(std::move(options)), impl_(std::make_unique<Impl>(*this, std::move(backends))) {
   if (options_.assets.imported_images.empty()) {
-    options_.assets.imported_images = imported_images_folder(store_->root());
+    options_.assets.imported_images = imported_images_folder(impl_->store().root());
   }
 }
 
 Home::~Home() = default;
 
-std::string Home::new_id() const {
-  return options_.id_prefix + random_id();
-}
-
 std::vector<std::string> Home::sandbox_ids() const {
-  return store_->ids(Kind::kSandbox);
+  return impl_->store().ids(Kind::kSandbox);
 }
 
 std::vector<std::string> Home::snapshot_ids() const {
-  return store_->ids(Kind::kSnapshot);
+  return impl_->store().ids(Kind::kSnapshot);
 }
 
 void Home::remove_snapshot(const std::string& id) {
-  store_->remove(Kind::kSnapshot, id);
+  impl_->store().remove(Kind::kSnapshot, id);
 }
 
 uint64_t Home::snapshot_bytes(const std::string& id) const {
-  return store_->read_snapshot(id).own_bytes();
+  return impl_->store().read_snapshot(id).own_bytes();
 }
 
 void Home::verify_snapshot(const std::string& id) const {
-  const Fd hold = store_->hold();
-  if (options_.remote) {
-    options_.remote->verify(store_->read_snapshot(id));
+  const Fd hold = impl_->store().hold();
+  if (impl_->remote()) {
+    impl_->remote()->verify(impl_->store().read_snapshot(id));
   } else {
-    store_->verify_all(store_->read_snapshot(id));
+    impl_->store().verify_all(impl_->store().read_snapshot(id));
   }
 }
 
 std::string Home::create_volume(uint64_t size) {
-  if (options_.remote) {
+  if (impl_->remote()) {
     fail(ErrorCode::kUnsupported,
          "a volume is a file on one host, and these sandboxes move between nodes; keep the files "
          "in a named sandbox or a snapshot instead");
   }
   size = checked_disk_size(size);
-  const Fd hold = store_->hold();
-  Fd blank = store_->open(templates_->blank_disk());
+  const Fd hold = impl_->store().hold();
+  Fd blank = impl_->store().open(impl_->templates().blank_disk());
 
-  std::string id = new_id();
-  const Path path = store_->path_of(Kind::kVolume, id);
+  std::string id = impl_->new_id();
+  const Path path = impl_->store().path_of(Kind::kVolume, id);
   const Path draft = Store::draft_of(path);
   const Fd volume = open_file(draft, O_WRONLY | O_CREAT | O_EXCL);
   try {
@@ -135,28 +145,28 @@ std::string Home::create_volume(uint64_t size) {
 }
 
 std::vector<std::string> Home::volume_ids() const {
-  return store_->ids(Kind::kVolume);
+  return impl_->store().ids(Kind::kVolume);
 }
 
 void Home::remove_volume(const std::string& id) {
-  const FileLock unused = lock_volume(*store_, {.volume_id = id});
-  store_->remove(Kind::kVolume, id);
+  const FileLock unused = lock_volume(impl_->store(), {.volume_id = id});
+  impl_->store().remove(Kind::kVolume, id);
 }
 
 uint64_t Home::volume_bytes(const std::string& id) const {
-  return allocated_size(store_->existing_path_of(Kind::kVolume, id));
+  return allocated_size(impl_->store().existing_path_of(Kind::kVolume, id));
 }
 
-network::SecretStore& Home::secrets() const {
-  return hub_->secrets();
+network::Secrets& Home::secrets() const {
+  return impl_->hub().secrets();
 }
 
 uint64_t Home::collect_garbage() {
-  if (options_.remote) {
-    options_.remote->collect_garbage(*this);
+  if (impl_->remote()) {
+    impl_->remote()->collect_garbage(*this);
   }
-  templates_->remove_unused();
-  return store_->collect_garbage();
+  impl_->templates().remove_unused();
+  return impl_->store().collect_garbage();
 }
 
 size_t Home::scrub(uint64_t bytes_per_second, const std::stop_token& stop) {
@@ -165,8 +175,8 @@ size_t Home::scrub(uint64_t bytes_per_second, const std::stop_token& stop) {
   }
   size_t damaged = 0;
   // A cluster's layers are in its store, and are hashed whenever a node fetches them.
-  if (!options_.remote) {
-    hutch::scrub(*store_, bytes_per_second, stop, [&](const Error& damage) {
+  if (!impl_->remote()) {
+    hutch::scrub(impl_->store(), bytes_per_second, stop, [&](const Error& damage) {
       ++damaged;
       options_.log(LogLevel::kError, "file_damaged", {{"reason", damage.what()}});
     });

@@ -9,6 +9,7 @@
 #include "base/io.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "sandbox/home_impl.h"
 #include "sandbox/store/importer.h"
 
 namespace hutch {
@@ -22,7 +23,7 @@ constexpr uint32_t kMagic = 0xe0f5e1e2;
 Path path_of(const Home& home, std::string_view given_name) {
   const std::string name = checked_image_name(given_name);
   const Assets& assets = home.options().assets;
-  if (home.options().remote) {
+  if (home.impl().remote()) {
     fail(ErrorCode::kUnsupported,
          "images are files on the nodes; copy the result of `hutch image import --output` to each");
   }
@@ -68,7 +69,7 @@ void add_image(const Home& home, std::string_view name, const std::function<void
   check(::lseek(file.get(), 0, SEEK_SET), "read the image");
   const std::string hash = hash_of_file(file.get());
 
-  const Fd lock = Importer(home.store()).lock();
+  const Fd lock = Importer(home.impl().store()).lock();
   // A crash on the way leaves the image with no hash, and never with another's.
   if (remove_file(Importer::hash_file_of(path))) {
     sync_directory(folder);

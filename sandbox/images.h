@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/file.h"
-#include "sandbox/home.h"
+#include "hutch/home.h"
 
 // The images that users have added to a Home.
 namespace hutch {

@@ -1,4 +1,4 @@
-#include "sandbox/machine.h"
+#include "hutch/machine.h"
 
 #include <poll.h>
 

@@ -3,9 +3,10 @@
 #include <fcntl.h>
 
 #include "base/fail.h"
+#include "hutch/shape.h"
 #include "sandbox/given_tap.h"
 #include "sandbox/shape.h"
-#include "vmm/layout.h"
+#include "vmm/x86/layout.h"
 
 namespace hutch {
 namespace {

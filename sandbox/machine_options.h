@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "sandbox/machine.h"
+#include "hutch/machine.h"
 #include "vmm/machine_spec.h"
 
 // What a bare machine in this process and one behind a monitor have in common.

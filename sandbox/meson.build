@@ -17,7 +17,6 @@ sandbox_lib = static_library(
   'images.cc',
   'lifecycle/activity.cc',
   'lifecycle/boot.cc',
-  'lifecycle/checkpoint.cc',
   'lifecycle/guest_clock.cc',
   'lifecycle/journal_replay.cc',
   'lifecycle/lifecycle.cc',
@@ -27,6 +26,7 @@ sandbox_lib = static_library(
   'lifecycle/lifecycle_start.cc',
   'lifecycle/network.cc',
   'lifecycle/sandbox_files.cc',
+  'lifecycle/save.cc',
   'lifecycle/start.cc',
   'lifecycle/template_progress.cc',
   'lifecycle/templates.cc',
@@ -45,11 +45,10 @@ sandbox_lib = static_library(
   'prerequisites.cc',
   'runner.cc',
   'sandbox.cc',
-  'settings.cc',
+  'sandbox_types.cc',
   'shape.cc',
   'store/compaction.cc',
   'store/draft.cc',
-  'store/file_lock.cc',
   'store/hash.cc',
   'store/importer.cc',
   'store/manifest.cc',
@@ -63,6 +62,3 @@ sandbox_lib = static_library(
 )
 
 sandbox_dep = declare_dependency(link_with: sandbox_lib, dependencies: sandbox_dependencies)
-
-subdir('fleet')
-subdir('cluster')

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/file.h"
-#include "sandbox/home.h"
+#include "hutch/home.h"
 
 // What a host must have to run sandboxes. Each function throws through fail_on_host(), so a create
 // and `hutch doctor` give the same cause and remedy.

@@ -1,6 +1,7 @@
 #include "sandbox/runner.h"
 
 #include "base/fail.h"
+#include "sandbox/home_impl.h"
 #include "sandbox/store/store.h"
 
 namespace hutch {
@@ -8,11 +9,11 @@ namespace hutch {
 Runner::Runner(std::shared_ptr<Home> home, std::string id)
     : home_(std::move(home)),
       id_(std::move(id)),
-      folder_(home_->store().path_of(Store::Kind::kSandbox, id_)) {}
+      folder_(home_->impl().store().path_of(Store::Kind::kSandbox, id_)) {}
 
 Manifest Runner::rolled_back(const std::string& snapshot_id) const {
   const Manifest present = manifest();
-  Manifest next = home_->store().read_snapshot(snapshot_id);
+  Manifest next = home_->impl().store().read_snapshot(snapshot_id);
   if (next.shape != present.shape) {
     fail(ErrorCode::kConflict,
          "snapshot {} has another shape than sandbox {}; create a new sandbox from it instead",

@@ -4,11 +4,11 @@
 #include <memory>
 #include <string>
 
-#include "base/error.h"
 #include "base/io.h"
+#include "hutch/error.h"
+#include "hutch/home.h"
 #include "sandbox/guest/connections.h"
 #include "sandbox/guest/link.h"
-#include "sandbox/home.h"
 #include "sandbox/store/manifest.h"
 #include "sandbox/store/run_folder.h"
 
@@ -47,7 +47,7 @@ class Runner : public GuestLink {
   virtual NetworkStatus network() = 0;
   virtual void change_network(const std::function<void(network::Settings&)>& edit) = 0;
   // Saves all that it has now, and leaves it running or paused as it was. Hold the store.
-  virtual Manifest checkpoint() = 0;
+  virtual Manifest save() = 0;
 
  protected:
   // The next generation of the manifest, with the snapshot's layers. Hold the store.

@@ -1,4 +1,4 @@
-#include "sandbox/sandbox.h"
+#include "hutch/sandbox.h"
 
 #include <atomic>
 #include <future>
@@ -6,13 +6,15 @@
 
 #include "base/fail.h"
 #include "base/text.h"
-#include "sandbox/guest/files.h"
-#include "sandbox/guest/processes.h"
+#include "hutch/files.h"
+#include "hutch/processes.h"
+#include "sandbox/home_impl.h"
 #include "sandbox/lifecycle/lifecycle.h"
 #include "sandbox/lifecycle/network.h"
 #include "sandbox/lifecycle/start.h"
 #include "sandbox/lifecycle/templates.h"
 #include "sandbox/lifecycle/volumes.h"
+#include "sandbox/shape.h"
 
 namespace hutch {
 namespace {
@@ -37,7 +39,7 @@ void check_environment(const std::map<std::string, std::string>& environment) {
 }
 
 std::shared_ptr<Runner> make_runner(const std::shared_ptr<Home>& home, const std::string& id) {
-  if (const std::shared_ptr<RemoteLauncher>& remote = home->options().remote) {
+  if (RemoteLauncher* const remote = home->impl().remote()) {
     return remote->make_runner(home, id);
   }
   return std::make_shared<Lifecycle>(home, id);
@@ -59,7 +61,7 @@ void require_shape_of_snapshot(Shape asked, const Shape& saved) {
 
 Manifest origin_of(Home& home, const SandboxOptions& options) {
   if (options.snapshot_id) {
-    Manifest snapshot = home.store().read_snapshot(*options.snapshot_id);
+    Manifest snapshot = home.impl().store().read_snapshot(*options.snapshot_id);
     require_shape_of_snapshot(options.shape, snapshot.shape);
     mark_volumes_stale(snapshot);
     if (options.cold_boot) {
@@ -68,13 +70,14 @@ Manifest origin_of(Home& home, const SandboxOptions& options) {
     return snapshot;
   }
   const Shape shape = checked_shape(options.shape);
-  if (home.options().remote) {
+  if (home.impl().remote()) {
     if (options.cold_boot) {
       fail(ErrorCode::kUnsupported, "a sandbox on another node always starts from a template");
     }
     return {.shape = shape};
   }
-  return options.cold_boot ? home.templates().blank(shape) : home.templates().get(shape);
+  return options.cold_boot ? home.impl().templates().blank(shape)
+                           : home.impl().templates().get(shape);
 }
 
 // Calls `task` with each index below `count`, on as many threads as there are CPUs. After the first
@@ -114,7 +117,7 @@ Sandbox::~Sandbox() = default;
 
 std::shared_ptr<Sandbox> Sandbox::start(const std::shared_ptr<Home>& home, const Manifest& manifest,
                                         const Runner* forked) {
-  auto sandbox = std::make_shared<Sandbox>(make_runner(home, home->new_id()));
+  auto sandbox = std::make_shared<Sandbox>(make_runner(home, home->impl().new_id()));
   sandbox->runner_->start(manifest, forked);
   return sandbox;
 }
@@ -122,10 +125,10 @@ std::shared_ptr<Sandbox> Sandbox::start(const std::shared_ptr<Home>& home, const
 std::shared_ptr<Sandbox> Sandbox::create(const std::shared_ptr<Home>& home,
                                          const SandboxOptions& options) {
   check_environment(options.environment);
-  const std::vector<AttachedVolume> volumes = attach_volumes(home->store(), options.volumes);
+  const std::vector<AttachedVolume> volumes = attach_volumes(home->impl().store(), options.volumes);
   // Before a template is made for nothing.
   const auto network = options.snapshot_id ? std::nullopt : choose_network(*home, options, {});
-  const Fd hold = home->store().hold();
+  const Fd hold = home->impl().store().hold();
   const auto attempt = [&] {
     Manifest manifest = origin_of(*home, options);
     manifest.volumes = volumes;
@@ -143,12 +146,12 @@ std::shared_ptr<Sandbox> Sandbox::create(const std::shared_ptr<Home>& home,
     if (options.snapshot_id) {
       fail(error.code(), "cannot use snapshot {}: {}", *options.snapshot_id, error.what());
     }
-    if (home->options().remote) {
+    if (home->impl().remote()) {
       throw;
     }
   }
   // A template holds nothing that cannot be made again.
-  home->templates().forget(checked_shape(options.shape));
+  home->impl().templates().forget(checked_shape(options.shape));
   return attempt();
 }
 
@@ -188,10 +191,6 @@ GuestProcesses& Sandbox::processes() {
 
 GuestFiles& Sandbox::files() {
   return *files_;
-}
-
-GuestLink& Sandbox::link() {
-  return *runner_;
 }
 
 Sandbox::Connection Sandbox::connect_to_port(uint16_t port, const std::stop_token& stop) {
@@ -243,7 +242,7 @@ void Sandbox::wake(WakeMode mode) {
 }
 
 std::optional<std::string> Sandbox::wake_at_last_save() {
-  std::string id = runner_->home()->new_id();
+  std::string id = runner_->home()->impl().new_id();
   return runner_->wake_at_last_save(id) ? std::optional(std::move(id)) : std::nullopt;
 }
 
@@ -251,8 +250,8 @@ std::vector<std::shared_ptr<Sandbox>> Sandbox::fork(uint32_t count) {
   if (count < 1 || count > kMaxForks) {
     fail(ErrorCode::kInvalidArgument, "a fork makes 1 to {} copies, not {}", kMaxForks, count);
   }
-  const Fd hold = runner_->home()->store().hold();
-  Manifest manifest = runner_->checkpoint();
+  const Fd hold = runner_->home()->impl().store().hold();
+  Manifest manifest = runner_->save();
   manifest.saved_by_itself = false;
   std::erase_if(manifest.volumes, [](const auto& volume) { return !volume.mount.read_only; });
 
@@ -273,9 +272,9 @@ std::vector<std::shared_ptr<Sandbox>> Sandbox::fork(uint32_t count) {
 
 std::string Sandbox::snapshot() {
   const Home& home = *runner_->home();
-  const Fd hold = home.store().hold();
-  std::string id = home.new_id();
-  home.store().write_snapshot(id, runner_->checkpoint());
+  const Fd hold = home.impl().store().hold();
+  std::string id = home.impl().new_id();
+  home.impl().store().write_snapshot(id, runner_->save());
   return id;
 }
 
@@ -295,7 +294,7 @@ void Sandbox::stop() {
   runner_->stop();
 }
 
-void Sandbox::set_hooks(Hooks hooks) {
+void Sandbox::set_hooks(SandboxHooks hooks) {
   runner_->set_hooks(std::move(hooks));
 }
 

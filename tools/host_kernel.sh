@@ -69,15 +69,15 @@ make_initramfs() {
 }
 
 emulated_host_inputs() {
-  without_comments "$ROOT"/{tools/host_kernel.sh,host/emulated/{init.sh,modules.txt}}
+  without_comments "$ROOT"/{tools/host_kernel.sh,service/emulator/{init.sh,modules.txt}}
 }
 
 # make_emulated_host FOLDER MODULE...: a vmlinux and an initramfs for QEMU, with these modules too.
 make_emulated_host() {
   local folder=$1 modules
   shift
-  mapfile -t modules < <(without_comments "$ROOT/host/emulated/modules.txt")
+  mapfile -t modules < <(without_comments "$ROOT/service/emulator/modules.txt")
   mkdir -p "$folder"
   extract_kernel "$folder/vmlinux"
-  make_initramfs "$folder/initramfs" "$ROOT/host/emulated/init.sh" "${modules[@]}" "$@"
+  make_initramfs "$folder/initramfs" "$ROOT/service/emulator/init.sh" "${modules[@]}" "$@"
 }

@@ -17,26 +17,26 @@ Descriptor copy_descriptor(Bytes table, uint16_t index) {
 
 }  // namespace
 
-std::variant<ChainBuffers, Mistake> resolve_chain(const GuestMemory& memory, Bytes table,
-                                                  uint16_t head, bool allow_indirect) {
+std::variant<ChainBuffers, DriverError> resolve_chain(const GuestMemory& memory, Bytes table,
+                                                      uint16_t head, bool allow_indirect) {
   ChainBuffers buffers;
   uint64_t total_length = 0;
   uint16_t index = head;
   // The bound on the number of buffers also ends a chain that loops.
   while (buffers.readable.size() + buffers.writable.size() < kMaxQueueSize) {
     if (index >= table.size() / sizeof(Descriptor)) {
-      return Mistake::kDescriptorOutsideTable;
+      return DriverError::kDescriptorOutsideTable;
     }
     const Descriptor descriptor = copy_descriptor(table, index);
     const bool has_next = (descriptor.flags & Descriptor::kNext) != 0;
     const auto bytes = memory.slice(descriptor.address, descriptor.length);
     if (!bytes) {
-      return Mistake::kBufferOutsideMemory;
+      return DriverError::kBufferOutsideMemory;
     }
 
     if ((descriptor.flags & Descriptor::kIndirect) != 0) {
       if (!allow_indirect || has_next || bytes->size() % sizeof(Descriptor) != 0) {
-        return Mistake::kBadIndirectTable;
+        return DriverError::kBadIndirectTable;
       }
       allow_indirect = false;
       table = *bytes;
@@ -46,21 +46,21 @@ std::variant<ChainBuffers, Mistake> resolve_chain(const GuestMemory& memory, Byt
 
     total_length += descriptor.length;
     if (total_length > std::numeric_limits<uint32_t>::max()) {
-      return Mistake::kChainTooLong;
+      return DriverError::kChainTooLong;
     }
     if ((descriptor.flags & Descriptor::kWrite) != 0) {
       buffers.writable.push_back({bytes->data(), bytes->size()});
     } else if (buffers.writable.empty()) {
       buffers.readable.push_back({bytes->data(), bytes->size()});
     } else {
-      return Mistake::kReadableAfterWritable;
+      return DriverError::kReadableAfterWritable;
     }
     if (!has_next) {
       return buffers;
     }
     index = descriptor.next;
   }
-  return Mistake::kChainTooLong;
+  return DriverError::kChainTooLong;
 }
 
 }  // namespace hutch::virtio

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/guest_memory.h"
-#include "virtio/mistake.h"
+#include "virtio/driver_error.h"
 
 namespace hutch::virtio {
 
@@ -40,7 +40,7 @@ struct ChainBuffers {
 
 // Follows the chain that starts at `head` of `table`. This is the only place where a buffer's guest
 // address becomes a pointer.
-std::variant<ChainBuffers, Mistake> resolve_chain(const GuestMemory& memory, Bytes table,
-                                                  uint16_t head, bool allow_indirect);
+std::variant<ChainBuffers, DriverError> resolve_chain(const GuestMemory& memory, Bytes table,
+                                                      uint16_t head, bool allow_indirect);
 
 }  // namespace hutch::virtio

@@ -14,14 +14,14 @@ void Interrupt::raise(uint32_t causes) {
   line().signal();
 }
 
-void Interrupt::report(Mistake mistake) {
-  if (mistake_ == Mistake::kNone) {
+void Interrupt::report(DriverError mistake) {
+  if (mistake_ == DriverError::kNone) {
     mistake_ = mistake;
     raise(kConfigChange);
   }
 }
 
-void Interrupt::reset(Mistake mistake) {
+void Interrupt::reset(DriverError mistake) {
   pending_ = 0;
   mistake_ = mistake;
 }

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "base/event_fd.h"
-#include "virtio/mistake.h"
+#include "virtio/driver_error.h"
 
 namespace hutch::virtio {
 
@@ -27,16 +27,16 @@ class Interrupt {
   void acknowledge(uint32_t causes) { pending_.fetch_and(~causes); }
 
   // Marks the device as needing a reset (virtio 1.2, 2.1.2). Its queues yield nothing until then.
-  void report(Mistake mistake);
-  Mistake mistake() const { return mistake_; }
+  void report(DriverError mistake);
+  DriverError mistake() const { return mistake_; }
 
   // Forgets the pending causes, and takes on `mistake` without telling the driver.
-  void reset(Mistake mistake = Mistake::kNone);
+  void reset(DriverError mistake = DriverError::kNone);
 
  private:
   std::optional<EventFd> line_;
   std::atomic<uint32_t> pending_ = 0;
-  Mistake mistake_ = Mistake::kNone;
+  DriverError mistake_ = DriverError::kNone;
 };
 
 }  // namespace hutch::virtio

@@ -62,7 +62,7 @@ Queue::Queue(const GuestMemory& memory, const QueueLayout& layout, Features feat
       published_used_(position.published) {}
 
 std::optional<Chain> Queue::pop() {
-  if (interrupt_.mistake() != Mistake::kNone) {
+  if (interrupt_.mistake() != DriverError::kNone) {
     return std::nullopt;
   }
   const auto driver_index = word(layout_.available_ring, kIndexOffset);
@@ -75,7 +75,7 @@ std::optional<Chain> Queue::pop() {
     return std::nullopt;
   }
   if (waiting > size()) {
-    report(Mistake::kTooManyAvailable);
+    report(DriverError::kTooManyAvailable);
     return std::nullopt;
   }
 
@@ -83,13 +83,13 @@ std::optional<Chain> Queue::pop() {
   const uint16_t head = word(layout_.available_ring, entry).load();
   auto resolved =
       resolve_chain(memory_, layout_.descriptor_table, head, features_.has(kIndirectDescriptors));
-  if (const auto* mistake = std::get_if<Mistake>(&resolved)) {
+  if (const auto* mistake = std::get_if<DriverError>(&resolved)) {
     report(*mistake);
     return std::nullopt;
   }
   // This also bounds the requests in flight by the size of the queue.
   if (heads_in_flight_.test(head)) {
-    report(Mistake::kHeadInFlight);
+    report(DriverError::kHeadInFlight);
     return std::nullopt;
   }
   heads_in_flight_.set(head);

@@ -79,7 +79,7 @@ class Queue {
   uint16_t watch_additions();
 
   // For a chain that is well formed, yet of no use to the device even for reporting an error.
-  void report(Mistake mistake) { interrupt_.report(mistake); }
+  void report(DriverError mistake) { interrupt_.report(mistake); }
 
   QueuePosition position() const { return {next_used_, published_used_}; }
 

@@ -18,7 +18,7 @@ const Writer* ReceiveBuffers::peek(size_t index) {
     }
     if (chain->writer().remaining() < min_size_) {
       queue_.put_back(std::move(*chain));
-      queue_.report(Mistake::kBufferTooSmall);
+      queue_.report(DriverError::kBufferTooSmall);
       return nullptr;
     }
     chains_.push_back(std::move(*chain));

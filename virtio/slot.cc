@@ -47,7 +47,7 @@ bool Slot::features_acceptable() const {
 }
 
 uint8_t Slot::status() const {
-  return interrupt_.mistake() == Mistake::kNone ? status_ : status_ | Status::kNeedsReset;
+  return interrupt_.mistake() == DriverError::kNone ? status_ : status_ | Status::kNeedsReset;
 }
 
 // virtio 1.2, 3.1.1. Bits are only ever added, until a reset clears them all.
@@ -67,8 +67,8 @@ void Slot::set_status(uint8_t status) {
     status_ |= Status::kFeaturesOk;
   }
   if (adds(Status::kDriverOk)) {
-    const Mistake mistake = make_queues(std::vector<QueuePosition>(queue_configs_.size()));
-    if (mistake != Mistake::kNone) {
+    const DriverError mistake = make_queues(std::vector<QueuePosition>(queue_configs_.size()));
+    if (mistake != DriverError::kNone) {
       interrupt_.report(mistake);
       return;
     }
@@ -83,7 +83,7 @@ const QueueConfig* Slot::queue_config(size_t queue) const {
 
 void Slot::set_queue_config(size_t queue, const QueueConfig& config) {
   if (has_status(Status::kDriverOk)) {
-    interrupt_.report(Mistake::kQueueChangedWhileActive);
+    interrupt_.report(DriverError::kQueueChangedWhileActive);
   } else if (queue < queue_configs_.size()) {
     queue_configs_[queue] = config;
   }
@@ -95,24 +95,24 @@ void Slot::notify(size_t queue) {
   }
 }
 
-Mistake Slot::make_queues(std::span<const QueuePosition> positions) {
+DriverError Slot::make_queues(std::span<const QueuePosition> positions) {
   if (!has_status(Status::kFeaturesOk)) {
-    return Mistake::kStatusOutOfOrder;
+    return DriverError::kStatusOutOfOrder;
   }
   std::vector<std::unique_ptr<Queue>> queues;
   for (size_t i = 0; i < queue_configs_.size() && queue_configs_[i].ready; ++i) {
     const std::optional layout = QueueLayout::check(queue_configs_[i], memory_);
     if (!layout) {
-      return Mistake::kBadQueueLayout;
+      return DriverError::kBadQueueLayout;
     }
     queues.push_back(std::make_unique<Queue>(memory_, *layout, driver_features_, positions[i],
                                              notification(i), interrupt_));
   }
   if (queues.size() + device_->describe().optional_queue_count < queue_configs_.size()) {
-    return Mistake::kQueueMissing;
+    return DriverError::kQueueMissing;
   }
   queues_ = std::move(queues);
-  return Mistake::kNone;
+  return DriverError::kNone;
 }
 
 void Slot::start_device() {

@@ -88,7 +88,7 @@ class Slot {
   bool has_status(uint8_t bit) const { return (status_ & bit) != 0; }
   bool features_acceptable() const;
   void add_notifications(size_t queue_count);
-  Mistake make_queues(std::span<const QueuePosition> positions);
+  DriverError make_queues(std::span<const QueuePosition> positions);
   void start_device();
   void stop_device();
   void reset();

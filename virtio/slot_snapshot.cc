@@ -17,7 +17,7 @@ struct BoundState {
   std::string config;
   uint32_t config_generation = 0;
   uint32_t pending_causes = 0;
-  Mistake mistake = Mistake::kNone;
+  DriverError mistake = DriverError::kNone;
 
   static void fields(auto& self, auto& codec) {
     codec(self.device_id, self.driver_features, self.queue_configs, self.positions, self.config,
@@ -85,7 +85,7 @@ void Slot::restore(Decoder& decoder) {
   expect(state.queue_configs.size() == queue_configs_.size() &&
              state.positions.size() == queue_configs_.size(),
          "it has the wrong number of queues");
-  expect(state.mistake <= kLastMistake, "its error state is unknown");
+  expect(state.mistake <= kLastDriverError, "its error state is unknown");
   expect((state.pending_causes & ~(Interrupt::kUsedBuffer | Interrupt::kConfigChange)) == 0,
          "its interrupt has an unknown cause");
   device_->restore(decoder);
@@ -96,7 +96,7 @@ void Slot::restore(Decoder& decoder) {
          "the guest is using features that the device does not have");
   queue_configs_ = std::move(state.queue_configs);
   if ((status & Status::kDriverOk) != 0) {
-    expect(make_queues(state.positions) == Mistake::kNone, "its queues are not valid");
+    expect(make_queues(state.positions) == DriverError::kNone, "its queues are not valid");
     status_ = status;
   }
   interrupt_.reset(state.mistake);

@@ -14,8 +14,8 @@
 #include "devices/serial.h"
 #include "virtio/mmio_transport.h"
 #include "vmm/kvm/vcpu.h"
-#include "vmm/layout.h"
 #include "vmm/machine_spec.h"
+#include "vmm/x86/layout.h"
 
 namespace hutch::vmm {
 

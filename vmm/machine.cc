@@ -2,10 +2,10 @@
 
 #include <pthread.h>
 
-#include "vmm/boot/linux.h"
-#include "vmm/boot/long_mode.h"
-#include "vmm/kvm/cpuid.h"
-#include "vmm/kvm/msrs.h"
+#include "vmm/x86/cpuid.h"
+#include "vmm/x86/linux.h"
+#include "vmm/x86/long_mode.h"
+#include "vmm/x86/msrs.h"
 
 namespace hutch::vmm {
 namespace {

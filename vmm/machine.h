@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "base/event_loop.h"
-#include "base/layered_memory.h"
-#include "base/pagemap.h"
+#include "layers/layered_memory.h"
+#include "layers/pagemap.h"
 #include "vmm/board.h"
 #include "vmm/machine_spec.h"
 #include "vmm/machine_state.h"

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "base/fd.h"
 #include "devices/rate_limit.h"
+#include "hutch/fd.h"
 
 // All that a machine is made from. It names no path: files arrive as descriptors.
 

@@ -6,8 +6,8 @@
 namespace hutch::vmm {
 namespace {
 
-constexpr uint64_t kMagic = 0x534d564843545548;  // "HUTCHVMS"
-constexpr uint32_t kVersion = 1;
+constexpr uint64_t kStateMagic = 0x534d564843545548;  // "HUTCHVMS"
+constexpr uint32_t kStateVersion = 1;
 
 }  // namespace
 
@@ -20,7 +20,7 @@ CpuidTable MachineState::cpuid_table() const {
 }
 
 std::string encode_machine_state(const MachineState& state) {
-  return encode(kMagic, kVersion, state);
+  return encode(kStateMagic, kStateVersion, state);
 }
 
 MachineState read_machine_state(int file) {
@@ -28,13 +28,13 @@ MachineState read_machine_state(int file) {
   read_at(file, 0, to_mutable_bytes(contents));
 
   Decoder decoder(to_bytes(contents));
-  if (decoder.get<uint64_t>() != kMagic) {
+  if (decoder.get<uint64_t>() != kStateMagic) {
     fail(ErrorCode::kMalformedData, "the file is not a machine's saved state");
   }
   const auto version = decoder.get<uint32_t>();
-  if (version != kVersion) {
+  if (version != kStateVersion) {
     fail(ErrorCode::kMalformedData, "the machine's state has format {}, and this Hutch reads {}",
-         version, kVersion);
+         version, kStateVersion);
   }
   auto state = decoder.get<MachineState>();
   decoder.expect_end();

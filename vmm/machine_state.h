@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "vmm/kvm/tsc.h"
-#include "vmm/kvm/vcpu_state.h"
 #include "vmm/kvm/vm.h"
+#include "vmm/x86/tsc.h"
+#include "vmm/x86/vcpu_state.h"
 
 namespace hutch::vmm {
 

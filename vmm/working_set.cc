@@ -8,8 +8,8 @@
 namespace hutch::vmm {
 namespace {
 
-constexpr uint64_t kMagic = 0x5445534843545548;  // "HUTCHSET"
-constexpr uint32_t kVersion = 1;
+constexpr uint64_t kWorkingSetMagic = 0x5445534843545548;  // "HUTCHSET"
+constexpr uint32_t kWorkingSetVersion = 1;
 
 // So that the file keeps within its size. What is left out is only slower.
 constexpr size_t kMaxRuns = 50000;
@@ -17,7 +17,7 @@ constexpr size_t kMaxRuns = 50000;
 }  // namespace
 
 std::string encode_working_set(const WorkingSet& working_set) {
-  return encode(kMagic, kVersion, working_set);
+  return encode(kWorkingSetMagic, kWorkingSetVersion, working_set);
 }
 
 WorkingSet read_working_set(int file) {
@@ -25,8 +25,10 @@ WorkingSet read_working_set(int file) {
   read_at(file, 0, to_mutable_bytes(contents));
 
   Decoder decoder(to_bytes(contents));
-  if (decoder.get<uint64_t>() != kMagic || decoder.get<uint32_t>() != kVersion) {
-    fail(ErrorCode::kMalformedData, "the file is not a working set of format {}", kVersion);
+  if (decoder.get<uint64_t>() != kWorkingSetMagic ||
+      decoder.get<uint32_t>() != kWorkingSetVersion) {
+    fail(ErrorCode::kMalformedData, "the file is not a working set of format {}",
+         kWorkingSetVersion);
   }
   auto working_set = decoder.get<WorkingSet>();
   decoder.expect_end();

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/guest_memory.h"
-#include "base/pagemap.h"
+#include "layers/pagemap.h"
 
 namespace hutch::vmm {
 

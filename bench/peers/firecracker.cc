@@ -28,8 +28,9 @@ Json drive(std::string_view id, std::string_view path, bool read_only) {
 
 // Its paths are relative, so that a snapshot finds those of whichever berth it is restored in.
 Json configuration(const PeerParts& parts) {
-  const Json card = Json::Object{
-      {"iface_id", "eth0"}, {"host_dev_name", Berth::kTapName}, {"guest_mac", "02:68:75:74:63:68"}};
+  const Json card = Json::Object{{"iface_id", "eth0"},
+                                 {"host_dev_name", PeerRunFolder::kTapName},
+                                 {"guest_mac", "02:68:75:74:63:68"}};
   return Json::Object{
       {"machine-config",
        Json::Object{{"vcpu_count", parts.shape.cpus}, {"mem_size_mib", parts.shape.memory / kMiB}}},
@@ -37,7 +38,7 @@ Json configuration(const PeerParts& parts) {
                                    {"initrd_path", PeerMachine::kInitramfsPath},
                                    {"boot_args", parts.boot.command_line}}},
       {"drives", Json::Array{drive("image", PeerMachine::kImagePath, true),
-                             drive("root", Berth::kDiskName, false)}},
+                             drive("root", PeerRunFolder::kDiskName, false)}},
       {"network-interfaces", Json::Array{card}},
       {"vsock", Json::Object{{"guest_cid", 3}, {"uds_path", kVsockSocket}}},
   };
@@ -45,7 +46,7 @@ Json configuration(const PeerParts& parts) {
 
 class Firecracker : public PeerMachine {
  public:
-  Firecracker(const Peer& peer, const Berth& berth, const PeerParts& parts,
+  Firecracker(const Peer& peer, const PeerRunFolder& berth, const PeerParts& parts,
               std::optional<Path> snapshot)
       : folder_(berth.folder()),
         snapshot_(std::move(snapshot)),

@@ -8,8 +8,8 @@
 
 namespace hutch::bench {
 
-void PeerMachine::spawn(const Berth& berth, const PeerParts& parts, std::vector<std::string> argv,
-                        int extra_fd) {
+void PeerMachine::spawn(const PeerRunFolder& berth, const PeerParts& parts,
+                        std::vector<std::string> argv, int extra_fd) {
   const Fd nothing = open_file("/dev/null", O_RDONLY);
   Launch launch{.arguments = std::move(argv),
                 .fds = {nothing.get(), log_.get(), log_.get(), parts.image.get(),

@@ -5,8 +5,8 @@
 
 #include "base/child.h"
 #include "base/io.h"
-#include "bench/peers/berth.h"
-#include "sandbox/shape.h"
+#include "bench/peers/run_folder.h"
+#include "hutch/shape.h"
 #include "vmm/machine_spec.h"
 
 namespace hutch::bench {
@@ -47,7 +47,7 @@ class PeerMachine {
   void require_alive(Deadline until);
 
  protected:
-  void spawn(const Berth& berth, const PeerParts& parts, std::vector<std::string> argv,
+  void spawn(const PeerRunFolder& berth, const PeerParts& parts, std::vector<std::string> argv,
              int extra_fd = -1);
   [[noreturn]] void fail_with_log(std::string_view problem) const;
 
@@ -64,7 +64,7 @@ struct Peer {
   // Whether it can save a machine that it has restored.
   bool can_save = false;
   // Starts a process that will restore `snapshot`, or with none boot. It is ready for start().
-  std::unique_ptr<PeerMachine> (*launch)(const Peer& peer, const Berth& berth,
+  std::unique_ptr<PeerMachine> (*launch)(const Peer& peer, const PeerRunFolder& berth,
                                          const PeerParts& parts,
                                          const std::optional<Path>& snapshot) = nullptr;
 };

@@ -6,8 +6,8 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "bench/host_costs.h"
-#include "sandbox/guest/files.h"
-#include "sandbox/guest/processes.h"
+#include "hutch/files.h"
+#include "hutch/processes.h"
 #include "sandbox/lifecycle/start.h"
 #include "sandbox/lifecycle/warm_up.h"
 #include "sandbox/monitor/footprint.h"
@@ -15,7 +15,7 @@
 namespace hutch::bench {
 namespace {
 
-constexpr auto kBootPatience = std::chrono::minutes(15);
+constexpr auto kBootTimeout = std::chrono::minutes(15);
 // As Hutch has it.
 constexpr auto kRetryInterval = std::chrono::milliseconds(5);
 
@@ -47,7 +47,7 @@ class PeerLink : public GuestLink {
 
 }  // namespace
 
-PeerGuest::PeerGuest(const Peer& peer, const PeerParts& parts, std::shared_ptr<Berth> berth,
+PeerGuest::PeerGuest(const Peer& peer, const PeerParts& parts, std::shared_ptr<PeerRunFolder> berth,
                      const std::optional<Path>& snapshot)
     : peer_(peer), parts_(parts), berth_(std::move(berth)) {
   start(snapshot);
@@ -66,7 +66,7 @@ void PeerGuest::start(const std::optional<Path>& snapshot) {
 
 Fd PeerGuest::prepare_agent() {
   const GuestSetup setup{.host_name = berth_->folder().filename(), .new_identity = true};
-  const Deadline deadline = Clock::now() + kBootPatience;
+  const Deadline deadline = Clock::now() + kBootTimeout;
   while (true) {
     try {
       GuestControl guest(machine_->connect());
@@ -122,11 +122,11 @@ void PeerGuest::evict() {
 
 std::vector<std::unique_ptr<Guest>> PeerGuest::fork(int count) {
   save();
-  copy_sparse_file(berth_->disk(), saved_ / Berth::kDiskName);
+  copy_sparse_file(berth_->disk(), saved_ / PeerRunFolder::kDiskName);
   machine_->resume();
   const auto start_copy = [this]() -> std::unique_ptr<Guest> {
-    auto berth = std::make_shared<Berth>(berth_->folder().parent_path());
-    copy_sparse_file(saved_ / Berth::kDiskName, berth->disk());
+    auto berth = std::make_shared<PeerRunFolder>(berth_->folder().parent_path());
+    copy_sparse_file(saved_ / PeerRunFolder::kDiskName, berth->disk());
     return std::make_unique<PeerGuest>(peer_, parts_, std::move(berth), saved_);
   };
   std::vector<std::future<std::unique_ptr<Guest>>> starting(count);
@@ -159,7 +159,7 @@ void PeerGuest::become_template(const Path& folder) {
   GuestControl(connect_to_agent(*machine_)).settle(agent_deadline());
   machine_->save(folder);
   machine_.reset();
-  std::filesystem::rename(berth_->disk(), folder / Berth::kDiskName);
+  std::filesystem::rename(berth_->disk(), folder / PeerRunFolder::kDiskName);
 }
 
 }  // namespace hutch::bench

@@ -10,7 +10,7 @@ namespace hutch::bench {
 class PeerGuest : public Guest {
  public:
   // The berth has its disk. Returns once the guest is ready for a command.
-  PeerGuest(const Peer& peer, const PeerParts& parts, std::shared_ptr<Berth> berth,
+  PeerGuest(const Peer& peer, const PeerParts& parts, std::shared_ptr<PeerRunFolder> berth,
             const std::optional<Path>& snapshot);
 
   std::string run(const std::vector<std::string>& argv) override;
@@ -35,7 +35,7 @@ class PeerGuest : public Guest {
 
   const Peer& peer_;
   const PeerParts& parts_;
-  std::shared_ptr<Berth> berth_;
+  std::shared_ptr<PeerRunFolder> berth_;
   // Its latest snapshot.
   Path saved_;
   std::unique_ptr<PeerMachine> machine_;

@@ -35,8 +35,8 @@ PeerSubject::PeerSubject(Peer peer, const Assets& assets, const Shape& shape, co
   first.become_template(base_.folder());
 }
 
-std::shared_ptr<Berth> PeerSubject::make_berth(const Path& disk) const {
-  auto berth = std::make_shared<Berth>(base_.folder());
+std::shared_ptr<PeerRunFolder> PeerSubject::make_berth(const Path& disk) const {
+  auto berth = std::make_shared<PeerRunFolder>(base_.folder());
   copy_sparse_file(disk, berth->disk());
   std::filesystem::resize_file(berth->disk(), parts_.shape.disk);
   return berth;

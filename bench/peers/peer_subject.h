@@ -2,7 +2,7 @@
 
 #include "bench/peers/peer.h"
 #include "bench/subject.h"
-#include "sandbox/assets.h"
+#include "hutch/assets.h"
 
 namespace hutch::bench {
 
@@ -16,13 +16,13 @@ class PeerSubject : public Subject {
   Starter prepare(Start how) override;
 
  private:
-  std::shared_ptr<Berth> make_berth(const Path& disk) const;
+  std::shared_ptr<PeerRunFolder> make_berth(const Path& disk) const;
 
   Peer peer_;
   Traits traits_;
   PeerParts parts_;
   // Holds the template, and the other berths.
-  Berth base_;
+  PeerRunFolder base_;
 };
 
 }  // namespace hutch::bench

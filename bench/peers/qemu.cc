@@ -20,8 +20,8 @@ namespace {
 using http::Json;
 
 constexpr suseconds_t kSecond = 1'000'000;
-constexpr suseconds_t kFirstPatience = kSecond / 10;
-constexpr suseconds_t kLastPatience = 30 * kSecond;
+constexpr suseconds_t kFirstTimeout = kSecond / 10;
+constexpr suseconds_t kLastTimeout = 30 * kSecond;
 
 // A vsock address is the whole host's. If this one is taken, QEMU ends before it is dialled.
 uint32_t random_address() {
@@ -52,7 +52,7 @@ std::vector<std::string> arguments(const PeerParts& parts, bool restores, uint32
 
   constexpr const char* kDrive = "if=none,format=raw,aio=io_uring,file.locking=off";
   add("-drive", fmt::format("{},id=image,readonly=on,file={}", kDrive, PeerMachine::kImagePath));
-  add("-drive", fmt::format("{},id=root,discard=unmap,file={}", kDrive, Berth::kDiskName));
+  add("-drive", fmt::format("{},id=root,discard=unmap,file={}", kDrive, PeerRunFolder::kDiskName));
   add("-netdev", "user,id=link,net=192.0.0.0/24,host=192.0.0.1,ipv6=off");
   add("-device", "virtio-blk-device,drive=image");
   add("-device", "virtio-blk-device,drive=root");
@@ -70,7 +70,7 @@ std::vector<std::string> arguments(const PeerParts& parts, bool restores, uint32
 
 class Qemu : public PeerMachine {
  public:
-  Qemu(const Peer& peer, const Berth& berth, const PeerParts& parts,
+  Qemu(const Peer& peer, const PeerRunFolder& berth, const PeerParts& parts,
        const std::optional<Path>& snapshot)
       : folder_(berth.folder()), restores_(snapshot.has_value()) {
     if (snapshot) {
@@ -98,14 +98,14 @@ class Qemu : public PeerMachine {
   // one is slow to answer. So each attempt waits twice as long as the last.
   Fd connect() override {
     const sockaddr_vm agent{.svm_family = AF_VSOCK, .svm_port = kAgentPort, .svm_cid = address_};
-    for (suseconds_t patience = kFirstPatience;; patience *= 2) {
+    for (suseconds_t patience = kFirstTimeout;; patience *= 2) {
       Fd stream(check(::socket(AF_VSOCK, SOCK_STREAM | SOCK_CLOEXEC, 0), "make a vsock socket"));
       const timeval limit{.tv_sec = patience / kSecond, .tv_usec = patience % kSecond};
       ::setsockopt(stream.get(), AF_VSOCK, SO_VM_SOCKETS_CONNECT_TIMEOUT, &limit, sizeof limit);
       if (::connect(stream.get(), reinterpret_cast<const sockaddr*>(&agent), sizeof agent) == 0) {
         return stream;
       }
-      if (errno != ETIMEDOUT || patience > kLastPatience) {
+      if (errno != ETIMEDOUT || patience > kLastTimeout) {
         fail(ErrorCode::kDisconnected, "the guest under QEMU refused the stream: {}",
              std::generic_category().message(errno));
       }

@@ -120,7 +120,7 @@ std::optional<BlockRequest> Block::start_next_request() {
     return std::nullopt;
   }
   if (chain->writer().remaining() == 0) {
-    queue_->report(virtio::Mistake::kBufferTooSmall);
+    queue_->report(virtio::DriverError::kBufferTooSmall);
     return std::nullopt;
   }
   const BlockRequest request =

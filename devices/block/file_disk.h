@@ -1,8 +1,8 @@
 #pragma once
 
-#include "base/fd.h"
 #include "devices/block/disk.h"
 #include "devices/block/io_ring.h"
+#include "hutch/fd.h"
 
 namespace hutch::devices {
 

@@ -7,9 +7,9 @@
 #include <memory>
 #include <vector>
 
-#include "base/error.h"
 #include "base/event_loop.h"
 #include "devices/block/task.h"
+#include "hutch/error.h"
 
 struct io_uring;
 struct io_uring_sqe;

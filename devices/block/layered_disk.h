@@ -2,10 +2,10 @@
 
 #include <vector>
 
-#include "base/layer_stack.h"
-#include "base/scratch_disk.h"
 #include "devices/block/disk.h"
 #include "devices/block/io_ring.h"
+#include "layers/layer_stack.h"
+#include "layers/scratch_disk.h"
 
 namespace hutch::devices {
 

@@ -8,7 +8,7 @@
 #include <string>
 
 #include "base/event_loop.h"
-#include "base/fd.h"
+#include "hutch/fd.h"
 #include "virtio/receive_buffers.h"
 
 namespace hutch::devices {

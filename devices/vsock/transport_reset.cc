@@ -9,7 +9,7 @@ void TransportReset::advance(virtio::Queue& events) {
     if (std::optional<virtio::Chain> chain = events.pop()) {
       const virtio_vsock_event event{.id = VIRTIO_VSOCK_EVENT_TRANSPORT_RESET};
       if (!chain->writer().write(bytes_of(event))) {
-        events.report(virtio::Mistake::kBufferTooSmall);
+        events.report(virtio::DriverError::kBufferTooSmall);
       }
       due_ = false;
       additions_when_sent_ = events.watch_additions();

@@ -6,9 +6,9 @@
 #include <unordered_map>
 
 #include "base/event_loop.h"
-#include "base/fd.h"
 #include "devices/vsock/stream.h"
 #include "devices/vsock/transport_reset.h"
+#include "hutch/fd.h"
 #include "virtio/device.h"
 
 namespace hutch::devices {

@@ -26,7 +26,7 @@ FileType type_of(mode_t mode) {
 }
 
 // What base/ takes for a fault of Hutch's is, for a path that the user chose, the user's to mend.
-ErrorCode code_of(int error_number) {
+ErrorCode file_error_code(int error_number) {
   switch (error_number) {
     case EINVAL:
     case EXDEV:
@@ -62,7 +62,7 @@ Path resolve(const Path& workspace, std::string_view path) {
 }
 
 void fail_on(int error_number, std::string_view verb, const Path& path) {
-  fail(code_of(error_number), "cannot {} {}: {}", verb, quote(path.native()),
+  fail(file_error_code(error_number), "cannot {} {}: {}", verb, quote(path.native()),
        std::generic_category().message(error_number));
 }
 

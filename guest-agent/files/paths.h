@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "base/file.h"
-#include "guest-agent/protocol/file_types.h"
+#include "hutch/file_types.h"
 
 namespace hutch::agent {
 

@@ -3,9 +3,9 @@
 #include <optional>
 #include <stop_token>
 
-#include "base/fd.h"
 #include "base/file.h"
 #include "guest-agent/protocol/messages.h"
+#include "hutch/fd.h"
 
 namespace hutch::agent {
 

@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "base/fd.h"
 #include "base/file.h"
 #include "guest-agent/protocol/messages.h"
+#include "hutch/fd.h"
 
 namespace hutch::agent {
 

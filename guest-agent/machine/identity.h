@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/fd.h"
+#include "hutch/fd.h"
 
 namespace hutch::agent {
 

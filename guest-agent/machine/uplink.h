@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "base/fd.h"
 #include "guest-agent/protocol/machine_types.h"
+#include "hutch/fd.h"
 
 namespace hutch::agent {
 

@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "base/event_loop.h"
-#include "base/fd.h"
 #include "guest-agent/processes/output_buffer.h"
+#include "hutch/fd.h"
 
 namespace hutch::agent {
 

@@ -4,8 +4,8 @@
 #include <memory>
 #include <vector>
 
-#include "base/fd.h"
 #include "base/file.h"
+#include "hutch/fd.h"
 
 namespace hutch::agent {
 

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "base/event_loop.h"
-#include "base/fd.h"
+#include "hutch/fd.h"
 
 namespace hutch::agent {
 

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "guest-agent/protocol/process_types.h"
 #include "guest-agent/users.h"
+#include "hutch/process_types.h"
 
 namespace hutch::agent {
 

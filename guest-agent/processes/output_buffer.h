@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "guest-agent/protocol/process_types.h"
+#include "hutch/process_types.h"
 
 namespace hutch::agent {
 

@@ -2,8 +2,8 @@
 
 #include <sys/types.h>
 
-#include "base/fd.h"
-#include "guest-agent/protocol/process_types.h"
+#include "hutch/fd.h"
+#include "hutch/process_types.h"
 
 namespace hutch::agent {
 

@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "guest-agent/protocol/file_types.h"
 #include "guest-agent/protocol/frame.h"
 #include "guest-agent/protocol/machine_types.h"
-#include "guest-agent/protocol/process_types.h"
+#include "hutch/file_types.h"
+#include "hutch/process_types.h"
 
 // A paused sandbox wakes with the agent that it went to sleep with. So a number or a field here
 // never changes: a new version adds types, or appends fields to the end of a message.

@@ -44,7 +44,7 @@ AddressReply parse_address_reply(std::string_view message, RecordType type);
 
 std::string make_reply(const Question& question, const AddressReply& reply);
 
-// Turns a server's reply to the same question into the reply to this query.
+// FifoMutex a server's reply to the same question into the reply to this query.
 std::string adopt_reply(const Question& question, std::string reply);
 
 // A reply that is too long for UDP becomes one that tells the client to use TCP.

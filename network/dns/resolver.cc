@@ -1,6 +1,6 @@
 #include "network/dns/resolver.h"
 
-#include "base/error.h"
+#include "hutch/error.h"
 
 namespace hutch::network {
 namespace {
@@ -20,8 +20,7 @@ void Resolver::ask(const Question& question, Handler on_reply) {
     on_reply(answer_from(question, upstream_reply));
   };
   try {
-    lookups_.try_emplace(id, loop_, checkpoint_.name_servers(), question.name, question.type,
-                         finish);
+    lookups_.try_emplace(id, loop_, filter_.name_servers(), question.name, question.type, finish);
   } catch (const Error&) {
     finish("");
   }
@@ -32,8 +31,8 @@ std::optional<ReplyCode> Resolver::answer_at_once(const Question& question) {
   if (question.name.empty()) {
     return ReplyCode::kNoSuchName;
   }
-  if (Refusal refusal = checkpoint_.policy().judge_name(question.name)) {
-    checkpoint_.denials()->add({.protocol = "dns", .name = question.name, .reason = *refusal});
+  if (Refusal refusal = filter_.policy().judge_name(question.name)) {
+    filter_.denials()->add({.protocol = "dns", .name = question.name, .reason = *refusal});
     return ReplyCode::kNoSuchName;
   }
   // These would give addresses that nobody has judged, and keys with which to hide SNI.
@@ -58,16 +57,16 @@ std::string Resolver::answer_from(const Question& question, const std::string& u
 AddressReply Resolver::admit(const Question& question, const AddressReply& upstream) {
   AddressReply reply{upstream.code};
   for (const AddressRecord& record : upstream.records) {
-    const Reach reach = checkpoint_.reach(record.address);
+    const Reach reach = filter_.reach(record.address);
     const Destination destination{{record.address}, reach == Reach::kThisHost};
-    if (Refusal refusal = checkpoint_.judge_answer(destination)) {
-      checkpoint_.denials()->add({.protocol = "dns",
-                                  .name = question.name,
-                                  .address = record.address.text(),
-                                  .reason = *refusal});
+    if (Refusal refusal = filter_.judge_answer(destination)) {
+      filter_.denials()->add({.protocol = "dns",
+                              .name = question.name,
+                              .address = record.address.text(),
+                              .reason = *refusal});
     } else if (reach != Reach::kNowhere &&
                record.address.is_ipv4() == (question.type == RecordType::kA)) {
-      checkpoint_.names().add(record.address, question.name);
+      filter_.names().add(record.address, question.name);
       reply.records.push_back(record);
     }
   }

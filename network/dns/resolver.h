@@ -4,8 +4,8 @@
 #include <map>
 #include <string>
 
-#include "network/checkpoint.h"
 #include "network/dns/lookup.h"
+#include "network/egress_filter.h"
 
 namespace hutch::network {
 
@@ -15,7 +15,7 @@ class Resolver {
   // It may be called before ask() returns.
   using Handler = std::function<void(std::string reply)>;
 
-  Resolver(EventLoop& loop, Checkpoint& checkpoint) : loop_(loop), checkpoint_(checkpoint) {}
+  Resolver(EventLoop& loop, EgressFilter& filter) : loop_(loop), filter_(filter) {}
 
   void ask(const Question& question, Handler on_reply);
 
@@ -25,7 +25,7 @@ class Resolver {
   AddressReply admit(const Question& question, const AddressReply& upstream);
 
   EventLoop& loop_;
-  Checkpoint& checkpoint_;
+  EgressFilter& filter_;
   std::map<uint64_t, Lookup> lookups_;
   uint64_t next_lookup_ = 0;
 };

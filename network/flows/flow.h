@@ -3,10 +3,10 @@
 #include <functional>
 #include <memory>
 
-#include "base/error.h"
 #include "base/event_loop.h"
-#include "network/checkpoint.h"
+#include "hutch/error.h"
 #include "network/dns/resolver.h"
+#include "network/egress_filter.h"
 #include "network/flows/meter.h"
 #include "network/replies/pending_replies.h"
 
@@ -17,7 +17,7 @@ class SecretProxy;
 // What the flows of one sandbox share. It outlives them.
 struct FlowContext {
   EventLoop& loop;
-  Checkpoint& checkpoint;
+  EgressFilter& filter;
   SecretProxy& secret_proxy;
   std::shared_ptr<PendingReplies> replies;
   Resolver resolver;

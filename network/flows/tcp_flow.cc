@@ -28,7 +28,7 @@ void throw_if_broken(uint32_t events) {
 
 TcpFlow::TcpFlow(FlowContext& context, Fd guest, const Endpoint& dialled)
     : context_(context),
-      destination_(context.checkpoint.locate(dialled)),
+      destination_(context.filter.locate(dialled)),
       guest_(std::move(guest)),
       reply_(context.replies->add(kNoDeadline)),
       outbound_(context.loop, context.sent, tracker_, Side::kGuest,
@@ -43,11 +43,11 @@ TcpFlow::~TcpFlow() {
 }
 
 void TcpFlow::begin() {
-  const Checkpoint& checkpoint = context_.checkpoint;
-  const Refusal refusal = checkpoint.judge(destination_, "");
+  const EgressFilter& filter = context_.filter;
+  const Refusal refusal = filter.judge(destination_, "");
   if (!refusal) {
-    attach(checkpoint.dial(destination_, SOCK_STREAM));
-  } else if (checkpoint.policy().admits_some_name(destination_)) {
+    attach(filter.dial(destination_, SOCK_STREAM));
+  } else if (filter.policy().admits_some_name(destination_)) {
     // The guest may have looked the name up before a snapshot, or before the owner restarted.
     opening_timer_.emplace(context_.loop, guarded([this, refusal] { deny(*refusal); }));
     opening_timer_->start(kOpeningTime);
@@ -105,21 +105,21 @@ void TcpFlow::note_pending_reply() {
 }
 
 void TcpFlow::inspect_opening() {
-  std::array<char, Opening::kMaxSize> bytes;  // NOLINT(*-member-init): filled by recv()
+  std::array<char, SniffedProtocol::kMaxSize> bytes;  // NOLINT(*-member-init): filled by recv()
   const ssize_t size = ::recv(guest_.get(), bytes.data(), bytes.size(), MSG_PEEK);
   if (size < 0 && errno == EAGAIN) {
     return;
   }
   const std::string_view first_bytes(bytes.data(), check(size, "read"));
-  const Opening opening = read_opening(first_bytes);
-  const Checkpoint& checkpoint = context_.checkpoint;
+  const SniffedProtocol opening = sniff_protocol(first_bytes);
+  const EgressFilter& filter = context_.filter;
   // If no name matters yet, nothing is held up for one. It is noted for a later change of settings.
-  if (checkpoint.policy().has_name_rules() || !checkpoint.profile()->settings().secrets.empty()) {
-    if (opening.kind == Opening::Kind::kIncomplete && !has_guest_finished_) {
+  if (filter.policy().has_name_rules() || !filter.profile()->settings().secrets.empty()) {
+    if (opening.kind == SniffedProtocol::Kind::kIncomplete && !has_guest_finished_) {
       return;
     }
-    if (opening.kind == Opening::Kind::kIncomplete ||
-        opening.kind == Opening::Kind::kMalformedTls) {
+    if (opening.kind == SniffedProtocol::Kind::kIncomplete ||
+        opening.kind == SniffedProtocol::Kind::kMalformedTls) {
       deny("its TLS ClientHello or HTTP request cannot be read");
     }
   }
@@ -127,8 +127,8 @@ void TcpFlow::inspect_opening() {
   claim_ = opening.name;
   is_nameless_web_ = !first_bytes.empty() && opening.is_nameless_web(destination_.endpoint.port);
   tracker_.choose_protocol(opening, first_bytes);
-  if (!claim_.empty() && checkpoint.judge(destination_, claim_) &&
-      !checkpoint.policy().judge(destination_, claim_)) {
+  if (!claim_.empty() && filter.judge(destination_, claim_) &&
+      !filter.policy().judge(destination_, claim_)) {
     resolve_claim(opening.kind);
   } else {
     decide(opening.kind);
@@ -136,7 +136,7 @@ void TcpFlow::inspect_opening() {
 }
 
 // The name is allowed, but is not known to lead here. A lookup settles whether it does.
-void TcpFlow::resolve_claim(Opening::Kind kind) {
+void TcpFlow::resolve_claim(SniffedProtocol::Kind kind) {
   stage_ = Stage::kResolvingClaim;
   const bool is_ipv4 = destination_.endpoint.address.is_ipv4();
   const Question question{.name = claim_, .type = is_ipv4 ? RecordType::kA : RecordType::kAaaa};
@@ -147,23 +147,23 @@ void TcpFlow::resolve_claim(Opening::Kind kind) {
 }
 
 Refusal TcpFlow::judge() const {
-  const Checkpoint& checkpoint = context_.checkpoint;
+  const EgressFilter& filter = context_.filter;
   return is_nameless_web_
-             ? checkpoint.judge_nameless(destination_, "a connection with no name in SNI or Host")
-             : checkpoint.judge(destination_, claim_);
+             ? filter.judge_nameless(destination_, "a connection with no name in SNI or Host")
+             : filter.judge(destination_, claim_);
 }
 
-void TcpFlow::decide(Opening::Kind kind) {
-  const Checkpoint& checkpoint = context_.checkpoint;
+void TcpFlow::decide(SniffedProtocol::Kind kind) {
+  const EgressFilter& filter = context_.filter;
   if (const Refusal refusal = judge()) {
     deny(*refusal);
   }
   if (!server_) {
-    attach(checkpoint.dial(destination_, SOCK_STREAM));
+    attach(filter.dial(destination_, SOCK_STREAM));
   }
-  const Settings& settings = checkpoint.profile()->settings();
+  const Settings& settings = filter.profile()->settings();
   try {
-    if (kind == Opening::Kind::kTls && !inbound_.is_done() &&
+    if (kind == SniffedProtocol::Kind::kTls && !inbound_.is_done() &&
         context_.secret_proxy.is_wanted(settings, claim_, destination_.endpoint.port)) {
       intercept();
     }
@@ -176,7 +176,7 @@ void TcpFlow::decide(Opening::Kind kind) {
 
 // The proxy takes the server's place, so its traffic is counted and limited like any other.
 void TcpFlow::intercept() {
-  const Checkpoint& checkpoint = context_.checkpoint;
+  const EgressFilter& filter = context_.filter;
   auto [ours, proxys] = make_socket_pair(SOCK_STREAM | SOCK_NONBLOCK);
   server_watch_ = {};
   is_connected_ = false;
@@ -185,25 +185,25 @@ void TcpFlow::intercept() {
                                                      .server = std::move(server_),
                                                      .name = claim_,
                                                      .endpoint = destination_.endpoint,
-                                                     .profile = checkpoint.profile(),
-                                                     .denials = checkpoint.denials(),
+                                                     .profile = filter.profile(),
+                                                     .denials = filter.denials(),
                                                      .reply = reply_}));
   attach(std::move(ours));
 }
 
 void TcpFlow::deny(const std::string& reason) const {
-  context_.checkpoint.record("tcp", destination_, claim_, reason);
+  context_.filter.record("tcp", destination_, claim_, reason);
   throw Error(ErrorCode::kPermissionDenied, reason);
 }
 
 bool TcpFlow::is_still_allowed() {
-  const Checkpoint& checkpoint = context_.checkpoint;
-  if (interception_ && !interception_->suits(checkpoint.profile()->settings())) {
+  const EgressFilter& filter = context_.filter;
+  if (interception_ && !interception_->suits(filter.profile()->settings())) {
     return false;
   }
   const Refusal refusal = judge();
   if (refusal) {
-    checkpoint.record("tcp", destination_, claim_, *refusal);
+    filter.record("tcp", destination_, claim_, *refusal);
   }
   return !refusal;
 }

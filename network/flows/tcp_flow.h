@@ -5,7 +5,7 @@
 
 #include "network/flows/flow.h"
 #include "network/flows/pump.h"
-#include "network/policy/opening.h"
+#include "network/policy/sniffed_protocol.h"
 #include "network/secrets/secret_proxy.h"
 
 namespace hutch::network {
@@ -27,8 +27,8 @@ class TcpFlow : public Flow {
   void note_pending_reply();
   void inspect_opening();
   Refusal judge() const;
-  void resolve_claim(Opening::Kind kind);
-  void decide(Opening::Kind kind);
+  void resolve_claim(SniffedProtocol::Kind kind);
+  void decide(SniffedProtocol::Kind kind);
   void attach(Fd server);
   void intercept();
   [[noreturn]] void deny(const std::string& reason) const;

@@ -37,16 +37,15 @@ void TcpService::accept_from(int listener) {
 }
 
 void TcpService::admit(Fd guest) {
-  Checkpoint& checkpoint = context_.checkpoint;
+  EgressFilter& filter = context_.filter;
   const Endpoint dialled = Endpoint::local_end_of(guest.get());
-  if (const uint32_t limit = checkpoint.profile()->settings().max_connections;
-      flows_.size() >= limit) {
-    checkpoint.record("tcp", {dialled}, "",
-                      fmt::format("the sandbox is at its limit of {} connections", limit));
+  if (const uint32_t limit = filter.profile()->settings().max_connections; flows_.size() >= limit) {
+    filter.record("tcp", {dialled}, "",
+                  fmt::format("the sandbox is at its limit of {} connections", limit));
     return;
   }
   std::shared_ptr<Flow> flow;
-  if (checkpoint.is_for_resolver(dialled)) {
+  if (filter.is_for_resolver(dialled)) {
     flow = std::make_shared<DnsFlow>(context_, std::move(guest));
   } else {
     flow = std::make_shared<TcpFlow>(context_, std::move(guest), dialled);

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "network/policy/opening.h"
+#include "network/policy/sniffed_protocol.h"
 
 namespace hutch::network {
 namespace {
@@ -34,7 +34,7 @@ void UdpService::receive_from_guest(const LinkSockets& sockets) {
     if (!datagram) {
       return;
     }
-    if (context_.checkpoint.is_for_resolver(datagram->path.dialled)) {
+    if (context_.filter.is_for_resolver(datagram->path.dialled)) {
       answer_query(*datagram);
     } else {
       forward(*datagram);
@@ -94,33 +94,32 @@ UdpService::UdpFlow* UdpService::find_or_open_flow(const Datagram& datagram) {
 }
 
 Refusal UdpService::judge(const UdpFlow& flow) const {
-  const Checkpoint& checkpoint = context_.checkpoint;
-  return flow.is_quic ? checkpoint.judge_nameless(flow.destination, "QUIC")
-                      : checkpoint.judge(flow.destination, "");
+  const EgressFilter& filter = context_.filter;
+  return flow.is_quic ? filter.judge_nameless(flow.destination, "QUIC")
+                      : filter.judge(flow.destination, "");
 }
 
 bool UdpService::admits(const UdpFlow& flow) const {
   const Refusal refusal = judge(flow);
   if (refusal) {
-    context_.checkpoint.record("udp", flow.destination, "", *refusal);
+    context_.filter.record("udp", flow.destination, "", *refusal);
   }
   return !refusal;
 }
 
 UdpService::UdpFlow* UdpService::open_flow(const UdpPath& path, bool is_quic) try {
-  Checkpoint& checkpoint = context_.checkpoint;
-  UdpFlow flow{.destination = checkpoint.locate(path.dialled),
-               .last_used = Clock::now(),
-               .is_quic = is_quic};
+  EgressFilter& filter = context_.filter;
+  UdpFlow flow{
+      .destination = filter.locate(path.dialled), .last_used = Clock::now(), .is_quic = is_quic};
   if (!admits(flow)) {
     return nullptr;
   }
   // UDP never says that it has finished, so at the limit the stalest flow makes room.
-  if (flows_.size() >= checkpoint.profile()->settings().max_connections) {
+  if (flows_.size() >= filter.profile()->settings().max_connections) {
     const auto last_use = [](const auto& entry) { return entry.second.last_used; };
     flows_.erase(std::ranges::min_element(flows_, {}, last_use));
   }
-  flow.socket = checkpoint.dial(flow.destination, SOCK_DGRAM);
+  flow.socket = filter.dial(flow.destination, SOCK_DGRAM);
   flow.watch = context_.loop.watch(flow.socket.get(), EPOLLIN,
                                    [this, path](uint32_t) { receive_from_server(path); });
   if (!idle_timer_) {

@@ -12,13 +12,13 @@
 namespace hutch::network {
 namespace {
 
-constexpr const char* kDevice = "tunnel";
+constexpr const char* kTunnelDevice = "tunnel";
 // Below the range from which the stand-ins get their ports.
 constexpr uint16_t kDevicePort = 5182;
 
 void add_device(Namespace& space, uint32_t mtu) {
   NetlinkRequest request(RTM_NEWLINK, NLM_F_CREATE, bytes_of(ifinfomsg{}));
-  request.put_text(IFLA_IFNAME, kDevice);
+  request.put_text(IFLA_IFNAME, kTunnelDevice);
   request.put(IFLA_MTU, bytes_of(mtu));
   request.nest(IFLA_LINKINFO, [&] { request.put_text(IFLA_INFO_KIND, WG_GENL_NAME); });
   const int error_number = space.netlink().ask(request);
@@ -79,7 +79,7 @@ std::vector<Fd> configure_device(const TunnelConfig& config) {
   Netlink generic(NETLINK_GENERIC);
   const genlmsghdr header{.cmd = WG_CMD_SET_DEVICE, .version = WG_GENL_VERSION};
   NetlinkRequest request(find_wireguard_family(generic), 0, bytes_of(header), 64 * kKiB);
-  request.put_text(WGDEVICE_A_IFNAME, kDevice);
+  request.put_text(WGDEVICE_A_IFNAME, kTunnelDevice);
   request.put(WGDEVICE_A_PRIVATE_KEY, to_bytes(config.private_key));
 
   std::vector<Fd> stand_ins;
@@ -100,13 +100,13 @@ std::vector<Fd> make_tunnel(const TunnelConfig& config) {
   Namespace space;
   add_device(space, config.mtu);
   std::vector<Fd> stand_ins = configure_device(config);
-  space.bring_up(kDevice);
+  space.bring_up(kTunnelDevice);
   for (const Prefix& address : config.addresses) {
     if (address.address.family() == AF_INET6 && !space.has_ipv6()) {
       continue;
     }
-    space.add_address(kDevice, Prefix::only(address.address));
-    space.add_default_route(kDevice, address.address.family(), RTN_UNICAST);
+    space.add_address(kTunnelDevice, Prefix::only(address.address));
+    space.add_default_route(kTunnelDevice, address.address.family(), RTN_UNICAST);
   }
   return stand_ins;
 }

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "base/fd.h"
+#include "hutch/fd.h"
 #include "network/tunnel/config.h"
 
 namespace hutch::network {

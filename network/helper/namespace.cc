@@ -7,8 +7,8 @@
 #include <system_error>
 
 #include "base/fail.h"
-#include "base/fd.h"
 #include "base/privileges.h"
+#include "hutch/fd.h"
 #include "network/helper/packet_filter.h"
 #include "network/socket.h"
 

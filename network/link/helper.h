@@ -5,8 +5,8 @@
 #include <mutex>
 #include <vector>
 
-#include "base/fd.h"
 #include "base/file.h"
+#include "hutch/fd.h"
 #include "network/link/helper_protocol.h"
 
 namespace hutch::network {

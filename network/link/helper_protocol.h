@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "base/error.h"
+#include "hutch/error.h"
 #include "network/tunnel/config.h"
 
 // What an owner asks of hutch-net. Requests and replies are packets on the helper's standard input,

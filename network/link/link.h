@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "base/fd.h"
+#include "hutch/fd.h"
 
 namespace hutch::network {
 

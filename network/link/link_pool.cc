@@ -8,7 +8,7 @@ namespace {
 // A refill would compete for the CPU with the create that caused it, so it waits for a lull.
 constexpr std::chrono::seconds kLull(1);
 // After a failure, whose cause the next take() reports.
-constexpr std::chrono::seconds kRetryDelay(30);
+constexpr std::chrono::seconds kRefillDelay(30);
 
 }  // namespace
 
@@ -78,7 +78,7 @@ void LinkPool::refill(const std::stop_token& stop) {
       spares_.push_back(std::move(link));
     } catch (const Error&) {
       lock.lock();
-      refill_at_ = Clock::now() + kRetryDelay;
+      refill_at_ = Clock::now() + kRefillDelay;
     }
   }
 }

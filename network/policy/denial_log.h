@@ -4,7 +4,7 @@
 #include <mutex>
 #include <vector>
 
-#include "network/settings.h"
+#include "hutch/network.h"
 
 namespace hutch::network {
 

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "hutch/network.h"
 #include "network/policy/rule.h"
-#include "network/settings.h"
 
 namespace hutch::network {
 
@@ -19,7 +19,7 @@ struct Destination {
   bool is_this_host = false;
 };
 
-// What a sandbox may reach. It only judges: Checkpoint gathers the facts.
+// What a sandbox may reach. It only judges: EgressFilter gathers the facts.
 class Policy {
  public:
   // Throws kInvalidArgument, naming the rule.

@@ -2,8 +2,8 @@
 
 namespace hutch::network {
 
-void ReplyTracker::choose_protocol(const Opening& opening, std::string_view first_bytes) {
-  using enum Opening::Kind;
+void ReplyTracker::choose_protocol(const SniffedProtocol& opening, std::string_view first_bytes) {
+  using enum SniffedProtocol::Kind;
   // An HTTP/2 server may send its SETTINGS first. Whole frames can be missed without harm.
   if (last_speaker_ && opening.kind != kHttp2) {
     return;

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "network/policy/opening.h"
+#include "network/policy/sniffed_protocol.h"
 #include "network/replies/protocol_tracker.h"
 
 namespace hutch::network {
@@ -18,7 +18,7 @@ class ReplyTracker {
   static constexpr std::chrono::minutes kLongestDoubtfulWait{15};
 
   // Before the guest's first bytes are seen.
-  void choose_protocol(const Opening& opening, std::string_view first_bytes);
+  void choose_protocol(const SniffedProtocol& opening, std::string_view first_bytes);
 
   // While this is false, see() may be given no bytes, and notes only who spoke.
   bool reads_bytes() const { return protocol_ != nullptr; }

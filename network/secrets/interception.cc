@@ -14,7 +14,6 @@ namespace {
 
 constexpr std::chrono::seconds kHandshakeTime(60);
 constexpr std::chrono::seconds kLingerTime(5);
-constexpr int kSwitchingProtocols = 101;
 constexpr int kMisdirected = 421;
 constexpr int kBadGateway = 502;
 

@@ -4,7 +4,7 @@
 #include <stop_token>
 #include <string>
 
-#include "base/fd.h"
+#include "hutch/fd.h"
 #include "network/policy/denial_log.h"
 #include "network/profile.h"
 #include "network/replies/pending_replies.h"

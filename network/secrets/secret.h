@@ -1,21 +1,12 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <vector>
+
+#include "hutch/secrets.h"
 
 namespace hutch::network {
-
-// All that may be told of a secret.
-struct SecretInfo {
-  // The name of an environment variable.
-  std::string key;
-  // Rules by name, such as "api.example.com" or "*.example.com:8443".
-  std::vector<std::string> hosts;
-  std::chrono::system_clock::time_point updated;
-};
 
 struct Secret {
   SecretInfo info;

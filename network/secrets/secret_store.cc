@@ -18,17 +18,8 @@ std::string purpose_of(const std::string& scope, const std::string& key) {
 }
 
 // A folder that cannot be read must not pass for an empty one.
-std::vector<Path> list_folder(const Path& folder) {
-  std::vector<Path> paths;
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
-       entry.increment(error)) {
-    paths.push_back(entry->path());
-  }
-  if (error && error != std::errc::no_such_file_or_directory) {
-    fail_errno(error.value(), "list " + folder.native());
-  }
-  return paths;
+std::vector<Path> list_if_present(const Path& folder) {
+  return file_exists(folder) ? list_folder(folder) : std::vector<Path>();
 }
 
 std::string from_hex(std::string_view digits) {
@@ -108,7 +99,7 @@ std::vector<Secret> SecretStore::find_for(const Settings& settings, const std::s
 
 std::vector<SealedFile> SecretStore::files() const {
   std::vector<SealedFile> files;
-  for (const Path& folder : list_folder(folder_)) {
+  for (const Path& folder : list_if_present(folder_)) {
     if (const std::string name = folder.filename(); name.starts_with(kScopePrefix)) {
       const std::string scope = from_hex(name.substr(kScopePrefix.size()));
       for (const std::string& key : keys(scope)) {
@@ -149,7 +140,7 @@ std::optional<Secret> SecretStore::find(const std::string& scope, const std::str
 
 std::vector<std::string> SecretStore::keys(const std::string& scope) const {
   std::vector<std::string> keys;
-  for (const Path& path : list_folder(folder_of(scope))) {
+  for (const Path& path : list_if_present(folder_of(scope))) {
     if (path.extension() == kExtension) {
       keys.push_back(path.stem());
     }

@@ -5,27 +5,25 @@
 #include <vector>
 
 #include "base/file.h"
+#include "hutch/network.h"
 #include "network/secrets/secret.h"
 #include "network/secrets/vault.h"
-#include "network/settings.h"
 
 namespace hutch::network {
 
 // Secrets by scope and key, each in a sealed file. Nothing is cached, so a change holds at once in
 // every process. Safe from many threads.
-class SecretStore {
+class SecretStore final : public Secrets {
  public:
   SecretStore(Vault& vault, Path folder) : vault_(vault), folder_(std::move(folder)) {}
 
-  // Stores or rotates a secret, durably. With no hosts, an existing one keeps its own.
   SecretInfo set(const std::string& scope, const std::string& key, std::string value,
-                 std::vector<std::string> hosts);
+                 std::vector<std::string> hosts) override;
+  void remove(const std::string& scope, const std::string& key) override;
+  std::vector<SecretInfo> list(const std::string& scope) const override;
 
-  // These two throw kNotFound, and require() also throws if the secret is damaged.
-  void remove(const std::string& scope, const std::string& key);
+  // Throws if the secret is missing or damaged.
   void require(const std::string& scope, const std::string& key) const;
-
-  std::vector<SecretInfo> list(const std::string& scope) const;
 
   // Those of a sandbox's secrets that may be sent to this host.
   std::vector<Secret> find_for(const Settings& settings, const std::string& host,

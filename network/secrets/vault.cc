@@ -10,9 +10,9 @@ namespace {
 
 // A sealed value is this version byte, the nonce, the ciphertext and the tag.
 constexpr char kVersion = 1;
-constexpr size_t kKeySize = 32;
+constexpr size_t kVaultKeySize = 32;
 constexpr size_t kNonceSize = 12;
-constexpr size_t kTagSize = 16;
+constexpr size_t kSealTagSize = 16;
 
 std::string random_bytes(size_t count) {
   std::string bytes(count, '\0');
@@ -39,14 +39,16 @@ class Cipher {
   }
 
   std::string finish_encrypting() {
-    std::string tag(kTagSize, '\0');
+    std::string tag(kSealTagSize, '\0');
     check_openssl(finish());
-    check_openssl(EVP_CIPHER_CTX_ctrl(context_.get(), EVP_CTRL_GCM_GET_TAG, kTagSize, tag.data()));
+    check_openssl(
+        EVP_CIPHER_CTX_ctrl(context_.get(), EVP_CTRL_GCM_GET_TAG, kSealTagSize, tag.data()));
     return tag;
   }
 
   bool finish_decrypting(std::string tag) {
-    check_openssl(EVP_CIPHER_CTX_ctrl(context_.get(), EVP_CTRL_GCM_SET_TAG, kTagSize, tag.data()));
+    check_openssl(
+        EVP_CIPHER_CTX_ctrl(context_.get(), EVP_CTRL_GCM_SET_TAG, kSealTagSize, tag.data()));
     return finish() == 1;
   }
 
@@ -75,12 +77,12 @@ std::string encrypt(std::string_view key, std::string_view plain, std::string_vi
 
 std::optional<std::string> decrypt(std::string_view key, std::string_view sealed,
                                    std::string_view purpose) {
-  if (sealed.size() < 1 + kNonceSize + kTagSize || sealed.front() != kVersion) {
+  if (sealed.size() < 1 + kNonceSize + kSealTagSize || sealed.front() != kVersion) {
     return std::nullopt;
   }
   const std::string_view body = sealed.substr(1 + kNonceSize);
   Cipher cipher(Cipher::kDecrypt, key, sealed.substr(1, kNonceSize), purpose);
-  std::string plain = cipher.transform(body.substr(0, body.size() - kTagSize));
+  std::string plain = cipher.transform(body.substr(0, body.size() - kSealTagSize));
   if (!cipher.finish_decrypting(std::string(body.substr(plain.size())))) {
     return std::nullopt;
   }
@@ -129,9 +131,9 @@ std::string Vault::read_key() const {
          "{}, the key for secrets, is missing. Put it back, or give its place to --secrets-key",
          key_file_.native());
   }
-  if (key->size() != kKeySize) {
+  if (key->size() != kVaultKeySize) {
     fail(ErrorCode::kMalformedData, "{} is no key for secrets: it must hold {} random bytes",
-         key_file_.native(), kKeySize);
+         key_file_.native(), kVaultKeySize);
   }
   return std::move(*key);
 }
@@ -155,7 +157,7 @@ std::string Vault::find_or_make_key() const {
          key_file_.native(), unopened->native(), check_.path.parent_path().native());
   }
   if (!read_file_if_present(key_file_)) {
-    create_file_once(key_file_, random_bytes(kKeySize));
+    create_file_once(key_file_, random_bytes(kVaultKeySize));
   }
   return read_key();
 }
@@ -164,15 +166,6 @@ void Vault::write_check_file() const {
   if (!check_.path.empty() && !read_file_if_present(check_.path)) {
     create_file_once(check_.path, encrypt(key_, "", check_.purpose));
   }
-}
-
-std::optional<std::string> read_file_if_present(const Path& path) try {
-  return read_file(path);
-} catch (const Error& error) {
-  if (error.code() != ErrorCode::kFileNotFound) {
-    throw;
-  }
-  return std::nullopt;
 }
 
 void create_file_once(const Path& path, std::string_view contents) {

@@ -48,9 +48,6 @@ class Vault {
   std::string key_;
 };
 
-// Nothing if there is no such file.
-std::optional<std::string> read_file_if_present(const Path& path);
-
 // Makes a durable file unless there is one. Of several processes that race, one wins.
 void create_file_once(const Path& path, std::string_view contents);
 

@@ -102,7 +102,7 @@ agent::Frame AgentCall::receive() {
 
 // Gives nothing if there was silence or a break instead.
 std::optional<agent::Frame> AgentCall::listen(Deadline give_up) {
-  const AgentPatience& patience = connections_->patience();
+  const AgentTimeout& patience = connections_->patience();
   const Deadline quiet_until = Clock::now() + (is_pinging_ ? patience.pong : patience.ping_after);
   try {
     if (auto frame = channel_.value().receive(std::min(quiet_until, give_up))) {

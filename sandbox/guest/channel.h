@@ -4,10 +4,10 @@
 #include <stop_token>
 #include <string_view>
 
-#include "base/error.h"
-#include "base/fd.h"
 #include "base/io.h"
 #include "guest-agent/protocol/messages.h"
+#include "hutch/error.h"
+#include "hutch/fd.h"
 
 // The host's end of the protocol. The guest is hostile, so all that it sends is checked here or by
 // the caller, and whatever makes no sense throws kGuestUnresponsive.

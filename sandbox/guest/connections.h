@@ -5,13 +5,13 @@
 #include <mutex>
 #include <vector>
 
-#include "base/fd.h"
+#include "hutch/fd.h"
 #include "sandbox/guest/link.h"
 
 namespace hutch {
 
 // How long the host bears with an agent. The defaults allow for an emulated guest on a busy host.
-struct AgentPatience {
+struct AgentTimeout {
   // After this much silence a waiting call asks for a sign of life.
   std::chrono::milliseconds ping_after = std::chrono::seconds(15);
 
@@ -28,11 +28,11 @@ struct AgentPatience {
 // The way to one sandbox's agent, and the idle streams that the next calls can use.
 class AgentConnections {
  public:
-  explicit AgentConnections(std::shared_ptr<GuestLink> link, AgentPatience patience = {})
+  explicit AgentConnections(std::shared_ptr<GuestLink> link, AgentTimeout patience = {})
       : link_(std::move(link)), patience_(patience) {}
 
   GuestLink& link() const { return *link_; }
-  const AgentPatience& patience() const { return patience_; }
+  const AgentTimeout& patience() const { return patience_; }
 
   // Keeps a stream that is between calls.
   void add(Fd stream);
@@ -45,7 +45,7 @@ class AgentConnections {
 
  private:
   std::shared_ptr<GuestLink> link_;
-  AgentPatience patience_;
+  AgentTimeout patience_;
   std::mutex mutex_;
   std::vector<Fd> idle_;
 };

@@ -4,9 +4,9 @@
 #include <memory>
 #include <stop_token>
 
-#include "base/fd.h"
 #include "base/io.h"
 #include "guest-agent/protocol/machine_types.h"
+#include "hutch/fd.h"
 
 namespace hutch {
 
@@ -53,7 +53,7 @@ class GuestControl {
   // guest's memory was saved.
   void abandon(uint32_t slot, Deadline deadline);
 
-  // Turns the stream into a TCP connection to 127.0.0.1, or else ::1, in the guest. The result
+  // FifoMutex the stream into a TCP connection to 127.0.0.1, or else ::1, in the guest. The result
   // passes on a half-close. Throws kUnavailable if nothing listens there.
   Fd connect_to_port(uint16_t port, Deadline deadline) &&;
 

@@ -1,4 +1,4 @@
-#include "sandbox/guest/files.h"
+#include "hutch/files.h"
 
 #include <algorithm>
 #include <climits>

@@ -4,7 +4,7 @@
 #include <memory>
 #include <stop_token>
 
-#include "base/fd.h"
+#include "hutch/fd.h"
 
 namespace hutch {
 

@@ -1,4 +1,4 @@
-#include "sandbox/guest/processes.h"
+#include "hutch/processes.h"
 
 #include <algorithm>
 #include <csignal>

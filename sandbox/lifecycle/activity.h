@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "base/io.h"
-#include "network/settings.h"
+#include "hutch/network.h"
 
 namespace hutch {
 

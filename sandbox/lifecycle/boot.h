@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sandbox/assets.h"
+#include "hutch/assets.h"
 #include "vmm/machine_spec.h"
 
 namespace hutch {

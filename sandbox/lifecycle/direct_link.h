@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/error.h"
+#include "hutch/error.h"
 #include "sandbox/guest/link.h"
 #include "sandbox/monitor/monitor.h"
 

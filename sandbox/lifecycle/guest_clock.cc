@@ -3,10 +3,10 @@
 #include "base/fail.h"
 #include "base/size.h"
 #include "guest-agent/protocol/messages.h"
+#include "hutch/files.h"
+#include "hutch/processes.h"
 #include "sandbox/guest/connections.h"
 #include "sandbox/guest/control.h"
-#include "sandbox/guest/files.h"
-#include "sandbox/guest/processes.h"
 #include "sandbox/lifecycle/direct_link.h"
 
 namespace hutch {

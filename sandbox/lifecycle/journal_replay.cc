@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "base/temporary_folder.h"
+#include "sandbox/home_impl.h"
 #include "sandbox/lifecycle/start.h"
 #include "sandbox/lifecycle/templates.h"
 #include "sandbox/lifecycle/volumes.h"
@@ -25,14 +26,15 @@ void replay_journal(Home& home, const StoredFile& image, const std::string& volu
   const Manifest manifest{
       .shape = {.cpus = 1, .memory = 256 * kMiB, .disk = kMinDisk},
       .image = image,
-      .disk = {home.templates().blank_disk()},
-      .volumes = attach_volumes(home.store(), {{.volume_id = volume_id, .path = "/run/volume"}}),
+      .disk = {home.impl().templates().blank_disk()},
+      .volumes =
+          attach_volumes(home.impl().store(), {{.volume_id = volume_id, .path = "/run/volume"}}),
   };
   const TemporaryFolder temporary;
   const RunFolder folder(temporary.path() / "replay");
   make_private_directories(folder.path());
   StartedMachine machine = start_machine(home, folder, manifest, {make_scratch(folder.scratch(0))},
-                                         MonitorLifetime::kTiedToOwner);
+                                         MonitorLifetime::kTiedToSupervisor);
   GuestControl(std::move(machine.agent_stream))
       .unmount(manifest.volumes.front().slot, agent_deadline());
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sandbox/home.h"
+#include "hutch/home.h"
 #include "sandbox/store/manifest.h"
 
 // A volume whose writer crashed has its latest synced changes in ext4's journal alone. A reader

@@ -10,7 +10,7 @@ namespace {
 
 constexpr auto kSmallestDateStep = std::chrono::seconds(1);
 // A guest that has not taken the date by then gets it at its next wake.
-constexpr auto kDatePatience = std::chrono::seconds(10);
+constexpr auto kDateTimeout = std::chrono::seconds(10);
 
 }  // namespace
 
@@ -26,12 +26,12 @@ void Lifecycle::set_manifest(Manifest manifest) {
 }
 
 void Lifecycle::set_hooks(SandboxHooks hooks) {
-  const std::lock_guard turn(turns_);
+  const std::lock_guard turn(state_change_);
   hooks_ = std::move(hooks);
 }
 
 SandboxStatus Lifecycle::status() {
-  if (const std::unique_lock turn(turns_, std::try_to_lock); turn) {
+  if (const std::unique_lock turn(state_change_, std::try_to_lock); turn) {
     notice_crash();
   }
   const network::Traffic traffic_so_far = traffic();
@@ -73,7 +73,7 @@ void Lifecycle::signal_monitor(int signal) const {
 }
 
 void Lifecycle::begin_use() {
-  const std::lock_guard turn(turns_);
+  const std::lock_guard turn(state_change_);
   require_alive();
   if (monitor_) {
     monitor_->process().restart_duration();
@@ -153,7 +153,7 @@ bool Lifecycle::has_date_stepped() const {
 }
 
 void Lifecycle::tend() {
-  const std::lock_guard turn(turns_);
+  const std::lock_guard turn(state_change_);
   tend_now();
 }
 
@@ -166,7 +166,7 @@ void Lifecycle::tend_now() {
   }
   const std::chrono::nanoseconds offset = date_offset();
   try {
-    GuestControl(monitor_->connect_to_agent()).set_date(Clock::now() + kDatePatience);
+    GuestControl(monitor_->connect_to_agent()).set_date(Clock::now() + kDateTimeout);
   } catch (const Error& error) {
     home_->options().log(LogLevel::kWarning, "guest_date_not_set",
                          {{"sandbox", id_}, {"error", error.what()}});
@@ -181,13 +181,13 @@ bool Lifecycle::is_held_up() const {
 }
 
 GuestLink::Call Lifecycle::begin_call() {
-  const std::lock_guard turn(turns_);
+  const std::lock_guard turn(state_change_);
   tend_now();
   return Activity::track_call(activity_);
 }
 
 Fd Lifecycle::connect(IfPaused if_paused, const std::stop_token& stop) {
-  std::unique_lock turn(turns_);
+  std::unique_lock turn(state_change_);
   require_alive();
   while (status_.state == SandboxState::kPaused && if_paused == IfPaused::kWait) {
     if (hooks_.before_waiting) {

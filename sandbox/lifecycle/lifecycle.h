@@ -7,9 +7,10 @@
 #include <optional>
 #include <string>
 
+#include "base/fifo_mutex.h"
+#include "sandbox/home_impl.h"
 #include "sandbox/lifecycle/activity.h"
 #include "sandbox/lifecycle/sandbox_files.h"
-#include "sandbox/lifecycle/turns.h"
 #include "sandbox/monitor/monitor.h"
 #include "sandbox/runner.h"
 
@@ -59,7 +60,7 @@ class Lifecycle : public Runner {
   void stop() override;
   NetworkStatus network() override;
   void change_network(const std::function<void(network::Settings&)>& edit) override;
-  Manifest checkpoint() override;
+  Manifest save() override;
 
   // Leaves one that has crashed paused, with the files that it had synced and no memory.
   void salvage();
@@ -111,9 +112,9 @@ class Lifecycle : public Runner {
 
   const std::shared_ptr<Activity> activity_ = std::make_shared<Activity>();
 
-  Turns turns_;
+  FifoMutex state_change_;
   SandboxHooks hooks_;
-  SandboxFiles files_{home_->store(), id_};
+  SandboxFiles files_{home_->impl().store(), id_};
   std::vector<FileLock> volume_locks_;
   std::atomic<uint64_t> incarnation_ = 0;
 

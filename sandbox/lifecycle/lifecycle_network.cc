@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "network/gateway.h"
+#include "sandbox/home_impl.h"
 #include "sandbox/lifecycle/lifecycle.h"
 #include "sandbox/lifecycle/network.h"
 #include "sandbox/lifecycle/start.h"
@@ -10,15 +11,15 @@ namespace hutch {
 namespace {
 
 // A guest that has not taken its new set-up by then gets it at its next wake.
-constexpr auto kSetUpPatience = std::chrono::seconds(30);
+constexpr auto kSetUpTimeout = std::chrono::seconds(30);
 
 }  // namespace
 
 network::Gateway* Lifecycle::open_gateway(const Manifest& manifest) {
   const std::lock_guard lock(mutex_);
   if (!gateway_ && manifest.network) {
-    gateway_ =
-        std::make_shared<network::Gateway>(home_->hub(), unsealed(*home_, *manifest.network));
+    gateway_ = std::make_shared<network::Gateway>(home_->impl().hub(),
+                                                  unsealed(*home_, *manifest.network));
     activity_->watch(gateway_->pending_replies());
   }
   return gateway_.get();
@@ -65,7 +66,7 @@ NetworkStatus Lifecycle::network() {
 }
 
 void Lifecycle::change_network(const std::function<void(network::Settings&)>& edit) {
-  const std::lock_guard turn(turns_);
+  const std::lock_guard turn(state_change_);
   require_not_stopped();
   notice_crash();
   network::Gateway& gateway = require_gateway();
@@ -76,7 +77,7 @@ void Lifecycle::change_network(const std::function<void(network::Settings&)>& ed
 
   Commit commit;
   gateway.change(after, [&] {
-    const Fd hold = home_->store().hold();
+    const Fd hold = home_->impl().store().hold();
     Manifest manifest = manifest_;
     manifest.network = sealed(*home_, after);
     commit = files_.update(manifest);
@@ -85,7 +86,7 @@ void Lifecycle::change_network(const std::function<void(network::Settings&)>& ed
   if (monitor_ && (after.secrets != before.secrets || after.ca_roots != before.ca_roots)) {
     try {
       GuestControl(monitor_->connect_to_agent())
-          .prepare(describe_guest(folder_, manifest_, &gateway), Clock::now() + kSetUpPatience);
+          .prepare(describe_guest(folder_, manifest_, &gateway), Clock::now() + kSetUpTimeout);
     } catch (const Error& error) {
       home_->options().log(LogLevel::kWarning, "guest_not_updated",
                            {{"sandbox", id_}, {"error", error.what()}});

@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "base/timestamp.h"
+#include "sandbox/home_impl.h"
 #include "sandbox/lifecycle/lifecycle.h"
 #include "sandbox/lifecycle/volumes.h"
 #include "sandbox/monitor/launcher.h"
@@ -21,9 +22,9 @@ bool may_pass(const Error& error) {
 }  // namespace
 
 void Lifecycle::recover() {
-  const std::lock_guard turn(turns_);
+  const std::lock_guard turn(state_change_);
   files_.lock();
-  std::unique_ptr<Monitor> monitor = home_->launcher().adopt(folder_);
+  std::unique_ptr<Monitor> monitor = home_->impl().launcher().adopt(folder_);
   const auto end_monitor = [&] {
     if (monitor) {
       monitor->process().kill();
@@ -90,9 +91,10 @@ bool Lifecycle::catch_up(Monitor& monitor) {
   if (status.frozen && status.generation + 1 == generation) {
     // The last owner died in a fork or a snapshot, after the commit.
     folder_.sync_commit();
-    const Fd hold = home_->store().hold();
+    const Fd hold = home_->impl().store().hold();
     Fd scratch = open_file(folder_.scratch(generation), O_RDWR);
-    monitor.rebase(generation, describe_rebase(home_->store(), manifest_, std::move(scratch)));
+    monitor.rebase(generation,
+                   describe_rebase(home_->impl().store(), manifest_, std::move(scratch)));
   } else if (status.generation != generation) {
     fail(ErrorCode::kSandboxCrashed, "its monitor did not match its saved state, and was ended");
   }
@@ -105,7 +107,7 @@ bool Lifecycle::catch_up(Monitor& monitor) {
 void Lifecycle::adopt(std::unique_ptr<Monitor> monitor) {
   for (const AttachedVolume& volume : manifest_.volumes) {
     try {
-      volume_locks_.push_back(lock_volume(home_->store(), volume.mount));
+      volume_locks_.push_back(lock_volume(home_->impl().store(), volume.mount));
     } catch (const Error& error) {
       home_->options().log(LogLevel::kError, "volume_not_locked",
                            {{"sandbox", id_}, {"error", error.what()}});
@@ -155,7 +157,7 @@ void Lifecycle::finish_reboot() {
 }
 
 void Lifecycle::salvage() {
-  const std::lock_guard turn(turns_);
+  const std::lock_guard turn(state_change_);
   notice_crash();
   if (status_.state == SandboxState::kCrashed) {
     salvage_now();
@@ -163,7 +165,7 @@ void Lifecycle::salvage() {
 }
 
 void Lifecycle::salvage_now() {
-  const Fd hold = home_->store().hold();
+  const Fd hold = home_->impl().store().hold();
   const Commit commit = files_.salvage(manifest_);
   set_manifest(commit.manifest);
   note_loss(status_.reason);

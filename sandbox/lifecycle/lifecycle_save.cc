@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "devices/block/io_ring.h"
+#include "sandbox/home_impl.h"
 #include "sandbox/lifecycle/lifecycle.h"
 #include "sandbox/lifecycle/start.h"
 #include "sandbox/lifecycle/volumes.h"
@@ -11,15 +12,15 @@ namespace hutch {
 namespace {
 
 // What the guest has not synced by then is saved with its memory.
-constexpr auto kSyncPatience = std::chrono::seconds(10);
+constexpr auto kSyncTimeout = std::chrono::seconds(10);
 
 // What it has not written to a volume by then is lost, as in a power cut.
-constexpr auto kUnmountPatience = std::chrono::minutes(1);
+constexpr auto kUnmountTimeout = std::chrono::minutes(1);
 
 }  // namespace
 
 void Lifecycle::pause(PauseMode mode) {
-  const std::lock_guard turn(turns_);
+  const std::lock_guard turn(state_change_);
   notice_crash();
   if (is_rebooting_) {
     salvage_now();
@@ -31,7 +32,7 @@ void Lifecycle::pause(PauseMode mode) {
 }
 
 bool Lifecycle::pause_if_idle(Clock::duration idle_time) {
-  const std::unique_lock turn(turns_, std::try_to_lock);
+  const std::unique_lock turn(state_change_, std::try_to_lock);
   if (!turn) {
     return false;
   }
@@ -46,7 +47,7 @@ bool Lifecycle::pause_if_idle(Clock::duration idle_time) {
 }
 
 void Lifecycle::pause_now(PauseMode mode) {
-  const Fd hold = home_->store().hold();
+  const Fd hold = home_->impl().store().hold();
   // A guest with no open streams needs no reset of its vsock when it wakes.
   close_idle_streams();
   if (mode == PauseMode::kSynced || has_writable_volume(manifest_)) {
@@ -59,8 +60,8 @@ void Lifecycle::pause_now(PauseMode mode) {
   commit.require_durable();
 }
 
-Manifest Lifecycle::checkpoint() {
-  const std::lock_guard turn(turns_);
+Manifest Lifecycle::save() {
+  const std::lock_guard turn(state_change_);
   tend_now();
   require_alive();
   if (status_.state == SandboxState::kPaused) {
@@ -71,7 +72,7 @@ Manifest Lifecycle::checkpoint() {
   vmm::RebaseSpec layers;
   const Commit commit = freeze_and_save([&](const FrozenMachine& machine) {
     return files_.save_and_run_on(manifest_, machine, [&](const Manifest& next, Fd scratch) {
-      layers = describe_rebase(home_->store(), next, std::move(scratch));
+      layers = describe_rebase(home_->impl().store(), next, std::move(scratch));
     });
   });
   try {
@@ -129,7 +130,7 @@ void Lifecycle::ask_guest_to_sync() {
     return;  // It could not, and the freeze will say why.
   }
   try {
-    GuestControl(monitor_->connect_to_agent()).sync(Clock::now() + kSyncPatience);
+    GuestControl(monitor_->connect_to_agent()).sync(Clock::now() + kSyncTimeout);
   } catch (const Error& error) {
     home_->options().log(LogLevel::kWarning, "guest_did_not_sync",
                          {{"sandbox", id_}, {"error", error.what()}});
@@ -140,7 +141,7 @@ void Lifecycle::release_volumes() {
   if (!monitor_ || !has_writable_volume(manifest_)) {
     return;
   }
-  const Deadline deadline = Clock::now() + kUnmountPatience;
+  const Deadline deadline = Clock::now() + kUnmountTimeout;
   try {
     GuestControl guest(monitor_->connect_to_agent());
     for (const AttachedVolume& volume : manifest_.volumes) {
@@ -153,18 +154,18 @@ void Lifecycle::release_volumes() {
   // No write of this guest's may reach a volume once another has it.
   monitor_->process().usage();
   monitor_->process().kill();
-  monitor_->process().has_ended(Clock::now() + kUnmountPatience);
+  monitor_->process().has_ended(Clock::now() + kUnmountTimeout);
 }
 
 void Lifecycle::stop() {
-  const std::lock_guard turn(turns_);
+  const std::lock_guard turn(state_change_);
   release_volumes();
   end_run(SandboxState::kStopped);
   files_.remove();
 }
 
 void Lifecycle::verify() {
-  Store& store = home_->store();
+  Store& store = home_->impl().store();
   const Fd hold = store.hold();
   store.verify_all(RunFolder(store.existing_path_of(Store::Kind::kSandbox, id_)).read_manifest());
 }
@@ -175,7 +176,7 @@ void Lifecycle::compact() {
   if (memory.size() <= kTidyDepth && before.disk.size() <= kTidyDepth) {
     return;
   }
-  Store& store = home_->store();
+  Store& store = home_->impl().store();
   const Fd hold = store.hold();
   if (manifest().generation != before.generation) {
     return;
@@ -184,7 +185,7 @@ void Lifecycle::compact() {
   const std::optional<Merge> disk_merge = merge_top(store, before.disk, kTidyDepth);
 
   // The contents are the same, so the generation is too, and a running monitor need not be told.
-  const std::lock_guard turn(turns_);
+  const std::lock_guard turn(state_change_);
   if (status_.state == SandboxState::kStopped) {
     return;
   }

@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "network/gateway.h"
+#include "sandbox/home_impl.h"
 #include "sandbox/lifecycle/lifecycle.h"
 #include "sandbox/lifecycle/start.h"
 #include "sandbox/lifecycle/volumes.h"
@@ -23,7 +24,7 @@ void Lifecycle::run(const std::function<Commit(const SandboxFiles::Start&)>& cha
     commit = change_files([&](const Manifest& manifest, Scratch scratch) {
       started = start_machine(*home_, folder_, manifest, std::move(scratch),
                               home_->options().monitor_lifetime, open_gateway(manifest),
-                              home_->options().tap.get());
+                              home_->impl().tap());
     });
   } catch (...) {
     if (started.monitor) {
@@ -43,7 +44,7 @@ void Lifecycle::run(const std::function<Commit(const SandboxFiles::Start&)>& cha
 }
 
 void Lifecycle::start(const Manifest& manifest, const Runner* forked) {
-  const std::lock_guard turn(turns_);
+  const std::lock_guard turn(state_change_);
   const auto* const parent = dynamic_cast<const Lifecycle*>(forked);
   if (parent != nullptr && manifest.network) {
     std::unique_lock lock(parent->mutex_);
@@ -56,12 +57,12 @@ void Lifecycle::start(const Manifest& manifest, const Runner* forked) {
   // A copy may soon be all that is left of its parent's work. Any other has none until it flushes.
   const Durability durability = forked != nullptr ? Durability::kSynced : Durability::kCached;
   run([&](const auto& start) { return files_.create(manifest, durability, start); });
-  home_->launcher().background().run_after(kDelayOfFirstSync,
-                                           [folder = folder_] { folder.sync_first_manifest(); });
+  home_->impl().launcher().background().run_after(
+      kDelayOfFirstSync, [folder = folder_] { folder.sync_first_manifest(); });
 }
 
 void Lifecycle::wake(WakeMode mode) {
-  const std::lock_guard turn(turns_);
+  const std::lock_guard turn(state_change_);
   require_not_stopped();
   notice_crash();
   reread_damaged_manifest();
@@ -75,7 +76,7 @@ void Lifecycle::wake_now(WakeMode mode) {
     hooks_.before_wake();
   }
   try {
-    const Fd hold = home_->store().hold();
+    const Fd hold = home_->impl().store().hold();
     // A cold wake is the way out of damage, so it does not read again what it has already.
     if (mode == WakeMode::kResume) {
       set_manifest(folder_.read_manifest());
@@ -115,17 +116,17 @@ void Lifecycle::require_save_to_return_to() const {
 }
 
 Manifest Lifecycle::newest_disk() {
-  const std::lock_guard turn(turns_);
+  const std::lock_guard turn(state_change_);
   notice_crash();
   require_save_to_return_to();
   return files_.newest_disk(manifest_);
 }
 
 bool Lifecycle::wake_at_last_save(const std::string& snapshot_id) {
-  const std::lock_guard turn(turns_);
+  const std::lock_guard turn(state_change_);
   require_not_stopped();
   notice_crash();
-  const Fd hold = home_->store().hold();
+  const Fd hold = home_->impl().store().hold();
   set_manifest(folder_.read_manifest());
   if (status_.state != SandboxState::kRunning && !files_.has_run(manifest_)) {
     wake_now(WakeMode::kResume);
@@ -146,10 +147,10 @@ bool Lifecycle::wake_at_last_save(const std::string& snapshot_id) {
 }
 
 void Lifecycle::roll_back(const std::string& snapshot_id) {
-  const std::lock_guard turn(turns_);
+  const std::lock_guard turn(state_change_);
   require_not_stopped();
   notice_crash();
-  Store& store = home_->store();
+  Store& store = home_->impl().store();
   const Fd hold = store.hold();
   reread_damaged_manifest();
   Manifest manifest = rolled_back(snapshot_id);

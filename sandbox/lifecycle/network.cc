@@ -7,6 +7,7 @@
 #include "http/json.h"
 #include "network/changes.h"
 #include "network/hub.h"
+#include "sandbox/home_impl.h"
 
 namespace hutch {
 namespace {
@@ -43,12 +44,12 @@ network::Settings laid_over(network::Settings saved, const network::Settings& as
 }  // namespace
 
 void check_network(Home& home, const network::Settings& settings, const network::Settings& before) {
-  network::check_tenants_change(home.hub(), network::Profile(settings), before);
+  network::check_tenants_change(home.impl().hub(), network::Profile(settings), before);
   for (const std::string& key : settings.secrets) {
     if (std::ranges::count(before.secrets, key) == 0) {
-      home.secrets().require(settings.secret_scope, key);
+      home.impl().hub().secrets().require(settings.secret_scope, key);
       // The guest must be given it, which comes too late to refuse a change.
-      home.hub().authority().certificate();
+      home.impl().hub().authority().certificate();
     }
   }
 }
@@ -77,14 +78,16 @@ std::optional<network::Settings> choose_network(Home& home, const SandboxOptions
 
 network::Settings sealed(Home& home, network::Settings settings) {
   if (!settings.wireguard.empty()) {
-    settings.wireguard = http::to_base64(home.hub().vault().seal(settings.wireguard, kPurpose));
+    settings.wireguard =
+        http::to_base64(home.impl().hub().vault().seal(settings.wireguard, kPurpose));
   }
   return settings;
 }
 
 network::Settings unsealed(Home& home, network::Settings settings) {
   if (!settings.wireguard.empty()) {
-    settings.wireguard = home.hub().vault().unseal(http::from_base64(settings.wireguard), kPurpose);
+    settings.wireguard =
+        home.impl().hub().vault().unseal(http::from_base64(settings.wireguard), kPurpose);
   }
   return settings;
 }

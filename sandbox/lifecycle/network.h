@@ -1,7 +1,7 @@
 #pragma once
 
-#include "network/settings.h"
-#include "sandbox/home.h"
+#include "hutch/home.h"
+#include "hutch/network.h"
 #include "sandbox/store/manifest.h"
 
 // A sandbox's network settings, on their way into a manifest and out of it.

@@ -3,7 +3,7 @@
 #include <sys/file.h>
 
 #include "base/fail.h"
-#include "base/scratch_disk.h"
+#include "layers/scratch_disk.h"
 #include "sandbox/lifecycle/volumes.h"
 
 namespace hutch {

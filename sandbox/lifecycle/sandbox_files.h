@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
-#include "base/error.h"
-#include "sandbox/lifecycle/checkpoint.h"
-#include "sandbox/store/file_lock.h"
+#include "base/file_lock.h"
+#include "hutch/error.h"
+#include "sandbox/lifecycle/save.h"
 #include "sandbox/store/run_folder.h"
 
 namespace hutch {

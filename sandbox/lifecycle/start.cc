@@ -3,24 +3,25 @@
 #include "base/fail.h"
 #include "network/gateway.h"
 #include "sandbox/given_tap.h"
+#include "sandbox/home_impl.h"
 #include "sandbox/lifecycle/boot.h"
 #include "sandbox/lifecycle/guest_clock.h"
 #include "sandbox/lifecycle/volumes.h"
 #include "sandbox/monitor/launcher.h"
 #include "sandbox/prerequisites.h"
-#include "vmm/layout.h"
+#include "vmm/x86/layout.h"
 
 namespace hutch {
 namespace {
 
 // These allow for an emulated guest on a busy host. A guest that fails mostly says so at once.
-constexpr auto kAgentPatience = std::chrono::minutes(2);
-constexpr auto kBootPatiencePerGiB = std::chrono::seconds(15);
+constexpr auto kAgentTimeout = std::chrono::minutes(2);
+constexpr auto kBootTimeoutPerGiB = std::chrono::seconds(15);
 // The guest may have to grow its file system.
-constexpr auto kDiskPatiencePerGiB = std::chrono::seconds(1);
+constexpr auto kDiskTimeoutPerGiB = std::chrono::seconds(1);
 
 vmm::MachineSpec describe_machine(Home& home, const Manifest& manifest, Fd scratch) {
-  Store& store = home.store();
+  Store& store = home.impl().store();
   vmm::MachineSpec spec{.vcpu_count = manifest.shape.cpus, .memory_size = manifest.shape.memory};
   if (manifest.machine) {
     spec.restore = {
@@ -123,7 +124,7 @@ GuestSetup describe_guest(const RunFolder& folder, const Manifest& manifest,
 }
 
 Deadline agent_deadline() {
-  return Clock::now() + kAgentPatience;
+  return Clock::now() + kAgentTimeout;
 }
 
 StartedMachine start_machine(Home& home, const RunFolder& folder, const Manifest& manifest,
@@ -131,8 +132,8 @@ StartedMachine start_machine(Home& home, const RunFolder& folder, const Manifest
                              const GivenTap* tap) {
   const Clock::time_point began = Clock::now();
   // The monitor confines itself while its files are opened.
-  std::unique_ptr<Monitor> monitor = home.launcher().launch(
-      folder, manifest.shape, lifetime, size_of_disks_in_memory(home.store(), manifest));
+  std::unique_ptr<Monitor> monitor = home.impl().launcher().launch(
+      folder, manifest.shape, lifetime, size_of_disks_in_memory(home.impl().store(), manifest));
   try {
     vmm::MachineSpec spec = describe_machine(home, manifest, std::move(scratch.file));
     GuestSetup setup = describe_guest(folder, manifest, gateway);
@@ -150,8 +151,8 @@ StartedMachine start_machine(Home& home, const RunFolder& folder, const Manifest
     const Clock::time_point restored = Clock::now();
 
     const auto boot_time = manifest.machine ? 0 : manifest.shape.memory / kGiB + 1;
-    const Deadline deadline = agent_deadline() + boot_time * kBootPatiencePerGiB +
-                              manifest.shape.disk / kGiB * kDiskPatiencePerGiB;
+    const Deadline deadline = agent_deadline() + boot_time * kBootTimeoutPerGiB +
+                              manifest.shape.disk / kGiB * kDiskTimeoutPerGiB;
     setup.new_identity = !manifest.saved_by_itself;
     // A template has never had a link.
     setup.new_link = manifest.machine && !manifest.machine->state.shared;

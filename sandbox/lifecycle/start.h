@@ -2,14 +2,16 @@
 
 #include <memory>
 
+#include "base/file_lock.h"
+#include "hutch/home.h"
 #include "sandbox/guest/control.h"
-#include "sandbox/home.h"
-#include "sandbox/lifecycle/checkpoint.h"
+#include "sandbox/lifecycle/save.h"
 #include "sandbox/monitor/monitor.h"
-#include "sandbox/store/file_lock.h"
 #include "sandbox/store/manifest.h"
 
 namespace hutch {
+
+struct GivenTap;
 
 namespace network {
 class Gateway;

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "sandbox/shape.h"
+#include "hutch/shape.h"
 
 namespace hutch {
 

@@ -7,12 +7,14 @@
 
 #include "base/codec.h"
 #include "base/fail.h"
+#include "base/file_lock.h"
 #include "base/text.h"
+#include "sandbox/home_impl.h"
 #include "sandbox/lifecycle/warm_up.h"
 #include "sandbox/prerequisites.h"
-#include "vmm/kvm/cpu_class.h"
-#include "vmm/kvm/cpuid.h"
-#include "vmm/layout.h"
+#include "vmm/x86/cpu_class.h"
+#include "vmm/x86/cpuid.h"
+#include "vmm/x86/layout.h"
 
 namespace hutch {
 namespace {
@@ -31,7 +33,7 @@ std::string describe_offered_cpu(uint8_t cpu_level) {
                         vmm::fixed_tsc_kilohertz(kvm));
 }
 
-Templates::Templates(Home& home) : home_(home), importer_(home.store()) {}
+Templates::Templates(Home& home, Store& store) : home_(home), importer_(store) {}
 
 StoredFile Templates::blank_disk() {
   return importer_.import_disk(home_.options().assets.blank_disk);
@@ -67,7 +69,8 @@ RunFolder Templates::folder_of(const Manifest& inputs) {
   if (cpu_class_.empty()) {
     cpu_class_ = describe_offered_cpu(home_.options().cpu_level);
   }
-  return RunFolder(home_.store().path_of(Store::Kind::kTemplate, hash_of(machine + cpu_class_)));
+  return RunFolder(
+      home_.impl().store().path_of(Store::Kind::kTemplate, hash_of(machine + cpu_class_)));
 }
 
 void Templates::forget(const Shape& shape) {
@@ -80,7 +83,7 @@ Manifest Templates::get(const Shape& shape) {
   std::optional<Manifest> found = find(folder);
   if (!found) {
     make_private_directories(folder.path());
-    const Fd lock = lock_folder(folder.path(), LOCK_EX);
+    const Fd lock = open_locked(folder.path(), LOCK_EX);
     found = find(folder);
     if (!found) {
       found = make(folder, inputs);
@@ -96,7 +99,7 @@ std::optional<Manifest> Templates::find(const RunFolder& folder) const {
   try {
     Manifest manifest = read_manifest(folder.manifest());
     for (const StoredFile* file : manifest.files()) {
-      home_.store().open(*file);
+      home_.impl().store().open(*file);
     }
     ::utimensat(AT_FDCWD, folder.path().c_str(), nullptr, 0);
     return manifest;
@@ -131,7 +134,7 @@ Manifest Templates::make(const RunFolder& folder, const Manifest& inputs) {
 // The date may be wrong for a while. So one that looks unused gets a note of the monotonic clock,
 // and goes only if it still looks so much later.
 void Templates::remove_unused() const {
-  const Store& store = home_.store();
+  const Store& store = home_.impl().store();
   const int64_t now =
       std::chrono::ceil<std::chrono::seconds>(Clock::now().time_since_epoch()).count();
   for (const std::string& key : store.ids(Store::Kind::kTemplate)) {

@@ -3,7 +3,7 @@
 #include <mutex>
 #include <string>
 
-#include "sandbox/home.h"
+#include "hutch/home.h"
 #include "sandbox/lifecycle/template_progress.h"
 #include "sandbox/store/importer.h"
 #include "sandbox/store/run_folder.h"
@@ -16,7 +16,7 @@ std::string describe_offered_cpu(uint8_t cpu_level);
 // Machines that were booted once, warmed up and saved, for every create to restore.
 class Templates {
  public:
-  explicit Templates(Home& home);
+  Templates(Home& home, Store& store);
 
   // The template for a shape. The first call makes it, while others, in any process, wait. One that
   // is damaged is made again. Hold the store.

@@ -6,9 +6,10 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "sandbox/home_impl.h"
 #include "sandbox/lifecycle/journal_replay.h"
 #include "sandbox/lifecycle/start.h"
-#include "vmm/layout.h"
+#include "vmm/x86/layout.h"
 
 namespace hutch {
 namespace {
@@ -25,7 +26,7 @@ Path normal_path(const VolumeMount& mount) {
 }
 
 FileLock lock_for_reading(Home& home, const StoredFile& image, const VolumeMount& mount) {
-  const Store& store = home.store();
+  const Store& store = home.impl().store();
   // Other readers wait here for a replay, and do not take it for a writer.
   const FileLock one_at_a_time(store.folder_of(Store::Kind::kVolume), LOCK_EX);
   if (needs_journal_replay(store.existing_path_of(Store::Kind::kVolume, mount.volume_id))) {
@@ -99,7 +100,7 @@ FileLock lock_volume(const Store& store, const VolumeMount& mount) {
   return lock;
 }
 
-VolumePlan::VolumePlan(Home& home, const Manifest& manifest) : store_(home.store()) {
+VolumePlan::VolumePlan(Home& home, const Manifest& manifest) : store_(home.impl().store()) {
   if (manifest.machine) {
     dropped_ = manifest.machine->volumes;
   }

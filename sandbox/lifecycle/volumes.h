@@ -2,10 +2,10 @@
 
 #include <vector>
 
+#include "base/file_lock.h"
+#include "hutch/home.h"
 #include "sandbox/guest/control.h"
-#include "sandbox/home.h"
 #include "sandbox/monitor/monitor.h"
-#include "sandbox/store/file_lock.h"
 #include "sandbox/store/store.h"
 
 namespace hutch {

@@ -2,16 +2,17 @@
 
 #include <array>
 
+#include "hutch/processes.h"
 #include "sandbox/guest/connections.h"
-#include "sandbox/guest/processes.h"
-#include "sandbox/lifecycle/checkpoint.h"
+#include "sandbox/home_impl.h"
 #include "sandbox/lifecycle/direct_link.h"
+#include "sandbox/lifecycle/save.h"
 #include "sandbox/lifecycle/start.h"
 
 namespace hutch {
 namespace {
 
-constexpr std::chrono::milliseconds kTimeLimit = std::chrono::minutes(15);
+constexpr std::chrono::milliseconds kWarmUpTimeout = std::chrono::minutes(15);
 
 // What agents most often begin with: any shell line, and then Python.
 constexpr std::array kFirstCommands{":", "python3 -c pass"};
@@ -27,7 +28,7 @@ class Shell {
   }
 
   void run(const char* line) const {
-    GuestProcesses(connections_).run({.shell = line, .timeout_ms = kTimeLimit.count()});
+    GuestProcesses(connections_).run({.shell = line, .timeout_ms = kWarmUpTimeout.count()});
   }
 
  private:
@@ -36,7 +37,7 @@ class Shell {
 
 StartedMachine start_tied(Home& home, const RunFolder& folder, const Manifest& manifest) {
   return start_machine(home, folder, manifest, {make_scratch(folder.scratch(0))},
-                       MonitorLifetime::kTiedToOwner);
+                       MonitorLifetime::kTiedToSupervisor);
 }
 
 }  // namespace
@@ -53,7 +54,7 @@ Manifest boot_and_warm_up(Home& home, const RunFolder& folder, const Manifest& b
   }
   monitor.freeze();
   const FrozenMachine frozen = FrozenMachine::of(monitor, blank.shape);
-  return save_machine(home.store(), frozen, blank, folder.scratch(0)).layers_only();
+  return save_machine(home.impl().store(), frozen, blank, folder.scratch(0)).layers_only();
 }
 
 StoredFile rehearse(Home& home, const RunFolder& folder, const Manifest& saved) {
@@ -64,10 +65,10 @@ StoredFile rehearse(Home& home, const RunFolder& folder, const Manifest& saved) 
     machine.monitor->record_working_set([](Bytes) {});
     shell.run(line);
   }
-  Draft draft = home.store().draft();
+  Draft draft = home.impl().store().draft();
   machine.monitor->record_working_set([&](Bytes bytes) { draft.write(bytes); });
   StoredFile working_set = draft.commit();
-  home.store().sync();
+  home.impl().store().sync();
   return working_set;
 }
 

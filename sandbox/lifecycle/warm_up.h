@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sandbox/home.h"
+#include "hutch/home.h"
 #include "sandbox/store/manifest.h"
 #include "sandbox/store/run_folder.h"
 

@@ -18,7 +18,8 @@ ConfinedMachine::ConfinedMachine(HomeOptions host, const MachineOptions& options
   spec.disk_limit = {.bytes_per_second = host_.disk_bytes_per_second,
                      .operations_per_second = host_.disk_operations_per_second};
   std::tie(console_, spec.console) = make_socket_pair();
-  monitor_ = launcher_.launch(RunFolder(folder_.path()), Shape(), MonitorLifetime::kTiedToOwner);
+  monitor_ =
+      launcher_.launch(RunFolder(folder_.path()), Shape(), MonitorLifetime::kTiedToSupervisor);
   monitor_->start(0, std::move(spec));
 }
 

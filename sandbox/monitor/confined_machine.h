@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "base/temporary_folder.h"
-#include "sandbox/machine.h"
+#include "hutch/machine.h"
 #include "sandbox/monitor/launcher.h"
 
 namespace hutch {

@@ -4,7 +4,7 @@
 
 #include <string_view>
 
-#include "sandbox/settings.h"
+#include "hutch/sandbox_types.h"
 
 namespace hutch {
 

@@ -14,13 +14,13 @@ namespace hutch {
 namespace {
 
 constexpr auto kTimeToListen = std::chrono::seconds(10);
-constexpr auto kRetryInterval = std::chrono::milliseconds(20);
+constexpr auto kAdoptRetryInterval = std::chrono::milliseconds(20);
 
 // Empty if nothing listens. A killed monitor keeps its socket, and accepts nothing, until the
 // kernel has freed its memory. Its backlog may fill meanwhile.
 Fd connect_if_served(const Path& socket) {
   for (const Deadline deadline = Clock::now() + kTimeToDie;;
-       std::this_thread::sleep_for(kRetryInterval)) {
+       std::this_thread::sleep_for(kAdoptRetryInterval)) {
     try {
       return connect_unix(socket, SOCK_SEQPACKET | SOCK_NONBLOCK);
     } catch (const Error& error) {
@@ -74,7 +74,7 @@ std::unique_ptr<Monitor> Launcher::launch(const RunFolder& folder, const Shape& 
   std::vector<int> fds{log.get(), log.get(), log.get(), listener.get()};
   static_assert(vmm::kControlListenerFd == 3 && vmm::kLifelineFd == 4);
   Pipe lifeline;
-  if (lifetime == MonitorLifetime::kTiedToOwner) {
+  if (lifetime == MonitorLifetime::kTiedToSupervisor) {
     lifeline = make_pipe();
     argv.emplace_back(vmm::kTiedFlag);
     fds.push_back(lifeline.reader.get());
@@ -105,7 +105,7 @@ std::unique_ptr<Monitor> Launcher::adopt(const RunFolder& folder) {
   // Until a new monitor listens for itself, its socket names the owner that made it, whose pid may
   // be anyone's by now. A monitor that is dying has no command line left to know it by.
   for (const Deadline deadline = Clock::now() + kTimeToListen; Clock::now() < deadline;
-       std::this_thread::sleep_for(kRetryInterval)) {
+       std::this_thread::sleep_for(kAdoptRetryInterval)) {
     Fd control = connect_if_served(folder.control_socket());
     if (!control) {
       return nullptr;

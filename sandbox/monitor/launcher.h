@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "sandbox/home.h"
+#include "hutch/home.h"
 #include "sandbox/monitor/background.h"
 #include "sandbox/monitor/monitor.h"
 

@@ -16,7 +16,7 @@ namespace {
 using vmm::Request;
 
 // For any sign of progress. A freeze may have to wait for a busy host's disk.
-constexpr auto kPatience = std::chrono::minutes(5);
+constexpr auto kTimeout = std::chrono::minutes(5);
 
 // A process closes its sockets a little before it has ended.
 constexpr auto kTimeToEnd = std::chrono::seconds(5);
@@ -96,7 +96,7 @@ void Monitor::receive_stream(Request request, uint64_t max_size, const Sink& sin
 }
 
 void Monitor::await(int fd) {
-  if (!wait_ready(fd, POLLIN, Clock::now() + kPatience)) {
+  if (!wait_ready(fd, POLLIN, Clock::now() + kTimeout)) {
     give_up("did not answer");
   }
 }

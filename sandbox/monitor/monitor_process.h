@@ -6,10 +6,10 @@
 #include <optional>
 #include <string>
 
+#include "hutch/sandbox_types.h"
 #include "sandbox/monitor/background.h"
 #include "sandbox/monitor/quota.h"
 #include "sandbox/monitor/spawn.h"
-#include "sandbox/settings.h"
 #include "sandbox/store/run_folder.h"
 
 namespace hutch {

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "base/file.h"
-#include "sandbox/shape.h"
+#include "hutch/shape.h"
 
 namespace hutch {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "base/fd.h"
+#include "hutch/fd.h"
 
 namespace hutch {
 

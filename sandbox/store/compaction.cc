@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/layer_stack.h"
+#include "layers/layer_stack.h"
 
 namespace hutch {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "base/file.h"
-#include "base/layer.h"
+#include "layers/layer.h"
 #include "sandbox/store/hash.h"
 #include "sandbox/store/manifest.h"
 

@@ -5,6 +5,7 @@
 
 #include "base/codec.h"
 #include "base/fail.h"
+#include "base/file_lock.h"
 #include "base/io.h"
 
 namespace hutch {
@@ -87,7 +88,7 @@ StoredFile Importer::import_image(const Path& asset, const std::function<void()>
 }
 
 Fd Importer::lock() const {
-  return lock_folder(notes_, LOCK_EX);
+  return open_locked(notes_, LOCK_EX);
 }
 
 StoredFile Importer::import_disk(const Path& asset) {

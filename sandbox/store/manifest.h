@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/file.h"
-#include "sandbox/settings.h"
+#include "hutch/sandbox_types.h"
 
 namespace hutch {
 

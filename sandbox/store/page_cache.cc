@@ -8,9 +8,9 @@
 #include "base/fail.h"
 #include "base/file.h"
 #include "base/io.h"
-#include "base/layer.h"
 #include "base/mapping.h"
 #include "base/size.h"
+#include "layers/layer.h"
 
 namespace hutch {
 namespace {

@@ -4,7 +4,7 @@
 #include <functional>
 #include <stop_token>
 
-#include "base/error.h"
+#include "hutch/error.h"
 #include "sandbox/store/store.h"
 
 namespace hutch {

@@ -7,6 +7,7 @@
 #include <array>
 
 #include "base/fail.h"
+#include "base/file_lock.h"
 #include "base/io.h"
 #include "base/random.h"
 #include "base/text.h"
@@ -44,37 +45,6 @@ bool is_id(std::string_view text) {
 }
 
 }  // namespace
-
-Fd lock_folder(const Path& folder, int operation) {
-  Fd lock = open_file(folder, O_RDONLY | O_DIRECTORY);
-  const int result = retry_interrupted([&] { return ::flock(lock.get(), operation); });
-  if (result < 0 && errno == EWOULDBLOCK) {
-    return {};
-  }
-  check(result, "lock {}", folder.native());
-  return lock;
-}
-
-bool file_exists(const Path& path) {
-  struct stat status{};
-  const int result = ::stat(path.c_str(), &status);
-  return (result == 0 || errno != ENOENT) && check(result, "look for {}", path.native()) == 0;
-}
-
-std::vector<Path> list_folder(const Path& folder) try {
-  return {fs::directory_iterator(folder), fs::directory_iterator()};
-} catch (const fs::filesystem_error& error) {
-  fail_errno(error.code().value(), "list " + folder.native());
-}
-
-void rename_file(const Path& from, const Path& to) {
-  check(::rename(from.c_str(), to.c_str()), "name {}", to.native());
-}
-
-bool remove_file(const Path& path) {
-  const int result = ::unlink(path.c_str());
-  return (result == 0 || errno != ENOENT) && check(result, "delete {}", path.native()) == 0;
-}
 
 void write_synced(const Path& path, std::string_view contents) {
   const Fd file = open_file(path, O_WRONLY | O_CREAT | O_EXCL);
@@ -164,7 +134,7 @@ void Store::write_snapshot(const std::string& id, const Manifest& manifest) cons
 }
 
 Fd Store::hold() const {
-  return lock_folder(layers_, LOCK_SH);
+  return open_locked(layers_, LOCK_SH);
 }
 
 }  // namespace hutch

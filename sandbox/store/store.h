@@ -100,16 +100,6 @@ class Store {
   std::set<Path> spared_;
 };
 
-// flock(2) on a folder, until every copy of the result is closed. Empty if `operation` has LOCK_NB
-// and the lock is taken.
-Fd lock_folder(const Path& folder, int operation);
-
-// Unlike std::filesystem's, these throw Error.
-bool file_exists(const Path& path);
-std::vector<Path> list_folder(const Path& folder);
-void rename_file(const Path& from, const Path& to);
-// Returns whether it was there.
-bool remove_file(const Path& path);
 // Makes a new file whose contents are durable, but not yet its name.
 void write_synced(const Path& path, std::string_view contents);
 

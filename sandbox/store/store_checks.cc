@@ -3,7 +3,7 @@
 #include <sys/file.h>
 
 #include "base/fail.h"
-#include "sandbox/store/file_lock.h"
+#include "base/file_lock.h"
 #include "sandbox/store/page_cache.h"
 #include "sandbox/store/store.h"
 

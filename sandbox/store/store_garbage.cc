@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/fail.h"
+#include "base/file_lock.h"
 #include "base/text.h"
 #include "sandbox/store/run_folder.h"
 #include "sandbox/store/store.h"
@@ -63,7 +64,7 @@ void Store::spare_files_of(const std::map<Path, int64_t>& damaged, std::vector<P
 uint64_t Store::collect_garbage() {
   std::vector<Path> garbage;
   {
-    const Fd lock = lock_folder(layers_, LOCK_EX | LOCK_NB);
+    const Fd lock = open_locked(layers_, LOCK_EX | LOCK_NB);
     if (!lock) {
       return 0;
     }

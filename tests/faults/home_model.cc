@@ -1,7 +1,7 @@
 #include "tests/faults/home_model.h"
 
 #include "base/fail.h"
-#include "base/layer_stack.h"
+#include "layers/layer_stack.h"
 
 namespace hutch {
 namespace {

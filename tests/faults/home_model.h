@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/scratch_disk.h"
+#include "layers/scratch_disk.h"
 #include "sandbox/lifecycle/sandbox_files.h"
 
 // Memories and disks of four blocks, each written as a letter: "ab.c" has a block full of 'a', one

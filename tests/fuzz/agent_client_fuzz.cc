@@ -2,10 +2,10 @@
 
 #include <array>
 
-#include "base/error.h"
+#include "hutch/error.h"
+#include "hutch/files.h"
+#include "hutch/processes.h"
 #include "sandbox/guest/control.h"
-#include "sandbox/guest/files.h"
-#include "sandbox/guest/processes.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/guest-agent/hostile_agent.h"
 
@@ -92,7 +92,7 @@ void run(Input& input) {
   };
   const auto agent = std::make_shared<HostileAgent>(script, HostileAgent::Then::kClose);
   try {
-    make_call(kind, std::make_shared<AgentConnections>(agent, AgentPatience{.hang_up = {}}));
+    make_call(kind, std::make_shared<AgentConnections>(agent, AgentTimeout{.hang_up = {}}));
   } catch (const Error& error) {
     require(error.code() != ErrorCode::kMalformedData);
     require(std::ranges::none_of(std::string_view(error.what()),

@@ -3,8 +3,8 @@
 #include "base/fail.h"
 #include "devices/block/layered_disk.h"
 #include "tests/fuzz/hostile_driver.h"
-#include "tests/unit/base/layers.h"
 #include "tests/unit/devices/block_driver.h"
+#include "tests/unit/layers/layers.h"
 
 namespace hutch::fuzz {
 namespace {

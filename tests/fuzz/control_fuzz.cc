@@ -4,9 +4,9 @@
 
 #include <thread>
 
-#include "base/error.h"
 #include "base/temporary_folder.h"
 #include "base/unix_socket.h"
+#include "hutch/error.h"
 #include "sandbox/monitor/monitor.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -3,11 +3,11 @@
 
 #include <array>
 
-#include "base/error.h"
 #include "base/unix_socket.h"
+#include "hutch/error.h"
 #include "network/dns/message.h"
-#include "network/policy/opening.h"
 #include "network/policy/policy.h"
+#include "network/policy/sniffed_protocol.h"
 #include "network/replies/reply_tracker.h"
 #include "network/secrets/masked_websocket.h"
 #include "network/secrets/ranges.h"
@@ -52,12 +52,12 @@ void fuzz_dns(Input& input) {
   require(fit_for_udp(*question, adopt_reply(*question, upstream)).size() <= 512);
 }
 
-void fuzz_opening(Input& input) {
+void fuzz_sniffer(Input& input) {
   const std::string hello = std::string("\x16\3\1\0\x3e\1\0\0\x3a\3\3"sv) + std::string(32, 'r') +
                             std::string("\0\0\2cc\1\0\0\x0f\0\0\0\x0b\0\x09\0\0\6a.test"sv);
-  require(read_opening(hello).name == "a.test");
+  require(sniff_protocol(hello).name == "a.test");
   const std::string seed = input.one_in(3) ? "GET / HTTP/1.1\r\nHost: a.test:80\r\n\r\n" : hello;
-  const Opening opening = read_opening(mutate(input, seed) + input.text(input.below(64)));
+  const SniffedProtocol opening = sniff_protocol(mutate(input, seed) + input.text(input.below(64)));
   require(opening.name.empty() || parse_host_name(opening.name) == opening.name);
 }
 
@@ -74,7 +74,8 @@ void fuzz_replies(Input& input) {
                                  "\x17\3\3\0\1x"sv,
                                  "\x17\3\3\0\x40"sv,
                                  "\0\0\0\1\1\0\0\0\1"sv};
-  constexpr std::array kKinds = {Opening::Kind::kHttp, Opening::Kind::kHttp2, Opening::Kind::kTls};
+  constexpr std::array kKinds = {SniffedProtocol::Kind::kHttp, SniffedProtocol::Kind::kHttp2,
+                                 SniffedProtocol::Kind::kTls};
   ReplyTracker tracker;
   tracker.choose_protocol({kKinds.at(input.below(kKinds.size())), "", input.one_in(2)}, "");
   const Deadline now = Clock::now();
@@ -181,7 +182,7 @@ void fuzz_tunnel_file(Input& input) {
 
 void run(Input& input) {
   fuzz_dns(input);
-  fuzz_opening(input);
+  fuzz_sniffer(input);
   fuzz_replies(input);
   fuzz_masker(input);
   fuzz_websocket(input);

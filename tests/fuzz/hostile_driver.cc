@@ -1,6 +1,6 @@
 #include "tests/fuzz/hostile_driver.h"
 
-#include "base/error.h"
+#include "hutch/error.h"
 
 namespace hutch::fuzz {
 namespace {

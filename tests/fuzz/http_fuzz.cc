@@ -2,12 +2,12 @@
 
 #include <array>
 
-#include "api/mcp.h"
-#include "api/process_json.h"
-#include "base/error.h"
+#include "api/mcp/protocol.h"
+#include "api/rest/process_json.h"
 #include "base/format.h"
 #include "base/unix_socket.h"
 #include "http/exchange.h"
+#include "hutch/error.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace hutch::fuzz {

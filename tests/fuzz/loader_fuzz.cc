@@ -2,12 +2,12 @@
 
 #include <elf.h>
 
-#include "base/error.h"
 #include "base/file.h"
 #include "base/mapping.h"
+#include "hutch/error.h"
 #include "tests/fuzz/fuzz.h"
-#include "vmm/boot/linux.h"
-#include "vmm/layout.h"
+#include "vmm/x86/layout.h"
+#include "vmm/x86/linux.h"
 
 namespace hutch::fuzz {
 namespace {

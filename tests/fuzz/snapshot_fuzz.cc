@@ -1,15 +1,15 @@
 // Each file of a snapshot, damaged. The devices' saved state is in their own targets.
 
-#include "base/error.h"
 #include "base/format.h"
 #include "base/io.h"
-#include "base/layered_memory.h"
-#include "base/scratch_disk.h"
 #include "base/temporary_folder.h"
+#include "hutch/error.h"
+#include "layers/layered_memory.h"
+#include "layers/scratch_disk.h"
 #include "sandbox/store/hash.h"
 #include "sandbox/store/manifest.h"
 #include "tests/fuzz/fuzz.h"
-#include "tests/unit/base/layers.h"
+#include "tests/unit/layers/layers.h"
 #include "vmm/machine_state.h"
 #include "vmm/working_set.h"
 

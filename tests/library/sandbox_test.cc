@@ -1,12 +1,13 @@
 // hutch::Sandbox with real guests, and with no service or database.
 
-#include "sandbox/sandbox.h"
+#include "hutch/sandbox.h"
 
 #include <future>
 
+#include "base/file.h"
 #include "base/random.h"
-#include "sandbox/guest/files.h"
-#include "sandbox/guest/processes.h"
+#include "hutch/files.h"
+#include "hutch/processes.h"
 #include "tests/unit/catch.h"
 
 namespace hutch {

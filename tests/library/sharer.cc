@@ -11,8 +11,9 @@
 #include <thread>
 
 #include "base/fail.h"
-#include "sandbox/guest/processes.h"
-#include "sandbox/sandbox.h"
+#include "base/file.h"
+#include "hutch/processes.h"
+#include "hutch/sandbox.h"
 
 namespace hutch {
 namespace {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "base/error.h"
+#include "hutch/error.h"
 
 // Debian 12 has Catch2 2, and Debian 13 has Catch2 3.
 #if __has_include(<catch2/catch_all.hpp>)

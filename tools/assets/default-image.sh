@@ -5,8 +5,8 @@
 readonly NEEDS_ROOT=yes
 
 inputs() {
-  without_comments "$ROOT"/image/default/{*.sh,*.txt}
-  describe_folder "$ROOT/image/default/files"
+  without_comments "$ROOT"/images/default/{*.sh,*.txt}
+  describe_folder "$ROOT/images/default/files"
   command -v micromamba >/dev/null && echo "with micromamba" || echo "without micromamba"
 }
 
@@ -27,6 +27,6 @@ produce() {
     echo "note: micromamba is not installed, so the image has Debian's older Node.js and no Bun"
   fi
   mkdir "$1/images"
-  as_root bash "$ROOT/image/default/build.sh" "$1/images/default" "$javascript"
+  as_root bash "$ROOT/images/default/build.sh" "$1/images/default" "$javascript"
   as_root chown "$(id -u):$(id -g)" "$1"/images/*
 }

@@ -16,7 +16,7 @@
 #include <vector>
 
 #include "base/fail.h"
-#include "base/fd.h"
+#include "hutch/fd.h"
 
 namespace hutch::vmm {
 

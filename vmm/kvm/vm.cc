@@ -1,6 +1,6 @@
 #include "vmm/kvm/vm.h"
 
-#include "vmm/layout.h"
+#include "vmm/x86/layout.h"
 
 namespace hutch::vmm {
 

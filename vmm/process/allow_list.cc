@@ -15,7 +15,7 @@
 
 #include "base/file.h"
 #include "base/io.h"
-#include "base/pagemap.h"
+#include "layers/pagemap.h"
 #include "vmm/kvm/kvm.h"
 
 namespace hutch::vmm {

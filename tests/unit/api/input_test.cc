@@ -3,8 +3,8 @@
 
 #include <csignal>
 
-#include "api/process_json.h"
-#include "api/router.h"
+#include "api/rest/process_json.h"
+#include "api/rest/router.h"
 #include "tests/unit/catch.h"
 
 namespace hutch::api {

@@ -1,8 +1,8 @@
 #include <latch>
 
 #include "api/input.h"
-#include "api/mcp.h"
-#include "api/mcp_stdio.h"
+#include "api/mcp/protocol.h"
+#include "api/mcp/stdio.h"
 #include "base/file.h"
 #include "base/io.h"
 #include "base/text.h"

@@ -7,10 +7,10 @@
 #include "base/fail.h"
 #include "base/guest_memory.h"
 #include "base/io.h"
-#include "base/log.h"
 #include "base/mapping.h"
 #include "base/size.h"
 #include "base/unix_socket.h"
+#include "hutch/log.h"
 #include "tests/unit/catch.h"
 
 namespace hutch {

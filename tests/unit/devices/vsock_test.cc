@@ -137,7 +137,7 @@ TEST_CASE_METHOD(VsockDriver, "a receive buffer with no room for data needs a re
   driver.submit(Vsock::kReceive, {{}, {sizeof(VsockHeader)}});
   const Fd owner = dial();
   driver.run_until_idle();
-  CHECK(driver.mistake() == virtio::Mistake::kBufferTooSmall);
+  CHECK(driver.mistake() == virtio::DriverError::kBufferTooSmall);
   driver.initialize();
   CHECK(owner_reads(owner) == "<end>");
 }

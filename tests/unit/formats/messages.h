@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "guest-agent/protocol/messages.h"
-#include "sandbox/cluster/messages.h"
+#include "service/cluster/messages.h"
 #include "vmm/process/protocol.h"
 
 // One of each message, with fields that differ. tests/samples/messages.txt has the bytes that the

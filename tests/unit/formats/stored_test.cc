@@ -3,29 +3,29 @@
 
 #include <algorithm>
 
-#include "base/layer_stack.h"
-#include "base/scratch_disk.h"
 #include "base/temporary_folder.h"
 #include "base/text.h"
+#include "hutch/home.h"
+#include "layers/layer_stack.h"
+#include "layers/scratch_disk.h"
 #include "network/secrets/authority.h"
 #include "network/secrets/secret_store.h"
-#include "sandbox/cluster/cpu_class.h"
-#include "sandbox/cluster/records.h"
-#include "sandbox/fleet/catalog.h"
-#include "sandbox/fleet/keys.h"
-#include "sandbox/fleet/ledger.h"
-#include "sandbox/fleet/record_table.h"
-#include "sandbox/fleet/revocations.h"
-#include "sandbox/fleet/schema.h"
-#include "sandbox/fleet/service_clock.h"
-#include "sandbox/home.h"
 #include "sandbox/lifecycle/network.h"
-#include "tests/unit/base/layers.h"
+#include "service/cluster/cpu_class.h"
+#include "service/cluster/records.h"
+#include "service/fleet/catalog.h"
+#include "service/fleet/keys.h"
+#include "service/fleet/ledger.h"
+#include "service/fleet/record_table.h"
+#include "service/fleet/revocations.h"
+#include "service/fleet/schema.h"
+#include "service/fleet/service_clock.h"
 #include "tests/unit/formats/samples.h"
-#include "vmm/kvm/cpuid.h"
-#include "vmm/kvm/msrs.h"
+#include "tests/unit/layers/layers.h"
 #include "vmm/machine_state.h"
 #include "vmm/working_set.h"
+#include "vmm/x86/cpuid.h"
+#include "vmm/x86/msrs.h"
 
 namespace hutch {
 namespace {
@@ -111,10 +111,10 @@ TEST_CASE_METHOD(SampleHome, "a released database opens") {
   CHECK(record.policy == Policy{.idle_pause = 300s, .keep = std::chrono::days(7)});
   CHECK(record.pause_reason == PauseReason::kRequested);
 
-  const Owner owner = Owner::administrator();
+  const Tenant tenant = Tenant::administrator();
   CHECK(Keys(database, Revocations({})).authenticate(trim(read_sample("token"))).name == "my-app");
-  CHECK(Catalog(database, "volume", ErrorCode::kNotFound).find(owner, "data").size == 128 * kMiB);
-  CHECK(Catalog(database, "snapshot", ErrorCode::kNotFound).find(owner, "moment").sandbox_id ==
+  CHECK(Catalog(database, "volume", ErrorCode::kNotFound).find(tenant, "data").size == 128 * kMiB);
+  CHECK(Catalog(database, "snapshot", ErrorCode::kNotFound).find(tenant, "moment").sandbox_id ==
         record.id);
   CHECK(
       Ledger(database).total({.item = record.id}, {record.created + 1h, record.last_active}).runs ==

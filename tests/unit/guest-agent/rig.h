@@ -9,9 +9,9 @@
 
 #include "guest-agent/files/file_service.h"
 #include "guest-agent/server.h"
+#include "hutch/files.h"
+#include "hutch/processes.h"
 #include "sandbox/guest/connections.h"
-#include "sandbox/guest/files.h"
-#include "sandbox/guest/processes.h"
 
 namespace hutch {
 
@@ -21,7 +21,7 @@ std::string random_bytes(size_t size, unsigned seed);
 // It starts no process: a test scripts the replies to those requests.
 class AgentRig {
  public:
-  explicit AgentRig(agent::Dispatcher script = {}, AgentPatience patience = {});
+  explicit AgentRig(agent::Dispatcher script = {}, AgentTimeout patience = {});
   ~AgentRig();
 
   // From now on each new stream breaks after a random number of bytes, up to `max_bytes`, in one

@@ -1,7 +1,7 @@
 #include <random>
 
-#include "base/error.h"
 #include "http/url.h"
+#include "hutch/error.h"
 #include "tests/unit/catch.h"
 #include "tests/unit/http/test_server.h"
 
@@ -47,21 +47,21 @@ TEST_CASE("messages parse the same however they are split") {
                           "GET /d HTTP/1.1\r\n\r\n"s,
                           seed);
     Stream stream(std::move(receiving));
-    auto first = read_request(stream, kPatience);
+    auto first = read_request(stream, kTimeout);
     REQUIRE(first.head.headers.find("host") == "h");
     REQUIRE(first.body.read_all(100) == "\0\r\n0123456789abcdef"s);
-    REQUIRE(read_request(stream, kPatience).body.read_all(100) == "z");
-    REQUIRE(read_request(stream, kPatience).body.read_all(100) == "hello");
-    REQUIRE(read_request(stream, kPatience).head.target == "/d");
+    REQUIRE(read_request(stream, kTimeout).body.read_all(100) == "z");
+    REQUIRE(read_request(stream, kTimeout).body.read_all(100) == "hello");
+    REQUIRE(read_request(stream, kTimeout).head.target == "/d");
   }
 }
 
 TEST_CASE("a body ends with the connection only where nothing else frames it") {
   StreamPair pair;
   const auto receive = [&](std::string_view wire) {
-    pair.far.write(wire, kPatience);
+    pair.far.write(wire, kTimeout);
     pair.far.finish_writing();
-    return read_response(pair.near, "GET", kPatience).body.read_all(100);
+    return read_response(pair.near, "GET", kTimeout).body.read_all(100);
   };
   SECTION("no framing") {
     CHECK(receive("HTTP/1.1 200 OK\r\n\r\nall") == "all");

@@ -6,8 +6,8 @@
 #include <future>
 #include <latch>
 
-#include "base/error.h"
 #include "base/unix_socket.h"
+#include "hutch/error.h"
 #include "tests/unit/catch.h"
 #include "tests/unit/http/test_server.h"
 
@@ -51,7 +51,7 @@ TEST_CASE("each piece of a body arrives when it is sent, in both directions") {
   std::array<char, 16> piece{};
   for (const std::string_view word : {"first", "second"}) {
     call.request().write(word);
-    CHECK(std::string_view(piece.data(), call.response(kPatience).body.read(piece)) == word);
+    CHECK(std::string_view(piece.data(), call.response(kTimeout).body.read(piece)) == word);
   }
   call.request().finish();
   CHECK(call.response().body.read(piece) == 0);
@@ -67,11 +67,11 @@ TEST_CASE("an HTTP/1.0 client gets a streamed body without chunks, and HEAD gets
 TEST_CASE("a client that expects 100 Continue is told to go ahead") {
   const TestServer server(echo_whole);
   const auto stream = server.connect();
-  stream->write("PUT / HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 2\r\n\r\n", kPatience);
-  REQUIRE(stream->fill(kPatience));
+  stream->write("PUT / HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 2\r\n\r\n", kTimeout);
+  REQUIRE(stream->fill(kTimeout));
   CHECK(stream->buffered() == "HTTP/1.1 100 Continue\r\n\r\n");
-  stream->write("hi", kPatience);
-  CHECK(read_response(*stream, "PUT", kPatience).body.read_all(2) == "hi");
+  stream->write("hi", kTimeout);
+  CHECK(read_response(*stream, "PUT", kTimeout).body.read_all(2) == "hi");
 }
 
 TEST_CASE("bad requests are refused with a status") {
@@ -125,7 +125,7 @@ TEST_CASE("the stop token fires when the client gives up") {
   call.request().finish();
   entered.wait();
   give_up.request_stop();
-  CHECK_THROWS_AS(call.response(kPatience), Error);
+  CHECK_THROWS_AS(call.response(kTimeout), Error);
   cancelled.wait();
 }
 
@@ -176,11 +176,11 @@ TEST_CASE("a connection taken over is relayed with its early bytes and its half-
     relay(exchange.take_over({101, {{"Upgrade", "test"}}}), backend.near, exchange.stop_token());
   });
   const auto stream = server.connect();
-  stream->write("GET / HTTP/1.1\r\nUpgrade: test\r\n\r\nearly", kPatience);
-  CHECK(read_response(*stream, "GET", kPatience).head.status == 101);
+  stream->write("GET / HTTP/1.1\r\nUpgrade: test\r\n\r\nearly", kTimeout);
+  CHECK(read_response(*stream, "GET", kTimeout).head.status == 101);
   stream->finish_writing();
   CHECK(TestServer::read_to_end(backend.far) == "early");
-  backend.far.write("late", kPatience);
+  backend.far.write("late", kTimeout);
   backend.far.finish_writing();
   CHECK(TestServer::read_to_end(*stream) == "late");
 }

@@ -9,7 +9,7 @@
 
 namespace hutch::http {
 
-inline constexpr Timeout kPatience = std::chrono::seconds(30);
+inline constexpr Timeout kTimeout = std::chrono::seconds(30);
 
 // A server on a free loopback port, and ways to talk to it.
 class TestServer {
@@ -31,14 +31,14 @@ class TestServer {
   // Sends raw bytes, and returns all that comes back before the server closes.
   std::string converse(std::string_view request) const {
     const auto stream = connect();
-    stream->write(request, kPatience);
+    stream->write(request, kTimeout);
     return read_to_end(*stream);
   }
 
   static std::string read_to_end(Stream& stream) {
     std::string text;
     std::array<char, 4096> piece{};
-    while (const size_t count = stream.read(piece, kPatience)) {
+    while (const size_t count = stream.read(piece, kTimeout)) {
       text.append(piece.data(), count);
     }
     return text;
@@ -68,7 +68,7 @@ inline void echo_whole(Exchange& exchange) {
 inline std::string post(Client& client, std::string_view body) {
   Call call(client, {"POST", "/"}, Framing::of(body.size()));
   call.request().finish(body);
-  return call.response(kPatience).body.read_all(size_t{8} << 20);
+  return call.response(kTimeout).body.read_all(size_t{8} << 20);
 }
 
 // Two connected streams.

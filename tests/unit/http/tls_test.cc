@@ -3,7 +3,7 @@
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
-#include "base/error.h"
+#include "hutch/error.h"
 #include "tests/unit/catch.h"
 #include "tests/unit/http/test_server.h"
 
@@ -42,7 +42,7 @@ struct Peers {
 Client::Dialer dialer(const TestServer& server, const TlsContext& tls, const std::string& host) {
   return [&server, tls, host] {
     auto stream = server.connect();
-    stream->connect_tls(tls, host, kPatience);
+    stream->connect_tls(tls, host, kTimeout);
     return stream;
   };
 }
@@ -54,7 +54,7 @@ TEST_CASE("one thread writes over TLS while another reads") {
   const std::string body(size_t{8} << 20, 'x');
   Call call(client, {"POST", "/"}, Framing::of(body.size()));
   const std::jthread sender([&] { call.request().finish(body); });
-  CHECK((call.response(kPatience).body.read_all(body.size()) == body));
+  CHECK((call.response(kTimeout).body.read_all(body.size()) == body));
 }
 
 TEST_CASE("a certificate must be trusted, and must name the host") {

@@ -24,17 +24,17 @@ std::string http_request(const std::string& host) {
 }
 
 bool is_reset(http::Stream& stream) {
-  return error_of([&] { stream.fill(kPatience); }).code() == ErrorCode::kDisconnected;
+  return error_of([&] { stream.fill(kTimeout); }).code() == ErrorCode::kDisconnected;
 }
 
 std::string send_and_get_back(const Testbed& bed, const std::string& data) {
   const auto stream = bed.connect(at("203.0.113.10"));
   const std::jthread writer([&] {
-    stream->write(data, kPatience);
+    stream->write(data, kTimeout);
     stream->finish_writing();
   });
   std::string back = read_exactly(*stream, data.size());
-  REQUIRE_FALSE(stream->fill(kPatience));
+  REQUIRE_FALSE(stream->fill(kTimeout));
   return back;
 }
 
@@ -128,7 +128,7 @@ TEST_CASE("DNS works over TCP, and for other record types") {
     queries += make_query("oNe.test", type);
   }
   const auto stream = bed.connect(at("192.0.0.1", kDnsPort));
-  stream->write(queries, kPatience);
+  stream->write(queries, kTimeout);
   const auto next = [&] {
     return read_exactly(*stream, WireReader(read_exactly(*stream, 2)).number(2));
   };
@@ -183,7 +183,7 @@ TEST_CASE("on the port of HTTPS, a name opens nothing that the gateway cannot re
   bed.resolve("one.test");
   const auto answer_to = [&](const std::string& opening) {
     const auto stream = bed.connect(at("203.0.113.10", 443));
-    stream->write(opening, kPatience);
+    stream->write(opening, kTimeout);
     return read_exactly(*stream, 4);
   };
   CHECK(answer_to("SSH-2.0-test\r\n\r\n") == "HTTP");
@@ -202,7 +202,7 @@ TEST_CASE("a name does not open its address to QUIC") {
   const Fd socket = bed.open(at("203.0.113.10"), SOCK_DGRAM);
   const auto echoed_size = [&](std::string data) {
     ::send(socket.get(), data.data(), data.size(), 0);
-    REQUIRE(wait_ready(socket.get(), POLLIN, Clock::now() + *kPatience));
+    REQUIRE(wait_ready(socket.get(), POLLIN, Clock::now() + *kTimeout));
     return ::recv(socket.get(), data.data(), data.size(), 0);
   };
   CHECK(echoed_size("\x80" + std::string(1300, 'v')) == 1301);
@@ -220,7 +220,7 @@ TEST_CASE("a new allow-list resets the connections to other sites at an allowed 
   const auto open_with = [&](const std::string& name) {
     auto stream = bed.connect(at("203.0.113.10"));
     const std::string hello = client_hello(name);
-    stream->write(hello, kPatience);
+    stream->write(hello, kTimeout);
     read_exactly(*stream, hello.size());
     return stream;
   };
@@ -228,10 +228,10 @@ TEST_CASE("a new allow-list resets the connections to other sites at an allowed 
   const auto other = open_with(GENERATE("twin.test", "203.0.113.10"));
   bed.gateway().change(allowing({"one.test"}));
   error_of([&] {
-    other->write("more", kPatience);
+    other->write("more", kTimeout);
     read_exactly(*other, 4);
   });
-  kept->write("more", kPatience);
+  kept->write("more", kTimeout);
   CHECK(read_exactly(*kept, 4) == "more");
 }
 
@@ -275,7 +275,7 @@ TEST_CASE("a change of policy reaches open connections, and a bad one changes no
   CHECK(mentions(error_of([&] { bed.gateway().change({.deny = {"ok.test", "a b"}}); }), "deny[1]"));
   error_of([&] { bed.gateway().change({}, [] { throw Error(ErrorCode::kNoSpace, "full"); }); });
   CHECK_FALSE(bed.echoes(at("203.0.113.11")));
-  kept->write("more", kPatience);
+  kept->write("more", kTimeout);
   CHECK(read_exactly(*kept, 4) == "more");
 }
 
@@ -287,8 +287,8 @@ TEST_CASE("on a new link, old connections fail and new ones work") {
   bed.reconnect();
   CHECK(bed.echoes(at("203.0.113.10")));
   error_of([&] {
-    old->write("anyone?", kPatience);
-    old->fill(kPatience);
+    old->write("anyone?", kTimeout);
+    old->fill(kTimeout);
   });
 }
 
@@ -301,7 +301,7 @@ TEST_CASE("connections past the limit are refused until one ends") {
   CHECK_FALSE(bed.echoes(at("203.0.113.10")));
   CHECK(bed.last_reason() == "the sandbox is at its limit of 2 connections");
   streams.back()->finish_writing();
-  CHECK_FALSE(streams.back()->fill(kPatience));
+  CHECK_FALSE(streams.back()->fill(kTimeout));
   CHECK(bed.echoes(at("203.0.113.10")));
 
   for (int index = 0; index < 5; ++index) {

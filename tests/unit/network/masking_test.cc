@@ -24,7 +24,7 @@ std::string feed_in_pieces(Masker masker, const std::string& text, size_t size) 
 auto serve_raw(const http::Response& head, const std::string& body) {
   return World::get().serve_https("one.test", [head, body](http::Exchange& exchange) {
     exchange.body().read_all(kKiB);
-    exchange.take_over(head).write(body, kPatience);
+    exchange.take_over(head).write(body, kTimeout);
   });
 }
 
@@ -32,10 +32,10 @@ http::Response upgrade(http::Stream& stream) {
   http::Request request = request_with(kPlaceholder);
   request.headers.add("Upgrade", "websocket");
   http::BodyWriter(stream, request, http::Framing::none()).finish();
-  return http::read_response(stream, "GET", kPatience).head;
+  return http::read_response(stream, "GET", kTimeout).head;
 }
 
-std::string frame(uint8_t first, const std::string& payload) {
+std::string websocket_frame(uint8_t first, const std::string& payload) {
   return std::string{static_cast<char>(first), static_cast<char>(payload.size())} + payload;
 }
 
@@ -71,10 +71,11 @@ TEST_CASE("an answer that names only harmless codings passes") {
 
 TEST_CASE("a value that a WebSocket server cuts into fragments is masked") {
   SecretBed bed;
-  const auto server = serve_raw({101, {{"Upgrade", "websocket"}}},
-                                frame(0x01, "key " + kValue.substr(0, 9)) + frame(0x89, kValue) +
-                                    frame(0x00, kValue.substr(9, 9)) +
-                                    frame(0x80, kValue.substr(18) + "!") + frame(0x81, "next"));
+  const auto server =
+      serve_raw({101, {{"Upgrade", "websocket"}}},
+                websocket_frame(0x01, "key " + kValue.substr(0, 9)) +
+                    websocket_frame(0x89, kValue) + websocket_frame(0x00, kValue.substr(9, 9)) +
+                    websocket_frame(0x80, kValue.substr(18) + "!") + websocket_frame(0x81, "next"));
   const auto stream = bed.connect_tls("one.test");
   REQUIRE(upgrade(*stream).status == 101);
   std::string message;
@@ -91,7 +92,7 @@ TEST_CASE("a value that a WebSocket server cuts into fragments is masked") {
   }
   CHECK(message == "key " + kMask + "!");
   CHECK(kinds == '\x01' + std::string(kinds.size() - 2, '\0') + '\x80');
-  CHECK(read_exactly(*stream, 6) == frame(0x81, "next"));
+  CHECK(read_exactly(*stream, 6) == websocket_frame(0x81, "next"));
 }
 
 TEST_CASE("a WebSocket that the server compresses unasked is refused") {
@@ -103,7 +104,7 @@ TEST_CASE("a WebSocket that the server compresses unasked is refused") {
     CHECK(upgrade(*bed.connect_tls("one.test")).status == 502);
   }
   SECTION("in a frame") {
-    const auto server = serve_raw(head, frame(0xc1, "opaque"));
+    const auto server = serve_raw(head, websocket_frame(0xc1, "opaque"));
     const auto stream = bed.connect_tls("one.test");
     REQUIRE(upgrade(*stream).status == 101);
     CHECK(error_of([&] { read_exactly(*stream, 1); }).code() == ErrorCode::kDisconnected);

@@ -2,8 +2,8 @@
 #include "base/format.h"
 #include "network/dns/message.h"
 #include "network/policy/name_table.h"
-#include "network/policy/opening.h"
 #include "network/policy/policy.h"
+#include "network/policy/sniffed_protocol.h"
 #include "network/tunnel/config.h"
 #include "network/wire.h"
 #include "tests/unit/catch.h"
@@ -68,21 +68,22 @@ TEST_CASE("a ClientHello gives its name however it is split into records") {
     append_number(split, part.size(), 2);
     split += part;
   }
-  CHECK(read_opening(split).name == "one.test");
+  CHECK(sniff_protocol(split).name == "one.test");
   for (size_t size = 1; size < split.size(); ++size) {
-    REQUIRE(read_opening(split.substr(0, size)).kind == Opening::Kind::kIncomplete);
+    REQUIRE(sniff_protocol(split.substr(0, size)).kind == SniffedProtocol::Kind::kIncomplete);
   }
 }
 
 TEST_CASE("other openings give a name only if they are HTTP") {
-  CHECK(read_opening(client_hello("203.0.113.1")).name.empty());
-  CHECK(read_opening(client_hello("a b")).kind == Opening::Kind::kMalformedTls);
-  CHECK(read_opening("GET / HTTP/1.1\r\nHOST:  A.test:80\r\n\r\n").name == "a.test");
-  CHECK(read_opening("POST / HTTP/1.0\r\n\r\nHost: a.test").name.empty());
-  CHECK(read_opening("GET http://a.test:80/x HTTP/1.1\nHost: a.test\n\n").name == "a.test");
-  CHECK(read_opening("GET /?to=http://b.test HTTP/1.1\nHost: a.test\n\n").name == "a.test");
-  CHECK(read_opening("GET / HTTP/1.1\r\nHost: a.test").kind == Opening::Kind::kIncomplete);
-  CHECK(read_opening("PING").kind == Opening::Kind::kOther);
+  CHECK(sniff_protocol(client_hello("203.0.113.1")).name.empty());
+  CHECK(sniff_protocol(client_hello("a b")).kind == SniffedProtocol::Kind::kMalformedTls);
+  CHECK(sniff_protocol("GET / HTTP/1.1\r\nHOST:  A.test:80\r\n\r\n").name == "a.test");
+  CHECK(sniff_protocol("POST / HTTP/1.0\r\n\r\nHost: a.test").name.empty());
+  CHECK(sniff_protocol("GET http://a.test:80/x HTTP/1.1\nHost: a.test\n\n").name == "a.test");
+  CHECK(sniff_protocol("GET /?to=http://b.test HTTP/1.1\nHost: a.test\n\n").name == "a.test");
+  CHECK(sniff_protocol("GET / HTTP/1.1\r\nHost: a.test").kind ==
+        SniffedProtocol::Kind::kIncomplete);
+  CHECK(sniff_protocol("PING").kind == SniffedProtocol::Kind::kOther);
 }
 
 TEST_CASE("a DNS label cannot pass for two") {

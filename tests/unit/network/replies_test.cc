@@ -16,7 +16,7 @@ using namespace std::string_literals;
 
 // One connection, which the tracker sees in pieces of some size.
 struct Script {
-  void open(const Opening& opening) { tracker.choose_protocol(opening, ""); }
+  void open(const SniffedProtocol& opening) { tracker.choose_protocol(opening, ""); }
 
   // Each returns whether the guest then awaits an answer.
   bool guest(const std::string& bytes) { return say(Side::kGuest, bytes); }
@@ -68,7 +68,7 @@ TEST_CASE("in an unknown protocol, the guest awaits an answer for a while after 
 
 TEST_CASE("in plain HTTP/1, an answer is awaited to its last byte") {
   Script script;
-  script.open({Opening::Kind::kHttp});
+  script.open({SniffedProtocol::Kind::kHttp});
   CHECK(script.guest("POST / HTTP/1.1\r\nContent-Length: 2\r\n\r\nhi"));
   CHECK(script.server("HTTP/1.1 100 Continue\r\n\r\n"));
   CHECK(script.server("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n5\r\nfirst\r\n"));
@@ -88,7 +88,7 @@ TEST_CASE("in plain HTTP/1, an answer is awaited to its last byte") {
 
 TEST_CASE("in plain HTTP/2, each stream is awaited until the server ends it") {
   Script script;
-  script.open({Opening::Kind::kHttp2});
+  script.open({SniffedProtocol::Kind::kHttp2});
   CHECK_FALSE(script.guest("PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + frame(4, 0, 0)));
   CHECK(script.guest(frame(1, 1, 1) + frame(1, 1, 3) + frame(1, 1, 5)));
   CHECK(script.server(frame(4, 1, 0) + frame(1, 0, 1) + frame(1, 0, 3) + frame(0, 1, 3)));
@@ -102,7 +102,7 @@ TEST_CASE("over TLS, tickets and HTTP/2's control frames are neither requests no
   // As OpenSSL's two kinds, a single one, and none.
   const std::string tickets = GENERATE(sealed({233, 233}), sealed({57, 57}), sealed({400}), ""s);
   Script script;
-  script.open({.kind = Opening::Kind::kTls, .offers_http2 = is_http2});
+  script.open({.kind = SniffedProtocol::Kind::kTls, .offers_http2 = is_http2});
   CHECK(script.guest(client_hello("one.test")));
   CHECK_FALSE(script.server(server_hello("\x13\2") + record(20, "\1") + sealed({15, 900, 79, 52})));
   CHECK_FALSE(script.guest(record(20, "\1") + sealed({52})));
@@ -128,7 +128,7 @@ TEST_CASE("over TLS, tickets and HTTP/2's control frames are neither requests no
 
 TEST_CASE("a quick answer is not taken for a ticket that came with the handshake") {
   Script script;
-  script.open({Opening::Kind::kTls});
+  script.open({SniffedProtocol::Kind::kTls});
   script.guest(client_hello("one.test"));
   script.server(server_hello("\x13\1") + sealed({15, 900, 79, 36, 122}));
   CHECK(script.guest(sealed({36, 120})));
@@ -142,7 +142,7 @@ TEST_CASE("a small first answer of HTTP/2 is not taken for SETTINGS or a ticket"
       {sealed({39, 22}), sealed({94})},
   }));
   Script script;
-  script.open({.kind = Opening::Kind::kTls, .offers_http2 = true});
+  script.open({.kind = SniffedProtocol::Kind::kTls, .offers_http2 = true});
   script.guest(client_hello("one.test"));
   script.server(server_hello("\x13\1") + sealed({15, 398, 78, 36}));
   script.guest(sealed({36, 70, 50}));
@@ -153,7 +153,7 @@ TEST_CASE("a small first answer of HTTP/2 is not taken for SETTINGS or a ticket"
 
 // The gateway notes a change a moment after the guest has seen its bytes.
 bool comes_to_await(Testbed& bed, bool expected) {
-  const Deadline deadline = Clock::now() + *kPatience;
+  const Deadline deadline = Clock::now() + *kTimeout;
   bool awaits = !expected;
   while (awaits != expected && Clock::now() < deadline) {
     bed.hub().loop().call([&] { awaits = bed.gateway().pending_replies()->any(); });
@@ -189,7 +189,7 @@ TEST_CASE("a guest awaits a slow server, and not one that has answered and keeps
     CHECK(bed.echoes(at("203.0.113.10")));
     CHECK(comes_to_await(bed, true));
     turns.release();
-    auto response = http::read_response(*stream, "POST", kPatience);
+    auto response = http::read_response(*stream, "POST", kTimeout);
     if (!way.starts_with("TLS")) {
       CHECK(comes_to_await(bed, true));
     }

@@ -45,7 +45,7 @@ struct SecretBed : Testbed {
 
   std::unique_ptr<http::Stream> connect_tls(const std::string& name) const {
     auto stream = connect(at("203.0.113.10", 443));
-    stream->connect_tls(client, name, kPatience);
+    stream->connect_tls(client, name, kTimeout);
     return stream;
   }
 
@@ -62,7 +62,7 @@ inline http::Request request_with(const std::string& authorization,
 inline Answer ask(http::Stream& stream, const http::Request& request,
                   const std::string& body = "") {
   http::BodyWriter(stream, request, http::Framing::of(std::nullopt)).finish(body);
-  auto response = http::read_response(stream, request.method, kPatience);
+  auto response = http::read_response(stream, request.method, kTimeout);
   return {response.head, response.body.read_all(8 * kMiB)};
 }
 

@@ -89,7 +89,7 @@ TEST_CASE("each server-sent event arrives before the next is sent") {
   });
   const auto stream = bed.connect_tls("one.test");
   http::BodyWriter(*stream, request_with(kPlaceholder), http::Framing::none()).finish();
-  auto response = http::read_response(*stream, "POST", kPatience);
+  auto response = http::read_response(*stream, "POST", kTimeout);
   std::string first(64, '\0');
   first.resize(response.body.read(first));
   first_arrived.set_value();
@@ -106,16 +106,16 @@ TEST_CASE("a WebSocket passes frame by frame, masked") {
   const auto server = World::get().serve_https("one.test", [&](http::Exchange& exchange) {
     const std::string key(exchange.request().headers.find("Authorization").value_or(""));
     http::Stream& socket = exchange.take_over({101, {{"Upgrade", "websocket"}}});
-    socket.write(frame("key " + key), kPatience);
-    socket.write(frame(read_exactly(socket, 200) + key), kPatience);
+    socket.write(frame("key " + key), kTimeout);
+    socket.write(frame(read_exactly(socket, 200) + key), kTimeout);
   });
   const auto stream = bed.connect_tls("one.test");
   http::Request request = request_with(kPlaceholder);
   request.headers.add("Upgrade", "websocket");
   http::BodyWriter(*stream, request, http::Framing::none()).finish();
-  REQUIRE(http::read_response(*stream, "GET", kPatience).head.status == 101);
+  REQUIRE(http::read_response(*stream, "GET", kTimeout).head.status == 101);
   CHECK(read_exactly(*stream, 6 + kMask.size()) == frame("key " + kMask));
-  stream->write(std::string(200, 'x'), kPatience);
+  stream->write(std::string(200, 'x'), kTimeout);
   CHECK(read_exactly(*stream, 261) == frame(std::string(200, 'x') + kMask));
 }
 

@@ -96,7 +96,7 @@ std::unique_ptr<http::Stream> Testbed::connect(const Endpoint& endpoint) const {
 bool Testbed::echoes(const Endpoint& endpoint, const std::string& text) const {
   try {
     const auto stream = connect(endpoint);
-    stream->write(text, kPatience);
+    stream->write(text, kTimeout);
     return read_exactly(*stream, text.size()) == text;
   } catch (const Error& error) {
     if (error.code() == ErrorCode::kTimeout) {
@@ -110,7 +110,7 @@ std::optional<std::string> Testbed::exchange_udp(const Endpoint& endpoint,
                                                  const std::string& text) const {
   const Fd socket = open(endpoint, SOCK_DGRAM);
   check(::send(socket.get(), text.data(), text.size(), 0), "send");
-  if (!wait_ready(socket.get(), POLLIN, Clock::now() + *kPatience)) {
+  if (!wait_ready(socket.get(), POLLIN, Clock::now() + *kTimeout)) {
     fail(ErrorCode::kTimeout, "no answer from {}", endpoint.text());
   }
   std::string reply(UINT16_MAX, '\0');
@@ -156,7 +156,7 @@ std::string client_hello(const std::string& name) {
   try {
     http::Stream(std::move(near)).connect_tls(kClient, name, std::chrono::milliseconds(0));
   } catch (const Error&) {
-    server.fill(kPatience);
+    server.fill(kTimeout);
   }
   return std::string(server.buffered());
 }
@@ -164,7 +164,7 @@ std::string client_hello(const std::string& name) {
 std::string read_exactly(http::Stream& stream, size_t size) {
   std::string text(size, '\0');
   for (size_t filled = 0; filled < size;) {
-    const size_t count = stream.read(std::span(text).subspan(filled), kPatience);
+    const size_t count = stream.read(std::span(text).subspan(filled), kTimeout);
     if (count == 0) {
       fail(ErrorCode::kDisconnected, "the stream ended after {} of {} bytes", filled, size);
     }

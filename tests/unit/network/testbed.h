@@ -19,7 +19,7 @@
 
 namespace hutch::network {
 
-inline constexpr http::Timeout kPatience = std::chrono::seconds(30);
+inline constexpr http::Timeout kTimeout = std::chrono::seconds(30);
 inline constexpr uint16_t kEchoPort = 7;
 inline constexpr uint16_t kGreetingPort = 22;
 inline constexpr const char* kHostAddress = "198.51.100.1";

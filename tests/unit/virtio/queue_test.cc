@@ -14,8 +14,8 @@ constexpr GuestAddress kTable{FakeGuest::kHighStart + kPageSize};
 
 struct ChainRig : EchoRig {
   // Offers a chain that starts at descriptor 0, and returns what the device made of it.
-  Mistake offer(const std::vector<Descriptor>& table,
-                const std::vector<Descriptor>& indirect = {}) {
+  DriverError offer(const std::vector<Descriptor>& table,
+                    const std::vector<Descriptor>& indirect = {}) {
     for (size_t i = 0; i < table.size(); ++i) {
       driver.queue(0).descriptor(i) = table[i];
     }
@@ -23,7 +23,7 @@ struct ChainRig : EchoRig {
     return offer_head(0);
   }
 
-  Mistake offer_head(uint16_t head) {
+  DriverError offer_head(uint16_t head) {
     driver.queue(0).make_available(head);
     driver.notify(0);
     driver.run_until_idle();
@@ -113,22 +113,22 @@ TEST_CASE_METHOD(ChainRig, "breakout: a descriptor's range runs past guest memor
                Range{0, UINT32_MAX - 15});
   const uint16_t flags = GENERATE(uint16_t{0}, kWrite, kIndirect);
   driver.initialize();
-  CHECK(offer({{GuestAddress{address}, length, flags, 0}}) == Mistake::kBufferOutsideMemory);
+  CHECK(offer({{GuestAddress{address}, length, flags, 0}}) == DriverError::kBufferOutsideMemory);
   CHECK(driver.queue(0).used_index() == 0);
 }
 
 TEST_CASE_METHOD(ChainRig, "a buffer may end where memory ends") {
   driver.initialize();
   CHECK(offer({{kBuffer, 16, kNext, 1}, {GuestAddress{FakeGuest::kLowSize - 16}, 16, kWrite, 0}}) ==
-        Mistake::kNone);
+        DriverError::kNone);
   CHECK(driver.wait_used(0).length == 16);
 }
 
 TEST_CASE_METHOD(ChainRig, "breakout: one head is submitted twice while in flight") {
   driver.initialize();
   device->holding = true;
-  CHECK(offer({{kBuffer, 1, kWrite, 0}}) == Mistake::kNone);
-  CHECK(offer_head(0) == Mistake::kHeadInFlight);
+  CHECK(offer({{kBuffer, 1, kWrite, 0}}) == DriverError::kNone);
+  CHECK(offer_head(0) == DriverError::kHeadInFlight);
   CHECK(device->held.size() == 1);
 }
 
@@ -136,13 +136,14 @@ TEST_CASE_METHOD(ChainRig, "breakout: the guest sets the length of a loop") {
   driver.initialize();
   SECTION("by the available index") {
     driver.queue(0).available_index() = kMaxQueueSize;
-    CHECK(offer_head(0) == Mistake::kTooManyAvailable);
+    CHECK(offer_head(0) == DriverError::kTooManyAvailable);
   }
   SECTION("by a chain that loops") {
-    CHECK(offer({{kBuffer, 0, kNext, 1}, {kBuffer, 0, kNext, 0}}) == Mistake::kChainTooLong);
+    CHECK(offer({{kBuffer, 0, kNext, 1}, {kBuffer, 0, kNext, 0}}) == DriverError::kChainTooLong);
   }
   SECTION("by an indirect table that loops") {
-    CHECK(offer({{kTable, 16, kIndirect, 0}}, {{kBuffer, 1, kNext, 0}}) == Mistake::kChainTooLong);
+    CHECK(offer({{kTable, 16, kIndirect, 0}}, {{kBuffer, 1, kNext, 0}}) ==
+          DriverError::kChainTooLong);
   }
   SECTION("by an indirect table that is longer than any queue") {
     std::vector<Descriptor> table;
@@ -151,7 +152,7 @@ TEST_CASE_METHOD(ChainRig, "breakout: the guest sets the length of a loop") {
     }
     table.push_back({kBuffer, 1, 0, 0});
     const uint32_t size = table.size() * sizeof(Descriptor);
-    CHECK(offer({{kTable, size, kIndirect, 0}}, table) == Mistake::kChainTooLong);
+    CHECK(offer({{kTable, size, kIndirect, 0}}, table) == DriverError::kChainTooLong);
   }
   SECTION("by buffers that overlap and add up to 4 GiB") {
     std::vector<Descriptor> table;
@@ -159,42 +160,43 @@ TEST_CASE_METHOD(ChainRig, "breakout: the guest sets the length of a loop") {
       table.push_back({GuestAddress{0}, 32 << 20, kNext, i});
     }
     table.back().flags = 0;
-    CHECK(offer(table) == Mistake::kChainTooLong);
+    CHECK(offer(table) == DriverError::kChainTooLong);
   }
 }
 
 TEST_CASE_METHOD(ChainRig, "a malformed chain leaves the device needing a reset") {
   driver.initialize({}, 8);
   SECTION("a head outside the table") {
-    CHECK(offer_head(GENERATE(8, 256, 65535)) == Mistake::kDescriptorOutsideTable);
+    CHECK(offer_head(GENERATE(8, 256, 65535)) == DriverError::kDescriptorOutsideTable);
   }
   SECTION("a link outside the table") {
-    CHECK(offer({{kBuffer, 1, kNext, 8}}) == Mistake::kDescriptorOutsideTable);
+    CHECK(offer({{kBuffer, 1, kNext, 8}}) == DriverError::kDescriptorOutsideTable);
   }
   SECTION("a link outside an indirect table") {
     CHECK(offer({{kTable, 16, kIndirect, 0}}, {{kBuffer, 1, kNext, 1}}) ==
-          Mistake::kDescriptorOutsideTable);
+          DriverError::kDescriptorOutsideTable);
   }
   SECTION("an empty indirect table") {
-    CHECK(offer({{kTable, 0, kIndirect, 0}}) == Mistake::kDescriptorOutsideTable);
+    CHECK(offer({{kTable, 0, kIndirect, 0}}) == DriverError::kDescriptorOutsideTable);
   }
   SECTION("an indirect table with part of a descriptor") {
-    CHECK(offer({{kTable, 24, kIndirect, 0}}) == Mistake::kBadIndirectTable);
+    CHECK(offer({{kTable, 24, kIndirect, 0}}) == DriverError::kBadIndirectTable);
   }
   SECTION("an indirect table within another") {
     CHECK(offer({{kTable, 16, kIndirect, 0}}, {{kTable, 16, kIndirect, 0}}) ==
-          Mistake::kBadIndirectTable);
+          DriverError::kBadIndirectTable);
   }
   SECTION("an indirect descriptor with a link") {
-    CHECK(offer({{kTable, 16, kIndirect | kNext, 1}}) == Mistake::kBadIndirectTable);
+    CHECK(offer({{kTable, 16, kIndirect | kNext, 1}}) == DriverError::kBadIndirectTable);
   }
   SECTION("an indirect table that was not negotiated") {
     driver.initialize(Features::of(kIndirectDescriptors));
-    CHECK(offer({{kTable, 16, kIndirect, 0}}, {{kBuffer, 1, 0, 0}}) == Mistake::kBadIndirectTable);
+    CHECK(offer({{kTable, 16, kIndirect, 0}}, {{kBuffer, 1, 0, 0}}) ==
+          DriverError::kBadIndirectTable);
   }
   SECTION("something to read after something to write") {
     CHECK(offer({{kBuffer, 1, kWrite | kNext, 1}, {kBuffer, 1, 0, 0}}) ==
-          Mistake::kReadableAfterWritable);
+          DriverError::kReadableAfterWritable);
   }
   CHECK(needs_reset());
   CHECK(driver.config_changes() == 1);
@@ -222,7 +224,7 @@ TEST_CASE_METHOD(ChainRig, "a random table is served or refused, and nothing els
     std::vector<Descriptor> indirect(4);
     std::ranges::generate(table, random_descriptor);
     std::ranges::generate(indirect, random_descriptor);
-    const bool accepted = offer(table, indirect) == Mistake::kNone;
+    const bool accepted = offer(table, indirect) == DriverError::kNone;
     REQUIRE(driver.used(0).size() == (accepted ? 1 : 0));
     served += driver.used(0).size();
   }

@@ -61,7 +61,7 @@ TEST_CASE_METHOD(EchoRig, "a device does not start on a bad queue") {
   REQUIRE(driver.negotiate(driver.offered_features()));
   driver.add_queues(1, 8);
   QueueConfig config = driver.queue(0).config();
-  Mistake expected = Mistake::kBadQueueLayout;
+  DriverError expected = DriverError::kBadQueueLayout;
   SECTION("its size") {
     config.size = GENERATE(0, 6, 512, 65536 + 8);
   }
@@ -75,7 +75,7 @@ TEST_CASE_METHOD(EchoRig, "a device does not start on a bad queue") {
   }
   SECTION("none at all") {
     config.ready = false;
-    expected = Mistake::kQueueMissing;
+    expected = DriverError::kQueueMissing;
   }
   driver.configure_queue(0, config);
   driver.set_ready();
@@ -87,7 +87,7 @@ TEST_CASE_METHOD(EchoRig, "a device does not start on a bad queue") {
 TEST_CASE_METHOD(EchoRig, "a device does not start before its features are agreed") {
   driver.add_queues(1, 8);
   driver.set_ready();
-  CHECK(driver.mistake() == Mistake::kStatusOutOfOrder);
+  CHECK(driver.mistake() == DriverError::kStatusOutOfOrder);
 }
 
 TEST_CASE_METHOD(EchoRig, "chains that were added before the device was ready are served") {
@@ -113,7 +113,7 @@ TEST_CASE_METHOD(EchoRig, "breakout: a queue is reconfigured after activation") 
   moved.used_ring = FakeGuest::kLowSize - 4;
   driver.configure_queue(0, moved);
   driver.set_ready();
-  CHECK(driver.mistake() == Mistake::kQueueChangedWhileActive);
+  CHECK(driver.mistake() == DriverError::kQueueChangedWhileActive);
 
   // The chain goes back to the ring that was checked, and that is also the ring that is saved.
   const std::string state = driver.save();

@@ -8,11 +8,11 @@
 #include "base/file.h"
 #include "base/mapping.h"
 #include "tests/unit/catch.h"
-#include "vmm/boot/device_tree.h"
-#include "vmm/boot/elf.h"
-#include "vmm/boot/linux.h"
-#include "vmm/layout.h"
+#include "vmm/elf_loader.h"
 #include "vmm/machine_state.h"
+#include "vmm/x86/device_tree.h"
+#include "vmm/x86/layout.h"
+#include "vmm/x86/linux.h"
 
 namespace hutch::vmm {
 namespace {

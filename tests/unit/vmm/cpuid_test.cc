@@ -1,11 +1,11 @@
-#include "vmm/kvm/cpuid.h"
+#include "vmm/x86/cpuid.h"
 
 #include <algorithm>
 #include <bit>
 
 #include "tests/unit/catch.h"
 #include "tests/unit/vmm/cpus.h"
-#include "vmm/kvm/cpu_class.h"
+#include "vmm/x86/cpu_class.h"
 
 namespace hutch::vmm {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "vmm/kvm/cpu_features.h"
+#include "vmm/x86/cpu_features.h"
 
 // What KVM_GET_SUPPORTED_CPUID might give.
 

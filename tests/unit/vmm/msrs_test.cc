@@ -1,9 +1,9 @@
-#include "vmm/kvm/msrs.h"
+#include "vmm/x86/msrs.h"
 
 #include "tests/unit/catch.h"
 #include "tests/unit/vmm/cpus.h"
-#include "vmm/kvm/cpuid.h"
-#include "vmm/kvm/tsc.h"
+#include "vmm/x86/cpuid.h"
+#include "vmm/x86/tsc.h"
 
 namespace hutch::vmm {
 namespace {

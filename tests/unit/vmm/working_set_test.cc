@@ -1,10 +1,10 @@
 #include "vmm/working_set.h"
 
 #include "base/codec.h"
-#include "base/layered_memory.h"
 #include "base/size.h"
-#include "tests/unit/base/layers.h"
+#include "layers/layered_memory.h"
 #include "tests/unit/catch.h"
+#include "tests/unit/layers/layers.h"
 #include "vmm/prefaulter.h"
 
 namespace hutch::vmm {

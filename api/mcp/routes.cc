@@ -1,0 +1,187 @@
+#include <mutex>
+
+#include "api/mcp/protocol.h"
+#include "api/rest/call.h"
+#include "api/rest/routes.h"
+#include "api/rest/sandbox_json.h"
+#include "api/tools/tools.h"
+#include "base/fail.h"
+#include "base/random.h"
+#include "base/ticker.h"
+
+// MCP's streamable HTTP transport. With ?name= every client works in the sandbox of that name.
+// Without, each session gets a fresh one, whose id is the session's, so nothing is kept here.
+
+namespace hutch::api {
+
+namespace {
+
+// How long a fresh sandbox outlasts its session's latest request. It sleeps for most of that.
+constexpr std::chrono::hours kSessionLease(24);
+constexpr std::chrono::seconds kKeepAliveInterval(15);
+
+std::string_view header(Call& call, std::string_view name) {
+  return call.exchange().request().headers.find(name).value_or("");
+}
+
+CreateRequest read_wanted_sandbox(Call& call) {
+  CreateRequest request = read_create_request(
+      call.query({"name", "cpus", "memory", "disk", "image", "idlePauseSeconds"}));
+  if (!request.name) {
+    request.lease = kSessionLease;
+    request.labels = {{"mcp", "session"}};
+  }
+  return request;
+}
+
+// Not finding it gives a 404, which tells the client to start a new session.
+std::shared_ptr<ManagedSandbox> session_sandbox(Call& call) {
+  const std::string_view session = header(call, "Mcp-Session-Id");
+  if (session.empty()) {
+    fail(ErrorCode::kInvalidArgument, "the Mcp-Session-Id that `initialize` gave is missing");
+  }
+  std::shared_ptr<ManagedSandbox> managed = call.fleet().find(call.tenant(), session);
+  const SandboxRecord record = managed->info().record;
+  if (record.name || !record.labels.contains("mcp")) {
+    fail(ErrorCode::kNotFound, "there is no such MCP session");
+  }
+  if (record.lease) {
+    managed->extend_lease(std::nullopt);
+  }
+  return managed;
+}
+
+std::shared_ptr<ManagedSandbox> named_sandbox(Call& call, const CreateRequest& wanted) {
+  return call.service().options().single_sandbox
+             ? call.fleet().find(call.tenant(), wanted.name.value_or(""))
+             : call.fleet().get_or_create(call.tenant(), wanted).managed;
+}
+
+// A proxy may route by these headers, so they must agree with the body.
+std::optional<Json> find_header_defect(Call& call, const McpMessage& request) {
+  const std::string_view version = header(call, "MCP-Protocol-Version");
+  if (request.version().empty()) {
+    if (version.empty() || has_handshake(version) || request.method() == "initialize") {
+      return std::nullopt;
+    }
+    return is_mcp_version(version)
+               ? rpc_error(request.id(), kInvalidParams,
+                           "_meta lacks io.modelcontextprotocol/protocolVersion")
+               : rpc_error(request.id(), kInvalidRequest,
+                           "that MCP-Protocol-Version is not supported");
+  }
+  const std::string_view tool = text_of(request.params()["name"]);
+  const std::string_view named = header(call, "Mcp-Name");
+  const bool names_agree = request.method() != "tools/call" || named == tool ||
+                           named == "=?base64?" + http::to_base64(tool) + "?=";
+  if (version != request.version() || header(call, "Mcp-Method") != request.method() ||
+      !names_agree) {
+    return rpc_error(request.id(), kHeaderMismatch,
+                     "MCP-Protocol-Version, Mcp-Method and Mcp-Name must match the body");
+  }
+  return std::nullopt;
+}
+
+std::string session_key(Call& call) {
+  return fmt::format("{} {}", call.tenant().name, header(call, "Mcp-Session-Id"));
+}
+
+// Answers with server-sent events: progress, and then the result.
+void stream_answer(Call& call, const McpMessage& request, const McpTools::Run& run,
+                   const std::stop_token& cancelled) {
+  http::BodyWriter& writer = call.begin("text/event-stream", {{"Cache-Control", "no-cache"}});
+  writer.flush();
+  std::mutex writing;
+  const auto send = [&](std::string_view text) {
+    const std::scoped_lock lock(writing);
+    writer.write(text);
+  };
+  const auto send_message = [&](const Json& message) {
+    if (!cancelled.stop_requested()) {
+      send("event: message\ndata: " + message.dump() + "\n\n");
+    }
+  };
+  {
+    const Ticker keep_alive(kKeepAliveInterval, [&] { send(":\n\n"); });
+    send_message(answer_mcp(request, {run, send_message}));
+  }
+  writer.finish();
+}
+
+void run_tool_call(Call& call, const McpMessage& request,
+                   const std::function<std::shared_ptr<ManagedSandbox>()>& obtain_sandbox) {
+  const McpCalls::Entry entry(call.service().mcp_calls(), session_key(call), request.id());
+  const std::stop_callback on_leave(call.stop_token(), [&] { entry.stop().request_stop(); });
+  const auto run = [&](const std::string& name, const Json& arguments) {
+    return run_tool(*obtain_sandbox(), name, arguments, entry.stop().get_token());
+  };
+  // Only a command takes long. And clients bound an event's size, which an image can pass.
+  if (text_of(request.params()["name"]) == "runtime_exec") {
+    stream_answer(call, request, run, entry.stop().get_token());
+  } else {
+    call.reply(answer_mcp(request, {run}));
+  }
+}
+
+void begin_session(Call& call, const McpMessage& request, const CreateRequest& wanted) {
+  // With a name, a session only tells one client's request ids from another's.
+  const std::string session =
+      wanted.name ? random_id(16) : call.growing_fleet().create(call.tenant(), wanted)->id();
+  call.reply(answer_mcp(request, {}), 200, {{"Mcp-Session-Id", session}});
+}
+
+void post(Call& call) {
+  const CreateRequest wanted = read_wanted_sandbox(call);
+  const McpMessage message(call.exchange().body().read_all(kMaxJsonSize));
+  if (!message.defect() && message.id().is_null()) {
+    if (!header(call, "Mcp-Session-Id").empty()) {
+      call.service().mcp_calls().notice(session_key(call), message);
+    }
+    call.reply_empty(202);
+    return;
+  }
+  const bool is_stateless = !message.version().empty();
+  if (is_stateless && !wanted.name) {
+    // Not one of the newer revision's own errors, so a client that can falls back to `initialize`.
+    call.reply(rpc_error(message.id(), kInvalidRequest,
+                         "a fresh sandbox needs a session: begin with `initialize`, or add "
+                         "?name=NAME to the URL"),
+               400);
+    return;
+  }
+  if (const auto defect = message.defect() ? message.defect() : find_header_defect(call, message)) {
+    call.reply(*defect, 400);
+    return;
+  }
+  if (message.method() == "initialize" && !is_stateless) {
+    begin_session(call, message, wanted);
+    return;
+  }
+  const std::shared_ptr<ManagedSandbox> fresh = wanted.name ? nullptr : session_sandbox(call);
+  if (message.runs_tool()) {
+    run_tool_call(call, message, [&] { return fresh ? fresh : named_sandbox(call, wanted); });
+    return;
+  }
+  const Json response = answer_mcp(message, {});
+  const Json& code = response["error"]["code"];
+  const bool is_unknown = is_stateless && !code.is_null() && code.integer() == kMethodNotFound;
+  call.reply(response, is_unknown ? 404 : 200);
+}
+
+void end_session(Call& call) {
+  if (!read_wanted_sandbox(call).name) {
+    session_sandbox(call)->stop();
+  }
+  call.reply_empty();
+}
+
+}  // namespace
+
+Routes mcp_routes() {
+  return {
+      {"POST", "/v1/mcp", post},
+      {"DELETE", "/v1/mcp", end_session},
+  };
+}
+
+}  // namespace hutch::api

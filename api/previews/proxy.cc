@@ -1,0 +1,70 @@
+#include "api/previews/proxy.h"
+
+#include "base/fail.h"
+#include "base/text.h"
+#include "network/http_proxy.h"
+#include "service/fleet/managed_sandbox.h"
+#include "service/fleet/previews.h"
+
+namespace hutch::api {
+
+namespace {
+
+void refuse(http::Exchange& exchange, int status, std::string_view why) {
+  exchange.respond({status,
+                    {{"Content-Type", "text/plain; charset=utf-8"},
+                     {"X-Content-Type-Options", "nosniff"},
+                     {"Cache-Control", "no-store"}}},
+                   fmt::format("Hutch: {}\n", why));
+}
+
+void pass_on(http::Exchange& exchange, const Visit& visit, const std::string& origin) {
+  const uint16_t port = visit.preview.port;
+  Sandbox::Connection connection =
+      visit.managed->sandbox().connect_to_port(port, exchange.stop_token());
+  http::Stream guest(std::move(connection.socket));
+  const auto hang_up = [&] { guest.abort(); };
+  const std::stop_callback on_leaving(exchange.stop_token(), hang_up);
+  const std::stop_callback on_revoking(visit.revocation->get_token(), hang_up);
+
+  http::Request head = exchange.request();
+  translate_request(head.headers, origin, port);
+  http::Incoming<http::Response> response = network::pass_request(exchange, std::move(head), guest);
+  http::Headers& headers = response.head.headers;
+  translate_response(headers, origin, port);
+  if (!visit.preview.is_public) {
+    // The origin is the secret, and a browser would tell it to each site that the page links to.
+    headers.set("Referrer-Policy", "same-origin");
+  }
+  network::pass_response(exchange, response, guest);
+}
+
+}  // namespace
+
+void serve_preview(http::Exchange& exchange, Previews& previews, const PreviewSite& site) {
+  const std::string host = to_lower(exchange.request().headers.find("Host").value_or(""));
+  std::optional<Visit> visit;
+  try {
+    visit = previews.visit(site.label_in(host));
+  } catch (const Error& error) {
+    refuse(exchange, 503, error.what());
+    return;
+  }
+  if (!visit) {
+    refuse(exchange, 404, "there is no preview at this address");
+    return;
+  }
+  try {
+    pass_on(exchange, *visit, fmt::format("{}://{}", site.scheme(), host));
+  } catch (const Error& error) {
+    if (exchange.answer_started()) {
+      throw;
+    }
+    // The message itself is for the sandbox's owner, and a visitor may be anyone.
+    refuse(exchange, 502,
+           fmt::format("no server answered on port {} of the sandbox ({})", visit->preview.port,
+                       error_code_name(error.code())));
+  }
+}
+
+}  // namespace hutch::api

@@ -1,0 +1,72 @@
+#include "api/previews/site.h"
+
+#include "base/format.h"
+#include "base/text.h"
+
+namespace hutch::api {
+
+namespace {
+
+void move_url(std::string& url, std::string_view from, std::string_view to) {
+  if (url.starts_with(from) &&
+      (url.size() == from.size() || url.find_first_of("/?#", from.size()) == from.size())) {
+    url.replace(0, from.size(), to);
+  }
+}
+
+// With a domain, a cookie would go to other previews too, or be refused as localhost's.
+std::string without_domain(std::string_view cookie) {
+  const size_t end = std::min(cookie.find(';'), cookie.size());
+  std::string kept(cookie.substr(0, end));
+  for (const std::string_view attribute : split(cookie.substr(end), ';')) {
+    if (to_lower(trim(attribute.substr(0, attribute.find('=')))) != "domain") {
+      kept.append("; ").append(attribute);
+    }
+  }
+  return kept;
+}
+
+}  // namespace
+
+std::string PreviewSite::origin_of(std::string_view label) const {
+  const std::string origin = fmt::format("{}://{}.{}", scheme(), label, domain);
+  return port == (is_https ? 443 : 80) ? origin : fmt::format("{}:{}", origin, port);
+}
+
+// A forwarded port or a proxy may have changed the port.
+std::string PreviewSite::label_in(std::string_view host) const {
+  const std::string name = to_lower(host.substr(0, host.find(':')));
+  const size_t dot = name.find('.');
+  return dot != std::string::npos && name.substr(dot + 1) == domain ? name.substr(0, dot) : "";
+}
+
+void translate_request(http::Headers& headers, const std::string& origin, uint16_t port) {
+  // Frameworks check these as they do Host, and compare them with Origin.
+  for (const char* name :
+       {"Forwarded", "X-Forwarded-Host", "X-Forwarded-Port", "X-Forwarded-Proto"}) {
+    headers.remove(name);
+  }
+  const std::string host = fmt::format("localhost:{}", port);
+  headers.set("Host", host);
+  headers.set("Hutch-Preview-Origin", origin);
+  // Another page's origin stays as it is, so that the server can still refuse it.
+  for (auto& [name, value] : headers) {
+    if (http::equal_ignoring_case(name, "Origin") || http::equal_ignoring_case(name, "Referer")) {
+      move_url(value, origin, "http://" + host);
+    }
+  }
+}
+
+void translate_response(http::Headers& headers, const std::string& origin, uint16_t port) {
+  for (auto& [name, value] : headers) {
+    if (http::equal_ignoring_case(name, "Location")) {
+      for (const char* host : {"localhost", "127.0.0.1", "0.0.0.0"}) {
+        move_url(value, fmt::format("http://{}:{}", host, port), origin);
+      }
+    } else if (http::equal_ignoring_case(name, "Set-Cookie")) {
+      value = without_domain(value);
+    }
+  }
+}
+
+}  // namespace hutch::api

@@ -1,0 +1,71 @@
+#include "api/rest/call.h"
+
+#include "base/fail.h"
+#include "base/text.h"
+
+namespace hutch::api {
+
+Call::Call(Service& service, http::Exchange& exchange, Tenant tenant,
+           std::map<std::string_view, std::string> parameters, http::Query query)
+    : service_(service),
+      exchange_(exchange),
+      tenant_(std::move(tenant)),
+      parameters_(std::move(parameters)),
+      query_(std::move(query)) {}
+
+Fleet& Call::growing_fleet() const {
+  if (service_.options().single_sandbox) {
+    fail(ErrorCode::kUnsupported,
+         "`hutch vm` serves exactly one sandbox; use that one, or `hutch serve` for more");
+  }
+  return fleet();
+}
+
+ManagedSandbox& Call::managed() {
+  if (!managed_) {
+    managed_ = fleet().find(tenant_, parameter("id"));
+  }
+  return *managed_;
+}
+
+Sandbox& Call::sandbox() {
+  if (!use_) {
+    use_.emplace(managed());
+  }
+  return managed_->sandbox();
+}
+
+Json Call::json() {
+  const std::string text = exchange_.body().read_all(kMaxJsonSize);
+  return trim(text).empty() ? Json(Json::Object()) : Json::parse(text, kJsonLimits);
+}
+
+bool Call::stream_body(const std::function<bool(std::string_view piece)>& consume) {
+  constexpr size_t kPieceSize = http::Stream::kBufferSize;
+  const auto piece = std::make_unique_for_overwrite<char[]>(kPieceSize);
+  while (const size_t count = exchange_.body().read({piece.get(), kPieceSize})) {
+    if (!consume({piece.get(), count})) {
+      return false;
+    }
+  }
+  return true;
+}
+
+void Call::reply(const Json& body, int status, http::Headers headers) {
+  headers.add("Content-Type", "application/json");
+  exchange_.respond({status, std::move(headers)}, body.dump() + "\n");
+}
+
+void Call::reply_empty(int status) {
+  exchange_.respond({status});
+}
+
+http::BodyWriter& Call::begin(std::string content_type, http::Headers headers) {
+  headers.add("Content-Type", std::move(content_type));
+  // A guest's bytes are never to be taken for a page, nor held back by a proxy.
+  headers.add("X-Content-Type-Options", "nosniff");
+  headers.add("X-Accel-Buffering", "no");
+  return exchange_.begin({200, std::move(headers)});
+}
+
+}  // namespace hutch::api

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "api/input.h"
+#include "api/service.h"
+
+namespace hutch::api {
+
+// One request, as a route sees it. A route refuses it by throwing.
+class Call {
+ public:
+  Call(Service& service, http::Exchange& exchange, Tenant tenant,
+       std::map<std::string_view, std::string> parameters, http::Query query);
+
+  Service& service() const { return service_; }
+  Fleet& fleet() const { return service_.fleet(); }
+  // The fleet, for a route that is about to add to it. `hutch vm` refuses that.
+  Fleet& growing_fleet() const;
+  http::Exchange& exchange() const { return exchange_; }
+  const Tenant& tenant() const { return tenant_; }
+  // Fires when the client goes away.
+  const std::stop_token& stop_token() const { return exchange_.stop_token(); }
+
+  // What stood for {name} in the route's pattern.
+  const std::string& parameter(std::string_view name) const { return parameters_.at(name); }
+  // The caller's sandbox that {id} names. It lasts as long as the call.
+  ManagedSandbox& managed();
+  // The same, for a call into it, during which its lease does not end.
+  Sandbox& sandbox();
+
+  Input query(const FieldNames& known) const { return {query_, known}; }
+  // The body as JSON. An empty one is an empty object.
+  Json json();
+  Input body(const FieldNames& known) { return {json(), known}; }
+  // Hands over the body as it arrives, until `consume` returns false. Returns whether it all went.
+  bool stream_body(const std::function<bool(std::string_view piece)>& consume);
+
+  void reply(const Json& body, int status = 200, http::Headers headers = {});
+  void reply_empty(int status = 204);
+  // Starts a streamed answer, which the route must finish().
+  http::BodyWriter& begin(std::string content_type, http::Headers headers = {});
+
+ private:
+  Service& service_;
+  http::Exchange& exchange_;
+  Tenant tenant_;
+  std::map<std::string_view, std::string> parameters_;
+  http::Query query_;
+  std::shared_ptr<ManagedSandbox> managed_;
+  std::optional<ManagedSandbox::Use> use_;
+};
+
+}  // namespace hutch::api

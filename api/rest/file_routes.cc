@@ -1,0 +1,193 @@
+
+#include "api/rest/call.h"
+#include "api/rest/routes.h"
+#include "base/format.h"
+#include "base/text.h"
+#include "base/timestamp.h"
+#include "hutch/files.h"
+
+// Paths travel in the query, because there they can hold any byte.
+
+namespace hutch::api {
+
+namespace {
+
+constexpr size_t kListingPieceSize = 64 * kKiB;
+
+std::string_view type_name(FileType type) {
+  switch (type) {
+    case FileType::kFile:
+      return "file";
+    case FileType::kDirectory:
+      return "directory";
+    case FileType::kSymlink:
+      return "symlink";
+    default:
+      return "other";
+  }
+}
+
+std::string mode_text(uint32_t mode) {
+  return fmt::format("{:04o}", mode & 07777);
+}
+
+// A name that is not UTF-8 would be altered as a JSON string, so its bytes go beside it.
+void set_name(Json& json, const std::string& field, const std::string& name) {
+  json.set(field, name);
+  if (!http::is_utf8(name)) {
+    json.set(field + "Base64", http::to_base64(name));
+  }
+}
+
+Json file_json(const FileInfo& file) {
+  Json json = Json::Object{{"path", nullptr},
+                           {"type", type_name(file.type)},
+                           {"size", file.size},
+                           {"mode", mode_text(file.mode)},
+                           {"uid", file.uid},
+                           {"gid", file.gid},
+                           {"modifiedAt", format_time(file.modified_at_ms)}};
+  set_name(json, "path", file.path);
+  if (file.type == FileType::kSymlink) {
+    set_name(json, "linkTarget", file.link_target);
+  }
+  return json;
+}
+
+std::optional<uint32_t> read_mode(const Input& query) {
+  const std::optional<std::string> text = query.text("mode");
+  if (!text) {
+    return std::nullopt;
+  }
+  const std::optional<uint32_t> mode = parse_integer<uint32_t>(*text, 8);
+  if (!mode || *mode > 07777) {
+    query.refuse("mode", "must be octal permissions, such as 644");
+  }
+  return mode;
+}
+
+GuestFiles files_of(Call& call, const Input& query) {
+  return call.sandbox().files().as_user(query.text("user").value_or(""));
+}
+
+void download_file(Call& call) {
+  const Input query = call.query({"path", "offset", "length", "user"});
+  const std::string path = query.required_text("path");
+  FileRange range;
+  range.offset = query.size("offset").value_or(range.offset);
+  range.length = query.size("length").value_or(range.length);
+  FileReader reader = files_of(call, query).open(path, range, call.stop_token());
+
+  call.exchange().set_timeout(http::kForever);
+  http::BodyWriter& writer = call.begin("application/octet-stream",
+                                        {{"Hutch-File-Size", std::to_string(reader.info().size)},
+                                         {"Hutch-File-Mode", mode_text(reader.info().mode)}});
+  while (const std::optional<std::string> piece = reader.next()) {
+    writer.write(*piece);
+  }
+  writer.finish();
+}
+
+void upload_file(Call& call) {
+  const Input query = call.query({"path", "mode", "user"});
+  const std::string path = query.required_text("path");
+  const std::optional<uint32_t> mode = read_mode(query);
+  FileWriter writer = files_of(call, query).create(path, mode, call.stop_token());
+  call.exchange().set_timeout(http::kForever);
+  call.stream_body([&](std::string_view piece) {
+    writer.write(piece);
+    return true;
+  });
+  call.reply(file_json(writer.commit()));
+}
+
+void delete_file(Call& call) {
+  const Input query = call.query({"path", "recursive", "user"});
+  const std::string path = query.required_text("path");
+  if (query.flag("recursive").value_or(false)) {
+    files_of(call, query).remove_tree(path, call.stop_token());
+  } else {
+    files_of(call, query).remove(path, call.stop_token());
+  }
+  call.reply_empty();
+}
+
+// A listing may be of any length, so it is sent as it is walked.
+void list_directory(Call& call) {
+  const Input query = call.query({"path", "depth", "user"});
+  const std::string path = query.text("path").value_or(".");
+  const auto depth = static_cast<uint32_t>(query.integer("depth", 1, UINT32_MAX).value_or(1));
+  FileListing listing = files_of(call, query).list(path, depth, call.stop_token());
+
+  http::BodyWriter& writer = call.begin("application/json");
+  std::string pending = R"({"entries":[)";
+  std::string_view separator;
+  while (const std::optional<FileInfo> file = listing.next()) {
+    pending += std::exchange(separator, ",");
+    pending += file_json(*file).dump();
+    if (pending.size() >= kListingPieceSize) {
+      writer.write(std::exchange(pending, {}));
+    }
+  }
+  writer.finish(pending + "]}\n");
+}
+
+void stat_file(Call& call) {
+  const Input query = call.query({"path", "followLinks", "user"});
+  const std::string path = query.required_text("path");
+  const auto links = query.flag("followLinks").value_or(true) ? GuestFiles::Links::kFollow
+                                                              : GuestFiles::Links::kDescribe;
+  call.reply(file_json(files_of(call, query).stat(path, links, call.stop_token())));
+}
+
+void move_file(Call& call) {
+  const Input query = call.query({"path", "to", "user"});
+  const std::string path = query.required_text("path");
+  const std::string to = query.required_text("to");
+  files_of(call, query).rename(path, to, call.stop_token());
+  call.reply_empty();
+}
+
+void make_directory(Call& call) {
+  const Input query = call.query({"path", "user"});
+  const std::string path = query.required_text("path");
+  files_of(call, query).make_directory(path, call.stop_token());
+  call.reply_empty();
+}
+
+void make_symlink(Call& call) {
+  const Input query = call.query({"path", "target", "user"});
+  const std::string path = query.required_text("path");
+  const std::string target = query.required_text("target");
+  files_of(call, query).make_symlink(path, target, call.stop_token());
+  call.reply_empty();
+}
+
+void set_mode(Call& call) {
+  const Input query = call.query({"path", "mode", "user"});
+  const std::string path = query.required_text("path");
+  const std::optional<uint32_t> mode = read_mode(query);
+  if (!mode) {
+    query.refuse("mode", "is required");
+  }
+  files_of(call, query).set_mode(path, *mode, call.stop_token());
+  call.reply_empty();
+}
+
+}  // namespace
+
+Routes file_routes() {
+  return {
+      {"GET", "/v1/sandboxes/{id}/files", download_file},
+      {"PUT", "/v1/sandboxes/{id}/files", upload_file},
+      {"DELETE", "/v1/sandboxes/{id}/files", delete_file},
+      {"GET", "/v1/sandboxes/{id}/files/list", list_directory},
+      {"GET", "/v1/sandboxes/{id}/files/stat", stat_file},
+      {"POST", "/v1/sandboxes/{id}/files/rename", move_file},
+      {"POST", "/v1/sandboxes/{id}/files/mkdir", make_directory},
+      {"POST", "/v1/sandboxes/{id}/files/symlink", make_symlink},
+      {"POST", "/v1/sandboxes/{id}/files/chmod", set_mode},
+  };
+}
+
+}  // namespace hutch::api

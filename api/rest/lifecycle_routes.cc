@@ -1,0 +1,76 @@
+#include "api/rest/call.h"
+#include "api/rest/routes.h"
+#include "api/rest/sandbox_json.h"
+#include "service/fleet/snapshots.h"
+
+namespace hutch::api {
+
+namespace {
+
+void update_sandbox(Call& call) {
+  call.managed().update(read_update_request(call.body(update_fields())));
+  call.reply(sandbox_json(call.managed().info()));
+}
+
+void pause_sandbox(Call& call) {
+  call.body({});
+  call.managed().pause();
+  call.reply(sandbox_json(call.managed().info()));
+}
+
+void wake_sandbox(Call& call) {
+  const Input input = call.body({"cold", "lastSave"});
+  const bool cold = input.flag("cold").value_or(false);
+  std::optional<std::string> kept;
+  if (!input.flag("lastSave").value_or(false)) {
+    call.sandbox().wake(cold ? WakeMode::kCold : WakeMode::kResume);
+  } else if (cold) {
+    input.refuse("lastSave", "and 'cold' cannot both be given");
+  } else {
+    kept = call.fleet().snapshots().wake_at_last_save(call.managed());
+  }
+  Json sandbox = sandbox_json(call.managed().info());
+  if (kept) {
+    sandbox.set("keptSnapshot", *kept);
+  }
+  call.reply(sandbox);
+}
+
+void fork_sandbox(Call& call) {
+  const Input input = call.body({"count", "labels", "leaseSeconds"});
+  const ForkRequest request{
+      .count = static_cast<uint32_t>(input.integer("count", 1, kMaxForks).value_or(1)),
+      .labels = input.text_map("labels"),
+      .lease = read_whole_seconds(input, "leaseSeconds"),
+  };
+  const auto copies = call.growing_fleet().fork(call.managed(), request);
+  // A client that gave up will never learn their ids.
+  const bool is_abandoned = call.stop_token().stop_requested();
+  Json::Array sandboxes;
+  for (const std::shared_ptr<ManagedSandbox>& copy : copies) {
+    if (is_abandoned) {
+      copy->stop();
+    }
+    sandboxes.push_back(sandbox_json(copy->info()));
+  }
+  call.reply(Json::Object{{"sandboxes", std::move(sandboxes)}}, 201);
+}
+
+void verify_sandbox(Call& call) {
+  call.sandbox().verify();
+  call.reply_empty();
+}
+
+}  // namespace
+
+Routes lifecycle_routes() {
+  return {
+      {"PATCH", "/v1/sandboxes/{id}", update_sandbox},
+      {"POST", "/v1/sandboxes/{id}/pause", pause_sandbox},
+      {"POST", "/v1/sandboxes/{id}/wake", wake_sandbox},
+      {"POST", "/v1/sandboxes/{id}/fork", fork_sandbox},
+      {"POST", "/v1/sandboxes/{id}/verify", verify_sandbox},
+  };
+}
+
+}  // namespace hutch::api

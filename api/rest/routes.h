@@ -1,0 +1,49 @@
+#pragma once
+
+#include "api/rest/router.h"
+
+// One table for each resource, in a file of its name. openapi.yaml describes every route.
+
+namespace hutch::api {
+
+Routes file_routes();
+Routes image_routes();
+Routes key_routes();
+Routes lifecycle_routes();
+Routes mcp_routes();
+Routes network_routes();
+Routes port_routes();
+Routes process_routes();
+Routes sandbox_routes();
+Routes secret_routes();
+Routes service_routes();
+Routes snapshot_routes();
+Routes tool_routes();
+Routes usage_routes();
+Routes volume_routes();
+
+inline Routes all_routes() {
+  Routes all;
+  for (const Routes& table : {
+           process_routes(),
+           tool_routes(),
+           file_routes(),
+           sandbox_routes(),
+           lifecycle_routes(),
+           snapshot_routes(),
+           volume_routes(),
+           image_routes(),
+           network_routes(),
+           port_routes(),
+           secret_routes(),
+           usage_routes(),
+           key_routes(),
+           mcp_routes(),
+           service_routes(),
+       }) {
+    all.insert(all.end(), table.begin(), table.end());
+  }
+  return all;
+}
+
+}  // namespace hutch::api

@@ -1,0 +1,180 @@
+#include "api/rest/sandbox_json.h"
+
+#include "api/format.h"
+#include "api/rest/network_json.h"
+#include "api/rest/process_json.h"
+#include "base/timestamp.h"
+#include "service/fleet/checks.h"
+#include "service/fleet/spares.h"
+
+namespace hutch::api {
+
+namespace {
+
+constexpr double kMaxSpendingCap = 1e9;
+
+ShapeRequest read_shape(const Input& input) {
+  return {
+      .cpus = input.integer("cpus", 1, kMaxCpus),
+      .memory = input.size("memory"),
+      .disk = input.size("disk"),
+      .image = input.text("image"),
+  };
+}
+
+std::vector<MountRequest> read_mounts(const Input& input) {
+  std::vector<MountRequest> mounts;
+  for (const Input& mount : input.objects("volumes", {"volume", "path", "readOnly"})) {
+    mounts.push_back({
+        .volume = mount.required_text("volume"),
+        .path = mount.required_text("path"),
+        .read_only = mount.flag("readOnly").value_or(false),
+    });
+  }
+  return mounts;
+}
+
+// Since a null is the same as no field, "none" is what takes a retention or a cap away.
+bool is_none(const Input& input, std::string_view name) {
+  const Json& value = input.raw(name);
+  return value.is<std::string>() && value.text() == "none";
+}
+
+std::optional<std::chrono::days> read_keep(const Input& input) {
+  const std::optional<int64_t> days =
+      is_none(input, "keepDays") ? std::nullopt : input.integer("keepDays", 1, kMaxKeep.count());
+  return days ? std::optional(std::chrono::days(*days)) : std::nullopt;
+}
+
+std::optional<double> read_spending_cap(const Input& input) {
+  return is_none(input, "spendingCap") ? std::nullopt
+                                       : input.number("spendingCap", 0, kMaxSpendingCap);
+}
+
+std::optional<network::Settings> read_new_network(const Input& input) {
+  const std::optional<Input> given = input.object("network", network_fields());
+  if (input.flag("unplugged").value_or(false)) {
+    if (given) {
+      input.refuse("network", "cannot be given for a sandbox that is unplugged");
+    }
+    return std::nullopt;
+  }
+  network::Settings settings;
+  if (given) {
+    read_network(*given, settings);
+  }
+  return settings;
+}
+
+Json mounts_json(const std::vector<MountInfo>& mounts) {
+  Json::Array items;
+  for (const MountInfo& mount : mounts) {
+    items.emplace_back(Json::Object{{"id", mount.volume_id},
+                                    {"name", mount.volume_name},
+                                    {"path", mount.path},
+                                    {"readOnly", mount.read_only}});
+  }
+  return items;
+}
+
+}  // namespace
+
+const FieldNames& create_fields() {
+  static const FieldNames kFields{
+      "name",     "getOrCreate", "cpus",     "memory",           "disk",
+      "image",    "env",         "labels",   "idlePauseSeconds", "leaseSeconds",
+      "keepDays", "spendingCap", "snapshot", "volumes",          "coldBoot",
+      "network",  "unplugged",   "spares",
+  };
+  return kFields;
+}
+
+std::optional<std::chrono::seconds> read_whole_seconds(const Input& input, std::string_view name) {
+  const std::optional<std::chrono::milliseconds> time = input.seconds(name);
+  return time ? std::optional(std::chrono::ceil<std::chrono::seconds>(*time)) : std::nullopt;
+}
+
+CreateRequest read_create_request(const Input& input) {
+  CreateRequest request;
+  request.name = input.text("name");
+  request.shape = read_shape(input);
+  request.environment = read_environment(input, "env");
+  request.labels = input.text_map("labels");
+  request.policy.idle_pause =
+      read_whole_seconds(input, "idlePauseSeconds").value_or(request.policy.idle_pause);
+  request.policy.keep = request.name || input.has("keepDays") ? read_keep(input) : kKeepUnnamed;
+  request.policy.spending_cap = read_spending_cap(input);
+  request.snapshot = input.text("snapshot");
+  request.volumes = read_mounts(input);
+  request.lease = read_whole_seconds(input, "leaseSeconds");
+  request.cold_boot = input.flag("coldBoot").value_or(false);
+  request.spares = input.integer("spares", 0, kMaxSpares).value_or(0);
+  request.network = read_new_network(input);
+  const std::optional<Input> network = input.object("network", network_fields());
+  request.replaces_snapshot_network = network && network->has("mode");
+  return request;
+}
+
+const FieldNames& update_fields() {
+  static const FieldNames kFields{
+      "labels", "removeLabels", "idlePauseSeconds", "keepDays", "spendingCap", "leaseSeconds",
+  };
+  return kFields;
+}
+
+UpdateRequest read_update_request(const Input& input) {
+  UpdateRequest request;
+  for (const std::string& key : input.texts("removeLabels")) {
+    request.labels[key] = std::nullopt;
+  }
+  for (const auto& [key, value] : input.text_map("labels")) {
+    request.labels[key] = value;
+  }
+  request.idle_pause = read_whole_seconds(input, "idlePauseSeconds");
+  if (input.has("keepDays")) {
+    request.keep.emplace(read_keep(input));
+  }
+  if (input.has("spendingCap")) {
+    request.spending_cap.emplace(read_spending_cap(input));
+  }
+  if (const auto term = read_whole_seconds(input, "leaseSeconds")) {
+    request.lease.emplace(term->count() > 0 ? term : std::nullopt);
+  }
+  return request;
+}
+
+Json lease_json(const LeaseInfo& lease) {
+  return Json::Object{{"seconds", lease.term.count()}, {"endsAt", format_time(lease.ends)}};
+}
+
+Json sandbox_json(const SandboxInfo& info) {
+  const SandboxRecord& record = info.record;
+  const bool is_paused = info.status.state == SandboxState::kPaused;
+  return Json::Object{
+      {"id", record.id},
+      {"name", record.name},
+      {"owner", record.tenant.name},
+      {"state", state_name(info.status.state)},
+      {"reason", text_or_null(info.status.reason)},
+      {"pauseReason", is_paused ? Json(pause_reason_name(record.pause_reason)) : Json()},
+      {"cpus", info.shape.cpus},
+      {"memory", info.shape.memory},
+      {"disk", info.shape.disk},
+      {"image", info.shape.image},
+      {"labels", record.labels},
+      {"idlePauseSeconds", record.policy.idle_pause.count()},
+      {"keepDays", record.policy.keep ? Json(record.policy.keep->count()) : Json()},
+      {"keptUntil", info.kept_until ? Json(format_time(*info.kept_until)) : Json()},
+      {"spendingCap", record.policy.spending_cap},
+      {"lease", info.lease ? lease_json(*info.lease) : Json()},
+      {"volumes", mounts_json(info.volumes)},
+      {"forkedFrom", record.forked_from},
+      {"storedBytes", info.status.stored_bytes},
+      {"lastSnapshotBytes", info.status.last_snapshot_bytes},
+      {"createdAt", format_time(record.created)},
+      {"node", text_or_null(info.status.node)},
+      {"lastLoss", text_or_null(info.status.loss)},
+  };
+}
+
+}  // namespace hutch::api

@@ -1,0 +1,146 @@
+#include "api/rest/call.h"
+#include "api/rest/network_json.h"
+#include "api/rest/routes.h"
+#include "api/rest/sandbox_json.h"
+#include "base/fail.h"
+#include "network/changes.h"
+
+namespace hutch::api {
+
+namespace {
+
+std::optional<std::string_view> find_looser_field(Sandbox& sandbox, const Input& input) {
+  if (!sandbox.has_network()) {
+    return std::nullopt;
+  }
+  if (input.flag("unplugged").value_or(false)) {
+    return "unplugged";
+  }
+  const std::optional<Input> given = input.object("network", network_fields());
+  if (!given) {
+    return std::nullopt;
+  }
+  const network::Settings present = sandbox.network().settings;
+  network::Settings wanted = present;
+  read_network(*given, wanted);
+  return network::find_looser_field(present, wanted);
+}
+
+// A sandbox that is found keeps its settings. Applying the request's could undo a later, tighter
+// choice, and ignoring them would run the caller's commands with more than it allowed.
+void refuse_if_less_confined(Call& call, const std::string& name, const Input& input) try {
+  if (const auto field =
+          find_looser_field(call.fleet().find(call.tenant(), name)->sandbox(), input)) {
+    fail(ErrorCode::kConflict,
+         "there is a sandbox named {0} already, which is less confined than this request's '{1}' "
+         "asks: change it with `hutch network {0}`, stop it, or leave that setting out",
+         name, *field);
+  }
+} catch (const Error& error) {
+  if (error.code() != ErrorCode::kSandboxNotFound && error.code() != ErrorCode::kSandboxStopped) {
+    throw;
+  }
+}
+
+void get_or_create(Call& call, const Input& input, const CreateRequest& request) {
+  const std::string name = input.required_text("name");
+  // Before the request's lease is put on it, whose end would stop it.
+  refuse_if_less_confined(call, name, input);
+  const Fleet::Obtained obtained = call.service().options().single_sandbox
+                                       ? Fleet::Obtained{call.fleet().find(call.tenant(), name)}
+                                       : call.fleet().get_or_create(call.tenant(), request);
+  if (!obtained.created) {
+    // Another request may have made it meanwhile.
+    refuse_if_less_confined(call, name, input);
+  }
+  call.reply(sandbox_json(obtained.managed->info()), obtained.created ? 201 : 200);
+}
+
+void create_sandbox(Call& call) {
+  const Input input = call.body(create_fields());
+  const CreateRequest request = read_create_request(input);
+  if (input.flag("getOrCreate").value_or(false)) {
+    get_or_create(call, input, request);
+    return;
+  }
+  const std::shared_ptr<ManagedSandbox> managed =
+      call.growing_fleet().create(call.tenant(), request);
+  // A client that gave up will never learn the id, which is all that an unnamed sandbox goes by.
+  if (call.stop_token().stop_requested() && !request.name) {
+    managed->stop();
+  }
+  call.reply(sandbox_json(managed->info()), 201);
+}
+
+ListQuery read_list_query(const Input& input) {
+  ListQuery query;
+  for (const std::string& label : input.texts("label")) {
+    const size_t equals = label.find('=');
+    if (equals == std::string::npos) {
+      input.refuse("label", "must be KEY=VALUE");
+    }
+    if (!query.labels.emplace(label.substr(0, equals), label.substr(equals + 1)).second) {
+      input.refuse("label", "has the same key twice");
+    }
+  }
+  const auto state = input.choice("state", {"running", "paused", "crashed"});
+  for (const auto known : {SandboxState::kRunning, SandboxState::kPaused, SandboxState::kCrashed}) {
+    if (state == state_name(known)) {
+      query.state = known;
+    }
+  }
+  query.limit = input.integer("limit", 1, kMaxPageSize).value_or(query.limit);
+  query.cursor = input.text("cursor");
+  return query;
+}
+
+void list_sandboxes(Call& call) {
+  const ListQuery query = read_list_query(call.query({"label", "state", "limit", "cursor"}));
+  const SandboxPage page = call.fleet().list(call.tenant(), query);
+  Json::Array sandboxes;
+  for (const SandboxInfo& info : page.sandboxes) {
+    sandboxes.push_back(sandbox_json(info));
+  }
+  call.reply(Json::Object{{"sandboxes", std::move(sandboxes)}, {"nextCursor", page.next_cursor}});
+}
+
+void get_sandbox(Call& call) {
+  call.reply(sandbox_json(call.managed().info()));
+}
+
+void stop_sandbox(Call& call) {
+  call.managed().stop();
+  call.reply_empty();
+}
+
+void extend_lease(Call& call) {
+  const auto term = read_whole_seconds(call.body({"seconds"}), "seconds");
+  call.reply(lease_json(call.managed().extend_lease(term)));
+}
+
+void get_footprint(Call& call) {
+  const SandboxFootprint footprint = call.sandbox().footprint();
+  const auto seconds = [](std::chrono::duration<double> time) { return time.count(); };
+  const Json::Object start{{"launch", seconds(footprint.start.launch)},
+                           {"restore", seconds(footprint.start.restore)},
+                           {"prepare", seconds(footprint.start.prepare)}};
+  call.reply(Json::Object{{"monitorPid", footprint.monitor_pid},
+                          {"privateMemory", footprint.private_memory},
+                          {"pageFaults", footprint.page_faults},
+                          {"startSeconds", start}});
+}
+
+}  // namespace
+
+Routes sandbox_routes() {
+  return {
+      {"POST", "/v1/sandboxes", create_sandbox},
+      {"GET", "/v1/sandboxes", list_sandboxes},
+      {"GET", "/v1/sandboxes/{id}", get_sandbox},
+      {"DELETE", "/v1/sandboxes/{id}", stop_sandbox},
+      {"POST", "/v1/sandboxes/{id}/lease", extend_lease},
+      {"GET", "/v1/sandboxes/{id}/footprint", get_footprint, Access::kAdministrator},
+  };
+}
+
+}  // namespace hutch::api

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <mutex>
+
+namespace hutch {
+
+// A mutex that is taken in the order of arrival, so that a wake sent during a pause comes after it,
+// and before the pause that was sent next.
+class FifoMutex {
+ public:
+  void lock() {
+    std::unique_lock lock(mutex_);
+    const uint64_t ticket = next_ticket_++;
+    moved_.wait(lock, [&] { return serving_ == ticket; });
+  }
+
+  bool try_lock() {
+    const std::lock_guard lock(mutex_);
+    const bool free = serving_ == next_ticket_;
+    next_ticket_ += free ? 1 : 0;
+    return free;
+  }
+
+  void unlock() {
+    const std::lock_guard lock(mutex_);
+    ++serving_;
+    moved_.notify_all();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable moved_;
+  uint64_t next_ticket_ = 0;
+  uint64_t serving_ = 0;
+};
+
+}  // namespace hutch

@@ -1,0 +1,171 @@
+// The part of Node that does what the service asks.
+
+#include "base/fail.h"
+#include "network/secrets/secret_store.h"
+#include "sandbox/home_impl.h"
+#include "service/cluster/cpu_class.h"
+#include "service/cluster/node.h"
+
+namespace hutch::cluster {
+
+void Node::require_sure() const {
+  if (!lease_.is_sure()) {
+    fail(ErrorCode::kUnavailable, "its node cannot reach the store {}", options_.config.store.url);
+  }
+}
+
+std::unique_lock<FifoMutex> Node::take_turn() {
+  std::unique_lock turn(state_change_);
+  if (is_leaving_ || is_handing_over_ || must_resume_) {
+    fail(ErrorCode::kDisconnected, "sandbox {} is leaving its node", sandbox_.id());
+  }
+  require_sure();
+  return turn;
+}
+
+void Node::keep_secrets(const Secrets& secrets) const {
+  for (const Secrets::Entry& entry : secrets.entries) {
+    home_->impl().hub().secrets().set_sealed(secrets.scope, entry.key, entry.sealed);
+  }
+}
+
+Report Node::report(const Secrets& secrets) {
+  keep_secrets(secrets);
+  const SandboxStatus status = sandbox_.status();
+  const RunUsage run = status.run.value_or(RunUsage());
+  const SandboxFootprint footprint = sandbox_.footprint();
+  return {
+      .state = status.state,
+      .reason = status.reason,
+      .is_held = !lease_.is_sure() || must_resume_,
+      .run_id = run.run_id,
+      .started = run.started.time_since_epoch().count(),
+      .duration = run.duration.count(),
+      .cpu_time = run.cpu_time.count(),
+      .traffic = run.traffic_so_far,
+      .stored_bytes = status.stored_bytes,
+      .last_snapshot_bytes = status.last_snapshot_bytes,
+      .private_memory = footprint.private_memory,
+      .page_faults = footprint.page_faults,
+  };
+}
+
+Condition Node::condition() {
+  return {.holder = lease_.holder(),
+          .loss = sandbox_.status().loss,
+          .incarnation = sandbox_.incarnation(),
+          .is_stalled = sandbox_.is_held_up()};
+}
+
+Fd Node::connect_to_agent(const std::stop_token& stop) {
+  const auto turn = take_turn();
+  return sandbox_.connect(GuestLink::IfPaused::kWake, stop);
+}
+
+void Node::begin_use() {
+  const auto turn = take_turn();
+  sandbox_.begin_use();
+}
+
+bool Node::pause(bool only_if_idle) {
+  const auto turn = take_turn();
+  Manifest saved;
+  try {
+    // If the store is away, the guest need not even be disturbed.
+    lease_.update([](Record&) {});
+    if (!only_if_idle) {
+      sandbox_.pause(PauseMode::kSynced);
+    } else if (!sandbox_.pause_if_idle({})) {
+      return false;
+    }
+    saved = push_layers();
+  } catch (const Error& error) {
+    if (sandbox_.status().state == SandboxState::kCrashed) {
+      throw;
+    }
+    sandbox_.wake(WakeMode::kResume);
+    fail(error.code(), "cannot pause sandbox {}, which runs on: {}", sandbox_.id(), error.what());
+  }
+  try {
+    publish(saved, [](Record& record) {
+      vacate(record);
+      record.job.clear();
+    });
+  } catch (const Error& error) {
+    must_resume_ = true;
+    fail(error.code(), "cannot pause sandbox {}, which goes on once the store is back: {}",
+         sandbox_.id(), error.what());
+  }
+  is_leaving_ = true;
+  return true;
+}
+
+// The renewal fails for good if the pause did reach the record.
+void Node::resume() {
+  lease_.update([](Record&) {});
+  sandbox_.wake(WakeMode::kResume);
+  must_resume_ = false;
+}
+
+Manifest Node::save() {
+  const auto turn = take_turn();
+  {
+    const Fd hold = home_->impl().store().hold();
+    sandbox_.save();
+  }
+  Manifest saved = push_layers();
+  publish(saved, [](Record&) {});
+  return saved;
+}
+
+void Node::wake(WakeMode mode) {
+  const auto turn = take_turn();
+  sandbox_.wake(mode);
+}
+
+Manifest Node::newest_disk() {
+  const auto turn = take_turn();
+  const Fd hold = home_->impl().store().hold();
+  return push(sandbox_.newest_disk());
+}
+
+void Node::set_network(const network::Settings& settings, const Secrets& secrets) {
+  const auto turn = take_turn();
+  keep_secrets(secrets);
+  const network::Settings before = sandbox_.network().settings;
+  sandbox_.change_network([&](network::Settings& present) { present = settings; });
+  try {
+    lease_.update([&](Record& record) { record.manifest.network = sandbox_.manifest().network; });
+  } catch (const Error&) {
+    // The next node would not know of the change.
+    sandbox_.change_network([&](network::Settings& present) { present = before; });
+    throw;
+  }
+}
+
+Manifest Node::push_layers() {
+  sandbox_.compact();
+  const Fd hold = home_->impl().store().hold();
+  return push(sandbox_.manifest());
+}
+
+Manifest Node::push(Manifest manifest) const {
+  if (!manifest.machine) {
+    manifest.cpu_class.clear();
+  } else if (manifest.cpu_class.empty()) {
+    manifest.cpu_class = host_cpu_class(options_.config.cpu_level);
+  }
+  log(LogLevel::kInfo, "pushed",
+      std::to_string(layer_store_.push(home_->impl().store(), manifest)));
+  return manifest;
+}
+
+void Node::publish(const Manifest& manifest, const Records::Edit& edit) {
+  lease_.update([&](Record& record) {
+    record.manifest = manifest;
+    record.saved = std::chrono::system_clock::now();
+    edit(record);
+  });
+}
+
+}  // namespace hutch::cluster

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <atomic>
+#include <optional>
+#include <set>
+#include <thread>
+#include <vector>
+
+#include "base/child.h"
+#include "base/file.h"
+#include "service/emulator/command.h"
+#include "service/emulator/disk_watch.h"
+#include "service/emulator/heartbeat.h"
+#include "service/emulator/link.h"
+
+namespace hutch::host {
+
+struct EmulatedHostOptions {
+  // Holds the host's disk and console log, and is made if it is missing. If it is empty, the disk
+  // is a scratch one that leaves nothing behind.
+  Path state;
+  // Folders to show read-only at their own paths, besides /usr, Hutch and its assets.
+  std::vector<Path> shares;
+  // Files to copy into its memory, for root alone: see path_on_emulated_host().
+  std::vector<Path> files;
+  // Without it the host has no network device at all.
+  bool network = true;
+  // Lets QEMU reach all that this user can.
+  bool unconfined = false;
+  // For tests of other kernels: a folder with a vmlinux and an initramfs, and more arguments.
+  Path kernel;
+  std::string kernel_arguments;
+};
+
+// The folder of QEMU and its kernel, beside the running executable.
+Path emulator_directory();
+
+// "emulated" on the emulated host, and "hardware" elsewhere. Benchmarks are labelled with it.
+std::string_view host_kind();
+
+// A running machine that QEMU emulates, with a real /dev/kvm. Destroying it cuts its power,
+// and so does a stall. It also ends with the thread that made it. The process must ignore SIGPIPE.
+class EmulatedHost {
+ public:
+  // Returns once the host has booted.
+  explicit EmulatedHost(const EmulatedHostOptions& options);
+
+  Link& link() { return *link_; }
+
+  // See run_command(). If the host dies meanwhile, the error quotes its console.
+  int run(const Command& command, int input, const OutputHandler& on_output);
+
+  // Makes an address the host's own. A service there can listen on it, and closes it to sandboxes.
+  void take_address(const std::string& address);
+
+  bool has_stalled() const { return stalled_; }
+
+  // Ends every process, and syncs the disk.
+  void power_off();
+
+ private:
+  void set_up(const std::vector<std::string>& arguments, std::string_view input = {});
+  void copy_public_addresses();
+  void follow_real_machine(bool network, const std::stop_token& stop);
+
+  Fd console_;
+  std::optional<Child> qemu_;
+  std::optional<DiskWatch> disk_watch_;
+  std::optional<Link> link_;
+  std::atomic<bool> stalled_ = false;
+  std::optional<StallWatch> stall_watch_;
+  std::set<std::string> public_addresses_;
+  std::jthread follower_;
+};
+
+}  // namespace hutch::host

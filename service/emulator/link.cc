@@ -1,0 +1,92 @@
+#include "service/emulator/link.h"
+
+#include <csignal>
+
+#include "base/fail.h"
+#include "base/io.h"
+#include "base/unix_socket.h"
+#include "http/socket.h"
+
+namespace hutch::host {
+namespace {
+
+Fd refuse(std::string_view destination) {
+  fail(ErrorCode::kPermissionDenied, "the emulated host cannot connect out to {}", destination);
+}
+
+}  // namespace
+
+Link::Link(Fd socket)
+    : tunnel_(loop_, std::move(socket), refuse, [this] { ended_.signal(); }),
+      thread_(start_without_signals([this](const std::stop_token&) { run(); })) {}
+
+Link::~Link() {
+  loop_.stop();
+}
+
+void Link::run() {
+  while (true) {
+    try {
+      loop_.run();
+      return;
+    } catch (const Error&) {
+      // Only a tunnel that has lost its framing throws, and its users see it end.
+      tunnel_.close();
+    }
+  }
+}
+
+Fd Link::connect(std::string_view destination) {
+  std::pair<Fd, Fd> ends = make_socket_pair();
+  loop_.call([&] { tunnel_.carry(std::move(ends.first), destination); });
+  return std::move(ends.second);
+}
+
+void Link::forward(Fd listener, std::string destination, std::string last_answer) {
+  listen(std::move(listener), [this, destination = std::move(destination),
+                               last_answer = std::move(last_answer)](Fd socket) {
+    http::tune_tcp(socket.get());
+    tunnel_.carry(std::move(socket), destination, last_answer);
+  });
+}
+
+void Link::share(Fd listener) {
+  listen(std::move(listener), [this](Fd borrower) { lend_to(std::move(borrower)); });
+}
+
+void Link::listen(Fd listener, std::function<void(Fd)> on_connection) {
+  const int fd = listener.get();
+  set_nonblocking(fd);
+  const auto accept_all = [fd, on_connection = std::move(on_connection)](uint32_t) {
+    while (Fd socket{::accept4(fd, nullptr, nullptr, SOCK_CLOEXEC)}) {
+      on_connection(std::move(socket));
+    }
+  };
+  // Edge-triggered, so that running out of descriptors does not make the loop spin.
+  loop_.call([&] {
+    listeners_.push_back({std::move(listener), loop_.watch(fd, EPOLLIN | EPOLLET, accept_all)});
+  });
+}
+
+void Link::lend_to(Fd borrower) {
+  const auto dial = [this](std::string_view destination) {
+    auto [near, far] = make_socket_pair();
+    tunnel_.carry(std::move(far), destination);
+    return std::move(near);
+  };
+  const auto place = borrowers_.emplace(borrowers_.end());
+  const auto forget = [this, place] { loop_.post([this, place] { borrowers_.erase(place); }); };
+  *place = std::make_unique<Tunnel>(loop_, std::move(borrower), dial, forget);
+}
+
+std::jthread start_without_signals(const std::function<void(const std::stop_token&)>& body) {
+  sigset_t all;
+  sigset_t previous;
+  ::sigfillset(&all);
+  ::pthread_sigmask(SIG_SETMASK, &all, &previous);
+  std::jthread thread(body);
+  ::pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+  return thread;
+}
+
+}  // namespace hutch::host

@@ -1,0 +1,21 @@
+emulator_lib = static_library(
+  'emulator',
+  'command_client.cc',
+  'command_server.cc',
+  'confinement.cc',
+  'disk_watch.cc',
+  'emulated_host.cc',
+  'frame.cc',
+  'heartbeat.cc',
+  'host_files.cc',
+  'link.cc',
+  'qemu.cc',
+  'real_network.cc',
+  'relay.cc',
+  'service.cc',
+  'system_calls.cc',
+  'tcp_address.cc',
+  'tunnel.cc',
+  dependencies: [base_dep, http_dep],
+)
+emulator_dep = declare_dependency(link_with: emulator_lib, dependencies: [base_dep, http_dep])

@@ -1,0 +1,126 @@
+#pragma once
+
+#include <atomic>
+#include <concepts>
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "base/file.h"
+#include "service/fleet/times.h"
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace hutch {
+
+// A value for a placeholder of a statement. It borrows its text. A time is stored as milliseconds.
+struct SqlValue {
+  // NOLINTBEGIN(*-explicit-*): a value is written as itself.
+  SqlValue() = default;
+  SqlValue(std::string_view text) : value(text) {}
+  SqlValue(const std::string& text) : value(std::string_view(text)) {}
+  SqlValue(double number) : value(number) {}
+  template <std::integral Integer>
+  SqlValue(Integer number) : value(static_cast<int64_t>(number)) {}
+  template <typename Clock, typename Duration>
+  SqlValue(std::chrono::time_point<Clock, Duration> time)
+      : SqlValue(time.time_since_epoch() / std::chrono::milliseconds(1)) {}
+  template <typename T>
+  SqlValue(const std::optional<T>& maybe) : SqlValue(maybe ? SqlValue(*maybe) : SqlValue()) {}
+  // NOLINTEND(*-explicit-*)
+
+  std::variant<std::monostate, int64_t, double, std::string_view> value;
+};
+using SqlValues = std::initializer_list<SqlValue>;
+
+// One row of a result. Each call reads the next column, and a NULL reads as zero or empty.
+class Row {
+ public:
+  explicit Row(sqlite3_stmt* statement) : statement_(statement) {}
+
+  int64_t integer();
+  double number();
+  std::string text();
+  template <typename TimePoint = Time>
+  TimePoint time() {
+    return TimePoint(std::chrono::milliseconds(integer()));
+  }
+  std::optional<double> optional_number();
+  std::optional<std::string> optional_text();
+
+ private:
+  bool skip_null();
+
+  sqlite3_stmt* statement_;
+  int column_ = 0;
+};
+
+// One SQLite connection, safe from many threads. A commit survives the death of this process at
+// once, and a power cut after the next sync(), so that only those who need the disk wait for it.
+//
+// Read a table that has a column `checksum` through its view checked_TABLE, and select `intact`
+// too. See row_checksums.h.
+class Database {
+ public:
+  // Each is a script that leads from one version to the next. The version is their number.
+  using Migrations = std::span<const std::string_view>;
+
+  // Without a path it is in memory. Throws if the file is damaged, or a newer Hutch wrote it.
+  Database(const std::optional<Path>& path, Migrations migrations);
+  ~Database();
+
+  // Returns the number of rows changed.
+  int execute(std::string_view sql, SqlValues values = {});
+  void query(std::string_view sql, SqlValues values, const std::function<void(Row&)>& visit);
+  // All or nothing. Transactions may nest.
+  void transaction(const std::function<void()>& work);
+
+  // Makes every commit so far durable. Other threads go on meanwhile.
+  void sync();
+  bool needs_sync() const { return has_unsynced_commits_ || log_is_suspect_; }
+
+  // The same, but moves them from the write-ahead log into the database proper, while other threads
+  // wait. SQLite takes damage in the log for its end, and silently forgets the commits after it.
+  void checkpoint();
+  bool has_long_log() const;
+
+  // Reads all of it, and throws if any is damaged.
+  void verify();
+
+ private:
+  using Connection = std::unique_ptr<sqlite3, int (*)(sqlite3*)>;
+  using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
+
+  void migrate(Migrations migrations);
+  void move_log_into_database();
+  void set_log_is_suspect(bool is_suspect);
+  int64_t single_integer(std::string_view sql);
+  void run_script(const std::string& script);
+  sqlite3_stmt* prepared(std::string_view sql);
+  void check_result(int result) const;
+  [[noreturn]] void fail_damaged(std::string_view reason) const;
+
+  std::string name_;
+
+  std::recursive_mutex mutex_;
+  Connection connection_;
+  std::map<std::string, Statement, std::less<>> statements_;
+  std::atomic<int> log_pages_ = 0;
+
+  std::mutex sync_mutex_;
+  Fd log_file_;
+  std::atomic<bool> has_unsynced_commits_ = false;
+  // Whether a sync of the log has failed since it was last emptied.
+  std::atomic<bool> log_is_suspect_ = false;
+};
+
+}  // namespace hutch

@@ -1,0 +1,324 @@
+#include "service/fleet/fleet.h"
+
+#include <algorithm>
+
+#include "base/fail.h"
+#include "sandbox/shape.h"
+#include "service/fleet/checks.h"
+#include "service/fleet/housekeeper.h"
+#include "service/fleet/parts.h"
+#include "service/fleet/recovery.h"
+#include "service/fleet/reports.h"
+
+namespace hutch {
+namespace {
+
+void check_request(const CreateRequest& request) {
+  if (request.name) {
+    check_name("a sandbox's name", *request.name);
+  }
+  checked_shape(request.shape.over(Shape()));
+  check_labels(request.labels);
+  check_policy(request.policy);
+  if (request.lease) {
+    check_lease_term(*request.lease);
+  }
+}
+
+// Gives new sandboxes their records, which are `model` with an id and times, and their places on
+// the registry. If the records cannot be written, the sandboxes are stopped.
+std::vector<std::shared_ptr<ManagedSandbox>> enrol_new(
+    FleetParts& parts, const std::vector<std::shared_ptr<Sandbox>>& sandboxes, SandboxRecord model,
+    std::optional<std::chrono::seconds> lease, std::vector<VolumeLocks::Claim> claims) {
+  model.created = std::chrono::system_clock::now();
+  model.last_active = parts.clock.now();
+  if (lease) {
+    model.lease = Lease{.term = *lease, .ends = model.last_active + *lease};
+  }
+  std::vector<SandboxRecord> records(sandboxes.size(), model);
+  try {
+    parts.database.transaction([&] {
+      for (size_t index = 0; index < sandboxes.size(); ++index) {
+        records[index].id = sandboxes[index]->id();
+        parts.records.insert(records[index]);
+      }
+    });
+  } catch (const Error&) {
+    for (const std::shared_ptr<Sandbox>& sandbox : sandboxes) {
+      sandbox->stop();
+    }
+    throw;
+  }
+
+  std::vector<std::shared_ptr<ManagedSandbox>> members;
+  for (size_t index = 0; index < sandboxes.size(); ++index) {
+    const SandboxRecord& record = records[index];
+    members.push_back(
+        ManagedSandbox::enrol(parts, record, sandboxes[index], std::move(claims[index])));
+    parts.log(LogLevel::kInfo, "created",
+              {{"sandbox", record.id},
+               {"owner", record.tenant.name},
+               {"name", record.name.value_or("")},
+               {"parent", record.forked_from.value_or("")}});
+  }
+  return members;
+}
+
+}  // namespace
+
+Fleet::Fleet(FleetOptions options) : parts_(std::make_unique<FleetParts>(std::move(options))) {
+  remove_remains_of_killed_fleets(parts_->home);
+  housekeeper_ = std::make_unique<Housekeeper>(
+      *parts_, parts_->kind == FleetKind::kPrivate ? UnfinishedRecovery() : recover(*parts_));
+}
+
+Fleet::~Fleet() {
+  housekeeper_.reset();
+  if (parts_->kind == FleetKind::kService) {
+    return;
+  }
+  try {
+    if (parts_->kind == FleetKind::kNamed) {
+      home().collect_garbage();
+      return;
+    }
+    // Nothing would know of these once the database is gone.
+    for (const std::shared_ptr<ManagedSandbox>& managed : parts_->registry.all()) {
+      managed->stop();
+    }
+    parts_->identity.remove_remains(parts_->home);
+    home().collect_garbage();
+  } catch (const std::exception& error) {
+    parts_->log(LogLevel::kError, "clean_up_failed", {{"reason", error.what()}});
+  }
+}
+
+std::shared_ptr<ManagedSandbox> Fleet::create(const Tenant& tenant, const CreateRequest& request) {
+  check_request(request);
+  const NameLocks::Lock lock(parts_->name_locks, tenant, request.name);
+  if (request.name && parts_->registry.find(tenant, *request.name)) {
+    fail(ErrorCode::kAlreadyExists,
+         "there is a sandbox named {} already: use it, stop it, or choose another name",
+         quote_name(*request.name));
+  }
+  return start(tenant, request);
+}
+
+Fleet::Obtained Fleet::get_or_create(const Tenant& tenant, const CreateRequest& request) {
+  if (!request.name) {
+    fail(ErrorCode::kInvalidArgument, "get-or-create needs a name");
+  }
+  check_request(request);
+  const NameLocks::Lock lock(parts_->name_locks, tenant, request.name);
+  if (const std::shared_ptr<ManagedSandbox> managed =
+          parts_->registry.find(tenant, *request.name)) {
+    if (request.lease) {
+      managed->take_lease(*request.lease);
+    }
+    return {.managed = managed, .created = false};
+  }
+  return {.managed = start(tenant, request), .created = true};
+}
+
+// A new row would replace that of a sandbox which recovery has not been able to take up yet.
+void Fleet::require_name_free(const Tenant& tenant, const std::string& name) const {
+  const std::optional<std::string> id = parts_->records.id_of(tenant, name);
+  if (id && std::ranges::count(home().sandbox_ids(), *id) > 0) {
+    fail(ErrorCode::kConflict,
+         "sandbox {} has the name {}, but could not be opened: the log says why, under "
+         "recovery_failed. Mend that and try again, or choose another name",
+         *id, quote_name(name));
+  }
+}
+
+std::shared_ptr<ManagedSandbox> Fleet::start(const Tenant& tenant, const CreateRequest& request) {
+  const Metrics::Timer timer(parts_->metrics, Operation::kCreate);
+  if (request.name) {
+    require_name_free(tenant, *request.name);
+  }
+  SandboxOptions options{
+      .shape = request.shape.over(Shape()),
+      .environment = request.environment,
+      .cold_boot = request.cold_boot,
+      .network = request.network,
+      .replaces_snapshot_network = request.replaces_snapshot_network && request.snapshot};
+  if (options.network) {
+    options.network->secret_scope = tenant.name;
+  }
+  if (request.snapshot) {
+    const CatalogEntry snapshot = snapshots().resolve(tenant, *request.snapshot, request.shape);
+    options.snapshot_id = snapshot.id;
+    options.shape = snapshot.shape.value();
+  }
+  std::vector<VolumeLocks::Claim> claims;
+  claims.push_back(volumes().claim(tenant, request.volumes));
+  for (const MountInfo& mount : claims.front().mounts()) {
+    options.volumes.push_back({mount.volume_id, mount.path, mount.read_only});
+  }
+
+  const Admission::Ticket ticket(parts_->admission, 1);
+  const SandboxRecord model{
+      .tenant = tenant, .name = request.name, .labels = request.labels, .policy = request.policy};
+  std::shared_ptr<Sandbox> sandbox;
+  if (request.spares > 0) {
+    sandbox = parts_->spares.take(options, request.spares);
+  }
+  if (!sandbox) {
+    sandbox = Sandbox::create(parts_->home, options);
+  }
+  std::shared_ptr<ManagedSandbox> managed =
+      enrol_new(*parts_, {sandbox}, model, request.lease, std::move(claims)).front();
+  // After a power cut, a get-or-create that did not find the name would start afresh.
+  if (request.name) {
+    parts_->database.sync();
+  }
+  return managed;
+}
+
+std::vector<std::shared_ptr<ManagedSandbox>> Fleet::fork(ManagedSandbox& parent,
+                                                         const ForkRequest& request) {
+  if (request.count < 1 || request.count > kMaxForks) {
+    fail(ErrorCode::kInvalidArgument, "a fork makes from 1 to {} copies, not {}", kMaxForks,
+         request.count);
+  }
+  const ManagedSandbox::Use use(parent);
+  SandboxRecord original = parent.record();
+  SandboxRecord model{.tenant = original.tenant,
+                      .labels = request.labels,
+                      .policy = original.policy,
+                      .forked_from = original.id};
+  if (original.name && !model.policy.keep) {
+    model.policy.keep = kKeepUnnamed;
+  }
+  model.labels.merge(original.labels);
+  check_labels(model.labels);
+  if (request.lease) {
+    check_lease_term(*request.lease);
+  }
+
+  const Metrics::Timer timer(parts_->metrics, Operation::kFork);
+  parent.require_budget();
+  std::vector<VolumeMount> shared = parent.sandbox().volumes();
+  std::erase_if(shared, [](const VolumeMount& mount) { return !mount.read_only; });
+  std::vector<VolumeLocks::Claim> claims;
+  while (claims.size() < request.count) {
+    claims.push_back(volumes().claim_mounted(shared));
+  }
+
+  const Admission::Ticket ticket(parts_->admission, request.count);
+  const std::vector<std::shared_ptr<Sandbox>> copies = parent.sandbox().fork(request.count);
+  parent.note_new_layers();
+  return enrol_new(*parts_, copies, model, request.lease, std::move(claims));
+}
+
+std::shared_ptr<ManagedSandbox> Fleet::find(const Tenant& tenant,
+                                            std::string_view name_or_id) const {
+  std::shared_ptr<ManagedSandbox> managed = parts_->registry.find(tenant, name_or_id);
+  if (!managed) {
+    fail(ErrorCode::kSandboxNotFound,
+         "there is no sandbox {}: it was stopped or never made. Create another, or see 'hutch ps'",
+         quote_name(name_or_id));
+  }
+  return managed;
+}
+
+SandboxPage Fleet::list(const Tenant& tenant, const ListQuery& query) const {
+  return parts_->registry.list(tenant, query);
+}
+
+UsageReport Fleet::usage(const Tenant& tenant, const UsageQuery& query) const {
+  return report_usage(*parts_, tenant, query);
+}
+
+void Fleet::note_outage() const {
+  parts_->clock.note_outage();
+}
+
+size_t Fleet::spare_count() const {
+  return parts_->spares.size();
+}
+
+std::string Fleet::metrics() const {
+  return report_metrics(*parts_);
+}
+
+Snapshots& Fleet::snapshots() const {
+  return parts_->snapshots;
+}
+
+Volumes& Fleet::volumes() const {
+  return parts_->volumes;
+}
+
+Previews& Fleet::previews() const {
+  return parts_->previews;
+}
+
+Keys& Fleet::keys() const {
+  return parts_->keys;
+}
+
+Home& Fleet::home() const {
+  return *parts_->home;
+}
+
+void Fleet::close(ShutdownMode mode) {
+  const std::scoped_lock lock(close_mutex_);
+  parts_->admission.close();
+  housekeeper_.reset();
+  parts_->spares.clear();
+  if (mode == ShutdownMode::kPauseSandboxes) {
+    pause_all();
+  } else {
+    // The next service can read a run's CPU time again, but not its traffic.
+    for (const std::shared_ptr<ManagedSandbox>& managed : parts_->registry.all()) {
+      managed->meter();
+    }
+  }
+  close_database();
+}
+
+void Fleet::close_database() {
+  try {
+    for (const std::shared_ptr<ManagedSandbox>& managed : parts_->registry.all()) {
+      managed->store_record();
+    }
+    parts_->clock.save_and_close();
+    // So that a copy of the home, which may begin now, needs nothing from the log.
+    parts_->database.checkpoint();
+  } catch (const Error& error) {
+    // On a full disk the next service makes do with what was committed.
+    parts_->log(LogLevel::kError, "record_failed", {{"reason", error.what()}});
+    parts_->database.sync();
+  }
+}
+
+void Fleet::pause_all() {
+  std::mutex mutex;
+  std::vector<std::string> failures;
+  WorkerPool workers({}, [&](const std::string& id, const std::exception& error) {
+    parts_->log(LogLevel::kError, "pause_failed", {{"sandbox", id}, {"reason", error.what()}});
+    const std::scoped_lock lock(mutex);
+    failures.push_back(fmt::format("{}: {}", id, error.what()));
+  });
+  for (const std::shared_ptr<ManagedSandbox>& managed : parts_->registry.all()) {
+    workers.assign(managed->id(), [managed] {
+      try {
+        managed->pause_for(PauseReason::kShutdown);
+      } catch (const Error&) {
+        if (managed->sandbox().status().state == SandboxState::kRunning) {
+          throw;
+        }
+      }
+    });
+  }
+  workers.finish();
+  if (!failures.empty()) {
+    fail(ErrorCode::kInternal, "{} of the sandboxes could not be paused{}. The first was {}",
+         failures.size(),
+         parts_->kind == FleetKind::kService ? ", and run on for the next service to adopt" : "",
+         failures.front());
+  }
+}
+
+}  // namespace hutch

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "service/fleet/managed_sandbox.h"
+#include "service/fleet/options.h"
+#include "service/fleet/requests.h"
+#include "service/fleet/tenant.h"
+#include "service/fleet/usage.h"
+
+namespace hutch {
+
+class Housekeeper;
+class Keys;
+class Previews;
+class Snapshots;
+class Volumes;
+struct FleetParts;
+
+// The sandboxes of one service, with their owners, names, leases and bills. It pauses, expires and
+// compacts them in the background. Every method blocks, is safe from many threads, and throws
+// Error.
+class Fleet {
+ public:
+  // Throws kConflict if another service has the Home.
+  explicit Fleet(FleetOptions options);
+  ~Fleet();
+
+  // Throws kAlreadyExists if the name is taken.
+  std::shared_ptr<ManagedSandbox> create(const Tenant& tenant, const CreateRequest& request);
+
+  struct Obtained {
+    std::shared_ptr<ManagedSandbox> managed;
+    bool created = false;
+  };
+  // The request must have a name. A sandbox that has it is not woken and keeps its settings, but
+  // takes the lease if one is asked for.
+  Obtained get_or_create(const Tenant& tenant, const CreateRequest& request);
+
+  // Throws kSandboxNotFound. It does not wake the sandbox.
+  std::shared_ptr<ManagedSandbox> find(const Tenant& tenant, std::string_view name_or_id) const;
+  SandboxPage list(const Tenant& tenant, const ListQuery& query) const;
+
+  // All or none.
+  std::vector<std::shared_ptr<ManagedSandbox>> fork(ManagedSandbox& parent,
+                                                    const ForkRequest& request);
+
+  UsageReport usage(const Tenant& tenant, const UsageQuery& query) const;
+
+  Snapshots& snapshots() const;
+  Volumes& volumes() const;
+  Previews& previews() const;
+  Keys& keys() const;
+  Home& home() const;
+
+  // Says that a client may just have been unable to renew its lease, so that all get more time.
+  void note_outage() const;
+
+  // How many sandboxes are started ahead, and ready.
+  size_t spare_count() const;
+
+  // In Prometheus's text format.
+  std::string metrics() const;
+
+  enum class ShutdownMode {
+    kPauseSandboxes,
+    // For the next service to adopt.
+    kLeaveRunning,
+  };
+  // Refuses creates and wakes from now on, waits for those under way, and ends the housekeeping.
+  // A sandbox that cannot be paused is left running, and once all have been tried this throws.
+  void close(ShutdownMode mode);
+
+ private:
+  std::shared_ptr<ManagedSandbox> start(const Tenant& tenant, const CreateRequest& request);
+  void require_name_free(const Tenant& tenant, const std::string& name) const;
+  void pause_all();
+  void close_database();
+
+  std::unique_ptr<FleetParts> parts_;
+  std::mutex close_mutex_;
+  std::unique_ptr<Housekeeper> housekeeper_;
+};
+
+}  // namespace hutch

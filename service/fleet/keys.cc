@@ -1,0 +1,63 @@
+#include "service/fleet/keys.h"
+
+#include "base/fail.h"
+#include "base/random.h"
+#include "sandbox/store/hash.h"
+#include "service/fleet/checks.h"
+#include "service/fleet/database.h"
+#include "service/fleet/revocations.h"
+
+namespace hutch {
+namespace {
+
+// With 256 random bits, neither a salt nor a slow hash would add anything, and the time that the
+// look-up of a token's hash takes tells nothing about any token.
+constexpr size_t kTokenBytes = 32;
+
+}  // namespace
+
+NewKey Keys::create(const Tenant& tenant) {
+  check_name("an owner's name", tenant.name);
+  const KeyInfo info{
+      .id = "k" + random_id(), .tenant = tenant, .created = std::chrono::system_clock::now()};
+  const std::string token = "hutch_" + random_id(kTokenBytes);
+  database_.execute("INSERT INTO keys (id, owner, hash, created) VALUES (?, ?, ?, ?)",
+                    {info.id, tenant.name, sha256_of(token), info.created});
+  database_.sync();
+  return {.info = info, .token = token};
+}
+
+std::vector<KeyInfo> Keys::list() const {
+  std::vector<KeyInfo> keys;
+  database_.query(
+      "SELECT id, owner, created, intact FROM checked_keys ORDER BY position", {}, [&](Row& row) {
+        keys.push_back({.id = row.text(), .tenant = {row.text()}, .created = row.time()});
+      });
+  return keys;
+}
+
+void Keys::revoke(std::string_view id) {
+  bool exists = false;
+  database_.query("SELECT 1 FROM keys WHERE id = ?", {id}, [&](Row&) { exists = true; });
+  if (!exists) {
+    // What was given may be a token by mistake, so it is not repeated.
+    fail(ErrorCode::kNotFound, "no API key has that id: 'hutch key list' shows the ids");
+  }
+  revocations_.add_key(id);
+  database_.execute("DELETE FROM keys WHERE id = ?", {id});
+  database_.checkpoint();
+}
+
+Tenant Keys::authenticate(std::string_view token) const {
+  std::optional<Tenant> tenant;
+  database_.query("SELECT owner, intact FROM checked_keys WHERE hash = ?", {sha256_of(token)},
+                  [&](Row& row) { tenant = Tenant{row.text()}; });
+  if (!tenant) {
+    fail(ErrorCode::kUnauthorized,
+         "the API key is unknown or was revoked: set HUTCH_API_KEY to one that 'hutch key create' "
+         "made on the service's machine");
+  }
+  return *tenant;
+}
+
+}  // namespace hutch

@@ -1,0 +1,275 @@
+#include "service/fleet/managed_sandbox.h"
+
+#include <algorithm>
+
+#include "base/fail.h"
+#include "service/fleet/checks.h"
+#include "service/fleet/parts.h"
+
+namespace hutch {
+namespace {
+
+// One client's renewal never shortens what another was promised.
+Lease lengthened(const std::optional<Lease>& lease, std::chrono::seconds term, ServiceTime now) {
+  check_lease_term(term);
+  return {.term = term, .ends = std::max(now + term, lease ? lease->ends : now)};
+}
+
+void apply_update(const UpdateRequest& request, SandboxRecord& record, ServiceTime now) {
+  for (const auto& [key, value] : request.labels) {
+    if (value) {
+      record.labels[key] = *value;
+    } else {
+      record.labels.erase(key);
+    }
+  }
+  Policy& policy = record.policy;
+  policy.idle_pause = request.idle_pause.value_or(policy.idle_pause);
+  policy.keep = request.keep.value_or(policy.keep);
+  policy.spending_cap = request.spending_cap.value_or(policy.spending_cap);
+  if (request.lease) {
+    const std::optional<std::chrono::seconds> term = *request.lease;
+    record.lease = term ? std::optional(lengthened(std::nullopt, *term, now)) : std::nullopt;
+  }
+  // A shorter retention, or the end of a lease, counts from now and deletes nothing at once.
+  if (request.keep || request.lease) {
+    record.last_active = now;
+  }
+  check_labels(record.labels);
+  check_policy(policy);
+}
+
+}  // namespace
+
+ManagedSandbox::Use::~Use() {
+  managed_.last_use_ = managed_.parts_.clock.now();
+  --managed_.uses_;
+}
+
+std::shared_ptr<ManagedSandbox> ManagedSandbox::enrol(FleetParts& parts,
+                                                      const SandboxRecord& record,
+                                                      std::shared_ptr<Sandbox> sandbox,
+                                                      VolumeLocks::Claim volumes) {
+  auto managed =
+      std::make_shared<ManagedSandbox>(parts, record, std::move(sandbox), std::move(volumes));
+  parts.registry.add(record, managed);
+  return managed;
+}
+
+ManagedSandbox::ManagedSandbox(FleetParts& parts, SandboxRecord record,
+                               std::shared_ptr<Sandbox> sandbox, VolumeLocks::Claim volumes)
+    : parts_(parts),
+      id_(record.id),
+      tenant_(record.tenant),
+      shape_(sandbox->shape()),
+      volumes_(std::move(volumes)),
+      record_(std::move(record)),
+      stored_(record_),
+      last_use_(parts.clock.now()),
+      sandbox_(std::move(sandbox)) {
+  volumes_.assign_to(id_);
+  sandbox_->set_hooks({
+      .before_wake = [this] { before_wake(); },
+      .before_waiting = [this] { require_budget(); },
+      .after_run = [this](const RunUsage& run) { after_run(run); },
+  });
+}
+
+SandboxInfo ManagedSandbox::info() const {
+  // The status first: a pause's reason is in the record before the pause shows.
+  SandboxInfo info{.shape = shape_, .status = sandbox_->status(), .volumes = volumes_.mounts()};
+  const std::scoped_lock lock(mutex_);
+  info.record = record_;
+  if (record_.lease) {
+    info.lease = describe(*record_.lease);
+  }
+  const std::optional<ServiceTime> kept_until = record_.kept_until();
+  const SandboxState state = info.status.state;
+  if (kept_until && (state == SandboxState::kPaused || state == SandboxState::kCrashed)) {
+    info.kept_until = parts_.clock.date_of(*kept_until);
+  }
+  return info;
+}
+
+SandboxRecord ManagedSandbox::record() const {
+  const std::scoped_lock lock(mutex_);
+  return record_;
+}
+
+bool ManagedSandbox::has_labels(const Labels& labels) const {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::includes(record_.labels, labels);
+}
+
+void ManagedSandbox::update(const UpdateRequest& request) {
+  change([&](SandboxRecord& record) { apply_update(request, record, parts_.clock.now()); });
+  parts_.clock.save();
+  // A cap takes a right away, which damage to the log must not give back.
+  if (request.spending_cap) {
+    parts_.database.checkpoint();
+  }
+}
+
+// A renewal holds even if the database cannot take it.
+LeaseInfo ManagedSandbox::extend_lease(std::optional<std::chrono::seconds> term) {
+  const Use use(*this);
+  LeaseInfo info;
+  bool has_longer_term = false;
+  note([&](SandboxRecord& record) {
+    require_alive();
+    if (!record.lease) {
+      fail(ErrorCode::kConflict,
+           "sandbox {} has no lease to extend: it never took one, or a pause ended it", id_);
+    }
+    has_longer_term = term > record.lease->term;
+    record.lease = lengthened(record.lease, term.value_or(record.lease->term), parts_.clock.now());
+    info = describe(*record.lease);
+  });
+  // After a crash a lease is renewed by the term on the disk.
+  if (has_longer_term) {
+    try {
+      parts_.clock.save();
+    } catch (const Error& error) {
+      report("record_failed", error.what(), LogLevel::kError);
+    }
+  }
+  return info;
+}
+
+void ManagedSandbox::take_lease(std::chrono::seconds term) {
+  note([&](SandboxRecord& record) {
+    require_alive();
+    record.lease = lengthened(record.lease, term, parts_.clock.now());
+  });
+}
+
+void ManagedSandbox::pause() {
+  const Use use(*this);
+  const Metrics::Timer timer(parts_.metrics, Operation::kPause);
+  const std::scoped_lock turn(pause_mutex_);
+  try {
+    change([&](SandboxRecord& record) {
+      is_ending_lease_ = true;
+      record.last_active = parts_.clock.now();
+    });
+    parts_.clock.save();
+    pause_in_turn(PauseReason::kRequested);
+  } catch (...) {
+    note([&](SandboxRecord&) { is_ending_lease_ = false; });
+    throw;
+  }
+  note([&](SandboxRecord& record) {
+    is_ending_lease_ = false;
+    record.lease.reset();
+  });
+}
+
+void ManagedSandbox::pause_for(PauseReason reason) {
+  const std::scoped_lock turn(pause_mutex_);
+  pause_in_turn(reason);
+}
+
+void ManagedSandbox::pause_in_turn(PauseReason reason) {
+  const bool was_running = sandbox_->status().state == SandboxState::kRunning;
+  // One that waits for memory would wake by itself, which it should still do after a restart.
+  if (was_running || (waits_for_memory_since() && reason != PauseReason::kShutdown)) {
+    note([&](SandboxRecord& record) { record.pause_reason = reason; });
+  }
+  try {
+    // One that does not run yet may be waking.
+    sandbox_->pause(reason == PauseReason::kHostMemory ? PauseMode::kUrgent : PauseMode::kSynced);
+  } catch (const Error&) {
+    note([](SandboxRecord& record) { record.pause_reason = PauseReason::kIdle; });
+    throw;
+  }
+  if (was_running) {
+    report("paused", std::string(pause_reason_name(reason)));
+  }
+}
+
+void ManagedSandbox::stop() {
+  const Metrics::Timer timer(parts_.metrics, Operation::kStop);
+  is_asked_to_stop_ = true;
+  const SandboxRecord last = record();
+  // A get-or-create that comes now waits, and makes a new sandbox.
+  const NameLocks::Lock name_lock(parts_.name_locks, tenant_, last.name);
+  sandbox_->stop();
+  {
+    const std::scoped_lock lock(mutex_);
+    stopping_ = true;
+  }
+  volumes_.release();
+  parts_.registry.remove(last);
+  parts_.has_garbage = true;
+  report("stopped");
+  try {
+    parts_.database.transaction([&] {
+      parts_.records.erase(id_);
+      parts_.ledger.record_storage(id_, tenant_, 0, parts_.clock.instant());
+    });
+  } catch (const Error& error) {
+    // A stop is the remedy for a full disk, so it must not fail on one. The next start tidies up.
+    report("record_failed", error.what(), LogLevel::kError);
+  }
+}
+
+std::optional<std::string> ManagedSandbox::take_news_of_loss() {
+  std::string loss = sandbox_->status().loss;
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(told_loss_, loss) == loss ? std::nullopt : std::optional(std::move(loss));
+}
+
+void ManagedSandbox::change(const Edit& edit) {
+  const std::scoped_lock lock(mutex_);
+  require_alive();
+  SandboxRecord changed = record_;
+  edit(changed);
+  store(changed);
+  record_ = std::move(changed);
+}
+
+void ManagedSandbox::note(const Edit& edit) {
+  const std::scoped_lock lock(mutex_);
+  edit(record_);
+  try {
+    store(record_);
+  } catch (const Error& error) {
+    if (std::exchange(is_stored_, false)) {
+      report("record_failed", error.what(), LogLevel::kError);
+    }
+  }
+}
+
+void ManagedSandbox::store_record() {
+  const std::scoped_lock lock(mutex_);
+  store(record_);
+}
+
+void ManagedSandbox::store(SandboxRecord record) {
+  if (is_ending_lease_) {
+    record.lease.reset();
+  }
+  if (record != stored_) {
+    parts_.records.update(stored_, record);
+    stored_ = std::move(record);
+  }
+  is_stored_ = true;
+}
+
+void ManagedSandbox::require_alive() const {
+  if (stopping_) {
+    fail(ErrorCode::kSandboxStopped, "sandbox {} has stopped: create another", id_);
+  }
+}
+
+void ManagedSandbox::report(std::string_view event, const std::string& reason,
+                            LogLevel level) const {
+  parts_.metrics.count(event);
+  if (reason.empty()) {
+    parts_.log(level, event, {{"sandbox", id_}});
+  } else {
+    parts_.log(level, event, {{"sandbox", id_}, {"reason", reason}});
+  }
+}
+
+}  // namespace hutch

@@ -1,0 +1,229 @@
+// What happens to a member unasked: the hooks of its sandbox, and the housekeeper's tasks.
+
+#include <algorithm>
+
+#include "base/fail.h"
+#include "service/fleet/managed_sandbox.h"
+#include "service/fleet/parts.h"
+
+namespace hutch {
+namespace {
+
+// A power cut loses at most this much of a run's metering.
+constexpr std::chrono::seconds kMeteringInterval{60};
+constexpr std::chrono::seconds kLongestLeaseGrace{60};
+
+}  // namespace
+
+void ManagedSandbox::before_wake() {
+  require_budget();
+  wait_for_admission();
+  note([&](SandboxRecord& record) {
+    require_alive();
+    record.last_active = parts_.clock.now();
+    // Any other pause sets its reason before it begins.
+    record.pause_reason = PauseReason::kIdle;
+  });
+  report("waking");
+}
+
+void ManagedSandbox::after_run(const RunUsage& run) {
+  note([&](SandboxRecord& record) { record.last_active = parts_.clock.now(); });
+  note_new_layers();
+  try {
+    const std::scoped_lock lock(mutex_);
+    record_run(run);
+  } catch (const Error& error) {
+    report("record_failed", error.what(), LogLevel::kError);
+  }
+}
+
+void ManagedSandbox::record_run(const RunUsage& run) {
+  parts_.ledger.record_run(id_, tenant_, run, shape_.memory);
+  const auto [sent, received] = run.traffic_so_far;
+  const auto [old_sent, old_received] = recorded_traffic_;
+  // A sample may arrive after a later one.
+  if (sent >= old_sent && received >= old_received && run.traffic_so_far != recorded_traffic_) {
+    parts_.ledger.add_traffic(id_, run.run_id, {sent - old_sent, received - old_received});
+    recorded_traffic_ = run.traffic_so_far;
+  }
+}
+
+void ManagedSandbox::note_new_layers() {
+  needs_metering_ = true;
+  needs_compaction_ = true;
+}
+
+void ManagedSandbox::meter() {
+  const SandboxStatus status = sandbox_->status();
+  const bool is_running = status.state == SandboxState::kRunning;
+  if (!needs_metering_.exchange(false) && !is_running) {
+    return;
+  }
+  const Instant now = parts_.clock.instant();
+  if (is_running) {
+    note([&](SandboxRecord& record) { record.last_active = now.service; });
+  }
+  // Under the lock, so that a sandbox that is being stopped does not go back on the bill.
+  const std::scoped_lock lock(mutex_);
+  if (stopping_) {
+    return;
+  }
+  parts_.database.transaction([&] {
+    if (status.run) {
+      record_run(*status.run);
+    }
+    parts_.ledger.record_storage(id_, tenant_, status.stored_bytes, now);
+  });
+}
+
+void ManagedSandbox::require_budget() const {
+  if (has_reached_cap(std::nullopt)) {
+    fail(ErrorCode::kSpendingCapReached,
+         "sandbox {0} is paused because it has reached its spending cap of ${1}: raise the cap, "
+         "for example with 'hutch update {0} --spending-cap DOLLARS'",
+         id_, record().policy.spending_cap.value_or(0));
+  }
+}
+
+// `run` is the one under way, whose figures are newer than the ledger's.
+bool ManagedSandbox::has_reached_cap(const std::optional<RunUsage>& run) const {
+  const std::optional<double> cap = record().policy.spending_cap;
+  if (!cap) {
+    return false;
+  }
+  Ledger::Filter filter{.item = id_};
+  Usage usage;
+  if (run) {
+    filter.without_run = run->run_id;
+    usage = usage_of_run(*run, shape_.memory);
+  }
+  usage += parts_.ledger.total(filter, parts_.clock.instant());
+  return price(usage, parts_.rates).total() >= *cap;
+}
+
+// A client gets time to renew after its last call, and after the service could not be reached.
+ServiceTime ManagedSandbox::end_of(const Lease& lease) const {
+  const ServiceTime used = uses_ > 0 ? parts_.clock.now() : last_use_.load();
+  const ServiceTime excused = std::max(used, parts_.clock.last_outage());
+  return std::max(lease.ends, excused + std::min(lease.term, kLongestLeaseGrace));
+}
+
+LeaseInfo ManagedSandbox::describe(const Lease& lease) const {
+  return {.term = lease.term, .ends = parts_.clock.date_of(end_of(lease))};
+}
+
+bool ManagedSandbox::lease_has_ended() const {
+  const ServiceTime now = parts_.clock.now();
+  return record_.lease && end_of(*record_.lease) <= now;
+}
+
+bool ManagedSandbox::has_expired() const {
+  return uses_ == 0 && record_.kept_until().value_or(ServiceTime::max()) <= parts_.clock.now();
+}
+
+std::vector<Task> ManagedSandbox::due_tasks() {
+  const SandboxStatus status = sandbox_->status();
+  const SandboxState seen_before = std::exchange(last_seen_, status.state);
+  if (status.state == SandboxState::kCrashed && seen_before != SandboxState::kCrashed) {
+    report("crashed", status.reason, LogLevel::kWarning);
+  }
+  const bool is_running = status.state == SandboxState::kRunning;
+
+  std::vector<Task> tasks;
+  const auto add_if = [&](bool is_due, Task task) {
+    if (is_due) {
+      tasks.push_back(task);
+    }
+  };
+  const std::scoped_lock lock(mutex_);
+  const bool is_stale = is_running && parts_.clock.now() - record_.last_active >= kMeteringInterval;
+  add_if(lease_has_ended(), Task::kEndLease);
+  add_if(!is_running && has_expired(), Task::kExpire);
+  add_if(is_running && record_.policy.spending_cap, Task::kEnforceCap);
+  add_if(is_running && record_.policy.idle_pause.count() > 0, Task::kPauseIfIdle);
+  add_if(needs_metering_ || is_stale, Task::kMeter);
+  add_if(needs_compaction_ && status.state != SandboxState::kCrashed, Task::kCompact);
+  add_if(!is_stored_, Task::kStoreRecord);
+  add_if(status.needs_tending, Task::kTend);
+  return tasks;
+}
+
+void ManagedSandbox::perform(Task task) {
+  switch (task) {
+    case Task::kEndLease:
+      end_lease();
+      break;
+    case Task::kExpire:
+      // A wake moves last_active, so one that has just begun saves the sandbox.
+      if (stop_if(&ManagedSandbox::has_expired)) {
+        report("expired");
+      }
+      break;
+    case Task::kEnforceCap:
+      if (has_reached_cap(sandbox_->status().run)) {
+        pause_for(PauseReason::kSpendingCap);
+      }
+      break;
+    case Task::kPauseIfIdle: {
+      const std::chrono::seconds idle_pause = record().policy.idle_pause;
+      if (idle_pause.count() > 0 && sandbox_->pause_if_idle(idle_pause)) {
+        report("paused", std::string(pause_reason_name(PauseReason::kIdle)));
+      }
+      break;
+    }
+    case Task::kMeter:
+      meter();
+      break;
+    case Task::kCompact:
+      needs_compaction_ = false;
+      sandbox_->compact();
+      needs_metering_ = true;
+      parts_.has_garbage = true;
+      break;
+    case Task::kTend:
+      sandbox_->tend();
+      break;
+    case Task::kStoreRecord:
+      store_record();
+      break;
+  }
+}
+
+void ManagedSandbox::end_lease() {
+  if (!record().name) {
+    if (stop_if(&ManagedSandbox::lease_has_ended)) {
+      report("lease_ended");
+    }
+    return;
+  }
+  if (const std::scoped_lock lock(mutex_); !lease_has_ended()) {
+    return;
+  }
+  // The lease goes only after the pause, so that a pause that fails is tried again.
+  if (sandbox_->status().state != SandboxState::kCrashed) {
+    pause_for(PauseReason::kLeaseEnded);
+  }
+  note([&](SandboxRecord& record) {
+    if (lease_has_ended()) {
+      record.lease.reset();
+      record.last_active = parts_.clock.now();
+    }
+  });
+  report("lease_ended");
+}
+
+// Decides under the lock, so that a renewal or a wake either comes in time or is refused.
+bool ManagedSandbox::stop_if(bool (ManagedSandbox::*is_due)() const) {
+  {
+    const std::scoped_lock lock(mutex_);
+    if (!stopping_ && !(this->*is_due)()) {
+      return false;
+    }
+    stopping_ = true;
+  }
+  stop();
+  return true;
+}
+
+}  // namespace hutch

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+
+#include "service/fleet/admission.h"
+#include "service/fleet/database.h"
+#include "service/fleet/identity.h"
+#include "service/fleet/keys.h"
+#include "service/fleet/ledger.h"
+#include "service/fleet/metrics.h"
+#include "service/fleet/name_locks.h"
+#include "service/fleet/options.h"
+#include "service/fleet/previews.h"
+#include "service/fleet/record_table.h"
+#include "service/fleet/registry.h"
+#include "service/fleet/revocations.h"
+#include "service/fleet/service_clock.h"
+#include "service/fleet/snapshots.h"
+#include "service/fleet/spares.h"
+#include "service/fleet/volumes.h"
+
+namespace hutch {
+
+// What a Fleet is made of. Each part may use those above it, and is safe from many threads.
+struct FleetParts {
+  explicit FleetParts(FleetOptions options);
+
+  const FleetKind kind;
+  const std::string name;
+  const Rates rates;
+  const Log log;
+  const FleetIdentity identity;
+  const std::shared_ptr<Home> home;
+  // Whether some layer may have lost its last user since garbage was collected.
+  std::atomic<bool> has_garbage = true;
+
+  Metrics metrics;
+  Admission admission;
+  Spares spares;
+  Database database;
+  ServiceClock clock;
+  Revocations revocations;
+  RecordTable records;
+  Ledger ledger;
+  Keys keys;
+  Volumes volumes;
+  Snapshots snapshots;
+  NameLocks name_locks;
+  Registry registry;
+  Previews previews;
+};
+
+}  // namespace hutch

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+namespace hutch {
+
+class Database;
+class ManagedSandbox;
+class Revocations;
+class Registry;
+
+struct Preview {
+  // The first part of its host name. A private preview's is random, and is all that guards it.
+  std::string label;
+  uint16_t port = 0;
+  bool is_public = false;
+};
+
+// One request's way through a preview.
+struct Visit {
+  std::shared_ptr<ManagedSandbox> managed;
+  Preview preview;
+  // Fires when the preview is revoked.
+  std::shared_ptr<const std::stop_source> revocation;
+};
+
+// The guest ports that have a web address. They go with their sandbox, and no fork inherits them.
+class Previews {
+ public:
+  static constexpr size_t kMaxPerSandbox = 64;
+  // So that one preview cannot take all the connections that the service has.
+  static constexpr long kMaxVisits = 256;
+
+  Previews(Database& database, const Revocations& revoked, const Registry& registry)
+      : database_(database), revoked_(revoked), registry_(registry) {}
+
+  // The port keeps the preview that it has, unless that is of the other kind.
+  Preview open(const ManagedSandbox& managed, uint16_t port, bool is_public);
+  std::vector<Preview> list(const ManagedSandbox& managed) const;
+  // Throws kNotFound.
+  void revoke(const ManagedSandbox& managed, uint16_t port);
+
+  // Nothing if no preview has this label. Throws kLimitExceeded.
+  std::optional<Visit> visit(const std::string& label);
+
+ private:
+  void erase(const ManagedSandbox& managed, const Preview& preview);
+
+  Database& database_;
+  const Revocations& revoked_;
+  const Registry& registry_;
+  std::mutex mutex_;
+  // By label, and shared by the visits that are under way.
+  std::map<std::string, std::weak_ptr<std::stop_source>> revocations_;
+};
+
+}  // namespace hutch

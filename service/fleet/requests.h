@@ -1,0 +1,112 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "hutch/sandbox_types.h"
+#include "service/fleet/record.h"
+
+// The plain values that go into a Fleet and come out of one. The Fleet checks every field.
+
+namespace hutch {
+
+struct MountRequest {
+  // A name or an id.
+  std::string volume;
+  std::string path;
+  bool read_only = false;
+};
+
+// What is left out is as in the default shape, or in the snapshot that a sandbox starts from.
+struct ShapeRequest {
+  std::optional<uint32_t> cpus;
+  std::optional<uint64_t> memory;
+  std::optional<uint64_t> disk;
+  std::optional<std::string> image;
+
+  Shape over(const Shape& base) const {
+    return {cpus.value_or(base.cpus), memory.value_or(base.memory), disk.value_or(base.disk),
+            image.value_or(base.image)};
+  }
+};
+
+struct CreateRequest {
+  std::optional<std::string> name;
+  ShapeRequest shape;
+  // The name or id of a snapshot to start from. Its shape cannot be changed.
+  std::optional<std::string> snapshot;
+  std::vector<MountRequest> volumes;
+  std::map<std::string, std::string> environment;
+  bool cold_boot = false;
+  // None for an unplugged sandbox. Its secrets are the owner's, whatever scope it gives.
+  std::optional<network::Settings> network = network::Settings();
+  // See SandboxOptions.
+  bool replaces_snapshot_network = false;
+  Labels labels;
+  Policy policy;
+  std::optional<std::chrono::seconds> lease;
+  // Take a sandbox that was started ahead, if there is one like this, and keep so many ready.
+  uint32_t spares = 0;
+};
+
+// Copies have their parent's owner, policy and labels, and no name. So those of a named
+// sandbox that is kept until it is stopped have the retention of any unnamed one.
+struct ForkRequest {
+  uint32_t count = 1;
+  // Laid over the parent's.
+  Labels labels;
+  std::optional<std::chrono::seconds> lease;
+};
+
+// What is left out stays as it is. An inner optional that is empty removes the setting.
+struct UpdateRequest {
+  std::map<std::string, std::optional<std::string>> labels;
+  std::optional<std::chrono::seconds> idle_pause;
+  std::optional<std::optional<std::chrono::days>> keep;
+  std::optional<std::optional<double>> spending_cap;
+  std::optional<std::optional<std::chrono::seconds>> lease;
+};
+
+inline constexpr size_t kMaxPageSize = 1000;
+
+struct ListQuery {
+  // A sandbox must have them all.
+  Labels labels;
+  std::optional<SandboxState> state;
+  size_t limit = 100;
+  // From the page before.
+  std::optional<std::string> cursor;
+};
+
+struct MountInfo {
+  std::string volume_id;
+  std::string volume_name;
+  std::string path;
+  bool read_only = false;
+};
+
+struct LeaseInfo {
+  std::chrono::seconds term{};
+  Time ends;
+};
+
+struct SandboxInfo {
+  SandboxRecord record;
+  Shape shape;
+  SandboxStatus status;
+  std::vector<MountInfo> volumes;
+  std::optional<LeaseInfo> lease;
+  // When retention will delete it, unless it runs again.
+  std::optional<Time> kept_until;
+};
+
+// Oldest first.
+struct SandboxPage {
+  std::vector<SandboxInfo> sandboxes;
+  std::optional<std::string> next_cursor;
+};
+
+}  // namespace hutch

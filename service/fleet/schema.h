@@ -1,0 +1,10 @@
+#pragma once
+
+#include "service/fleet/database.h"
+
+namespace hutch {
+
+// The history of the fleet's database. docs/service.md describes the tables.
+Database::Migrations fleet_migrations();
+
+}  // namespace hutch

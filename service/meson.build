@@ -1,0 +1,5 @@
+subdir('cluster')
+subdir('fleet')
+subdir('oci')
+subdir('emulator')
+subdir('host')
