@@ -31,7 +31,7 @@ std::vector<std::string> environment_with(const std::vector<std::string>& settin
 class SpawnPlan {
  public:
   explicit SpawnPlan(const Launch& launch) {
-    // Copies above the targets, so that filling one target cannot overwrite a later source.
+    // Duplicate each source above the targets, so that no dup2() overwrites a later source.
     const int count = static_cast<int>(launch.fds.size());
     for (const int fd : launch.fds) {
       sources_.emplace_back(check(::fcntl(fd, F_DUPFD_CLOEXEC, count), "duplicate a descriptor"));
@@ -105,7 +105,7 @@ Child::~Child() {
 }
 
 void Child::signal_group(int signal) const {
-  // Once the process has been waited for, its number may be another's.
+  // Once the process has been reaped, its pid may belong to another process.
   if (!status_) {
     ::killpg(pid_, signal);
   }

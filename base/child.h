@@ -11,14 +11,15 @@
 
 namespace hutch {
 
+// How to start a Child.
 struct Launch {
-  // The program is looked for on the PATH.
+  // The first is the program, which is looked for on the PATH.
   std::vector<std::string> arguments;
   // Become the child's descriptors 0, 1, 2 and so on. It gets no others.
   std::vector<int> fds;
-  // Empty for the caller's.
+  // The working directory. If empty, the child inherits the caller's.
   Path directory;
-  // KEY=VALUE entries in place of the caller's of those names.
+  // KEY=VALUE entries that are added to the caller's environment, or override it.
   std::vector<std::string> environment;
 };
 
@@ -38,7 +39,7 @@ class Child {
 
   void signal_group(int signal) const;
 
-  // The exit status, or 128 and the number of the signal that ended it, as a shell gives.
+  // Returns the exit status, or 128 plus the number of the fatal signal, as a shell does.
   int wait();
 
   // Lets the process outlive this object.
@@ -51,7 +52,7 @@ class Child {
   bool detached_ = false;
 };
 
-// As execve(2) takes them. They last as long as `words`.
+// A null-terminated array, as execve(2) takes. The pointers point into `words`.
 std::vector<char*> to_pointers(const std::vector<std::string>& words);
 
 // Runs a tool to its end. Throws with its output if it fails.

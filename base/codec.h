@@ -12,7 +12,7 @@
 #include "hutch/fd.h"
 
 // The binary form of Hutch's messages and saved state: little-endian numbers, and strings and
-// lists behind a 32-bit count. A structure takes part by listing its fields, once for both ways:
+// lists behind a 32-bit count. A structure takes part by listing its fields in one function:
 //
 //   struct Resize {
 //     uint16_t rows = 0;
@@ -29,6 +29,7 @@ static_assert(std::endian::native == std::endian::little);
 template <typename T>
 concept Scalar = std::is_arithmetic_v<T> || std::is_enum_v<T>;
 
+// Appends values to a buffer, and collects the descriptors among them.
 class Encoder {
  public:
   template <typename... Values>

@@ -28,7 +28,8 @@ EventLoop::Watch& EventLoop::Watch::operator=(Watch&& other) noexcept {
 EventLoop::Watch::~Watch() {
   if (loop_ != nullptr) {
     ::epoll_ctl(loop_->epoll_.get(), EPOLL_CTL_DEL, fd_, nullptr);
-    // The handler may own other watches, so it ends only once the map is whole again.
+    // The handler may own other watches, whose destructors change the map too. extract() lets the
+    // handler be destroyed after the map is consistent again.
     const auto handler = loop_->handlers_.extract(id_);
   }
 }
@@ -69,8 +70,9 @@ void EventLoop::post(std::function<void()> task) {
 }
 
 void EventLoop::call(const std::function<void()>& task) {
-  // In the promise, the exception could be freed by the loop's thread after this one has read it.
-  // libstdc++ orders the two by a count that TSan cannot see, and so TSan would report a race.
+  // The exception does not travel in the promise, where the loop's thread could free it after this
+  // thread has read it. libstdc++ orders those two by a reference count that TSan cannot see, so
+  // TSan would report a race.
   std::exception_ptr failure;
   const auto done = std::make_shared<std::promise<void>>();
   const std::future<void> waiter = done->get_future();
@@ -106,7 +108,8 @@ bool EventLoop::run_once(std::chrono::milliseconds timeout) {
   };
   const int count = check(retry_interrupted(wait), "wait for events");
   for (const epoll_event& event : std::span(events).first(count)) {
-    // An earlier handler may have ended this watch, and this one may end its own.
+    // An earlier handler may have destroyed this watch. The handler may also destroy its own watch,
+    // so a copy of the pointer keeps the handler alive.
     const auto found = handlers_.find(uint64_t{event.data.u64});
     if (found != handlers_.end()) {
       const std::shared_ptr<Handler> handler = found->second;

@@ -22,8 +22,8 @@ class EventLoop {
   // Gets the epoll events that occurred.
   using Handler = std::function<void(uint32_t events)>;
 
-  // Keeps a descriptor watched. It must end before the descriptor is closed, and may end at any
-  // time, also inside its own handler.
+  // Keeps a descriptor watched. Destroy the watch before closing the descriptor. That is safe at
+  // any time, even inside the watch's own handler.
   class Watch {
    public:
     Watch() = default;
@@ -53,10 +53,11 @@ class EventLoop {
   // Runs `task` on the loop, after the handlers that are ready now.
   void post(std::function<void()> task);
 
-  // Runs `task` on the loop and waits for it. What it throws is thrown here.
+  // Runs `task` on the loop, waits for it, and rethrows its exception. Never call this from the
+  // loop's own thread, which would wait for itself.
   void call(const std::function<void()>& task);
 
-  // Runs until stop(). What a handler throws is thrown here.
+  // Runs until stop(). An exception from a handler leaves through this call.
   void run();
   void stop();
 
@@ -72,7 +73,7 @@ class EventLoop {
   uint64_t next_id_ = 0;
   bool stopped_ = false;
 
-  std::mutex posted_mutex_;
+  std::mutex posted_mutex_;  // Guards posted_. Never held while a task runs.
   std::vector<std::function<void()>> posted_;
   EventFd has_posted_;
   Watch posted_watch_;

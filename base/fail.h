@@ -18,8 +18,8 @@ template <typename... Args>
   throw Error(code, fmt::format(message, std::forward<Args>(args)...));
 }
 
-// For a host that lacks something. Throws kUnsupported with "CAUSE. REMEDY", which `hutch doctor`
-// takes apart again, so the cause is one sentence.
+// For a host that lacks something. Throws kUnsupported with "CAUSE. REMEDY". `cause` must be one
+// sentence, because `hutch doctor` splits the message at the first full stop.
 [[noreturn]] void fail_on_host(std::string_view cause, std::string_view remedy);
 
 // Throws "cannot ACTION: REASON".

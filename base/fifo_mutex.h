@@ -6,8 +6,8 @@
 
 namespace hutch {
 
-// A mutex that is taken in the order of arrival, so that a wake sent during a pause comes after it,
-// and before the pause that was sent next.
+// A ticket lock: threads get it in the order in which they asked. With std::mutex, a wake that was
+// requested during a pause could be overtaken by the next pause.
 class FifoMutex {
  public:
   void lock() {

@@ -25,14 +25,14 @@ uint64_t file_size(int fd);
 uint64_t allocated_size(const Path& path);
 void resize_file(int fd, uint64_t size);
 std::string read_file(const Path& path);
-// Nothing if there is no such file.
+// Returns nullopt if there is no such file.
 std::optional<std::string> read_file_if_present(const Path& path);
 
 // Unlike std::filesystem's, these throw Error.
 bool file_exists(const Path& path);
 std::vector<Path> list_folder(const Path& folder);
 void rename_file(const Path& from, const Path& to);
-// Returns whether it was there.
+// Returns whether the file existed.
 bool remove_file(const Path& path);
 
 // Writes in place, as the files of /proc and /sys need.
@@ -40,7 +40,8 @@ void write_file(const Path& path, std::string_view contents);
 
 enum class Durability { kCached, kSynced };
 
-// Readers see the old contents or the new, never a mix. With kSynced that holds after a power cut.
+// Writes a new file and renames it over `path`, so readers see the old contents or the new, never a
+// mix. With kSynced that also holds after a power cut.
 void replace_file(const Path& path, std::string_view contents, Durability durability);
 
 void sync_file(int fd);

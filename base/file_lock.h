@@ -19,8 +19,8 @@ bool lock_file_by(int fd, Deadline deadline);
 // Opens a file or folder and locks it. The result is empty where lock_file() returns false.
 Fd open_locked(const Path& path, int operation);
 
-// A lock that ends with this object, even while a child that is being started still has a copy of
-// the descriptor.
+// Holds a lock, and unlocks it explicitly when destroyed. Closing the descriptor is not enough: a
+// child that another thread is starting has a copy of it until its exec.
 class FileLock {
  public:
   FileLock() = default;

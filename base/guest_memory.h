@@ -32,7 +32,7 @@ class GuestMemory {
 
   explicit GuestMemory(std::vector<Region> regions, Discarder discarder = {});
 
-  // Nothing unless the whole range lies in one region.
+  // Returns nullopt unless the whole range lies in one region.
   std::optional<MutableBytes> slice(GuestAddress start, uint64_t size) const;
 
   // For addresses that the host chose. Throws if they are not in RAM.

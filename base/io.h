@@ -8,7 +8,7 @@
 #include "base/bytes.h"
 #include "hutch/fd.h"
 
-// Blocking reads and writes on descriptors. They repeat after a signal, and throw on failure.
+// Blocking reads and writes on descriptors. They retry after EINTR, and throw on failure.
 
 namespace hutch {
 

@@ -12,7 +12,7 @@ class Mapping {
   // Private zeros that cost nothing until they are written.
   static Mapping anonymous(size_t size);
 
-  // The same, starting at a multiple of `alignment`.
+  // Like anonymous(), but starting at a multiple of `alignment`.
   static Mapping aligned(size_t size, size_t alignment);
 
   // The whole of a file, read-only. The file must not be empty.

@@ -1,4 +1,4 @@
-# Its headers alone: see format.cc.
+# Only fmt's headers are used, and not its library: format.cc says why.
 fmt_dep = dependency('fmt').partial_dependency(includes: true)
 
 base_lib = static_library(

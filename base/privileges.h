@@ -6,8 +6,8 @@
 
 namespace hutch {
 
-// Whether this thread has all of these, such as CAP_SYS_ADMIN, in its own user namespace. Root in a
-// container has only a few.
+// Whether this thread has all of `capabilities`, such as CAP_SYS_ADMIN, in its own user namespace.
+// Being root does not tell: root in a container has only a few.
 bool has_capabilities(std::initializer_list<int> capabilities);
 
 // Raises a soft limit, such as RLIMIT_NOFILE, to the hard one.

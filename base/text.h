@@ -38,10 +38,10 @@ std::string to_hex(Bytes bytes);
 // log.
 std::string quote(std::string_view text);
 
-// The same without the quotes, for text that becomes part of a message.
+// quote() without the quotes, for text that becomes part of a message.
 std::string escape(std::string_view text);
 
-// Nothing unless the whole text is a number that fits.
+// Returns nullopt unless the whole text is a number that fits in Integer.
 template <std::integral Integer>
 std::optional<Integer> parse_integer(std::string_view text, int base = 10) {
   const char* const end = text.data() + text.size();

@@ -10,7 +10,7 @@
 
 namespace hutch {
 
-// Calls `tick` at an interval, on a thread of its own, until it throws or this is destroyed.
+// Calls `tick` at an interval, on its own thread, until `tick` throws or the Ticker is destroyed.
 class Ticker {
  public:
   Ticker(std::chrono::milliseconds interval, std::function<void()> tick)
@@ -23,7 +23,7 @@ class Ticker {
               tick();
             }
           } catch (const Error&) {
-            return;  // The work that this accompanies will meet the same failure, and report it.
+            return;  // The caller's own work will meet the same failure, and report it.
           }
         }) {}
 

@@ -14,8 +14,10 @@
 
 namespace hutch {
 
-// The path's folder may be of any length. `type` is SOCK_STREAM or SOCK_SEQPACKET, with any flags.
-// The listener replaces a socket file that is already there.
+// In these functions `type` is SOCK_STREAM or SOCK_SEQPACKET, with any flags, and `path` may be
+// longer than sun_path so long as its last component is short.
+//
+// Replaces a socket file that is already at `path`.
 Fd listen_unix(const Path& path, int type = SOCK_STREAM);
 // With SOCK_NONBLOCK, throws kUnavailable if the listener's backlog is full.
 Fd connect_unix(const Path& path, int type = SOCK_STREAM);
@@ -33,7 +35,7 @@ inline constexpr size_t kMaxPacketFds = 128;
 
 void send_packet(int socket, Bytes data, std::span<const int> fds = {});
 
-// Nothing once the peer has closed the socket.
+// Returns nullopt once the peer has closed the socket.
 std::optional<Packet> receive_packet(int socket);
 
 }  // namespace hutch
