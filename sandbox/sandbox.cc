@@ -117,7 +117,7 @@ Sandbox::~Sandbox() = default;
 
 std::shared_ptr<Sandbox> Sandbox::start(const std::shared_ptr<Home>& home, const Manifest& manifest,
                                         const Runner* forked) {
-  auto sandbox = std::make_shared<Sandbox>(make_runner(home, home->impl().new_id()));
+  std::shared_ptr<Sandbox> sandbox(new Sandbox(make_runner(home, home->impl().new_id())));
   sandbox->runner_->start(manifest, forked);
   return sandbox;
 }
@@ -156,7 +156,7 @@ std::shared_ptr<Sandbox> Sandbox::create(const std::shared_ptr<Home>& home,
 }
 
 std::shared_ptr<Sandbox> Sandbox::open(const std::shared_ptr<Home>& home, const std::string& id) {
-  auto sandbox = std::make_shared<Sandbox>(make_runner(home, id));
+  std::shared_ptr<Sandbox> sandbox(new Sandbox(make_runner(home, id)));
   sandbox->runner_->recover();
   return sandbox;
 }

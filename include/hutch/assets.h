@@ -8,24 +8,25 @@
 
 namespace hutch {
 
-// The files that Hutch makes machines from.
+// The programs, kernel and images that Hutch makes machines from.
 struct Assets {
   Path monitor;
   Path agent;
   Path network_helper;
   Path kernel;
   Path blank_disk;
-  // Holds NAME.erofs for each image.
+  // The folder of the images that come with Hutch, each as NAME.erofs.
   Path images;
-  // The same for those of `hutch image import`. By default, images/ in the Home.
+  // The folder of the images that `hutch image import` adds. By default, images/ in the Home.
   Path imported_images;
 
-  // hutch-vmm, hutch-agent and hutch-net in `folder`, and the rest in its assets/.
+  // Takes hutch-vmm, hutch-agent and hutch-net from `folder`, and the rest from `folder`/assets.
   static Assets in(const Path& folder);
-  // Those that came with this code: in hutch/ beside libhutch, or else beside the executable.
+  // The assets that were installed with this code: in hutch/ beside libhutch, or else beside the
+  // executable.
   static Assets installed();
 
-  // Throws kImageNotFound, naming the images that there are.
+  // The file of the image with this name. Throws kImageNotFound, and lists the images that exist.
   Path image(std::string_view name) const;
   std::vector<std::string> image_names() const;
 };

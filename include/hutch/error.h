@@ -50,7 +50,7 @@ enum class ErrorCode {
 std::string_view error_code_name(ErrorCode code);
 std::optional<ErrorCode> parse_error_code(std::string_view name);
 
-// The one exception that Hutch throws. Its message is written for the user.
+// The exception that every failure of Hutch's is reported by. Its message is written for the user.
 class Error : public std::runtime_error {
  public:
   Error(ErrorCode code, const std::string& message) : std::runtime_error(message), code_(code) {}

@@ -3,7 +3,8 @@
 #include <cstdint>
 #include <string>
 
-// How the guest's files are described, in the library and on the wire alike.
+// How the guest's files are described, in the library and on the wire alike. Here and in the other
+// public headers, fields() lists a struct's members for Hutch's own serialization.
 
 namespace hutch {
 
@@ -21,7 +22,7 @@ struct FileInfo {
   uint32_t uid = 0;
   uint32_t gid = 0;
 
-  // Since 1970.
+  // Since the Unix epoch.
   int64_t modified_at_ms = 0;
 
   // Only for a symbolic link.

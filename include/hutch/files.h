@@ -20,17 +20,19 @@ struct FileRange {
   uint64_t length = UINT64_MAX;
 };
 
-// A download, for one thread at a time. It stays with the file that it opened.
+// A download, for one thread at a time. It keeps reading the file that it opened, even if that file
+// is renamed or replaced.
 class FileReader {
  public:
   FileReader(FileReader&&) noexcept;
   FileReader& operator=(FileReader&&) noexcept;
   ~FileReader();
 
-  // As it was opened. The size is the whole file's, and a file of /proc or /sys has another.
+  // The file as it was when it was opened. `size` is that of the whole file, not of the range, and
+  // for a file in /proc or /sys it says nothing of the contents.
   const FileInfo& info() const { return info_; }
 
-  // The next piece, which is never empty. Nothing at the end.
+  // The next piece, which is never empty, or nothing at the end of the range.
   std::optional<std::string> next();
 
  private:
@@ -54,7 +56,7 @@ class FileWriter {
 
   void write(std::string_view bytes);
 
-  // Puts the whole file in place at once, and on the disk.
+  // Puts the whole file in place atomically, and syncs it to the guest's disk.
   FileInfo commit();
 
  private:
@@ -65,15 +67,16 @@ class FileWriter {
   std::unique_ptr<State> state_;
 };
 
-// A walk through a folder, for one thread at a time: sorted by name, each folder before what it
-// holds, and never through a link. No path is absolute or has an empty, "." or ".." part.
+// A walk through a folder, for one thread at a time. Entries are sorted by name, each folder comes
+// before its contents, and symbolic links are not followed. No path is absolute or has an empty,
+// "." or ".." part.
 class FileListing {
  public:
   FileListing(FileListing&&) noexcept;
   FileListing& operator=(FileListing&&) noexcept;
   ~FileListing();
 
-  // Nothing at the end.
+  // The next entry, or nothing at the end.
   std::optional<FileInfo> next();
 
  private:
@@ -86,27 +89,29 @@ class FileListing {
   size_t position_ = 0;
 };
 
-// The files of one sandbox, with the ordinary user's permissions. Relative paths start at
-// /workspace. Errors have the codes kFileNotFound, kIsDirectory, kNotDirectory, kDirectoryNotEmpty,
-// kAlreadyExists, kPermissionDenied and kNoSpace. Safe from many threads.
+// The files of one sandbox, from Sandbox::files(), with the permissions of the guest's default
+// user. Relative paths start at /workspace. Errors have the codes kFileNotFound, kIsDirectory,
+// kNotDirectory, kDirectoryNotEmpty, kAlreadyExists, kPermissionDenied and kNoSpace. Safe from many
+// threads.
 class GuestFiles {
  public:
   enum class Links : uint8_t { kFollow, kDescribe };
 
+  // For Hutch's own programs: libhutch does not export this constructor.
   explicit GuestFiles(std::shared_ptr<AgentConnections> connections);
 
-  // The same files with the permissions of another user, given as in Command.
+  // The same files with the permissions of another user, who is named as in Command::user.
   GuestFiles as_user(std::string user) const;
 
-  // Only regular files: a pipe or a device is refused.
+  // Opens a regular file. A pipe or a device is refused.
   FileReader open(const std::string& path, FileRange range = {}, std::stop_token stop = {}) const;
 
   // The whole file. Throws kLimitExceeded if it has more than `max_size` bytes.
   std::string read(const std::string& path, uint64_t max_size = uint64_t{64} << 20,
                    std::stop_token stop = {}) const;
 
-  // Makes missing parent folders, and writes through a link. Without `mode`, a file that is
-  // replaced keeps its own, and a new one gets 0644.
+  // Both make missing parent folders, and follow a symbolic link at `path`. Without `mode`, a file
+  // that is replaced keeps its mode, and a new file gets 0644.
   FileWriter create(const std::string& path, std::optional<uint32_t> mode = {},
                     std::stop_token stop = {}) const;
   FileInfo write(const std::string& path, std::string_view bytes, std::optional<uint32_t> mode = {},
@@ -118,16 +123,16 @@ class GuestFiles {
   FileInfo stat(const std::string& path, Links links = Links::kFollow,
                 std::stop_token stop = {}) const;
 
-  // A file, a link or an empty folder.
+  // Removes a file, a symbolic link or an empty folder.
   void remove(const std::string& path, std::stop_token stop = {}) const;
 
-  // Also a folder with all that it holds.
+  // As remove(), but also removes a folder with all its contents.
   void remove_tree(const std::string& path, std::stop_token stop = {}) const;
 
   // Makes the missing parents of `to`, and replaces a file that is there.
   void rename(const std::string& from, const std::string& to, std::stop_token stop = {}) const;
 
-  // With its missing parents. A folder that is already there is left as it is.
+  // Makes the folder and its missing parents. A folder that exists is left as it is.
   void make_directory(const std::string& path, std::stop_token stop = {}) const;
 
   // Makes missing parents, and replaces a file or link at `path`.

@@ -14,15 +14,17 @@
 
 namespace hutch {
 
-// What becomes of a running monitor when its owner goes away.
+// What becomes of a running monitor when its supervisor, the program that has the Sandbox object,
+// destroys that object or ends.
 enum class MonitorLifetime {
+  // The monitor ends, and so do the guest's processes.
   kTiedToSupervisor,
-  // It runs on, and Sandbox::open() adopts it.
+  // The monitor keeps running, and Sandbox::open() adopts it.
   kDetached,
 };
 
 struct HomeOptions {
-  // Made if it is missing.
+  // The home's folder, which is made if it is missing.
   Path path;
   Assets assets = Assets::installed();
   MonitorLifetime monitor_lifetime = MonitorLifetime::kTiedToSupervisor;
@@ -31,17 +33,18 @@ struct HomeOptions {
   // folder.
   std::string id_prefix;
   // A cgroup v2 folder whose children have the cpu, memory and pids controllers. Each monitor then
-  // gets a child that holds it to its shape. Without one, monitors stay in the caller's cgroup.
+  // gets a child cgroup that limits it to its Shape. If empty, monitors stay in the caller's
+  // cgroup.
   Path cgroup;
-  // For each disk of each sandbox. Zero means no limit.
+  // Rate limits for each disk of each sandbox. Zero means no limit.
   uint64_t disk_bytes_per_second = 0;
   uint64_t disk_operations_per_second = 0;
-  // Monitors go without namespaces and seccomp. Only for guests that are trusted.
+  // Runs monitors without namespaces and seccomp. Use it only for guests that you trust.
   bool unconfined = false;
   Log log;
   network::Site network;
-  // 2, 3 or 4 to offer guests no instruction beyond that level of x86-64, so that they can wake on
-  // other kinds of host. With 0 they get all that this one has.
+  // 2, 3 or 4 offers guests no instruction beyond that level of x86-64, so that they can wake on
+  // other kinds of host. 0 offers all the features of this host's CPU that Hutch supports.
   uint8_t cpu_level = 0;
 };
 
@@ -63,30 +66,32 @@ class Home {
   // Snapshots are made by Sandbox::snapshot().
   std::vector<std::string> snapshot_ids() const;
   void remove_snapshot(const std::string& id);
-  // The bytes in its layers, apart from those of its image and template.
+  // The size of the snapshot's layers, without those of its image and template.
   uint64_t snapshot_bytes(const std::string& id) const;
-  // Hashes all its contents. Throws kSnapshotDamaged, naming the file.
+  // Hashes all the snapshot's files. Throws kSnapshotDamaged, naming the file.
   void verify_snapshot(const std::string& id) const;
 
-  // Makes an empty, durable disk and returns its id. While one sandbox runs with it as a writer, or
-  // any number as readers, a start, a wake or a removal that conflicts throws kVolumeInUse.
+  // Makes an empty, durable disk and returns its id. A volume has one running writer or any number
+  // of running readers: a start, a wake or a removal that breaks this rule throws kVolumeInUse.
   std::string create_volume(uint64_t size);
   std::vector<std::string> volume_ids() const;
   void remove_volume(const std::string& id);
+  // The space that the volume takes on the host's disk.
   uint64_t volume_bytes(const std::string& id) const;
 
   // Deletes the layers that nothing refers to, and returns the bytes freed. It does nothing while
-  // a snapshot is being written, so call it from time to time.
+  // any process is starting or saving a sandbox of this home, so call it from time to time.
   uint64_t collect_garbage();
 
-  // Hashes every stored file as the disk has it, at no more than that speed, and logs each one that
-  // is damaged. Returns how many are. Throws kCancelled at a stop.
+  // Reads every stored file from the disk, at no more than `bytes_per_second`, and checks its hash.
+  // Logs each damaged file, and returns their number. Throws kCancelled if a stop is requested.
   size_t scrub(uint64_t bytes_per_second, const std::stop_token& stop = {});
 
-  // For a sandbox's network settings to name.
+  // The secrets that this home's sandboxes can use. The reference is valid as long as the Home.
   network::Secrets& secrets() const;
 
-  // For Hutch's own programs. No public header defines these types.
+  // For Hutch's own programs: no public header defines these types, and libhutch does not export
+  // this constructor.
   struct Backends;
   class Impl;
   Home(HomeOptions options, Backends backends);

@@ -1,9 +1,10 @@
 #pragma once
 
-// All of libhutch. It is installed as <hutch/hutch.h>, with the headers that it includes.
+// All of libhutch. Start with Home (home.h) and Sandbox (sandbox.h), or with Machine (machine.h).
 
 #include "hutch/error.h"
 #include "hutch/files.h"
+#include "hutch/home.h"
 #include "hutch/machine.h"
 #include "hutch/processes.h"
 #include "hutch/sandbox.h"

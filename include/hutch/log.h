@@ -4,6 +4,7 @@
 #include <initializer_list>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace hutch {
 
@@ -20,7 +21,7 @@ struct LogField {
 // itself: a Log without a sink drops its events.
 class Log {
  public:
-  // Gets a whole line, from any thread.
+  // Is called with one whole line at a time, from any thread.
   using Sink = std::function<void(std::string_view line)>;
 
   Log() = default;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -14,7 +15,7 @@
 namespace hutch {
 
 struct MachineOptions {
-  // The raw bytes of a file.
+  // A disk whose contents are the raw bytes of a file.
   struct Drive {
     Path path;
     bool read_only = false;
@@ -26,11 +27,11 @@ struct MachineOptions {
   Path kernel;
   // May be empty.
   Path initrd;
-  // Comes after the kernel arguments that the machine needs.
+  // Appended to the kernel command line that the machine itself needs.
   std::string arguments;
   // Up to 9, which Linux calls vda, vdb and so on.
   std::vector<Drive> drives;
-  // The name of a TAP device that is there already. May be empty.
+  // The name of an existing TAP device. If empty, the machine has no network.
   std::string tap;
 };
 
@@ -43,8 +44,8 @@ struct MachineEnd {
 // A bare virtual machine in this process: your kernel, with no agent and no confinement. It runs
 // from construction to destruction. Safe from many threads.
 //
-// Its vCPUs' threads are stopped by SIGRTMIN, which gets a handler that does nothing unless the
-// program has set one.
+// The machine interrupts its vCPU threads with SIGRTMIN. It installs an empty handler for that
+// signal, unless the program has set one.
 class Machine {
  public:
   // Gets the serial port's output, on a vCPU's thread. It must not call the machine.
@@ -53,14 +54,14 @@ class Machine {
   Machine(const MachineOptions& options, Console console);
   ~Machine();
 
-  // Gives the serial port input, and returns how much of it there was room for.
+  // Sends input to the serial port, and returns how many bytes the port had room for.
   size_t type(std::string_view input);
 
-  // The guest's clock runs on while it is frozen.
+  // Stops and restarts the vCPUs. The guest's clock keeps running while they are frozen.
   void freeze();
   void thaw();
 
-  // Nothing if it is still running after the timeout.
+  // Waits for the machine to end. Returns nothing if it is still running after the timeout.
   std::optional<MachineEnd> wait(std::chrono::milliseconds timeout);
 
  private:

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-// The plain values that go into a sandbox's network and come out of it.
+// The settings of a sandbox's network, and what the network reports.
 
 namespace hutch::network {
 
@@ -22,29 +22,32 @@ inline constexpr size_t kMaxSecretsPerSandbox = 64;
 inline constexpr uint32_t kMaxConnections = 16384;
 inline constexpr uint64_t kMinBytesPerSecond = 1024;
 
-// What the administrator set on a tenant's sandbox, and so may lead to closed addresses.
+// The parts of a tenant's settings that the administrator set. Only these may lead to closed
+// addresses: the host, private ranges and metadata services.
 struct Grants {
-  // Some of the allow rules.
+  // A subset of Settings::allow.
   std::vector<std::string> rules;
-  // The WireGuard file's Endpoint and DNS.
+  // Whether the Endpoint and DNS of Settings::wireguard are the administrator's.
   bool tunnel = false;
 
   bool operator==(const Grants&) const = default;
   static void fields(auto& self, auto& codec) { codec(self.rules, self.tunnel); }
 };
 
+// The network policy and limits of one sandbox.
 struct Settings {
   Mode mode = Mode::kPublic;
   // Rules such as "*.example.com", "example.com:443" or "10.0.0.0/8". A denial always wins.
   std::vector<std::string> allow;
   std::vector<std::string> deny;
 
-  // Keys in the SecretStore. Each becomes an environment variable that holds a placeholder.
+  // Keys in Home::secrets(). Each becomes an environment variable that holds a placeholder, which
+  // the gateway replaces with the value in requests to the secret's hosts.
   std::vector<std::string> secrets;
-  // Whose secrets they are.
+  // The scope that those keys are stored under. The service uses the tenant's name.
   std::string secret_scope;
 
-  // For TCP, and again for UDP.
+  // The limit applies to TCP and to UDP separately.
   uint32_t max_connections = 1024;
   // For each direction. Zero means no limit.
   uint64_t bytes_per_second = 0;
@@ -58,28 +61,29 @@ struct Settings {
   Grants granted = {};
 
   bool operator==(const Settings&) const = default;
-  // `granted` travels at the end of a cluster's messages, where an older peer ignores it.
+  // `granted` is left out: a cluster appends it to its messages, where an older peer ignores it.
   static void fields(auto& self, auto& codec) {
     codec(self.mode, self.allow, self.deny, self.secrets, self.secret_scope, self.max_connections,
           self.bytes_per_second, self.ca_roots, self.wireguard);
   }
 };
 
-// What an owner sets for all its sandboxes.
+// The network settings that all the sandboxes of a Home share.
 struct Site {
-  // The key under which secrets are encrypted. If it is missing, it is made when it is first
-  // needed. By default it lies beside them.
+  // The file of the key that encrypts secrets. If it is missing, it is made when it is first
+  // needed. By default, network/key in the Home.
   std::string key_file;
-  // Addresses. By default, those of the host's resolv.conf.
+  // The addresses of the DNS servers to ask. By default, those of the host's resolv.conf.
   std::vector<std::string> name_servers;
   // Addresses and ranges on the host's own network that no sandbox's rule can open.
   std::vector<std::string> closed;
-  // How many links to keep ready.
+  // How many network namespaces, each with its TAP device, to keep ready for new sandboxes.
   size_t spare_links = 0;
-  // The `secret_scope` of the administrator's sandboxes. A sandbox with any other that is not empty
-  // is a tenant's, whose rules open no closed address. If this is empty, there are no tenants.
+  // The `secret_scope` of the administrator's sandboxes. A sandbox with another scope, unless that
+  // scope is empty, is a tenant's, and its rules open no closed address. If `administrator` is
+  // empty, there are no tenants.
   std::string administrator = {};
-  // The closed addresses and ranges that a tenant's rules may open all the same.
+  // The closed addresses and ranges that a tenant's rules may open nevertheless.
   std::vector<std::string> open = {};
 };
 
@@ -91,6 +95,7 @@ struct Traffic {
   bool operator==(const Traffic&) const = default;
 };
 
+// An attempt by the guest that the network policy refused.
 struct Denial {
   // "tcp", "udp", "dns" or "https".
   std::string protocol;

@@ -9,7 +9,7 @@
 
 namespace hutch {
 
-// What is kept of each output stream: its first and its last bytes, half each.
+// How much the guest keeps of each output stream: half from its start, and half from its end.
 inline constexpr size_t kKeptOutputSize = size_t{1} << 20;
 
 struct TerminalSize {
@@ -20,7 +20,8 @@ struct TerminalSize {
 };
 
 struct Command {
-  // One of these two: a program with its arguments, or a line for bash (sh where there is none).
+  // Set one of these two: a program with its arguments, or a line for bash (or for sh, in an image
+  // without bash).
   std::vector<std::string> argv;
   std::string shell;
 
@@ -30,21 +31,22 @@ struct Command {
   // KEY=VALUE entries, on top of the image's and the sandbox's.
   std::vector<std::string> environment;
 
-  // A name or a number, with an optional ":GROUP". Empty for the ordinary user.
+  // A name or a number, with an optional ":GROUP". Empty for the guest's default user.
   std::string user;
 
-  // Ends the whole process tree with status 124. 0 for no limit.
+  // After this time the whole process tree is killed, and the exit code is 124. 0 for no limit.
   uint64_t timeout_ms = 0;
 
-  // Keeps standard input open for write_stdin(). Otherwise it is empty.
+  // Keeps standard input open for write_stdin(). Otherwise the command reads an empty input.
   bool open_stdin = false;
 
   // Runs on a pseudo-terminal, whose input is always open and whose output is all on stdout.
   std::optional<TerminalSize> terminal;
 
-  // The process's id: up to 64 letters, digits, '.', '_' and '-'. Empty for a random one. While a
-  // process with this id is listed, the same command joins it and a different one is a conflict.
-  // In a fork or a sandbox from a snapshot, the ids of processes that had finished are free.
+  // The process's id: up to 64 letters, digits, '.', '_' and '-'. Empty for a random id. While a
+  // process with this id is listed, starting the same command joins that process, and starting a
+  // different command throws kConflict. In a fork, or a sandbox made from a snapshot, the ids of
+  // the processes that had finished are free again.
   std::string id;
 };
 
@@ -87,13 +89,13 @@ struct ProcessInfo {
   std::string user;
   bool has_terminal = false;
 
-  // Since 1970, by the guest's clock.
+  // Since the Unix epoch, by the guest's clock.
   int64_t started_at_ms = 0;
 
-  // All that it has written so far, whether or not that is still kept.
+  // How much the process has written so far, whether or not that output is still kept.
   OutputOffsets output_size;
 
-  // Nothing while it runs.
+  // Empty while the process runs.
   std::optional<ExitStatus> exit;
 
   static void fields(auto& self, auto& codec) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <stop_token>
@@ -14,6 +15,7 @@ namespace hutch {
 class AgentCall;
 class AgentConnections;
 
+// One output stream of a finished process, cut down to kKeptOutputSize.
 struct KeptOutput {
   // All of the output, or its head followed by its tail.
   std::string bytes;
@@ -21,7 +23,7 @@ struct KeptOutput {
   // How much the process wrote.
   uint64_t size = 0;
 
-  // Where in `bytes` the middle is missing, if it is.
+  // If is_cut(), the offset in `bytes` where the head ends and the tail begins.
   static constexpr size_t kCutAt = kKeptOutputSize / 2;
   bool is_cut() const { return size > bytes.size(); }
 };
@@ -36,7 +38,8 @@ struct CommandResult {
 struct OutputChunk {
   OutputStream stream = OutputStream::kStdout;
 
-  // Of the first byte. It skips ahead only over output that was dropped while nobody followed.
+  // The position of `bytes` in the stream. It skips ahead only over output that the guest dropped
+  // while nobody was following the process.
   uint64_t offset = 0;
   std::string bytes;
 };
@@ -49,13 +52,14 @@ class ProcessOutput {
   ProcessOutput& operator=(ProcessOutput&&) noexcept;
   ~ProcessOutput();
 
-  // As it was when following began.
+  // The process as it was when this object was made.
   const ProcessInfo& process() const { return process_; }
 
-  // Waits for more output, also through a pause. Nothing once the process has ended.
+  // Waits for more output, also while the sandbox is paused. Returns nothing once the process has
+  // ended.
   std::optional<OutputChunk> next();
 
-  // Once next() has given nothing.
+  // Valid once next() has returned nothing.
   const ExitStatus& exit() const { return exit_.value(); }
 
  private:
@@ -69,23 +73,28 @@ class ProcessOutput {
   std::optional<ExitStatus> exit_;
 };
 
-// The commands of one sandbox. A command that fails is a result and not an error. An unknown id
-// throws kProcessNotFound, and a requested stop kCancelled. Safe from many threads.
+// The processes of one sandbox, from Sandbox::processes(). A command that fails gives a result, not
+// an Error. An unknown id throws kProcessNotFound, and a requested stop throws kCancelled. Safe
+// from many threads.
 class GuestProcesses {
  public:
+  // What run() does to its process when a stop is requested.
   enum class OnStop : uint8_t { kKill, kLeaveRunning };
 
+  // For Hutch's own programs: libhutch does not export this constructor.
   explicit GuestProcesses(std::shared_ptr<AgentConnections> connections);
 
-  // Runs to the end with `input` as all of its standard input. A call that joins a process
-  // gives it no input. So a stop always kills one that has had only a part of a large input.
+  // Runs a command to its end, with `input` as all of its standard input. A call that joins a
+  // process (see Command::id) sends it no input. So a stop that comes while a large input is being
+  // sent kills the process even with kLeaveRunning, since no later call could send the rest.
   CommandResult run(Command command, std::string_view input = {}, std::stop_token stop = {},
                     OnStop on_stop = OnStop::kKill) const;
 
-  // Starts in the background.
+  // Starts a command in the background.
   ProcessInfo start(Command command, std::stop_token stop = {}) const;
 
-  // Starts, and follows from the first byte. Input is written from another thread.
+  // Starts a command, and follows its output from the first byte. To give it input, call
+  // write_stdin() from another thread.
   ProcessOutput stream(Command command, std::stop_token stop = {}) const;
 
   // Follows a running or finished process. An offset past the end means "from now on".
@@ -95,16 +104,17 @@ class GuestProcesses {
   // Waits for the end of a process, and gives what is kept of its output.
   CommandResult wait(const std::string& id, std::stop_token stop = {}) const;
 
-  // Waits while the process is behind with reading. Returns false if its input is closed.
+  // Blocks while the process's input is full. Returns false if that input is closed.
   bool write_stdin(const std::string& id, std::string_view bytes, std::stop_token stop = {}) const;
 
   // On a terminal this types the end-of-file character.
   void close_stdin(const std::string& id, std::stop_token stop = {}) const;
 
-  // To the process's group. SIGKILL is kill().
+  // Signals the process's group. With SIGKILL it does what kill() does.
   void signal(const std::string& id, int signal_number, std::stop_token stop = {}) const;
 
-  // Ends the whole process tree, also what a finished process left behind, and waits until it has.
+  // Kills the whole process tree, including what a finished process left running, and waits for it
+  // to end.
   void kill(const std::string& id, std::stop_token stop = {}) const;
 
   void resize(const std::string& id, TerminalSize size, std::stop_token stop = {}) const;

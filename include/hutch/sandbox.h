@@ -1,7 +1,10 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -17,98 +20,108 @@ class GuestProcesses;
 class Runner;
 struct Manifest;
 
-// A Linux machine behind a confined monitor. Every method blocks, is safe from many threads, and
-// throws Error. A call that arrives during a change of state waits its turn.
+// A Linux guest behind a confined monitor process. Every method blocks, is safe from many threads,
+// and throws Error. Changes of state, and the calls that arrive during one, run in order of
+// arrival.
 //
-// A sandbox lives in its Home until stop(). Destroying this object only lets go of it, which ends
-// a monitor that is tied to its owner. One object has a sandbox at a time, among all processes.
+// A sandbox stays in its Home until stop(). Destroying this object only closes the sandbox,
+// although that ends a monitor whose lifetime is kTiedToSupervisor. Among all processes, only one
+// object at a time can have a sandbox open.
 class Sandbox {
  public:
   // Returns once the guest is ready for a command.
   static std::shared_ptr<Sandbox> create(const std::shared_ptr<Home>& home,
                                          const SandboxOptions& options);
 
-  // Takes up a sandbox that an earlier owner left, running or not, without waking it. One whose
-  // state is damaged opens as crashed. Throws kConflict while another object has it, and
-  // kSandboxNotFound for one whose create never finished.
+  // Opens an existing sandbox, running or not, without waking it. A sandbox whose saved state is
+  // damaged opens as crashed. Throws kConflict while another object has it open, and
+  // kSandboxNotFound if its create never finished.
   static std::shared_ptr<Sandbox> open(const std::shared_ptr<Home>& home, const std::string& id);
 
-  explicit Sandbox(std::shared_ptr<Runner> runner);
   ~Sandbox();
 
-  // Letters and digits. It is the guest's host name too.
+  // Letters and digits. The id is also the guest's host name.
   const std::string& id() const;
   Shape shape() const;
   std::vector<VolumeMount> volumes() const;
 
-  // These two are cheap, wait for no change of state, and do not count as use.
+  // These two wait for no change of state, no monitor and no guest, and call no hook. They do not
+  // reset the idle time.
   SandboxStatus status();
   SandboxFootprint footprint();
 
-  // Using any of these wakes a paused sandbox.
+  // A call on either object wakes a paused sandbox.
   GuestProcesses& processes();
   GuestFiles& files();
 
-  // A TCP connection to the guest's loopback, whatever its network. A pause breaks it.
+  // A TCP connection to a port in the guest, which works whatever the sandbox's network policy. A
+  // pause breaks it.
   struct Connection {
     Fd socket;
-    // Keeps the sandbox from being idle.
+    // The sandbox is not idle while this is held.
     std::shared_ptr<void> call;
   };
-  // Wakes a paused sandbox. Throws kUnavailable if nothing listens there.
+  // Wakes a paused sandbox. Throws kUnavailable if nothing listens on the port.
   Connection connect_to_port(uint16_t port, const std::stop_token& stop = {});
 
-  // False if it is unplugged.
+  // False if the sandbox is unplugged: see SandboxOptions::network.
   bool has_network() const;
-  // Neither of these wakes the sandbox. They throw kConflict if it is unplugged.
+  // network() and change_network() do not wake the sandbox, and throw kConflict if it is unplugged.
   NetworkStatus network();
-  // The change is durable, and holds for open connections too. If it is refused, nothing has
+  // The change is durable, and applies to open connections too. If it is refused, nothing has
   // changed.
   void change_network(const std::function<void(network::Settings&)>& edit);
 
-  // For one that was made ahead of need: its run, and its idle time, count from now.
+  // Restarts the run's duration and the idle time, for a sandbox that was created ahead of need.
   void begin_use();
 
-  // Boots a guest that has rebooted, and gives it the host's date after that has stepped. Any call
-  // into the guest does this first. For one that gets none, do it when its status asks for it.
+  // Does the work that status() reports by `needs_tending`: finishes the run of a guest that has
+  // crashed, boots a guest that has rebooted, and sets the guest's date after the host's date has
+  // stepped. Every call into the guest does this first, so only an unused sandbox needs it.
   void tend();
 
-  // Saves what changed, makes it durable, and ends the monitor. If that fails, the sandbox runs on.
+  // Saves what has changed, makes it durable, and ends the monitor. If the save fails, the sandbox
+  // keeps running.
   void pause(PauseMode mode = PauseMode::kSynced);
 
-  // Pauses it if, for `idle_time`, it has had no call in flight, no traffic and no real use of the
-  // CPU. Each call takes a sample of that use, so call this every second or so.
+  // Pauses the sandbox, and returns true, if for `idle_time` it has had no call in flight, no
+  // traffic and almost no use of the CPU. Each call samples the CPU time, so call this about once a
+  // second.
   bool pause_if_idle(std::chrono::milliseconds idle_time);
 
   // Does nothing to a running sandbox.
   void wake(WakeMode mode = WakeMode::kResume);
 
   // Returns a crashed sandbox to the memory and disk of its last pause, fork or snapshot. The disk
-  // as it was at the crash becomes a snapshot, whose id this gives. A paused one only wakes.
+  // as it was at the crash becomes a snapshot, whose id is returned. A paused sandbox only wakes,
+  // and nothing is returned.
   std::optional<std::string> wake_at_last_save();
 
   // Makes running copies, all or none. This sandbox stays as it is, running or paused. The copies
-  // keep its read-only volumes, and a writable one is unmounted in them.
+  // keep its read-only volumes, and its writable volumes are unmounted in them.
   std::vector<std::shared_ptr<Sandbox>> fork(uint32_t count = 1);
 
   // Saves the memory, processes and disk, without the volumes, and returns the snapshot's id.
   std::string snapshot();
 
-  // Goes back to a snapshot of the same shape, and runs. Its volumes keep their contents.
+  // Replaces the memory and disk with those of a snapshot of the same shape, and leaves the sandbox
+  // running. Its volumes keep their contents.
   void roll_back(const std::string& snapshot_id);
 
-  // Merges its layers if there are many. It may take a while, and calls go on meanwhile.
+  // Merges the sandbox's layers if it has many. That can be slow, but other calls are served
+  // meanwhile.
   void compact();
 
-  // Hashes all its saved contents. Throws kSnapshotDamaged, naming the file.
+  // Hashes all the sandbox's saved files. Throws kSnapshotDamaged, naming the file.
   void verify();
 
-  // Ends it and deletes its state. Home::collect_garbage() then frees its layers.
+  // Ends the sandbox and deletes its state. Home::collect_garbage() then frees its layers.
   void stop();
 
   void set_hooks(SandboxHooks hooks);
 
  private:
+  explicit Sandbox(std::shared_ptr<Runner> runner);
   static std::shared_ptr<Sandbox> start(const std::shared_ptr<Home>& home, const Manifest& manifest,
                                         const Runner* forked = nullptr);
 

@@ -31,18 +31,20 @@ struct VolumeMount {
 
 struct SandboxOptions {
   Shape shape;
-  // Starts from this snapshot, and has its shape. A part of `shape` that is neither the default nor
-  // the snapshot's is refused.
+  // Starts from this snapshot, with the snapshot's shape. Each field of `shape` must then be either
+  // its default or the snapshot's value.
   std::optional<std::string> snapshot_id;
   std::vector<VolumeMount> volumes;
   // Given to every command.
   std::map<std::string, std::string> environment;
-  // Boots Linux instead of restoring a template. It is slower, and there to be measured.
+  // Boots Linux instead of restoring a template. That is slower, and exists for measurements.
   bool cold_boot = false;
-  // With none, the sandbox is unplugged for life, and needs nothing of the host's networking.
+  // With std::nullopt the sandbox is unplugged: it can never have a network, and needs nothing of
+  // the host's networking.
   std::optional<network::Settings> network = network::Settings();
-  // A sandbox from a snapshot has the snapshot's network, without its secrets and with what
-  // `network` adds, unless that has another mode or allows something. This makes it public even so.
+  // A sandbox made from a snapshot takes the snapshot's network settings, without the secrets, and
+  // adds what `network` sets. `network` replaces those settings instead if its mode is not kPublic,
+  // if it has an allow rule, or if this flag is set.
   bool replaces_snapshot_network = false;
 
   bool operator==(const SandboxOptions&) const = default;
@@ -51,7 +53,7 @@ struct SandboxOptions {
 enum class SandboxState {
   kRunning,
   kPaused,
-  // Its monitor or guest ended unasked. Calls fail until it is woken.
+  // The monitor or the guest ended unexpectedly. Calls into the guest fail until wake().
   kCrashed,
   kStopped,
 };
@@ -59,32 +61,33 @@ enum class SandboxState {
 // For example "running".
 std::string_view state_name(SandboxState state);
 
-// What a sandbox used between one start or wake and the next pause or end, as the host saw it.
+// What a sandbox used in one run, as the host measured it. A run lasts from a start or a wake to
+// the next pause, crash or stop.
 struct RunUsage {
-  // Stays the same when a restarted owner adopts the run.
+  // Stays the same when a restarted supervisor adopts the monitor.
   std::string run_id;
   std::chrono::system_clock::time_point started;
   std::chrono::nanoseconds duration{};
   std::chrono::nanoseconds cpu_time{};
-  // In this run and those before it, since the Sandbox object was made.
+  // The total of this run and the earlier runs since the Sandbox object was made.
   network::Traffic traffic_so_far;
 };
 
 struct SandboxStatus {
   SandboxState state = SandboxState::kRunning;
-  // Why it crashed, or what a running one is waiting for.
+  // Why the sandbox crashed, or what a running sandbox is waiting for.
   std::string reason;
   // See Sandbox::tend().
   bool needs_tending = false;
   // The present run, or else the last one that this Sandbox object saw.
   std::optional<RunUsage> run;
-  // In its own layers and its disk's scratch file, apart from its image and template.
+  // The size of its own layers and of its disk's scratch file, without its image and template.
   uint64_t stored_bytes = 0;
   // What the last pause, fork or snapshot wrote.
   uint64_t last_snapshot_bytes = 0;
   // In a cluster, the node that it runs on.
   std::string node;
-  // What it last lost by a crash or a reboot, or when a node went down under it.
+  // What the sandbox last lost through a crash, a reboot or the failure of its cluster node.
   std::string loss;
 };
 
@@ -92,11 +95,11 @@ struct SandboxStatus {
 struct NetworkStatus {
   network::Settings settings;
   network::Traffic traffic;
-  // The latest last.
+  // Oldest first.
   std::vector<network::Denial> denials;
 };
 
-// The phases of a start or a wake, one after the other.
+// How long each phase of a start or a wake took. The phases follow one another.
 struct StartTimes {
   // Starting the monitor's process, and opening its files and its network link.
   std::chrono::nanoseconds launch{};
@@ -106,37 +109,40 @@ struct StartTimes {
   std::chrono::nanoseconds prepare{};
 };
 
-// What a running sandbox costs the host. It is all zeros for any other.
+// What a running sandbox costs the host. In any other state it is all zeros.
 struct SandboxFootprint {
   int monitor_pid = 0;
   // Private pages of the monitor and its guest, and their page tables.
   uint64_t private_memory = 0;
   uint64_t page_faults = 0;
-  // Zeros too for one that was adopted.
+  // All zeros if the monitor was adopted by Sandbox::open().
   StartTimes start;
 };
 
-// These are called during a change of state, and must not call back into the sandbox.
+// Hooks are called in the middle of a change of state, so they must not call back into the sandbox.
 struct SandboxHooks {
-  // Before a paused or crashed sandbox runs again, for any reason. Throwing refuses that.
+  // Called before a paused or crashed sandbox runs again, for any reason. Throw to refuse the wake.
   std::function<void()> before_wake;
-  // Before a call waits for something else to wake the sandbox. Throwing fails that call.
+  // Called before a call that follows output waits for a paused sandbox to be woken. Throw to fail
+  // that call.
   std::function<void()> before_waiting;
-  // With the final figures of each run.
+  // Called with the final figures of each run.
   std::function<void(const RunUsage&)> after_run;
 };
 
 enum class PauseMode {
-  // The guest first writes out what it has cached, so that its disk is whole without its memory.
+  // The guest first syncs its page cache, so that its disk is complete even without its memory.
   kSynced,
-  // It is frozen at once, unless it has a volume to write out. For a host that is short of memory.
+  // The guest is frozen at once, unless it has a writable volume to sync. For a host that is short
+  // of memory.
   kUrgent,
 };
 
 enum class WakeMode {
-  // With its memory and processes. A sandbox that has crashed has none, and boots as with kCold.
+  // Restores the memory and processes. A crashed sandbox has lost those, and boots as with kCold.
   kResume,
-  // Boots its disk afresh: the files that it synced are there, and the processes are gone.
+  // Boots the disk afresh: the files that the guest had synced are there, and its processes are
+  // gone.
   kCold,
 };
 

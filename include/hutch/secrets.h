@@ -6,20 +6,21 @@
 
 namespace hutch::network {
 
-// All that may be told of a secret.
+// Everything about a secret but its value.
 struct SecretInfo {
   // The name of an environment variable.
   std::string key;
-  // Rules by name, such as "api.example.com" or "*.example.com:8443".
+  // The hosts that the value may be sent to, such as "api.example.com" or "*.example.com:8443".
   std::vector<std::string> hosts;
   std::chrono::system_clock::time_point updated;
 };
 
-// A Home's secrets, encrypted on disk. A sandbox names them by Settings::secret_scope and
-// Settings::secrets. No call returns a value. Safe from many threads.
+// The secrets of a Home, from Home::secrets(). They are encrypted on disk, and no call returns a
+// value. A scope is any name for a group of secrets, such as a user's. A sandbox uses secrets by
+// naming them in Settings::secret_scope and Settings::secrets. Safe from many threads.
 class Secrets {
  public:
-  // Stores or rotates a secret, durably. With no hosts, an existing secret keeps its own.
+  // Stores or rotates a secret, durably. If `hosts` is empty, an existing secret keeps its hosts.
   virtual SecretInfo set(const std::string& scope, const std::string& key, std::string value,
                          std::vector<std::string> hosts) = 0;
 
