@@ -16,8 +16,9 @@
 namespace hutch::bench {
 namespace {
 
-// Monitors map their guest's memory with no reserve, or ask for huge pages. The C library's heaps
-// have no reserve either, but are small and anonymous. `entry` is one of /proc/PID/smaps.
+// `entry` is one mapping in /proc/PID/smaps, and `flags` its VmFlags line. Monitors map guest RAM
+// with MAP_NORESERVE ("nr") or advise MADV_HUGEPAGE ("hg"). The C library's heaps are "nr" too,
+// but are small and anonymous.
 bool is_guest_memory(std::string_view entry, std::string_view flags) {
   const bool is_file = entry.substr(0, entry.find('\n')).find('/') != std::string_view::npos;
   const bool is_large = status_field(entry, "Size:") * kKiB >= 2 * kMiB;

@@ -8,11 +8,12 @@
 
 #include "base/file.h"
 
-// What this machine's kernel says of a monitor, in the same way for any monitor. It takes root.
+// A monitor's costs as the host's kernel reports them, so that Hutch and its peers are measured in
+// the same way. These need root.
 
 namespace hutch::bench {
 
-// Private memory, without the guest's.
+// The monitor's anonymous memory in bytes, leaving out the mappings that hold guest RAM.
 uint64_t own_memory_of(pid_t monitor);
 
 std::chrono::nanoseconds cpu_time_of(pid_t monitor);

@@ -27,8 +27,8 @@ constexpr auto kScenarios = std::to_array<Scenario>({
     {"disk", disk_throughput},
     {"network", network_throughput},
     {"unplugged", create_unplugged},
-    {"cycles", wake_when_old, kWhenNamed},
-    {"crowd", crowd, kOnceWhenNamed},
+    {"cycles", wake_after_cycles, kWhenNamed},
+    {"crowd", density, kOnceWhenNamed},
 });
 
 void run_together(const Scenario& scenario, std::deque<Trial>& trials) {

@@ -31,16 +31,18 @@ inline Metric count(std::string_view name, std::string_view description) {
   return {name, Unit::kCount, description};
 }
 
+// The samples of one metric.
 struct Series {
   Metric metric;
   // In the order taken. Never empty.
   std::vector<double> samples;
 
-  // The smallest sample that at least `percent` of them do not exceed, so always one that was seen.
+  // By the nearest-rank method: the smallest sample that at least `percent` of the samples do not
+  // exceed.
   double percentile(int percent) const;
 };
 
-// Series in the order of their first samples.
+// One series for each metric, in the order in which the metrics were first sampled.
 class Measurements {
  public:
   void add(const Metric& metric, double sample);

@@ -28,7 +28,7 @@ class ServiceGuest : public Guest {
     try {
       sandbox_.stop();
     } catch (const Error&) {
-      // The call that found the service gone is the one to report it.
+      // A destructor must not throw. If the service is gone, the scenario's own calls report that.
       return;
     }
   }
@@ -125,7 +125,7 @@ ServiceSubject::ServiceSubject(Options options)
   traits_ = {.name = options_.name,
              .version = "Hutch " + service["version"].text(),
              .is_service = true,
-             .is_in_view = options_.home.has_value()};
+             .is_inspectable = options_.home.has_value()};
 }
 
 Subject::Starter ServiceSubject::prepare(Start how) {

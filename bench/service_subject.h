@@ -17,11 +17,11 @@ class ServiceSubject : public Subject {
     http::Json sandbox;
     // How many clients may want a spare at once.
     uint32_t clients = 1;
-    // Only if the service is in view.
+    // The service's HUTCH_HOME. Set only if the service is inspectable: see Traits.
     std::optional<Path> home;
   };
 
-  // The first sandbox of a shape makes its template, so this keeps that out of the figures.
+  // Creates one sandbox, so that the template is made before anything is timed.
   explicit ServiceSubject(Options options);
 
   const Traits& traits() const override { return traits_; }

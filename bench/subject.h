@@ -27,7 +27,7 @@ class Guest {
   virtual void write_file(const std::string& path, std::string_view contents) = 0;
   virtual std::string read_file(const std::string& path) = 0;
 
-  // Returns the bytes that it wrote.
+  // Returns how many bytes the pause wrote.
   virtual uint64_t pause() = 0;
   // Drops what the pause wrote from the host's page cache.
   virtual void evict() = 0;
@@ -39,22 +39,25 @@ class Guest {
   virtual Fd listen() = 0;
 };
 
+// A subject's name, and which scenarios it can take part in.
 struct Traits {
-  // Its key in the JSON report.
+  // The subject's key in the JSON report.
   std::string name;
   std::string version;
   // Whether it is a Hutch service, which can keep spares and thousands of paused sandboxes.
   bool is_service = false;
   // Whether its guests can pause and fork.
   bool can_save = true;
-  // Whether its monitors run under the same kernel as this process, which is root.
-  bool is_in_view = false;
+  // Whether this process can look into the subject's monitors: it is root, on the same kernel.
+  bool is_inspectable = false;
 };
 
+// How a guest starts: from the template, by booting Linux, as a spare that the service started
+// ahead, or from the template with no network.
 enum class Start { kRestore, kBoot, kSpare, kUnplugged };
 
-// What is measured: a way to get machines of one image and shape. Safe from many threads.
-// The scenarios know nothing else, so that every monitor goes through the same ones.
+// What is measured, Hutch or another monitor: a source of guests of one image and shape. Scenarios
+// use only this interface, so every monitor goes through the same steps. Thread-safe.
 class Subject {
  public:
   using Starter = std::function<std::unique_ptr<Guest>()>;
@@ -63,7 +66,7 @@ class Subject {
 
   virtual const Traits& traits() const = 0;
 
-  // Does what may be done ahead of a request, and returns the rest, which is what is timed.
+  // Does the untimed set-up for one start, and returns the function that does the timed part.
   virtual Starter prepare(Start how) = 0;
 
   std::unique_ptr<Guest> create() { return prepare(Start::kRestore)(); }

@@ -18,7 +18,7 @@ void Trial::time_start(const Metric& metric, Start how, const Probe& probe) {
     std::unique_ptr<Guest> guest;
     time(metric, [&] {
       guest = start();
-      ask(*guest, probe);
+      run_probe(*guest, probe);
     });
   }
 }
@@ -43,7 +43,7 @@ bool Trial::has(const std::string& program) {
   return programs_[program];
 }
 
-void ask(Guest& guest, const Probe& probe) {
+void run_probe(Guest& guest, const Probe& probe) {
   const std::string output = guest.run(probe.argv);
   if (output != probe.output) {
     fail(ErrorCode::kInternal, "{} printed {} in the guest, and not {}", probe.argv.front(),
@@ -59,7 +59,7 @@ double parse_figure(std::string_view text) {
   return static_cast<double>(*figure);
 }
 
-// A machine is torn down after its stop has been answered, and that takes tens of milliseconds.
+// The service answers a stop before the VM is torn down, which takes tens of milliseconds more.
 void let_host_settle() {
   std::this_thread::sleep_for(std::chrono::milliseconds(150));
 }

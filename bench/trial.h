@@ -10,17 +10,19 @@
 
 namespace hutch::bench {
 
+// How much work a run does.
 struct Sizes {
   // Samples of each figure.
   uint32_t rounds = 20;
   // How many clients run each scenario at the same time.
   uint32_t concurrency = 1;
-  // The sandboxes in a crowd.
+  // How many sandboxes the density scenario holds.
   uint32_t running = 100;
   uint32_t paused = 1000;
 };
 
-// What one client has while it runs the scenarios, round after round.
+// One client's state across all rounds: its samples, and the guests that it keeps. Only one thread
+// at a time uses a trial.
 class Trial {
  public:
   Trial(Subject& subject, Sizes sizes) : subject_(subject), sizes_(sizes) {}
@@ -36,7 +38,7 @@ class Trial {
   // Records how long a new guest takes to answer, if the image has the probe's program.
   void time_start(const Metric& metric, Start how, const Probe& probe);
 
-  // A guest that lasts from round to round. `prepare` is called when it is new.
+  // A guest that lasts from round to round. `prepare` is called once, when the guest is new.
   Guest& kept_guest(std::string_view purpose, const std::function<void(Guest&)>& prepare = {});
 
   // Whether the image has this program.
@@ -50,16 +52,16 @@ class Trial {
   std::map<std::string, bool> programs_;
 };
 
-// Throws unless the guest gives the probe's answer.
-void ask(Guest& guest, const Probe& probe);
+// Runs the probe's command, and throws unless it prints the expected output.
+void run_probe(Guest& guest, const Probe& probe);
 
 // A whole number that a guest printed.
 double parse_figure(std::string_view text);
 
-// Waits for what went before to finish in the background.
+// Waits for the previous step's teardown, which goes on in the background.
 void let_host_settle();
 
-// The seconds that `action` takes, once what went before has had time to finish.
+// Lets the host settle, and then returns the seconds that `action` takes.
 double seconds_of(const std::function<void()>& action);
 
 }  // namespace hutch::bench

@@ -26,7 +26,8 @@ Json drive(std::string_view id, std::string_view path, bool read_only) {
                       {"is_read_only", read_only}};
 }
 
-// Its paths are relative, so that a snapshot finds those of whichever berth it is restored in.
+// A snapshot records the paths of the disk and the vsock socket. They are relative, so that a
+// restored guest uses the files of its own run folder.
 Json configuration(const PeerParts& parts) {
   const Json card = Json::Object{{"iface_id", "eth0"},
                                  {"host_dev_name", PeerRunFolder::kTapName},
@@ -46,9 +47,9 @@ Json configuration(const PeerParts& parts) {
 
 class Firecracker : public PeerMachine {
  public:
-  Firecracker(const Peer& peer, const PeerRunFolder& berth, const PeerParts& parts,
+  Firecracker(const Peer& peer, const PeerRunFolder& run_folder, const PeerParts& parts,
               std::optional<Path> snapshot)
-      : folder_(berth.folder()),
+      : folder_(run_folder.folder()),
         snapshot_(std::move(snapshot)),
         api_(client::ServiceAddress::of_socket(folder_ / kApiSocket)) {
     std::filesystem::remove(folder_ / kApiSocket);
@@ -59,7 +60,7 @@ class Firecracker : public PeerMachine {
       replace_file(folder_ / "machine.json", configuration(parts).dump(), Durability::kCached);
       argv.insert(argv.end(), {"--config-file", "machine.json"});
     }
-    spawn(berth, parts, argv);
+    spawn(run_folder, parts, argv);
     await_socket(snapshot_ ? kApiSocket : kVsockSocket);
   }
 
@@ -67,17 +68,17 @@ class Firecracker : public PeerMachine {
     if (snapshot_) {
       const Json memory = Json::Object{{"backend_type", "File"},
                                        {"backend_path", (*snapshot_ / kMemoryName).native()}};
-      ask("PUT", {{"snapshot", "load"}},
-          Json::Object{{"snapshot_path", (*snapshot_ / kStateName).native()},
-                       {"mem_backend", memory},
-                       {"resume_vm", true}});
+      call_api("PUT", {{"snapshot", "load"}},
+               Json::Object{{"snapshot_path", (*snapshot_ / kStateName).native()},
+                            {"mem_backend", memory},
+                            {"resume_vm", true}});
     }
   }
 
   Fd connect() override {
     Fd stream = connect_unix(folder_ / kVsockSocket);
     send_all(stream.get(), to_bytes(fmt::format("CONNECT {}\n", kAgentPort)));
-    // "OK PORT\n" comes in one piece, and the agent says nothing unasked.
+    // "OK PORT\n" comes in one piece, and the agent sends nothing before a request.
     std::array<char, 32> answer{};
     if (read_some(stream.get(), to_mutable_bytes(answer)) == 0) {
       fail(ErrorCode::kDisconnected, "the guest refused the stream");
@@ -86,21 +87,21 @@ class Firecracker : public PeerMachine {
   }
 
   void save(const Path& folder) override {
-    ask("PATCH", {{"vm"}}, Json::Object{{"state", "Paused"}});
+    call_api("PATCH", {{"vm"}}, Json::Object{{"state", "Paused"}});
     if (snapshot_) {
-      // A diff is whole only on top of its base.
+      // A diff holds only some pages, so it is written over a copy of the snapshot that it follows.
       copy_sparse_file(*snapshot_ / kMemoryName, folder / kMemoryName);
     }
-    ask("PUT", {{"snapshot", "create"}},
-        Json::Object{{"snapshot_type", "Diff"},
-                     {"snapshot_path", (folder / kStateName).native()},
-                     {"mem_file_path", (folder / kMemoryName).native()}});
+    call_api("PUT", {{"snapshot", "create"}},
+             Json::Object{{"snapshot_type", "Diff"},
+                          {"snapshot_path", (folder / kStateName).native()},
+                          {"mem_file_path", (folder / kMemoryName).native()}});
   }
 
-  void resume() override { ask("PATCH", {{"vm"}}, Json::Object{{"state", "Resumed"}}); }
+  void resume() override { call_api("PATCH", {{"vm"}}, Json::Object{{"state", "Resumed"}}); }
 
  private:
-  // Its file is there a moment before anything listens.
+  // The socket's file appears at bind(), a moment before listen(), so only a connect can tell.
   bool listens_on(const char* name) const {
     try {
       connect_unix(folder_ / name);
@@ -117,7 +118,7 @@ class Firecracker : public PeerMachine {
     }
   }
 
-  void ask(std::string method, const http::Target& target, const Json& body) {
+  void call_api(std::string method, const http::Target& target, const Json& body) {
     const std::unique_ptr<http::Call> call = api_.send(std::move(method), target, body);
     http::Incoming<http::Response>& response = call->response();
     const std::string text = response.body.read_all(kMaxReplySize);

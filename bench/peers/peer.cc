@@ -8,17 +8,17 @@
 
 namespace hutch::bench {
 
-void PeerMachine::spawn(const PeerRunFolder& berth, const PeerParts& parts,
+void PeerMachine::spawn(const PeerRunFolder& run_folder, const PeerParts& parts,
                         std::vector<std::string> argv, int extra_fd) {
   const Fd nothing = open_file("/dev/null", O_RDONLY);
   Launch launch{.arguments = std::move(argv),
                 .fds = {nothing.get(), log_.get(), log_.get(), parts.image.get(),
                         parts.boot.kernel.get(), parts.boot.initramfs.get()},
-                .directory = berth.folder()};
+                .directory = run_folder.folder()};
   if (extra_fd >= 0) {
     launch.fds.push_back(extra_fd);
   }
-  berth.inside([&] { process_.emplace(launch); });
+  run_folder.inside([&] { process_.emplace(launch); });
 }
 
 void PeerMachine::require_alive(Deadline until) {

@@ -11,7 +11,7 @@
 
 namespace hutch::bench {
 
-// What a peer's machines are made of: the very files that Hutch's are.
+// The shape, image, kernel and blank disk of a peer's guests. They are the ones that Hutch uses.
 struct PeerParts {
   Shape shape;
   Fd image;
@@ -22,7 +22,7 @@ struct PeerParts {
 // One process of another monitor. Destroying it ends the process.
 class PeerMachine {
  public:
-  // Where the process finds the parts.
+  // The paths by which the monitor opens the descriptors that spawn() passes to it.
   static constexpr const char* kImagePath = "/proc/self/fd/3";
   static constexpr const char* kKernelPath = "/proc/self/fd/4";
   static constexpr const char* kInitramfsPath = "/proc/self/fd/5";
@@ -37,17 +37,17 @@ class PeerMachine {
 
   // Lets the guest run.
   virtual void start() = 0;
-  // A stream to the agent. Throws kDisconnected until that listens.
+  // A stream to the agent. Throws kDisconnected until the agent listens.
   virtual Fd connect() = 0;
   // Stops the guest, and saves its memory and state in `folder`.
   virtual void save(const Path& folder) = 0;
   virtual void resume() = 0;
 
-  // Throws with what the process has printed, if it has ended.
+  // Waits until `until`. If the process has ended by then, throws with what it printed.
   void require_alive(Deadline until);
 
  protected:
-  void spawn(const PeerRunFolder& berth, const PeerParts& parts, std::vector<std::string> argv,
+  void spawn(const PeerRunFolder& run_folder, const PeerParts& parts, std::vector<std::string> argv,
              int extra_fd = -1);
   [[noreturn]] void fail_with_log(std::string_view problem) const;
 
@@ -56,24 +56,24 @@ class PeerMachine {
   std::optional<Child> process_;
 };
 
-// Another monitor.
+// A monitor that Hutch is compared with, and how to start it.
 struct Peer {
   std::string name;
-  // Its program, after any loader.
+  // The start of its command line: the program, after a dynamic loader if it needs one.
   std::vector<std::string> command;
   // Whether it can save a machine that it has restored.
   bool can_save = false;
-  // Starts a process that will restore `snapshot`, or with none boot. It is ready for start().
-  std::unique_ptr<PeerMachine> (*launch)(const Peer& peer, const PeerRunFolder& berth,
+  // Starts a process that is ready for start(). It restores `snapshot`, or boots if there is none.
+  std::unique_ptr<PeerMachine> (*launch)(const Peer& peer, const PeerRunFolder& run_folder,
                                          const PeerParts& parts,
                                          const std::optional<Path>& snapshot) = nullptr;
 };
 
 Peer firecracker(const Path& program);
-// `emulator` is the folder of the emulated host's QEMU. If there is none, the PATH has one.
+// `emulator` is the folder of the emulated host's QEMU. If it is missing, QEMU comes from PATH.
 Peer qemu_microvm(const Path& emulator);
 
-// The first line of what it prints for --version.
+// The first line of what the peer prints for --version.
 std::string version_of(const Peer& peer);
 
 }  // namespace hutch::bench

@@ -16,10 +16,11 @@ namespace hutch::bench {
 namespace {
 
 constexpr auto kBootTimeout = std::chrono::minutes(15);
-// As Hutch has it.
+// The same as in sandbox/lifecycle/start.cc, so that polling costs a peer no more than Hutch.
 constexpr auto kRetryInterval = std::chrono::milliseconds(5);
 
-// A monitor closes its sockets some time before it has given up its memory.
+// A dying monitor closes its sockets some time before it has freed its memory and exited. So after
+// a failed connect, wait this long to learn whether the monitor has died.
 constexpr auto kTimeToEnd = std::chrono::seconds(10);
 
 Fd connect_to_agent(PeerMachine& machine) {
@@ -47,15 +48,15 @@ class PeerLink : public GuestLink {
 
 }  // namespace
 
-PeerGuest::PeerGuest(const Peer& peer, const PeerParts& parts, std::shared_ptr<PeerRunFolder> berth,
-                     const std::optional<Path>& snapshot)
-    : peer_(peer), parts_(parts), berth_(std::move(berth)) {
+PeerGuest::PeerGuest(const Peer& peer, const PeerParts& parts,
+                     std::shared_ptr<PeerRunFolder> run_folder, const std::optional<Path>& snapshot)
+    : peer_(peer), parts_(parts), run_folder_(std::move(run_folder)) {
   start(snapshot);
 }
 
 void PeerGuest::start(const std::optional<Path>& snapshot) {
   const Clock::time_point began = Clock::now();
-  machine_ = peer_.launch(peer_, *berth_, parts_, snapshot);
+  machine_ = peer_.launch(peer_, *run_folder_, parts_, snapshot);
   const Clock::time_point launched = Clock::now();
   machine_->start();
   const Clock::time_point restored = Clock::now();
@@ -65,7 +66,7 @@ void PeerGuest::start(const std::optional<Path>& snapshot) {
 }
 
 Fd PeerGuest::prepare_agent() {
-  const GuestSetup setup{.host_name = berth_->folder().filename(), .new_identity = true};
+  const GuestSetup setup{.host_name = run_folder_->folder().filename(), .new_identity = true};
   const Deadline deadline = Clock::now() + kBootTimeout;
   while (true) {
     try {
@@ -101,14 +102,14 @@ std::string PeerGuest::read_file(const std::string& path) {
 void PeerGuest::save() {
   connections_->clear();
   GuestControl(connect_to_agent(*machine_)).sync(agent_deadline());
-  saved_ = berth_->folder() / random_id();
+  saved_ = run_folder_->folder() / random_id();
   make_private_directories(saved_);
   machine_->save(saved_);
 }
 
 uint64_t PeerGuest::pause() {
   save();
-  sync_file(open_file(berth_->disk(), O_RDONLY).get());
+  sync_file(open_file(run_folder_->disk(), O_RDONLY).get());
   machine_.reset();
   return allocated_size(saved_ / PeerMachine::kMemoryName) +
          allocated_size(saved_ / PeerMachine::kStateName);
@@ -117,17 +118,17 @@ uint64_t PeerGuest::pause() {
 void PeerGuest::evict() {
   evict_from_page_cache(saved_ / PeerMachine::kMemoryName);
   evict_from_page_cache(saved_ / PeerMachine::kStateName);
-  evict_from_page_cache(berth_->disk());
+  evict_from_page_cache(run_folder_->disk());
 }
 
 std::vector<std::unique_ptr<Guest>> PeerGuest::fork(int count) {
   save();
-  copy_sparse_file(berth_->disk(), saved_ / PeerRunFolder::kDiskName);
+  copy_sparse_file(run_folder_->disk(), saved_ / PeerRunFolder::kDiskName);
   machine_->resume();
   const auto start_copy = [this]() -> std::unique_ptr<Guest> {
-    auto berth = std::make_shared<PeerRunFolder>(berth_->folder().parent_path());
-    copy_sparse_file(saved_ / PeerRunFolder::kDiskName, berth->disk());
-    return std::make_unique<PeerGuest>(peer_, parts_, std::move(berth), saved_);
+    auto run_folder = std::make_shared<PeerRunFolder>(run_folder_->folder().parent_path());
+    copy_sparse_file(saved_ / PeerRunFolder::kDiskName, run_folder->disk());
+    return std::make_unique<PeerGuest>(peer_, parts_, std::move(run_folder), saved_);
   };
   std::vector<std::future<std::unique_ptr<Guest>>> starting(count);
   for (auto& copy : starting) {
@@ -148,18 +149,18 @@ SandboxFootprint PeerGuest::footprint() {
 }
 
 Fd PeerGuest::listen() {
-  // Only Hutch's link works without ARP.
+  // The agent turns ARP off, which works only with Hutch's own gateway.
   run({"sudo", "ip", "link", "set", "eth0", "arp", "on"});
-  return berth_->listen();
+  return run_folder_->listen();
 }
 
-void PeerGuest::become_template(const Path& folder) {
+void PeerGuest::save_as_template(const Path& folder) {
   GuestProcesses(connections_).run({.shell = kWarmUp});
   connections_->clear();
   GuestControl(connect_to_agent(*machine_)).settle(agent_deadline());
   machine_->save(folder);
   machine_.reset();
-  std::filesystem::rename(berth_->disk(), folder / PeerRunFolder::kDiskName);
+  std::filesystem::rename(run_folder_->disk(), folder / PeerRunFolder::kDiskName);
 }
 
 }  // namespace hutch::bench

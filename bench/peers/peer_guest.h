@@ -9,8 +9,8 @@ namespace hutch::bench {
 // A guest under another monitor, driven straight from this process through Hutch's own agent.
 class PeerGuest : public Guest {
  public:
-  // The berth has its disk. Returns once the guest is ready for a command.
-  PeerGuest(const Peer& peer, const PeerParts& parts, std::shared_ptr<PeerRunFolder> berth,
+  // `run_folder` must already hold the guest's disk. Returns once the guest is ready for a command.
+  PeerGuest(const Peer& peer, const PeerParts& parts, std::shared_ptr<PeerRunFolder> run_folder,
             const std::optional<Path>& snapshot);
 
   std::string run(const std::vector<std::string>& argv) override;
@@ -25,8 +25,8 @@ class PeerGuest : public Guest {
   SandboxFootprint footprint() override;
   Fd listen() override;
 
-  // Warms it up as Hutch does a template, and saves it with its disk in `folder`.
-  void become_template(const Path& folder);
+  // Runs the image's warm-up, as Hutch does for a template, and saves guest and disk in `folder`.
+  void save_as_template(const Path& folder);
 
  private:
   void start(const std::optional<Path>& snapshot);
@@ -35,8 +35,8 @@ class PeerGuest : public Guest {
 
   const Peer& peer_;
   const PeerParts& parts_;
-  std::shared_ptr<PeerRunFolder> berth_;
-  // Its latest snapshot.
+  std::shared_ptr<PeerRunFolder> run_folder_;
+  // The folder of the latest snapshot.
   Path saved_;
   std::unique_ptr<PeerMachine> machine_;
   std::shared_ptr<AgentConnections> connections_;

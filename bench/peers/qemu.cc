@@ -23,14 +23,15 @@ constexpr suseconds_t kSecond = 1'000'000;
 constexpr suseconds_t kFirstTimeout = kSecond / 10;
 constexpr suseconds_t kLastTimeout = 30 * kSecond;
 
-// A vsock address is the whole host's. If this one is taken, QEMU ends before it is dialled.
-uint32_t random_address() {
+// With vhost-vsock, a guest's context id (CID) must be unique on the host. If this one is taken,
+// QEMU exits at its start, so no connection reaches another guest.
+uint32_t random_cid() {
   uint32_t bits = 0;
   fill_random(mutable_bytes_of(bits));
   return (bits >> 2) | (1U << 30);
 }
 
-std::vector<std::string> arguments(const PeerParts& parts, bool restores, uint32_t address) {
+std::vector<std::string> arguments(const PeerParts& parts, bool restores, uint32_t cid) {
   std::vector<std::string> words{"-nodefaults", "-no-user-config", "-no-reboot"};
   const auto add = [&](std::string_view option, std::string_view value) {
     words.emplace_back(option);
@@ -57,7 +58,7 @@ std::vector<std::string> arguments(const PeerParts& parts, bool restores, uint32
   add("-device", "virtio-blk-device,drive=image");
   add("-device", "virtio-blk-device,drive=root");
   add("-device", "virtio-net-device,netdev=link,mac=02:68:75:74:63:68");
-  add("-device", fmt::format("vhost-vsock-device,guest-cid={}", address));
+  add("-device", fmt::format("vhost-vsock-device,guest-cid={}", cid));
   if (restores) {
     add("-incoming", "defer");
   } else {
@@ -70,21 +71,21 @@ std::vector<std::string> arguments(const PeerParts& parts, bool restores, uint32
 
 class Qemu : public PeerMachine {
  public:
-  Qemu(const Peer& peer, const PeerRunFolder& berth, const PeerParts& parts,
+  Qemu(const Peer& peer, const PeerRunFolder& run_folder, const PeerParts& parts,
        const std::optional<Path>& snapshot)
-      : folder_(berth.folder()), restores_(snapshot.has_value()) {
+      : folder_(run_folder.folder()), restores_(snapshot.has_value()) {
     if (snapshot) {
-      // Links spare its options a path, in which a comma would be syntax.
+      // Links keep the snapshot's path out of QEMU's options, where a comma in it would be syntax.
       std::filesystem::create_symlink(*snapshot / kMemoryName, folder_ / kMemoryName);
       std::filesystem::create_symlink(*snapshot / kStateName, folder_ / kStateName);
     }
     std::vector<std::string> argv = peer.command;
-    std::ranges::move(arguments(parts, restores_, address_), std::back_inserter(argv));
+    std::ranges::move(arguments(parts, restores_, cid_), std::back_inserter(argv));
     auto [ours, theirs] = make_socket_pair();
     control_ = std::move(ours);
-    spawn(berth, parts, argv, theirs.get());
+    spawn(run_folder, parts, argv, theirs.get());
     theirs.reset();
-    ask("qmp_capabilities");
+    execute("qmp_capabilities");
   }
 
   void start() override {
@@ -94,18 +95,18 @@ class Qemu : public PeerMachine {
     }
   }
 
-  // A restored guest drops a request that comes before it has learned its new address, and a busy
-  // one is slow to answer. So each attempt waits twice as long as the last.
+  // A restored guest drops a connection request that comes before it has learned its new CID, and a
+  // busy guest is slow to answer. So each attempt waits twice as long as the last.
   Fd connect() override {
-    const sockaddr_vm agent{.svm_family = AF_VSOCK, .svm_port = kAgentPort, .svm_cid = address_};
-    for (suseconds_t patience = kFirstTimeout;; patience *= 2) {
+    const sockaddr_vm agent{.svm_family = AF_VSOCK, .svm_port = kAgentPort, .svm_cid = cid_};
+    for (suseconds_t timeout = kFirstTimeout;; timeout *= 2) {
       Fd stream(check(::socket(AF_VSOCK, SOCK_STREAM | SOCK_CLOEXEC, 0), "make a vsock socket"));
-      const timeval limit{.tv_sec = patience / kSecond, .tv_usec = patience % kSecond};
+      const timeval limit{.tv_sec = timeout / kSecond, .tv_usec = timeout % kSecond};
       ::setsockopt(stream.get(), AF_VSOCK, SO_VM_SOCKETS_CONNECT_TIMEOUT, &limit, sizeof limit);
       if (::connect(stream.get(), reinterpret_cast<const sockaddr*>(&agent), sizeof agent) == 0) {
         return stream;
       }
-      if (errno != ETIMEDOUT || patience > kLastTimeout) {
+      if (errno != ETIMEDOUT || timeout > kLastTimeout) {
         fail(ErrorCode::kDisconnected, "the guest under QEMU refused the stream: {}",
              std::generic_category().message(errno));
       }
@@ -113,23 +114,24 @@ class Qemu : public PeerMachine {
   }
 
   void save(const Path& folder) override {
-    ask("stop");
+    execute("stop");
     migrate("migrate");
     std::filesystem::rename(folder_ / kStateName, folder / kStateName);
     std::filesystem::rename(folder_ / kMemoryName, folder / kMemoryName);
   }
 
-  void resume() override { ask("cont"); }
+  void resume() override { execute("cont"); }
 
  private:
-  // All but the memory goes to the state's file, or comes from it.
+  // Saves to the state file or restores from it. x-ignore-shared leaves out the guest's memory,
+  // which has its own file.
   void migrate(std::string_view command) {
     Json::Array capabilities;
     for (const char* name : {"x-ignore-shared", "events"}) {
       capabilities.emplace_back(Json::Object{{"capability", name}, {"state", true}});
     }
-    ask("migrate-set-capabilities", Json::Object{{"capabilities", capabilities}});
-    ask(command, Json::Object{{"uri", fmt::format("file:{}", kStateName)}});
+    execute("migrate-set-capabilities", Json::Object{{"capabilities", capabilities}});
+    execute(command, Json::Object{{"uri", fmt::format("file:{}", kStateName)}});
     while (migration_ != "completed") {
       if (migration_ == "failed") {
         fail_with_log("could not save or restore");
@@ -138,7 +140,8 @@ class Qemu : public PeerMachine {
     }
   }
 
-  void ask(std::string_view command, const Json& arguments = Json::Object()) {
+  // Sends a QMP command, and waits for its reply.
+  void execute(std::string_view command, const Json& arguments = Json::Object()) {
     const Json request = Json::Object{{"execute", command}, {"arguments", arguments}};
     send_all(control_.get(), to_bytes(request.dump()));
     Json message = receive();
@@ -170,7 +173,7 @@ class Qemu : public PeerMachine {
 
   Path folder_;
   bool restores_;
-  uint32_t address_ = random_address();
+  uint32_t cid_ = random_cid();
   Fd control_;
   std::string received_;
   std::string migration_;

@@ -17,7 +17,8 @@
 namespace hutch::bench {
 namespace {
 
-// A network namespace belongs to a thread, so the caller's stays as it is.
+// unshare() and setns() move only the calling thread, so on a new thread they leave the caller's
+// network namespace as it is.
 void on_own_thread(const std::function<void()>& work) {
   std::async(std::launch::async, work).get();
 }

@@ -6,12 +6,12 @@
 
 namespace hutch::bench {
 
-// The place of one of a peer's machines: a folder, and a network namespace with no way out that has
-// a TAP device. Both go with this object.
+// Where one of a peer's guests runs: a folder, and a network namespace that has a TAP device and no
+// route out. Destroying this object removes both.
 class PeerRunFolder {
  public:
   static constexpr const char* kTapName = "tap0";
-  // In its folder.
+  // The name of the guest's disk in folder().
   static constexpr const char* kDiskName = "disk";
 
   // Makes a new folder in `parent`.
@@ -25,7 +25,8 @@ class PeerRunFolder {
 
   // The sockets and processes that `work` makes are in the namespace.
   void inside(const std::function<void()>& work) const;
-  // On a free TCP port of both its loopback and its TAP device, which gets the gateway's address.
+  // Listens on a free TCP port in the namespace. QEMU's guest reaches it through the loopback, and
+  // Firecracker's through the TAP device, which gets the gateway's address.
   Fd listen() const;
 
  private:

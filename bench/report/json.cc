@@ -1,4 +1,3 @@
-
 #include "base/format.h"
 #include "base/text.h"
 #include "bench/report/ratios.h"

@@ -6,7 +6,8 @@
 
 namespace hutch::bench {
 
-// Of two figures from one run. These mean something even where times do not.
+// The ratio of two figures from one run. Ratios mean something even on an emulated host, where
+// times do not.
 struct Ratio {
   // Its key in the JSON report, such as "create_python/qemu".
   std::string name;

@@ -8,21 +8,22 @@
 
 namespace hutch::bench {
 
+// All that a run measured, ready to print in one of three formats.
 struct Report {
   // From ServiceSubject::setting().
   http::Json setting;
   Sizes sizes;
-  // Hutch's comes first.
+  // Hutch's result comes first, and then the peers'.
   std::vector<Result> results;
 };
 
-// With every sample.
+// Includes every sample.
 http::Json to_json(const Report& report);
 std::string to_table(const Report& report);
 // One page that needs no other file, with every sample plotted.
 std::string to_html(const Report& report);
 
-// What the three have in common.
+// Shared by the three formats.
 
 inline constexpr std::array kPercentiles{50, 95, 99};
 

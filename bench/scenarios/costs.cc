@@ -8,12 +8,13 @@ namespace {
 
 using Guests = std::vector<std::unique_ptr<Guest>>;
 
-// An idle guest wakes about once a minute, to reseed its random numbers.
+// An idle guest wakes about once a minute, to reseed its random number generator. A shorter
+// measurement could miss that.
 constexpr auto kIdleTime = std::chrono::minutes(1);
 
 void time_creates(Trial& trial, const Metric& metric) {
   for (uint32_t round = 0; round < trial.sizes().rounds; ++round) {
-    trial.time_start(metric, Start::kRestore, nothing());
+    trial.time_start(metric, Start::kRestore, true_probe());
   }
 }
 
@@ -39,12 +40,12 @@ void measure_idle_guests(Trial& trial, const Guests& guests, uint64_t table_byte
 void idle_memory(Trial& trial) {
   const Probe probe = first_command(trial);
   const std::unique_ptr<Guest> guest = trial.subject().create();
-  ask(*guest, probe);
+  run_probe(*guest, probe);
   std::this_thread::sleep_for(std::chrono::milliseconds(500));
   const SandboxFootprint footprint = guest->footprint();
   trial.record(size("idle_memory", "private memory, idle after one command"),
                static_cast<double>(footprint.private_memory));
-  if (trial.subject().traits().is_in_view) {
+  if (trial.subject().traits().is_inspectable) {
     trial.record(size("own_memory", "  the monitor's own"),
                  static_cast<double>(own_memory_of(footprint.monitor_pid)));
   }
@@ -52,9 +53,9 @@ void idle_memory(Trial& trial) {
                static_cast<double>(footprint.page_faults));
 }
 
-// Apart from the timed scenarios, since counting slows the host.
+// Kept apart from the timed scenarios, because counting tracepoints slows the host.
 void count_events(Trial& trial) {
-  if (!trial.subject().traits().is_in_view) {
+  if (!trial.subject().traits().is_inspectable) {
     return;
   }
   const Probe probe = first_command(trial);
@@ -64,15 +65,15 @@ void count_events(Trial& trial) {
   const HostCounter faults("kvm/kvm_page_fault");
   const HostCounter calls("raw_syscalls/sys_enter");
   const std::unique_ptr<Guest> guest = start();
-  ask(*guest, probe);
+  run_probe(*guest, probe);
   trial.record(count("system_calls", "system calls, create to first result"),
                static_cast<double>(calls.count()));
   trial.record(count("vm_exits", "VM exits"), static_cast<double>(exits.count()));
   trial.record(count("vm_page_faults", "  for a page"), static_cast<double>(faults.count()));
 }
 
-void crowd(Trial& trial) {
-  if (!trial.subject().traits().is_service || !trial.subject().traits().is_in_view) {
+void density(Trial& trial) {
+  if (!trial.subject().traits().is_service || !trial.subject().traits().is_inspectable) {
     return;
   }
   const Probe probe = first_command(trial);
@@ -87,7 +88,7 @@ void crowd(Trial& trial) {
   Guests running;
   while (running.size() < trial.sizes().running) {
     running.push_back(trial.subject().create());
-    ask(*running.back(), probe);
+    run_probe(*running.back(), probe);
   }
   measure_idle_guests(trial, running, guest_page_table_bytes() - tables_before);
   time_creates(trial, duration("create_crowded", "create to `true`, in the crowd"));

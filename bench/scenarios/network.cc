@@ -59,15 +59,15 @@ void serve(const std::stop_token& stop, Fd listener) try {
     answer(client, buffer);
   }
 } catch (const Error&) {
-  // It was told to stop, or else the guest's program fails and says why.
+  // Either this thread was told to stop, or the guest's program fails too and reports the error.
   return;
 }
 
 }  // namespace
 
 void network_throughput(Trial& trial) {
-  // The server is in this process.
-  if (!trial.subject().traits().is_in_view || !trial.has("python3")) {
+  // The server is in this process, so the guest must be on this host.
+  if (!trial.subject().traits().is_inspectable || !trial.has("python3")) {
     return;
   }
   std::jthread server;
@@ -92,13 +92,14 @@ void create_unplugged(Trial& trial) {
   const Metric plugged = duration("create_plugged", "create to `true`, with a network");
   const Metric unplugged = duration("create_unplugged", "create to `true`, unplugged");
   std::array starts{std::pair(plugged, Start::kRestore), std::pair(unplugged, Start::kUnplugged)};
-  // They take turns to go first, so that each follows the teardown of either as often.
+  // Alternate the order from round to round, so that each kind of create follows each kind of
+  // teardown equally often.
   const Series* const earlier = trial.measurements().find(plugged.name);
   if (earlier != nullptr && earlier->samples.size() % 2 == 1) {
     std::ranges::reverse(starts);
   }
   for (const auto& [metric, how] : starts) {
-    trial.time_start(metric, how, nothing());
+    trial.time_start(metric, how, true_probe());
   }
 }
 

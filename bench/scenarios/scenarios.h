@@ -14,7 +14,7 @@ void warm_exec(Trial& trial);
 
 void pause_and_wake(Trial& trial);
 void wake_from_disk(Trial& trial);
-void wake_when_old(Trial& trial);
+void wake_after_cycles(Trial& trial);
 void fork_copies(Trial& trial);
 
 void file_throughput(Trial& trial);
@@ -25,19 +25,20 @@ void create_unplugged(Trial& trial);
 
 void idle_memory(Trial& trial);
 void count_events(Trial& trial);
-// Takes all its samples at once, since the others need an empty host.
-void crowd(Trial& trial);
+// The scenario `crowd`. It runs once and takes all its samples then, because it fills the host and
+// the other scenarios need an empty one.
+void density(Trial& trial);
 
-inline Probe nothing() {
+inline Probe true_probe() {
   return {{"true"}, ""};
 }
 
-inline Probe python() {
+inline Probe python_probe() {
   return {{"python3", "-c", "print(6 * 7)"}, "42\n"};
 }
 
 inline Probe first_command(Trial& trial) {
-  return trial.has("python3") ? python() : nothing();
+  return trial.has("python3") ? python_probe() : true_probe();
 }
 
 }  // namespace hutch::bench

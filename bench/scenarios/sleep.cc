@@ -19,7 +19,7 @@ void time_pause(Trial& trial, Guest& guest, const Metric& time, const Metric& wr
 void time_wake(Trial& trial, Guest& guest, const Metric& metric) {
   trial.time(metric, [&] {
     guest.wake();
-    ask(guest, nothing());
+    run_probe(guest, true_probe());
   });
 }
 
@@ -32,7 +32,8 @@ void time_fork(Trial& trial, const Metric& metric, int count) {
     std::vector<std::future<void>> answers;
     answers.reserve(copies.size());
     for (const std::unique_ptr<Guest>& copy : copies) {
-      answers.push_back(std::async(std::launch::async, [&copy] { ask(*copy, nothing()); }));
+      answers.push_back(
+          std::async(std::launch::async, [&copy] { run_probe(*copy, true_probe()); }));
     }
     for (std::future<void>& answer : answers) {
       answer.get();
@@ -56,7 +57,7 @@ void pause_and_wake(Trial& trial) {
 }
 
 void wake_from_disk(Trial& trial) {
-  if (!trial.subject().traits().can_save || !trial.subject().traits().is_in_view) {
+  if (!trial.subject().traits().can_save || !trial.subject().traits().is_inspectable) {
     return;
   }
   const std::unique_ptr<Guest> guest = trial.subject().create();
@@ -70,7 +71,7 @@ void wake_from_disk(Trial& trial) {
                static_cast<double>(guest->pause()));
 }
 
-void wake_when_old(Trial& trial) {
+void wake_after_cycles(Trial& trial) {
   if (!trial.subject().traits().is_service) {
     return;
   }

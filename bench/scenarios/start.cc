@@ -4,7 +4,7 @@ namespace hutch::bench {
 namespace {
 
 // The default image's warm-up does not run Perl, so none of it is in the template's memory.
-Probe perl() {
+Probe perl_probe() {
   return {{"perl", "-e", "print 6 * 7"}, "42"};
 }
 
@@ -29,11 +29,11 @@ void time_phases(Trial& trial, const Metric& metric, const Probe& probe) {
     const Clock::time_point began = Clock::now();
     guest = start();
     until_ready = Clock::now() - began;
-    ask(*guest, probe);
+    run_probe(*guest, probe);
     total = Clock::now() - began;
   });
-  // The phases are the administrator's to see.
-  if (trial.subject().traits().is_in_view) {
+  // Only the administrator may read a footprint, which holds the phases.
+  if (trial.subject().traits().is_inspectable) {
     record_phases(trial, *guest, until_ready, total);
   }
 }
@@ -56,8 +56,8 @@ print(elapsed))"};
 void time_exec(Trial& trial, const Metric& outside, const Metric& inside, const Probe& probe) {
   if (trial.has(probe.argv.front())) {
     Guest& guest = trial.kept_guest("warm");
-    ask(guest, probe);
-    trial.time(outside, [&] { ask(guest, probe); });
+    run_probe(guest, probe);
+    trial.time(outside, [&] { run_probe(guest, probe); });
     if (trial.has("python3")) {
       trial.record(inside, spawn_milliseconds(guest, probe));
     }
@@ -67,32 +67,32 @@ void time_exec(Trial& trial, const Metric& outside, const Metric& inside, const 
 }  // namespace
 
 void cold_boot(Trial& trial) {
-  trial.time_start(duration("boot", "cold boot to `true`"), Start::kBoot, nothing());
+  trial.time_start(duration("boot", "cold boot to `true`"), Start::kBoot, true_probe());
 }
 
 void create(Trial& trial) {
-  trial.time_start(duration("create_true", "create to `true`"), Start::kRestore, nothing());
+  trial.time_start(duration("create_true", "create to `true`"), Start::kRestore, true_probe());
   if (trial.has("python3")) {
-    time_phases(trial, duration("create_python", "create to Python"), python());
+    time_phases(trial, duration("create_python", "create to Python"), python_probe());
   }
   trial.time_start(duration("create_unwarmed", "create to Perl, never warmed"), Start::kRestore,
-                   perl());
+                   perl_probe());
 }
 
 void create_from_spare(Trial& trial) {
   if (trial.subject().traits().is_service) {
-    trial.time_start(duration("spare_true", "a spare to `true`"), Start::kSpare, nothing());
-    trial.time_start(duration("spare_python", "a spare to Python"), Start::kSpare, python());
-    // So that the next spare does not start during another measurement.
+    trial.time_start(duration("spare_true", "a spare to `true`"), Start::kSpare, true_probe());
+    trial.time_start(duration("spare_python", "a spare to Python"), Start::kSpare, python_probe());
+    // Wait for the service to replace the spare, so that it does not do so during another scenario.
     trial.subject().prepare(Start::kSpare);
   }
 }
 
 void warm_exec(Trial& trial) {
   time_exec(trial, duration("exec_true", "warm exec of `true`"),
-            duration("spawn_true", "`true`, timed in the guest"), nothing());
+            duration("spawn_true", "`true`, timed in the guest"), true_probe());
   time_exec(trial, duration("exec_python", "warm exec of Python"),
-            duration("spawn_python", "Python, timed in the guest"), python());
+            duration("spawn_python", "Python, timed in the guest"), python_probe());
 }
 
 }  // namespace hutch::bench
