@@ -3,7 +3,7 @@
 _hutch() {
   local word=${COMP_WORDS[COMP_CWORD]} before=("${COMP_WORDS[@]:1:COMP_CWORD-1}") command choices
   [[ " ${before[*]} " != *' -- '* ]] || return 0
-  # A command, and for some a second word. Nothing more is passed on, so nothing is ever run.
+  # Pass only the command, and its subcommand if it has any, to --help. More words could run it.
   command=("${before[@]:0:1}")
   if ((${#before[@]} > 1)) && [[ $(hutch "${command[@]}" --help 2>&1) == *' COMMAND [--help]'* ]]; then
     command+=("${before[1]}")

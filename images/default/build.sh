@@ -1,6 +1,6 @@
 #!/bin/bash
 # Usage, as root and in a scratch folder: build.sh OUTPUT [JAVASCRIPT]
-# Writes OUTPUT.erofs, and OUTPUT.node, which says what Node.js it has. JAVASCRIPT is a conda
+# Writes OUTPUT.erofs, and OUTPUT.node, which names the image's Node.js. JAVASCRIPT is a conda
 # environment with Node.js and Bun; without one, the image takes Debian's Node.js.
 set -euo pipefail
 umask 022
@@ -13,7 +13,7 @@ list_packages() {
   [[ -n $javascript ]] || printf '%s\n' nodejs npm
 }
 
-# The mount namespace takes mmdebstrap's mounts away with it, even if it is killed.
+# In a mount namespace of its own, mmdebstrap leaves no mounts behind even if it is killed.
 bootstrap() {
   unshare --mount mmdebstrap --mode=root --variant=apt --include="$(list_packages | paste -sd,)" \
     --dpkgopt="$recipe/excluded.txt" --dpkgopt=force-unsafe-io trixie debian
@@ -50,7 +50,8 @@ add_user() {
   chmod 440 root/etc/sudoers.d/user
 }
 
-# dpkg cannot leave these out, because py3compile insists on every file that a package lists.
+# excluded.txt cannot leave the tests out, because py3compile fails unless every file that a package
+# lists is there.
 remove_python_tests() {
   local package
   for package in matplotlib numpy pandas sympy; do
@@ -86,7 +87,8 @@ remove_python_tests
 fill_caches
 describe_node >"$output.node"
 
-# Uncompressed, so that reading costs no CPU. File times are kept: a .pyc names its source's.
+# Uncompressed, so that reading costs no CPU. File times are kept, because Python ignores a .pyc
+# whose source's time has changed.
 echo "writing the image"
 mkfs.erofs --quiet --preserve-mtime "$output.erofs" root
 rm -rf --one-file-system root
