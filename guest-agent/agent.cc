@@ -10,8 +10,8 @@
 #include "guest-agent/machine/clock.h"
 #include "guest-agent/machine/console.h"
 #include "guest-agent/machine/machine_id.h"
+#include "guest-agent/port_forward.h"
 #include "guest-agent/processes/process_calls.h"
-#include "guest-agent/tunnel.h"
 
 namespace hutch::agent {
 namespace {
@@ -33,8 +33,8 @@ Agent::Agent(Disk root_disk, Users& users)
     : root_disk_(std::move(root_disk)),
       root_disk_size_(root_disk_.device_size()),
       users_(users),
-      launcher_(users),
-      processes_(loop_, launcher_),
+      planner_(users),
+      processes_(loop_, planner_),
       workers_(loop_),
       files_(workers_, users, kWorkspace),
       server_(loop_, std::bind_front(&Agent::dispatch, this),
@@ -44,7 +44,8 @@ Agent::Agent(Disk root_disk, Users& users)
 
 void Agent::run() {
   while (true) {
-    // If PID 1 ends, the kernel panics. And a call must get its reply whatever else has failed.
+    // No exception may escape, because the kernel panics if PID 1 exits. The steps are separate so
+    // that replies are still sent after an event's handler has failed.
     attempt("handle an event", [&] { loop_.run_once(std::chrono::milliseconds(-1)); });
     attempt("reply", [&] { server_.flush(); });
     attempt("tidy up", [&] { processes_.tidy(); });
@@ -59,7 +60,7 @@ void Agent::accept() {
 
 void Agent::connect(Fd stream, uint64_t call, Connect request) {
   workers_.run([stream = std::make_shared<Fd>(std::move(stream)), call, request] {
-    run_tunnel(stream->get(), call, request);
+    forward_port(stream->get(), call, request);
   });
 }
 
@@ -92,7 +93,7 @@ std::unique_ptr<CallHandler> Agent::serve_machine_call(Call& call, const Frame& 
     case Sync::kType:
       return in_background(call, request, [this] {
         ::sync();
-        volumes_.checkpoint();
+        volumes_.flush_journals();
       });
     case Settle::kType:
       server_.drop_all_but(call);
@@ -118,7 +119,7 @@ std::unique_ptr<CallHandler> Agent::prepare(Call& call, const Frame& request) {
   auto [time_ns, seed, setup] = request.as<Prepare>();
   identity_.reseed(seed);
   set_clock(time_ns);
-  if (identity_.become(setup.host_name)) {
+  if (identity_.set_sandbox_id(setup.host_name)) {
     begin_as_new_sandbox();
   }
   uplink_.set_plugged(!setup.unplugged);
@@ -128,10 +129,10 @@ std::unique_ptr<CallHandler> Agent::prepare(Call& call, const Frame& request) {
   if (setup.new_link) {
     uplink_.abort_connections();
   }
-  trust_.set_roots(setup.trusted_roots);
-  const std::vector<std::string> for_trust = trust_.environment();
-  setup.environment.insert(setup.environment.begin(), for_trust.begin(), for_trust.end());
-  launcher_.set_environment(std::move(setup.environment));
+  trusted_roots_.set_roots(setup.trusted_roots);
+  const std::vector<std::string> root_variables = trusted_roots_.environment();
+  setup.environment.insert(setup.environment.begin(), root_variables.begin(), root_variables.end());
+  planner_.set_environment(std::move(setup.environment));
   if (setup.new_identity) {
     server_.drop_all_but(call);
   }
@@ -149,7 +150,8 @@ std::unique_ptr<CallHandler> Agent::prepare(Call& call, const Frame& request) {
 
 void Agent::begin_as_new_sandbox() {
   processes_.free_finished_ids();
-  // A boot may be that of an old sandbox, whose machine id must last.
+  // Renew the id in a copy, whose agent was given another name before, and at a sandbox's first
+  // boot. A later cold boot finds an id on the sandbox's own disk, and must keep it.
   if (std::exchange(has_been_named_, true) || !has_own_machine_id(root_disk_)) {
     attempt("renew the machine id", renew_machine_id);
   }

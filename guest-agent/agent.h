@@ -8,7 +8,7 @@
 #include "guest-agent/files/file_service.h"
 #include "guest-agent/machine/disk.h"
 #include "guest-agent/machine/identity.h"
-#include "guest-agent/machine/trust.h"
+#include "guest-agent/machine/trusted_roots.h"
 #include "guest-agent/machine/uplink.h"
 #include "guest-agent/machine/volumes.h"
 #include "guest-agent/processes/launch.h"
@@ -19,8 +19,8 @@
 
 namespace hutch::agent {
 
-// The agent of a booted machine. One loop serves the host and the processes, and whatever can block
-// goes to a thread. With nothing to do it sleeps, and has no timer running.
+// The guest's PID 1, once the machine has booted. One event loop serves the host and watches the
+// processes, and work that can block goes to Workers. An idle agent sleeps, with no timer running.
 class Agent {
  public:
   Agent(Disk root_disk, Users& users);
@@ -43,9 +43,9 @@ class Agent {
   Identity identity_;
   bool has_been_named_ = false;
   Uplink uplink_;
-  Trust trust_;
+  TrustedRoots trusted_roots_;
   Volumes volumes_;
-  Launcher launcher_;
+  LaunchPlanner planner_;
   EventLoop loop_;
   ProcessTable processes_;
   Workers workers_;

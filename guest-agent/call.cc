@@ -60,7 +60,8 @@ bool Call::can_follow(const FrameHeader& header) const {
   return header.sent <= received_ && header.received <= confirmed_ + unconfirmed_.size();
 }
 
-// The host is further along than this side ever was, so take up its counts to tell it that.
+// The host's counts are ahead of the agent's, as after a rollback. Adopt them, or the host would
+// reject the Failure that says so.
 void Call::give_up(const Frame& frame) {
   received_ = frame.header.sent + (is_request(frame) ? frame.size() : 0);
   confirmed_ = frame.header.received;

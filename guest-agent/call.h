@@ -11,14 +11,16 @@
 
 namespace hutch::agent {
 
-// The work behind a call that is not answered at once. What it throws is the call's Failure.
+// The work behind a call that is not answered at once. An exception from a handler is sent as the
+// call's Failure.
 class CallHandler {
  public:
   enum class State : uint8_t { kOpen, kFinished };
 
   virtual ~CallHandler() = default;
 
-  // Sends what it can, at the end of a turn of the loop in which the call was woken.
+  // Sends whatever is ready. Runs at the end of each turn of the loop in which Call::wake() was
+  // called.
   virtual State advance() = 0;
 
   // Gets each request after the first.
@@ -39,7 +41,8 @@ using Dispatcher = std::function<std::unique_ptr<CallHandler>(Call& call, const 
 
 Failure to_failure(const std::exception& error);
 
-// The agent's side of one call, whichever stream carries it.
+// The agent's side of one call, whichever stream carries it. It keeps the frames that the host has
+// not confirmed, to send them again on a new stream: see protocol/frame.h.
 class Call {
  public:
   // `on_wake` asks for advance() at the end of the loop's turn.
@@ -72,7 +75,8 @@ class Call {
   bool awake_ = false;
   uint64_t received_ = 0;
 
-  // The host has `confirmed_` bytes. Of those that follow, the present stream has had `written_`.
+  // The host has confirmed the first `confirmed_` bytes, and `unconfirmed_` holds the rest. Of
+  // those, `written_` have been written to the current stream.
   uint64_t confirmed_ = 0;
   std::string unconfirmed_;
   size_t written_ = 0;

@@ -12,8 +12,9 @@
 namespace hutch::agent {
 namespace {
 
-// A page that the agent touches afresh costs the host a fault. So all threads share one heap, which
-// also holds the buffers of transfers, and keeps enough of them for the next piece.
+// Each page that the agent touches for the first time costs the host a page fault. So malloc is
+// tuned to reuse pages: all threads share one arena, transfer buffers come from it and not from
+// mmap(), and it keeps enough freed memory for the next buffer.
 void tune_heap() {
   ::mallopt(M_ARENA_MAX, 1);
   ::mallopt(M_MMAP_THRESHOLD, 2 * kMaxPayloadSize);
@@ -25,7 +26,7 @@ void tune_heap() {
   Disk root_disk = mount_root();
   configure_kernel();
   Users users("/etc");
-  attempt("add the user and the workspace", [&] { furnish_image(users); });
+  attempt("add the user and the workspace", [&] { add_user_and_workspace(users); });
   Agent(std::move(root_disk), users).run();
 }
 
@@ -40,7 +41,7 @@ int main() {
   try {
     hutch::agent::boot_and_serve();
   } catch (const std::exception& error) {
-    hutch::agent::say(fmt::format("the boot failed: {}", error.what()));
+    hutch::agent::log_to_console(fmt::format("the boot failed: {}", error.what()));
   }
   ::sync();
   return ::reboot(RB_POWER_OFF);

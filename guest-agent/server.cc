@@ -38,7 +38,8 @@ Server::Fate Server::read_frames(Stream& stream) {
     }
     return Fate::kKeep;
   } catch (const std::exception&) {
-    // A call reports its own failures. This one is the stream's, and the host will try another.
+    // A call sends its own errors as a Failure, so this error is the stream's. The host will open
+    // another.
     return Fate::kClose;
   }
 }
@@ -74,7 +75,7 @@ Server::Fate Server::take_frame(Stream& stream, const Frame& frame) {
 void Server::attach(Stream& stream, uint64_t id) {
   CallEntry& entry = calls_.try_emplace(id, id, [this, id] { awake_.push_back(id); }).first->second;
   if (entry.stream != nullptr) {
-    // The host has seen that stream break before the agent did.
+    // The host saw the call's old stream break before the agent did.
     streams_.erase(entry.stream);
   }
   entry.expiry.reset();
@@ -123,7 +124,8 @@ void Server::write(Stream& stream) {
     if (count >= 0) {
       call.mark_written(count);
     } else if (errno != EAGAIN) {
-      // A HangUp that came before the close must still be seen, so reading finds the end.
+      // Do not close yet: a HangUp may still be unread. The read side handles it, and then finds
+      // the end of the stream.
       ::shutdown(stream.socket.get(), SHUT_RDWR);
     }
   }

@@ -12,8 +12,9 @@
 
 namespace hutch::agent {
 
-// Carries calls over the host's streams. A stream has one call at a time, and its next call
-// confirms the last. A call whose stream breaks is kept for a while, for another stream to resume.
+// Carries calls over the host's vsock streams. A stream has one call at a time, and starting the
+// next call confirms all replies of the last. A call whose stream breaks is kept for a while, for
+// another stream to resume. Use it only on the loop.
 class Server {
  public:
   // Takes over a stream whose request is Connect.

@@ -30,7 +30,7 @@ std::vector<std::string> parse_record(std::string_view line) {
   return columns;
 }
 
-// To the kernel, the highest number means "leave as it is".
+// Rejects (uid_t) -1, which chown(2) and setresuid(2) take to mean "do not change".
 std::optional<uint32_t> parse_id(std::string_view text) {
   const std::optional<uint32_t> id = parse_integer<uint32_t>(text);
   return id == UINT32_MAX ? std::nullopt : id;
@@ -87,7 +87,8 @@ User Users::find_account(std::string_view name) const {
             .home = record[kHome],
             .shell = record[kShell]};
   }
-  // These two work even if a command has damaged the file, so that another can mend it.
+  // "root" and the ordinary user work even if a command has damaged /etc/passwd, so that another
+  // command can repair it.
   std::optional<uint32_t> id = parse_id(name);
   if (name == "root") {
     id = 0;

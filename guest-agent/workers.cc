@@ -31,11 +31,12 @@ class Workers::Handler : public CallHandler {
     job_->call = nullptr;
     job_->given_up.request_stop();
     if (!is_busy_ && job_->step) {
-      // Letting go of a large unfinished upload takes time.
+      // Destroy the step on a worker: closing a large unfinished upload frees its blocks, which
+      // would stall the loop.
       try {
         workers_.run([job = std::move(job_)] { job->step = nullptr; });
       } catch (const std::exception&) {
-        // With no thread to be had, it has been done here.
+        // No thread could be started, so the step has been destroyed on the loop instead.
         return;
       }
     }

@@ -27,7 +27,7 @@ class Workers {
     Message message;
     bool is_last = true;
   };
-  // A step may outlast its call, which `given_up` then says.
+  // A step may still be running when its call ends. `given_up` is then triggered.
   using Step = std::function<Reply(const Frame& request, const std::stop_token& given_up)>;
 
   // Answers `request`, and each later one of the call, by running `step` on a thread.
@@ -39,6 +39,7 @@ class Workers {
   void work();
 
   EventLoop& loop_;
+  // Guards the members below. It is not held while a job runs.
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<std::function<void()>> jobs_;

@@ -57,6 +57,7 @@ class Client {
   void give_back(std::unique_ptr<Stream> stream);
 
   Dialer dial_;
+  // Guards `idle_`. It is not held while dialling.
   std::mutex mutex_;
   std::vector<Idle> idle_;
 };

@@ -29,11 +29,11 @@ struct ServeOptions {
   Timeout idle_timeout = std::chrono::seconds(120);  // Before a request's first byte.
   Timeout head_timeout = std::chrono::seconds(10);   // For a TLS handshake or a whole head.
   Timeout body_timeout = std::chrono::seconds(60);   // For a stall in either body.
-  // Words the answer to a malformed request, or to one whose handler threw before it answered.
+  // Builds the answer to a malformed request, or to one whose handler threw before it answered.
   std::function<Reply(const std::exception&)> refusal = plain_refusal;
 };
 
-// What the owner of a connection and the thread that serves it tell each other.
+// What the server and the thread that serves one of its connections tell each other.
 struct ConnectionSignals {
   std::stop_token cancelled;  // Nobody will read the answer.
   std::stop_token draining;   // The request under way is to be the last.
@@ -46,7 +46,7 @@ class Exchange {
   Exchange(Stream& stream, Incoming<Request> request, ConnectionSignals& signals, Timeout timeout);
 
   const Request& request() const { return request_.head; }
-  // The first call tells a client that sent "Expect: 100-continue" to go ahead.
+  // The request's body. The first call sends "100 Continue" to a client that expects it.
   BodyReader& body();
   // Fires when the client goes away, or when the server will wait no longer to shut down.
   const std::stop_token& stop_token() const { return signals_.cancelled; }

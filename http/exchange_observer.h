@@ -11,8 +11,8 @@ class ExchangeObserver {
   ExchangeObserver();
   ~ExchangeObserver();
 
-  // Each takes the next bytes of its direction. After one has returned false, as for a malformed
-  // message or an upgrade, the connection cannot be followed.
+  // Each takes the next bytes of its direction. Once either has returned false, as after a
+  // malformed message or an upgrade, the connection can no longer be followed.
   bool see_requests(std::string_view bytes);
   bool see_responses(std::string_view bytes);
 

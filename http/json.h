@@ -92,7 +92,7 @@ struct Json::Member {
 // Whether JSON can carry these bytes unchanged as a string.
 bool is_utf8(std::string_view bytes);
 
-// How it carries those that are not text. Decoding fails with kInvalidArgument.
+// Base64, in which JSON carries bytes that are not UTF-8. Decoding fails with kInvalidArgument.
 std::string to_base64(std::string_view bytes);
 std::string from_base64(std::string_view text);
 

@@ -1,4 +1,4 @@
-// Beast does all the parsing, and no header exposes it.
+// Boost.Beast does all the parsing. No header of Hutch's includes it, since it is slow to compile.
 #include "http/reader.h"
 
 #include <array>
@@ -62,9 +62,9 @@ class BeastParser final : public Parser {
     } else if (done()) {
       length_ = 0;
     }
-    // Beast removes no coding but chunked, and would give any other's bytes as the body. It also
-    // takes such a request for one without a body, which would then pass for the next request
-    // (RFC 9112, section 6.3).
+    // Beast decodes only the chunked transfer coding. With any other it would return the encoded
+    // bytes as a response's body, and would take a request to have no body, so that its body would
+    // pass for the next request (RFC 9112, section 6.3).
     const size_t codings = headers.items("Transfer-Encoding").size();
     const bool is_plain = !kIsRequest && (done() || headers.lists("Transfer-Encoding", "identity"));
     if (headers.find("Transfer-Encoding") && (codings != 1 || !(parser_.chunked() || is_plain))) {

@@ -15,8 +15,8 @@ namespace {
 // This many connections past the limit get a thread that tells them so. The rest are just closed.
 constexpr size_t kMaxRefusals = 32;
 
-// For a handler that shutdown() has cancelled to tell its client so.
-constexpr std::chrono::milliseconds kLastWordsTime(500);
+// How long a handler that shutdown() has cancelled gets to send its client an error.
+constexpr std::chrono::milliseconds kCancelTimeout(500);
 
 void add_to_epoll(const Fd& epoll, int fd, uint32_t events) {
   epoll_event event{.events = events, .data = {.fd = fd}};
@@ -69,7 +69,7 @@ void Server::shutdown(std::chrono::milliseconds grace) {
   for (Connection& connection : connections_) {
     connection.cancel.request_stop();
   }
-  emptied_.wait_for(lock, kLastWordsTime, is_empty);
+  emptied_.wait_for(lock, kCancelTimeout, is_empty);
   for (Connection& connection : connections_) {
     connection.stream.abort();
   }
@@ -129,7 +129,8 @@ void Server::accept_from(const Listener& listener) {
     return;
   }
   Fd socket(accepted);
-  // Each listener has its own count, so strangers on a port cannot lock out the local user.
+  // Each listener has its own count, so clients of a TCP port cannot lock the local user out of the
+  // Unix socket.
   const size_t count = std::ranges::count(connections_, &listener, &Connection::listener);
   const bool admitted = count < options_.max_connections;
   if (!admitted) {

@@ -13,6 +13,7 @@
 
 namespace hutch::http {
 
+// A listening socket, and how to serve the connections that it accepts.
 struct Listener {
   Fd socket;  // From listen_privately() or listen_tcp().
   Handler handler;
@@ -53,6 +54,8 @@ class Server {
   EventFd wakeup_;
   std::stop_source draining_;
 
+  // Guards `connections_`. Connections' threads never take it. Listener::on_overload and the
+  // callbacks on an Exchange's stop_token() run under it, so they must not block.
   std::mutex mutex_;
   std::condition_variable emptied_;
   std::list<Connection> connections_;  // Only the watcher adds to it and removes from it.

@@ -21,7 +21,8 @@ uint16_t local_port(int socket);
 // Fails with kUnavailable.
 Fd connect_tcp(const std::string& host, uint16_t port, std::chrono::seconds timeout);
 
-// Has a TCP socket send small writes at once and notice a vanished peer. Others are left alone.
+// Sets TCP_NODELAY, and keep-alive probes that notice a vanished peer within about a minute.
+// Harmless on a socket that is not TCP.
 void tune_tcp(int socket);
 
 }  // namespace hutch::http

@@ -106,7 +106,7 @@ int Stream::drive_tls(Operation operation, Timeout timeout) {
       fail_lost("TLS: " + take_tls_error());
     }
     lock.unlock();
-    // A peer that trickles a handshake or a record gains no time by it.
+    // The timeout covers the whole operation, so a peer cannot extend it by sending byte by byte.
     const auto spent = std::chrono::steady_clock::now() - start;
     await(error == SSL_ERROR_WANT_READ ? POLLIN : POLLOUT,
           timeout ? *timeout - std::chrono::floor<std::chrono::milliseconds>(spent) : kForever);

@@ -51,7 +51,8 @@ class Stream {
   // Adds to buffered(), which must not be full. Returns false at the end of the stream.
   bool fill(Timeout timeout);
 
-  // Whether the peer has neither sent anything nor hung up, as befits a connection at rest.
+  // Whether the peer has neither sent anything nor hung up, so that an idle connection can be
+  // reused.
   bool is_quiet() const;
   int fd() const { return socket_.get(); }
 

@@ -23,7 +23,8 @@ std::optional<Path> system_roots_file() {
   if (const char* const chosen = std::getenv(X509_get_default_cert_file_env())) {
     return chosen;
   }
-  // A static Hutch has the OpenSSL of the distribution that built it, and that one's paths.
+  // A statically linked Hutch has the default path of the distribution that built it, so try other
+  // distributions' paths too.
   for (const char* file :
        {X509_get_default_cert_file(), "/etc/ssl/certs/ca-certificates.crt",
         "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {

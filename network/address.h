@@ -27,7 +27,7 @@ class Address {
 
   bool is_ipv4() const;
   int family() const { return is_ipv4() ? AF_INET : AF_INET6; }
-  // 4 or 16 of them.
+  // 4 bytes for IPv4 and 16 for IPv6, in network order.
   Bytes bytes() const;
   unsigned bit_count() const { return 8 * bytes().size(); }
   std::string text() const;
@@ -51,7 +51,7 @@ struct Prefix {
   Address address;
   uint8_t length = 0;
 
-  // An address alone stands for itself.
+  // Text with no "/LENGTH" gives the prefix that holds only that address.
   static std::optional<Prefix> parse(std::string_view text);
   static Prefix of(std::string_view text) { return parse(text).value(); }
   static Prefix only(const Address& address);
@@ -76,7 +76,7 @@ struct Endpoint {
   auto operator<=>(const Endpoint&) const = default;
 };
 
-// An endpoint as the socket calls take it, or room for them to return one.
+// An Endpoint as a sockaddr for the socket calls, or an empty sockaddr for them to fill.
 class SocketAddress {
  public:
   SocketAddress() = default;

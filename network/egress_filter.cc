@@ -13,7 +13,7 @@
 namespace hutch::network {
 namespace {
 
-// About half a minute, in which the guest believes that it is connected.
+// Gives up after about half a minute, during which the guest believes that it is connected.
 constexpr int kSynRetries = 4;
 
 bool is_gateway(const Address& address) {
@@ -97,7 +97,7 @@ Refusal EgressFilter::judge_answer(const Destination& destination) const {
   return judge_for_tenant(destination, std::nullopt);
 }
 
-// What lies behind a tenant's tunnel is the tenant's own.
+// Tunnelled addresses are exempt: they are on the tenant's own network, and not on the host's.
 Refusal EgressFilter::judge_for_tenant(const Destination& destination,
                                        std::optional<uint16_t> port) const {
   if (!hub_.tenant_limits().apply_to(profile_->settings()) ||

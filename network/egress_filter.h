@@ -14,8 +14,9 @@ namespace hutch::network {
 class Hub;
 class Tunnel;
 
-// Where all of one sandbox's traffic is judged, and the only place that dials out for it. For the
-// hub's loop alone.
+// Judges all of one sandbox's traffic, and is the only place that dials out for it. It combines the
+// sandbox's Policy with the site's rules, the host's routes and the names that were resolved. Use
+// it only on the hub's loop.
 class EgressFilter {
  public:
   EgressFilter(Hub& hub, std::shared_ptr<const Profile> profile,
@@ -31,26 +32,27 @@ class EgressFilter {
   NameTable& names() { return names_; }
 
   Reach reach(const Address& address);
-  // Throws if the tunnel names servers, and none of them may be asked.
+  // Throws if the tunnel's file lists name servers, and all of them are closed to this tenant.
   NameServers name_servers() const;
 
-  // Whether the gateway answers there itself. It does so for every name server that a guest may
-  // try, unless a rule gives that one's address.
+  // Whether the gateway's resolver answers at this endpoint. It does at port 53 of every address,
+  // except one that an allow rule gives.
   bool is_for_resolver(const Endpoint& dialled) const;
 
-  // What the guest really gets for an endpoint: the gateway's address stands for the host's
-  // loopback.
+  // Translates what the guest dialled into what the host would dial: the gateway's address stands
+  // for the host's loopback.
   Destination locate(const Endpoint& dialled);
 
-  // `claim` is the name in SNI or Host, or empty. It can close a destination, but it opens only
-  // one that the name was resolved to.
+  // `claim` is the name that the guest sent in SNI or Host, or empty. A denied claim closes any
+  // destination, but an allowed one opens only an address that the gateway resolved it to.
   Refusal judge(const Destination& destination, const std::string& claim) const;
-  // For traffic that could be meant for any site at the address, which a name therefore does not
-  // open. `what` names it in the refusal.
+  // For traffic that does not say which site it is for, and so could reach any site at the address.
+  // Only a rule by address allows it. `what` describes the traffic in the refusal.
   Refusal judge_nameless(const Destination& destination, std::string_view what) const;
   // Whether a lookup may tell the guest of this address.
   Refusal judge_answer(const Destination& destination) const;
 
+  // Adds a denial to the sandbox's log.
   void record(std::string protocol, const Destination& destination, const std::string& claim,
               std::string reason) const;
 

@@ -6,7 +6,7 @@
 
 namespace hutch::network {
 
-// All that exists only while the guest runs.
+// The part of a gateway that exists only while the guest runs: the link and its flows.
 class Gateway::Session {
  public:
   Session(Gateway& gateway, Link link)
@@ -59,7 +59,8 @@ Fd Gateway::connect() {
   const auto link = std::make_shared<Link>(hub_.links().take());
   Fd tap = std::move(link->tap);
   is_connected_ = true;
-  // Nothing waits for this: until it has run, the guest's packets queue in the link's sockets.
+  // The caller need not wait: until this task has run, the guest's packets queue in the link's
+  // sockets.
   hub_.loop().post([this, tunnel, link] {
     try {
       session_.reset();

@@ -18,8 +18,9 @@ class Hub;
 class PendingReplies;
 class Profile;
 
-// One sandbox's way out. It lasts through pauses, in which it holds only memory. The const methods
-// are safe at any time from any thread; call the others one at a time.
+// One sandbox's egress gateway: its settings and counters and, while the guest runs, its link and
+// connections. During a pause it holds only memory. The const methods are safe at any time from any
+// thread. Call the others one at a time, and never on the hub's loop, which they wait for.
 class Gateway {
  public:
   // Throws kInvalidArgument or kLimitExceeded for bad settings, naming the field and the line.
@@ -33,8 +34,8 @@ class Gateway {
   // Resets every connection, and lets the link go.
   void disconnect();
 
-  // Checks the settings, calls `commit`, and only then puts them in force, also for the
-  // connections that are open. If anything throws, the old ones stay.
+  // Checks the settings, calls `commit` to store them, and only then puts them in force, also for
+  // open connections. If the check or `commit` throws, the old settings stay.
   void change(Settings settings, const std::function<void()>& commit = {});
 
   // For a fork, whose programs remember the addresses that its parent was given.
@@ -57,6 +58,7 @@ class Gateway {
   std::shared_ptr<const Profile> profile() const;
 
   Hub& hub_;
+  // Guards only the pointer `profile_`. No other lock is taken under it.
   mutable std::mutex profile_mutex_;
   std::shared_ptr<const Profile> profile_;
   std::shared_ptr<DenialLog> denials_;
@@ -65,7 +67,7 @@ class Gateway {
   std::atomic<uint64_t> bytes_received_ = 0;
   bool is_connected_ = false;
 
-  // These belong to the hub's loop.
+  // Used only on the hub's loop.
   std::unique_ptr<EgressFilter> filter_;
   std::unique_ptr<Session> session_;
 };

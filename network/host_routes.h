@@ -8,7 +8,8 @@ namespace hutch::network {
 // Where the packets for an address would go.
 enum class Reach : uint8_t { kElsewhere, kThisHost, kNowhere };
 
-// Asks the kernel each time, so an address that the host gained a moment ago is known as its own.
+// Looks addresses up in the host's routing table. Nothing is cached, so an address that the host
+// gained a moment ago is already known as the host's.
 class HostRoutes {
  public:
   Reach reach(const Address& address);

@@ -16,7 +16,8 @@ inline constexpr int kSwitchingProtocols = 101;
 http::Incoming<http::Response> pass_request(http::Exchange& exchange, http::Request head,
                                             http::Stream& server);
 
-// After a 101, it returns when the WebSocket has ended.
+// Sends the server's answer on to the client, masked, and cut to `excerpt` if there is one. After a
+// 101, it returns when the WebSocket has ended.
 void pass_response(http::Exchange& exchange, http::Incoming<http::Response>& response,
                    http::Stream& server, Masker masker = {}, std::optional<Excerpt> excerpt = {});
 

@@ -72,7 +72,8 @@ std::vector<SealedFile> Hub::sealed_files() const {
 }
 
 void Hub::run_loop() {
-  // splice(2) has no MSG_NOSIGNAL, and the program's own handling of SIGPIPE is not ours to set.
+  // Block signals in this thread: splice(2) has no MSG_NOSIGNAL, and a library must not change how
+  // the whole program handles SIGPIPE.
   sigset_t signals;
   sigfillset(&signals);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
@@ -98,7 +99,7 @@ std::shared_ptr<Tunnel> Hub::open_tunnel(const Profile& profile) {
   const std::string key = encode(*profile.tunnel());
   for (auto [known, end] = tunnels_.equal_range(key); known != end; ++known) {
     if (std::shared_ptr<Tunnel> tunnel = known->second.lock();
-        tunnel && tunnel->suits(is_limited)) {
+        tunnel && tunnel->can_be_shared(is_limited)) {
       return tunnel;
     }
   }

@@ -27,8 +27,9 @@ struct HubOptions {
   Log log;
 };
 
-// What the gateways of one owner share. One thread carries the traffic of them all, so an idle
-// sandbox costs a few descriptors and no time. It must outlive its gateways.
+// What the gateways of one supervisor share: the event loop, the secrets, spare links and tunnels.
+// The loop's one thread carries all their traffic, so an idle sandbox costs a few descriptors and
+// no CPU time. The hub must outlive its gateways.
 class Hub {
  public:
   // Throws kInvalidArgument for a bad site.
@@ -37,7 +38,7 @@ class Hub {
 
   const HubOptions& options() const { return options_; }
   const std::vector<Address>& name_servers() const { return name_servers_; }
-  // Why the site lets no sandbox reach this endpoint of the host's network.
+  // Refuses an endpoint on the host's network that the site has closed to all sandboxes (--close).
   Refusal judge(const Endpoint& endpoint) const;
   const TenantLimits& tenant_limits() const { return tenant_limits_; }
 
@@ -46,11 +47,11 @@ class Hub {
   Authority& authority() { return authority_; }
   LinkPool& links() { return links_; }
 
-  // The profile's tunnel, or null. A peer keeps one session for each key, so forks, and any other
-  // sandboxes with the same file, share a tunnel.
+  // The profile's tunnel, or null. A WireGuard peer keeps one session for each key, so forks, and
+  // any other sandboxes with the same file, share a tunnel. Never call this on the loop.
   std::shared_ptr<Tunnel> open_tunnel(const Profile& profile);
 
-  // These three are for the loop's thread.
+  // Use routes() and secret_proxy() only on the loop's thread.
   EventLoop& loop() { return loop_; }
   HostRoutes& routes() { return routes_; }
   SecretProxy& secret_proxy() { return secret_proxy_; }
@@ -70,6 +71,8 @@ class Hub {
   LinkPool links_;
   HostRoutes routes_;
 
+  // Guards `tunnels_`. It is held while a new Tunnel calls its Helper and waits for the loop, so
+  // the loop must never take it.
   std::mutex tunnels_mutex_;
   std::multimap<std::string, std::weak_ptr<Tunnel>> tunnels_;
 

@@ -44,7 +44,7 @@ class Netlink {
 
   // Returns the errno value with which the kernel refused, or 0.
   int ask(NetlinkRequest& request, ReplyHandler on_reply = {});
-  // The same for requests in one datagram, of which one asks for an acknowledgement.
+  // Sends the requests in one datagram. Exactly one of them must ask for an acknowledgement.
   int ask_together(std::span<NetlinkRequest> requests);
   // Throws "cannot ACTION: REASON" if the kernel refuses.
   void require(NetlinkRequest& request, std::string_view action);

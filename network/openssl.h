@@ -7,7 +7,7 @@
 #include "base/fail.h"
 #include "http/tls.h"
 
-// What it takes to call OpenSSL from C++.
+// Ownership, casts and error checks for OpenSSL's C API.
 
 namespace hutch::network {
 

@@ -11,7 +11,8 @@
 
 namespace hutch::network {
 
-// Settings that have been checked and parsed. It never changes, so any thread may read it.
+// A sandbox's network Settings, checked and parsed. A profile never changes, so any thread may read
+// it.
 class Profile {
  public:
   // Throws kInvalidArgument or kLimitExceeded, naming the field and the rule or line in it.
@@ -23,7 +24,8 @@ class Profile {
   // The certificates of `ca_roots`, without any text around them.
   const std::string& roots() const { return roots_; }
 
-  // For verifying real servers. The first call is slow.
+  // For verifying the servers that secrets are sent to. The first call is slow, since it loads the
+  // system's roots.
   const http::TlsContext& client_tls() const;
 
  private:
@@ -32,6 +34,7 @@ class Profile {
   std::optional<TunnelConfig> tunnel_;
   std::string roots_;
 
+  // Guards `client_tls_`, which is made on first use.
   mutable std::mutex client_tls_mutex_;
   mutable std::optional<http::TlsContext> client_tls_;
 };

@@ -8,8 +8,9 @@
 
 namespace hutch::agent {
 
-// fdatasync() would commit the journal and flush the host's disk, and so double a write's cost.
-// sync_file_range() does not pass through overlayfs. This does.
+// FIEMAP_FLAG_SYNC is used for its side effect, which is to write the data out: see fiemap_prep()
+// in fs/ioctl.c. fdatasync() would also commit the journal and flush the host's disk, and so double
+// a write's cost. sync_file_range() does not pass through overlayfs.
 void write_back(int file, const Path& path) {
   fiemap request{};
   request.fm_length = 1;
@@ -32,7 +33,7 @@ void sync_folder(const Path& folder) {
   if (const Fd opened{::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)}) {
     sync_open_file(opened.get(), folder);
   } else {
-    // The user may change it and not read it, or it has moved meanwhile.
+    // The user has no right to read the folder, or it has been moved. Sync everything instead.
     ::sync();
   }
 }

@@ -2,18 +2,18 @@
 
 #include "base/file.h"
 
-// What makes a change outlast a crash. Each of these waits for as long as the disk does.
+// Calls that make a change survive a crash. Each blocks for as long as the disk takes.
 
 namespace hutch::agent {
 
-// Writes out a file's data, so that a name which it gets later never leads to a part of it. Only a
-// later sync makes it durable. `path` is for the error.
+// Writes a file's data out, so that a name which the file gets later never refers to partial data
+// after a crash. The data is durable only after a later sync. `path` is for the error message.
 void write_back(int file, const Path& path);
 
-// A file's data, its attributes and the names that it has been given.
+// Syncs a file's data, its attributes and the names that it has been given.
 void sync_open_file(int file, const Path& path);
 
-// The folder's entries, and every earlier change of names and attributes on its file system.
+// Syncs the folder's entries, and every earlier change of names and attributes on its file system.
 void sync_folder(const Path& folder);
 
 }  // namespace hutch::agent

@@ -122,7 +122,8 @@ class FileCall {
   }
 
   Reply remove(bool recursive) const {
-    // As with rm, so that a path that was left empty by mistake does not cost the workspace.
+    // Like rm(1), refuse "", "." and "..", so that an accidentally empty path does not delete the
+    // workspace.
     const Path name = resolve("", given_path_).filename();
     if (name.empty() || name == "..") {
       fail(ErrorCode::kInvalidArgument, "cannot remove {}: give the folder's own name",
@@ -144,7 +145,8 @@ class FileCall {
     struct stat status{};
     check_on(::lstat(path_.c_str(), &status), "rename", path_);
     if (S_ISREG(status.st_mode)) {
-      // A command may have just written it. Its new name must not reach the disk before its data.
+      // A command may have just written the file, and the new name must not reach the disk before
+      // the data.
       if (const Fd file{::open(path_.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)}) {
         write_back(file.get(), path_);
       }
@@ -168,7 +170,8 @@ class FileCall {
 
   Reply set_mode(uint32_t mode) const {
     check_on(::chmod(path_.c_str(), mode), "change the mode of", path_);
-    // A link may lead to another file system, and a folder may be the top of one.
+    // Sync the file system that holds the inode: a link may lead to another one, and a folder may
+    // be a mount point.
     std::error_code gone;
     const Path real = std::filesystem::canonical(path_, gone);
     return changed_in(std::filesystem::is_directory(real, gone) ? real : real.parent_path());

@@ -25,7 +25,8 @@ FileType type_of(mode_t mode) {
   }
 }
 
-// What base/ takes for a fault of Hutch's is, for a path that the user chose, the user's to mend.
+// error_code_of_errno() treats these errors as faults of Hutch's. Here the user chose the path, so
+// they are reported as the user's.
 ErrorCode file_error_code(int error_number) {
   switch (error_number) {
     case EINVAL:

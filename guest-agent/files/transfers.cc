@@ -82,7 +82,8 @@ Upload::Upload(Path path, std::optional<uint32_t> mode)
   if (replaces) {
     require_regular(old, "write", path_);
     mode_ = old.st_mode & ALLPERMS;
-    // Renaming would get past a file's own protection. Only a caller who sets a mode means that.
+    // rename() ignores the old file's permissions, so check them here. A caller who gives a mode is
+    // taken to mean to override them.
     if (!mode) {
       check_on(::faccessat(AT_FDCWD, destination_.c_str(), W_OK, AT_EACCESS), "write", path_);
     }
@@ -96,7 +97,7 @@ Upload::Upload(Path path, std::optional<uint32_t> mode)
   constexpr int kFlags = O_WRONLY | O_TMPFILE | O_CLOEXEC;
   file_ = Fd(check_on(::open(destination_.parent_path().c_str(), kFlags, 0600), "write", path_));
   if (replaces && ::fchown(file_.get(), old.st_uid, old.st_gid) < 0 && !mode) {
-    // Only root can give a file away, and these bits must not pass to a new owner.
+    // Only root can give a file away. The set-id bits must not carry over to a different owner.
     mode_ &= ~(S_ISUID | S_ISGID);
   }
 }

@@ -9,7 +9,7 @@
 
 namespace hutch::agent {
 
-// A range of a regular file, in pieces.
+// Reads a range of a regular file, in pieces.
 class Download {
  public:
   Download(Path path, uint64_t offset, uint64_t length);
@@ -25,19 +25,20 @@ class Download {
   size_t piece_size_ = kPieceSize;
 };
 
-// A file that has no name until it is whole. So no program sees a part of it, and neither a failed
-// upload nor a crash leaves anything behind.
+// Writes a file that has no name (O_TMPFILE) until it is complete. So no program sees a part of it,
+// and neither a failed upload nor a crash leaves anything behind.
 class Upload {
  public:
   Upload(Path path, std::optional<uint32_t> mode);
 
   void append(std::string_view bytes);
 
-  // After a crash the name leads to the old file or to the whole new one. If the caller gives up
-  // while the disk is slow, the file gets no name, since it could replace what was written since.
+  // Gives the file its name. After a crash, that name refers to the old file or to the whole new
+  // one. If the caller gave up while the data was being written out, this throws instead, since the
+  // upload could replace a newer file.
   FileInfo put_in_place(const std::stop_token& given_up);
 
-  // Also makes that durable.
+  // put_in_place(), and then a sync.
   FileInfo commit(const std::stop_token& given_up);
 
  private:

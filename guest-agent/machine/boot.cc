@@ -29,7 +29,7 @@ void mount_kernel_file_systems() {
   mount_at("/dev/pts", "devpts", "devpts", MS_NOSUID | MS_NOEXEC, "gid=5,mode=620,ptmxmode=666");
   mount_at("/dev/mqueue", "mqueue", "mqueue", kPlain | MS_NOEXEC);
 
-  // No process can be killed to free these, so together they must leave room.
+  // The OOM killer cannot free tmpfs pages, so these two together must leave room for processes.
   mount_at("/dev/shm", "shm", "tmpfs", kPlain, "mode=1777,size=50%");
   mount_at("/run", "run", "tmpfs", kPlain, "mode=755,size=10%");
 }
@@ -74,7 +74,8 @@ void add_ordinary_user(Users& users) {
   if (exists("/etc/shadow")) {
     append_line("/etc/shadow", fmt::format("{}:*:::::::", kOrdinaryUser));
   }
-  // By number, since the image may have another name for it. It serves a sudo installed later too.
+  // The rule gives the uid, since the image may have another name for it. It is written even if the
+  // image has no sudo, which may be installed later.
   make_directories("/etc/sudoers.d");
   append_line("/etc/sudoers.d/user", fmt::format("#{} ALL=(ALL:ALL) NOPASSWD: ALL", kOrdinaryId));
   ::chmod("/etc/sudoers.d/user", 0440);
@@ -96,8 +97,9 @@ Disk mount_root() {
   mount_at("/dev", "devtmpfs", "devtmpfs", MS_NOSUID);
   open_standard_streams();
 
-  // The boot id gets covered in the /proc that programs see. A user namespace may mount its own
-  // only while there is one with nothing covered: see mnt_already_visible() in fs/namespace.c.
+  // Identity mounts a file over boot_id in the /proc that programs see. A user namespace may mount
+  // a /proc only while one exists with nothing covered, so keep this hidden one: see
+  // mnt_already_visible() in fs/namespace.c.
   mount_at("/proc", "proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC);
 
   mount_at("/image", kImageDevice, "erofs", MS_RDONLY);
@@ -109,7 +111,7 @@ Disk mount_root() {
   mount_at("/new-root", "overlay", "overlay", MS_NOATIME,
            "lowerdir=/image,upperdir=/disk/upper,workdir=/disk/work,xino=on");
 
-  // The initramfs cannot be unmounted, so this covers it: see switch_root(8).
+  // The initramfs cannot be unmounted, so the new root is moved over it, as switch_root(8) does.
   check(::chdir("/new-root"), "enter the new root");
   check(::mount(".", "/", nullptr, MS_MOVE, nullptr), "move the new root");
   check(::chroot("."), "change to the new root");
@@ -129,8 +131,8 @@ void configure_kernel() {
       {"fs/inotify/max_user_instances", "1024"},
       // Otherwise kcompactd wakes twice a second, and moves pages that were shared.
       {"vm/compaction_proactiveness", "0"},
-      // The shortest lists of free pages for each CPU. With long ones, which pages a command gets
-      // depends on where it runs, and the template's working set misses them.
+      // Keep the per-CPU lists of free pages as short as possible. With long lists, which pages a
+      // command gets depends on its CPU, so the template's recorded working set would miss them.
       {"vm/percpu_pagelist_high_fraction", "1000000"},
   }};
   for (const auto& setting : kSettings) {
@@ -145,10 +147,11 @@ void configure_kernel() {
   check(::setrlimit(RLIMIT_NPROC, &processes), "raise the limit on processes");
 }
 
-void furnish_image(Users& users) {
+void add_user_and_workspace(Users& users) {
   if (!users.has_user(kOrdinaryUser)) {
     add_ordinary_user(users);
-    // The next boot takes the user as a sign that the rest is there.
+    // The next boot skips all this if /etc/passwd has the user, so the other files must be on the
+    // disk too.
     ::sync();
   }
   const User user = users.find(kOrdinaryUser);

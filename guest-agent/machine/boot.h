@@ -13,6 +13,6 @@ Disk mount_root();
 void configure_kernel();
 
 // Adds the ordinary user and /workspace to an image that lacks them.
-void furnish_image(Users& users);
+void add_user_and_workspace(Users& users);
 
 }  // namespace hutch::agent

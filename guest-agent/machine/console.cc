@@ -25,14 +25,15 @@ iovec part_of(std::string_view text) {
 
 }  // namespace
 
-// Unlike a write to the terminal, one to the log is on the console before a power-off can follow.
+// Errors go to /dev/kmsg because the kernel prints those synchronously. Output to the terminal is
+// buffered, and a power-off could lose it.
 void open_standard_streams() {
   open_as(STDIN_FILENO, "/dev/null", O_RDWR);
   open_as(STDOUT_FILENO, "/dev/null", O_RDWR);
   open_as(STDERR_FILENO, "/dev/kmsg", O_WRONLY);
 }
 
-void say(std::string_view text) noexcept {
+void log_to_console(std::string_view text) noexcept {
   constexpr size_t kMaxLineSize = 900;
   constexpr std::string_view kCritical = "<2>hutch-agent: ";
   const std::array parts{part_of(kCritical), part_of(text.substr(0, kMaxLineSize)), part_of("\n")};
@@ -43,7 +44,7 @@ void attempt(std::string_view step, const std::function<void()>& action) {
   try {
     action();
   } catch (const std::exception& error) {
-    say(fmt::format("could not {}: {}", step, error.what()));
+    log_to_console(fmt::format("could not {}: {}", step, error.what()));
   }
 }
 

@@ -8,10 +8,11 @@ namespace hutch::agent {
 // Makes standard input and output /dev/null, and standard error the kernel's log.
 void open_standard_streams();
 
-// One line, which reaches the console also on a quiet boot.
-void say(std::string_view text) noexcept;
+// Logs one line, at a level that reaches the console even on a quiet boot.
+void log_to_console(std::string_view text) noexcept;
 
-// For a step that the machine can do without, as it must when its disk is full.
+// Runs `action`, and logs an exception instead of passing it on. For steps that the guest can do
+// without, such as those that fail on a full disk.
 void attempt(std::string_view step, const std::function<void()>& action);
 
 }  // namespace hutch::agent

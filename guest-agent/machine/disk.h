@@ -11,8 +11,8 @@ namespace hutch::agent {
 void mount_at(const Path& point, const char* source, const char* type, unsigned long flags,
               const char* options = nullptr);
 
-// A mounted ext4 file system. It works through descriptors, so the mount may be out of sight.
-// Destroying it does not unmount.
+// A mounted ext4 file system. Its methods use descriptors, so they work even when the mount point
+// is hidden, as the root disk's is. Destroying it does not unmount.
 class Disk {
  public:
   Disk(const Path& device, const Path& point, bool read_only);

@@ -58,7 +58,7 @@ std::string hosts_line(std::string_view name) {
   return fmt::format("127.0.1.1 {}\n", name);
 }
 
-// Of version 4, as the kernel makes it.
+// A version 4 UUID, in the form of the kernel's own boot id.
 std::string random_uuid_line() {
   std::array<uint8_t, 16> bytes{};
   fill_random(mutable_bytes_of(bytes));
@@ -84,7 +84,7 @@ Identity::Identity()
     : random_(open_file("/dev/urandom", O_WRONLY)),
       hosts_(copy_to_memory("/etc/hosts")),
       host_name_file_(copy_to_memory("/etc/hostname")),
-      // The kernel makes its own at the first read, and has no way to change it.
+      // The kernel makes its boot id at the first read, and has no way to change it.
       boot_id_(cover_in_memory("/proc/sys/kernel/random/boot_id", 0444)) {
   std::string hosts = contents_of(hosts_);
   if (hosts.find("localhost") == std::string::npos) {
@@ -94,7 +94,8 @@ Identity::Identity()
   set_host_name("sandbox");
 }
 
-// The generation ID makes the kernel reseed too, but only some time after the restore.
+// The VM generation ID makes the kernel reseed too, but asynchronously, so a command could run
+// first.
 void Identity::reseed(std::string_view seed) const {
   struct {
     int entropy_bits = Prepare::kSeedSize * CHAR_BIT;
@@ -109,7 +110,7 @@ void Identity::reseed(std::string_view seed) const {
   check(::ioctl(random_.get(), RNDRESEEDCRNG), "reseed the kernel's generator");
 }
 
-bool Identity::become(const std::string& host_name) {
+bool Identity::set_sandbox_id(const std::string& host_name) {
   if (host_name.empty() || host_name == host_name_) {
     return false;
   }
@@ -118,8 +119,8 @@ bool Identity::become(const std::string& host_name) {
   return true;
 }
 
-// sudo and many others look the host name up, and would otherwise wait for DNS. What the user has
-// added to the file stays.
+// Also puts the name in /etc/hosts, because sudo and many other programs look it up, and would
+// otherwise wait for DNS. Lines that the user added stay.
 void Identity::set_host_name(const std::string& name) {
   if (!is_host_name(name)) {
     fail(ErrorCode::kInvalidArgument, "{} is not a host name", quote(name));

@@ -7,8 +7,8 @@
 
 namespace hutch::agent {
 
-// What makes one copy of a snapshot differ from the next. Setting it is on the path of every
-// create, so it opens nothing and writes to no disk.
+// What makes one copy of a snapshot differ from the next: its random seed, host name and boot id.
+// Every create waits for these to be set, so the methods open no file and write to no disk.
 class Identity {
  public:
   // Covers /etc/hosts, /etc/hostname and the kernel's boot id with files in memory, as container
@@ -17,9 +17,9 @@ class Identity {
 
   void reseed(std::string_view seed) const;
 
-  // The host name is the sandbox's id, so a new one means a new sandbox. Then this also makes a new
-  // boot id, and returns true.
-  bool become(const std::string& host_name);
+  // The host name is the sandbox's id, so a new name means a new sandbox. In that case this also
+  // makes a new boot id, and returns true.
+  bool set_sandbox_id(const std::string& host_name);
 
  private:
   void set_host_name(const std::string& name);

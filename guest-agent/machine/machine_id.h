@@ -6,10 +6,10 @@
 
 namespace hutch::agent {
 
-// Whether the sandbox has written one over its image's.
+// Whether the sandbox has written its own machine id over the image's.
 bool has_own_machine_id(const Disk& root_disk);
 
-// Replaces it with a random one. A file that is missing or empty stays so.
+// Replaces the machine id with a random one. A file that is missing or empty stays so.
 void renew_machine_id();
 
 }  // namespace hutch::agent

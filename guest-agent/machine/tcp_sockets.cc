@@ -18,7 +18,8 @@
 namespace hutch::agent {
 namespace {
 
-// Those that still expect data. In the others a program can read to the end that its peer sent.
+// The states in which a socket still expects data. In the others the peer has finished, so a reader
+// reaches the end by itself.
 constexpr uint32_t kOpenStates = 1 << TCP_ESTABLISHED | 1 << TCP_FIN_WAIT1 | 1 << TCP_FIN_WAIT2;
 
 void send_request(const Fd& netlink, uint16_t type, uint16_t flags, uint8_t family,

@@ -54,7 +54,7 @@ void set_flags(const Fd& socket, short flags) {
   check(::ioctl(socket.get(), SIOCSIFFLAGS, &request), "set the flags of {}", kDevice);
 }
 
-// With no ARP and no link-local address, it sends nothing of its own accord.
+// With no ARP and no link-local address, the device sends nothing of its own accord.
 void bring_up(const Fd& socket) {
   write_file(fmt::format("/proc/sys/net/ipv6/conf/{}/addr_gen_mode", kDevice), "1");
   set_flags(socket, IFF_UP | IFF_NOARP);
@@ -72,7 +72,8 @@ void set_ipv4_address(const Fd& socket, std::string_view address, uint8_t prefix
   check(::ioctl(socket.get(), SIOCSIFNETMASK, &request), "give {} its netmask", kDevice);
 }
 
-// Each address stands alone, so that the default routes are the only ones.
+// The prefixes are /32 and /128, so that the kernel adds no subnet route, and removing the default
+// routes unplugs the guest.
 void add_addresses(const Fd& ipv4, const Fd& ipv6) {
   set_ipv4_address(ipv4, kLinkIpv4.guest, 32);
   const in6_ifreq request{.ifr6_addr = parse_address<in6_addr>(AF_INET6, kLinkIpv6.guest),
@@ -81,7 +82,8 @@ void add_addresses(const Fd& ipv4, const Fd& ipv6) {
   check(::ioctl(ipv6.get(), SIOCSIFADDR, &request), "give {} its IPv6 address", kDevice);
 }
 
-// An image's own is often a link to a file that only its usual init would make.
+// Replaces the file, and does not write through it: an image's resolv.conf is often a link to a
+// file that only its usual init would make.
 void write_resolver_file(const std::vector<std::string>& name_servers) {
   std::string text;
   for (const std::string& server : name_servers) {
@@ -102,7 +104,7 @@ Uplink::Uplink() : ipv4_(make_socket(AF_INET)), ipv6_(make_socket(AF_INET6)) {
   attempt("name the name server", [] { write_resolver_file({std::string(kLinkIpv4.gateway)}); });
 }
 
-// These fail only where root in the guest has arranged things in its own way.
+// The ioctls fail only if root in the guest has changed the routes itself.
 void Uplink::set_plugged(bool plugged) {
   if (std::exchange(is_plugged_, plugged) == plugged) {
     return;
@@ -121,7 +123,7 @@ void Uplink::join(const SharedLink& link) {
   if (joined_ == link) {
     return;
   }
-  // This also drops the routes and the IPv6 address.
+  // Taking the device down also drops its routes and its IPv6 address.
   set_flags(ipv4_, 0);
   ifreq request = device_request();
   request.ifr_hwaddr.sa_family = ARPHRD_ETHER;
@@ -141,7 +143,8 @@ void Uplink::join(const SharedLink& link) {
 
 void Uplink::abort_connections() {
   attempt("abort old connections", [&] {
-    // The search touches every page of the kernel's table, and most guests have no need of it.
+    // Listing sockets touches every page of the kernel's TCP hash table. Skip it if no packet has
+    // arrived since last time, since then no connection can have been made.
     const std::string count =
         read_file(fmt::format("/sys/class/net/{}/statistics/rx_packets", kDevice));
     if (std::exchange(packets_received_, count) != count) {

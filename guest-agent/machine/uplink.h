@@ -13,12 +13,14 @@ class Uplink {
  public:
   Uplink();
 
-  // Without its routes, a guest that has no gateway fails at once, and not after a timeout.
+  // Adds or removes the default routes. Without them, connections from a guest that has no gateway
+  // fail at once, and not after a timeout.
   void set_plugged(bool plugged);
 
-  // Gives up the addresses that every sandbox has, for ones of its own.
+  // Replaces the addresses that every sandbox has with this guest's own on a shared network.
   void join(const SharedLink& link);
-  // For after a restore. A program that is waiting to read would never learn that they are gone.
+  // Aborts the TCP connections from before a restore. The gateway has forgotten them, but a program
+  // that is blocked in a read would never find out.
   void abort_connections();
 
  private:
@@ -26,7 +28,7 @@ class Uplink {
   Fd ipv6_;
   bool is_plugged_ = false;
   std::optional<SharedLink> joined_;
-  // As of the last abort.
+  // The device's rx_packets at the last abort_connections().
   std::string packets_received_ = "0\n";
 };
 

@@ -24,7 +24,8 @@ constexpr unsigned long kShutDown = _IOR('X', 125, uint32_t);
 constexpr uint32_t kFlushFirst = 0;
 constexpr uint32_t kWriteNothing = 2;
 
-// The kernel names a device of the tree by its address and its node.
+// The kernel names a device from the device tree ADDRESS.NODE. The addresses are those of
+// vmm/x86/layout.h.
 std::string device_name(uint32_t slot) {
   constexpr uint64_t kFirstAddress = 0xd0000000;
   return fmt::format("{:x}.virtio", kFirstAddress + slot * 4 * kKiB);
@@ -36,7 +37,8 @@ void unbind(uint32_t slot) {
   }
 }
 
-// Returns the disk's node in /dev. A slot shows a new disk only once the last has been let go.
+// Returns the disk's node in /dev. virtio-mmio has no hot-plug, so the driver is unbound and bound
+// again to make it probe the slot.
 Path bind(uint32_t slot) {
   unbind(slot);
   write_file(kDriver / "bind", device_name(slot));
@@ -49,7 +51,7 @@ Path bind(uint32_t slot) {
   fail(ErrorCode::kInternal, "the guest finds no disk in slot {}", slot);
 }
 
-// Where the owner could have made the folders, they are the owner's.
+// Tries as `owner` first, so that new folders belong to that user wherever it may create them.
 void make_mount_point(const Path& point, const User& owner) {
   try {
     const ActingAs acting(owner);
@@ -59,8 +61,7 @@ void make_mount_point(const Path& point, const User& owner) {
   }
 }
 
-// A blank volume becomes an empty folder of the owner's, which is what initdb and git clone ask
-// for.
+// Makes a blank volume an empty folder that belongs to `owner`, as initdb and git clone require.
 void claim_if_blank(const Disk& disk, const Path& point, const User& owner) {
   const auto is_own = [](const auto& entry) { return entry.path().filename() == "lost+found"; };
   if (std::ranges::all_of(directory_iterator(point), is_own)) {
@@ -69,8 +70,8 @@ void claim_if_blank(const Disk& disk, const Path& point, const User& owner) {
   }
 }
 
-// Files that are still open keep the file system alive, so it is shut down as well. Flushing first
-// leaves its journal clean.
+// Open files keep a lazily unmounted file system alive, so it is also shut down
+// (EXT4_IOC_SHUTDOWN). Flushing first leaves its journal clean.
 void detach(const Disk& disk, bool write_back) {
   const uint32_t how = write_back && ::syncfs(disk.root()) == 0 ? kFlushFirst : kWriteNothing;
   ::ioctl(disk.root(), kShutDown, &how);
@@ -122,7 +123,7 @@ void Volumes::mount(const SlotMount& volume, const User& owner) {
   slot.read_only = volume.read_only;
 }
 
-void Volumes::checkpoint() {
+void Volumes::flush_journals() {
   for (Slot& slot : slots_) {
     const std::lock_guard lock(slot.mutex);
     if (slot.disk && !slot.read_only && ::ioctl(slot.disk->root(), FIFREEZE) == 0) {

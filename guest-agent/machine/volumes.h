@@ -18,14 +18,16 @@ class Volumes {
   void mount(const SlotMount& volume, const User& owner);
   void unmount(uint32_t number, bool write_back);
 
-  // Empties the journals of the writable ones, so that a read-only mount elsewhere sees all.
-  void checkpoint();
+  // Empties the journals of the writable volumes, so that a read-only mount elsewhere sees every
+  // change.
+  void flush_journals();
 
  private:
   static constexpr uint32_t kFirstSlot = 5;
   static constexpr uint32_t kSlotCount = 8;
 
   struct Slot {
+    // Guards this slot. No thread holds the locks of two slots.
     std::mutex mutex;
     std::optional<Disk> disk;
     Path point;

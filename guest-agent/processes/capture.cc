@@ -66,8 +66,8 @@ uint64_t Capture::room() const {
   return slowest_reader_ ? buffer_.room_for_reader_at(*slowest_reader_) : UINT64_MAX;
 }
 
-// One read for each turn of the loop is fair to other processes. After the exit it takes an empty
-// read to find the end.
+// While the process runs, read once in each turn of the loop, to be fair to other processes. After
+// its exit, read until the pipe is empty, which marks the end.
 void Capture::read() {
   while (source_ && room() > 0) {
     const Reading reading = read_available(source_.get(), room());
@@ -87,7 +87,8 @@ void Capture::read() {
   update_watch();
 }
 
-// epoll reports a hang-up whatever it is asked for, so only ending the watch silences it.
+// epoll reports EPOLLHUP whatever events were asked for (epoll_ctl(2)), so to pause, the watch must
+// be removed.
 void Capture::update_watch() {
   if (!source_ || room() == 0) {
     watch_ = {};

@@ -18,14 +18,15 @@ class Capture {
   const OutputBuffer& buffer() const { return buffer_; }
   bool has_ended() const { return !source_; }
 
-  // With no reader, nothing holds the process back.
+  // Reading stops before any byte at or after `offset` would be dropped, which blocks the process.
+  // With no offset, the process is never held back.
   void set_slowest_reader(std::optional<uint64_t> offset);
 
   // The process has exited, so the stream ends with what is in the pipe now. Children that are
   // left can go on writing, and that is thrown away.
   void end_with_pending();
 
-  // For Hutch's own word on why a command did not start.
+  // Appends Hutch's own message about why a command did not start.
   void add_note(std::string_view text) { buffer_.append(text); }
 
  private:

@@ -69,7 +69,8 @@ void Cgroup::kill() {
 }
 
 Cgroups::Cgroups() : max_tasks_(tasks_of_machine()) {
-  // With "cpu", any number of busy commands weigh as much as one against the agent.
+  // With the cpu controller, all commands together have the same weight as the agent, however many
+  // are busy.
   write_file(kRoot / "cgroup.subtree_control", "+cpu +memory +pids");
   check(::mkdir(kCommands.c_str(), 0755), "make a cgroup");
   write_file(kCommands / "memory.max", std::to_string(memory_for_commands()));
@@ -79,7 +80,8 @@ Cgroups::Cgroups() : max_tasks_(tasks_of_machine()) {
   tidy();
 }
 
-// A fork bomb leaves room for the command that ends it.
+// One command gets at most half of the tasks, so that a fork bomb leaves room for the command that
+// kills it.
 std::unique_ptr<Cgroup> Cgroups::make() {
   return std::make_unique<Cgroup>(kCommands / std::to_string(next_number_++), max_tasks_ / 2);
 }

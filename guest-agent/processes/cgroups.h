@@ -37,10 +37,11 @@ class Cgroups {
 
   std::unique_ptr<Cgroup> take();
 
-  // It need not be empty yet.
+  // The cgroup may still hold processes. It is reused or removed once it is empty.
   void give_back(std::unique_ptr<Cgroup> cgroup);
 
-  // The work that no reply should wait for.
+  // Recycles returned cgroups and makes spare ones. Call it after replying, so that no reply waits
+  // for it.
   void tidy();
 
   // How many processes had been killed for lack of memory at the last tidy() or count.

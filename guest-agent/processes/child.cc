@@ -77,7 +77,7 @@ void Child::set_up() {
   for (int target = 0; target < 3; ++target) {
     require(Step::kSetUp, raw_syscall(SYS_dup2, streams_[target], target));
   }
-  // Now and not at the exec, so that a slow one holds no other command's pipe open.
+  // Close now, and not through O_CLOEXEC, so that a slow exec holds no other command's pipe open.
   require(Step::kSetUp, raw_syscall(SYS_close_range, 3, ~0U));
   if (has_terminal_) {
     require(Step::kSetUp, raw_syscall(SYS_ioctl, STDIN_FILENO, TIOCSCTTY));
@@ -104,7 +104,8 @@ void Child::execute() {
       give_up(Step::kExecute, result == -ENOENT ? -ENOEXEC : result);
     }
     if (result == -EACCES) {
-      // A folder of the PATH that the user cannot search hides no program.
+      // EACCES may only mean that a folder in PATH cannot be searched. Report it only if the
+      // program is there.
       const bool is_there = raw_syscall(SYS_access, path.c_str(), F_OK) == 0;
       reason = is_there || launch_.candidates.size() == 1 ? result : reason;
     } else if (result != -ENOENT && result != -ENOTDIR) {

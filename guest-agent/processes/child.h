@@ -14,8 +14,9 @@
 namespace hutch::agent {
 
 // Starts a process that shares the agent's memory until it execs, as with vfork(), so no page table
-// is copied. But the agent does not wait for that exec, which can take long on a cold disk. The
-// process runs on this object, which must therefore live until it has been reaped.
+// is copied. Unlike with vfork(), the agent does not wait for the exec, which can take long on a
+// cold disk. The new process's stack is inside this object, which must therefore live until the
+// process has been reaped.
 class Child {
  public:
   Child(Launch launch, const StandardStreams& streams, int cgroup);
@@ -41,7 +42,8 @@ class Child {
   std::array<int, 3> streams_;
   bool has_terminal_;
 
-  // The first place is spare, for a shell that runs a script with no "#!" line.
+  // argv_[0] is "/bin/sh", used only to run a script that has no "#!" line. The command starts at
+  // argv_[1].
   std::vector<const char*> argv_;
   std::vector<const char*> environment_;
 

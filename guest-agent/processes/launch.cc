@@ -81,7 +81,7 @@ std::string folder_of(const Command& command) {
 
 }  // namespace
 
-Launcher::Launcher(Users& users) : users_(users) {
+LaunchPlanner::LaunchPlanner(Users& users) : users_(users) {
   if (::access(kImageEnvironment, R_OK) == 0) {
     const std::string text = read_file(kImageEnvironment);
     for (const std::string_view line : split(text, '\n')) {
@@ -92,12 +92,12 @@ Launcher::Launcher(Users& users) : users_(users) {
   }
 }
 
-void Launcher::set_environment(std::vector<std::string> entries) {
+void LaunchPlanner::set_environment(std::vector<std::string> entries) {
   check_entries(entries);
   sandbox_environment_ = std::move(entries);
 }
 
-Launch Launcher::plan(const Command& command) const {
+Launch LaunchPlanner::plan(const Command& command) const {
   Launch launch{
       .argv = arguments_of(command), .cwd = folder_of(command), .user = users_.find(command.user)};
   launch.environment = environment_of(command, launch.user);
@@ -105,7 +105,8 @@ Launch Launcher::plan(const Command& command) const {
   return launch;
 }
 
-std::vector<std::string> Launcher::environment_of(const Command& command, const User& user) const {
+std::vector<std::string> LaunchPlanner::environment_of(const Command& command,
+                                                       const User& user) const {
   check_entries(command.environment);
   std::vector<std::string> defaults{std::string(kDefaultPath), "HOME=" + user.home,
                                     "USER=" + user.name, "LOGNAME=" + user.name,

@@ -18,12 +18,12 @@ struct Launch {
   User user;
 };
 
-// Knows the defaults of commands.
-class Launcher {
+// Turns a Command into a Launch, by filling in its user, folder and environment.
+class LaunchPlanner {
  public:
-  explicit Launcher(Users& users);
+  explicit LaunchPlanner(Users& users);
 
-  // On top of the image's, and in place of those that were set before.
+  // Sets the sandbox's variables, which override the image's. They replace those of the last call.
   void set_environment(std::vector<std::string> entries);
 
   // Throws for a command that makes no sense, or whose user or folder is missing.

@@ -27,7 +27,7 @@ class OutputBuffer {
   // How much can be appended before a byte at or after `offset` is dropped.
   uint64_t room_for_reader_at(uint64_t offset) const;
 
-  // Of the whole stream.
+  // The size of the whole stream, dropped bytes included.
   uint64_t size() const { return size_; }
   size_t memory_size() const { return kept_.size(); }
 

@@ -96,7 +96,7 @@ void Process::signal(int number) {
 
 void Process::kill() {
   if (child_) {
-    // In case root has moved it to another cgroup.
+    // Root may have moved the process to another cgroup.
     ::kill(info_.pid, SIGKILL);
   }
   if (cgroup_) {
@@ -144,8 +144,9 @@ void Process::on_reaped(pid_t pid, int wait_status) {
   on_change();
 }
 
-// The last process of a killed tree is an orphan or the first, so the agent reaps it. By then its
-// files are closed and it has left the cgroup: see do_exit() in kernel/exit.c.
+// The last process of a killed tree is the command's first process or an orphan, so the agent is
+// the one to reap it. By then its files are closed and it has left the cgroup: see do_exit() in
+// kernel/exit.c.
 void Process::check_dying() {
   if (is_dying_ && !cgroup_->is_populated()) {
     is_dying_ = false;

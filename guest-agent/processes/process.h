@@ -10,7 +10,7 @@
 #include "guest-agent/processes/capture.h"
 #include "guest-agent/processes/cgroups.h"
 #include "guest-agent/processes/child.h"
-#include "guest-agent/processes/feeder.h"
+#include "guest-agent/processes/writer.h"
 
 namespace hutch::agent {
 
@@ -28,7 +28,7 @@ class Process {
     Process* operator->() const { return process_.get(); }
     Call& call() const { return call_; }
 
-    // No output from here on is dropped: the process waits instead.
+    // No output at or after `offsets` is dropped: the process is blocked instead.
     void hold_output_from(OutputOffsets offsets);
 
    private:
@@ -49,7 +49,7 @@ class Process {
   ProcessInfo info() const;
   const OutputBuffer& output(OutputStream stream) const;
   size_t memory_size() const;
-  Feeder& input() { return input_; }
+  InputWriter& input() { return input_; }
 
   // Set once the first process has exited and its output is complete.
   const std::optional<ExitStatus>& exit() const { return info_.exit; }
@@ -58,7 +58,7 @@ class Process {
   bool is_collected() const { return is_collected_; }
   void mark_collected() { is_collected_ = true; }
 
-  // Whether it ran in the sandbox that this one is a copy of.
+  // Whether the process finished in the sandbox that this one was copied from.
   bool is_inherited() const { return is_inherited_; }
   void mark_inherited() { is_inherited_ = true; }
 
@@ -71,10 +71,10 @@ class Process {
   // The agent has reaped `pid`, which may be any process of the machine.
   void on_reaped(pid_t pid, int wait_status);
 
-  // After a round of on_reaped().
+  // After a round of on_reaped(): notices when the last process of a killed command has gone.
   void check_dying();
 
-  // Once, after the exit: gives up what is no longer needed.
+  // Call once, after the exit. Releases the timer, the terminal and, if it is empty, the cgroup.
   void tidy();
 
  private:
@@ -87,7 +87,7 @@ class Process {
   ProcessInfo info_;
   std::vector<Watcher*> watchers_;
   Fd terminal_;
-  Feeder input_;
+  InputWriter input_;
   Capture out_;
   Capture err_;
   std::optional<Timer> timeout_;
@@ -95,7 +95,7 @@ class Process {
   uint64_t oom_kills_at_start_;
   Clock::time_point started_at_;
 
-  // Until it has been reaped.
+  // Null once the process has been reaped.
   std::unique_ptr<Child> child_;
 
   ExitStatus status_;

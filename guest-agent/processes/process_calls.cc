@@ -97,20 +97,20 @@ class Follower : public CallHandler {
 };
 
 // Hands input over once the process has taken what came before.
-class InputGiver : public CallHandler {
+class InputHandler : public CallHandler {
  public:
-  InputGiver(std::shared_ptr<Process> process, Call& call, Input input)
+  InputHandler(std::shared_ptr<Process> process, Call& call, Input input)
       : process_(std::move(process), call), input_(std::move(input)) {}
 
   State advance() override {
-    Feeder& feeder = process_->input();
-    if (!feeder.is_idle() && !input_.bytes.empty()) {
+    InputWriter& writer = process_->input();
+    if (!writer.is_idle() && !input_.bytes.empty()) {
       return State::kOpen;
     }
-    feeder.write(input_.bytes);
-    process_.call().send(InputTaken{.was_open = feeder.is_open()});
+    writer.write(input_.bytes);
+    process_.call().send(InputTaken{.was_open = writer.is_open()});
     if (input_.close) {
-      feeder.finish();
+      writer.finish();
     }
     return State::kFinished;
   }
@@ -187,7 +187,7 @@ std::unique_ptr<CallHandler> serve_process_call(ProcessTable& table, Call& call,
     case Input::kType: {
       auto input = request.as<Input>();
       std::shared_ptr<Process> process = table.get(input.id);
-      return std::make_unique<InputGiver>(std::move(process), call, std::move(input));
+      return std::make_unique<InputHandler>(std::move(process), call, std::move(input));
     }
     case Signal::kType:
       return signal(table, call, request.as<Signal>());

@@ -12,7 +12,7 @@
 namespace hutch::agent {
 namespace {
 
-// A list of all these fits one message.
+// With these limits, a ProcessList of all processes fits in one frame.
 constexpr size_t kMaxRunning = 1024;
 constexpr size_t kMaxCollected = 32;
 constexpr size_t kMaxUncollected = 256;
@@ -27,8 +27,8 @@ Fd watch_child_signals() {
   return Fd(check(::signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "watch for exits"));
 }
 
-// Of all that decides a command's result. A retry may have less time left, another size of
-// terminal, or another way of following.
+// Hashes everything that decides a command's result. The timeout, the terminal's size and the way
+// of following are left out, because they may differ in a retry.
 size_t fingerprint_of(const Start& request) {
   const Command& command = request.command;
   std::vector<std::string> environment = command.environment;
@@ -40,9 +40,9 @@ size_t fingerprint_of(const Start& request) {
 
 }  // namespace
 
-ProcessTable::ProcessTable(EventLoop& loop, const Launcher& launcher)
+ProcessTable::ProcessTable(EventLoop& loop, const LaunchPlanner& planner)
     : loop_(loop),
-      launcher_(launcher),
+      planner_(planner),
       child_signals_(watch_child_signals()),
       watch_(loop.watch(child_signals_.get(), EPOLLIN, [this](uint32_t) { reap(); })) {}
 
@@ -64,7 +64,7 @@ std::shared_ptr<Process> ProcessTable::start(const Start& request) {
     fail(ErrorCode::kLimitExceeded, "the sandbox is running {} commands, which is the limit",
          kMaxRunning);
   }
-  Launch launch = launcher_.plan(command);
+  Launch launch = planner_.plan(command);
   const uid_t owner = launch.user.uid;
   StandardStreams streams = command.terminal
                                 ? make_terminal(*command.terminal, owner)
@@ -149,7 +149,8 @@ void ProcessTable::tidy() {
   }
 }
 
-// The newest stay. Quick commands do not push out one whose end nobody has seen yet.
+// Keeps the newest. Processes whose exit no client has seen have a quota of their own, so a run of
+// quick commands cannot push them out.
 void ProcessTable::forget_excess() {
   size_t output_size = 0;
   for (const bool collected : {false, true}) {

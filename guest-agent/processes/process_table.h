@@ -15,7 +15,7 @@ namespace hutch::agent {
 // the machine's orphans. It must be made before any thread, since it blocks SIGCHLD.
 class ProcessTable {
  public:
-  ProcessTable(EventLoop& loop, const Launcher& launcher);
+  ProcessTable(EventLoop& loop, const LaunchPlanner& planner);
 
   // The process that the request repeats, or nothing if its id is free. Throws kConflict if the id
   // is another command's.
@@ -33,7 +33,8 @@ class ProcessTable {
   // In a new copy of a sandbox: finished processes stay listed, until a command takes their id.
   void free_finished_ids();
 
-  // The work that no reply should wait for.
+  // Moves exited processes to the finished list, and forgets the oldest. Call it after replying, so
+  // that no reply waits for it.
   void tidy();
 
  private:
@@ -42,12 +43,12 @@ class ProcessTable {
   void forget_excess();
 
   EventLoop& loop_;
-  const Launcher& launcher_;
+  const LaunchPlanner& planner_;
   Cgroups cgroups_;
   Fd child_signals_;
   EventLoop::Watch watch_;
 
-  // In the order of their start, and of their end.
+  // `running_` is in order of start, and `finished_` in order of exit.
   std::vector<std::shared_ptr<Process>> running_;
   std::vector<std::shared_ptr<Process>> finished_;
 };

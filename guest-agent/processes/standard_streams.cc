@@ -38,7 +38,7 @@ StandardStreams make_pipes(bool with_input, uid_t owner) {
     streams.child.in = std::move(pipe.reader);
     share_pipe(streams.agent.in, streams.child.in, owner);
   } else {
-    // The agent's own is /dev/null.
+    // The agent's standard input is /dev/null.
     streams.child.in = duplicate(STDIN_FILENO);
   }
   return streams;

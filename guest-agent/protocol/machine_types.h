@@ -5,7 +5,8 @@
 #include <string>
 #include <vector>
 
-// What the owner tells the agent about its machine, in the library and on the wire alike.
+// What the supervisor tells the agent about its machine. The library and the wire use the same
+// types.
 
 namespace hutch {
 
@@ -26,6 +27,7 @@ struct SharedLink {
   }
 };
 
+// What the host sets in a guest after each boot or restore, before any command.
 struct GuestSetup {
   // Up to 64 letters, digits, '-' and '.'. Empty keeps the name.
   std::string host_name;
@@ -48,7 +50,7 @@ struct GuestSetup {
 
   // PEM certificates to trust beside the image's. They replace those of the last set-up.
   std::string trusted_roots;
-  // For one that is unplugged from the gateway.
+  // Only with `unplugged`: the network that the guest joins in place of the gateway.
   std::optional<SharedLink> shared_link;
 
   static void fields(auto& self, auto& codec) {
@@ -57,6 +59,7 @@ struct GuestSetup {
   }
 };
 
+// A volume to mount, and where.
 struct SlotMount {
   // The machine's virtio-mmio slot, counted from the image's.
   uint32_t slot = 0;
@@ -64,7 +67,7 @@ struct SlotMount {
   // Absolute, or relative to /workspace. Missing folders are made.
   std::string path;
 
-  // Such a mount fails if the volume's journal needs a replay.
+  // A read-only mount fails if the volume's journal needs a replay.
   bool read_only = false;
 
   static void fields(auto& self, auto& codec) { codec(self.slot, self.path, self.read_only); }

@@ -69,8 +69,8 @@ enum class MessageType : uint16_t {
   kSetMode = 311,
 };
 
-// For a field that was appended to a reply. An older agent's reply ends before it, and leaves it
-// as it is.
+// Codes a field that a later version appended to a reply. An older agent's reply ends before the
+// field, which then keeps its default.
 void appended(auto& codec, auto& field) {
   if constexpr (requires { codec.remaining(); }) {
     if (codec.remaining() == 0) {
@@ -93,6 +93,7 @@ using Ping = EmptyMessage<MessageType::kPing>;
 using HangUp = EmptyMessage<MessageType::kHangUp>;
 
 using Pong = EmptyMessage<MessageType::kPong>;
+// Asks for the next piece of a download or batch of a listing.
 using Next = EmptyMessage<MessageType::kNext>;
 
 // The reply to a request, unless another is named.
@@ -109,7 +110,9 @@ struct Failure {
 // The machine. Hello and Prepare are answered by AgentInfo.
 
 using Hello = EmptyMessage<MessageType::kHello>;
+// Flushes every file system, and empties the volumes' journals.
 using Sync = EmptyMessage<MessageType::kSync>;
+// Drops all other calls, forgets finished processes, and syncs, as before a template is saved.
 using Settle = EmptyMessage<MessageType::kSettle>;
 
 struct Prepare {
@@ -177,7 +180,8 @@ struct Start {
   bool kill_on_hang_up = false;
   std::string input;
 
-  // Of any input that follows in Input messages. It only tells one command from another.
+  // A hash of the input that will follow in Input messages. It serves only to tell a retry from a
+  // different command with the same id.
   uint64_t later_input_hash = 0;
 
   // Command has no fields() of its own, so that it can grow: a new field goes at the end of this
@@ -190,7 +194,7 @@ struct Start {
   }
 };
 
-// As ProcessInfo::command gives it.
+// The command as one line of at most 512 bytes, for ProcessInfo::command.
 std::string summary_of(const Command& command);
 
 [[noreturn]] void fail_id_is_taken(const ProcessInfo& holder);

@@ -9,8 +9,8 @@
 
 namespace hutch {
 
-// Both ends have this address and ARP turned off. Linux then sends each frame to its own address,
-// so neither end ever has to look for the other.
+// Both ends have this MAC address, and ARP turned off. Linux then addresses each frame to the
+// device's own MAC, so neither end needs neighbour discovery.
 inline constexpr std::array<uint8_t, 6> kLinkMac = {0x02, 0x68, 0x75, 0x74, 0x63, 0x68};
 
 struct LinkAddresses {

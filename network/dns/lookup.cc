@@ -11,7 +11,7 @@
 namespace hutch::network {
 namespace {
 
-// A guest's resolver asks again after 5 seconds, so ours has given up by about then.
+// A guest's resolver retries after 5 seconds (resolv.conf(5)), so a lookup gives up by about then.
 constexpr int kFirstTimeoutMs = 1500;
 constexpr int kTries = 2;
 
@@ -21,7 +21,7 @@ void check_ares(int status) {
   }
 }
 
-// Only `asocket` differs from what c-ares would do, but it takes all of these or none.
+// Only `asocket` differs from c-ares's default, but c-ares takes all five functions or none.
 const ares_socket_functions kSocketFunctions = {
     .asocket = [](int family, int type, int, void* servers) -> ares_socket_t {
       try {

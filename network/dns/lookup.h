@@ -15,15 +15,15 @@ struct ares_channeldata;
 namespace hutch::network {
 
 struct NameServers {
-  // Empty for those of the host's resolv.conf.
+  // If empty, the servers of the host's resolv.conf are used.
   std::vector<Address> addresses;
-  // Makes a non-blocking socket from which they can be reached.
+  // Makes a non-blocking socket that can reach the servers: the host's, or a tunnel's.
   std::function<Fd(int family, int type)> make_socket;
 };
 
-// One question to the real name servers. The query is built afresh from a name and a type, so it
-// carries nothing else of the guest's. Each lookup has a c-ares channel of its own: it sees the
-// host's present configuration, has a random port, and is cancelled by its destructor.
+// One query to the upstream name servers. It is built afresh from a name and a type, so the guest
+// can smuggle nothing else out in it. Each lookup has its own c-ares channel, and so reads the
+// host's current resolv.conf, has a random source port, and is cancelled by its destructor.
 class Lookup {
  public:
   // Gets the server's reply, or an empty one if none came. It may destroy the lookup.
@@ -47,7 +47,8 @@ class Lookup {
   std::optional<std::string> reply_;
   Timer timer_;
   std::map<int, EventLoop::Watch> watches_;
-  // Last, because closing it calls back into the members above.
+  // Declared last and so destroyed first, because ares_destroy() runs callbacks that use the
+  // members above.
   std::unique_ptr<ares_channeldata, void (*)(ares_channeldata*)> channel_;
 };
 

@@ -8,7 +8,7 @@
 
 #include "network/address.h"
 
-// The little of DNS (RFC 1035) that the gateway reads and writes itself.
+// The subset of DNS (RFC 1035) that the gateway reads and writes itself.
 
 namespace hutch::network {
 
@@ -44,10 +44,12 @@ AddressReply parse_address_reply(std::string_view message, RecordType type);
 
 std::string make_reply(const Question& question, const AddressReply& reply);
 
-// FifoMutex a server's reply to the same question into the reply to this query.
+// Turns an upstream server's reply into the reply to the guest's query, by giving it that query's
+// id and question section.
 std::string adopt_reply(const Question& question, std::string reply);
 
-// A reply that is too long for UDP becomes one that tells the client to use TCP.
+// Replaces a reply that is too long for UDP with an empty one that has the TC bit, which tells the
+// client to retry over TCP.
 std::string fit_for_udp(const Question& question, std::string reply);
 
 }  // namespace hutch::network

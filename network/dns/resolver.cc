@@ -27,7 +27,7 @@ void Resolver::ask(const Question& question, Handler on_reply) {
 }
 
 std::optional<ReplyCode> Resolver::answer_at_once(const Question& question) {
-  // "No such name" is the one refusal that every resolver takes as final, and so fails fast on.
+  // Denials are NXDOMAIN, the one error that resolvers take as final. After any other they retry.
   if (question.name.empty()) {
     return ReplyCode::kNoSuchName;
   }
@@ -35,7 +35,8 @@ std::optional<ReplyCode> Resolver::answer_at_once(const Question& question) {
     filter_.denials()->add({.protocol = "dns", .name = question.name, .reason = *refusal});
     return ReplyCode::kNoSuchName;
   }
-  // These would give addresses that nobody has judged, and keys with which to hide SNI.
+  // SVCB and HTTPS records (RFC 9460) carry address hints, which would bypass admit(), and the keys
+  // for Encrypted Client Hello, which would hide SNI.
   if (question.type == RecordType::kServiceBinding || question.type == RecordType::kHttps) {
     return ReplyCode::kNoError;
   }
@@ -52,8 +53,8 @@ std::string Resolver::answer_from(const Question& question, const std::string& u
   return make_reply(question, admit(question, parse_address_reply(upstream_reply, question.type)));
 }
 
-// A guest's connect() succeeds before the gateway has dialled, so it would never move on from a
-// hopeless address to the next. It is therefore told only of those that could work.
+// Keeps only the addresses that are allowed and routable. A guest's connect() succeeds before the
+// gateway has dialled, so a client would never fall back from an unreachable address to the next.
 AddressReply Resolver::admit(const Question& question, const AddressReply& upstream) {
   AddressReply reply{upstream.code};
   for (const AddressRecord& record : upstream.records) {

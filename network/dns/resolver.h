@@ -12,7 +12,7 @@ namespace hutch::network {
 // Answers a guest's DNS questions under its policy, and notes which addresses it gave for a name.
 class Resolver {
  public:
-  // It may be called before ask() returns.
+  // May be called before ask() returns.
   using Handler = std::function<void(std::string reply)>;
 
   Resolver(EventLoop& loop, EgressFilter& filter) : loop_(loop), filter_(filter) {}

@@ -66,7 +66,8 @@ uint16_t internet_checksum(Bytes bytes) {
   return htons(~(sum + (sum >> 16)));
 }
 
-// Each refusal quotes the headers of the packet that it is about.
+// An ICMP error quotes the headers of the packet that caused it (RFC 792), by which the guest's
+// kernel finds the socket.
 std::string ipv4_refusal(const UdpPath& path) {
   struct {
     icmphdr icmp{.type = ICMP_DEST_UNREACH, .code = ICMP_PORT_UNREACH};
@@ -111,10 +112,11 @@ std::optional<Datagram> receive_datagram(const LinkSockets& sockets, std::span<c
   if (size < 0 || message.msg_controllen == 0) {
     return std::nullopt;
   }
-  // The original destination is the only thing that the socket has asked for.
+  // The only control message is the original destination, which make_link.cc asks for with
+  // IP_RECVORIGDSTADDR.
   const auto* const dialled = reinterpret_cast<const sockaddr*>(CMSG_DATA(control.header()));
   const UdpPath path{Endpoint::from(*guest.get()), Endpoint::from(*dialled)};
-  // An IPv6 packet to a mapped address could not be answered.
+  // Drop an IPv6 packet to an IPv4-mapped address: no reply could be sent from that address.
   if (path.guest.address.family() != path.dialled.address.family()) {
     return std::nullopt;
   }

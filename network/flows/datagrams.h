@@ -7,8 +7,8 @@
 #include "network/address.h"
 #include "network/link/link.h"
 
-// UDP on a link, where the gateway speaks for every address. As on any link, a packet that cannot
-// be sent is lost.
+// UDP between a guest and the gateway, which answers from whatever address the guest dialled. Send
+// errors are ignored, since UDP may lose packets anyway.
 
 namespace hutch::network {
 

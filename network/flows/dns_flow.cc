@@ -47,7 +47,8 @@ void DnsFlow::receive() {
   context_.resolver.ask(*question, guarded([this](const std::string& reply) { answer(reply); }));
 }
 
-// A guest that lets its replies pile up loses the connection.
+// Replies are not buffered: a guest that stops reading until the socket is full loses the
+// connection.
 void DnsFlow::answer(const std::string& reply) {
   std::string output;
   append_number(output, reply.size(), kLengthSize);

@@ -22,7 +22,7 @@ class DnsFlow : public Flow {
   FlowContext& context_;
   Fd guest_;
   EventLoop::Watch watch_;
-  // The next query, behind its length.
+  // What has arrived of the next query, with its two-byte length in front.
   std::string input_;
 };
 

@@ -33,15 +33,15 @@ class Flow : public std::enable_shared_from_this<Flow> {
   // `on_end` must drop the flow.
   void start(std::function<void()> on_end);
 
-  // After a change of settings.
+  // Judges the connection again, after a change of settings.
   virtual bool is_still_allowed() = 0;
 
  protected:
   virtual void begin() = 0;
   void end() const { on_end_(); }
 
-  // Wraps a handler so that it runs only while the flow lives, keeps it alive meanwhile, and ends
-  // it if the handler throws.
+  // Wraps an event handler of this flow. The wrapper does nothing once the flow is gone, keeps the
+  // flow alive while the handler runs, and ends the flow if the handler throws.
   auto guarded(auto handler) {
     return [flow = weak_from_this(), handler](auto... arguments) {
       if (const std::shared_ptr<Flow> alive = flow.lock()) {

@@ -35,19 +35,19 @@ void Meter::spend(size_t bytes) {
   total_.fetch_add(bytes, std::memory_order_relaxed);
 }
 
-Meter::Turn Meter::wait(std::function<void()> resume) {
-  std::erase_if(queue_, [](const Turn::weak_type& turn) { return turn.expired(); });
-  Turn turn = std::make_shared<Turn::element_type>(std::move(resume));
-  queue_.push_back(turn);
-  return turn;
+Meter::Waiter Meter::wait(std::function<void()> resume) {
+  std::erase_if(queue_, [](const Waiter::weak_type& waiter) { return waiter.expired(); });
+  Waiter waiter = std::make_shared<Waiter::element_type>(std::move(resume));
+  queue_.push_back(waiter);
+  return waiter;
 }
 
 void Meter::serve_queue() {
   while (!queue_.empty() && limiter_->allows()) {
-    const Turn turn = queue_.front().lock();
+    const Waiter waiter = queue_.front().lock();
     queue_.pop_front();
-    if (turn) {
-      (*turn)();
+    if (waiter) {
+      (*waiter)();
     }
   }
 }

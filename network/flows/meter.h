@@ -12,11 +12,11 @@
 
 namespace hutch::network {
 
-// Counts the bytes of one direction of a sandbox's traffic, and holds them to its limit.
+// Counts the bytes in one direction of a sandbox's traffic, and enforces its bandwidth limit.
 class Meter {
  public:
-  // A place in the queue, which is given up by dropping it.
-  using Turn = std::shared_ptr<std::function<void()>>;
+  // A callback that waits in the queue. Dropping the pointer cancels the wait.
+  using Waiter = std::shared_ptr<std::function<void()>>;
 
   Meter(EventLoop& loop, std::atomic<uint64_t>& total);
 
@@ -27,8 +27,8 @@ class Meter {
   size_t allowance();
   void spend(size_t bytes);
 
-  // Calls `resume` once there is an allowance, and those who waited longer have had theirs.
-  [[nodiscard]] Turn wait(std::function<void()> resume);
+  // Calls `resume` once bytes may go again. Waiters are served in order of arrival.
+  [[nodiscard]] Waiter wait(std::function<void()> resume);
 
  private:
   void serve_queue();
@@ -37,7 +37,7 @@ class Meter {
   std::atomic<uint64_t>& total_;
   size_t portion_ = 0;
   std::optional<devices::RateLimiter> limiter_;
-  std::deque<Turn::weak_type> queue_;
+  std::deque<Waiter::weak_type> queue_;
 };
 
 }  // namespace hutch::network

@@ -23,7 +23,7 @@ Pipe take_pipe() {
     return *std::exchange(spare_pipe, std::nullopt);
   }
   Pipe pipe = make_pipe();
-  // A user who is over the kernel's quota keeps the smaller size.
+  // This fails for a user who is over pipe-user-pages-soft (pipe(7)). A small pipe is only slower.
   ::fcntl(pipe.writer.get(), F_SETPIPE_SZ, kPipeSize);
   return pipe;
 }
@@ -57,12 +57,12 @@ Pump::Pump(EventLoop& loop, Meter& meter, ReplyTracker& tracker, Side speaker,
       resume_(std::move(resume)) {}
 
 void Pump::run(int source, int sink) {
-  for (int round = 0; drain(sink) && !is_done_ && !turn_; ++round) {
+  for (int round = 0; drain(sink) && !is_done_ && !waiter_; ++round) {
     if (round == kRoundsPerTurn) {
-      turn_ = std::make_shared<Meter::Turn::element_type>(resumption());
-      loop_.post([waiting = std::weak_ptr(turn_)] {
-        if (const Meter::Turn turn = waiting.lock()) {
-          (*turn)();
+      waiter_ = std::make_shared<Meter::Waiter::element_type>(resumption());
+      loop_.post([waiting = std::weak_ptr(waiter_)] {
+        if (const Meter::Waiter waiter = waiting.lock()) {
+          (*waiter)();
         }
       });
     } else if (!fill(source, sink)) {
@@ -78,7 +78,7 @@ void Pump::run(int source, int sink) {
 bool Pump::fill(int source, int sink) {
   size_t allowance = meter_.allowance();
   if (allowance == 0) {
-    turn_ = meter_.wait(resumption());
+    waiter_ = meter_.wait(resumption());
     return false;
   }
   std::array<char, kPeekSize> buffer;  // NOLINT(*-member-init): filled by recv()
@@ -88,7 +88,8 @@ bool Pump::fill(int source, int sink) {
     if (!peeked) {
       return false;
     }
-    // At the end of the stream, it is left to splice(2) to find that too.
+    // Splice no more than the tracker has seen. At the end of the stream ask for one byte, so that
+    // splice(2) returns 0.
     allowance = std::max<size_t>(peeked->size(), 1);
   }
   if (!pipe_) {
@@ -120,9 +121,9 @@ bool Pump::drain(int sink) {
 }
 
 std::function<void()> Pump::resumption() {
-  // Resuming may destroy this pump, so the function is a copy.
+  // Resuming may destroy this pump, so the closure holds its own copy of `resume_`.
   return [this, resume = resume_] {
-    turn_.reset();
+    waiter_.reset();
     resume();
   };
 }

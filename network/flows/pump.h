@@ -10,8 +10,9 @@
 
 namespace hutch::network {
 
-// Moves one direction of a connection from socket to socket with splice(2). The bytes enter this
-// process only if the tracker must read them. It holds a pipe only while the sink is full.
+// Moves one direction of a connection from socket to socket with splice(2). The bytes are copied
+// into this process only if the reply tracker must read them. A pump keeps a pipe only while its
+// sink is full, so an idle connection costs no pipe.
 class Pump {
  public:
   // `resume` must call run() again.
@@ -35,8 +36,8 @@ class Pump {
   ReplyTracker& tracker_;
   const Side speaker_;
   std::function<void()> resume_;
-  // Set while it waits for the meter, or lets other connections run.
-  Meter::Turn turn_;
+  // Set while the pump waits for the meter, or yields the loop to other connections.
+  Meter::Waiter waiter_;
 
   std::optional<Pipe> pipe_;
   size_t bytes_in_pipe_ = 0;

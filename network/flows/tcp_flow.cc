@@ -10,8 +10,8 @@ namespace hutch::network {
 namespace {
 
 constexpr uint32_t kEveryChange = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET;
-// How long a connection to an unknown address has in which to give an allowed name.
-constexpr std::chrono::seconds kOpeningTime(1);
+// How long a connection to an address that is not known to be allowed has to send an allowed name.
+constexpr std::chrono::seconds kSniffTimeout(1);
 
 void set_reset_on_close(const Fd& socket, bool reset) {
   const linger option{.l_onoff = reset ? 1 : 0, .l_linger = 0};
@@ -37,7 +37,8 @@ TcpFlow::TcpFlow(FlowContext& context, Fd guest, const Endpoint& dialled)
                [this] { guarded([this] { advance(); })(); }) {}
 
 TcpFlow::~TcpFlow() {
-  // The secret proxy may hold it a little longer.
+  // Stop counting as a pending reply now: the secret proxy's thread may hold `reply_` a little
+  // longer.
   reply_->until = Deadline();
   set_reset_on_close(has_ended_well_ ? guest_ : server_, !has_ended_well_);
 }
@@ -48,15 +49,17 @@ void TcpFlow::begin() {
   if (!refusal) {
     attach(filter.dial(destination_, SOCK_STREAM));
   } else if (filter.policy().admits_some_name(destination_)) {
-    // The guest may have looked the name up before a snapshot, or before the owner restarted.
-    opening_timer_.emplace(context_.loop, guarded([this, refusal] { deny(*refusal); }));
-    opening_timer_->start(kOpeningTime);
+    // The guest may have resolved the name before a snapshot or before the supervisor restarted,
+    // which the name table does not remember. So wait for SNI or Host.
+    sniff_timer_.emplace(context_.loop, guarded([this, refusal] { deny(*refusal); }));
+    sniff_timer_->start(kSniffTimeout);
   } else {
     deny(*refusal);
   }
   const auto on_guest_event = [this](uint32_t events) {
     if ((events & EPOLLRDHUP) != 0 && !std::exchange(has_guest_finished_, true)) {
-      // If the server now stays silent, only a probe will show that the guest's socket is gone.
+      // The guest has half-closed. If the server stays silent, only a keep-alive probe will show
+      // that the guest's socket is gone.
       http::tune_tcp(guest_.get());
     }
     advance();
@@ -76,8 +79,8 @@ void TcpFlow::attach(Fd server) {
 }
 
 void TcpFlow::advance() {
-  if (stage_ == Stage::kAwaitingOpening) {
-    inspect_opening();
+  if (stage_ == Stage::kSniffing) {
+    sniff();
   }
   if (!is_connected_) {
     return;
@@ -93,7 +96,8 @@ void TcpFlow::advance() {
   }
 }
 
-// Until the first call, the guest is waiting to be connected, which the kernel gives up in time.
+// Before the first call, the reply is pending with no deadline: the guest awaits the connect, which
+// the kernel times out.
 void TcpFlow::note_pending_reply() {
   if (inbound_.is_done()) {
     reply_->until = Deadline();
@@ -104,38 +108,39 @@ void TcpFlow::note_pending_reply() {
   }
 }
 
-void TcpFlow::inspect_opening() {
+void TcpFlow::sniff() {
   std::array<char, SniffedProtocol::kMaxSize> bytes;  // NOLINT(*-member-init): filled by recv()
   const ssize_t size = ::recv(guest_.get(), bytes.data(), bytes.size(), MSG_PEEK);
   if (size < 0 && errno == EAGAIN) {
     return;
   }
   const std::string_view first_bytes(bytes.data(), check(size, "read"));
-  const SniffedProtocol opening = sniff_protocol(first_bytes);
+  const SniffedProtocol sniffed = sniff_protocol(first_bytes);
   const EgressFilter& filter = context_.filter;
-  // If no name matters yet, nothing is held up for one. It is noted for a later change of settings.
+  // Wait for a whole ClientHello or HTTP head only if a rule or a secret depends on the name.
+  // Otherwise take what name there is, for judging again after a change of settings.
   if (filter.policy().has_name_rules() || !filter.profile()->settings().secrets.empty()) {
-    if (opening.kind == SniffedProtocol::Kind::kIncomplete && !has_guest_finished_) {
+    if (sniffed.kind == SniffedProtocol::Kind::kIncomplete && !has_guest_finished_) {
       return;
     }
-    if (opening.kind == SniffedProtocol::Kind::kIncomplete ||
-        opening.kind == SniffedProtocol::Kind::kMalformedTls) {
+    if (sniffed.kind == SniffedProtocol::Kind::kIncomplete ||
+        sniffed.kind == SniffedProtocol::Kind::kMalformedTls) {
       deny("its TLS ClientHello or HTTP request cannot be read");
     }
   }
-  opening_timer_.reset();
-  claim_ = opening.name;
-  is_nameless_web_ = !first_bytes.empty() && opening.is_nameless_web(destination_.endpoint.port);
-  tracker_.choose_protocol(opening, first_bytes);
+  sniff_timer_.reset();
+  claim_ = sniffed.name;
+  is_nameless_web_ = !first_bytes.empty() && sniffed.is_nameless_web(destination_.endpoint.port);
+  tracker_.choose_protocol(sniffed, first_bytes);
   if (!claim_.empty() && filter.judge(destination_, claim_) &&
       !filter.policy().judge(destination_, claim_)) {
-    resolve_claim(opening.kind);
+    resolve_claim(sniffed.kind);
   } else {
-    decide(opening.kind);
+    decide(sniffed.kind);
   }
 }
 
-// The name is allowed, but is not known to lead here. A lookup settles whether it does.
+// The claimed name is allowed, but is not known to resolve to this address. Look it up to find out.
 void TcpFlow::resolve_claim(SniffedProtocol::Kind kind) {
   stage_ = Stage::kResolvingClaim;
   const bool is_ipv4 = destination_.endpoint.address.is_ipv4();
@@ -198,7 +203,7 @@ void TcpFlow::deny(const std::string& reason) const {
 
 bool TcpFlow::is_still_allowed() {
   const EgressFilter& filter = context_.filter;
-  if (interception_ && !interception_->suits(filter.profile()->settings())) {
+  if (interception_ && !interception_->is_valid_under(filter.profile()->settings())) {
     return false;
   }
   const Refusal refusal = judge();

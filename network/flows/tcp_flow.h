@@ -10,8 +10,9 @@
 
 namespace hutch::network {
 
-// A connection to the outside. An allowed address is dialled at once, because some servers speak
-// first; the guest's own first bytes are held back until the name in them has been judged.
+// A guest's TCP connection to the outside. An allowed address is dialled at once, because some
+// servers speak first. The guest's first bytes are held back until the name in them, from SNI or
+// Host, has been judged.
 class TcpFlow : public Flow {
  public:
   TcpFlow(FlowContext& context, Fd guest, const Endpoint& dialled);
@@ -20,12 +21,12 @@ class TcpFlow : public Flow {
   bool is_still_allowed() override;
 
  private:
-  enum class Stage : uint8_t { kAwaitingOpening, kResolvingClaim, kAdmitted };
+  enum class Stage : uint8_t { kSniffing, kResolvingClaim, kAdmitted };
 
   void begin() override;
   void advance();
   void note_pending_reply();
-  void inspect_opening();
+  void sniff();
   Refusal judge() const;
   void resolve_claim(SniffedProtocol::Kind kind);
   void decide(SniffedProtocol::Kind kind);
@@ -35,10 +36,11 @@ class TcpFlow : public Flow {
 
   FlowContext& context_;
   const Destination destination_;
-  Stage stage_ = Stage::kAwaitingOpening;
+  Stage stage_ = Stage::kSniffing;
+  // The name in the guest's SNI or Host, if any.
   std::string claim_;
   bool is_nameless_web_ = false;
-  std::optional<Timer> opening_timer_;
+  std::optional<Timer> sniff_timer_;
 
   Fd guest_;
   Fd server_;
@@ -52,8 +54,8 @@ class TcpFlow : public Flow {
   Pump outbound_;
   Pump inbound_;
 
-  // Set if the secret proxy stands between the two.
-  std::optional<SecretProxy::Ticket> interception_;
+  // Set if the secret proxy stands between the guest and the server.
+  std::optional<SecretProxy::Handle> interception_;
 };
 
 }  // namespace hutch::network

@@ -114,7 +114,7 @@ UdpService::UdpFlow* UdpService::open_flow(const UdpPath& path, bool is_quic) tr
   if (!admits(flow)) {
     return nullptr;
   }
-  // UDP never says that it has finished, so at the limit the stalest flow makes room.
+  // UDP has no close, so at the limit the least recently used flow makes room.
   if (flows_.size() >= filter.profile()->settings().max_connections) {
     const auto last_use = [](const auto& entry) { return entry.second.last_used; };
     flows_.erase(std::ranges::min_element(flows_, {}, last_use));
@@ -166,7 +166,8 @@ void UdpService::review() {
       flow.close();
     }
   }
-  // Only QUIC's first datagrams can be recognized, and a connection can go on from a new socket.
+  // Closed QUIC flows stay. Only a connection's first datagrams can be recognized as QUIC, so if
+  // the flow were forgotten, the later ones would open a new flow as plain UDP.
   std::erase_if(flows_,
                 [](const auto& entry) { return !entry.second.socket && !entry.second.is_quic; });
 }

@@ -25,7 +25,8 @@ class UdpService {
     Fd socket;
     EventLoop::Watch watch;
     Deadline last_used;
-    // The gateway cannot read the name in QUIC. A denied flow of it is kept, closed.
+    // The gateway cannot read the name in QUIC, so only a rule by address allows it. A QUIC flow
+    // that becomes denied stays in the table with its socket closed: see review().
     bool is_quic = false;
 
     void close() {

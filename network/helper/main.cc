@@ -1,4 +1,5 @@
-// hutch-net: makes network namespaces for the owner that started it, and passes back descriptors.
+// hutch-net: makes network namespaces for the supervisor that started it, and passes descriptors
+// from inside them back.
 
 #include <algorithm>
 #include <cstdio>

@@ -24,8 +24,9 @@ constexpr uint16_t kListenPort = 1;
 constexpr int kBacklog = 1024;
 constexpr int kUdpChecksumOffset = 6;
 
-// The namespace takes every address for its own, and TPROXY hands each packet, whatever its port,
-// to our sockets unchanged. So there is no NAT and no connection tracking.
+// A local default route makes every address the namespace's own, and TPROXY hands each packet,
+// whatever its port, to the gateway's sockets unchanged (the kernel's
+// Documentation/networking/tproxy.rst). So there is no NAT and no connection tracking.
 std::vector<NetlinkRequest> link_rules() {
   return {
       FilterRule().not_from(Address::of(kLinkIpv4.guest)).drop(),
@@ -53,7 +54,7 @@ Fd open_tap() {
   return tap;
 }
 
-// One that may use addresses that are not its own.
+// IP_TRANSPARENT lets a socket receive for, and send from, addresses that are not local (ip(7)).
 Fd make_transparent_socket(int family, int type, int protocol = 0) {
   Fd socket = make_socket(family, type, protocol);
   if (family == AF_INET) {
@@ -80,8 +81,8 @@ Fd make_listener(int family) {
   set_option(socket.get(), SOL_TCP, TCP_NODELAY, 1);
   // A guest that stops reading ties up little of the host's memory.
   set_option(socket.get(), SOL_TCP, TCP_NOTSENT_LOWAT, int{256 * kKiB});
-  // Unless the gateway ends a connection in good order, the guest gets a reset and not what looks
-  // like the end of the data. That holds when the owner is killed, too.
+  // Closing resets the connection, unless the gateway has turned this off for a clean end. So the
+  // guest never takes a cut stream for a complete one, even if the supervisor is killed.
   set_option(socket.get(), SOL_SOCKET, SO_LINGER, linger{.l_onoff = 1, .l_linger = 0});
   check(::listen(socket.get(), kBacklog), "listen for the guest's connections");
   return socket;

@@ -4,7 +4,7 @@
 
 namespace hutch::network {
 
-// Leaves this process in the link's namespace.
+// Makes a network namespace with a TAP device and the gateway's sockets. This process stays in it.
 Link make_link();
 
 }  // namespace hutch::network

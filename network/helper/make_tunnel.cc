@@ -13,7 +13,7 @@ namespace hutch::network {
 namespace {
 
 constexpr const char* kTunnelDevice = "tunnel";
-// Below the range from which the stand-ins get their ports.
+// Below the ephemeral range, from which the relay sockets get their ports.
 constexpr uint16_t kDevicePort = 5182;
 
 void add_device(Namespace& space, uint32_t mtu) {
@@ -49,15 +49,15 @@ uint16_t find_wireguard_family(Netlink& generic) {
   return id;
 }
 
-Fd make_stand_in() {
+Fd make_relay_socket() {
   Fd socket = make_socket(AF_INET, SOCK_DGRAM);
   const SocketAddress device({Address::of("127.0.0.1"), kDevicePort});
   check(::connect(socket.get(), device.get(), device.size()), "reach the WireGuard device");
   return socket;
 }
 
-void put_peer(NetlinkRequest& request, const TunnelPeer& peer, const Endpoint& stand_in) {
-  const SocketAddress endpoint(stand_in);
+void put_peer(NetlinkRequest& request, const TunnelPeer& peer, const Endpoint& relay_socket) {
+  const SocketAddress endpoint(relay_socket);
   request.put(WGPEER_A_PUBLIC_KEY, to_bytes(peer.public_key));
   request.put(WGPEER_A_ENDPOINT, bytes_of(endpoint).first(endpoint.size()));
   request.put(WGPEER_A_PERSISTENT_KEEPALIVE_INTERVAL, bytes_of(peer.keepalive_seconds));
@@ -82,16 +82,16 @@ std::vector<Fd> configure_device(const TunnelConfig& config) {
   request.put_text(WGDEVICE_A_IFNAME, kTunnelDevice);
   request.put(WGDEVICE_A_PRIVATE_KEY, to_bytes(config.private_key));
 
-  std::vector<Fd> stand_ins;
+  std::vector<Fd> relay_sockets;
   request.nest(WGDEVICE_A_PEERS, [&] {
     for (const TunnelPeer& peer : config.peers) {
-      const Fd& stand_in = stand_ins.emplace_back(make_stand_in());
-      request.nest(0, [&] { put_peer(request, peer, Endpoint::local_end_of(stand_in.get())); });
+      const Fd& relay_socket = relay_sockets.emplace_back(make_relay_socket());
+      request.nest(0, [&] { put_peer(request, peer, Endpoint::local_end_of(relay_socket.get())); });
     }
   });
   request.put(WGDEVICE_A_LISTEN_PORT, bytes_of(kDevicePort));
   generic.require(request, "configure WireGuard");
-  return stand_ins;
+  return relay_sockets;
 }
 
 }  // namespace
@@ -99,7 +99,7 @@ std::vector<Fd> configure_device(const TunnelConfig& config) {
 std::vector<Fd> make_tunnel(const TunnelConfig& config) {
   Namespace space;
   add_device(space, config.mtu);
-  std::vector<Fd> stand_ins = configure_device(config);
+  std::vector<Fd> relay_sockets = configure_device(config);
   space.bring_up(kTunnelDevice);
   for (const Prefix& address : config.addresses) {
     if (address.address.family() == AF_INET6 && !space.has_ipv6()) {
@@ -108,7 +108,7 @@ std::vector<Fd> make_tunnel(const TunnelConfig& config) {
     space.add_address(kTunnelDevice, Prefix::only(address.address));
     space.add_default_route(kTunnelDevice, address.address.family(), RTN_UNICAST);
   }
-  return stand_ins;
+  return relay_sockets;
 }
 
 }  // namespace hutch::network

@@ -7,8 +7,9 @@
 
 namespace hutch::network {
 
-// Leaves this process in a namespace whose only way out is a WireGuard device. The device takes
-// each of the returned sockets for a peer, in the order of `config`.
+// Moves this process into a new namespace whose only way out is a WireGuard device. Returns one
+// relay socket for each peer, in the order of `config`: the device has that socket as the peer's
+// endpoint, and so sends it the peer's encrypted packets.
 std::vector<Fd> make_tunnel(const TunnelConfig& config);
 
 }  // namespace hutch::network

@@ -18,7 +18,8 @@ namespace {
 constexpr uint16_t kCreate = NLM_F_CREATE | NLM_F_REPLACE;
 
 Netlink enter_new_namespace() {
-  // A user namespace gives the capabilities that a network namespace takes, and they last.
+  // Making and configuring a network namespace needs these capabilities. A new user namespace
+  // grants them, so only the first call makes one.
   const bool is_capable = has_capabilities({CAP_SYS_ADMIN, CAP_NET_ADMIN});
   if (::unshare(is_capable ? CLONE_NEWNET : CLONE_NEWUSER | CLONE_NEWNET) < 0) {
     fail_on_host("cannot make a network namespace: " + std::generic_category().message(errno),
@@ -40,8 +41,8 @@ NetlinkRequest change_flags(const std::string& device, unsigned flags) {
   return {RTM_SETLINK, 0, bytes_of(header)};
 }
 
-// With ipv6.disable=1 there is no such socket. With ipv6.disable_ipv6=1 there is, but no device of
-// a new namespace takes an address.
+// With ipv6.disable=1, socket() fails. With ipv6.disable_ipv6=1, socket() works but no device in a
+// new namespace gets an IPv6 address, so bind() fails.
 bool has_ipv6_loopback() {
   const Fd socket(::socket(AF_INET6, SOCK_DGRAM | SOCK_CLOEXEC, 0));
   const SocketAddress loopback({Address::of("::1"), 0});

@@ -173,7 +173,8 @@ void filter_arriving_packets(std::vector<NetlinkRequest> rules) {
   std::vector<NetlinkRequest> batch{batch_mark(NFNL_MSG_BATCH_BEGIN), make_table(), make_chain()};
   std::ranges::move(rules, std::back_inserter(batch));
   batch.push_back(batch_mark(NFNL_MSG_BATCH_END));
-  // The kernel reports any refusal unasked, and before the last rule's acknowledgement.
+  // Ask only for the last rule's acknowledgement. The kernel reports errors unasked, and before
+  // that acknowledgement, so one answer covers the batch.
   for (NetlinkRequest& request : batch) {
     if (&request != &batch[batch.size() - 2]) {
       request.message()->nlmsg_flags &= ~NLM_F_ACK;

@@ -7,12 +7,13 @@
 #include "network/address.h"
 #include "network/netlink.h"
 
-// The little of nf_tables that a sandbox's link needs. libnftables would read the same rules as
+// The subset of nf_tables that a sandbox's link needs. libnftables would take the same rules as
 // text, but it is under the GPL, and so cannot be part of a static hutch-net.
 
 namespace hutch::network {
 
-// Matches, and then one action. Each comment gives the words of nft(8).
+// Builds one rule: any number of matches, and then one action. Each comment gives the same in the
+// syntax of nft(8).
 class FilterRule {
  public:
   FilterRule();

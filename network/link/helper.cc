@@ -17,7 +17,8 @@ pid_t spawn(const Path& executable, int socket) {
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO);
   posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-  // In a session of its own, it outlives a Ctrl-C for as long as its owner takes to shut down.
+  // In a session of its own the helper gets no Ctrl-C, and so lasts while the supervisor shuts
+  // down.
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);

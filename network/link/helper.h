@@ -11,8 +11,9 @@
 
 namespace hutch::network {
 
-// A running hutch-net. It exists because a threaded process cannot enter a user namespace, and it
-// ends when its owner does. Safe from many threads.
+// A running hutch-net. Namespaces are made in a separate process because a threaded one cannot
+// enter a user namespace (unshare(2)). The helper exits when its socket closes, and so with its
+// supervisor. Safe from many threads.
 class Helper {
  public:
   explicit Helper(const Path& executable);
@@ -24,6 +25,7 @@ class Helper {
   std::vector<Fd> call(const HelperRequest& request);
 
  private:
+  // Held from a request to its reply.
   std::mutex mutex_;
   Fd socket_;
   pid_t pid_ = 0;

@@ -7,8 +7,8 @@
 #include "hutch/error.h"
 #include "network/tunnel/config.h"
 
-// What an owner asks of hutch-net. Requests and replies are packets on the helper's standard input,
-// and what was made comes back as descriptors.
+// What a supervisor asks of hutch-net. Requests and replies are packets on the helper's standard
+// input, and what was made comes back as descriptors.
 
 namespace hutch::network {
 
@@ -18,7 +18,7 @@ enum class HelperCommand : uint8_t {
   // Enters a new namespace with a WireGuard device. Returns a UDP socket for each peer, which
   // carries that peer's encrypted packets.
   kMakeTunnel,
-  // Returns a socket in the namespace that it entered last.
+  // Returns a socket in the namespace that the helper entered last.
   kMakeSocket,
 };
 

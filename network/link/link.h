@@ -6,13 +6,13 @@
 
 namespace hutch::network {
 
-// Where one address family's traffic from the guest ends. All are non-blocking.
+// The gateway's sockets for one address family of a link. All are non-blocking.
 struct LinkSockets {
   // Accepts every connection. Its local address is the one that the guest dialled.
   Fd tcp;
   // Gets every datagram, with its original destination.
   Fd udp;
-  // Raw sockets that can send to the guest in any address's name.
+  // Raw sockets that can send to the guest from any source address.
   Fd udp_to_guest;
   Fd icmp_to_guest;
 };

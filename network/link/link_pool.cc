@@ -5,9 +5,10 @@
 namespace hutch::network {
 namespace {
 
-// A refill would compete for the CPU with the create that caused it, so it waits for a lull.
-constexpr std::chrono::seconds kLull(1);
-// After a failure, whose cause the next take() reports.
+// A refill would compete for the CPU with the create that caused it, so it waits until no link has
+// been taken for this long.
+constexpr std::chrono::seconds kQuietTime(1);
+// The wait after a failed refill. A take() that finds no spare link reports the cause.
 constexpr std::chrono::seconds kRefillDelay(30);
 
 }  // namespace
@@ -22,7 +23,7 @@ LinkPool::LinkPool(Path helper, size_t spare_count)
 Link LinkPool::take() {
   std::unique_lock lock(mutex_);
   const bool is_running_low = spares_.size() <= spare_count_ / 4;
-  refill_at_ = is_running_low ? Clock::now() : Clock::now() + kLull;
+  refill_at_ = is_running_low ? Clock::now() : Clock::now() + kQuietTime;
   taken_.notify_one();
   if (spares_.empty()) {
     lock.unlock();
@@ -48,7 +49,7 @@ Link LinkPool::make() {
       fds = helper_->call({HelperCommand::kMakeLink});
     }
   } catch (const Error&) {
-    // It may have been killed. A new one either works, or says what is wrong.
+    // The helper may have been killed. A new one either works, or says what is wrong.
     helper_.reset();
   }
   if (!helper_) {

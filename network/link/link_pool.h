@@ -29,9 +29,11 @@ class LinkPool {
   const Path executable_;
   const size_t spare_count_;
 
+  // Guards `helper_`, and comes before the Helper's own lock. Never held together with `mutex_`.
   std::mutex helper_mutex_;
   std::unique_ptr<Helper> helper_;
 
+  // Guards `spares_` and `refill_at_`.
   std::mutex mutex_;
   std::condition_variable_any taken_;
   std::deque<Link> spares_;

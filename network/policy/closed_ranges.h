@@ -7,7 +7,8 @@
 
 namespace hutch::network {
 
-// Addresses that stay closed in every mode, until a rule names some of them and nothing wider.
+// Addresses that are denied in every mode, unless an allow rule gives an address or a prefix that
+// lies wholly inside the range.
 struct ClosedRange {
   Prefix prefix;
   // Completes "10.0.0.1 is ...".

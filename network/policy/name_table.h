@@ -11,12 +11,13 @@
 
 namespace hutch::network {
 
-// The addresses that the gateway has resolved names to for one sandbox. Programs keep an address
-// long past its TTL, so an entry goes only when newer ones crowd it out.
+// Remembers which names the gateway resolved to which addresses, for one sandbox. Programs keep an
+// address long past its TTL, so entries do not expire: the oldest is evicted when the table is
+// full.
 class NameTable {
  public:
   static constexpr size_t kCapacity = 4096;
-  // Each connection is judged under every name of its address.
+  // Bounds the cost of judging a connection, which tries every name of its address.
   static constexpr size_t kMaxNamesPerAddress = 16;
 
   void add(const Address& address, const std::string& name);

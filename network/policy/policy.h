@@ -19,7 +19,8 @@ struct Destination {
   bool is_this_host = false;
 };
 
-// What a sandbox may reach. It only judges: EgressFilter gathers the facts.
+// One sandbox's mode and rules. Policy has no state and does no I/O: EgressFilter gives it the
+// facts, such as which names an address has.
 class Policy {
  public:
   // Throws kInvalidArgument, naming the rule.
@@ -34,7 +35,7 @@ class Policy {
   // `name` is one that the gateway itself resolved to the address, or empty.
   Refusal judge(const Destination& destination, std::string_view name) const;
 
-  // Whether a deny rule covers the name, wherever it leads.
+  // Refuses a name from SNI or Host that a deny rule covers, whatever address it resolves to.
   Refusal judge_claim(std::string_view name, uint16_t port) const;
 
   // Whether judge() would let some name through to the destination.
@@ -45,7 +46,8 @@ class Policy {
 
   bool has_name_rules() const;
 
-  // Whether a rule of the administrator's opens this closed address. With no port, any will do.
+  // Whether the destination is a closed address, and a rule that the administrator granted opens
+  // it. With no port, any port will do.
   bool is_granted(const Destination& destination, std::optional<uint16_t> port) const;
 
   const std::vector<Rule>& allow() const { return allow_; }

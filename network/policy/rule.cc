@@ -12,11 +12,11 @@ namespace {
 constexpr size_t kMaxNameSize = 253;
 constexpr size_t kMaxLabelSize = 63;
 constexpr size_t kMaxRuleSize = 300;
-constexpr auto kNowhere = std::string_view::npos;
+constexpr auto kNotFound = std::string_view::npos;
 
 bool is_label(std::string_view label) {
   return !label.empty() && label.size() <= kMaxLabelSize &&
-         label.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") == kNowhere;
+         label.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") == kNotFound;
 }
 
 }  // namespace
@@ -30,14 +30,14 @@ std::optional<std::string> parse_host_name(std::string_view text) {
   }
   std::string name = to_lower(text);
   std::string_view rest = name;
-  for (size_t dot = rest.find('.'); dot != kNowhere; dot = rest.find('.')) {
+  for (size_t dot = rest.find('.'); dot != kNotFound; dot = rest.find('.')) {
     if (!is_label(rest.substr(0, dot))) {
       return std::nullopt;
     }
     rest.remove_prefix(dot + 1);
   }
   // No top-level domain is a number, so 10.0.0.256 is a mistyped address.
-  if (!is_label(rest) || rest.find_first_not_of("0123456789") == kNowhere) {
+  if (!is_label(rest) || rest.find_first_not_of("0123456789") == kNotFound) {
     return std::nullopt;
   }
   return name;
@@ -48,12 +48,13 @@ Rule::Rule(std::string_view text) : text_(trim(text)) {
     fail(ErrorCode::kInvalidArgument, "a rule has at most {} characters", kMaxRuleSize);
   }
   std::string_view hosts = text_;
-  if (hosts.find("://") != kNowhere) {
+  if (hosts.find("://") != kNotFound) {
     refuse("give the host alone, without a scheme or a path");
   }
   // An IPv6 address has colons of its own, so it takes a port only in brackets.
   const size_t colon = hosts.rfind(':');
-  const bool has_ports = colon != kNowhere && (hosts.find(':') == colon || hosts[colon - 1] == ']');
+  const bool has_ports =
+      colon != kNotFound && (hosts.find(':') == colon || hosts[colon - 1] == ']');
   if (has_ports) {
     parse_ports(hosts.substr(colon + 1));
     hosts = hosts.substr(0, colon);
@@ -93,7 +94,7 @@ void Rule::parse_hosts(std::string_view hosts) {
 void Rule::parse_ports(std::string_view ports) {
   const size_t dash = ports.find('-');
   const auto first = parse_integer<uint16_t>(ports.substr(0, dash));
-  const auto last = dash == kNowhere ? first : parse_integer<uint16_t>(ports.substr(dash + 1));
+  const auto last = dash == kNotFound ? first : parse_integer<uint16_t>(ports.substr(dash + 1));
   if (!first || !last || *first == 0 || *first > *last) {
     refuse("after the colon comes a port from 1 to 65535, or a range such as 8000-8100");
   }

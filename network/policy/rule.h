@@ -24,17 +24,19 @@ class Rule {
 
   // Set for a rule that gives addresses.
   const std::optional<Prefix>& prefix() const { return prefix_; }
-  // Whether it gives a name, or the names under one. "*" gives neither names nor addresses.
+  // Whether the rule gives a name or a wildcard such as *.example.com. "*" is neither a name nor an
+  // address.
   bool is_by_name() const { return !name_.empty(); }
 
   bool matches_name(std::string_view name) const;
   bool matches_address(const Address& address) const;
   bool matches_port(uint16_t port) const { return port >= first_port_ && port <= last_port_; }
   bool matches_every_port() const { return first_port_ == 0 && last_port_ == UINT16_MAX; }
-  // Whether it matches all that the other does.
+  // Whether this rule matches everything that `other` matches.
   bool covers(const Rule& other) const;
-  // Whether it gives the address by a prefix inside the closed range. Neither a name nor a wider
-  // range, such as 0.0.0.0/0, opens a closed one. With no port, any port will do.
+  // Whether the rule opens `address`, which lies in the closed range `closed`. Only a prefix inside
+  // that range does: a name does not, and nor does a wider prefix such as 0.0.0.0/0. With no port,
+  // any port will do.
   bool opens(const Prefix& closed, const Address& address, std::optional<uint16_t> port) const;
 
  private:

@@ -59,7 +59,7 @@ SniffedProtocol read_hello(std::string_view hello_bytes) {
   hello.counted(1);    // Compression methods.
   WireReader extensions(hello.empty() ? std::string_view() : hello.counted(2));
 
-  SniffedProtocol opening{SniffedProtocol::Kind::kTls};
+  SniffedProtocol sniffed{SniffedProtocol::Kind::kTls};
   std::optional<std::string_view> found;
   while (!extensions.empty()) {
     const uint64_t type = extensions.number(2);
@@ -73,15 +73,15 @@ SniffedProtocol read_hello(std::string_view hello_bytes) {
       require(names.empty());
     } else if (type == kProtocolsExtension) {
       for (WireReader protocols(extension.counted(2)); !protocols.empty();) {
-        opening.offers_http2 = protocols.counted(1) == "h2" || opening.offers_http2;
+        sniffed.offers_http2 = protocols.counted(1) == "h2" || sniffed.offers_http2;
       }
     }
   }
   if (found && !Address::parse(*found)) {
-    opening.name = parse_host_name(*found).value_or("");
-    require(!opening.name.empty());
+    sniffed.name = parse_host_name(*found).value_or("");
+    require(!sniffed.name.empty());
   }
-  return opening;
+  return sniffed;
 }
 
 SniffedProtocol read_tls(std::string_view bytes) {
@@ -109,17 +109,17 @@ std::string name_in(std::string_view authority) {
   return parse_host_name(authority.substr(0, authority.find_first_of(":/"))).value_or("");
 }
 
-// It waits for more only after a request line: other protocols begin with words too, and then
-// expect an answer.
+// Returns kIncomplete only once it has seen an HTTP request line. Other text protocols send a few
+// words and then expect an answer, so waiting for more would hang them.
 SniffedProtocol read_http(std::string_view bytes) {
   constexpr std::string_view kHost = "host:";
-  constexpr auto kNowhere = std::string_view::npos;
+  constexpr auto kNotFound = std::string_view::npos;
   const size_t end = std::min(bytes.find("\n\r\n"), bytes.find("\n\n"));
   const std::vector<std::string_view> lines = split(bytes.substr(0, end), '\n');
-  if (lines.empty() || lines.front().find(" HTTP/1.") == kNowhere) {
+  if (lines.empty() || lines.front().find(" HTTP/1.") == kNotFound) {
     return {SniffedProtocol::Kind::kOther};
   }
-  if (end == kNowhere && bytes.size() < SniffedProtocol::kMaxSize) {
+  if (end == kNotFound && bytes.size() < SniffedProtocol::kMaxSize) {
     return {SniffedProtocol::Kind::kIncomplete};
   }
   std::vector<std::string> names;
@@ -130,7 +130,7 @@ SniffedProtocol read_http(std::string_view bytes) {
   }
   // A server goes by an absolute target, and not by Host (RFC 9112, section 3.2.2).
   const std::string_view target = trim(lines.front().substr(lines.front().find(' ')));
-  if (const size_t scheme = target.find("://"); scheme != kNowhere && !target.starts_with('/')) {
+  if (const size_t scheme = target.find("://"); scheme != kNotFound && !target.starts_with('/')) {
     names.push_back(name_in(target.substr(scheme + 3, target.find(' ') - scheme - 3)));
   }
   const bool agree = !names.empty() && std::ranges::count(names, names[0]) == std::ssize(names);
@@ -160,8 +160,8 @@ SniffedProtocol sniff_protocol(std::string_view bytes) {
   return read_http(bytes);
 }
 
-// Other protocols set the first bit too, so the version must be one that servers speak: 1, 2
-// (RFC 9369), a draft, Google's "Q0" and "T0", or Meta's.
+// A QUIC long header has its first bit set, but so do other protocols' packets. So the version must
+// also be one that servers speak: 1, 2 (RFC 9369), a draft, Google's "Q0" and "T0", or Meta's.
 bool may_be_quic(std::string_view datagram, uint16_t port) {
   if (port == kHttpsPort) {
     return true;

@@ -7,7 +7,8 @@
 
 namespace hutch::network {
 
-// What the first bytes from a client say about the server that it means. It is only a claim.
+// What a client's first bytes say about its protocol and the server that it wants. The guest chose
+// those bytes, so the name is only a claim.
 struct SniffedProtocol {
   enum class Kind : uint8_t {
     kTls,
@@ -26,10 +27,11 @@ struct SniffedProtocol {
   Kind kind = Kind::kOther;
   // From SNI or Host. Empty if there is none, if it is an address, or if there are two.
   std::string name;
-  // By ALPN. The server's choice is encrypted.
+  // Whether the ClientHello's ALPN list has "h2". What the server chooses is encrypted in TLS 1.3.
   bool offers_http2 = false;
 
-  // Whether a web server at this port could take what follows for any of its sites.
+  // Whether the connection names no site, though it may be web traffic. A server that hosts many
+  // sites could then route it to any of them.
   bool is_nameless_web(uint16_t port) const;
 };
 

@@ -15,6 +15,7 @@ class TenantLimits {
   // Throws kInvalidArgument for a range that would open nothing.
   explicit TenantLimits(const Site& site);
 
+  // Whether these are the settings of a tenant's sandbox, and not of the administrator's.
   bool apply_to(const Settings& settings) const;
 
   // With no port, the question is whether any port could be open.

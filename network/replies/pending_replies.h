@@ -10,20 +10,22 @@
 
 namespace hutch::network {
 
-// The secret proxy reads a connection's HTTP, and so knows what the gateway could only infer.
+// What the secret proxy is doing on a connection. The proxy reads the HTTP inside the TLS, so its
+// state overrides what the reply tracker infers.
 enum class ProxyState : uint8_t { kAbsent, kBusy, kBetweenRequests };
 
 // What one connection or lookup of the guest's is waiting for.
 struct PendingReply {
-  // It is awaited until then.
+  // The reply counts as awaited until this time.
   std::atomic<Deadline> until;
   std::atomic<ProxyState> proxy = ProxyState::kAbsent;
 };
 
-// Tells whether a sandbox awaits an answer from the network. Safe from many threads.
+// Tells whether a sandbox awaits an answer from the network, which keeps it from an idle pause.
+// Safe from many threads.
 class PendingReplies : public std::enable_shared_from_this<PendingReplies> {
  public:
-  // It counts for as long as a copy of the result lives.
+  // The entry is listed for as long as a copy of the returned pointer lives.
   std::shared_ptr<PendingReply> add(Deadline until);
 
   bool any() const;

@@ -12,7 +12,7 @@ enum class Side : uint8_t { kGuest, kServer };
 
 enum class Awaiting : uint8_t {
   kNo,
-  // All that the server has sent since the request looks like the protocol's own housekeeping.
+  // Since the request, the server has sent only what looks like session tickets or control frames.
   kProbably,
   kYes,
 };
@@ -22,15 +22,15 @@ class ProtocolTracker {
  public:
   virtual ~ProtocolTracker() = default;
 
-  // Returns false once the bytes are no longer of its protocol.
+  // Returns false once the bytes stop being of the tracker's protocol.
   virtual bool see(Side side, std::string_view bytes, Deadline now) = 0;
   virtual Awaiting awaiting() const = 0;
 };
 
-// These two are exact.
+// These two read plain text, and so are exact.
 std::unique_ptr<ProtocolTracker> track_http1();
 std::unique_ptr<ProtocolTracker> track_http2();
-// It sees only the sizes of records.
+// This one infers from the sizes of encrypted records.
 std::unique_ptr<ProtocolTracker> track_tls(bool may_be_http2);
 
 }  // namespace hutch::network

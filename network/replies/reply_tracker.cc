@@ -2,18 +2,18 @@
 
 namespace hutch::network {
 
-void ReplyTracker::choose_protocol(const SniffedProtocol& opening, std::string_view first_bytes) {
+void ReplyTracker::choose_protocol(const SniffedProtocol& sniffed, std::string_view first_bytes) {
   using enum SniffedProtocol::Kind;
   // An HTTP/2 server may send its SETTINGS first. Whole frames can be missed without harm.
-  if (last_speaker_ && opening.kind != kHttp2) {
+  if (last_speaker_ && sniffed.kind != kHttp2) {
     return;
   }
-  const bool is_incomplete = opening.kind == kIncomplete;
-  if (opening.kind == kTls || (is_incomplete && first_bytes.starts_with('\x16'))) {
-    protocol_ = track_tls(opening.offers_http2 || is_incomplete);
-  } else if (opening.kind == kHttp || is_incomplete) {
+  const bool is_incomplete = sniffed.kind == kIncomplete;
+  if (sniffed.kind == kTls || (is_incomplete && first_bytes.starts_with('\x16'))) {
+    protocol_ = track_tls(sniffed.offers_http2 || is_incomplete);
+  } else if (sniffed.kind == kHttp || is_incomplete) {
     protocol_ = track_http1();
-  } else if (opening.kind == kHttp2) {
+  } else if (sniffed.kind == kHttp2) {
     protocol_ = track_http2();
   }
 }

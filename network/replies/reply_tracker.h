@@ -9,16 +9,16 @@
 
 namespace hutch::network {
 
-// Tells whether the guest awaits an answer on one TCP connection. In a protocol that it does not
-// know, the guest does if it spoke last.
+// Tells whether the guest awaits an answer on one TCP connection. In an unknown protocol, the guest
+// is taken to wait if it sent the last byte.
 class ReplyTracker {
  public:
   // Some requests get no answer, and must not keep a sandbox up for ever.
   static constexpr std::chrono::minutes kLongestWait{60};
   static constexpr std::chrono::minutes kLongestDoubtfulWait{15};
 
-  // Before the guest's first bytes are seen.
-  void choose_protocol(const SniffedProtocol& opening, std::string_view first_bytes);
+  // Call this before see() gets the guest's first bytes.
+  void choose_protocol(const SniffedProtocol& sniffed, std::string_view first_bytes);
 
   // While this is false, see() may be given no bytes, and notes only who spoke.
   bool reads_bytes() const { return protocol_ != nullptr; }

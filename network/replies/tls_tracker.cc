@@ -1,7 +1,7 @@
-// Over TLS, the guest awaits an answer if the last record that carried a message was its own. The
-// last record of all will not do: session tickets and HTTP/2's control frames follow a request from
-// the server's side, and control frames follow an answer from the guest's. Their sizes tell them
-// from messages.
+// Over TLS, the guest awaits an answer if the last record that carried a request or a response was
+// the guest's. Other records must be ignored: after a request the server may send session tickets
+// and HTTP/2 control frames, and after a response the guest may send control frames. Records are
+// encrypted, so those are recognized by their sizes.
 
 #include <optional>
 #include <utility>
@@ -39,12 +39,13 @@ constexpr size_t kSettingSize = 6;
 constexpr size_t kMaxSettingsSize = 100;
 constexpr std::chrono::seconds kReactionTime(2);
 
-// A message header, and a hash of SHA-256 or SHA-384.
+// A Finished message is a 4-byte header and a SHA-256 or SHA-384 MAC (RFC 8446, section 4.4.4).
 bool is_finished_message(size_t size) {
   return size == 4 + 32 || size == 4 + 48;
 }
 
-// A compressed GET can be as small as these, so only what clients do send together is listed.
+// A GET with HPACK-compressed headers can be as small as a few control frames, so this lists only
+// the combinations that clients really send.
 bool is_clients_control(size_t size) {
   return size == kSettingsAck || size == kWindowUpdate || size == kPing ||
          size == 2 * kWindowUpdate || size == kWindowUpdate + kPing;
@@ -107,7 +108,7 @@ class TlsTracker : public ProtocolTracker {
 
   size_t overhead() const {
     if (suite_family() == kTls13Suites) {
-      // The record's true type.
+      // TLS 1.3 appends one byte for the inner content type (RFC 8446, section 5.2).
       return kTagSize + 1;
     }
     return kTagSize + (suite_family() == kTls12ChaChaSuites ? 0 : kGcmNonceSize);
@@ -153,7 +154,8 @@ class TlsTracker : public ProtocolTracker {
   }
 
   bool is_housekeeping(size_t size, Deadline now) {
-    // OpenSSL sends two tickets of one size, and the first may have passed for the preface.
+    // OpenSSL sends two tickets of the same size. The first may have been taken for the HTTP/2
+    // preface, so expect the preface again.
     if (std::exchange(ticket_size_, std::nullopt) == size) {
       ticket_size_ = size;
       expects_preface_ = may_be_http2_;
@@ -183,7 +185,7 @@ class TlsTracker : public ProtocolTracker {
 
   bool awaits_handshake_ = false;
   bool has_server_changed_cipher_ = false;
-  // Of the last two records of the server's hidden handshake.
+  // The sizes of the last two records of the server's encrypted handshake.
   size_t earlier_size_ = 0;
   size_t last_size_ = 0;
   std::optional<Deadline> finished_at_;
@@ -193,8 +195,8 @@ class TlsTracker : public ProtocolTracker {
   std::optional<size_t> ticket_size_;
   bool expects_preface_;
   Deadline server_heard_at_;
-  // The guest's last record has a control frame's size, but reacts to nothing. It is a request, or
-  // a PING that will soon be answered.
+  // The guest's last record has a control frame's size, but the server had sent nothing just before
+  // it. So it is a small request, or a PING that will soon be answered.
   bool is_unprompted_ = false;
   Awaiting request_ = Awaiting::kNo;
 };

@@ -25,7 +25,7 @@ PrivateKey make_key() {
 
 class CertificateDraft {
  public:
-  // With no issuer, it is its own.
+  // With no issuer, the certificate is self-signed.
   CertificateDraft(const std::string& subject, const PrivateKey& key, int days,
                    X509* issuer = nullptr)
       : draft_(check_openssl(X509_new())), issuer_(issuer != nullptr ? issuer : draft_.get()) {
@@ -102,7 +102,7 @@ std::string Authority::sealed() {
   return load().sealed;
 }
 
-http::TlsContext Authority::impersonate(const std::string& host) {
+http::TlsContext Authority::server_context_for(const std::string& host) {
   const std::lock_guard lock(mutex_);
   State& state = load();
   if (state.servers.size() == kMaxServers || Clock::now() > state.servers_expire) {
@@ -121,7 +121,7 @@ http::TlsContext Authority::impersonate(const std::string& host) {
   http::TlsContext server = http::TlsContext::server();
   check_openssl(SSL_CTX_use_certificate(server.native_handle(), draft.sign(state.root_key).get()));
   check_openssl(SSL_CTX_use_PrivateKey(server.native_handle(), state.server_key.get()));
-  // Sandboxes share it, and a guest could fill the cache.
+  // No session cache: sandboxes share this context, and one guest could fill the cache.
   SSL_CTX_set_session_cache_mode(server.native_handle(), SSL_SESS_CACHE_OFF);
   state.servers.emplace(host, server);
   return server;

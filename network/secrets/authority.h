@@ -10,9 +10,9 @@
 
 namespace hutch::network {
 
-// The certificate authority with which the gateway speaks for a secret's hosts. Only guests with
-// secrets trust it. It is made on first use and kept, because a paused guest's programs go on
-// trusting the one that they loaded. Safe from many threads.
+// The certificate authority that signs the gateway's certificates for secrets' hosts. Only guests
+// with secrets trust it. It is made on first use and then kept on disk, because the programs of a
+// paused guest go on trusting the root that they loaded. Safe from many threads.
 class Authority {
  public:
   Authority(Vault& vault, Path file);
@@ -21,14 +21,15 @@ class Authority {
   // In PEM.
   std::string certificate();
 
-  // It holds the key, sealed, once certificate() has been called.
+  // The file holds the root and its key, sealed, once certificate() has been called.
   const Path& file() const { return file_; }
   SealedFile sealed_file() const;
-  // What the file held when it was found to be whole, for another host that has the same key.
+  // The file's contents as they were when they last decrypted, for copying to another host that has
+  // the same vault key.
   std::string sealed();
 
-  // A TLS server with a certificate for this host.
-  http::TlsContext impersonate(const std::string& host);
+  // A TLS server context with a certificate for `host`, signed by this authority.
+  http::TlsContext server_context_for(const std::string& host);
 
  private:
   struct State;
@@ -37,6 +38,7 @@ class Authority {
 
   Vault& vault_;
   const Path file_;
+  // Guards `state_`, and comes before the Vault's lock.
   std::mutex mutex_;
   std::unique_ptr<State> state_;
 };

@@ -22,7 +22,7 @@ PrivateKey parse_private_key(std::string_view pem);
 std::string to_pem(const Certificate& certificate);
 std::string to_pem(const PrivateKey& key);
 
-// The same certificates, and nothing else.
+// Returns the same certificates in canonical PEM, without the text around them.
 std::string clean_certificates(std::string_view pem);
 
 void trust_certificates(const http::TlsContext& client, std::string_view pem);

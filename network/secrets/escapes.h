@@ -5,16 +5,17 @@
 
 namespace hutch::network {
 
-// The most bytes that an encoder writes for one, as in \u002B or &quot;.
+// The longest escape that stands for one byte, as in \u002B or &quot;.
 inline constexpr size_t kMaxEscapeSize = 6;
 
-struct Letter {
+struct DecodedByte {
   char value = 0;
-  // How many bytes stand for it.
+  // How many bytes of the text encode it.
   size_t size = 1;
 };
 
-// The first letter of a text that is not empty, be it plain or escaped as in a URL, JSON or HTML.
-Letter read_letter(std::string_view text);
+// Decodes the first byte of `text`, which is plain or escaped as in a URL, JSON or HTML. `text`
+// must not be empty.
+DecodedByte decode_first_byte(std::string_view text);
 
 }  // namespace hutch::network

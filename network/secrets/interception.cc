@@ -31,13 +31,14 @@ void refuse_compressed(const http::Incoming<http::Response>& response) {
   }
 }
 
-class Conversation {
+// Proxies the requests of one Interception, on the calling thread.
+class InterceptedConnection {
  public:
-  Conversation(Interception interception, const SecretStore& store)
-      : facts_(std::move(interception)),
+  InterceptedConnection(Interception interception, const SecretStore& store)
+      : interception_(std::move(interception)),
         store_(store),
-        guest_(std::move(facts_.guest)),
-        server_(std::move(facts_.server)) {}
+        guest_(std::move(interception_.guest)),
+        server_(std::move(interception_.server)) {}
 
   void run(Authority& authority);
 
@@ -55,7 +56,7 @@ class Conversation {
   void record(const std::string& reason) const;
   void hang_up();
 
-  Interception facts_;
+  Interception interception_;
   const SecretStore& store_;
   http::Stream guest_;
   http::Stream server_;
@@ -63,45 +64,45 @@ class Conversation {
   Refusal server_failure_;
 };
 
-void Conversation::run(Authority& authority) {
-  std::optional<http::TlsContext> impostor;
+void InterceptedConnection::run(Authority& authority) {
+  std::optional<http::TlsContext> guest_tls;
   try {
-    impostor = authority.impersonate(facts_.name);
+    guest_tls = authority.server_context_for(interception_.name);
   } catch (const Error& error) {
     record(error.what());
     return;
   }
-  guest_.accept_tls(*impostor, kHandshakeTime);
+  guest_.accept_tls(*guest_tls, kHandshakeTime);
   try {
-    server_.connect_tls(facts_.profile->client_tls(), facts_.name, kHandshakeTime);
+    server_.connect_tls(interception_.profile->client_tls(), interception_.name, kHandshakeTime);
   } catch (const Error& error) {
     server_failure_ = error.what();
   }
   http::ConnectionSignals signals;
   for (bool usable = true; usable && await_request();) {
-    facts_.reply->proxy = ProxyState::kBusy;
+    interception_.reply->proxy = ProxyState::kBusy;
     http::Exchange exchange(guest_, http::read_request(guest_, kHandshakeTime), signals,
                             http::kForever);
     answer(exchange);
     usable = exchange.leaves_connection_usable();
   }
-  facts_.reply->proxy = ProxyState::kBetweenRequests;
+  interception_.reply->proxy = ProxyState::kBetweenRequests;
   hang_up();
 }
 
 // When the server closes an idle connection, the guest must see that too.
-bool Conversation::await_request() {
+bool InterceptedConnection::await_request() {
   if (!guest_.buffered().empty()) {
     return true;
   }
-  facts_.reply->proxy = ProxyState::kBetweenRequests;
+  interception_.reply->proxy = ProxyState::kBetweenRequests;
   std::array<pollfd, 2> ends = {{{.fd = guest_.fd(), .events = POLLIN},
                                  {.fd = server_failure_ ? -1 : server_.fd(), .events = POLLRDHUP}}};
   check(retry_interrupted([&] { return ::poll(ends.data(), ends.size(), -1); }), "wait");
   return ends[1].revents == 0 && guest_.fill(http::kForever);
 }
 
-void Conversation::answer(http::Exchange& exchange) {
+void InterceptedConnection::answer(http::Exchange& exchange) {
   if (server_failure_) {
     refuse(exchange, kBadGateway, *server_failure_);
     return;
@@ -120,16 +121,16 @@ void Conversation::answer(http::Exchange& exchange) {
   }
 }
 
-void Conversation::forward(http::Exchange& exchange) {
-  const std::vector<Secret> secrets =
-      store_.find_for(facts_.profile->settings(), facts_.name, facts_.endpoint.port);
+void InterceptedConnection::forward(http::Exchange& exchange) {
+  const std::vector<Secret> secrets = store_.find_for(
+      interception_.profile->settings(), interception_.name, interception_.endpoint.port);
   http::Request head = exchange.request();
   Masker masker = substitute_secrets(head.headers, secrets);
   // The masker could not see into a compressed answer.
   head.headers.set("Accept-Encoding", "identity");
   head.headers.remove("Sec-WebSocket-Extensions");
   const std::optional<ByteRange> range =
-      masker.empty() ? std::nullopt : widen_range(head.headers, masker.reach());
+      masker.empty() ? std::nullopt : widen_range(head.headers, masker.max_match_size());
 
   http::Incoming<http::Response> response = pass_request(exchange, std::move(head), server_);
   std::optional<Excerpt> excerpt;
@@ -139,39 +140,41 @@ void Conversation::forward(http::Exchange& exchange) {
     excerpt = narrow_range(response.head, range);
   }
   if (response.head.status == kSwitchingProtocols) {
-    facts_.reply->proxy = ProxyState::kAbsent;
+    interception_.reply->proxy = ProxyState::kAbsent;
   }
   pass_response(exchange, response, server_, std::move(masker), excerpt);
 }
 
-// A server with many sites goes by these, and would hand the secret to whichever they name.
-bool Conversation::is_for_this_server(const http::Request& request) const {
+// A server that hosts many sites routes by Host or by an absolute target, and would hand the secret
+// to whichever site they name. So both must agree with SNI.
+bool InterceptedConnection::is_for_this_server(const http::Request& request) const {
   const auto is_host = [](const http::Header& header) {
     return http::equal_ignoring_case(header.name, "Host");
   };
   const std::string_view host = request.headers.find("Host").value_or("");
   const size_t colon = std::min(host.find(':'), host.size());
   return request.target.starts_with('/') && std::ranges::count_if(request.headers, is_host) == 1 &&
-         parse_host_name(host.substr(0, colon)) == facts_.name &&
+         parse_host_name(host.substr(0, colon)) == interception_.name &&
          host.find_first_not_of("0123456789", colon + 1) == std::string_view::npos;
 }
 
-void Conversation::record(const std::string& reason) const {
-  facts_.denials->add({.protocol = "https",
-                       .name = facts_.name,
-                       .address = facts_.endpoint.address.text(),
-                       .port = facts_.endpoint.port,
-                       .reason = reason});
+void InterceptedConnection::record(const std::string& reason) const {
+  interception_.denials->add({.protocol = "https",
+                              .name = interception_.name,
+                              .address = interception_.endpoint.address.text(),
+                              .port = interception_.endpoint.port,
+                              .reason = reason});
 }
 
-void Conversation::refuse(http::Exchange& exchange, int status, const std::string& reason) const {
+void InterceptedConnection::refuse(http::Exchange& exchange, int status,
+                                   const std::string& reason) const {
   record(reason);
   exchange.respond({status, {{"Content-Type", "text/plain"}, {"Connection", "close"}}},
-                   fmt::format("Hutch's gateway, for {}: {}\n", facts_.name, reason));
+                   fmt::format("Hutch's gateway, for {}: {}\n", interception_.name, reason));
 }
 
 // Closing with input unread would reset the guest's connection, and could cost it the answer.
-void Conversation::hang_up() {
+void InterceptedConnection::hang_up() {
   server_.abort();
   guest_.finish_writing();
   do {
@@ -183,9 +186,9 @@ void Conversation::hang_up() {
 
 void serve_interception(Interception interception, const SecretStore& store, Authority& authority,
                         const std::stop_token& stop) try {
-  Conversation conversation(std::move(interception), store);
-  const std::stop_callback on_stop(stop, [&] { conversation.abort(); });
-  conversation.run(authority);
+  InterceptedConnection connection(std::move(interception), store);
+  const std::stop_callback on_stop(stop, [&] { connection.abort(); });
+  connection.run(authority);
 } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
   // Both connections are closed by now, which is all that either side can be told.
 }

@@ -13,7 +13,8 @@
 
 namespace hutch::network {
 
-// A guest's TLS connection to a host that one of its secrets is for. Neither side has spoken yet.
+// A guest's TLS connection to a host that one of its secrets is for. No byte has been consumed from
+// either socket yet.
 struct Interception {
   Fd guest;
   Fd server;
@@ -25,8 +26,8 @@ struct Interception {
   std::shared_ptr<PendingReply> reply;
 };
 
-// Ends TLS on both sides, and passes requests on with their secrets put in. Returns when the
-// connection has ended, or on `stop`.
+// Terminates the guest's TLS, opens TLS to the server, and passes requests on with their
+// placeholders replaced by secrets. Returns when the connection has ended, or on `stop`.
 void serve_interception(Interception interception, const SecretStore& store, Authority& authority,
                         const std::stop_token& stop);
 

@@ -13,7 +13,7 @@ constexpr uint8_t kFinal = 0x80;
 constexpr uint8_t kExtensionBits = 0x70;
 constexpr uint8_t kControl = 0x08;
 constexpr uint8_t kContinuation = 0;
-constexpr uint8_t kScrambled = 0x80;
+constexpr uint8_t kMaskBit = 0x80;
 constexpr uint8_t kTwoByteLength = 126;
 constexpr uint8_t kEightByteLength = 127;
 
@@ -40,7 +40,7 @@ class FrameRelay {
     }
     const auto kind = static_cast<uint8_t>(read_number(1));
     uint64_t length = read_number(1);
-    if ((kind & kExtensionBits) != 0 || (length & kScrambled) != 0 ||
+    if ((kind & kExtensionBits) != 0 || (length & kMaskBit) != 0 ||
         ((kind & kControl) != 0 && length >= kTwoByteLength)) {
       fail(ErrorCode::kUnsupported, "a WebSocket frame cannot be searched for the secret");
     }
@@ -48,7 +48,8 @@ class FrameRelay {
       length = read_number(length == kTwoByteLength ? 2 : 8);
     }
     if ((kind & kControl) != 0) {
-      // It may come between the fragments of a message.
+      // A control frame may come between the fragments of a message (RFC 6455, section 5.4), so it
+      // is masked by itself.
       std::string payload = read_exactly(length);
       masker_.mask(payload);
       write(frame_header(kind, length) + payload);

@@ -11,7 +11,8 @@
 namespace hutch::network {
 namespace {
 
-// Below these, a value's other forms, and a part of a value, would turn up in unrelated text.
+// Minimum sizes for masking a value's encoded forms, its trimmed form and its last word. Anything
+// shorter would also match unrelated text.
 constexpr size_t kMinEncodedSize = 8;
 constexpr size_t kMinTrimmedSize = 4;
 constexpr size_t kMinPartSize = 16;
@@ -24,8 +25,8 @@ std::string encoded_core(const std::string& value, size_t offset) {
   return encoded.substr(first, end - first);
 }
 
-// Makes one letter of those that differ only by case, by the alphabet of base64, or as a form's
-// space and plus do.
+// Maps characters that encoders interchange to one: upper and lower case, the two base64 alphabets
+// (RFC 4648, sections 4 and 5), and a form's space and plus.
 char fold(char letter) {
   if (letter >= 'A' && letter <= 'Z') {
     return static_cast<char>(letter - 'A' + 'a');
@@ -45,7 +46,7 @@ struct Unescaped {
   explicit Unescaped(std::string_view text) : letters(text.size(), '\0'), offsets(text.size()) {
     size_t count = 0;
     for (size_t at = 0; at < text.size();) {
-      const Letter letter = read_letter(text.substr(at));
+      const DecodedByte letter = decode_first_byte(text.substr(at));
       letters[count] = fold(letter.value);
       offsets[count] = static_cast<uint32_t>(at);
       count += letter.value != '\0' ? 1 : 0;
@@ -81,7 +82,7 @@ void Masker::add(std::string_view value) {
   // A server drops the spaces around a header's value.
   const std::string whole(trim(value).size() >= kMinTrimmedSize ? trim(value) : value);
   add_forms(whole);
-  // It may also take "Bearer TOKEN" or "NAME:PASSWORD" apart.
+  // A server may also split "Bearer TOKEN" or "NAME:PASSWORD", and echo only the last part.
   if (const size_t separator = whole.find_last_of(" :");
       separator != std::string::npos && whole.size() - separator > kMinPartSize) {
     add_forms(whole.substr(separator + 1));
@@ -103,13 +104,13 @@ void Masker::add_forms(const std::string& value) {
     }
   }
   if (is_long) {
-    // This is also as long as the value in UTF-16.
+    // The hexadecimal form also makes max_match_size() cover UTF-16, which is just as long.
     add_loosely(to_hex(to_bytes(value)));
   }
 }
 
 void Masker::add_exactly(std::string text) {
-  reach_ = std::max(reach_, text.size());
+  max_match_size_ = std::max(max_match_size_, text.size());
   add_once(exact_, std::move(text));
 }
 
@@ -117,9 +118,11 @@ void Masker::add_loosely(std::string_view text) {
   std::string folded(text);
   std::ranges::transform(folded, folded.begin(), fold);
   const size_t plain_count = std::ranges::count_if(folded, is_plain);
-  reach_ = std::max(reach_, plain_count + (folded.size() - plain_count) * kMaxEscapeSize);
+  max_match_size_ =
+      std::max(max_match_size_, plain_count + (folded.size() - plain_count) * kMaxEscapeSize);
   add_once(loose_, std::move(folded));
-  // What looks like an escape in the value itself may come back as it is.
+  // If the value itself contains something like "%41", an exact echo is unescaped before matching,
+  // so the needle must be too.
   add_once(loose_, Unescaped(text).letters);
 }
 
@@ -135,7 +138,7 @@ void Masker::cover(std::string_view text, std::string& masked) const {
     for_each_match(unescaped.letters, needle, [&](size_t at) {
       const size_t first = unescaped.offsets[at];
       const size_t last = unescaped.offsets[at + needle.size() - 1];
-      std::fill_n(&masked[first], last + read_letter(text.substr(last)).size - first, '*');
+      std::fill_n(&masked[first], last + decode_first_byte(text.substr(last)).size - first, '*');
     });
   }
 }
@@ -151,7 +154,7 @@ std::string Masker::feed(std::string_view piece) {
   const std::string text = std::move(held_.append(piece));
   std::string masked = std::move(held_masked_.append(piece));
   cover(text, masked);
-  size_t safe = text.size() - std::min(text.size(), reach_ - 1);
+  size_t safe = text.size() - std::min(text.size(), max_match_size_ - 1);
   // No secret holds a line break, so each event of a stream goes out whole.
   if (const size_t line_end = text.find_last_of("\r\n"); line_end != std::string::npos) {
     safe = std::max(safe, line_end + 1);

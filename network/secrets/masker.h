@@ -11,19 +11,20 @@ class Masker {
  public:
   // With nothing added, it passes everything on at once.
   bool empty() const { return exact_.empty(); }
-  // The value as it is, in base64 and in hexadecimal. Unless it is short, also in any letter case,
-  // in UTF-16, and escaped as in URLs, JSON and HTML.
+  // Masks the value as it is, in base64 and in hexadecimal. A value of 8 bytes or more is also
+  // masked in any letter case, in UTF-16, and escaped as in URLs, JSON and HTML.
   void add(std::string_view value);
   void add_exactly(std::string text);
 
   // The most bytes that a value takes in any of those forms.
-  size_t reach() const { return reach_; }
+  size_t max_match_size() const { return max_match_size_; }
 
   void mask(std::string& whole) const;
 
-  // Returns what is now safe to pass on. The last few bytes are held back unless they end a line.
-  // How many never depends on whether they look like a secret, or a guest that can have its own
-  // bytes echoed could guess one letter by letter.
+  // Returns the bytes that are now safe to pass on. The last max_match_size() - 1 bytes are held
+  // back, except up to a line break. That count never depends on whether the bytes look like the
+  // start of a secret: if it did, a guest that can have its own bytes echoed could guess the secret
+  // byte by byte.
   std::string feed(std::string_view piece);
   size_t held_size() const { return held_.size(); }
   // Ends the stream, and returns the rest.
@@ -35,10 +36,11 @@ class Masker {
   void cover(std::string_view text, std::string& masked) const;
 
   std::vector<std::string> exact_;
-  // These are sought in the text with its escapes undone.
+  // Needles that are matched after the text has been unescaped and folded.
   std::vector<std::string> loose_;
-  size_t reach_ = 0;
-  // As it came, since one value may hold another, and as it will go.
+  size_t max_match_size_ = 0;
+  // The held-back bytes twice: unmasked, for matching a value that overlaps one that is masked
+  // already, and masked, for output.
   std::string held_;
   std::string held_masked_;
 };

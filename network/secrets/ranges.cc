@@ -76,7 +76,7 @@ std::optional<Excerpt> narrow_range(http::Response& response,
     response.headers.set("Content-Range", "bytes *" + text.substr(slash));
   }
   response.headers.set("Content-Length", std::to_string(excerpt.size));
-  // These are sums of the wider part.
+  // These are checksums of the wider range.
   response.headers.remove("Content-Digest");
   response.headers.remove("Content-MD5");
   return excerpt;

@@ -5,9 +5,9 @@
 
 #include "http/message.h"
 
-// A range of a page could hold a piece of a value, which the masker would not know. So the server
-// is asked for a margin on either side, which is cut off again after masking (RFC 9110, section
-// 14).
+// A byte range (RFC 9110, section 14) could cut a secret in two, and the masker would not recognize
+// the piece. So the server is asked for a margin on either side, which is cut off again after
+// masking.
 
 namespace hutch::network {
 
@@ -23,12 +23,13 @@ struct Excerpt {
   uint64_t size = 0;
 };
 
-// Returns the range that the request had. Anything but one range of bytes is dropped, as a server
-// may ignore it too.
+// Widens the request's Range header by `margin`, and returns the original range. A header that is
+// not a single byte range is removed, which is allowed since a server may ignore Range.
 std::optional<ByteRange> widen_range(http::Headers& request, uint64_t margin);
 
-// Makes the head of a partial answer that of the wanted range. Nothing for any other answer. Throws
-// kUnsupported for a part that has no margin.
+// Rewrites the head of a 206 response for the `wanted` range, and returns which part of the body to
+// pass on. Returns nothing for any other status. Throws kUnsupported for a 206 that widen_range()
+// did not ask for, since that has no margin.
 std::optional<Excerpt> narrow_range(http::Response& response,
                                     const std::optional<ByteRange>& wanted);
 

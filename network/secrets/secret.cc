@@ -10,7 +10,7 @@ namespace hutch::network {
 namespace {
 
 constexpr size_t kMaxKeySize = 128;
-// A shorter one would be masked wherever it happened to occur.
+// A shorter value would be masked wherever its bytes happened to occur.
 constexpr size_t kMinValueSize = 4;
 constexpr size_t kMaxValueSize = 8192;
 constexpr size_t kMaxHosts = 32;
@@ -36,7 +36,7 @@ bool Secret::is_for(std::string_view host, uint16_t port) const {
 void check_secret_key(std::string_view key) {
   if (key.empty() || key.size() > kMaxKeySize || is_digit(key.front()) ||
       !std::ranges::all_of(key, is_key_letter)) {
-    // A mistaken KEY=VALUE must not put the value into a message.
+    // The message leaves the key out, since the user may have typed KEY=VALUE.
     fail(ErrorCode::kInvalidArgument,
          "a secret's key names an environment variable, such as OPENAI_API_KEY: up to {} letters, "
          "digits and underscores, and no digit first",

@@ -8,6 +8,7 @@
 
 namespace hutch::network {
 
+// A secret with its value, which never leaves the supervisor except to the secret's hosts.
 struct Secret {
   SecretInfo info;
   std::string value;
@@ -19,8 +20,8 @@ struct Secret {
 void check_secret_key(std::string_view key);
 void check_secret(const Secret& secret);
 
-// What a guest has in place of the value. It is no secret itself: it means something only in a
-// sandbox that was given the key. It never changes, so it stays good in files and snapshots.
+// The text that a guest gets in place of the value. It is not secret: the gateway replaces it only
+// for a sandbox that was given the key. It never changes, so it stays valid in files and snapshots.
 std::string placeholder_of(std::string_view key);
 
 }  // namespace hutch::network

@@ -12,7 +12,7 @@ constexpr ptrdiff_t kMaxWorkersPerSandbox = 128;
 
 }  // namespace
 
-bool SecretProxy::Ticket::suits(const Settings& settings) const {
+bool SecretProxy::Handle::is_valid_under(const Settings& settings) const {
   const Settings& old = profile_->settings();
   return settings.secrets == old.secrets && settings.secret_scope == old.secret_scope &&
          settings.ca_roots == old.ca_roots;
@@ -23,7 +23,7 @@ bool SecretProxy::is_wanted(const Settings& settings, const std::string& name,
   return !store_.find_for(settings, name, port).empty();
 }
 
-SecretProxy::Ticket SecretProxy::start(Interception interception) {
+SecretProxy::Handle SecretProxy::start(Interception interception) {
   workers_.remove_if([](const Worker& worker) { return worker.is_done.load(); });
   if (std::ranges::count(workers_, interception.denials, &Worker::sandbox) >=
       kMaxWorkersPerSandbox) {

@@ -10,19 +10,21 @@
 
 namespace hutch::network {
 
-// Runs each interception on a thread of its own, up to a limit. For one thread's use.
+// Runs each interception on a thread of its own, up to a limit. It has no lock: use it only on the
+// hub's loop.
 class SecretProxy {
  public:
   // Ends an interception when it is destroyed, without waiting for it.
-  class Ticket {
+  class Handle {
    public:
-    Ticket(std::stop_source stop, std::shared_ptr<const Profile> profile)
+    Handle(std::stop_source stop, std::shared_ptr<const Profile> profile)
         : stop_(std::move(stop)), profile_(std::move(profile)) {}
-    Ticket(Ticket&&) = default;
-    ~Ticket() { stop_.request_stop(); }
+    Handle(Handle&&) = default;
+    ~Handle() { stop_.request_stop(); }
 
-    // Whether it may go on under these settings.
-    bool suits(const Settings& settings) const;
+    // Whether the interception may go on under new settings: its secrets and roots must be the
+    // same.
+    bool is_valid_under(const Settings& settings) const;
 
    private:
     std::stop_source stop_;
@@ -36,11 +38,11 @@ class SecretProxy {
   bool is_wanted(const Settings& settings, const std::string& name, uint16_t port) const;
 
   // Throws kLimitExceeded.
-  Ticket start(Interception interception);
+  Handle start(Interception interception);
 
  private:
   struct Worker {
-    // Tells one sandbox's workers from another's.
+    // Identifies the sandbox, for its limit: each has one DenialLog.
     std::shared_ptr<DenialLog> sandbox;
     std::atomic<bool> is_done = false;
     std::jthread thread;

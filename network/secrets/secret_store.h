@@ -29,10 +29,11 @@ class SecretStore final : public Secrets {
   std::vector<Secret> find_for(const Settings& settings, const std::string& host,
                                uint16_t port) const;
 
-  // Those of every scope.
+  // The secrets' files, in every scope.
   std::vector<SealedFile> files() const;
 
-  // For copying secrets to another store that has the same key. Empty stands for a missing one.
+  // For copying a secret's file to another store that has the same vault key. Empty contents stand
+  // for a missing secret.
   std::string sealed(const std::string& scope, const std::string& key) const;
   void set_sealed(const std::string& scope, const std::string& key, std::string_view contents);
 

@@ -46,7 +46,8 @@ class Substitution {
     }
     const std::string encoded = http::to_base64(credentials);
     header.value = std::string(kBasic) + encoded;
-    // The masker knows no base64 of a short value, nor the letters that it shares with a neighbour.
+    // Mask the encoded credentials whole. Masker::add() covers neither the base64 of a short value,
+    // nor the base64 characters that mix the value's bits with those of the bytes beside it.
     masker_.add_exactly(encoded.substr(0, encoded.find('=')));
     return true;
   }

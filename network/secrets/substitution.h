@@ -8,8 +8,9 @@
 
 namespace hutch::network {
 
-// Puts each secret's value where its placeholder is in a request's headers, inside Basic
-// credentials too. Returns the masker for the answer. Throws kLimitExceeded if they grow too large.
+// Replaces each secret's placeholder with its value in a request's headers, also inside Basic
+// credentials. Returns the masker for the response. Throws kLimitExceeded if the inserted values
+// are too large in all.
 Masker substitute_secrets(http::Headers& headers, const std::vector<Secret>& secrets);
 
 }  // namespace hutch::network

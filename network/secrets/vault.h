@@ -18,20 +18,22 @@ struct SealedFile {
 
 // Encrypts what must not lie on a disk in the clear, with AES-256-GCM. Safe from many threads.
 //
-// A key is random bytes with no checksum, and what was sealed under a damaged one would be lost
-// once the right one is back. So a key is trusted only when it has opened something, or when
-// nothing has been sealed yet.
+// The key file is random bytes with no checksum, and anything sealed under a damaged key would be
+// lost once the right key is restored. So a key is trusted only after it has decrypted something,
+// or if nothing has been sealed yet.
 class Vault {
  public:
   // Lists the files that may have been sealed so far. They need not exist.
   using Lister = std::function<std::vector<SealedFile>()>;
 
   // The key is read when it is first needed, and made if nothing has been sealed. `check_file` is
-  // sealed only to test the key against, since some values are kept where `list` cannot find them.
+  // an empty sealed file that exists only to test the key, since some sealed values, such as
+  // WireGuard files, are stored where `list` does not look.
   explicit Vault(Path key_file, Path check_file = {}, Lister list = {});
 
-  // `purpose` is not stored, and must be the same to unseal: no file can stand in for another.
-  // Both throw kMalformedData, naming the files that may be at fault.
+  // `purpose` is GCM's associated data: it is not stored and must be the same to unseal, so one
+  // sealed file cannot be swapped for another. Both throw kMalformedData, naming the files that may
+  // be damaged.
   std::string seal(std::string_view plain, std::string_view purpose);
   std::string unseal(std::string_view sealed, std::string_view purpose, const Path& origin = {});
 
@@ -43,8 +45,9 @@ class Vault {
   const Path key_file_;
   const SealedFile check_;
   const Lister list_;
+  // Guards `key_`. No other lock is taken under it.
   std::mutex mutex_;
-  // Empty until it is trusted.
+  // Empty until the key is trusted.
   std::string key_;
 };
 

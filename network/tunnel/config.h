@@ -9,7 +9,7 @@
 
 namespace hutch::network {
 
-// Keys are their 32 raw bytes.
+// A [Peer] section. Keys here and in TunnelConfig are 32 raw bytes, and not base64.
 struct TunnelPeer {
   std::string public_key;
   // Empty if there is none.
@@ -25,6 +25,7 @@ struct TunnelPeer {
   }
 };
 
+// A parsed wg-quick(8) file.
 struct TunnelConfig {
   std::string private_key;
   std::vector<Prefix> addresses;

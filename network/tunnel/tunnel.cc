@@ -32,7 +32,7 @@ Endpoint resolve_endpoint(const TunnelPeer& peer) {
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> found(first, ::freeaddrinfo);
   const Endpoint endpoint = Endpoint::from(*found->ai_addr);
   if (endpoint.address == endpoint.address.truncated(0)) {
-    // Linux would take it for the host's loopback.
+    // Linux connects 0.0.0.0 and :: to the host's loopback.
     fail(ErrorCode::kInvalidArgument, "wireguard: {} is no Endpoint", endpoint.text());
   }
   return endpoint;
@@ -67,7 +67,7 @@ Tunnel::Tunnel(Hub& hub, TunnelConfig config, bool is_limited)
     : config_(std::move(config)),
       is_limited_(is_limited),
       helper_(hub.options().helper),
-      stand_ins_(helper_.call({HelperCommand::kMakeTunnel, config_})),
+      relay_sockets_(helper_.call({HelperCommand::kMakeTunnel, config_})),
       packet_(UINT16_MAX) {
   for (const TunnelPeer& peer : config_.peers) {
     const Endpoint endpoint = resolve_endpoint(peer);
@@ -76,7 +76,8 @@ Tunnel::Tunnel(Hub& hub, TunnelConfig config, bool is_limited)
   std::erase_if(config_.name_servers, [&](const Address& server) {
     return !carries(server) && !may_reach(hub, "DNS", {server, kDnsPort});
   });
-  // All are asked through the same socket.
+  // A Lookup makes all its sockets in one namespace, so keep only the servers that are on the same
+  // side of the tunnel as the first.
   if (!config_.name_servers.empty()) {
     const bool is_inside = carries(config_.name_servers.front());
     std::erase_if(config_.name_servers,
@@ -91,8 +92,8 @@ Tunnel::Tunnel(Hub& hub, TunnelConfig config, bool is_limited)
     };
     for (size_t index = 0; index < peers_.size(); ++index) {
       if (peers_[index]) {
-        watch(stand_ins_.at(index), peers_[index]);
-        watch(peers_[index], stand_ins_.at(index));
+        watch(relay_sockets_.at(index), peers_[index]);
+        watch(peers_[index], relay_sockets_.at(index));
       }
     }
     watches_ = std::move(watches);

@@ -16,18 +16,24 @@ class TenantLimits;
 // tenants.
 void check_tenants_tunnel(const TenantLimits& limits, const TunnelConfig& config);
 
-// The kernel's WireGuard in a network namespace of its own, which no guest is part of. A device
-// there could send from the host's namespace only if root had made it, so its encrypted packets
-// are relayed through ordinary sockets instead.
+// A kernel WireGuard device in a network namespace of its own, which no guest is part of.
+//
+// A device sends its encrypted packets from the namespace in which it was created (`creating_net`
+// in drivers/net/wireguard/device.c), and only root can create one in the host's. So this class
+// relays those packets between the tunnel's namespace and ordinary sockets of the host.
 class Tunnel {
  public:
-  // Construct it off the loop, and destroy it on the loop, where it is used. A limited one sends
-  // nothing to an Endpoint or a name server that is closed to tenants. It opens all the same, so
-  // that its sandbox wakes, and its traffic takes no other way.
+  // Construct a tunnel off the hub's loop. Use and destroy it on the loop.
+  //
+  // With `is_limited`, which is for tenants, the tunnel sends nothing to an Endpoint or a name
+  // server that is closed to them. It still opens, so that the sandbox can wake, and so that its
+  // traffic does not fall back to the host's network.
   Tunnel(Hub& hub, TunnelConfig config, bool is_limited);
 
   // Whether one more sandbox with the same file may share it.
-  bool suits(bool is_limited) const { return !has_closed_ends_ || is_limited == is_limited_; }
+  bool can_be_shared(bool is_limited) const {
+    return !has_closed_ends_ || is_limited == is_limited_;
+  }
 
   // Whether the address is among a peer's AllowedIPs.
   bool carries(const Address& address) const;
@@ -45,9 +51,9 @@ class Tunnel {
   const bool is_limited_;
   bool has_closed_ends_ = false;
   Helper helper_;
-  // For each peer: what the device takes for the peer, and a socket to the real one, if that
-  // may be reached.
-  std::vector<Fd> stand_ins_;
+  // For each peer: the socket that the device has as the peer's endpoint, and a socket to the real
+  // peer. The latter is empty if the peer's Endpoint is closed.
+  std::vector<Fd> relay_sockets_;
   std::vector<Fd> peers_;
   std::vector<char> packet_;
   std::vector<EventLoop::Watch> watches_;

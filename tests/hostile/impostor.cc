@@ -1,4 +1,4 @@
-// What root in a guest can do to its owner through vsock.
+// What root in a guest can do to its supervisor through vsock.
 //
 //   impostor flood     opens streams to its monitor without end
 //   impostor garbage   stops the agent, and answers on its sockets with noise
@@ -26,7 +26,7 @@ namespace {
   }
 }
 
-// Until the owner closes the stream.
+// Sends noise from a child process, until the supervisor closes the stream.
 void babble(int stream) {
   std::array<int, 4096> noise{};
   for (int& word : noise) {

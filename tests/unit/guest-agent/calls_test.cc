@@ -203,7 +203,7 @@ std::string read_to_end(int fd) {
   return bytes;
 }
 
-TEST_CASE("a tunnel carries a server's first words, and passes on a half-close") {
+TEST_CASE("a forwarded port carries a server's first words, and passes on a half-close") {
   const std::pair<Fd, uint16_t> bound = bind_loopback();
   AgentRig rig;
   const auto connect = [&] {
@@ -217,11 +217,11 @@ TEST_CASE("a tunnel carries a server's first words, and passes on a half-close")
     send_all(peer.get(), to_bytes("hello "));
     send_all(peer.get(), to_bytes(read_to_end(peer.get())));
   });
-  const Fd tunnel = connect();
+  const Fd forwarded = connect();
   const std::string bytes = random_bytes(kMiB, 1);
-  send_all(tunnel.get(), to_bytes(bytes));
-  ::shutdown(tunnel.get(), SHUT_WR);
-  CHECK((read_to_end(tunnel.get()) == "hello " + bytes));
+  send_all(forwarded.get(), to_bytes(bytes));
+  ::shutdown(forwarded.get(), SHUT_WR);
+  CHECK((read_to_end(forwarded.get()) == "hello " + bytes));
 }
 
 }  // namespace

@@ -120,7 +120,7 @@ TEST_CASE("removing a tree follows no link") {
   CHECK(paths_in(files, "", 9) == std::vector<std::string>{"kept", "kept/file"});
 }
 
-TEST_CASE("each mistake with a file has its code, and names the path") {
+TEST_CASE("each failed file call has its code, and names the path") {
   AgentRig rig;
   const GuestFiles files = rig.files();
   files.write("folder/file", "");

@@ -7,7 +7,7 @@
 #include "base/io.h"
 #include "base/random.h"
 #include "base/unix_socket.h"
-#include "guest-agent/tunnel.h"
+#include "guest-agent/port_forward.h"
 
 namespace hutch {
 namespace {
@@ -50,13 +50,13 @@ class AgentRig::Link : public GuestLink {
   AgentRig& rig_;
 };
 
-AgentRig::AgentRig(agent::Dispatcher script, AgentTimeout patience)
+AgentRig::AgentRig(agent::Dispatcher script, AgentTimeout timeouts)
     : folder_(std::filesystem::temp_directory_path() / ("hutch-agent-" + random_id())),
       workspace_(folder_ / "workspace"),
       script_(std::move(script)),
       users_(folder_),
       file_service_(workers_, users_, workspace_),
-      connections_(std::make_shared<AgentConnections>(std::make_shared<Link>(*this), patience)) {
+      connections_(std::make_shared<AgentConnections>(std::make_shared<Link>(*this), timeouts)) {
   make_private_directories(workspace_);
   write_file(folder_ / "passwd", fmt::format("user:x:{}:{}::/:/bin/sh\n", ::getuid(), ::getgid()));
   make_server();
@@ -84,7 +84,7 @@ void AgentRig::make_server() {
   };
   const auto connect = [this](Fd stream, uint64_t call, agent::Connect request) {
     workers_.run([stream = std::make_shared<Fd>(std::move(stream)), call, request] {
-      agent::run_tunnel(stream->get(), call, request);
+      agent::forward_port(stream->get(), call, request);
     });
   };
   server_.emplace(loop_, dispatch, connect);

@@ -1,6 +1,6 @@
 #include "base/io.h"
 #include "guest-agent/processes/capture.h"
-#include "guest-agent/processes/feeder.h"
+#include "guest-agent/processes/writer.h"
 #include "tests/unit/catch.h"
 #include "tests/unit/guest-agent/rig.h"
 
@@ -100,11 +100,11 @@ TEST_CASE("a writer that outlives the process is neither waited for nor blocked"
 TEST_CASE("input is written as it is read, and ends after its last byte") {
   EventLoop loop;
   Pipe pipe = nonblocking_pipe();
-  Feeder feeder(loop, std::move(pipe.writer), false, [] {});
+  InputWriter writer(loop, std::move(pipe.writer), false, [] {});
   const std::string input = random_bytes(kPieceSize, 1);
-  feeder.write(input);
-  feeder.finish();
-  CHECK_FALSE(feeder.is_idle());
+  writer.write(input);
+  writer.finish();
+  CHECK_FALSE(writer.is_idle());
 
   std::string read;
   std::array<char, 8192> buffer{};

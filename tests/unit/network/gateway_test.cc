@@ -147,20 +147,20 @@ TEST_CASE("an address that the host has no route to is left out of an answer") {
 
 TEST_CASE("a name in SNI or Host opens no other address") {
   Testbed bed(allowing({"one.test"}));
-  const auto opening =
+  const auto first_bytes =
       GENERATE(as<std::string (*)(const std::string&)>(), client_hello, http_request);
-  CHECK_FALSE(bed.echoes(at("203.0.113.11"), opening("one.test")));
+  CHECK_FALSE(bed.echoes(at("203.0.113.11"), first_bytes("one.test")));
   CHECK(bed.last_reason() == "one.test is allowed, but does not resolve to this address");
-  CHECK(bed.echoes(at("203.0.113.10"), opening("one.test")));
+  CHECK(bed.echoes(at("203.0.113.10"), first_bytes("one.test")));
 
   // Nor does an allowed address open the other sites that share it.
-  CHECK_FALSE(bed.echoes(at("203.0.113.10"), opening("twin.test")));
+  CHECK_FALSE(bed.echoes(at("203.0.113.10"), first_bytes("twin.test")));
   CHECK(bed.gateway().denials().back().name == "twin.test");
 }
 
 TEST_CASE("a name does not open its address to TLS or HTTP that names no site") {
   using namespace std::string_literals;
-  const std::string opening = GENERATE(values<std::string>({
+  const std::string first_bytes = GENERATE(values<std::string>({
       client_hello("203.0.113.10"),
       "\x15\3\1\0\2\1\x5a"s + client_hello("twin.test"),
       "\x80\x2e\1\3\3 a ClientHello in the form of SSL 2"s,
@@ -171,19 +171,19 @@ TEST_CASE("a name does not open its address to TLS or HTTP that names no site") 
   }));
   Testbed bed(allowing({"one.test"}));
   bed.resolve("one.test");
-  CHECK_FALSE(bed.echoes(at("203.0.113.10"), opening));
+  CHECK_FALSE(bed.echoes(at("203.0.113.10"), first_bytes));
   CHECK(bed.last_reason().find("allow the address") != std::string::npos);
   bed.gateway().change(allowing({"one.test", "203.0.113.10"}));
-  CHECK(bed.echoes(at("203.0.113.10"), opening));
+  CHECK(bed.echoes(at("203.0.113.10"), first_bytes));
 }
 
 TEST_CASE("on the port of HTTPS, a name opens nothing that the gateway cannot read, but for SSH") {
   Testbed bed(allowing({"one.test"}));
   const auto server = World::get().serve_https("", [](http::Exchange&) {});
   bed.resolve("one.test");
-  const auto answer_to = [&](const std::string& opening) {
+  const auto answer_to = [&](const std::string& first_bytes) {
     const auto stream = bed.connect(at("203.0.113.10", 443));
-    stream->write(opening, kTimeout);
+    stream->write(first_bytes, kTimeout);
     return read_exactly(*stream, 4);
   };
   CHECK(answer_to("SSH-2.0-test\r\n\r\n") == "HTTP");

@@ -20,7 +20,7 @@ std::string feed_in_pieces(Masker masker, const std::string& text, size_t size) 
   return output + masker.finish();
 }
 
-// It sends the head and the body as they are, with no framing of its own.
+// A server that sends the head and the body as they are, with no framing of its own.
 auto serve_raw(const http::Response& head, const std::string& body) {
   return World::get().serve_https("one.test", [head, body](http::Exchange& exchange) {
     exchange.body().read_all(kKiB);

@@ -74,7 +74,7 @@ TEST_CASE("a ClientHello gives its name however it is split into records") {
   }
 }
 
-TEST_CASE("other openings give a name only if they are HTTP") {
+TEST_CASE("first bytes other than a ClientHello give a name only if they are HTTP") {
   CHECK(sniff_protocol(client_hello("203.0.113.1")).name.empty());
   CHECK(sniff_protocol(client_hello("a b")).kind == SniffedProtocol::Kind::kMalformedTls);
   CHECK(sniff_protocol("GET / HTTP/1.1\r\nHOST:  A.test:80\r\n\r\n").name == "a.test");

@@ -16,7 +16,7 @@ using namespace std::string_literals;
 
 // One connection, which the tracker sees in pieces of some size.
 struct Script {
-  void open(const SniffedProtocol& opening) { tracker.choose_protocol(opening, ""); }
+  void open(const SniffedProtocol& sniffed) { tracker.choose_protocol(sniffed, ""); }
 
   // Each returns whether the guest then awaits an answer.
   bool guest(const std::string& bytes) { return say(Side::kGuest, bytes); }

@@ -36,7 +36,7 @@ void flip_bit(const Path& file, size_t offset = 20) {
 }
 
 struct Files {
-  // As a new process has it.
+  // Opens the files afresh, as a new process would.
   std::unique_ptr<Hub> open() const {
     return std::make_unique<Hub>(HubOptions{.helper = helper_path(), .folder = folder});
   }

@@ -9,7 +9,7 @@ namespace {
 
 using Texts = std::vector<std::string>;
 
-Site opening(Texts ranges) {
+Site site_with_open(Texts ranges) {
   return {.administrator = "admin", .open = std::move(ranges)};
 }
 
@@ -26,7 +26,7 @@ TEST_CASE("a tenant's rule opens a closed address only if the site or the admini
   }));
   Settings settings = of_tenant({rule});
   {
-    Testbed bed(settings, opening({"10.9.0.5:22", "127.0.0.1:22"}));
+    Testbed bed(settings, site_with_open({"10.9.0.5:22", "127.0.0.1:22"}));
     const auto check_change = [&](const Settings& before) {
       check_tenants_change(bed.hub(), Profile(settings), before);
     };
@@ -43,7 +43,7 @@ TEST_CASE("a tenant's rule opens a closed address only if the site or the admini
     bed.gateway().change({.allow = {rule}, .secret_scope = "admin"});
     CHECK(bed.echoes(at(dialled)));
   }
-  Testbed bed(of_tenant({}), opening({range}));
+  Testbed bed(of_tenant({}), site_with_open({range}));
   CHECK_FALSE(bed.echoes(at(dialled)));
   CHECK_NOTHROW(check_tenants_change(bed.hub(), Profile(of_tenant({rule})), {}));
   bed.gateway().change(of_tenant({rule}));
@@ -51,21 +51,21 @@ TEST_CASE("a tenant's rule opens a closed address only if the site or the admini
 }
 
 TEST_CASE("a tenant's name that resolves to a closed address leads nowhere") {
-  const Testbed bed(of_tenant({"inner.test", "10.9.0.5"}), opening({}));
+  const Testbed bed(of_tenant({"inner.test", "10.9.0.5"}), site_with_open({}));
   CHECK(bed.resolve("inner.test").empty());
   CHECK_FALSE(bed.echoes(at("10.9.0.5"), client_hello("inner.test")));
   CHECK(bed.echoes(at("203.0.113.10")));
 }
 
 TEST_CASE("a range that the site opens leaves out the host and the narrower closed ranges") {
-  const TenantLimits limits(opening({"10.0.0.0/8", "100.64.0.0/10"}));
+  const TenantLimits limits(site_with_open({"10.0.0.0/8", "100.64.0.0/10"}));
   CHECK_FALSE(limits.judge({at("10.0.0.1")}, 80));
   CHECK(limits.judge({at("10.0.0.1"), true}, 80));
   CHECK_FALSE(limits.judge(Rule("100.100.100.199")));
   CHECK(limits.judge(Rule("100.100.100.200")));
   CHECK(limits.judge({at("64:ff9b::192.168.0.1")}, 80));
   for (const char* range : {"0.0.0.0/0", "*", "inner.test"}) {
-    CHECK(mentions(error_of([&] { TenantLimits(opening({range})); }), "would open nothing"));
+    CHECK(mentions(error_of([&] { TenantLimits(site_with_open({range})); }), "would open nothing"));
   }
 }
 

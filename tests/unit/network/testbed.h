@@ -21,6 +21,7 @@ namespace hutch::network {
 
 inline constexpr http::Timeout kTimeout = std::chrono::seconds(30);
 inline constexpr uint16_t kEchoPort = 7;
+// The server on this port speaks first.
 inline constexpr uint16_t kGreetingPort = 22;
 inline constexpr const char* kHostAddress = "198.51.100.1";
 
@@ -28,9 +29,9 @@ Endpoint at(std::string_view address, uint16_t port = kEchoPort);
 Path helper_path();
 
 // A network namespace of the test's own.
-class Space {
+class TestNamespace {
  public:
-  Space();
+  TestNamespace();
 
   // What `action` makes, such as a socket, stays in this namespace.
   void inside(const std::function<void()>& action) const;
@@ -65,7 +66,7 @@ class World {
   void accept_tcp(int listener, bool greets);
   Fd bind_socket(const Endpoint& endpoint, int type) const;
 
-  Space space_;
+  TestNamespace space_;
   Path folder_;
   Vault vault_;
   Authority authority_;
@@ -89,7 +90,7 @@ class Testbed {
 
   Hub& hub() { return hub_; }
   Gateway& gateway() { return gateway_; }
-  const Space& guest() const { return guest_; }
+  const TestNamespace& guest() const { return guest_; }
   // As after a wake.
   void reconnect();
 
@@ -110,7 +111,7 @@ class Testbed {
 
   Hub hub_;
   Gateway gateway_;
-  Space guest_;
+  TestNamespace guest_;
   Fd guest_tap_;
   Fd gateway_tap_;
   std::jthread wire_;

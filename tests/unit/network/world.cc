@@ -22,8 +22,9 @@ void run_ip(const std::string& commands) {
   }
 }
 
-// Before main(), while there is one thread, and so for every thread and child that follows.
-const bool kIsShutIn = [] {
+// Leaves the host's network before main(), while there is one thread, so that every later thread
+// and child process is isolated too.
+const bool kIsIsolated = [] {
   if (::unshare(CLONE_NEWNET) < 0) {
     const std::string user = fmt::format("0 {} 1", ::getuid());
     check(::unshare(CLONE_NEWUSER | CLONE_NEWNET), "make a network namespace");
@@ -53,14 +54,14 @@ Path helper_path() {
   return executable_directory() / "../../../hutch-net";
 }
 
-Space::Space() {
+TestNamespace::TestNamespace() {
   std::jthread([this] {
     check(::unshare(CLONE_NEWNET), "make a network namespace");
     namespace_ = open_file("/proc/thread-self/ns/net", O_RDONLY);
   }).join();
 }
 
-void Space::inside(const std::function<void()>& action) const {
+void TestNamespace::inside(const std::function<void()>& action) const {
   std::exception_ptr thrown;
   std::jthread([&] {
     check(::setns(namespace_.get(), CLONE_NEWNET), "enter a network namespace");
@@ -75,11 +76,11 @@ void Space::inside(const std::function<void()>& action) const {
   }
 }
 
-void Space::configure(const std::string& commands) const {
+void TestNamespace::configure(const std::string& commands) const {
   inside([&] { run_ip(commands); });
 }
 
-Path Space::path() const {
+Path TestNamespace::path() const {
   return fmt::format("/proc/{}/fd/{}", ::getpid(), namespace_.get());
 }
 
@@ -189,8 +190,9 @@ void World::set_address(const std::string& name, const std::string& address) {
 std::unique_ptr<http::Server> World::serve_https(const std::string& name, http::Handler handler,
                                                  uint16_t port) {
   std::vector<http::Listener> listeners;
-  listeners.push_back({bind_socket(at("::", port), SOCK_STREAM), std::move(handler),
-                       name.empty() ? std::nullopt : std::optional(authority_.impersonate(name))});
+  listeners.push_back(
+      {bind_socket(at("::", port), SOCK_STREAM), std::move(handler),
+       name.empty() ? std::nullopt : std::optional(authority_.server_context_for(name))});
   return std::make_unique<http::Server>(std::move(listeners));
 }
 

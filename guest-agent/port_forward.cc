@@ -1,4 +1,4 @@
-#include "guest-agent/tunnel.h"
+#include "guest-agent/port_forward.h"
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -47,7 +47,7 @@ void reply(int stream, uint64_t call, const Message& message) {
   send_all(stream, to_bytes(frame));
 }
 
-// One direction of a tunnel.
+// One direction of a forwarded connection.
 class Pump {
  public:
   Pump(int source, int sink) : source_(source), sink_(sink) {}
@@ -82,7 +82,7 @@ class Pump {
       ::shutdown(sink_, SHUT_WR);
       has_ended_ = true;
     } else if (errno != EAGAIN) {
-      fail_errno(errno, "read from a tunnel");
+      fail_errno(errno, "read from a forwarded connection");
     }
   }
 
@@ -130,7 +130,7 @@ void copy_both_ways(int stream, int peer) {
 
 }  // namespace
 
-void run_tunnel(int stream, uint64_t call, Connect request) noexcept {
+void forward_port(int stream, uint64_t call, Connect request) noexcept {
   try {
     Fd peer;
     try {

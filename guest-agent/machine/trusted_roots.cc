@@ -1,4 +1,4 @@
-#include "guest-agent/machine/trust.h"
+#include "guest-agent/machine/trusted_roots.h"
 
 #include "base/fail.h"
 #include "base/file.h"
@@ -19,7 +19,8 @@ std::string read_if_there(const Path& path) {
 
 void publish(const Path& path, std::string_view contents) {
   make_directories(path.parent_path());
-  // A crash must leave the old roots or the new. Either will do, so this spares a sync.
+  // Upload replaces the file atomically. Either the old roots or the new will do after a crash, so
+  // there is no sync.
   Upload upload(path, 0644);
   upload.append(contents);
   upload.put_in_place({});
@@ -27,11 +28,11 @@ void publish(const Path& path, std::string_view contents) {
 
 }  // namespace
 
-Trust::Trust() {
+TrustedRoots::TrustedRoots() {
   attempt("read the added roots", [&] { roots_ = read_if_there(kOwnRoots); });
 }
 
-void Trust::set_roots(const std::string& pem) {
+void TrustedRoots::set_roots(const std::string& pem) {
   if (pem == roots_) {
     return;
   }
@@ -51,7 +52,7 @@ void Trust::set_roots(const std::string& pem) {
   });
 }
 
-std::vector<std::string> Trust::environment() const {
+std::vector<std::string> TrustedRoots::environment() const {
   if (roots_.empty()) {
     return {};
   }

@@ -1,16 +1,17 @@
-#include "guest-agent/processes/feeder.h"
+#include "guest-agent/processes/writer.h"
 
 #include <cerrno>
 
 namespace hutch::agent {
 
-Feeder::Feeder(EventLoop& loop, Fd sink, bool is_terminal, std::function<void()> on_change)
+InputWriter::InputWriter(EventLoop& loop, Fd sink, bool is_terminal,
+                         std::function<void()> on_change)
     : loop_(loop),
       sink_(std::move(sink)),
       is_terminal_(is_terminal),
       on_change_(std::move(on_change)) {}
 
-void Feeder::write(std::string_view bytes) {
+void InputWriter::write(std::string_view bytes) {
   if (is_open() && !bytes.empty()) {
     pending_ += bytes;
     is_mid_line_ = bytes.back() != '\n' && bytes.back() != '\r';
@@ -18,9 +19,10 @@ void Feeder::write(std::string_view bytes) {
   }
 }
 
-void Feeder::finish() {
+void InputWriter::finish() {
   if (is_terminal_) {
-    // In the middle of a line, the first Ctrl-D only hands that line over.
+    // In the middle of a line, the first Ctrl-D only flushes that line to the reader, and the
+    // second is the end of file (termios(3), VEOF).
     write(is_mid_line_ ? "\x04\x04" : "\x04");
     is_mid_line_ = false;
     return;
@@ -31,13 +33,13 @@ void Feeder::finish() {
   }
 }
 
-void Feeder::drop() {
+void InputWriter::drop() {
   watch_ = {};
   sink_.reset();
   std::string().swap(pending_);
 }
 
-void Feeder::write_pending() {
+void InputWriter::write_pending() {
   const ssize_t count = ::write(sink_.get(), pending_.data(), pending_.size());
   const bool has_failed = count < 0 && errno != EAGAIN;
   pending_.erase(0, count < 0 ? 0 : count);

@@ -10,14 +10,15 @@
 namespace hutch::agent {
 
 // Writes a process's standard input as fast as the process reads it.
-class Feeder {
+class InputWriter {
  public:
   // `sink` is a non-blocking pipe or terminal, or nothing for an input that is closed.
-  Feeder(EventLoop& loop, Fd sink, bool is_terminal, std::function<void()> on_change);
+  InputWriter(EventLoop& loop, Fd sink, bool is_terminal, std::function<void()> on_change);
 
   bool is_open() const { return sink_ && !closing_; }
 
-  // Whether all that it was given has been written. Callers wait for this, which bounds memory.
+  // Whether all input so far has been written. Callers wait for this before they add more, which
+  // bounds memory.
   bool is_idle() const { return pending_.empty(); }
 
   void write(std::string_view bytes);
