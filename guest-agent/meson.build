@@ -33,7 +33,7 @@ agent_dep = declare_dependency(
     'processes/capture.cc',
     'processes/cgroups.cc',
     'processes/child.cc',
-    'processes/writer.cc',
+    'processes/input_writer.cc',
     'processes/launch.cc',
     'processes/output_buffer.cc',
     'processes/process.cc',

@@ -1,4 +1,4 @@
-#include "guest-agent/processes/writer.h"
+#include "guest-agent/processes/input_writer.h"
 
 #include <cerrno>
 

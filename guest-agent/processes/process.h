@@ -10,7 +10,7 @@
 #include "guest-agent/processes/capture.h"
 #include "guest-agent/processes/cgroups.h"
 #include "guest-agent/processes/child.h"
-#include "guest-agent/processes/writer.h"
+#include "guest-agent/processes/input_writer.h"
 
 namespace hutch::agent {
 

@@ -1,6 +1,6 @@
 #include "base/io.h"
 #include "guest-agent/processes/capture.h"
-#include "guest-agent/processes/writer.h"
+#include "guest-agent/processes/input_writer.h"
 #include "tests/unit/catch.h"
 #include "tests/unit/guest-agent/rig.h"
 
