@@ -6,6 +6,7 @@
 #include "devices/block/block.h"
 #include "devices/block/file_disk.h"
 #include "devices/vsock/vsock.h"
+#include "vmm/x86/exits.h"
 
 namespace hutch::vmm {
 namespace {
@@ -13,16 +14,9 @@ namespace {
 // Every guest is alone on its link, so all can have the same address.
 constexpr devices::MacAddress kGuestMac{0x02, 0x68, 0x75, 0x74, 0x63, 0x68};
 
-// What a PC gives where there is no device.
-constexpr uint8_t kFloatingBus = 0xff;
-
 std::span<std::byte, devices::GenerationId::kSize> generation_id_place(const GuestMemory& memory) {
   const MutableBytes low_ram = memory.regions().front().bytes;
   return low_ram.subspan(to_number(kGenerationId)).first<devices::GenerationId::kSize>();
-}
-
-bool is_serial_port(uint16_t port) {
-  return port >= kSerialPort && port < kSerialPort + devices::Serial::kSize;
 }
 
 }  // namespace
@@ -149,18 +143,8 @@ void Board::write_memory(GuestAddress address, Bytes data) {
   }
 }
 
-uint8_t Board::read_port(uint16_t port) {
-  uint8_t value = kFloatingBus;
-  if (is_serial_port(port)) {
-    serial_.read(port - kSerialPort, mutable_bytes_of(value));
-  }
-  return value;
-}
-
-void Board::write_port(uint16_t port, uint8_t value) {
-  if (is_serial_port(port)) {
-    serial_.write(port - kSerialPort, bytes_of(value));
-  }
+bool Board::handle_arch_exit(MutableBytes shared) {
+  return vmm::handle_arch_exit(shared, serial_);
 }
 
 void Board::quiesce() {

@@ -19,14 +19,14 @@
 
 namespace hutch::vmm {
 
-// The devices, at their addresses and on their interrupt pins. The Bus is for vCPU threads, and
-// the rest for the loop's thread, or for any one thread before the loop runs.
+// The devices, at their addresses and on their interrupt pins. vCPU threads call the methods of
+// Bus. The other methods are for the loop's thread, or for any one thread before the loop runs.
 class Board : public Bus {
  public:
   struct Outputs {
     devices::Serial::Sink console;
     std::function<void(const std::string& reason)> on_halt;
-    // Whether any disk waits for the host. May be empty.
+    // Told whether any disk is waiting for the host to have space or memory. May be empty.
     std::function<void(bool is_stalled)> on_stall;
   };
 
@@ -36,18 +36,17 @@ class Board : public Bus {
 
   void read_memory(GuestAddress address, MutableBytes data) override;
   void write_memory(GuestAddress address, Bytes data) override;
-  uint8_t read_port(uint16_t port) override;
-  void write_port(uint16_t port, uint8_t value) override;
+  bool handle_arch_exit(MutableBytes shared) override;
 
   void plug_disk(FileDiskSpec disk);
   void attach_tap(Fd tap) { net_->attach(std::move(tap)); }
-  // For any thread.
+  // Gives the console input, and returns how much of it there was room for. For any thread.
   size_t type(Bytes input) { return serial_.input(input); }
   void rebase_root_disk(LayerStack stack, Fd scratch);
   void sync_at_next_flush(const Fd& file);
 
-  // Finishes the requests in flight, and takes no more until resume(). Call that even if this
-  // throws, as it does for a disk that is stalled.
+  // Finishes the requests in flight, and takes no more until resume(). Throws if a disk is stalled,
+  // and resume() must be called even then.
   void quiesce();
   void resume();
 
@@ -56,8 +55,8 @@ class Board : public Bus {
   void restore(Decoder& decoder);
 
  private:
-  // The first `busy_queues` get an ioeventfd. Each takes time to connect, so the rest make do with
-  // an exit.
+  // The device's first `busy_queues` queues get an ioeventfd. Registering one slows the start, so
+  // the other queues are notified through an MMIO exit.
   void plug(uint32_t slot, std::unique_ptr<virtio::Device> device, uint32_t busy_queues);
   void plug_block(uint32_t slot, std::unique_ptr<devices::Disk> disk, std::string serial);
   void plug_root_disk(LayeredDiskSpec spec);
@@ -74,7 +73,7 @@ class Board : public Bus {
   devices::PvPanic pvpanic_;
   devices::GenerationId generation_id_;
   std::deque<virtio::MmioTransport> transports_;
-  std::bitset<kSlotCount> connected_;
+  std::bitset<kSlotCount> connected_;  // Whose irqfd and ioeventfds are registered.
 
   // Owned by their slots.
   devices::LayeredDisk* root_disk_ = nullptr;

@@ -2,11 +2,6 @@
 
 #include <pthread.h>
 
-#include "vmm/x86/cpuid.h"
-#include "vmm/x86/linux.h"
-#include "vmm/x86/long_mode.h"
-#include "vmm/x86/msrs.h"
-
 namespace hutch::vmm {
 namespace {
 
@@ -24,16 +19,6 @@ LayeredMemory map_ram(MachineSpec& spec) {
           spec.restore ? LayerStack(std::move(spec.restore->memory_layers)) : LayerStack()};
 }
 
-GuestMemory lay_out_around_hole(LayeredMemory& ram) {
-  const MutableBytes all = ram.bytes();
-  const size_t low_size = std::min(all.size(), to_number(kHoleStart));
-  std::vector<GuestMemory::Region> regions{{GuestAddress{0}, all.first(low_size)}};
-  if (low_size < all.size()) {
-    regions.push_back({kHoleEnd, all.subspan(low_size)});
-  }
-  return GuestMemory(std::move(regions), [&ram](MutableBytes pages) { ram.discard(pages); });
-}
-
 WorkingSet working_set_of(const MachineSpec& spec) {
   if (spec.restore && spec.restore->working_set) {
     return read_working_set(spec.restore->working_set.get());
@@ -47,18 +32,19 @@ Machine::Machine(const HostFiles& host, MachineSpec spec, std::function<void(Byt
                  std::function<void(bool is_stalled)> on_stall)
     : host_(host),
       ram_(map_ram(spec)),
-      memory_(lay_out_around_hole(ram_)),
+      memory_(ram_regions(ram_.bytes()), [this](MutableBytes pages) { ram_.discard(pages); }),
       prefaulter_(memory_, working_set_of(spec)),
       vm_(host.kvm, memory_),
+      arch_(host.kvm, vm_),
       board_(loop_, vm_, memory_, spec,
              {.console = std::move(console),
               .on_halt = std::bind_front(&Machine::halt, this),
               .on_stall = std::move(on_stall)}) {
   if (spec.boot) {
-    boot(*spec.boot, spec.vcpu_count);
+    vcpus_ = arch_.boot(*spec.boot, spec.vcpu_count, memory_);
   } else if (spec.restore) {
     const MachineState state = read_machine_state(spec.restore->state.get());
-    if (state.vcpus.size() != spec.vcpu_count || state.memory_size != spec.memory_size) {
+    if (state.vcpu_count() != spec.vcpu_count || state.memory_size != spec.memory_size) {
       fail(ErrorCode::kMalformedData, "the saved state is of a machine of another shape");
     }
     restore(state);
@@ -68,63 +54,27 @@ Machine::Machine(const HostFiles& host, MachineSpec spec, std::function<void(Byt
 }
 
 Machine::~Machine() {
-  // A vCPU may be waiting for the devices' thread, so that one ends last.
+  // End the vCPU threads first, because one may be waiting for the devices' thread.
   vcpu_threads_.reset();
   loop_.stop();
 }
 
-void Machine::create_vcpus(uint32_t count) {
-  if (!includes_performance_counters(msrs_)) {
-    vm_.disable_performance_counters();
-  }
-  vcpus_.reserve(count);
-  for (uint32_t index = 0; index < count; ++index) {
-    vcpus_.emplace_back(host_.kvm, vm_, index, with_topology(cpuid_, index, count));
-  }
-}
-
-void Machine::boot(const BootSpec& spec, uint32_t vcpu_count) {
-  cpuid_ = guest_cpuid(host_.kvm.supported_cpuid(), spec.cpu_level);
-  msrs_ = msrs_of_new_guest(cpuid_);
-  create_vcpus(vcpu_count);
-  tsc_kilohertz_ = tsc_kilohertz(vcpus_.front());
-
-  const GuestAddress entry = load_linux(spec, vcpus_.size(), memory_);
-  for (const Vcpu& vcpu : vcpus_) {
-    set_up_as_firmware(vcpu);
-  }
-  enter_long_mode(vcpus_.front(), entry, memory_);
-}
-
 void Machine::restore(const MachineState& state) {
-  cpuid_ = state.cpuid_table();
-  require_features(cpuid_, host_.kvm.supported_cpuid());
-  for (const Msr& msr : msrs_to_restore(state.vcpus.front().msrs, cpuid_)) {
-    msrs_.push_back(msr.index);
-  }
-
-  create_vcpus(state.vcpus.size());
-  const uint32_t count = vcpus_.size();
+  vcpus_ = arch_.create_vcpus_for(state);
   if (prefaulter_.has_work() && vm_.capability(kCanPreFaultMemory) != 0) {
-    vcpus_.emplace_back(host_.kvm, vm_, count, with_topology(cpuid_, 0, count));
+    vcpus_.push_back(arch_.create_spare_vcpu(state));
   }
-  // A spare vCPU too, since KVM keeps a stable clock only while all agree on the TSC.
-  restore_tsc(vm_, vcpus_, state.tsc);
-  tsc_kilohertz_ = state.tsc.kilohertz;
-  tsc_drifts_ = vmm::tsc_drifts(tsc_kilohertz_, tsc_kilohertz(vcpus_.front()));
+  arch_.restore_cpu_clock(state, vcpus_);
   std::optional<Vcpu> spare;
-  if (vcpus_.size() > count) {
+  if (vcpus_.size() > state.vcpu_count()) {
     spare = std::move(vcpus_.back());
     vcpus_.pop_back();
   }
   prefaulter_.proceed(std::move(spare));
 
-  for (size_t index = 0; index < vcpus_.size(); ++index) {
-    restore_vcpu(vm_, vcpus_[index], state.vcpus[index], cpuid_);
-  }
-  // The vCPUs, then the interrupt controllers, then the devices: each may interrupt those before
-  // it.
-  vm_.restore(state.vm);
+  // The devices come last. A restored device may raise its interrupt at once, and restoring the
+  // interrupt controllers or the vCPUs after that would erase the interrupt.
+  arch_.restore(state, vcpus_);
   Decoder devices(to_bytes(state.devices));
   board_.restore(devices);
   devices.expect_end();
@@ -153,29 +103,16 @@ void Machine::freeze() {
   frozen_ = true;
   vcpu_threads_->freeze();
   prefaulter_.give_up();
-  for (const Vcpu& vcpu : vcpus_) {
-    // Keeps the guest's watchdogs from taking the gap for a hang. It fails if there is no kvmclock.
-    ::ioctl(vcpu.fd(), KVM_KVMCLOCK_CTRL, 0);
-  }
+  Arch::tell_guest_of_pause(vcpus_);
   loop_.call([this] { board_.quiesce(); });
 }
 
 std::string Machine::save_state() {
   require_frozen();
-  MachineState state{.memory_size = ram_.bytes().size()};
-  for (const kvm_cpuid_entry2& entry : cpuid_) {
-    state.cpuid.push_back({entry});
-  }
-  for (const Vcpu& vcpu : vcpus_) {
-    state.vcpus.push_back(save_vcpu(vm_, vcpu, msrs_));
-  }
-  state.tsc = {.kilohertz = tsc_kilohertz_, .value = read_tsc(vcpus_.front())};
-  state.vm = vm_.save();
-
+  ArchState arch = arch_.save(vcpus_);
   Encoder devices;
   loop_.call([&] { board_.save(devices); });
-  state.devices = devices.take();
-  return encode_machine_state(state);
+  return encode_machine_state({std::move(arch), ram_.bytes().size(), devices.take()});
 }
 
 void Machine::save_memory(LayerWriter& writer) {

@@ -15,10 +15,11 @@
 #include "vmm/machine_state.h"
 #include "vmm/prefaulter.h"
 #include "vmm/vcpu_threads.h"
+#include "vmm/x86/arch.h"
 
 namespace hutch::vmm {
 
-// What a machine needs of the host's file system. Open these before giving that up.
+// The host's files that a machine needs. Open them before confine() takes the file system away.
 struct HostFiles {
   Kvm kvm;
   Pagemap pagemap;
@@ -37,7 +38,7 @@ class Machine {
   ~Machine();
 
   // Whether the guest was restored to a TSC of another frequency than the one it was told.
-  bool tsc_drifts() const { return tsc_drifts_; }
+  bool tsc_drifts() const { return arch_.tsc_drifts(); }
 
   bool frozen() const { return frozen_; }
   void thaw();
@@ -45,12 +46,14 @@ class Machine {
   // stalled, it throws once the vCPUs have stopped.
   void freeze();
 
-  // Only while frozen. Together with the root disk's scratch file, these two make a snapshot.
+  // These three are only for a frozen machine. The state, the memory and the root disk's scratch
+  // file make a snapshot. rebase() then moves the machine onto the layers that were made of those.
   std::string save_state();
   void save_memory(LayerWriter& writer);
   void rebase(RebaseSpec spec);
 
-  // All that the guest has touched since it was restored. What an earlier call saw comes first.
+  // Encodes the pages that the guest has touched since its restore. Pages that an earlier call saw
+  // come first.
   std::string record_working_set();
 
   // See LayeredDisk::sync_at_next_flush().
@@ -66,8 +69,6 @@ class Machine {
   std::string halt_reason();
 
  private:
-  void create_vcpus(uint32_t count);
-  void boot(const BootSpec& spec, uint32_t vcpu_count);
   void restore(const MachineState& state);
   void run_devices();
   void halt(const std::string& reason);
@@ -75,20 +76,15 @@ class Machine {
 
   const HostFiles& host_;
   EventFd halted_;
-  std::mutex halt_mutex_;
+  std::mutex halt_mutex_;  // Guards halt_reason_. No other lock is taken under it.
   std::string halt_reason_;
 
-  // What the guest was told of its CPU when it booted, and the MSRs that go with that.
-  CpuidTable cpuid_;
-  std::vector<uint32_t> msrs_;
-  uint32_t tsc_kilohertz_ = 0;
-  bool tsc_drifts_ = false;
-
-  // In the order in which each needs the ones before.
+  // The order matters: a member may use those above it, from its construction to its destruction.
   LayeredMemory ram_;
   GuestMemory memory_;
   Prefaulter prefaulter_;
   Vm vm_;
+  Arch arch_;
   std::vector<Vcpu> vcpus_;
   EventLoop loop_;
   Board board_;

@@ -69,7 +69,7 @@ struct MachineSpec {
 
   std::optional<LayeredDiskSpec> root_disk;
   std::vector<FileDiskSpec> file_disks;
-  // For each disk alone.
+  // Applies to each disk separately.
   devices::RateLimit disk_limit;
   // A listening Unix socket, whose connections become vsock streams.
   Fd vsock_listener;
@@ -84,7 +84,8 @@ struct MachineSpec {
   }
 };
 
-// The layers that a machine goes on with after a snapshot. They hold all that it has.
+// The layers that a machine runs on from after a save, which hold all its memory and root disk, and
+// a new, empty scratch file.
 struct RebaseSpec {
   std::vector<Fd> memory_layers;
   std::vector<Fd> disk_layers;

@@ -11,14 +11,6 @@ constexpr uint32_t kStateVersion = 1;
 
 }  // namespace
 
-CpuidTable MachineState::cpuid_table() const {
-  CpuidTable table;
-  for (const Raw<kvm_cpuid_entry2>& entry : cpuid) {
-    table.push_back(entry.value);
-  }
-  return table;
-}
-
 std::string encode_machine_state(const MachineState& state) {
   return encode(kStateMagic, kStateVersion, state);
 }

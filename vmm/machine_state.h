@@ -2,27 +2,21 @@
 
 #include <cstdint>
 #include <string>
-#include <vector>
 
-#include "vmm/kvm/vm.h"
-#include "vmm/x86/tsc.h"
-#include "vmm/x86/vcpu_state.h"
+#include "vmm/x86/arch.h"
 
 namespace hutch::vmm {
 
-// All of a frozen machine but its memory and disks.
-struct MachineState {
+// All of a frozen machine but its memory and disks. Only Arch looks inside the ArchState.
+struct MachineState : ArchState {
   uint64_t memory_size = 0;
-  std::vector<Raw<kvm_cpuid_entry2>> cpuid;
-  TscState tsc;
-  std::vector<VcpuState> vcpus;
-  Vm::State vm;
+  // What Board::save() wrote.
   std::string devices;
 
-  CpuidTable cpuid_table() const;
-
   static void fields(auto& self, auto& codec) {
-    codec(self.memory_size, self.cpuid, self.tsc, self.vcpus, self.vm, self.devices);
+    codec(self.memory_size);
+    ArchState::fields(self, codec);
+    codec(self.devices);
   }
 };
 

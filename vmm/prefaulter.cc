@@ -18,7 +18,7 @@ void Prefaulter::proceed(std::optional<Vcpu> spare) {
   changed_.notify_one();
 }
 
-// Whatever fails here, the guest gets by a fault.
+// Failures are ignored: the guest faults in any page that is left out.
 void Prefaulter::work(const std::stop_token& stop) {
   for (const TouchedRun& run : runs_) {
     if (run.written && !stop.stop_requested()) {

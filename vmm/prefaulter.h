@@ -10,8 +10,8 @@
 
 namespace hutch::vmm {
 
-// Maps a working set on a thread of its own, ahead of the guest. A page that the guest has to ask
-// for costs an exit, and those exits are most of the time from a restore to a command's result.
+// Maps a working set on a thread of its own, ahead of the guest. Each page that the guest faults in
+// costs an exit, and those exits take most of the time from a restore to a command's result.
 class Prefaulter {
  public:
   // Begins by copying the pages that will be written. That is cheapest before anything maps them
@@ -20,12 +20,12 @@ class Prefaulter {
 
   bool has_work() const { return !runs_.empty(); }
 
-  // Lets it go on to map all the pages. KVM fills its own page tables only through a vCPU that is
-  // not running, so `spare` is one that the guest does not know of. Without it only the host's
-  // tables are filled.
+  // Lets the thread go on to map all the pages. KVM fills its own page tables only through a vCPU
+  // that is not running, so `spare` is a vCPU that the guest does not know of. Without a spare,
+  // only the host's page tables are filled.
   void proceed(std::optional<Vcpu> spare);
 
-  // Returns once it has finished, or with give_up() at once.
+  // Both wait for the thread to end. give_up() first tells it to skip the remaining pages.
   void join() { thread_.join(); }
   void give_up() { thread_ = {}; }
 
@@ -35,7 +35,7 @@ class Prefaulter {
 
   const GuestMemory& memory_;
   const WorkingSet runs_;
-  std::mutex mutex_;
+  std::mutex mutex_;  // Guards may_proceed_, and the handing over of spare_.
   std::condition_variable_any changed_;
   bool may_proceed_ = false;
   std::optional<Vcpu> spare_;

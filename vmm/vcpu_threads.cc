@@ -7,7 +7,7 @@
 namespace hutch::vmm {
 namespace {
 
-// Any handler will do, so a program that has its own keeps it.
+// The signal only has to interrupt KVM_RUN, so a program that has its own handler keeps it.
 void install_kick_handler() {
   struct sigaction action{};
   ::sigaction(SIGRTMIN, nullptr, &action);
@@ -37,17 +37,17 @@ VcpuThreads::VcpuThreads(std::span<Vcpu> vcpus, Bus& bus, HaltHandler on_halt)
       threads_.emplace_back([this, &vcpu] { work(vcpu); });
     }
   } catch (...) {
-    stop(Order::kEnd);
+    stop(Command::kEnd);
     throw;
   }
 }
 
 VcpuThreads::~VcpuThreads() {
-  stop(Order::kEnd);
+  stop(Command::kEnd);
 }
 
 void VcpuThreads::freeze() {
-  stop(Order::kFreeze);
+  stop(Command::kFreeze);
 }
 
 void VcpuThreads::thaw() {
@@ -56,14 +56,14 @@ void VcpuThreads::thaw() {
     for (Vcpu& vcpu : vcpus_) {
       vcpu.cancel_exit();
     }
-    order_ = Order::kRun;
+    command_ = Command::kRun;
   }
   changed_.notify_all();
 }
 
-void VcpuThreads::stop(Order order) {
+void VcpuThreads::stop(Command command) {
   std::unique_lock lock(mutex_);
-  order_ = order;
+  command_ = command;
   for (size_t index = 0; index < threads_.size(); ++index) {
     vcpus_[index].request_exit();
     ::pthread_kill(threads_[index].native_handle(), SIGRTMIN);
@@ -78,9 +78,9 @@ void VcpuThreads::work(Vcpu& vcpu) {
   bool can_run = true;
   std::unique_lock lock(mutex_);
   while (true) {
-    changed_.wait(lock,
-                  [&] { return order_ == Order::kEnd || (order_ == Order::kRun && can_run); });
-    if (order_ == Order::kEnd) {
+    changed_.wait(
+        lock, [&] { return command_ == Command::kEnd || (command_ == Command::kRun && can_run); });
+    if (command_ == Command::kEnd) {
       return;
     }
     ++running_;

@@ -27,20 +27,21 @@ class VcpuThreads {
   void thaw();
 
  private:
-  enum class Order { kFreeze, kRun, kEnd };
+  enum class Command { kFreeze, kRun, kEnd };
 
   void work(Vcpu& vcpu);
   // Returns false if the vCPU has halted for good.
   bool run(Vcpu& vcpu);
-  void stop(Order order);
+  void stop(Command command);
 
   std::span<Vcpu> vcpus_;
   Bus& bus_;
   HaltHandler on_halt_;
 
+  // Guards command_ and running_. Not held while a vCPU runs, or during on_halt_.
   std::mutex mutex_;
   std::condition_variable changed_;
-  Order order_ = Order::kFreeze;
+  Command command_ = Command::kFreeze;
   size_t running_ = 0;
   std::vector<std::jthread> threads_;
 };

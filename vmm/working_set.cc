@@ -11,7 +11,7 @@ namespace {
 constexpr uint64_t kWorkingSetMagic = 0x5445534843545548;  // "HUTCHSET"
 constexpr uint32_t kWorkingSetVersion = 1;
 
-// So that the file keeps within its size. What is left out is only slower.
+// Keeps the file within kMaxWorkingSetFileSize. The guest faults in any pages that are left out.
 constexpr size_t kMaxRuns = 50000;
 
 }  // namespace

@@ -19,8 +19,8 @@ struct TouchedRun {
   static void fields(auto& self, auto& codec) { codec(self.start, self.size, self.written); }
 };
 
-// Those that were needed first come first. A written page is in a run of each kind, which keeps the
-// others long, and so few.
+// Runs are in the order in which the guest needed them. A written page is also listed in a run that
+// is not `written`, so that written pages do not split those runs into many short ones.
 using WorkingSet = std::vector<TouchedRun>;
 
 inline constexpr uint64_t kMaxWorkingSetFileSize = 1 << 20;

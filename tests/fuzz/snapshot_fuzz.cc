@@ -72,7 +72,7 @@ void try_scratch(Input& input) {
   }
 }
 
-// With its checksum made right again, or the parser would never see it.
+// The checksum is recomputed after the damage. Otherwise the parser would never see the text.
 void try_manifest(Input& input) {
   static const TemporaryFolder folder;
   static const Path path = folder.path() / "manifest";
@@ -90,7 +90,7 @@ void try_manifest(Input& input) {
 void try_file(Input& input) {
   switch (input.below(6)) {
     case 0: {
-      const std::string state = vmm::encode_machine_state({.cpuid = {{}}, .vcpus = {{}}});
+      const std::string state = vmm::encode_machine_state({{.cpuid = {{}}, .vcpus = {{}}}});
       vmm::read_machine_state(make_memory_file(input.damage(state)).get());
       break;
     }

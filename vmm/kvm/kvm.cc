@@ -11,13 +11,4 @@ Kvm::Kvm() : fd_(open_file("/dev/kvm", O_RDWR)) {
   }
 }
 
-CpuidTable Kvm::supported_cpuid() const {
-  constexpr uint32_t kMaxEntries = 256;
-  WithEntries<kvm_cpuid2, kvm_cpuid_entry2> table(kMaxEntries);
-  table.header()->nent = kMaxEntries;
-  kvm_call(fd(), KVM_GET_SUPPORTED_CPUID, table.header(), "ask KVM for the CPU's features");
-  const auto entries = table.entries().first(table.header()->nent);
-  return {entries.begin(), entries.end()};
-}
-
 }  // namespace hutch::vmm

@@ -22,7 +22,7 @@ namespace hutch::vmm {
 
 static_assert(sizeof(kvm_cpuid2) == 8 && sizeof(kvm_xsave) == 4096);
 
-// From Linux 6.11.
+// KVM_PRE_FAULT_MEMORY and its capability, from Linux 6.11. Older headers lack them.
 struct PreFaultMemory {
   uint64_t guest_address = 0;
   uint64_t size = 0;
@@ -52,15 +52,14 @@ class WithEntries {
   size_t count_;
 };
 
-using CpuidTable = std::vector<kvm_cpuid_entry2>;
-
-// /dev/kvm.
+// An open /dev/kvm, whose API version has been checked.
 class Kvm {
  public:
   Kvm();
 
   int fd() const { return fd_.get(); }
-  CpuidTable supported_cpuid() const;
+  // Defined in x86/cpuid.cc.
+  std::vector<kvm_cpuid_entry2> supported_cpuid() const;
 
  private:
   Fd fd_;

@@ -17,12 +17,13 @@
 #include "base/io.h"
 #include "layers/pagemap.h"
 #include "vmm/kvm/kvm.h"
+#include "vmm/x86/allowed_ioctls.h"
 
 namespace hutch::vmm {
 namespace {
 
-// With any arguments. None of them makes a descriptor for anything outside the process, and the
-// root is empty, so newfstatat, which is how glibc does fstat, finds no path.
+// Allowed with any arguments. None of these opens anything outside the process. glibc does fstat
+// with newfstatat, which takes a path, but the monitor's root is empty.
 constexpr std::array kCalls{
     // Descriptors that it was given.
     "read", "readv", "pread64", "write", "writev", "pwrite64", "lseek", "fstat", "newfstatat",
@@ -40,13 +41,17 @@ constexpr std::array kCalls{
     // The generation ID.
     "getrandom"};
 
-// Running the machine, saving it, and adding a disk or a TAP. Nothing that changes its memory map
-// or sets its state.
+// For running the machine, saving it, and adding a disk or a TAP. Neither these nor kArchIoctls can
+// change its memory map or set its state.
 constexpr auto kIoctls = std::to_array<unsigned long>({
-    KVM_RUN,       kPreFaultMemory, KVM_KVMCLOCK_CTRL,   KVM_CHECK_EXTENSION, KVM_GET_MP_STATE,
-    KVM_GET_REGS,  KVM_GET_SREGS,   KVM_GET_XSAVE2,      KVM_GET_XCRS,        KVM_GET_DEBUGREGS,
-    KVM_GET_LAPIC, KVM_GET_MSRS,    KVM_GET_VCPU_EVENTS, KVM_GET_CLOCK,       KVM_GET_IRQCHIP,
-    KVM_IRQFD,     KVM_IOEVENTFD,   TUNSETVNETHDRSZ,     TUNSETOFFLOAD,       Pagemap::kScanRequest,
+    KVM_RUN,
+    kPreFaultMemory,
+    KVM_CHECK_EXTENSION,
+    KVM_IRQFD,
+    KVM_IOEVENTFD,
+    TUNSETVNETHDRSZ,
+    TUNSETOFFLOAD,
+    Pagemap::kScanRequest,
 });
 
 class Filter {
@@ -93,6 +98,9 @@ std::vector<sock_filter> make_filter() {
     filter.allow(call);
   }
   for (const unsigned long request : kIoctls) {
+    filter.allow_if("ioctl", 1, request);
+  }
+  for (const unsigned long request : kArchIoctls) {
     filter.allow_if("ioctl", 1, request);
   }
   for (const int command : {F_GETFL, F_SETFL, F_OFD_SETLK}) {

@@ -7,7 +7,8 @@
 
 namespace hutch::vmm {
 
-// The last of what the guest wrote to its console, kept for when something fails.
+// The last of what the guest wrote to its console, kept for when something fails. Any thread may
+// use it. append() is called under Serial's lock, and no lock is taken under this class's own.
 class ConsoleTail {
  public:
   void append(Bytes bytes) {

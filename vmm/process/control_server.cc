@@ -9,6 +9,7 @@
 namespace hutch::vmm {
 namespace {
 
+// protocol.h says why this is a lock on the log.
 void announce_stall(bool is_stalled) {
   const flock lock{.l_type = static_cast<short>(is_stalled ? F_WRLCK : F_UNLCK)};
   ::fcntl(STDERR_FILENO, F_OFD_SETLK, &lock);
@@ -25,7 +26,7 @@ ControlServer::ControlServer(const HostFiles& host, Fd listener, Fd lifeline,
   listener_watch_ = loop_.watch(listener_.get(), EPOLLIN, [this](uint32_t) { accept(); });
   if (lifeline_) {
     lifeline_watch_ =
-        loop_.watch(lifeline_.get(), EPOLLIN, [this](uint32_t) { end("its owner ended"); });
+        loop_.watch(lifeline_.get(), EPOLLIN, [this](uint32_t) { end("its supervisor ended"); });
   }
 }
 
@@ -44,7 +45,8 @@ void ControlServer::end(std::string reason) {
 
 void ControlServer::accept() {
   connection_watch_ = {};
-  connection_.reset(check(::accept4(listener_.get(), nullptr, nullptr, 0), "accept the owner"));
+  connection_.reset(
+      check(::accept4(listener_.get(), nullptr, nullptr, 0), "accept the supervisor"));
   connection_watch_ = loop_.watch(connection_.get(), EPOLLIN, [this](uint32_t) { receive(); });
 }
 
@@ -66,7 +68,7 @@ void ControlServer::hang_up() {
   connection_watch_ = {};
   connection_.reset();
   if (!machine_) {
-    end("its owner went away before it started a machine");
+    end("its supervisor went away before it started a machine");
   }
 }
 

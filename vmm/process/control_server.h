@@ -12,14 +12,16 @@
 
 namespace hutch::vmm {
 
-// The monitor's main thread: it does what the owner asks of the one machine.
+// The monitor's main thread: it does what the supervisor asks of the one machine.
 class ControlServer {
  public:
-  // `lifeline` may be empty.
+  // The server ends when the other end of `lifeline` is closed. `lifeline` may be empty.
+  // `before_guest_runs` is called once the machine is built, to apply the seccomp filter.
   ControlServer(const HostFiles& host, Fd listener, Fd lifeline,
                 std::function<void()> before_guest_runs);
 
-  // Serves until there is no more to do, and returns why, with the console's last output below.
+  // Serves until the guest halts or the lifeline closes, or the supervisor hangs up with no machine
+  // started. Returns that reason, followed by the console's last output.
   std::string run();
 
  private:

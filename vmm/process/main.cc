@@ -19,8 +19,8 @@ namespace hutch::vmm {
 namespace {
 
 // Leaves the machine for the kernel to take apart, which is quicker, and cannot hang.
-[[noreturn]] void exit_saying(std::string_view last_words, int status) {
-  std::fwrite(last_words.data(), 1, last_words.size(), stderr);
+[[noreturn]] void exit_saying(std::string_view message, int status) {
+  std::fwrite(message.data(), 1, message.size(), stderr);
   ::_exit(status);
 }
 
@@ -32,7 +32,8 @@ namespace {
     confine(has_flag(kOwnUserFlag));
     exit_saying("", 0);
   }
-  // Listening again makes this process the socket's peer, by which an owner finds it later.
+  // Listening again makes this process the socket's peer (SO_PEERCRED), which is how a restarted
+  // supervisor learns its pid.
   if (::listen(kControlListenerFd, 1) < 0) {
     exit_saying("hutch-vmm is started by Hutch itself; try `hutch vm`\n", 2);
   }
@@ -40,8 +41,7 @@ namespace {
   ::mallopt(M_ARENA_MAX, 1);
   // On some kernels, the io_uring rings of all of a user's monitors count against this limit.
   raise_limit(RLIMIT_MEMLOCK);
-  // If the host runs out of memory, losing one guest's processes is less harm than losing its
-  // owner.
+  // If the host runs out of memory, losing one guest does less harm than losing the supervisor.
   write_file("/proc/self/oom_score_adj", "1000");
 
   const HostFiles host;

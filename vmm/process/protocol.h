@@ -6,31 +6,33 @@
 
 #include "vmm/machine_spec.h"
 
-// How an owner and hutch-vmm talk. The monitor inherits a listening SOCK_SEQPACKET socket. Each
-// packet from the owner is a Request and its argument, and is answered by one Reply. A new
-// connection takes the place of the last, which is how a restarted owner adopts a monitor.
+// How a supervisor and hutch-vmm talk. The monitor inherits a listening SOCK_SEQPACKET socket. Each
+// packet from the supervisor is a Request and its argument, and gets one Reply. A new connection
+// replaces the previous one, which is how a restarted supervisor adopts a monitor.
 //
-// Monitors run on through an upgrade. So a number or a field here never changes: a new version adds
-// requests, or appends fields to a message, and the owner goes on serving older monitors.
+// Monitors keep running through an upgrade, so a number or a field here never changes. A new
+// version adds requests or appends fields to a message, and still serves older monitors.
 
 namespace hutch::vmm {
 
 inline constexpr uint32_t kControlVersion = 1;
 inline constexpr uint32_t kOldestControlVersion = 1;
 
-// The descriptors that hutch-vmm starts with, beside its stderr. There it says why it ends, and it
-// holds a lock on that file (F_OFD_SETLK) while a disk waits for the host. Unlike a message, a lock
-// needs no free space, can be read without waiting for the monitor, and outlasts an owner.
+// The monitor's stderr is a log file, where it writes why it ended. It locks that file
+// (F_OFD_SETLK) while a disk waits for the host. Unlike a message, a lock needs no free space, can
+// be read without waiting for the monitor, and outlasts a supervisor.
+//
+// The other descriptors that hutch-vmm starts with:
 inline constexpr int kControlListenerFd = 3;
-// With kTiedFlag: a pipe whose end is the monitor's too.
+// With kTiedFlag: a pipe from the supervisor. The monitor ends when the supervisor's end closes.
 inline constexpr int kLifelineFd = 4;
 
 inline constexpr const char* kTiedFlag = "--tied";
 // For a monitor that root starts: it takes a user id of its own.
 inline constexpr const char* kOwnUserFlag = "--own-user";
-// It goes without namespaces and seccomp.
+// The monitor runs without namespaces and seccomp.
 inline constexpr const char* kUnconfinedFlag = "--unconfined";
-// It only confines itself and exits, to show whether this host allows that.
+// The monitor only confines itself and exits, to show whether this host allows that.
 inline constexpr const char* kProbeFlag = "--probe";
 
 enum class Request : uint8_t {
@@ -50,7 +52,7 @@ enum class Request : uint8_t {
 
 struct Status {
   uint32_t version = kControlVersion;
-  // The owner's number for the layers that the machine stands on.
+  // The supervisor's number for the layers that the machine stands on.
   uint64_t generation = 0;
   bool frozen = false;
 
@@ -62,7 +64,7 @@ struct Status {
 using Unsynced = std::vector<Fd>;
 
 struct Started {
-  // See tsc_drifts().
+  // Whether the restored guest's TSC runs at another frequency than the guest was told.
   bool tsc_drifts = false;
 
   static void fields(auto& self, auto& codec) { codec(self.tsc_drifts); }

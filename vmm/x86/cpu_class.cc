@@ -17,7 +17,7 @@ constexpr uint32_t kTscStepKilohertz = 50'000;
 
 struct FirstReleaseWord {
   CpuidWord place;
-  // What guests saw of it with no baseline, and at x86-64-v2, v3 and v4.
+  // The bits that guests saw with no baseline, and at x86-64-v2, v3 and v4.
   std::array<uint32_t, 4> visible{};
   uint32_t always_set = 0;
 };

@@ -62,7 +62,7 @@ std::span<const FeatureWord> feature_words() {
         {"avx512vbmi", 1}, {"umip", 2}, {"pku", 3}, {"avx512_vbmi2", 6}, {"gfni", 8}, {"vaes", 9},
         {"vpclmulqdq", 10}, {"avx512_vnni", 11}, {"avx512_bitalg", 12}, {"avx512_vpopcntdq", 14},
         {"la57", 16}, {"rdpid", 22}, {"cldemote", 25}, {"movdiri", 27}, {"movdir64b", 28},
-        // With it a guest waits on the host's CPU, and never gives that up as it does for HLT.
+        // With WAITPKG an idle guest keeps the host's CPU, whereas HLT gives it up.
         {"waitpkg", 5, kNever},
         {"shstk", 7, kNever}, {"bus_lock_detect", 24, kNever}, {"sgx_lc", 30, kNever},
       }},
@@ -93,7 +93,7 @@ std::span<const FeatureWord> feature_words() {
         {"avx_state", 2, kV3},
         {"opmask_state", 5, kV4}, {"zmm_hi256_state", 6, kV4}, {"hi16_zmm_state", 7, kV4},
         {"pkru_state", 9},
-        // Linux 6.1's KVM offers the first without the second, and a guest that enables it panics.
+        // Linux 6.1's KVM offers XTILECFG without XTILEDATA, and a guest that enables it panics.
         {"xtilecfg_state", 17, kNever}, {"xtiledata_state", 18, kNever},
         {"bndregs_state", 3, kNever}, {"bndcsr_state", 4, kNever},
       }},

@@ -12,17 +12,20 @@
 
 namespace hutch::vmm {
 
+// What the CPUID instruction answers, with an entry for each leaf and subleaf.
+using CpuidTable = std::vector<kvm_cpuid_entry2>;
+
 // When a new guest is told of a feature that its host has.
 enum class Offer : uint8_t {
-  // Only with no baseline.
+  // Only when no baseline, such as x86-64-v3, is asked for.
   kHost,
   // With any baseline. Hosts of one vendor do not differ in these, save where a comment says so.
   kAlways,
-  // With this level of the x86-64 psABI (table 3.1) or a higher one, which need the feature.
+  // With this level of the x86-64 psABI (table 3.1), which requires the feature, or a higher one.
   kV2 = 2,
   kV3 = 3,
   kV4 = 4,
-  // A guest that the first release booted may have been told of it.
+  // Never. It is listed because a guest that the first release booted may have it.
   kNever,
 };
 
@@ -48,14 +51,15 @@ struct CpuidWord {
 
 struct FeatureWord {
   CpuidWord place;
-  // Whether a guest may fault on a host that lacks one of these. The rest are hints.
+  // Whether a guest that was told of one of these features may fault on a host that lacks it. If
+  // not, the features are only hints.
   bool is_needed = true;
   std::vector<Feature> features;
 };
 
 std::span<const FeatureWord> feature_words();
 
-// Of the known features that the table has.
+// The names of the known features that `table` has.
 std::vector<std::string_view> feature_names(const CpuidTable& table);
 
 }  // namespace hutch::vmm

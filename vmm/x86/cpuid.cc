@@ -31,7 +31,7 @@ constexpr auto kDescriptiveLeaves =
     std::to_array<uint32_t>({0x0, 0x2, kIntelCaches, 0x40000000, 0x80000000, 0x80000002, 0x80000003,
                              0x80000004, 0x80000005, 0x80000006, 0x80000019, kAmdCaches});
 
-// The same in leaves that also hold features: the model, the highest subleaf, and sizes.
+// Descriptive registers of leaves that also hold features: the model, the highest subleaf, sizes.
 constexpr auto kDescriptiveWords = std::to_array<CpuidWord>({
     {kFeatures, 0, &Entry::eax},
     {kFeatures, 0, &Entry::ebx},
@@ -147,6 +147,15 @@ void set_topology(Entry& entry, uint32_t index, uint32_t count) {
 
 }  // namespace
 
+CpuidTable Kvm::supported_cpuid() const {
+  constexpr uint32_t kMaxEntries = 256;
+  WithEntries<kvm_cpuid2, kvm_cpuid_entry2> table(kMaxEntries);
+  table.header()->nent = kMaxEntries;
+  kvm_call(fd(), KVM_GET_SUPPORTED_CPUID, table.header(), "ask KVM for the CPU's features");
+  const auto entries = table.entries().first(table.header()->nent);
+  return {entries.begin(), entries.end()};
+}
+
 CpuidTable guest_cpuid(CpuidTable supported, uint8_t level) {
   require_level(supported, level);
   const uint32_t xsave_components = visible_bits({kXsave, 0, &Entry::eax}, level);
@@ -181,7 +190,7 @@ CpuidTable with_topology(CpuidTable table, uint32_t index, uint32_t count) {
   for (Entry& entry : table) {
     set_topology(entry, index, count);
   }
-  // Leaf 0x1f is left out, which makes Linux read this one.
+  // Leaf 0x1f is left out, so Linux takes the topology from leaf 0xb.
   const auto add_level = [&](uint32_t level, uint32_t type, uint32_t shift, uint32_t threads) {
     table.push_back({.function = kTopology,
                      .index = level,
@@ -199,12 +208,20 @@ CpuidTable with_topology(CpuidTable table, uint32_t index, uint32_t count) {
   return table;
 }
 
+void set_cpuid(const Vcpu& vcpu, const CpuidTable& cpuid) {
+  WithEntries<kvm_cpuid2, kvm_cpuid_entry2> table(cpuid.size());
+  table.header()->nent = cpuid.size();
+  std::ranges::copy(cpuid, table.entries().begin());
+  kvm_call(vcpu.fd(), KVM_SET_CPUID2, table.header(), "set a vCPU's features");
+}
+
 void require_features(const CpuidTable& saved, const CpuidTable& supported) {
   if (cpu_vendor(saved) != cpu_vendor(supported)) {
     fail(ErrorCode::kCpuMismatch, "it was saved on a CPU from {}, and this host's is from {}",
          cpu_vendor(saved), cpu_vendor(supported));
   }
-  // Not what is offered today: an older Hutch told its guests of more.
+  // Compare with all that KVM supports, and not with what a new guest is offered: an older Hutch
+  // offered its guests more.
   const CpuidTable available = with_emulated_features(supported);
   std::vector<std::string> missing;
   for (const FeatureWord& word : feature_words()) {

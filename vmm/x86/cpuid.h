@@ -3,7 +3,8 @@
 #include <cstdint>
 #include <string>
 
-#include "vmm/kvm/kvm.h"
+#include "vmm/kvm/vcpu.h"
+#include "vmm/x86/cpu_features.h"
 
 namespace hutch::vmm {
 
@@ -17,6 +18,9 @@ CpuidTable guest_cpuid(CpuidTable supported, uint8_t level);
 
 // The table for one vCPU, in one package of `count` cores with one thread each.
 CpuidTable with_topology(CpuidTable table, uint32_t index, uint32_t count);
+
+// Comes before any other state is set, because KVM checks control registers and MSRs against it.
+void set_cpuid(const Vcpu& vcpu, const CpuidTable& cpuid);
 
 // Throws kCpuMismatch, naming the features, unless a guest that was told `saved` can run here.
 void require_features(const CpuidTable& saved, const CpuidTable& supported);

@@ -95,7 +95,7 @@ void add_interrupt_controllers(TreeWriter& tree) {
 }
 
 void add_devices(TreeWriter& tree) {
-  // First, so that it can report a panic in the driver of any other device.
+  // pvpanic comes first, so that it can report a panic in the driver of any other device.
   tree.begin_device("pvpanic", "qemu,pvpanic-mmio", kPvpanic, 2);
   tree.end();
 

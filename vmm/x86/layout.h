@@ -9,7 +9,8 @@
 
 namespace hutch::vmm {
 
-// Raise this with any change that makes a new template differ from the last.
+// Part of a template's key. Raise it with any change to the machine that a new template would show,
+// so that templates are made again.
 inline constexpr uint32_t kLayoutVersion = 1;
 
 inline constexpr uint32_t kMaxVcpus = 16;
@@ -25,11 +26,11 @@ inline constexpr GuestAddress kPageTables{0x9000};
 inline constexpr GuestAddress kCommandLine{0x20000};
 inline constexpr GuestAddress kSetupData{0x30000};
 inline constexpr GuestAddress kLowRamEnd{0x9f000};
-// Backed by memory, but left out of the memory map, as the driver requires.
+// Backed by memory, but left out of the e820 map, as Linux's vmgenid driver requires.
 inline constexpr GuestAddress kGenerationId{0xa0000};
 inline constexpr GuestAddress kHighRamStart{kMiB};
 
-// In the hole.
+// Devices, in the hole.
 inline constexpr GuestAddress kVirtioStart{0xd0000000};
 inline constexpr uint64_t kVirtioSlotSize = 0x1000;
 inline constexpr GuestAddress kPvpanic{0xd0100000};
@@ -39,6 +40,9 @@ inline constexpr GuestAddress kLocalApic{0xfee00000};
 inline constexpr GuestAddress kKvmTss{0xfffbd000};
 
 inline constexpr uint16_t kSerialPort = 0x3f8;
+
+// What a PC reads at an address or port that has no device.
+inline constexpr uint8_t kFloatingBus = 0xff;
 
 // The virtio slots. Disks come first, so that Linux names them vda and vdb. A saved state lists
 // them by position, so a new one goes at the end.

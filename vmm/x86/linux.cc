@@ -7,8 +7,8 @@
 #include "base/file.h"
 #include "base/io.h"
 #include "base/random.h"
-#include "vmm/elf_loader.h"
 #include "vmm/x86/device_tree.h"
+#include "vmm/x86/elf_loader.h"
 #include "vmm/x86/layout.h"
 
 namespace hutch::vmm {

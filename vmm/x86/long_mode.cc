@@ -5,6 +5,7 @@
 #include <array>
 
 #include "vmm/x86/layout.h"
+#include "vmm/x86/msrs.h"
 
 namespace hutch::vmm {
 namespace {
@@ -43,7 +44,7 @@ void write_page_tables(const GuestMemory& memory) {
 void set_up_as_firmware(const Vcpu& vcpu) {
   constexpr Msr kFastStringsEnabled{.index = 0x1a0, .value = 1};
   constexpr Msr kAllMemoryWriteBack{.index = 0x2ff, .value = 1 << 11 | 6};
-  vcpu.write_msrs(std::array{kFastStringsEnabled, kAllMemoryWriteBack});
+  write_msrs(vcpu, std::array{kFastStringsEnabled, kAllMemoryWriteBack});
 }
 
 void enter_long_mode(const Vcpu& vcpu, GuestAddress entry, const GuestMemory& memory) {

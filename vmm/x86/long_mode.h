@@ -5,7 +5,7 @@
 
 namespace hutch::vmm {
 
-// Sets the MSRs that firmware would, on any vCPU.
+// Sets the MSRs that firmware would. Every vCPU needs this.
 void set_up_as_firmware(const Vcpu& vcpu);
 
 // Points the first vCPU at `entry` in 64-bit mode, with low memory mapped one to one. The others

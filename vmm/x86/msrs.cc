@@ -58,7 +58,51 @@ bool is_amd_counter(uint32_t index) {
   return index >= kFirstAmdCounter && index <= kLastAmdCounter;
 }
 
+// KVM stops at the first MSR that it refuses (__msr_io()). Returns how many came before that one.
+size_t transfer_msrs(const Vcpu& vcpu, unsigned long request, std::span<Msr> msrs) {
+  WithEntries<kvm_msrs, kvm_msr_entry> list(msrs.size());
+  list.header()->nmsrs = msrs.size();
+  std::ranges::transform(msrs, list.entries().begin(), [](const Msr& msr) {
+    return kvm_msr_entry{.index = msr.index, .data = msr.value};
+  });
+  const size_t count = kvm_call(vcpu.fd(), request, list.header(), "reach a vCPU's MSRs");
+  for (size_t position = 0; position < count; ++position) {
+    msrs[position].value = list.entries()[position].data;
+  }
+  return count;
+}
+
 }  // namespace
+
+std::vector<Msr> read_msrs(const Vcpu& vcpu, std::span<const uint32_t> indices) {
+  std::vector<Msr> msrs;
+  for (const uint32_t index : indices) {
+    msrs.push_back({.index = index});
+  }
+  size_t done = transfer_msrs(vcpu, KVM_GET_MSRS, msrs);
+  while (done < msrs.size()) {
+    msrs.erase(msrs.begin() + static_cast<ptrdiff_t>(done));
+    done += transfer_msrs(vcpu, KVM_GET_MSRS, std::span(msrs).subspan(done));
+  }
+  return msrs;
+}
+
+void write_msrs(const Vcpu& vcpu, std::span<const Msr> msrs) {
+  std::vector<Msr> copy(msrs.begin(), msrs.end());
+  std::span<Msr> rest = copy;
+  while (!rest.empty()) {
+    rest = rest.subspan(transfer_msrs(vcpu, KVM_SET_MSRS, rest));
+    if (rest.empty()) {
+      break;
+    }
+    // KVM lets some MSRs be read, as zeros, that it refuses to write when their feature is off.
+    if (rest.front().value != 0) {
+      fail(ErrorCode::kCpuMismatch, "this host's KVM refuses the value {:#x} for MSR {:#x}",
+           rest.front().value, rest.front().index);
+    }
+    rest = rest.subspan(1);
+  }
+}
 
 std::vector<uint32_t> msrs_of_new_guest(const CpuidTable& cpuid) {
   const std::vector<std::string_view> present = feature_names(cpuid);
@@ -76,9 +120,9 @@ std::vector<Msr> msrs_to_restore(std::span<const Msr> saved, const CpuidTable& c
   const std::vector<uint32_t> known = msrs_of_new_guest(cpuid);
   std::vector<Msr> msrs;
   for (Msr msr : saved) {
-    // A timer that expires after the APIC is saved and before the MSRs are leaves no interrupt in
-    // the one and no deadline in the other (Linux commit e800decd9c0a). A deadline in the past
-    // fires once, which does no harm to a guest that had set none.
+    // If the timer expires between KVM_GET_LAPIC and KVM_GET_MSRS, the saved APIC has no interrupt
+    // and the saved MSR has no deadline (Linux commit e800decd9c0a), so the guest would wait for
+    // ever. A deadline in the past fires once, which is harmless if the guest had set none.
     if (msr.index == kTscDeadline && msr.value == 0) {
       msr.value = 1;
     }

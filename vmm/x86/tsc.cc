@@ -3,12 +3,15 @@
 #include <array>
 #include <cstdlib>
 
+#include "vmm/x86/msrs.h"
+
 namespace hutch::vmm {
 namespace {
 
 constexpr uint32_t kMsrTsc = 0x10;
 
-// KVM's own tsc_tolerance_ppm. A host measures its TSC anew at each boot, within about that.
+// KVM's own tsc_tolerance_ppm. A host measures its TSC's frequency at each boot, and the results
+// differ by about this much.
 constexpr int64_t kHarmlessPartsPerMillion = 250;
 constexpr int64_t kMaxPartsPerMillion = 10'000;
 
@@ -26,7 +29,7 @@ uint32_t tsc_kilohertz(const Vcpu& vcpu) {
 }
 
 uint64_t read_tsc(const Vcpu& vcpu) {
-  return vcpu.read_msrs(std::array{kMsrTsc}).at(0).value;
+  return read_msrs(vcpu, std::array{kMsrTsc}).at(0).value;
 }
 
 void restore_tsc(const Vm& vm, std::span<const Vcpu> vcpus, const TscState& state) {
@@ -36,8 +39,9 @@ void restore_tsc(const Vm& vm, std::span<const Vcpu> vcpus, const TscState& stat
     }
   }
 
-  // Writing the MSR would leave it to KVM's guesswork whether the vCPUs agree, and older kernels
-  // ignore a value within a second of the present one. One offset for all is exact.
+  // Set the offset, and not the MSR. From writes to the MSR, KVM guesses whether the vCPUs are
+  // meant to agree, and older kernels ignore a value within a second of the present one
+  // (kvm_synchronize_tsc()). Equal offsets always count as agreeing (kvm_arch_tsc_set_attr()).
   uint64_t offset = 0;
   transfer_offset(vcpus.front(), KVM_GET_DEVICE_ATTR, offset);
   offset += state.value - read_tsc(vcpus.front());

@@ -9,7 +9,7 @@ namespace hutch::vmm {
 
 // The one time stamp counter that all vCPUs share.
 struct TscState {
-  // What the guest was told when it booted.
+  // The frequency that the guest was told when it booted.
   uint32_t kilohertz = 0;
   uint64_t value = 0;
 

@@ -7,6 +7,8 @@
 
 #include "vmm/kvm/raw.h"
 #include "vmm/kvm/vcpu.h"
+#include "vmm/x86/cpu_features.h"
+#include "vmm/x86/msrs.h"
 
 namespace hutch::vmm {
 
@@ -30,7 +32,8 @@ struct VcpuState {
 
 VcpuState save_vcpu(const Vm& vm, const Vcpu& vcpu, std::span<const uint32_t> msrs);
 
-// Restore the time stamp counter first: the timer's deadline is measured against it.
+// Restore the TSC first. KVM turns the timer's deadline into a delay by subtracting the guest's TSC
+// at the moment when the deadline is written (start_sw_tscdeadline()).
 void restore_vcpu(const Vm& vm, const Vcpu& vcpu, const VcpuState& state, const CpuidTable& cpuid);
 
 }  // namespace hutch::vmm

@@ -8,9 +8,9 @@
 #include "base/file.h"
 #include "base/mapping.h"
 #include "tests/unit/catch.h"
-#include "vmm/elf_loader.h"
 #include "vmm/machine_state.h"
 #include "vmm/x86/device_tree.h"
+#include "vmm/x86/elf_loader.h"
 #include "vmm/x86/layout.h"
 #include "vmm/x86/linux.h"
 
@@ -137,7 +137,7 @@ TEST_CASE("the device tree has every vCPU and every slot") {
 }
 
 TEST_CASE("saved state of a later format, or cut short, is refused") {
-  std::string state = encode_machine_state({.memory_size = kGiB, .vcpus = {VcpuState()}});
+  std::string state = encode_machine_state({{.vcpus = {VcpuState()}}, kGiB});
   const auto read = [&] { return read_machine_state(make_memory_file(state).get()); };
   CHECK(read().memory_size == kGiB);
 

@@ -19,7 +19,7 @@ inline CpuidTable cpu_with_every_bit() {
   return table;
 }
 
-// With no other feature.
+// A CPU that has the wanted features and no others.
 inline CpuidTable cpu_with(const std::function<bool(const Feature&)>& is_wanted) {
   CpuidTable table = cpu_with_every_bit();
   for (const FeatureWord& word : feature_words()) {

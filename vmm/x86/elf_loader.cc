@@ -1,4 +1,4 @@
-#include "vmm/elf_loader.h"
+#include "vmm/x86/elf_loader.h"
 
 #include <elf.h>
 
