@@ -4,7 +4,8 @@
 
 namespace hutch::devices {
 
-// Without VIRTIO_BALLOON_F_PAGE_POISON, a guest that poisons its free pages does not report them.
+// VIRTIO_BALLOON_F_PAGE_POISON is not offered. So a guest that poisons its free pages, which a
+// discard would zero, does not report them (virtballoon_validate()).
 virtio::Device::Description Balloon::describe() const {
   return {
       .id = VIRTIO_ID_BALLOON,
@@ -14,7 +15,7 @@ virtio::Device::Description Balloon::describe() const {
   };
 }
 
-// The pages that we want in the balloon, and those that are in it.
+// num_pages and actual, which are both always zero.
 std::string Balloon::config() const {
   return encode(uint32_t{0}, uint32_t{0});
 }
@@ -23,11 +24,11 @@ void Balloon::start(virtio::Queues queues, virtio::Features /*negotiated*/) {
   queues_ = queues;
 }
 
-// One report a turn, since it can name over 100 MiB to unmap.
+// Serves one report in each turn of the loop, since one can name over 100 MiB to unmap.
 void Balloon::process(size_t queue_index) {
   if (serve_next(queue_index)) {
     queues_[queue_index]->publish();
-    queues_[queue_index]->look_again();
+    queues_[queue_index]->reschedule();
   }
 }
 

@@ -63,7 +63,7 @@ void Net::attach(Fd tap) {
   configure_tap();
 }
 
-// These fail only for a TAP that has been deleted, which is the same as none.
+// The ioctls fail only for a TAP that has been deleted, which is treated as no TAP.
 void Net::configure_tap() const {
   if (!tap_ || queues_.empty()) {
     return;
@@ -134,7 +134,7 @@ void Net::transmit() {
       }
     }
   }
-  queue.look_again();
+  queue.reschedule();
 }
 
 void Net::receive() {
@@ -144,7 +144,7 @@ void Net::receive() {
       return;
     }
   }
-  queues_[kReceive]->look_again();
+  queues_[kReceive]->reschedule();
 }
 
 // Returns false if there is no frame, or no room for one.
@@ -155,7 +155,8 @@ bool Net::receive_frame(virtio::ReceiveBuffers& buffers) {
   if (!gather_room(buffers, vectors)) {
     return false;
   }
-  // A TAP cuts a frame to fit without saying so. One that reaches this byte was too long.
+  // A TAP truncates a frame to fit, without saying so. A frame that reaches this extra byte was too
+  // long.
   const size_t room = virtio::Cursor(vectors).remaining();
   std::byte overflow{};
   vectors.push_back({&overflow, 1});
@@ -177,7 +178,8 @@ bool Net::receive_frame(virtio::ReceiveBuffers& buffers) {
 // Adds room for the largest frame, or as much as the driver can ever give for one. Returns false if
 // it is worth waiting for more buffers.
 bool Net::gather_room(virtio::ReceiveBuffers& buffers, std::vector<iovec>& vectors) const {
-  // Linux refills the queue only when up to half of it is empty.
+  // Linux may not refill the queue until half of it is empty (virtnet_receive()), so waiting for
+  // more buffers than half could wait for ever.
   const size_t half_queue = (queues_[kReceive]->size() + 1) / 2;
   const size_t max_buffers = features_.has(kMergeableBuffers) ? half_queue : 1;
   size_t room = 0;

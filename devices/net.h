@@ -75,7 +75,7 @@ class Net : public virtio::Device {
 
   Fd tap_;
   EventLoop::Watch tap_watch_;
-  bool tap_readable_ = false;  // The TAP is watched for edges.
+  bool tap_readable_ = false;  // Remembers the level, since the TAP is watched for edges.
 
   virtio::Queues queues_;  // Empty while stopped.
   virtio::Features features_;

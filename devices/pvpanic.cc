@@ -5,7 +5,7 @@
 namespace hutch::devices {
 namespace {
 
-// From Linux's <misc/pvpanic.h>. Older headers lack the second.
+// From Linux's <misc/pvpanic.h>. Older headers lack PVPANIC_SHUTDOWN.
 constexpr std::byte kPanicked{1 << 0};
 constexpr std::byte kShutdown{1 << 2};
 

@@ -33,7 +33,7 @@ class RateLimiter {
  public:
   RateLimiter(EventLoop& loop, RateLimit limit, std::function<void()> on_allowed);
 
-  // After false, `on_allowed` is called when the answer has changed.
+  // Whether an operation may start now. If not, `on_allowed` is called once it may.
   bool allows();
 
   // Counts one operation.

@@ -69,7 +69,7 @@ class Serial {
 
   Sink sink_;
   EventFd line_;
-  mutable std::mutex mutex_;
+  mutable std::mutex mutex_;  // Guards the members below. Held while sink_ is called.
   State state_;
   bool line_high_ = false;
 };

@@ -28,10 +28,10 @@ class LayerStack {
 
   const std::vector<Fd>& layers() const { return layers_; }
 
-  // All that some layer has, in order.
+  // The visible runs of all the layers, in the order of their blocks.
   const std::vector<Run>& runs() const { return runs_; }
 
-  // All that one layer has, whether or not a higher one hides it.
+  // The runs of one layer, including those that a higher layer hides.
   std::vector<Run> runs_of_layer(size_t layer) const;
 
   // The longest run that starts at block `first` and has at most `max_count` blocks.

@@ -18,20 +18,20 @@ namespace {
 constexpr uint64_t kBridgedGap = 32;
 
 // Short runs of changed pages are mostly the guest kernel's own, which it will soon write again.
-// Mapping one costs more than copying it, so up to a few megabytes of them are private.
+// Mapping such a run costs more than copying it, so up to 4 MiB of them are copied.
 constexpr uint64_t kShortRun = 4;
 constexpr uint64_t kMaxPagesInShortRuns = 1024;
 
 constexpr size_t kHugePageSize = 2 * kMiB;
 
-// For memory that no layer has. The guest fills one free block of this size before it takes the
-// next, and reports whole blocks when they are free again, so little is wasted, and one fault does
-// the work of 512. A host without huge pages refuses, which is no loss.
+// For memory that no layer has. The guest fills one free 2 MiB block before it takes the next, and
+// reports whole blocks when they are free again. So huge pages waste little, and one fault does the
+// work of 512. The advice fails, harmlessly, on a host without huge pages.
 void prefer_huge_pages(MutableBytes pages) {
   ::madvise(pages.data(), pages.size(), MADV_HUGEPAGE);
 }
 
-// Adds the pages that it is shown to a layer, where they differ from those of a stack.
+// Compares pages of memory with a stack, and adds those that differ to a new layer.
 class ChangeFinder {
  public:
   ChangeFinder(Bytes memory, const LayerStack& stack, LayerWriter& writer)
@@ -99,7 +99,8 @@ LayeredMemory::LayeredMemory(uint64_t size, LayerStack stack, size_t max_mapped_
   if (stack_.layers().empty()) {
     return;
   }
-  // The bottom layer goes in whole. Mapping only what shows of it would take a call for each piece.
+  // Map the whole bottom layer, including what higher layers hide. Mapping only its visible pieces
+  // would take an mmap() for each.
   std::vector<Run> bottom = stack_.runs_of_layer(0);
   std::erase_if(bottom, [](const Run& run) { return run.zero; });
   copy(map_longest(std::move(bottom)));

@@ -10,13 +10,13 @@
 
 namespace hutch {
 
-// Memory that starts as a stack of layers, mapped copy-on-write, so that all who use a layer share
-// its untouched pages. A page that is not private always equals the stack's, unless it was
-// discarded. That is how a snapshot finds what changed without any tracking of writes.
+// Memory that starts as a stack of layers, mapped copy-on-write, so that all machines on a layer
+// share its untouched pages. A page that is not private always equals the stack's, unless it was
+// discarded. So a save finds the changes among the private pages, with no tracking of writes.
 class LayeredMemory {
  public:
-  // A process may have 65,530 mappings, and each run that is mapped can split another in two.
-  // Past this many, the shortest runs are copied instead.
+  // By default a process may have 65,530 mappings (vm.max_map_count), and mapping a run can split
+  // another mapping in two. Past this many runs, the shortest are copied instead.
   static constexpr size_t kMaxMappedRuns = 12000;
 
   LayeredMemory(uint64_t size, LayerStack stack, size_t max_mapped_runs = kMaxMappedRuns);
@@ -29,8 +29,8 @@ class LayeredMemory {
   // Adds the pages that differ from the stack. Nothing may write to the memory meanwhile.
   void save_changes(const Pagemap& pagemap, LayerWriter& writer) const;
 
-  // Takes a stack that has the same contents as this memory, with the saved changes as its top
-  // layer, and trades private pages for that layer's.
+  // `stack` must have the same contents as this memory, with the saved changes as its top layer.
+  // Maps that layer over the private pages, which frees them.
   void rebase(LayerStack stack);
 
  private:

@@ -7,22 +7,22 @@
 
 namespace hutch {
 
-// Tells which pages this process has touched, by whatever means.
+// Reads /proc/self/pagemap, to tell which pages a vCPU, a device or the kernel has touched.
 class Pagemap {
  public:
   enum class Method {
-    // PAGEMAP_SCAN where the kernel has it (6.7), whose time follows the pages in use.
+    // PAGEMAP_SCAN where the kernel has it (Linux 6.7). Its cost follows the pages in use.
     kBest,
     // Reads one entry for every page of the range.
     kReadEntries,
   };
   enum class Kind {
-    // Those that show no file. That is all that were written, and more.
+    // Pages that no file backs. They include every page that was written.
     kPrivate,
-    // The same without the shared zero page, where the kernel can tell. That leaves out those that
+    // kPrivate without the shared zero page, where the kernel can tell. This leaves out pages that
     // were only read, but also some that were written: see LayeredMemory::save_changes().
     kAllocated,
-    // Those that are mapped. The kernel maps a file's neighbouring pages with each that is read.
+    // Pages that are mapped. On a read of a file's page, the kernel maps its neighbours too.
     kPresent,
   };
   using Visitor = std::function<void(Bytes pages)>;

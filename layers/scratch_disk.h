@@ -16,25 +16,27 @@
 // for each 64 MiB of the disk. The header lists the pages in use, so that reading a record takes
 // time in proportion to what was written. Holes are never trusted to mean anything.
 //
-// The flushed record is written only after the data that it names is durable, so it is true after a
-// power cut. The quiesced record has the pages that have changed since. It is written for a
-// snapshot with no sync, and could reach the disk before its data: hence two records.
+// The flushed record is written only after the data that it names is durable, so it is still true
+// after a power cut. The quiesced record has the pages that changed since the last flush. It is
+// written for a snapshot with no sync, so it could reach the disk before its data does. That is why
+// it must not overwrite the flushed record.
 
 namespace hutch {
 
 inline constexpr uint64_t kMaxDiskSize = uint64_t{1} << 40;
 
+// Which moment of the disk to read from a scratch file.
 enum class ScratchPoint : uint8_t {
-  kLastFlush,  // The guest's last flush. Right after any crash, also of the host.
-  kQuiesced,   // Everything. Right only while the monitor is stopped for a snapshot, or ended so.
+  kLastFlush,  // The guest's last flush. Valid after any crash, even the host's.
+  kQuiesced,   // Every write. Valid only if the guest has not run since it was frozen.
 };
 
-// For the owner: adds every changed block of a scratch file to `writer`, without finishing it.
+// For the supervisor: adds every changed block of a scratch file to `writer`, without finishing it.
 // The monitor wrote the file, so nothing in it is trusted: whatever is wrong throws kMalformedData,
 // and at most `disk_size` bytes are added.
 void append_scratch(int scratch, uint64_t disk_size, ScratchPoint point, LayerWriter& writer);
 
-// Whether the guest has flushed any change to it.
+// Whether the guest has flushed any change to the scratch file.
 bool has_flushed_changes(int scratch);
 
 // For the monitor: the record in memory. It takes 4 KiB for each 64 MiB of the disk that was
@@ -64,7 +66,7 @@ class ScratchRecord {
   Run run_at(uint64_t first, uint64_t max_count) const;
   void set(uint64_t first, uint64_t count, State state);
 
-  // A copy, so that later changes do not reach the file ahead of their data.
+  // Copies the record, so that later changes cannot reach the file ahead of their data.
   Update update_for(ScratchPoint point) const;
 
   // The update for kLastFlush is now durable.

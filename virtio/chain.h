@@ -8,9 +8,9 @@ namespace hutch::virtio {
 
 class Queue;
 
-// One request: a descriptor chain that its queue has checked. It goes back exactly once. Destroying
-// it marks it as used, with the length that its writer has reached; Queue::put_back() leaves it
-// available instead. It must not outlive its queue.
+// One request: a descriptor chain that its queue has checked. It is returned exactly once. The
+// destructor puts it in the used ring, with the length that its writer has reached, unless
+// Queue::put_back() has made it available again. It must not outlive its queue.
 class Chain {
  public:
   Chain(Chain&& other) noexcept;

@@ -26,7 +26,7 @@ class Device {
     uint32_t id;        // virtio 1.2, 5.
     Features features;  // The transport adds those of the queues.
     size_t queue_count;
-    size_t optional_queue_count = 0;  // So many of the last queues may be left out by the driver.
+    size_t optional_queue_count = 0;  // How many of the last queues the driver may leave out.
   };
 
   Device() = default;
@@ -39,11 +39,11 @@ class Device {
   // The configuration space. None of our devices has a field that the driver may change.
   virtual std::string config() const = 0;
 
-  // The transport goes on to process() each queue.
+  // The driver is ready, or a snapshot is over. The slot then calls process() for each queue.
   virtual void start(Queues queues, Features negotiated) = 0;
 
   // The driver may have added to a queue. Does a bounded amount of work, and calls
-  // Queue::look_again() if that was not all.
+  // Queue::reschedule() if that was not all.
   virtual void process(size_t queue_index) = 0;
 
   // Comes before stop() for a snapshot, in which no request may fail. Finishes those in flight, or
@@ -56,12 +56,13 @@ class Device {
 
   // The rest are called only while stopped.
 
-  // Forgets what belonged to the driver that has just gone.
+  // The driver has reset the device. Forgets that driver's state.
   virtual void reset() {}
 
-  // Brings the files behind the device to a state from which a snapshot can be made.
-  virtual void settle() {}
+  // Writes to the device's files whatever a snapshot will read from them.
+  virtual void prepare_to_save() {}
 
+  // State of the device's own. The slot saves the features, the queues and the interrupt.
   virtual void save(Encoder& /*encoder*/) const {}
   virtual void restore(Decoder& /*decoder*/) {}
 };

@@ -4,8 +4,8 @@
 
 namespace hutch::virtio {
 
-// The ways in which a driver can break the rules so that no single request can be failed for it.
-// Each leaves the device needing a reset, and harms nothing else.
+// A driver's violations of the specification that cannot be answered by failing one request. Each
+// sets DEVICE_NEEDS_RESET, and harms nothing else. The numbers are saved, so add only at the end.
 enum class DriverError : uint8_t {
   kNone,
   kBadQueueLayout,

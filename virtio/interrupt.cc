@@ -14,16 +14,16 @@ void Interrupt::raise(uint32_t causes) {
   line().signal();
 }
 
-void Interrupt::report(DriverError mistake) {
-  if (mistake_ == DriverError::kNone) {
-    mistake_ = mistake;
+void Interrupt::report(DriverError error) {
+  if (driver_error_ == DriverError::kNone) {
+    driver_error_ = error;
     raise(kConfigChange);
   }
 }
 
-void Interrupt::reset(DriverError mistake) {
+void Interrupt::reset(DriverError error) {
   pending_ = 0;
-  mistake_ = mistake;
+  driver_error_ = error;
 }
 
 }  // namespace hutch::virtio

@@ -27,16 +27,16 @@ class Interrupt {
   void acknowledge(uint32_t causes) { pending_.fetch_and(~causes); }
 
   // Marks the device as needing a reset (virtio 1.2, 2.1.2). Its queues yield nothing until then.
-  void report(DriverError mistake);
-  DriverError mistake() const { return mistake_; }
+  void report(DriverError error);
+  DriverError driver_error() const { return driver_error_; }
 
-  // Forgets the pending causes, and takes on `mistake` without telling the driver.
-  void reset(DriverError mistake = DriverError::kNone);
+  // Clears the pending causes, and sets the driver error without interrupting the driver.
+  void reset(DriverError error = DriverError::kNone);
 
  private:
   std::optional<EventFd> line_;
   std::atomic<uint32_t> pending_ = 0;
-  DriverError mistake_ = DriverError::kNone;
+  DriverError driver_error_ = DriverError::kNone;
 };
 
 }  // namespace hutch::virtio

@@ -166,7 +166,7 @@ void MmioTransport::save(Encoder& encoder) const {
   slot_.save(encoder);
 }
 
-// The guest can write any value to the selectors, so each use of them is checked instead.
+// The selectors need no check here. The guest can write any value to them, so each use checks.
 void MmioTransport::restore(Decoder& decoder) {
   decoder(device_features_word_, driver_features_word_, selected_queue_);
   slot_.restore(decoder);

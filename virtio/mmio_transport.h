@@ -28,7 +28,7 @@ class MmioTransport {
   void read(uint64_t offset, MutableBytes data);
   void write(uint64_t offset, Bytes data);
 
-  // The same, for the loop's own thread.
+  // read() and write() for the loop's own thread.
   void read_on_loop(uint64_t offset, MutableBytes data);
   void write_on_loop(uint64_t offset, Bytes data);
 

@@ -62,7 +62,7 @@ Queue::Queue(const GuestMemory& memory, const QueueLayout& layout, Features feat
       published_used_(position.published) {}
 
 std::optional<Chain> Queue::pop() {
-  if (interrupt_.mistake() != DriverError::kNone) {
+  if (interrupt_.driver_error() != DriverError::kNone) {
     return std::nullopt;
   }
   const auto driver_index = word(layout_.available_ring, kIndexOffset);
@@ -83,8 +83,8 @@ std::optional<Chain> Queue::pop() {
   const uint16_t head = word(layout_.available_ring, entry).load();
   auto resolved =
       resolve_chain(memory_, layout_.descriptor_table, head, features_.has(kIndirectDescriptors));
-  if (const auto* mistake = std::get_if<DriverError>(&resolved)) {
-    report(*mistake);
+  if (const auto* error = std::get_if<DriverError>(&resolved)) {
+    report(*error);
     return std::nullopt;
   }
   // This also bounds the requests in flight by the size of the queue.
@@ -132,8 +132,9 @@ bool Queue::show_used() {
     return false;
   }
   const uint16_t old_used = std::exchange(published_used_, next_used_);
-  // Sequentially consistent, so that the driver's wish is read only after this store is visible.
-  // Otherwise each side could miss the other's write, and the driver would sleep for ever.
+  // Sequentially consistent, so that the driver's event index or flags are read only after this
+  // store is visible. Otherwise each side could miss the other's write, and the driver would sleep
+  // for ever.
   word(layout_.used_ring, kIndexOffset).store(next_used_);
   return driver_wants_interrupt(old_used);
 }
@@ -146,7 +147,7 @@ uint16_t Queue::watch_additions() {
 
 void Queue::ask_for_notification(uint16_t index) {
   const auto wanted = event_word(layout_.used_ring);
-  // After a restore, even a store of the same value would copy the page.
+  // Skip a store that changes nothing: after a restore, it would still copy the shared page.
   if (features_.has(kEventIndex) && wanted.load() != index) {
     wanted.store(index);
   }

@@ -14,7 +14,7 @@
 
 namespace hutch::virtio {
 
-// A queue that the driver is still setting up: numbers from the guest, checked by nobody.
+// A queue that the driver is still setting up. These are the guest's numbers, not yet checked.
 struct QueueConfig {
   uint32_t size = kMaxQueueSize;
   uint64_t descriptor_table = 0;
@@ -37,8 +37,9 @@ struct QueueLayout {
   MutableBytes used_ring;
 };
 
-// How far the device has come. With no chain out, this is all that a snapshot needs of a queue.
-// Both counts wrap and are used modulo the queue's size, so any values are safe.
+// How many chains the device has used, and how many of those the driver has been shown. With no
+// chain in flight, a snapshot needs no more. Both wrap and are taken modulo the queue's size, so
+// any values are safe.
 struct QueuePosition {
   uint16_t used = 0;
   uint16_t published = 0;
@@ -56,8 +57,9 @@ class Queue {
 
   uint16_t size() const { return layout_.size; }
 
-  // The next request. Without one, the driver has been asked to notify us when it adds one. So a
-  // device that stops before the queue is empty hears no more of it, unless it calls look_again().
+  // Returns the next request. Only when there is none does it ask the driver for a notification. So
+  // a device that stops before the queue is empty must call reschedule(), or it is not called
+  // again.
   std::optional<Chain> pop();
 
   // Undoes the latest pop().
@@ -66,20 +68,20 @@ class Queue {
   // Shows the driver the chains used so far, and interrupts it if it asked for that.
   void publish();
 
-  // The same for two queues of one device, with at most one interrupt between them.
+  // publish() for two queues of one device, with at most one interrupt for both.
   void publish_with(Queue& other);
 
   // How many used chains the driver has not been shown.
   uint16_t unpublished() const { return next_used_ - published_used_; }
 
   // Has the device process this queue again, after the others on the loop have had a turn.
-  void look_again() { notification_.signal(); }
+  void reschedule() { notification_.signal(); }
 
   // How many chains the driver has ever added, modulo 2^16. Asks to be notified of the next one.
   uint16_t watch_additions();
 
   // For a chain that is well formed, yet of no use to the device even for reporting an error.
-  void report(DriverError mistake) { interrupt_.report(mistake); }
+  void report(DriverError error) { interrupt_.report(error); }
 
   QueuePosition position() const { return {next_used_, published_used_}; }
 

@@ -8,10 +8,10 @@
 namespace hutch::virtio {
 
 // Empty buffers taken from a receive queue ahead of a read, whose size is known only afterwards.
-// Those that are not filled go back to the queue when this ends.
+// Those that are not filled go back to the queue in the destructor.
 class ReceiveBuffers {
  public:
-  // A buffer smaller than `min_size` is the driver's mistake.
+  // A buffer smaller than `min_size` is a driver error.
   ReceiveBuffers(Queue& queue, size_t min_size) : queue_(queue), min_size_(min_size) {}
   ReceiveBuffers(const ReceiveBuffers&) = delete;
   ReceiveBuffers& operator=(const ReceiveBuffers&) = delete;

@@ -22,7 +22,7 @@ void Slot::plug(std::unique_ptr<Device> device) {
 void Slot::add_notifications(size_t queue_count) {
   for (size_t queue = notifications_.size(); queue < queue_count; ++queue) {
     auto notification = std::make_unique<Notification>();
-    // An eventfd gives an edge for every signal, which saves reading it.
+    // With EPOLLET every signal of an eventfd is an event, so its counter need never be read.
     notification->watch = loop_.watch(notification->event.fd(), EPOLLIN | EPOLLET,
                                       [this, queue](uint32_t) { notify(queue); });
     notifications_.push_back(std::move(notification));
@@ -47,7 +47,7 @@ bool Slot::features_acceptable() const {
 }
 
 uint8_t Slot::status() const {
-  return interrupt_.mistake() == DriverError::kNone ? status_ : status_ | Status::kNeedsReset;
+  return interrupt_.driver_error() == DriverError::kNone ? status_ : status_ | Status::kNeedsReset;
 }
 
 // virtio 1.2, 3.1.1. Bits are only ever added, until a reset clears them all.
@@ -67,9 +67,9 @@ void Slot::set_status(uint8_t status) {
     status_ |= Status::kFeaturesOk;
   }
   if (adds(Status::kDriverOk)) {
-    const DriverError mistake = make_queues(std::vector<QueuePosition>(queue_configs_.size()));
-    if (mistake != DriverError::kNone) {
-      interrupt_.report(mistake);
+    const DriverError error = make_queues(std::vector<QueuePosition>(queue_configs_.size()));
+    if (error != DriverError::kNone) {
+      interrupt_.report(error);
       return;
     }
     status_ |= Status::kDriverOk;

@@ -23,8 +23,9 @@ struct Status {
   static constexpr uint8_t kNeedsReset = 64;
 };
 
-// A place for one device, and that device's life with its driver: negotiation, queues, resets and
-// snapshots. It knows no registers. An empty slot holds no descriptor.
+// A place for one device. It handles all that passes between the device and its driver apart from
+// requests: negotiation, setting up queues, resets and snapshots. It knows no registers, and holds
+// no file descriptor while it is empty.
 //
 // Use it on the loop's thread, or before the loop runs.
 class Slot {
@@ -102,7 +103,7 @@ class Slot {
   Features driver_features_;
   uint32_t config_generation_ = 0;
   std::vector<QueueConfig> queue_configs_;
-  std::vector<std::unique_ptr<Queue>> queues_;  // There exactly while the status has kDriverOk.
+  std::vector<std::unique_ptr<Queue>> queues_;  // Empty unless the status has kDriverOk.
 
   std::unique_ptr<Device> device_;
   std::optional<std::unique_ptr<Device>> replacement_;

@@ -17,11 +17,11 @@ struct BoundState {
   std::string config;
   uint32_t config_generation = 0;
   uint32_t pending_causes = 0;
-  DriverError mistake = DriverError::kNone;
+  DriverError driver_error = DriverError::kNone;
 
   static void fields(auto& self, auto& codec) {
     codec(self.device_id, self.driver_features, self.queue_configs, self.positions, self.config,
-          self.config_generation, self.pending_causes, self.mistake);
+          self.config_generation, self.pending_causes, self.driver_error);
   }
 };
 
@@ -40,7 +40,7 @@ void Slot::quiesce() {
   }
   stop_device();
   if (device_) {
-    device_->settle();
+    device_->prepare_to_save();
   }
 }
 
@@ -61,7 +61,7 @@ void Slot::save(Encoder& encoder) const {
       .config = config(),
       .config_generation = config_generation_,
       .pending_causes = interrupt_.pending() | causes_to_raise_,
-      .mistake = interrupt_.mistake(),
+      .driver_error = interrupt_.driver_error(),
   });
   device_->save(encoder);
 }
@@ -85,7 +85,7 @@ void Slot::restore(Decoder& decoder) {
   expect(state.queue_configs.size() == queue_configs_.size() &&
              state.positions.size() == queue_configs_.size(),
          "it has the wrong number of queues");
-  expect(state.mistake <= kLastDriverError, "its error state is unknown");
+  expect(state.driver_error <= kLastDriverError, "its error state is unknown");
   expect((state.pending_causes & ~(Interrupt::kUsedBuffer | Interrupt::kConfigChange)) == 0,
          "its interrupt has an unknown cause");
   device_->restore(decoder);
@@ -99,9 +99,10 @@ void Slot::restore(Decoder& decoder) {
     expect(make_queues(state.positions) == DriverError::kNone, "its queues are not valid");
     status_ = status;
   }
-  interrupt_.reset(state.mistake);
+  interrupt_.reset(state.driver_error);
 
-  // An edge may have been on its way through irqfd, but only for a cause that is still pending.
+  // The save may have lost an edge on its way through irqfd. The edge's cause is then still
+  // pending, so raise the pending causes again.
   causes_to_raise_ = state.pending_causes;
   config_generation_ = state.config_generation;
   if (config() != state.config) {

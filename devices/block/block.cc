@@ -12,7 +12,7 @@ namespace {
 using Kind = BlockRequest::Kind;
 using virtio::Features;
 
-// Cached I/O is copied on the loop's thread, so these also bound one turn of it.
+// Cached I/O is copied on the loop's thread, so these limits also bound one turn of the loop.
 constexpr size_t kMaxRequestsInFlight = 32;
 constexpr uint64_t kMaxBytesInFlight = 8 << 20;
 
@@ -84,7 +84,7 @@ void Block::process(size_t /*queue_index*/) {
     ++requests;
     bytes += request->bytes_moved();
     if (requests == kMaxRequestsInFlight || bytes >= kMaxBytesInFlight) {
-      queue_->look_again();
+      queue_->reschedule();
       break;
     }
   }
@@ -168,7 +168,7 @@ DetachedTask Block::serve(virtio::Chain chain, BlockRequest request) {
   bytes_in_flight_ -= request.bytes_moved();
   flush_in_flight_ = flush_in_flight_ && !flushes(request);
   if (std::exchange(request_waiting_, false)) {
-    queue_->look_again();
+    queue_->reschedule();
   }
 }
 
@@ -188,9 +188,9 @@ Task Block::perform(virtio::Chain& chain, BlockRequest request) {
   }
 }
 
-void Block::settle() {
+void Block::prepare_to_save() {
   if (disk_) {
-    disk_->settle();
+    disk_->prepare_to_save();
   }
 }
 

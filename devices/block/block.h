@@ -15,9 +15,9 @@ namespace hutch::devices {
 
 // virtio-blk (virtio 1.2, 5.2).
 //
-// A restore may give it a larger disk than it was saved with, and the guest is told. With no disk
-// it is dead: it stands in for a volume that a restored guest still has but must not reach, looks
-// as that volume did, and fails every request.
+// A restore may give the device a larger disk than it was saved with, and the guest is told. With a
+// null disk the device is dead: it fails every request, and keeps the saved size. That stands in
+// for a volume that a restored guest still has but must not reach.
 class Block : public virtio::Device {
  public:
   // The guest shows up to 20 bytes of `serial` in /sys/block/*/serial.
@@ -30,7 +30,7 @@ class Block : public virtio::Device {
   void process(size_t queue_index) override;
   void drain() override;
   void stop() override;
-  void settle() override;
+  void prepare_to_save() override;
   void save(Encoder& encoder) const override;
   void restore(Decoder& decoder) override;
 

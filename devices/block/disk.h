@@ -13,7 +13,7 @@ inline constexpr uint32_t kSectorSize = 512;
 // from bytes that a guest could have written.
 //
 // The device has checked that each range is whole blocks within the disk, and that a read-only disk
-// is only read. A failure is thrown. What has failed may be repeated.
+// is only read. An operation throws if it fails, and may then be repeated.
 class Disk {
  public:
   struct Shape {
@@ -38,7 +38,7 @@ class Disk {
 
   virtual Shape shape() const = 0;
 
-  // Each moves its cursor over the range's size.
+  // Both advance `target` or `source` by the range's size.
   virtual Task read(Range range, virtio::Writer& target) = 0;
   virtual Task write(Range range, virtio::Reader& source) = 0;
 
@@ -48,8 +48,8 @@ class Disk {
   // Makes all that has completed durable. There is at most one flush at a time.
   virtual Task flush() = 0;
 
-  // See virtio::Device::settle().
-  virtual void settle() {}
+  // See virtio::Device::prepare_to_save().
+  virtual void prepare_to_save() {}
 };
 
 }  // namespace hutch::devices

@@ -29,7 +29,8 @@ Task FileDisk::write(Range range, virtio::Reader& source) {
   source.skip(range.size);
 }
 
-// Where there are no holes the request is unsupported, and Linux writes the zeros itself.
+// If the host's file system cannot punch holes, the request is answered as unsupported, and the
+// guest's kernel writes the zeros itself.
 Task FileDisk::zero(Range range) {
   return file_.punch_hole(range.offset, range.size);
 }

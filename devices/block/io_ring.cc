@@ -29,7 +29,8 @@ int check_result(int result, std::string_view action) {
   return result;
 }
 
-// The kernel gave the operation up untried, as when it had no memory for a worker thread.
+// These results mean that the kernel never tried the operation, as when it had no memory for a
+// worker thread.
 void throw_if_untried(int result) {
   if (result == -ECANCELED || result == -EAGAIN || result == -EINTR) {
     fail(ErrorCode::kOutOfMemory, "the host is too short of memory for disk I/O");
@@ -124,7 +125,8 @@ IoRing::~IoRing() = default;
 void IoRing::run() {
   submit(0);
   resume_completed();
-  // The tasks' next steps end in a later turn of the loop, so that others get theirs.
+  // Submit the tasks' next steps, but collect them in a later turn of the loop, so that other
+  // devices get to run.
   submit(0);
 }
 

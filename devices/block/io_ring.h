@@ -16,7 +16,7 @@ struct io_uring_sqe;
 
 namespace hutch::devices {
 
-// The host may have dropped any write to the file since its last sync.
+// A sync has failed, so the host may have dropped any write to the file since the sync before.
 struct SyncFailure : Error {
   using Error::Error;
 };
@@ -44,8 +44,8 @@ class IoRing {
     Task read(uint64_t offset, std::vector<iovec> buffers) const;
     Task write(uint64_t offset, std::vector<iovec> buffers) const;
 
-    // fdatasync(2). Throws SyncFailure, and then always does: Linux reports a failed writeback once
-    // and calls the pages clean, so a second sync would succeed without them.
+    // fdatasync(2). After one SyncFailure, every later call throws too. Linux reports a failed
+    // writeback once and marks the pages clean, so a second sync would succeed without them.
     Task sync();
 
     // Throws kUnsupported on a file system that has no holes, or will not make one.

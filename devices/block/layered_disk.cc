@@ -103,7 +103,7 @@ Task LayeredDisk::flush() {
   files_.record.mark_flushed(update);
 }
 
-void LayeredDisk::settle() {
+void LayeredDisk::prepare_to_save() {
   for (const auto& write : files_.record.update_for(ScratchPoint::kQuiesced).writes) {
     write_at(files_.scratch_fd.get(), write.offset, to_bytes(write.bytes));
   }

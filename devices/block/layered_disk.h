@@ -17,7 +17,8 @@ class LayeredDisk : public Disk {
   // kMaxDiskSize.
   LayeredDisk(IoRing& ring, LayerStack stack, Fd scratch, uint64_t size);
 
-  // For a file or folder without which the scratch file could not be used after a power cut.
+  // Has the first flush of a change also sync `file`: a file or folder without which the scratch
+  // file could not be used after a power cut.
   void sync_at_next_flush(const Fd& file) { unsynced_.emplace_back(ring_, file.get()); }
 
   // After a snapshot, while the device is still quiesced: goes on with a durable `stack` that has
@@ -29,7 +30,7 @@ class LayeredDisk : public Disk {
   Task write(Range range, virtio::Reader& source) override;
   Task zero(Range range) override;
   Task flush() override;
-  void settle() override;
+  void prepare_to_save() override;
 
  private:
   struct Files {

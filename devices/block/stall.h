@@ -13,14 +13,14 @@ namespace hutch::devices {
 
 // What a disk tells its machine, on the loop's thread.
 struct DiskAlerts {
-  // Its requests have begun to wait for the host, or have ceased to.
+  // The disk's requests have begun to wait for the host, or have stopped waiting.
   std::function<void(bool is_stalled)> on_stall = [](bool) {};
   // The host has dropped writes that the guest takes for done, so the machine must end.
   std::function<void(const std::string& reason)> on_lost_writes = [](const std::string&) {};
 };
 
-// Keeps a disk's requests waiting while the host has no room for them. One I/O error
-// would make the guest's ext4 abort its journal, whereas virtio-blk has no time limit.
+// Holds and retries a disk's requests while the host has no space or memory for them. One I/O error
+// would make the guest's ext4 abort its journal, whereas a virtio-blk request never times out.
 class Stall {
  public:
   Stall(EventLoop& loop, IoRing& ring, DiskAlerts alerts);
@@ -45,7 +45,7 @@ class Stall {
   DiskAlerts alerts_;
   Timer timer_;
   std::vector<std::coroutine_handle<>> waiting_;
-  // Also counts those whose next attempt is in flight.
+  // The requests in waiting_, and those whose next attempt is in flight.
   size_t stalled_ = 0;
   std::optional<Error> cause_;
   bool is_giving_up_ = false;

@@ -16,7 +16,8 @@ constexpr uint32_t kBothWays = kNoReceive | kNoSend;
 
 constexpr uint32_t kSocketEvents = EPOLLIN | EPOLLRDHUP | EPOLLET;
 
-// One stream's turn. It is also the most that Linux takes in one packet.
+// The most that one stream sends in its turn. It is also the most that Linux takes in one packet
+// (VIRTIO_VSOCK_MAX_PKT_BUF_SIZE).
 constexpr size_t kMaxRead = 64 << 10;
 
 }  // namespace
@@ -37,8 +38,8 @@ bool VsockStream::known_to_guest() const {
 
 void VsockStream::on_socket_events(uint32_t events) {
   hung_up_ = hung_up_ || (events & (EPOLLHUP | EPOLLERR)) != 0;
-  end_is_near_ = end_is_near_ || hung_up_ || (events & EPOLLRDHUP) != 0;
-  readable_ = readable_ || end_is_near_ || (events & EPOLLIN) != 0;
+  eof_pending_ = eof_pending_ || hung_up_ || (events & EPOLLRDHUP) != 0;
+  readable_ = readable_ || eof_pending_ || (events & EPOLLIN) != 0;
   if (phase_ == Phase::kAwaitingPort) {
     read_port();
   }
@@ -53,19 +54,20 @@ void VsockStream::read_port() {
   port_bytes_read_ += std::max<ssize_t>(size, 0);
   if (port_bytes_read_ == sizeof(guest_port_)) {
     phase_ = Phase::kRequestDue;
-  } else if (end_is_near_) {
+  } else if (eof_pending_) {
     phase_ = Phase::kClosed;
   }
 }
 
-// --- From the guest to the owner. ---
+// --- From the guest to the supervisor. ---
 
 void VsockStream::receive(const VsockHeader& header, virtio::Reader& payload) {
   guest_buffer_size_ = header.buf_alloc;
   guest_forwarded_ = header.fwd_cnt;
   const bool open = phase_ == Phase::kOpen;
   if (header.op == VIRTIO_VSOCK_OP_RST) {
-    // Linux also resets a closed socket that has waited 8 s, so the backlog is still delivered.
+    // The backlog is still delivered, because Linux also sends a reset 8 s after a clean close that
+    // has had no answer (VSOCK_CLOSE_TIMEOUT).
     phase_ = Phase::kClosed;
   } else if (header.op == VIRTIO_VSOCK_OP_RESPONSE && phase_ == Phase::kConnecting) {
     phase_ = Phase::kOpen;
@@ -106,7 +108,7 @@ void VsockStream::receive_shutdown(uint32_t flags) {
   }
 }
 
-// Returns how many bytes are dealt with. Those for an owner that no longer reads are dropped.
+// Returns how many bytes were written, or dropped because the supervisor no longer reads.
 size_t VsockStream::write_to_socket(std::vector<iovec> vectors) {
   const msghdr message{.msg_iov = vectors.data(), .msg_iovlen = vectors.size()};
   const ssize_t result = ::sendmsg(socket_.get(), &message, MSG_NOSIGNAL);
@@ -130,7 +132,7 @@ void VsockStream::flush_backlog() {
   }
 }
 
-// --- From the owner to the guest. ---
+// --- From the supervisor to the guest. ---
 
 uint32_t VsockStream::guest_credit() const {
   const uint32_t unread = sent_ - guest_forwarded_;
@@ -141,7 +143,7 @@ uint32_t VsockStream::host_shutdown() const {
   if (!hung_up_) {
     return host_shutdown_;
   }
-  // What the owner wrote before it hung up is still delivered, if the guest wants it.
+  // What the supervisor wrote before it hung up is still delivered, if the guest wants it.
   return host_shutdown_ | ((guest_shutdown_ & kNoReceive) != 0 ? kBothWays : kNoReceive);
 }
 
@@ -194,7 +196,8 @@ void VsockStream::send(virtio::ReceiveBuffers& buffers) {
   }
 }
 
-// Linux's buffers hold under 4 KiB each, so one read fills many, behind the room for their headers.
+// Linux's receive buffers hold under 4 KiB each, so one readv() fills many. It leaves room for a
+// header at the start of each.
 void VsockStream::send_data(virtio::ReceiveBuffers& buffers) {
   const size_t limit = std::min<size_t>(guest_credit(), kMaxRead);
   std::vector<iovec> vectors;
@@ -215,8 +218,9 @@ void VsockStream::send_data(virtio::ReceiveBuffers& buffers) {
     host_shutdown_ |= kNoSend;
   }
   size_t left = std::max<ssize_t>(result, 0);
-  // A short read has emptied the socket, but an end that already had its edge is still to be read.
-  readable_ = left == room || (left > 0 && end_is_near_);
+  // A short read has emptied the socket. But if epoll has already reported the end of the stream,
+  // it will not do so again, so one more read is needed to see that end.
+  readable_ = left == room || (left > 0 && eof_pending_);
   while (left > 0) {
     virtio::Chain chain = buffers.take();
     const size_t size = std::min(left, chain.writer().remaining() - sizeof(VsockHeader));

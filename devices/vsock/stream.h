@@ -18,7 +18,7 @@ using VsockHeader = virtio_vsock_hdr;
 inline constexpr uint64_t kHostCid = 2;
 inline constexpr uint64_t kGuestCid = 3;
 
-// One connection: a Unix socket of the owner's on one side, and vsock packets on the other.
+// One connection: a Unix socket of the supervisor's on one side, and vsock packets on the other.
 //
 // Bytes go straight between the socket and the guest's buffers. Only what the socket will not take
 // at once is kept here, and the credit that the guest is given bounds that.
@@ -33,7 +33,7 @@ class VsockStream {
 
   // Whether the guest may have a socket for this stream.
   bool known_to_guest() const;
-  bool owner_gone() const { return hung_up_; }
+  bool supervisor_gone() const { return hung_up_; }
   bool finished() const { return phase_ == Phase::kClosed && backlog_.empty(); }
   uint32_t guest_port() const { return guest_port_; }
 
@@ -78,7 +78,7 @@ class VsockStream {
 
   // The socket is watched for edges, so these remember its level.
   bool readable_ = false;
-  bool end_is_near_ = false;
+  bool eof_pending_ = false;
   bool hung_up_ = false;
 
   // VIRTIO_VSOCK_SHUTDOWN_* flags.

@@ -15,7 +15,7 @@ namespace hutch::devices {
 // (virtio_transport_event_work()).
 class TransportReset {
  public:
-  // One that is under way is enough, as no connection has been made since it began.
+  // A reset that is already under way is enough, as no connection has been made since it began.
   void request() {
     if (!under_way()) {
       due_ = true;

@@ -62,12 +62,13 @@ void Vsock::stop() {
 
 void Vsock::reset() {
   streams_.clear();
-  turns_.clear();
+  send_queue_.clear();
   refusals_.clear();
   transport_reset_ = {};
 }
 
-// A socket that the reset has killed keeps its ports until it is closed, so the count goes on.
+// ports_used_ is saved so that new streams get new ports: a guest socket that the transport reset
+// has killed keeps its ports until it is closed.
 void Vsock::save(Encoder& encoder) const {
   const auto known = [](const auto& item) { return item.second.stream->known_to_guest(); };
   TransportReset reset = transport_reset_;
@@ -77,7 +78,7 @@ void Vsock::save(Encoder& encoder) const {
   encoder(ports_used_, reset);
 }
 
-// Every value of these is safe.
+// Any values are safe, so nothing is checked.
 void Vsock::restore(Decoder& decoder) {
   decoder(ports_used_, transport_reset_);
 }
@@ -97,18 +98,18 @@ void Vsock::accept() {
   }
   const uint32_t port = allocate_port();
   streams_[port].stream = std::make_unique<VsockStream>(loop_, std::move(socket), port, [=, this] {
-    review(port);
+    requeue_or_remove(port);
     give_packets();
   });
 }
 
-// A stream whose owner has gone waits for the guest to take its last bytes, but not at the cost of
-// a new one.
+// Returns whether there is room for a new stream. At the limit, it drops a stream that the
+// supervisor has closed, and that only waits for the guest to take its last bytes.
 bool Vsock::make_room() {
   if (streams_.size() < kMaxStreams) {
     return true;
   }
-  const auto gone = [](const auto& item) { return item.second.stream->owner_gone(); };
+  const auto gone = [](const auto& item) { return item.second.stream->supervisor_gone(); };
   const auto abandoned = std::ranges::find_if(streams_, gone);
   if (abandoned == streams_.end()) {
     return false;
@@ -119,7 +120,7 @@ bool Vsock::make_room() {
           .src_port = entry.stream->guest_port(),
           .dst_port = port,
           .type = VIRTIO_VSOCK_TYPE_STREAM});
-  std::erase(turns_, port);
+  std::erase(send_queue_, port);
   streams_.erase(abandoned);
   return true;
 }
@@ -132,14 +133,14 @@ uint32_t Vsock::allocate_port() {
   return port;
 }
 
-// After anything that may have changed a stream: ends it, or puts it in line for the guest.
-void Vsock::review(uint32_t host_port) {
+// Call this after anything that may have changed a stream.
+void Vsock::requeue_or_remove(uint32_t host_port) {
   Entry& entry = streams_.at(host_port);
   if (entry.stream->finished()) {
-    std::erase(turns_, host_port);
+    std::erase(send_queue_, host_port);
     streams_.erase(host_port);
-  } else if (entry.stream->has_packet() && !std::exchange(entry.has_turn, true)) {
-    turns_.push_back(host_port);
+  } else if (entry.stream->has_packet() && !std::exchange(entry.is_queued, true)) {
+    send_queue_.push_back(host_port);
   }
 }
 
@@ -157,7 +158,7 @@ void Vsock::take_packets() {
       route(*header, chain->reader());
     }
   }
-  queue.look_again();
+  queue.reschedule();
 }
 
 void Vsock::route(const VsockHeader& header, virtio::Reader& payload) {
@@ -169,7 +170,7 @@ void Vsock::route(const VsockHeader& header, virtio::Reader& payload) {
     return;
   }
   stream->receive(header, payload);
-  review(header.dst_port);
+  requeue_or_remove(header.dst_port);
 }
 
 void Vsock::refuse(const VsockHeader& header) {
@@ -191,12 +192,12 @@ void Vsock::give_packets() {
   }
   virtio::ReceiveBuffers buffers(*queues_[kReceive], sizeof(VsockHeader) + 1);
   const auto can_give = [&] {
-    const bool wanted = !refusals_.empty() || !turns_.empty();
+    const bool wanted = !refusals_.empty() || !send_queue_.empty();
     return wanted && !transport_reset_.under_way() && buffers.peek(0) != nullptr;
   };
   for (size_t count = 0; can_give(); ++count) {
     if (count == kSendsPerTurn) {
-      queues_[kReceive]->look_again();
+      queues_[kReceive]->reschedule();
       break;
     }
     if (!refusals_.empty()) {
@@ -204,12 +205,12 @@ void Vsock::give_packets() {
       refusals_.pop_front();
       continue;
     }
-    const uint32_t port = turns_.front();
-    turns_.pop_front();
+    const uint32_t port = send_queue_.front();
+    send_queue_.pop_front();
     Entry& entry = streams_.at(port);
-    entry.has_turn = false;
+    entry.is_queued = false;
     entry.stream->send(buffers);
-    review(port);
+    requeue_or_remove(port);
   }
   publish();
 }

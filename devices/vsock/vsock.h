@@ -15,11 +15,11 @@ namespace hutch::devices {
 
 // virtio-vsock (virtio 1.2, 5.10), for streams that the host opens.
 //
-// The owner connects to the listening Unix socket, writes the guest's port as 4 little-endian
+// The supervisor connects to the listening Unix socket, writes the guest's port as 4 little-endian
 // bytes, and may send data at once. A refusal is a close. The guest can open nothing.
 //
-// Streams last through a quiesce. They are not saved: a restored guest is told that they are gone,
-// which costs it a round trip, unless it had none.
+// Streams survive a quiesce, but are not saved. A restored guest that had any is told that they are
+// gone, which costs a round trip.
 class Vsock : public virtio::Device {
  public:
   static constexpr size_t kMaxStreams = 512;
@@ -41,13 +41,13 @@ class Vsock : public virtio::Device {
  private:
   struct Entry {
     std::unique_ptr<VsockStream> stream;
-    bool has_turn = false;
+    bool is_queued = false;
   };
 
   void accept();
   bool make_room();
   uint32_t allocate_port();
-  void review(uint32_t host_port);
+  void requeue_or_remove(uint32_t host_port);
 
   void take_packets();
   void route(const VsockHeader& header, virtio::Reader& payload);
@@ -63,7 +63,7 @@ class Vsock : public virtio::Device {
   virtio::Queues queues_;  // Empty while stopped.
 
   std::unordered_map<uint32_t, Entry> streams_;  // By the host's port.
-  std::deque<uint32_t> turns_;                   // The streams that have a packet for the guest.
+  std::deque<uint32_t> send_queue_;              // The streams that have a packet for the guest.
   std::deque<VsockHeader> refusals_;
   uint32_t ports_used_ = 0;
   TransportReset transport_reset_;

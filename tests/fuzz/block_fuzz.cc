@@ -1,4 +1,4 @@
-// virtio-blk on each kind of disk, and the owner's reading of the scratch file that it leaves.
+// virtio-blk on each kind of disk, and the supervisor's reading of the scratch file afterwards.
 
 #include "base/fail.h"
 #include "devices/block/layered_disk.h"

@@ -1,4 +1,4 @@
-// The control protocol: an owner against a monitor that sends anything, and the reverse.
+// The control protocol: a supervisor against a monitor that sends anything, and the reverse.
 
 #include <sys/eventfd.h>
 
@@ -24,18 +24,17 @@ void play_monitor(const Fd& socket, const std::string& stream, const std::string
 }
 
 // An eventfd that is ready stands for the pidfd of a process that has ended, so no run waits.
-std::unique_ptr<MonitorProcess> ended_process(const std::string& last_words) {
+std::unique_ptr<MonitorProcess> ended_process(const std::string& log) {
   static const TemporaryFolder temporary;
   static Background background;
   const RunFolder folder(temporary.path());
   open_file(folder.control_socket(), O_RDONLY | O_CREAT);
-  write_all(open_file(folder.monitor_log(), O_WRONLY | O_CREAT | O_TRUNC).get(),
-            to_bytes(last_words));
+  write_all(open_file(folder.monitor_log(), O_WRONLY | O_CREAT | O_TRUNC).get(), to_bytes(log));
   return std::make_unique<MonitorProcess>(ChildProcess{.pidfd = Fd(::eventfd(1, 0))},
                                           Quota::of_process({}, 0), Fd(), folder, background);
 }
 
-void try_owner(Input& input) {
+void try_supervisor(Input& input) {
   const vmm::Reply reply{.error = input.one_in(2) ? "" : "no_space",
                          .body = input.one_in(2) ? encode(vmm::Status()) : input.text(20)};
   const std::string stream(input.below(2 * kMemorySize), 'x');
@@ -71,7 +70,7 @@ void run(Input& input) {
     if (input.one_in(3)) {
       try_monitor(input);
     } else {
-      try_owner(input);
+      try_supervisor(input);
     }
   } catch (const Error& error) {
     require(std::ranges::none_of(std::string_view(error.what()),

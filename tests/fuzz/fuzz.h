@@ -9,7 +9,7 @@
 
 namespace hutch::fuzz {
 
-// A fuzzer's bytes, taken as a row of choices. Past their end every choice is zero.
+// A fuzzer's bytes, taken as a sequence of choices. Past their end every choice is zero.
 class Input {
  public:
   explicit Input(Bytes bytes) : rest_(bytes) {}
@@ -41,7 +41,7 @@ class Input {
     return one_in(16) ? any<T>() : static_cast<T>(below(limit));
   }
 
-  // A sound file or message with a few bytes changed, and at times cut short.
+  // A valid file or message with a few bytes changed, and at times cut short.
   std::string damage(std::string bytes) {
     for (uint32_t left = below(6); left > 0 && !bytes.empty(); --left) {
       // An index or a footer is at the end, behind much data.

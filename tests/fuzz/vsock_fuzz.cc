@@ -27,7 +27,7 @@ virtio::FakeQueue::Request make_packet(Input& input) {
   return {{bytes, data}, {}};
 }
 
-void owner_step(Input& input, const Path& path, Fd& socket) {
+void supervisor_step(Input& input, const Path& path, Fd& socket) {
   if (!socket) {
     socket = connect_unix(path);
     set_nonblocking(socket.get());
@@ -61,7 +61,7 @@ void run(Input& input) {
     }
     return {{}, {input.below(64), input.below(8192)}};
   };
-  const auto host_step = [&] { owner_step(input, path, sockets.at(input.below(3))); };
+  const auto host_step = [&] { supervisor_step(input, path, sockets.at(input.below(3))); };
   drive(input, loop, guest, {make, request, host_step});
   std::filesystem::remove(path);
 }

@@ -117,7 +117,7 @@ TEST_CASE_METHOD(FileRig, "a bad request fails by itself and changes nothing") {
 TEST_CASE_METHOD(FileRig, "a request with no room for its status needs a reset") {
   driver.submit(0, {{header(VIRTIO_BLK_T_OUT), std::string(kSectorSize, 'x')}, {}});
   driver.run_until_idle();
-  CHECK(driver.mistake() == virtio::DriverError::kBufferTooSmall);
+  CHECK(driver.driver_error() == virtio::DriverError::kBufferTooSmall);
   CHECK((contents_of(file.get()) == contents));
 }
 

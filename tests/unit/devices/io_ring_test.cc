@@ -8,7 +8,7 @@
 namespace hutch::devices {
 namespace {
 
-// Uses the ring as a monitor would that its guest had taken over.
+// Submits to the ring directly, as a monitor could once its guest had taken it over.
 struct RingRig {
   int result_of(uint8_t flags, const auto& prepare) {
     io_uring_sqe* entry = io_uring_get_sqe(&native);

@@ -17,7 +17,7 @@ std::string blocks(size_t count, char fill) {
   return std::string(count * kBlockSize, fill);
 }
 
-// A root disk with the owner's part of its life.
+// A root disk, and what the supervisor does to it at a boot, a snapshot and a crash.
 struct LayeredRig : BlockDriver {
   LayerStack stack() const {
     std::vector<Fd> copies;
@@ -89,7 +89,7 @@ TEST_CASE_METHOD(LayeredRig, "a layered disk follows a model through snapshots a
       REQUIRE(flush());
       crash_and_boot();
     } else {
-      // A snapshot that the owner gave up.
+      // A snapshot that the supervisor gave up.
       driver.transport().quiesce();
       driver.transport().resume();
     }
@@ -181,7 +181,7 @@ TEST_CASE_METHOD(LayeredRig, "rebasing lets go of the old files") {
   CHECK(write(0, blocks(1, 'a')));
 }
 
-TEST_CASE_METHOD(LayeredRig, "the owner refuses a damaged scratch file") {
+TEST_CASE_METHOD(LayeredRig, "the supervisor refuses a damaged scratch file") {
   boot(8 * kBlockSize);
   REQUIRE(write(6 * kBlockSize, blocks(2, 'a')));
   REQUIRE(flush());

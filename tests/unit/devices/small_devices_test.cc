@@ -159,7 +159,7 @@ TEST_CASE("the balloon discards what the guest reports as free, and nothing else
   driver.add_queues(2, 8);
   driver.set_ready();
   driver.write(VIRTIO_MMIO_QUEUE_NOTIFY, Balloon::kReporting);
-  CHECK(driver.mistake() == virtio::DriverError::kNone);
+  CHECK(driver.driver_error() == virtio::DriverError::kNone);
 }
 
 TEST_CASE("a token bucket holds one second's worth, and can go into debt") {

@@ -41,7 +41,7 @@ struct StallRig : BlockDriver {
     REQUIRE(driver.used(0).empty());
   }
 
-  // The device's end would call back into what has gone.
+  // Reset the device now. Its destructor runs later, and would report to members that are gone.
   ~StallRig() { driver.write(VIRTIO_MMIO_STATUS, 0); }
 
   const std::string data = std::string(kBlockSize, 'x');

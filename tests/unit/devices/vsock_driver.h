@@ -13,7 +13,7 @@
 
 namespace hutch::devices {
 
-// The guest's side of virtio-vsock, and the owner's socket.
+// The guest's side of virtio-vsock, and the supervisor's socket.
 struct VsockDriver {
   static constexpr uint32_t kPort = 1024;
   static constexpr size_t kReceiveBufferSize = 3776;
@@ -29,7 +29,7 @@ struct VsockDriver {
 
   // Both ends of one stream.
   struct Connection {
-    Fd owner;
+    Fd supervisor;
     uint32_t host_port = 0;
     uint32_t buffer_size = 256 << 10;
     uint32_t forwarded = 0;
@@ -98,28 +98,28 @@ struct VsockDriver {
     send(header);
   }
 
-  // The owner's half of connecting.
+  // The supervisor's half of connecting.
   Fd dial(std::string_view data = {}) const {
-    Fd owner = connect_unix(path);
-    send_all(owner.get(), to_bytes(encode(kPort).append(data)));
-    set_nonblocking(owner.get());
-    return owner;
+    Fd supervisor = connect_unix(path);
+    send_all(supervisor.get(), to_bytes(encode(kPort).append(data)));
+    set_nonblocking(supervisor.get());
+    return supervisor;
   }
 
   // The guest's half.
-  Connection accept(Fd owner, uint32_t buffer_size = 256 << 10) {
-    Connection connection{std::move(owner), receive().host_port(), buffer_size};
+  Connection accept(Fd supervisor, uint32_t buffer_size = 256 << 10) {
+    Connection connection{std::move(supervisor), receive().host_port(), buffer_size};
     send(header_for(connection, VIRTIO_VSOCK_OP_RESPONSE));
     return connection;
   }
 
-  // All that the owner can read now. "<end>" stands for the end of the stream.
-  std::string owner_reads(const Fd& owner) {
+  // All that the supervisor can read now. "<end>" stands for the end of the stream.
+  std::string supervisor_reads(const Fd& supervisor) {
     std::string all;
     std::string chunk(64 << 10, '\0');
     for (;;) {
       driver.run_until_idle();
-      const ssize_t size = ::read(owner.get(), chunk.data(), chunk.size());
+      const ssize_t size = ::read(supervisor.get(), chunk.data(), chunk.size());
       if (size <= 0) {
         return size < 0 && errno == EAGAIN ? all : all + "<end>";
       }

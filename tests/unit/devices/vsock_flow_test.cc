@@ -11,24 +11,26 @@ using namespace std::chrono_literals;
 
 constexpr uint32_t kWindow = VsockStream::kBufferSize;
 
-// The owner sends a text, the guest sends it back, and both keep to the other's credit.
+// The supervisor sends a text, the guest sends it back, and both keep to the other's credit.
 struct Echo {
   VsockDriver::Connection connection;
   std::string text;
-  size_t owner_sent = 0;
+  size_t supervisor_sent = 0;
   std::string guest_unread;
   uint32_t host_forwarded = 0;
   std::string returned;
 };
 
 struct FlowRig : VsockDriver {
-  void owner_step(Echo& echo) {
-    const size_t size = std::min<size_t>(random() % 100'000, echo.text.size() - echo.owner_sent);
-    const ssize_t sent = ::send(echo.connection.owner.get(), &echo.text[echo.owner_sent], size, 0);
-    echo.owner_sent += std::max<ssize_t>(sent, 0);
+  void supervisor_step(Echo& echo) {
+    const size_t size =
+        std::min<size_t>(random() % 100'000, echo.text.size() - echo.supervisor_sent);
+    const ssize_t sent =
+        ::send(echo.connection.supervisor.get(), &echo.text[echo.supervisor_sent], size, 0);
+    echo.supervisor_sent += std::max<ssize_t>(sent, 0);
     // Seldom, so that the socket fills and the device has to keep bytes.
     if (random() % 24 == 0) {
-      echo.returned += owner_reads(echo.connection.owner);
+      echo.returned += supervisor_reads(echo.connection.supervisor);
     }
   }
 
@@ -60,7 +62,7 @@ TEST_CASE_METHOD(FlowRig, "many streams carry their bytes both ways, within each
   for (int round = 0; !std::ranges::all_of(echoes, done); ++round) {
     REQUIRE(round < 5000);
     for (auto& [port, echo] : echoes) {
-      owner_step(echo);
+      supervisor_step(echo);
       guest_step(echo);
     }
     while (!nothing_to_receive()) {
@@ -92,11 +94,11 @@ TEST_CASE_METHOD(VsockDriver, "a guest that claims to have read more than was se
   connection.forwarded = 1;
   send(header_for(connection, VIRTIO_VSOCK_OP_CREDIT_UPDATE));
   driver.run_until_idle();
-  send_all(connection.owner.get(), to_bytes("held"));
+  send_all(connection.supervisor.get(), to_bytes("held"));
   CHECK(nothing_to_receive());
 }
 
-TEST_CASE_METHOD(VsockDriver, "what the guest wrote before it closed reaches a slow owner") {
+TEST_CASE_METHOD(VsockDriver, "what the guest wrote before it closed reaches a slow supervisor") {
   const Connection connection = accept(dial());
   const std::string chunk(32 << 10, 'x');
   std::string sent;
@@ -118,7 +120,7 @@ TEST_CASE_METHOD(VsockDriver, "what the guest wrote before it closed reaches a s
   SECTION("a reset") {
     send(header_for(connection, VIRTIO_VSOCK_OP_RST));
   }
-  CHECK((owner_reads(connection.owner) == sent + "<end>"));
+  CHECK((supervisor_reads(connection.supervisor) == sent + "<end>"));
 }
 
 TEST_CASE_METHOD(VsockDriver, "a busy stream does not hold up another") {
@@ -126,9 +128,9 @@ TEST_CASE_METHOD(VsockDriver, "a busy stream does not hold up another") {
   const Connection quiet = accept(dial());
   driver.run_until_idle();
   driver.save();
-  send_all(busy.owner.get(), to_bytes(std::string(150'000, 'x')));
+  send_all(busy.supervisor.get(), to_bytes(std::string(150'000, 'x')));
   driver.run_until_idle();
-  send_all(quiet.owner.get(), to_bytes("y"));
+  send_all(quiet.supervisor.get(), to_bytes("y"));
   driver.run_until_idle();
   driver.transport().resume();
 
@@ -140,7 +142,7 @@ TEST_CASE_METHOD(VsockDriver, "a busy stream does not hold up another") {
 }
 
 TEST_CASE_METHOD(VsockDriver, "breakout: a buffer has no bound") {
-  SECTION("data beyond the credit, for an owner that does not read") {
+  SECTION("data beyond the credit, for a supervisor that does not read") {
     const Connection connection = accept(dial());
     for (int i = 0; i < 128; ++i) {
       send_data(connection, std::string(64 << 10, 'x'));
@@ -148,9 +150,9 @@ TEST_CASE_METHOD(VsockDriver, "breakout: a buffer has no bound") {
     }
     int socket_buffer = 0;
     socklen_t length = sizeof(socket_buffer);
-    REQUIRE(::getsockopt(connection.owner.get(), SOL_SOCKET, SO_SNDBUF, &socket_buffer, &length) ==
-            0);
-    const std::string delivered = owner_reads(connection.owner);
+    REQUIRE(::getsockopt(connection.supervisor.get(), SOL_SOCKET, SO_SNDBUF, &socket_buffer,
+                         &length) == 0);
+    const std::string delivered = supervisor_reads(connection.supervisor);
     CHECK(delivered.ends_with("<end>"));
     CHECK(delivered.size() < kWindow + (2 * socket_buffer));
   }

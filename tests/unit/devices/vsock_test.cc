@@ -13,7 +13,7 @@ using namespace std::chrono_literals;
 constexpr uint32_t kNoReceive = VIRTIO_VSOCK_SHUTDOWN_RCV;
 constexpr uint32_t kNoSend = VIRTIO_VSOCK_SHUTDOWN_SEND;
 
-TEST_CASE_METHOD(VsockDriver, "the owner connects, and may send at once") {
+TEST_CASE_METHOD(VsockDriver, "the supervisor connects, and may send at once") {
   CHECK(driver.config<uint64_t>() == kGuestCid);
   Connection connection{dial("hello")};
   const Packet request = receive();
@@ -25,14 +25,14 @@ TEST_CASE_METHOD(VsockDriver, "the owner connects, and may send at once") {
   send(header_for(connection, VIRTIO_VSOCK_OP_RESPONSE));
   CHECK(receive().data == "hello");
   send_data(connection, "world");
-  CHECK(owner_reads(connection.owner) == "world");
+  CHECK(supervisor_reads(connection.supervisor) == "world");
 }
 
 TEST_CASE_METHOD(VsockDriver, "the port may come a byte at a time, or never") {
-  const Fd owner = connect_unix(path);
+  const Fd supervisor = connect_unix(path);
   for (const char byte : encode(uint32_t{0x01020304})) {
     CHECK(nothing_to_receive());
-    send_all(owner.get(), bytes_of(byte));
+    send_all(supervisor.get(), bytes_of(byte));
   }
   CHECK(uint32_t{receive().header.dst_port} == 0x01020304);
   send_all(connect_unix(path).get(), to_bytes("ab"));
@@ -42,7 +42,7 @@ TEST_CASE_METHOD(VsockDriver, "the port may come a byte at a time, or never") {
 TEST_CASE_METHOD(VsockDriver, "a refusal is a close") {
   const Connection connection{dial("unread"), receive().host_port()};
   send(header_for(connection, VIRTIO_VSOCK_OP_RST));
-  CHECK(owner_reads(connection.owner) == "<end>");
+  CHECK(supervisor_reads(connection.supervisor) == "<end>");
   CHECK(nothing_to_receive());
 }
 
@@ -57,36 +57,36 @@ TEST_CASE_METHOD(VsockDriver, "the guest can open nothing") {
 
 TEST_CASE_METHOD(VsockDriver, "each direction closes by itself") {
   const Connection connection = accept(dial());
-  SECTION("the owner's first") {
-    send_all(connection.owner.get(), to_bytes("last"));
-    ::shutdown(connection.owner.get(), SHUT_WR);
+  SECTION("the supervisor's first") {
+    send_all(connection.supervisor.get(), to_bytes("last"));
+    ::shutdown(connection.supervisor.get(), SHUT_WR);
     CHECK(receive().data == "last");
     CHECK(receive().flags() == kNoSend);
     send_data(connection, "reply");
-    CHECK(owner_reads(connection.owner) == "reply");
+    CHECK(supervisor_reads(connection.supervisor) == "reply");
   }
   SECTION("the guest's first") {
     send_data(connection, "last");
     send_shutdown(connection, kNoSend);
-    CHECK(owner_reads(connection.owner) == "last<end>");
-    send_all(connection.owner.get(), to_bytes("reply"));
+    CHECK(supervisor_reads(connection.supervisor) == "last<end>");
+    send_all(connection.supervisor.get(), to_bytes("reply"));
     CHECK(receive().data == "reply");
   }
-  SECTION("a guest that stops reading fails the owner's writes") {
+  SECTION("a guest that stops reading fails the supervisor's writes") {
     send_shutdown(connection, kNoReceive);
     driver.run_until_idle();
-    CHECK(error_of([&] { send_all(connection.owner.get(), to_bytes("x")); }).code() ==
+    CHECK(error_of([&] { send_all(connection.supervisor.get(), to_bytes("x")); }).code() ==
           ErrorCode::kDisconnected);
   }
   send_shutdown(connection, kNoSend | kNoReceive);
   CHECK(receive().operation() == VIRTIO_VSOCK_OP_RST);
-  CHECK(owner_reads(connection.owner) == "<end>");
+  CHECK(supervisor_reads(connection.supervisor) == "<end>");
 }
 
-TEST_CASE_METHOD(VsockDriver, "what the owner wrote before it closed still arrives") {
-  dial("parting words");
+TEST_CASE_METHOD(VsockDriver, "what the supervisor wrote before it closed still arrives") {
+  dial("closing words");
   Connection connection = accept({}, 7);
-  CHECK(receive().data == "parting");
+  CHECK(receive().data == "closing");
   CHECK(receive().flags() == kNoReceive);
   connection.forwarded = 7;
   send(header_for(connection, VIRTIO_VSOCK_OP_CREDIT_UPDATE));
@@ -111,9 +111,9 @@ TEST_CASE_METHOD(VsockDriver, "a packet that breaks the protocol resets its stre
   }
   send(header, "four");
   CHECK(receive().operation() == VIRTIO_VSOCK_OP_RST);
-  CHECK(owner_reads(connection.owner) == "<end>");
+  CHECK(supervisor_reads(connection.supervisor) == "<end>");
   send_data(other, "fine");
-  CHECK(owner_reads(other.owner) == "fine");
+  CHECK(supervisor_reads(other.supervisor) == "fine");
 }
 
 TEST_CASE_METHOD(VsockDriver, "a packet with a wrong address reaches no stream") {
@@ -129,17 +129,17 @@ TEST_CASE_METHOD(VsockDriver, "a packet with a wrong address reaches no stream")
   }
   driver.submit(Vsock::kTransmit, {{"too short"}, {}});
   send_data(connection, "fine");
-  CHECK(owner_reads(connection.owner) == "fine");
+  CHECK(supervisor_reads(connection.supervisor) == "fine");
 }
 
 TEST_CASE_METHOD(VsockDriver, "a receive buffer with no room for data needs a reset") {
   driver.initialize();
   driver.submit(Vsock::kReceive, {{}, {sizeof(VsockHeader)}});
-  const Fd owner = dial();
+  const Fd supervisor = dial();
   driver.run_until_idle();
-  CHECK(driver.mistake() == virtio::DriverError::kBufferTooSmall);
+  CHECK(driver.driver_error() == virtio::DriverError::kBufferTooSmall);
   driver.initialize();
-  CHECK(owner_reads(owner) == "<end>");
+  CHECK(supervisor_reads(supervisor) == "<end>");
 }
 
 TEST_CASE_METHOD(VsockDriver, "the guest gets its buffers back without an interrupt for each") {
@@ -171,11 +171,11 @@ TEST_CASE_METHOD(VsockDriver, "streams past the limit are refused, unless one wa
     ports.insert(connections.back().host_port);
   }
   CHECK(ports.size() == Vsock::kMaxStreams);
-  CHECK(owner_reads(dial()) == "<end>");
+  CHECK(supervisor_reads(dial()) == "<end>");
 
-  connections.front().owner.reset();
+  connections.front().supervisor.reset();
   driver.run_until_idle();
-  const Fd owner = dial();
+  const Fd supervisor = dial();
   CHECK(receive().host_port() == connections.front().host_port);
   CHECK(receive().operation() == VIRTIO_VSOCK_OP_REQUEST);
 }
@@ -184,12 +184,12 @@ TEST_CASE_METHOD(VsockDriver, "a machine that runs on after a snapshot keeps its
   const Connection connection = accept(dial());
   driver.run_until_idle();
   driver.save();
-  send_all(connection.owner.get(), to_bytes("meanwhile"));
+  send_all(connection.supervisor.get(), to_bytes("meanwhile"));
   send_data(connection, "likewise");
   CHECK(nothing_to_receive());
   driver.transport().resume();
   CHECK(receive().data == "meanwhile");
-  CHECK(owner_reads(connection.owner) == "likewise");
+  CHECK(supervisor_reads(connection.supervisor) == "likewise");
   CHECK(driver.used(Vsock::kEvent).empty());
 }
 
@@ -201,7 +201,7 @@ TEST_CASE_METHOD(VsockDriver, "a restored guest gets no connection until it has 
     // Saved again before the guest has handled the event.
     driver.restore(driver.save(), make_vsock());
   }
-  const Fd owner = dial();
+  const Fd supervisor = dial();
   CHECK(nothing_to_receive());
   REQUIRE(driver.used(Vsock::kEvent).size() == 1);
   CHECK(driver.wait_used(Vsock::kEvent).written == encode(uint32_t{0}));

@@ -88,8 +88,8 @@ TEST_CASE("a page that the host has replaced by its zero page is saved as zeros"
       [](LayerWriter& writer) { writer.add_data(3, to_bytes(std::string(kBlockSize, 'x'))); }));
   const LayeredMemory memory(100 * kBlockSize, stack_of(layers));
 
-  // So short a run is a copy in anonymous memory. Dropping and reading it has the effect of a
-  // split.
+  // So short a run is a copy in anonymous memory. Dropping the page and reading it maps the zero
+  // page there, as the split of a huge page does.
   const MutableBytes page = memory.bytes().subspan(3 * kBlockSize, kBlockSize);
   REQUIRE(::madvise(page.data(), page.size(), MADV_DONTNEED) == 0);
   REQUIRE(is_all_zero(page));

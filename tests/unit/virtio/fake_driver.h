@@ -23,7 +23,7 @@ class FakeDriver {
   MmioTransport& transport() { return *transport_; }
   Slot& slot() { return transport_->slot(); }
   FakeQueue& queue(size_t index) { return queues_.at(index).ring; }
-  DriverError mistake() { return slot().interrupt().mistake(); }
+  DriverError driver_error() { return slot().interrupt().driver_error(); }
 
   uint32_t read(uint64_t offset);
   void write(uint64_t offset, uint32_t value);

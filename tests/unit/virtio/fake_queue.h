@@ -23,8 +23,8 @@ class FakeQueue {
   struct Used {
     uint16_t head;
     uint32_t length;
-    std::string
-        written;  // All the writable bytes. Those that the device left alone are kUntouched.
+    // All the writable bytes. Those that the device left alone are kUntouched.
+    std::string written;
   };
 
   static constexpr char kUntouched = '\xee';

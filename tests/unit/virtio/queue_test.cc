@@ -27,7 +27,7 @@ struct ChainRig : EchoRig {
     driver.queue(0).make_available(head);
     driver.notify(0);
     driver.run_until_idle();
-    return driver.mistake();
+    return driver.driver_error();
   }
 };
 

@@ -70,7 +70,7 @@ TEST_CASE_METHOD(EchoRig, "a device that is in use must be there for the restore
   CHECK(mentions(error_of([&] { driver.restore(state, nullptr); }), "one of type 42"));
 }
 
-TEST_CASE_METHOD(EchoRig, "damaged state is refused, or is as harmless as a guest's mistake") {
+TEST_CASE_METHOD(EchoRig, "damaged state is refused, or is as harmless as a driver error") {
   driver.initialize({}, 8);
   const std::string state = driver.save();
   const auto restore = [&](std::string_view damaged) {

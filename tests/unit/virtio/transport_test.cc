@@ -80,14 +80,14 @@ TEST_CASE_METHOD(EchoRig, "a device does not start on a bad queue") {
   driver.configure_queue(0, config);
   driver.set_ready();
   driver.write(VIRTIO_MMIO_QUEUE_NOTIFY, 0);
-  CHECK(driver.mistake() == expected);
+  CHECK(driver.driver_error() == expected);
   CHECK((driver.read(VIRTIO_MMIO_STATUS) & Status::kDriverOk) == 0);
 }
 
 TEST_CASE_METHOD(EchoRig, "a device does not start before its features are agreed") {
   driver.add_queues(1, 8);
   driver.set_ready();
-  CHECK(driver.mistake() == DriverError::kStatusOutOfOrder);
+  CHECK(driver.driver_error() == DriverError::kStatusOutOfOrder);
 }
 
 TEST_CASE_METHOD(EchoRig, "chains that were added before the device was ready are served") {
@@ -113,7 +113,7 @@ TEST_CASE_METHOD(EchoRig, "breakout: a queue is reconfigured after activation") 
   moved.used_ring = FakeGuest::kLowSize - 4;
   driver.configure_queue(0, moved);
   driver.set_ready();
-  CHECK(driver.mistake() == DriverError::kQueueChangedWhileActive);
+  CHECK(driver.driver_error() == DriverError::kQueueChangedWhileActive);
 
   // The chain goes back to the ring that was checked, and that is also the ring that is saved.
   const std::string state = driver.save();
