@@ -47,7 +47,7 @@ paths:
                   version: {type: string}
                   host: {enum: [hardware, emulated]}
                   singleSandbox: {type: boolean, description: True under `hutch vm`.}
-                  owner: {type: string, description: Whom the caller counts as.}
+                  owner: {type: string, description: The tenant that the caller acts as.}
                   spares: {type: integer, description: Sandboxes that are started ahead.}
                   preparing:
                     type: array
@@ -214,7 +214,7 @@ paths:
               additionalProperties: false
               properties:
                 count: {type: integer, minimum: 1, maximum: 100, default: 1}
-                labels: {$ref: "#/components/schemas/Strings", description: Laid over the parent's.}
+                labels: {$ref: "#/components/schemas/Strings", description: Merged into the parent's labels.}
                 leaseSeconds: {type: number, minimum: 1, description: A lease for each copy.}
       responses:
         "201":
@@ -240,7 +240,7 @@ paths:
               type: object
               additionalProperties: false
               properties:
-                name: {type: string, minLength: 1, description: "Up to 128 bytes, unique among its owner's snapshots."}
+                name: {type: string, minLength: 1, description: "Up to 128 bytes, unique among its tenant's snapshots."}
       responses:
         "201": {$ref: "#/components/responses/Snapshot"}
         default: {$ref: "#/components/responses/Problem"}
@@ -329,7 +329,7 @@ paths:
               additionalProperties: false
               required: [name]
               properties:
-                name: {type: string, minLength: 1, description: "Up to 128 bytes, unique among its owner's volumes."}
+                name: {type: string, minLength: 1, description: "Up to 128 bytes, unique among its tenant's volumes."}
                 size: {$ref: "#/components/schemas/Size", default: 10GiB, description: "128 MiB to 1 TiB, sparse."}
       responses:
         "201": {$ref: "#/components/responses/Volume"}
@@ -392,11 +392,11 @@ paths:
       summary: What was used, as the host measured it, and its price
       parameters:
         - {name: sandbox, in: query, description: "One sandbox's name or id. An id still answers after a stop.", schema: {type: string}}
-        - {name: owner, in: query, description: "For the administrator, who otherwise sees everyone's.", schema: {type: string}}
+        - {name: owner, in: query, description: "One tenant. It is for the administrator, who otherwise sees every tenant's usage.", schema: {type: string}}
         - {name: since, in: query, description: "A date or an RFC 3339 time. A run that spans it counts in proportion.", schema: {type: string, examples: ["2026-01-01"]}}
         - {name: vcpuHour, in: query, description: A rate to price at instead of the service's., schema: {type: number, minimum: 0, maximum: 1000000}}
-        - {name: memoryGibHour, in: query, description: Likewise., schema: {type: number, minimum: 0, maximum: 1000000}}
-        - {name: storageGibMonth, in: query, description: Likewise., schema: {type: number, minimum: 0, maximum: 1000000}}
+        - {name: memoryGibHour, in: query, description: A rate to price at instead of the service's., schema: {type: number, minimum: 0, maximum: 1000000}}
+        - {name: storageGibMonth, in: query, description: A rate to price at instead of the service's., schema: {type: number, minimum: 0, maximum: 1000000}}
       responses:
         "200":
           description: The report.
@@ -418,7 +418,7 @@ paths:
               additionalProperties: false
               oneOf: [required: [owner], required: [administrator]]
               properties:
-                owner: {type: string, minLength: 1, description: "Any name but `admin`. Keys of one owner see the same things."}
+                owner: {type: string, minLength: 1, description: "The tenant: any name but `admin`. All keys of one tenant see the same things."}
                 administrator: {const: true, description: A key that can do all that the Unix socket can.}
       responses:
         "201":
@@ -452,7 +452,7 @@ paths:
       operationId: revokeKey
       summary: Revoke an API key (administrator only)
       responses:
-        "204": {description: It opens nothing more. Its owner's things stay.}
+        "204": {description: The key no longer works. What its tenant has made stays.}
         default: {$ref: "#/components/responses/Problem"}
 
   /metrics:
@@ -587,9 +587,9 @@ paths:
       operationId: followProcess
       summary: Follow a process's output, from byte offsets
       description: |
-        Leaving does not end the process. Of what it wrote while nobody followed, the first and last
-        512 KiB of each stream are kept; an event's `offset` shows a gap. An offset past the end
-        means "from now on".
+        The process goes on if the client disconnects. Of what it wrote while no client followed it,
+        the first and last 512 KiB of each stream are kept, and an event's `offset` shows the gap. An
+        offset past the end means "from now on".
       parameters:
         - {name: stdoutOffset, in: query, schema: {type: integer, minimum: 0, default: 0}}
         - {name: stderrOffset, in: query, schema: {type: integer, minimum: 0, default: 0}}
@@ -973,8 +973,8 @@ paths:
       operationId: runTool
       summary: Run a tool
       description: |
-        What a model can mend, such as a bad argument or a missing file, is a result with `isError`.
-        Leaving kills a command.
+        An error that a model can fix, such as a bad argument or a missing file, is a result with
+        `isError`. If the client disconnects, the command is killed.
       requestBody:
         content:
           application/json:
@@ -1123,7 +1123,7 @@ components:
       type: object
       additionalProperties: false
       properties:
-        name: {type: string, minLength: 1, description: "Up to 128 bytes, unique to its owner."}
+        name: {type: string, minLength: 1, description: "Up to 128 bytes, unique among its tenant's sandboxes."}
         getOrCreate:
           type: boolean
           default: false
@@ -1137,13 +1137,13 @@ components:
         image: {type: string, default: default}
         env: {$ref: "#/components/schemas/Strings", description: Variables for every command.}
         labels: {$ref: "#/components/schemas/Strings"}
-        idlePauseSeconds: {type: number, minimum: 0, default: 60, description: 0 turns the idle pause off.}
+        idlePauseSeconds: {type: number, minimum: 0, default: 60, description: Pause the sandbox once it has been idle for this long. 0 turns the idle pause off.}
         leaseSeconds:
           type: number
           minimum: 1
           description: Unless the lease is extended in time, the sandbox stops, or pauses if it has a name.
-        keepDays: {$ref: "#/components/schemas/KeepDays", description: "By default none if it has a name, and otherwise 30."}
-        spendingCap: {$ref: "#/components/schemas/SpendingCap", description: "Dollars, over its whole life. It pauses there."}
+        keepDays: {$ref: "#/components/schemas/KeepDays", description: "How long it is kept once paused or crashed. By default 30, or with a name `none`, which is until it is stopped."}
+        spendingCap: {$ref: "#/components/schemas/SpendingCap", description: "Pause the sandbox once it has cost this many dollars in all."}
         snapshot: {type: string, minLength: 1, description: "The name or id of a snapshot to start from. Its shape cannot be changed, and its network policy holds unless `network` has `mode` or `allow`."}
         volumes:
           type: array
@@ -1182,7 +1182,7 @@ components:
       additionalProperties: false
       description: What is left out stays as it is.
       properties:
-        labels: {$ref: "#/components/schemas/Strings", description: Laid over those that it has.}
+        labels: {$ref: "#/components/schemas/Strings", description: Merged into the sandbox's labels.}
         removeLabels: {type: array, items: {type: string}}
         idlePauseSeconds: {type: number, minimum: 0}
         keepDays: {$ref: "#/components/schemas/KeepDays", description: Counted from now at the earliest.}
@@ -1200,7 +1200,7 @@ components:
         state: {enum: [running, paused, crashed, stopped]}
         reason: {type: [string, "null"], description: "Why it crashed, or what a running one is waiting for."}
         pauseReason: {enum: [idle, requested, lease_ended, spending_cap, shutdown, host_memory, null], description: Null unless it is paused.}
-        owner: {type: string}
+        owner: {type: string, description: The tenant that it belongs to.}
         cpus: {type: integer}
         memory: {type: integer, description: Bytes.}
         disk: {type: integer, description: Bytes.}
@@ -1235,7 +1235,7 @@ components:
       properties:
         id: {type: string}
         name: {type: [string, "null"]}
-        owner: {type: string}
+        owner: {type: string, description: The tenant that it belongs to.}
         sandboxId: {type: [string, "null"], description: What it was taken of.}
         storedBytes: {type: integer}
         createdAt: {$ref: "#/components/schemas/Time"}
@@ -1246,7 +1246,7 @@ components:
       properties:
         id: {type: string}
         name: {type: string}
-        owner: {type: string}
+        owner: {type: string, description: The tenant that it belongs to.}
         size: {type: integer, description: Its capacity in bytes.}
         storedBytes: {type: integer}
         mounts:
@@ -1300,7 +1300,8 @@ components:
           type: array
           description: Those that still exist.
           items:
-            $ref: "#/components/schemas/Usage"
+            type: object
+            allOf: [$ref: "#/components/schemas/Usage"]
             required: [id, name]
             properties:
               id: {type: string}
@@ -1311,7 +1312,7 @@ components:
       required: [id, owner, createdAt]
       properties:
         id: {type: string}
-        owner: {type: string}
+        owner: {type: string, description: The tenant that it belongs to.}
         createdAt: {$ref: "#/components/schemas/Time"}
 
     Lease:
@@ -1344,7 +1345,7 @@ components:
     OpenStdin: {type: boolean, default: false, description: Keep its input open for the `stdin` route. Otherwise it is empty.}
     KillOnDisconnect:
       type: boolean
-      description: Kill the process if the client leaves. By default true without an `id`, and false with one.
+      description: Kill the process if the client disconnects. By default true without an `id`, and false with one.
     Encoding:
       enum: [utf8, base64]
       default: utf8
@@ -1367,10 +1368,11 @@ components:
         durationMs: {type: number, description: "From spawn to exit, by the guest's clock."}
 
     Result:
-      $ref: "#/components/schemas/Exit"
+      type: object
+      allOf: [$ref: "#/components/schemas/Exit"]
       description: |
-        1 MiB of each stream is kept. Of a longer one, which is marked as truncated, these are its first
-        and last 512 KiB: joined in base64, and in utf8 with a line between them that says what was cut.
+        1 MiB of each stream is kept. A longer stream is marked as truncated, and keeps its first and
+        last 512 KiB. In base64 the two parts are joined. In utf8 a line between them says what was cut.
       required: [id, stdout, stdoutBytes, stdoutTruncated, stderr, stderrBytes, stderrTruncated]
       properties:
         id: {type: string}
@@ -1409,7 +1411,7 @@ components:
             offset: {type: integer, description: Of the first byte in its stream.}
             data: {type: string, contentEncoding: base64, description: Exact bytes. A character may span two events.}
         - type: object
-          description: Every 15 seconds, so that nothing on the way takes the stream for dead.
+          description: Sent every 15 seconds, so that no proxy closes the stream as idle.
           required: [type]
           properties:
             type: {const: ping}
@@ -1516,9 +1518,9 @@ components:
         name: {type: string}
         title: {type: string}
         description: {type: string}
-        inputSchema: {type: object}
-        outputSchema: {type: object}
-        annotations: {type: object}
+        inputSchema: {type: object, additionalProperties: true}
+        outputSchema: {type: object, additionalProperties: true}
+        annotations: {type: object, additionalProperties: {type: boolean}}
 
     ToolResult:
       type: object
@@ -1541,5 +1543,11 @@ components:
                   mimeType: {type: string}
         structuredContent:
           type: object
-          description: From runtime_exec, whose text is this as JSON. It holds `exitCode`, `stdout`, `stderr` and perhaps `note`.
+          description: Only from runtime_exec, whose text content is this object as JSON.
+          required: [exitCode, stdout, stderr]
+          properties:
+            exitCode: {type: integer}
+            stdout: {type: string}
+            stderr: {type: string}
+            note: {type: string, description: "Why the command was killed, or that the sandbox was restarted."}
         isError: {type: boolean}

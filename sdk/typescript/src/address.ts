@@ -66,7 +66,7 @@ export function findAddress(options: ClientOptions): Address {
   };
 }
 
-/** Any client command starts the local service, and settles a race with other clients. */
+/** Runs `hutch ps`, which starts the local service safely even if other clients race to do so. */
 export async function startLocalService(): Promise<void> {
   const program = variable("HUTCH_BIN") || "hutch";
   try {

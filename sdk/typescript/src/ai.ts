@@ -3,14 +3,14 @@ import { jsonSchema } from "ai";
 import type { Sandbox } from "./sandbox.ts";
 import type { ToolResult } from "./types.ts";
 
-/** What a tool gives: text, the outcome of a command, an image, or a mistake of the model's. */
+/** What a tool gives: text, the outcome of a command, an image, or an error for the model. */
 export type RuntimeToolOutput =
   | string
   | NonNullable<ToolResult["structuredContent"]>
   | { image: string; mediaType: string }
   | { error: string };
 
-// Mastra's types know only older versions of the AI SDK's `Tool` and `Schema`. This fits them all.
+// Mastra's types know only older versions of the AI SDK's `Tool` and `Schema`. This type fits both.
 interface RuntimeTool<Input> {
   title: string;
   description: string;

@@ -1,4 +1,5 @@
 import { type ClientOptions, findAddress } from "./address.ts";
+import type { operations } from "./openapi.ts";
 import { Transport } from "./transport.ts";
 import type {
   SandboxInfo,
@@ -10,12 +11,9 @@ import type {
   VolumeInfo,
 } from "./types.ts";
 
-interface Page {
-  sandboxes: SandboxInfo[];
-  nextCursor: string | null;
-}
+type Page = operations["listSandboxes"]["responses"][200]["content"]["application/json"];
 
-/** A service, and what it holds beside any one sandbox. */
+/** A client of one service, for the calls that are not about a single sandbox. */
 export class Hutch {
   /** @internal */
   readonly transport: Transport;

@@ -4,16 +4,16 @@ import { ServiceUnavailableError } from "./errors.ts";
 import { hasCode } from "./problem.ts";
 import type { Command } from "./types.ts";
 
-/** The fields that name a command. With an id, it outlives its connection. */
+/** The request's fields for a command. The id makes the command outlive its connection. */
 export function commandFields(command: Command): { id: string } {
   const words = typeof command === "string" ? { command } : { argv: command };
   return { ...words, id: randomUUID() };
 }
 
 /**
- * Starts a command, and goes back to it if the connection breaks.
+ * Starts a command, and rejoins it by its id if the connection breaks.
  *
- * It is never sent again: a sandbox forgets finished commands, so a second request could run it twice.
+ * The request is never repeated: a sandbox forgets finished commands, so that could run one twice.
  */
 export async function startOnce<T>(start: () => Promise<T>, rejoin: () => Promise<T>): Promise<T> {
   try {

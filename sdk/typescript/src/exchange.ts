@@ -50,7 +50,8 @@ function sendBody(outgoing: http.ClientRequest, content: Content, fail: (e: Erro
     outgoing.end(content);
     return;
   }
-  // A failure of the source is the caller's own error. One of the connection is reported by that.
+  // If the content's source fails, the caller gets that error as it is. A failure of the connection
+  // is reported by the request's own "error" event.
   async function* source(): AsyncIterable<Uint8Array | string> {
     try {
       yield* content as AsyncIterable<Uint8Array | string>;

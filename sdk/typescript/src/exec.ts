@@ -18,15 +18,15 @@ export interface ExecOptions extends CommandSettings, FollowOptions {
 type Encoding = "utf8" | "base64";
 type RunOptions = Omit<ExecOptions, "check">;
 
-// More than this is streamed, because a JSON body has a limit.
-const MOST_INLINE_INPUT = 32 * 1024;
+// Larger input is streamed, because a JSON body has a size limit.
+const MAX_INLINE_INPUT = 32 * 1024;
 const KILL_INTERVAL_MS = 100;
 
 function resultOf(guest: Guest, id: string, encoding: Encoding): Promise<ExecResult> {
   return guest.json({ method: "GET", path: ["processes", id, "result"], query: { encoding } });
 }
 
-/** The command may still be on its way to the guest, so one try is not enough. */
+/** Repeats the kill until the command ends, because it may not have reached the guest yet. */
 async function killUntil(ended: Promise<unknown>, guest: Guest, id: string): Promise<void> {
   const hasEnded = Promise.allSettled([ended]);
   do {
@@ -91,7 +91,7 @@ async function run(
   { onStdout, onStderr, ...options }: RunOptions,
   encoding: Encoding,
 ): Promise<ExecResult> {
-  return onStdout || onStderr || (options.stdin?.length ?? 0) > MOST_INLINE_INPUT
+  return onStdout || onStderr || (options.stdin?.length ?? 0) > MAX_INLINE_INPUT
     ? runStreaming(guest, command, { ...options, onStdout, onStderr }, encoding)
     : runInOneCall(guest, command, options, encoding);
 }

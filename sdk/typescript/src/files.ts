@@ -10,7 +10,7 @@ import type { Call } from "./transport.ts";
 import type { FileInfo } from "./types.ts";
 
 export interface FileOptions {
-  /** Whose permissions hold, such as "root". */
+  /** The guest user to act as, such as "root". */
   user?: string;
   signal?: AbortSignal;
 }

@@ -1,9 +1,9 @@
 import type { Lease } from "./lease.ts";
 import type { Call, Transport } from "./transport.ts";
 
-/** The routes that lead into one sandbox, and so wake it. Paths start below the sandbox's own. */
+/** Calls the routes that wake a sandbox. Paths are relative to /v1/sandboxes/{id}. */
 export class Guest {
-  /** What follows a process's output now. */
+  /** The processes whose output this client is following. */
   readonly followers = new Set<{ detach(): void }>();
   readonly #transport: Transport;
   readonly #id: string;

@@ -13,7 +13,7 @@ export class Lease {
   #hasLapsed = false;
   #isReleased = false;
 
-  /** `renewals` has begun already. */
+  /** `renewals` is already renewing this lease. */
   constructor(transport: Transport, renewals: Renewals, sandboxId: string, seconds: number) {
     this.#transport = transport;
     this.#renewals = renewals;
@@ -22,16 +22,16 @@ export class Lease {
     this.#watch();
   }
 
-  /** A pause by hand ends the lease, so that the sandbox is kept. */
+  /** Stops renewing: the service ends the lease at a requested pause, to keep the sandbox. */
   notePause(): void {
     this.#renewals.stop(this.#sandboxId);
     this.#hasLapsed = true;
   }
 
-  /** Takes a new lease if a pause ended the last. Comes before any call that wakes the sandbox. */
+  /** Takes a new lease if a pause ended the last. Call it before anything that wakes the sandbox. */
   async resume(): Promise<void> {
     if (!this.#hasLapsed || this.#isReleased) return;
-    // First, since this thread may be blocked when the reply comes.
+    // Renewals start before the request, because this thread may be blocked when the reply comes.
     this.#renewals.restart(this.#sandboxId);
     this.#watch();
     const path = ["sandboxes", this.#sandboxId];

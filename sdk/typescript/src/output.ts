@@ -2,7 +2,7 @@ import { buffer } from "node:stream/consumers";
 
 import { decode, splitLines } from "./text.ts";
 
-const MOST_BUFFERED = 8 * 1024 * 1024;
+const MAX_BUFFERED = 8 * 1024 * 1024;
 const NEWLINE = 0x0a;
 
 /**
@@ -60,7 +60,7 @@ export class Output implements AsyncIterable<Uint8Array> {
     this.#chunks.push(chunk);
     this.#buffered += chunk.length;
     this.#notify();
-    while (this.#buffered > MOST_BUFFERED && !this.#end) {
+    while (this.#buffered > MAX_BUFFERED && !this.#end) {
       if (this.#readers > 0) await this.#change.promise;
       else this.#lostBytes += this.#take().length;
     }
@@ -86,7 +86,7 @@ export class Output implements AsyncIterable<Uint8Array> {
     }
   }
 
-  /** The oldest chunk, or its part up to `lastByte`, so that a reader of lines holds nothing back. */
+  /** The oldest chunk, or only up to `lastByte`, so that a line reader that stops loses nothing. */
   #take(lastByte?: number): Uint8Array {
     const chunk = this.#chunks.shift() ?? new Uint8Array();
     const size = (lastByte && chunk.indexOf(lastByte) + 1) || chunk.length;

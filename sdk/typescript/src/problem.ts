@@ -1,11 +1,8 @@
 import * as errors from "./errors.ts";
+import type { components } from "./openapi.ts";
 
 /** An error as the service sends it. */
-export interface Problem {
-  status: number;
-  code: string;
-  detail: string;
-}
+export type Problem = components["schemas"]["Problem"];
 
 const BY_CODE: Record<string, typeof errors.HutchError> = {
   file_not_found: errors.FileNotFoundError,

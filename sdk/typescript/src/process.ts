@@ -4,11 +4,12 @@ import { commandFields, startOnce } from "./command.ts";
 import { HutchError, ServiceUnavailableError } from "./errors.ts";
 import type { Guest } from "./guest.ts";
 import { Input } from "./input.ts";
+import type { components } from "./openapi.ts";
 import { Output } from "./output.ts";
-import { errorOf, type Problem, unless } from "./problem.ts";
+import { errorOf, unless } from "./problem.ts";
 import { splitLines } from "./text.ts";
 import type { Call } from "./transport.ts";
-import type { Command, CommandSettings, Exit, ProcessInfo, TerminalSize } from "./types.ts";
+import type { Command, CommandSettings, Exit, TerminalSize } from "./types.ts";
 
 export interface FollowOptions {
   /** Kills the process and all that it started. `wait()` then rejects with the signal's reason. */
@@ -23,13 +24,7 @@ export interface SpawnOptions extends CommandSettings, FollowOptions {
   openStdin?: boolean;
 }
 
-type Event =
-  | { type: "start"; process: ProcessInfo }
-  | { type: "stdout" | "stderr"; offset: number; data: string }
-  | { type: "ping" }
-  | { type: "exit"; exit: Exit }
-  | { type: "error"; error: Problem };
-
+type Event = components["schemas"]["Event"];
 type Events = AsyncGenerator<Event>;
 
 const RESUME_DELAY_MS = 100;
@@ -58,7 +53,7 @@ export class Process {
     this.id = id;
     this.stdin = new Input(guest, id);
     this.#guest = guest;
-    // Nobody has to wait for a process.
+    // The user need not call wait(), so a failure must not be an unhandled rejection.
     this.#outcome.promise.catch(() => {});
   }
 
@@ -82,7 +77,7 @@ export class Process {
     return process.#follow(await process.#reopen(), options);
   }
 
-  /** In the guest. */
+  /** The process id in the guest. */
   get pid(): number {
     return this.#pid;
   }
@@ -91,7 +86,7 @@ export class Process {
     return this.#outcome.promise;
   }
 
-  /** Kills it and all that it started, if they have not ended. */
+  /** Kills the process and its descendants, if they have not ended. */
   async kill(): Promise<void> {
     const call: Call = { method: "DELETE", path: ["processes", this.id], repeatable: true };
     const gone = ["process_not_found", "sandbox_not_found", "sandbox_stopped"];
@@ -109,7 +104,7 @@ export class Process {
     return this.#guest.json({ method: "POST", path, json: size, repeatable: true });
   }
 
-  /** Stops following it, and leaves it running. `Sandbox.attach` follows it again. */
+  /** Stops following the process, and leaves it running. `Sandbox.attach` follows it again. */
   detach(): void {
     this.#outcome.reject(new HutchError("cancelled", "this client no longer follows the process"));
     this.#finish();

@@ -12,7 +12,7 @@ const lapseListeners = new Map<string, (hasLapsed: boolean) => void>();
 let worker: Worker | undefined;
 let lastTicket = 0;
 
-function hear(report: Report): void {
+function handleReport(report: Report): void {
   if ("outcome" in report) awaited.get(report.ticket)?.(report.outcome);
   else lapseListeners.get(`${report.ticket} ${report.sandboxId}`)?.(report.hasLapsed);
 }
@@ -20,9 +20,10 @@ function hear(report: Report): void {
 /** The worker keeps the program alive only while the program waits for it. */
 export function startRenewer(): Worker {
   if (!worker) {
-    // The program's own options could make the text a module, which has no require().
+    // execArgv is empty because an inherited --input-type=module would leave the worker no
+    // require().
     worker = new Worker(`(${serve.toString()})(${MODULES})`, { eval: true, execArgv: [] });
-    worker.on("message", hear).unref();
+    worker.on("message", handleReport).unref();
   }
   return worker;
 }
@@ -31,7 +32,7 @@ function send(order: Order): void {
   startRenewer().postMessage(order);
 }
 
-/** The leases that one call takes. */
+/** The leases that one create or fork takes, which the worker renews. A ticket identifies them. */
 export class Renewals {
   readonly #ticket = ++lastTicket;
   readonly #terms;

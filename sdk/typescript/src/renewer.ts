@@ -1,4 +1,4 @@
-// The worker thread that renews leases. The main thread stands still while the user's code runs.
+// The worker thread that renews leases, since the user's code may block the main thread.
 
 import type http from "node:http";
 import type https from "node:https";
@@ -26,15 +26,15 @@ export type Report =
   /** Whether the service says that a pause has ended the lease. */
   | { ticket: number; sandboxId: string; hasLapsed: boolean };
 
-type Hold = Exclude<Order, { release: object }>;
+type RenewOrder = Exclude<Order, { release: object }>;
 
 /**
- * The worker runs this function's source text, because a bundler would not bring a file along. So
- * it uses nothing from outside itself. Its helpers are methods, which a bundler leaves as they are:
- * one that keeps names wraps every named function in a call to a helper of its own.
+ * The worker runs this function's source text, because a bundler would not copy a worker's file. So
+ * the function must use nothing from outside itself. Its helpers are methods and not functions,
+ * because esbuild's `keepNames` wraps each named function in a call to a helper that is outside.
  */
 export function serve(port: MessagePort, plain: typeof http, secure: typeof https): void {
-  // Several renewals in a row may fail before the lease ends. None waits for the last.
+  // Several renewals in a row may fail before the lease ends. None waits for the one before it.
   const RENEWALS_PER_TERM = 6;
   const LONGEST_INTERVAL_MS = 3_600_000;
   const TIMEOUT_MS = 30_000;
@@ -45,15 +45,15 @@ export function serve(port: MessagePort, plain: typeof http, secure: typeof http
   const timers = new Map<number, Map<string, NodeJS.Timeout>>();
 
   const renewer = {
-    post(hold: Hold, path: string, body: string, signal: AbortSignal): Promise<Outcome> {
-      const isTls = hold.connection.protocol === "https:";
+    post(order: RenewOrder, path: string, body: string, signal: AbortSignal): Promise<Outcome> {
+      const isTls = order.connection.protocol === "https:";
       const agent = isTls ? agents.secure : agents.plain;
-      const options = { ...hold.connection, agent, method: "POST", signal };
+      const options = { ...order.connection, agent, method: "POST", signal };
       return new Promise((resolve) => {
         let connected = false;
         const outgoing = (isTls ? secure : plain).request({
           ...options,
-          path: hold.basePath + path,
+          path: order.basePath + path,
         });
         const on = {
           error({ message, code }: NodeJS.ErrnoException): void {
@@ -88,39 +88,43 @@ export function serve(port: MessagePort, plain: typeof http, secure: typeof http
       }
     },
 
-    async obtain(hold: Hold, path: string, body: string): Promise<void> {
+    async obtain(order: RenewOrder, path: string, body: string): Promise<void> {
       const request = new AbortController();
-      requests.set(hold.ticket, request);
-      const outcome = await renewer.post(hold, path, body, request.signal);
-      requests.delete(hold.ticket);
+      requests.set(order.ticket, request);
+      const outcome = await renewer.post(order, path, body, request.signal);
+      requests.delete(order.ticket);
       if (request.signal.aborted) return;
       const reply = renewer.parse(outcome);
       for (const { id } of reply.sandboxes ?? [reply]) {
-        if (id) renewer.keep(hold, id);
+        if (id) renewer.keep(order, id);
       }
-      port.postMessage({ ticket: hold.ticket, outcome } satisfies Report);
+      port.postMessage({ ticket: order.ticket, outcome } satisfies Report);
     },
 
-    keep(hold: Hold, sandboxId: string): void {
-      renewer.release(hold.ticket, sandboxId);
+    keep(order: RenewOrder, sandboxId: string): void {
+      renewer.release(order.ticket, sandboxId);
       const state = { hasLapsed: false };
-      const interval = Math.min((hold.seconds * 1000) / RENEWALS_PER_TERM, LONGEST_INTERVAL_MS);
-      const timer = setInterval(() => void renewer.renew(hold, sandboxId, state), interval);
-      const held = timers.get(hold.ticket) ?? new Map<string, NodeJS.Timeout>();
-      timers.set(hold.ticket, held.set(sandboxId, timer));
+      const interval = Math.min((order.seconds * 1000) / RENEWALS_PER_TERM, LONGEST_INTERVAL_MS);
+      const timer = setInterval(() => void renewer.renew(order, sandboxId, state), interval);
+      const held = timers.get(order.ticket) ?? new Map<string, NodeJS.Timeout>();
+      timers.set(order.ticket, held.set(sandboxId, timer));
     },
 
     // After any failure the next renewal may succeed.
-    async renew(hold: Hold, sandboxId: string, state: { hasLapsed: boolean }): Promise<void> {
+    async renew(
+      order: RenewOrder,
+      sandboxId: string,
+      state: { hasLapsed: boolean },
+    ): Promise<void> {
       const path = `/v1/sandboxes/${sandboxId}/lease`;
-      const outcome = await renewer.post(hold, path, "", AbortSignal.timeout(TIMEOUT_MS));
+      const outcome = await renewer.post(order, path, "", AbortSignal.timeout(TIMEOUT_MS));
       const { code } = renewer.parse(outcome);
       const isRenewed = "status" in outcome && outcome.status < 300;
       if (code === "sandbox_not_found" || code === "sandbox_stopped") {
-        renewer.release(hold.ticket, sandboxId);
+        renewer.release(order.ticket, sandboxId);
       } else if (code === "conflict" || (isRenewed && state.hasLapsed)) {
         state.hasLapsed = !isRenewed;
-        port.postMessage({ ticket: hold.ticket, sandboxId, ...state } satisfies Report);
+        port.postMessage({ ticket: order.ticket, sandboxId, ...state } satisfies Report);
       }
     },
 

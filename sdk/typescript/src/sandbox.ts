@@ -20,7 +20,7 @@ interface ConnectOptions {
 export interface CreateOptions extends api.SandboxSettings, ConnectOptions {}
 export type ForkOptions = Pick<api.SandboxSettings, "labels" | "leaseSeconds">;
 
-interface Hold {
+interface Lifetime {
   leaseSeconds: number;
   stopsWithScope: boolean;
 }
@@ -78,16 +78,16 @@ export class Sandbox implements AsyncDisposable {
     return Sandbox.#obtain(call, { client, signal }, { leaseSeconds, stopsWithScope });
   }
 
-  static async #obtain(call: Call, options: ConnectOptions, hold: Hold): Promise<Sandbox> {
+  static async #obtain(call: Call, options: ConnectOptions, lifetime: Lifetime): Promise<Sandbox> {
     const { client = defaultClient(), signal } = options;
-    // It starts while the tools are fetched.
-    if (hold.leaseSeconds) startRenewer();
+    // Started now, so that the worker loads while the tools are fetched.
+    if (lifetime.leaseSeconds) startRenewer();
     const tools = await client.tools();
-    const [obtained] = await obtain(client.transport, { ...call, signal }, hold.leaseSeconds);
-    return new Sandbox(client, tools, obtained as Obtained, hold.stopsWithScope);
+    const [obtained] = await obtain(client.transport, { ...call, signal }, lifetime.leaseSeconds);
+    return new Sandbox(client, tools, obtained as Obtained, lifetime.stopsWithScope);
   }
 
-  /** Runs a command to its end. One that fails is a result, unless `check` is set. */
+  /** Runs a command to its end. A failure is a result and not an error, unless `check` is set. */
   exec(command: api.Command, options: ExecOptions = {}): Promise<api.ExecResult> {
     return execText(this.#guest, command, options);
   }
@@ -113,7 +113,7 @@ export class Sandbox implements AsyncDisposable {
     return (await this.#guest.json<{ processes: api.ProcessInfo[] }>(call)).processes;
   }
 
-  /** Runs one of `tools`. A mistake that a model can mend is a result with `isError`. */
+  /** Runs one of `tools`. An error that a model can fix is a result with `isError`. */
   callTool(name: string, input: object, signal?: AbortSignal): Promise<api.ToolResult> {
     return this.#guest.json({ method: "POST", path: ["tools", name], json: input, signal });
   }

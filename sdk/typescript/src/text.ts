@@ -2,7 +2,7 @@ import { StringDecoder } from "node:string_decoder";
 
 import { HutchError } from "./errors.ts";
 
-// A guest chooses how long its lines are.
+// The guest is untrusted, so the length of a line is bounded.
 const LONGEST_LINE = 64 * 1024 * 1024;
 
 /** Decodes UTF-8 as it arrives. A character may span two chunks. */

@@ -10,9 +10,9 @@ import { errorOf, type Problem } from "./problem.ts";
 import type { Renewals } from "./renewals.ts";
 
 export interface Call extends Request {
-  /** Whether it does no harm to carry it out twice. A GET always is. */
+  /** Whether the call is safe to repeat. A GET always is. */
   repeatable?: boolean;
-  /** The user did not make it, so it must not start a service that the user has shut down. */
+  /** The SDK's own call, which must not start a service that the user has shut down. */
   background?: boolean;
 }
 
@@ -20,10 +20,10 @@ export interface Call extends Request {
 const RETRY_FOR_MS = 30_000;
 const LONGEST_DELAY_MS = 1_000;
 
-/** Calls a service, and rides out its restarts where that is safe. */
+/** Calls a service, and retries across its restarts where that is safe. */
 export class Transport {
   readonly address: Address;
-  // Until then, a failure is more likely a wrong address than a restart.
+  // Until the service has answered once, a failure is more likely a wrong address than a restart.
   #hasAnswered = false;
 
   constructor(address: Address) {
@@ -56,7 +56,7 @@ export class Transport {
     return bodyOf(this.address, response, call.signal);
   }
 
-  /** Turns the connection into a raw one. */
+  /** Opens a raw TCP connection through an HTTP upgrade. */
   async upgrade(path: Call["path"]): Promise<Socket> {
     const headers = { connection: "Upgrade", upgrade: "tcp" };
     const response = await this.#send({ method: "GET", path, headers });

@@ -15,7 +15,7 @@ from .errors import InvalidArgumentError, ServiceUnavailableError
 
 # Idle connections are dropped well before the service, or a proxy, would drop them.
 _LIMITS = httpx.Limits(max_connections=None, max_keepalive_connections=32, keepalive_expiry=30)
-# A command may rightly be silent for hours.
+# No read timeout, because a command may be silent for hours.
 _TIMEOUT = httpx.Timeout(None, connect=20)
 
 
@@ -69,7 +69,7 @@ def find_address(url: str | None, api_key: str | None, ca_file: str | Path | Non
 
 
 async def start_local_service() -> None:
-    """Any client command starts the local service, and settles a race with other clients."""
+    """Runs `hutch ps`, which starts the local service safely even if other clients race to."""
     program = _variable("HUTCH_BIN") or "hutch"
     try:
         listing = await asyncio.to_thread(

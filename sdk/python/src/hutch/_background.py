@@ -1,6 +1,7 @@
 """Two event loops, each on a thread of its own.
 
-The blocking API runs on one, with the user's callbacks. No code of the user's runs on the other.
+One runs the blocking API and the user's callbacks. The other makes the calls that take leases, and
+runs none of the user's code, so a slow callback cannot delay the start of their renewal.
 """
 
 import asyncio
@@ -37,15 +38,15 @@ class _Runner:
 class _Runners:
     def __init__(self) -> None:
         self.blocking = _Runner(_THREAD_NAME)
-        self.apart = _Runner(f"{_THREAD_NAME}-leases")
+        self.leases = _Runner(f"{_THREAD_NAME}-leases")
 
 
 _runners = [_Runners()]
 os.register_at_fork(after_in_child=lambda: _runners.append(_Runners()))
 
 
-def start_apart(work: Coroutine[Any, Any, T]) -> concurrent.futures.Future[T]:
-    return asyncio.run_coroutine_threadsafe(work, _runners[-1].apart.loop())
+def start_on_lease_loop(work: Coroutine[Any, Any, T]) -> concurrent.futures.Future[T]:
+    return asyncio.run_coroutine_threadsafe(work, _runners[-1].leases.loop())
 
 
 def run(work: Awaitable[T]) -> T:

@@ -22,16 +22,16 @@ _killers: set[asyncio.Task[None]] = set()
 
 
 def command_fields(command: Command, options: Mapping[str, Any]) -> Json:
-    """With an id, a command outlives its connection."""
+    """The request's fields for a command. The id makes the command outlive its connection."""
     words: Json = {"command": command} if isinstance(command, str) else {"argv": list(command)}
     settings = {k: v for k, v in options.items() if k not in FollowOptions.__optional_keys__}
     return to_json(settings) | words | {"id": uuid.uuid4().hex}
 
 
 async def start_once(start: Awaitable[T], rejoin: Callable[[], Awaitable[T]]) -> T:
-    """Starts a command, and goes back to it if the connection breaks.
+    """Starts a command, and rejoins it by its id if the connection breaks.
 
-    It is never sent again: a sandbox forgets finished commands, so that could run it twice.
+    The request is never repeated: a sandbox forgets finished commands, so that could run one twice.
     """
     try:
         return await start
@@ -52,7 +52,7 @@ async def kill(guest: Guest, process_id: str) -> None:
 
 
 async def _kill_until(ended: asyncio.Task[Any], guest: Guest, process_id: str) -> None:
-    # The command may still be on its way to the guest, so one try is not enough.
+    # The kill is repeated, because the command may not have reached the guest yet.
     with contextlib.suppress(HutchError):
         while not ended.done():
             await kill(guest, process_id)

@@ -16,8 +16,8 @@ from .process import AsyncProcess
 
 Encoding = Literal["utf8", "base64"]
 
-# More than this is streamed, because a JSON body has a limit.
-_MOST_INLINE_INPUT = 32 << 10
+# Larger input is streamed, because a JSON body has a size limit.
+_MAX_INLINE_INPUT = 32 << 10
 
 
 async def _result(guest: Guest, process_id: str, encoding: Encoding) -> Any:
@@ -56,7 +56,7 @@ async def execute(
 ) -> ExecResult[Any]:
     fields = command_fields(command, options)
     data = stdin.encode() if isinstance(stdin, str) else stdin
-    if options.get("on_stdout") or options.get("on_stderr") or len(data) > _MOST_INLINE_INPUT:
+    if options.get("on_stdout") or options.get("on_stderr") or len(data) > _MAX_INLINE_INPUT:
         work = _run_streaming(guest, fields, data, encoding, options)
     else:
         work = _run_in_one_call(guest, fields, data, encoding)

@@ -10,10 +10,10 @@ from ._transport import Call, Transport
 
 
 class Guest:
-    """Paths start below the sandbox's own."""
+    """Paths are relative to /v1/sandboxes/{id}."""
 
     def __init__(self, transport: Transport, sandbox_id: str, lease: Lease | None) -> None:
-        # What follows a process's output now.
+        # The tasks that are following a process's output.
         self.followers: set[asyncio.Task[Any]] = set()
         self._transport = transport
         self._id = sandbox_id

@@ -1,4 +1,4 @@
-"""Between Python's names and types, and those of the API."""
+"""Converts between Python's names and types and those of the API."""
 
 import dataclasses
 import functools
@@ -12,7 +12,7 @@ from typing import Any, TypeVar, cast
 Json = dict[str, Any]
 T = TypeVar("T")
 
-# The keys of these are the user's own.
+# These fields are maps whose keys the user chose, so the keys are not put in camel case.
 _VERBATIM = {"env", "labels"}
 
 

@@ -24,14 +24,14 @@ class Lease:
         self._keep_renewing()
 
     def note_pause(self) -> None:
-        """A pause by hand ends the lease, so that the sandbox is kept."""
+        """Stops renewing: the service ends the lease at a requested pause, to keep the sandbox."""
         renewals().remove(self._key)
         self._has_lapsed = True
 
     async def resume(self) -> None:
-        """Takes a new lease if a pause ended the last. Comes before any call that wakes."""
+        """Takes a new lease if a pause ended the last. Call it before waking the sandbox."""
         if self._has_lapsed and not self._is_released:
-            # First, since the caller's loop may be blocked when the reply comes.
+            # Before the request, because the caller's loop may be blocked when the reply comes.
             self._keep_renewing()
             path = ["sandboxes", self._sandbox_id]
             call = Call("PATCH", path, {"leaseSeconds": self._seconds}, repeatable=True)
@@ -79,9 +79,9 @@ async def obtain(
     if not seconds:
         return [(info, None) for info in await request()]
     try:
-        infos = await asyncio.wrap_future(_background.start_apart(request_and_renew()))
+        infos = await asyncio.wrap_future(_background.start_on_lease_loop(request_and_renew()))
     except asyncio.CancelledError:
-        # On that loop, where the request has by then ended or been cancelled too.
-        _background.start_apart(release())
+        # Released on the lease loop, where the request will by then have ended or been cancelled.
+        _background.start_on_lease_loop(release())
         raise
     return list(zip(infos, leases, strict=True))

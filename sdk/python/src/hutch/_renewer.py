@@ -1,7 +1,7 @@
 """The program that renews a client's leases, until that client has gone.
 
-It runs as a process of its own, because a thread stands still while the client holds the
-interpreter's lock or sits in a debugger. It imports nothing of Hutch's, so that it starts quickly.
+It runs as a process of its own, because a thread could not run while the client holds the GIL
+or is stopped in a debugger. It imports nothing of Hutch's, so that it starts quickly.
 
 Each line that it reads is an order in JSON: a key, and how to renew that lease, or null to stop.
 Each line that it writes has a key, and whether the service says that a pause has ended that lease.
@@ -22,7 +22,7 @@ from urllib.parse import urlsplit
 # Several renewals in a row may fail before the lease ends.
 _RENEWALS_PER_TERM = 6
 _LONGEST_INTERVAL_SECONDS = 3600
-# The next renewal does not wait for this.
+# For one renewal. The next one starts on time even if this one hangs.
 _TIMEOUT_SECONDS = 30
 
 
@@ -89,7 +89,7 @@ class _Lease:
 
     def start_renewal(self, client: socket.socket) -> None:
         self.due = time.monotonic() + self._interval
-        # With no thread to be had, this renewal has failed.
+        # If no thread can be started, this renewal fails and the next is tried on time.
         with contextlib.suppress(RuntimeError):
             threading.Thread(target=self._renew, args=[client], daemon=True).start()
 

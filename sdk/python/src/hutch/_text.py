@@ -6,7 +6,7 @@ from contextlib import aclosing
 
 from .errors import HutchError
 
-# A guest chooses how long its lines are.
+# The guest is untrusted, so the length of a line is bounded.
 _LONGEST_LINE = 64 << 20
 
 

@@ -1,4 +1,4 @@
-"""Calls a service, and rides out its restarts where that is safe."""
+"""Calls a service, and retries across its restarts where that is safe."""
 
 import asyncio
 import time
@@ -31,13 +31,13 @@ class Call:
     json: Json | None = None
     query: Json = field(default_factory=dict)
     content: str | bytes | AsyncIterable[bytes] | None = None
-    # Whether it does no harm to carry it out twice. A GET always is.
+    # Whether the call is safe to repeat. A GET always is.
     repeatable: bool = False
-    # The user did not make it, so it must not start a service that the user has shut down.
+    # The SDK's own call, which must not start a service that the user has shut down.
     background: bool = False
 
     def target(self) -> str:
-        # httpx would resolve a sandbox that is named "..".
+        # Dots are escaped, or httpx would take a sandbox named ".." for the parent path.
         segments = (quote(str(segment), safe="").replace(".", "%2E") for segment in self.path)
         query = {
             name: str(value).lower() if isinstance(value, bool) else value
@@ -52,7 +52,8 @@ class Transport:
     def __init__(self, address: Address) -> None:
         self.address = address
         self._pools: dict[asyncio.AbstractEventLoop, AsyncGenerator[httpx.AsyncClient, None]] = {}
-        # Until then, a failure is more likely a wrong address than a restart.
+        # Until the service has answered once, a failure is more likely a wrong address than a
+        # restart.
         self._has_answered = False
 
     async def json(self, call: Call) -> Any:
@@ -75,7 +76,7 @@ class Transport:
             self._pools[loop] = self._lend_pool(loop)
         return await anext(self._pools[loop])
 
-    # It is a generator because a loop that ends closes those, and so this closes the connections.
+    # asyncio.run() closes async generators as it ends, so this closes the pool with its loop.
     async def _lend_pool(
         self, loop: asyncio.AbstractEventLoop
     ) -> AsyncGenerator[httpx.AsyncClient, None]:

@@ -1,4 +1,4 @@
-"""A service, and what it holds beside any one sandbox."""
+"""A client of one service, for the calls that are not about a single sandbox."""
 
 import functools
 from collections.abc import Mapping

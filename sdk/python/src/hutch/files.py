@@ -26,7 +26,7 @@ async def _chunks_of(file: BinaryIO) -> AsyncGenerator[bytes, None]:
 
 
 class AsyncFiles:
-    """A relative path starts at /workspace. `user` says whose permissions hold, such as "root"."""
+    """A relative path starts at /workspace. `user` is the guest user to act as, such as "root"."""
 
     def __init__(self, guest: Guest) -> None:
         self._guest = guest
@@ -79,7 +79,7 @@ class AsyncFiles:
         self, path: GuestPath, local_path: str | Path, *, user: str | None = None
     ) -> None:
         async with aclosing(self.stream(path, user=user)) as chunks:
-            # A refusal comes first, and must leave the local file as it is.
+            # Read before opening the local file, so that a refusal leaves that file as it is.
             first = await anext(chunks, b"")
             with open(local_path, "wb") as file:
                 file.write(first)

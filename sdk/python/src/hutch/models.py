@@ -48,8 +48,9 @@ class SandboxInfo:
     forked_from: str | None
     stored_bytes: int
     last_snapshot_bytes: int
-    # In a cluster: the node that it runs on, and what it lost when a node last went down under it.
+    # In a cluster, the node that it runs on.
     node: str | None
+    # What it last lost by a crash or a reboot, or when its node went down.
     last_loss: str | None
     created_at: datetime
 
@@ -72,7 +73,7 @@ class Exit:
 
 @dataclass(frozen=True)
 class ExecResult(Exit, Generic[AnyStr]):
-    """Of a stream over 1 MiB, the middle is cut. `stdout_bytes` is its true size."""
+    """A stream over 1 MiB has its middle cut. `stdout_bytes` is its true size."""
 
     id: str
     stdout: AnyStr
@@ -109,6 +110,9 @@ class FileInfo:
     gid: int
     modified_at: datetime
     link_target: str | None
+    # The exact bytes of `path` and `link_target`, where those are not UTF-8.
+    path_base64: str | None = None
+    link_target_base64: str | None = None
 
 
 @dataclass(frozen=True)

@@ -35,38 +35,44 @@ class VolumeMount(TypedDict):
 
 class ForkOptions(TypedDict, total=False):
     labels: Mapping[str, str]
-    # How long it runs on once this program has died: 60 without a name. 0 is no lease.
+    # How long the sandbox outlives this program: 60 by default without a name. 0 is no lease.
     lease_seconds: float
 
 
-class SandboxSettings(ForkOptions, total=False):
+class SandboxPolicy(TypedDict, total=False):
+    """The settings that a create takes, and that `update` can change."""
+
+    # 60 by default. 0 turns the idle pause off.
+    idle_pause_seconds: float
+    # How long it is kept once paused. By default 30, or with a name "none": until it is stopped.
+    keep_days: int | Literal["none"]
+    # It is paused once it has cost this many dollars in all.
+    spending_cap: float | Literal["none"]
+
+
+class SandboxSettings(SandboxPolicy, ForkOptions, total=False):
     cpus: int
     memory: Size
     disk: Size
     image: str
     # Variables for every command.
     env: Mapping[str, str]
-    # 60 by default. 0 turns the idle pause off.
-    idle_pause_seconds: float
-    # How long it is kept once paused: 30 without a name, and with one until it is stopped.
-    keep_days: int | Literal["none"]
-    # Dollars, over its whole life. It pauses there.
-    spending_cap: float
     # The name or id of a snapshot to start from.
     snapshot: str
     volumes: list[VolumeMount]
     network: NetworkSettings
     # Gives it no network for life, which works on a host that cannot make one.
     unplugged: bool
+    # Takes a sandbox that was started ahead, if there is one, and keeps this many more ready.
+    spares: int
+    # Boots Linux instead of restoring a template.
+    cold_boot: bool
 
 
-class SandboxChanges(TypedDict, total=False):
-    # Laid over those that it has.
+class SandboxChanges(SandboxPolicy, total=False):
+    # Merged into the sandbox's labels.
     labels: Mapping[str, str]
     remove_labels: list[str]
-    idle_pause_seconds: float
-    keep_days: int | Literal["none"]
-    spending_cap: float | Literal["none"]
 
 
 class TerminalSize(TypedDict, total=False):

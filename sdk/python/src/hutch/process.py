@@ -34,9 +34,9 @@ async def _events(guest: Guest, call: Call) -> Events:
 
 
 class AsyncProcess:
-    """Until it ends or is detached, its sandbox is not idle."""
+    """A process in a sandbox. Until it ends or is detached, the sandbox is not idle."""
 
-    # In the guest.
+    # The process id in the guest.
     pid: int
     _follower: asyncio.Task[Exit | Exception]
 
@@ -59,7 +59,7 @@ class AsyncProcess:
         return process._follow(await process._reopen(), listeners)
 
     async def wait(self) -> Exit:
-        """Cancelling this leaves the process running."""
+        """Waits for the process to end. Cancelling the wait leaves the process running."""
         await asyncio.wait([self._follower])
         if self._follower.cancelled():
             raise HutchError("this client no longer follows the process", "cancelled")
@@ -69,7 +69,7 @@ class AsyncProcess:
         return outcome
 
     async def kill(self) -> None:
-        """Kills it and all that it started, if they have not ended."""
+        """Kills the process and its descendants, if they have not ended."""
         await kill(self._guest, self.id)
 
     async def signal(self, signal: str | int = "SIGTERM") -> None:
@@ -103,13 +103,13 @@ class AsyncProcess:
         return self
 
     async def _outcome(self, events: Events, listeners: FollowOptions) -> Exit | Exception:
-        """An error is returned, because nobody has to wait for a process."""
+        """An error is returned and not raised, or asyncio would log it when nobody waits."""
         try:
             async with asyncio.TaskGroup() as tasks:
                 if listener := listeners.get("on_stdout"):
-                    tasks.create_task(self.stdout._tell(listener))
+                    tasks.create_task(self.stdout._pass_text_to(listener))
                 if listener := listeners.get("on_stderr"):
-                    tasks.create_task(self.stderr._tell(listener))
+                    tasks.create_task(self.stderr._pass_text_to(listener))
                 return await self._receive(events)
         except ExceptionGroup as group:
             error: Exception = group.exceptions[0]

@@ -89,7 +89,7 @@ class AsyncSandbox:
         check: bool = False,
         **options: Unpack[CommandOptions],
     ) -> models.ExecResult[str]:
-        """Runs a command to its end. One that fails is a result, unless `check` is set.
+        """Runs a command to its end. A failure is a result and not an error, unless `check` is set.
 
         Cancelling the call kills the command and all that it started.
         """

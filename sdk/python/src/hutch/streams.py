@@ -12,7 +12,7 @@ from .errors import ConflictError
 
 Content = str | bytes | AsyncIterable[bytes]
 
-_MOST_BUFFERED = 8 << 20
+_MAX_BUFFERED = 8 << 20
 
 
 class AsyncOutput:
@@ -49,7 +49,7 @@ class AsyncOutput:
         """All the rest as text, once the process has ended."""
         return (await self.read_bytes()).decode(errors="replace")
 
-    async def _tell(self, listener: Callable[[str], object]) -> None:
+    async def _pass_text_to(self, listener: Callable[[str], object]) -> None:
         async with aclosing(decode(aiter(self))) as texts:
             async for text in texts:
                 listener(text)
@@ -60,7 +60,7 @@ class AsyncOutput:
         self._chunks.append(chunk)
         self._buffered += len(chunk)
         self._changed.set()
-        while self._buffered > _MOST_BUFFERED:
+        while self._buffered > _MAX_BUFFERED:
             if self._readers:
                 await self._change()
             else:
@@ -91,7 +91,7 @@ class AsyncOutput:
             self._changed.set()
 
     def _take(self, by_line: bool) -> bytes:
-        """The oldest chunk, or its first line, so that a reader of lines holds nothing back."""
+        """The oldest chunk, or its first line, so that a line reader that stops loses nothing."""
         chunk = self._chunks.popleft()
         size = (by_line and chunk.find(b"\n") + 1) or len(chunk)
         if size < len(chunk):
@@ -107,7 +107,7 @@ class AsyncInput:
     def __init__(self, guest: Guest, process_id: str) -> None:
         self._guest = guest
         self._path = ["processes", process_id, "stdin"]
-        self._turn = asyncio.Lock()
+        self._write_lock = asyncio.Lock()
 
     async def write(self, content: Content) -> None:
         """Returns once the process has taken it all."""
@@ -120,5 +120,5 @@ class AsyncInput:
 
     async def _send(self, content: Content, close: bool) -> bool:
         call = Call("POST", self._path, query={"close": close}, content=content)
-        async with self._turn:
+        async with self._write_lock:
             return bool((await self._guest.json(call))["accepted"])

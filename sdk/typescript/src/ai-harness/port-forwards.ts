@@ -32,7 +32,7 @@ export class PortForwards {
     return forward.localPort;
   }
 
-  /** Closes the others, with their connections. */
+  /** Closes the forwards of all other ports, with their connections. */
   keepOnly(ports: readonly number[]): void {
     for (const [port, { closing }] of this.#forwards) {
       if (!ports.includes(port)) {

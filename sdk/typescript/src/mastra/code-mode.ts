@@ -17,8 +17,8 @@ import { HutchSandbox } from "./sandbox.ts";
 
 type Run = Parameters<CodeModeTransport["run"]>[0];
 
-// The program chooses how much it logs.
-const MOST_LOGGED = 1024 * 1024;
+// The program is untrusted, so its log is bounded.
+const MAX_LOGGED = 1024 * 1024;
 
 function parseFrame(line: string): CodeModeRunnerFrame | undefined {
   // The program may have written part of a line of its own first.
@@ -36,7 +36,7 @@ async function answer({ id, tool, args }: CodeModeRpcRequest, run: Run): Promise
   const started = performance.now();
   try {
     run.onExternalCall?.(tool, args);
-    // The guest can write any frame it likes.
+    // The guest can forge a frame, so the host checks which tools are allowed.
     if (!run.toolIds.includes(tool))
       throw new Error(`Tool "${tool}" is not available in Code Mode`);
     const result = await run.dispatch(tool, args);
@@ -74,9 +74,9 @@ async function converse(runner: Process, run: Run): Promise<CodeModeToolResult> 
       answer(frame, run)
         .then((reply) => runner.stdin.write(`${reply}\n`))
         .catch(() => {});
-    } else if (frame?.type === "log" && logged <= MOST_LOGGED) {
+    } else if (frame?.type === "log" && logged <= MAX_LOGGED) {
       logged += line.length;
-      logs.push(logged <= MOST_LOGGED ? String(frame.message) : "[The rest of the log is cut.]");
+      logs.push(logged <= MAX_LOGGED ? String(frame.message) : "[The rest of the log is cut.]");
     }
   }
   return { success: false, error: await explainEnd(runner, run), logs };
@@ -119,7 +119,7 @@ export class HutchCodeModeTransport implements CodeModeTransport {
       });
       return await converse(runner, run);
     } finally {
-      // What the program left is no reason to lose its result.
+      // A failure to clean up must not lose the program's result.
       await Promise.allSettled([runner?.kill(), sandbox.files.remove(folder, { recursive: true })]);
     }
   }

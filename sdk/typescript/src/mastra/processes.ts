@@ -24,7 +24,7 @@ class HutchProcessHandle extends ProcessHandle {
     this.pid = process.id;
     this.process = process;
     this.#result = this.#collect();
-    // Nobody has to wait for a process.
+    // The user need not call wait(), so a failure must not be an unhandled rejection.
     this.#result.catch(() => {});
   }
 
@@ -98,7 +98,7 @@ export class HutchProcessManager extends SandboxProcessManager<HutchSandbox> {
     return process && this.#track(process);
   }
 
-  /** Leaves them running, and lets the sandbox sleep. */
+  /** Stops following the processes and leaves them running, so that the sandbox can go idle. */
   detachAll(): void {
     for (const handle of this._tracked.values()) (handle as HutchProcessHandle).process.detach();
     this._tracked.clear();

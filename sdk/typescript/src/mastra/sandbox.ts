@@ -52,7 +52,7 @@ export class HutchSandbox extends MastraSandbox<Sandbox> {
     this.#sandbox = sandbox;
   }
 
-  /** The sandbox itself, started if need be, for all that Mastra has no word for. */
+  /** The sandbox itself, started if need be, for the calls that Mastra has no interface to. */
   async instance(): Promise<Sandbox> {
     await this.ensureRunning();
     if (!this.#sandbox) throw new SandboxNotReadyError(this.id);
@@ -65,7 +65,8 @@ export class HutchSandbox extends MastraSandbox<Sandbox> {
     return unless(["sandbox_not_found"], Sandbox.connect(this.#name, { client }));
   }
 
-  // Only get-or-create takes the lease that the options may ask for.
+  // This goes through create(), because only get-or-create takes the lease that the options ask
+  // for.
   protected override async connect(): Promise<void> {
     if (!this.#sandbox) await this.create();
   }
