@@ -76,7 +76,7 @@ const std::string& Input::checked_text(std::string_view name, const Json& value)
   return value.text();
 }
 
-// A query spells numbers and booleans as JSON does, and Python capitalizes the latter.
+// In a query, parses a number or boolean as JSON. Lower case first, because Python sends "True".
 Json Input::scalar(std::string_view name) const {
   const Json& value = raw(name);
   if (!is_query_ || !value.is<std::string>()) {

@@ -22,21 +22,21 @@ inline constexpr http::JsonLimits kJsonLimits{.depth = 64, .values = 100'000};
 
 using FieldNames = std::vector<std::string_view>;
 
-// The fields of a JSON object or of a query, read strictly. Whatever is unknown, repeated, of the
-// wrong type or out of range fails with kInvalidArgument, by name. A null counts as absent.
+// Reads the fields of a JSON object or of a query, strictly. A field that is unknown, repeated, of
+// the wrong type or out of range throws kInvalidArgument with its name. A null counts as absent.
 class Input {
  public:
   Input(Json object, const FieldNames& known);
-  // Here numbers and booleans are text, and only a field read by texts() may repeat.
+  // In a query, numbers and booleans are text, and only a field read by texts() may repeat.
   Input(const http::Query& query, const FieldNames& known);
 
   bool has(std::string_view name) const { return !raw(name).is_null(); }
   const Json& raw(std::string_view name) const { return (*object_)[name]; }
 
-  // Text that may go on to a C string, and so holds no NUL.
+  // Refuses a NUL, because the text may become a C string.
   std::optional<std::string> text(std::string_view name) const;
   std::string required_text(std::string_view name) const;
-  // Text that is data, NULs and all.
+  // Like text(), but allows NULs.
   std::optional<std::string> content(std::string_view name) const;
   std::optional<std::string> base64(std::string_view name) const;
   // One of `choices`, in any letter case.

@@ -4,7 +4,7 @@ configure_file(
   configuration: {'DOCUMENT': import('fs').read('openapi.yaml')},
 )
 
-# What needs no sandbox is apart, so that its unit tests need not build one.
+# What needs no sandbox is a library of its own, so that the fuzzer need not build the fleet.
 api_protocol_lib = static_library(
   'api_protocol',
   'format.cc',
@@ -12,9 +12,9 @@ api_protocol_lib = static_library(
   'mcp/protocol.cc',
   'mcp/stdio.cc',
   'previews/site.cc',
-  'rest/problem.cc',
+  'problem.cc',
   'rest/process_json.cc',
-  'rest/router.cc',
+  'router.cc',
   'tools/definitions.cc',
   dependencies: http_dep,
 )
@@ -22,9 +22,9 @@ api_protocol_dep = declare_dependency(link_with: api_protocol_lib, dependencies:
 
 api_lib = static_library(
   'api',
+  'call.cc',
   'mcp/routes.cc',
   'previews/proxy.cc',
-  'rest/call.cc',
   'rest/file_routes.cc',
   'rest/image_routes.cc',
   'rest/key_routes.cc',

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "api/call.h"
 #include "api/previews/proxy.h"
-#include "api/rest/call.h"
-#include "api/rest/problem.h"
-#include "api/rest/routes.h"
+#include "api/problem.h"
+#include "api/routes.h"
 #include "base/fail.h"
 #include "base/text.h"
 #include "service/fleet/keys.h"
@@ -14,8 +14,8 @@ namespace hutch::api {
 
 namespace {
 
-// For the calls under way when the service ends.
-constexpr std::chrono::seconds kGrace(2);
+// How long the calls under way may go on once the service is ending.
+constexpr std::chrono::seconds kShutdownGrace(2);
 
 std::string_view bearer_token(const http::Request& request) {
   constexpr std::string_view kScheme = "Bearer ";
@@ -31,7 +31,8 @@ Tenant authenticate(const Fleet& fleet, const http::Request& request) {
   try {
     return fleet.keys().authenticate(bearer_token(request));
   } catch (const Error& error) {
-    // The database has failed, and this may have been a renewal.
+    // The database has failed. This request may have been a lease renewal, so no lease may expire
+    // for it.
     if (error.code() != ErrorCode::kUnauthorized) {
       fleet.note_outage();
     }
@@ -62,8 +63,8 @@ Service::Service(Fleet& fleet, ServiceOptions options)
 
 Service::~Service() {
   closing_ = true;
-  abandoning_.request_stop();
-  server_.shutdown(kGrace);
+  cleanup_stop_.request_stop();
+  server_.shutdown(kShutdownGrace);
 }
 
 std::vector<http::Listener> Service::listeners() {
@@ -76,7 +77,7 @@ std::vector<http::Listener> Service::listeners() {
                          [this](http::Exchange& exchange) { handle(exchange, ListenerKind::kTcp); },
                          options_.tls});
   }
-  // Any connection that is refused may have been a renewal.
+  // A connection that is refused for overload may have carried a lease renewal.
   for (http::Listener& listener : listeners) {
     listener.on_overload = [this] { fleet_.note_outage(); };
   }
@@ -92,7 +93,7 @@ std::vector<http::Listener> Service::listeners() {
 http::ServerOptions Service::server_options() const {
   http::ServerOptions options;
   options.serve.refusal = [this](const std::exception& exception) {
-    const Error error = explain(exception);
+    const Error error = to_client_error(exception);
     return problem_reply(error, status_of(error.code()));
   };
   return options;
@@ -111,12 +112,12 @@ void Service::close(Fleet::ShutdownMode mode) {
   closed_.signal();
 }
 
-Error Service::explain(const std::exception& exception) const {
+Error Service::to_client_error(const std::exception& exception) const {
   Error error = to_error(exception);
   if (error.code() == ErrorCode::kCancelled && closing_) {
     return {ErrorCode::kUnavailable, "the service is shutting down"};
   }
-  // These are for the operator to mend, and not the caller.
+  // The operator must fix these errors, and the caller cannot.
   if (status_of(error.code()) == 500 || error.code() == ErrorCode::kCpuMismatch) {
     options_.log(LogLevel::kError, "request_failed",
                  {{"code", std::string(error_code_name(error.code()))}, {"detail", error.what()}});
@@ -124,8 +125,8 @@ Error Service::explain(const std::exception& exception) const {
   return error;
 }
 
-// A browser names the page that a request comes from. Refusing unknown ones keeps a page from
-// reaching the service through DNS rebinding, as MCP requires.
+// A browser sends the page's origin with a request. Refusing unknown origins keeps a page from
+// reaching the service through DNS rebinding, as MCP's Streamable HTTP transport requires.
 void Service::check_origin(const http::Request& request) const {
   const std::optional<std::string_view> origin = request.headers.find("Origin");
   const auto matches = [&](std::string_view allowed) {
@@ -139,7 +140,8 @@ void Service::check_origin(const http::Request& request) const {
   }
 }
 
-Tenant Service::admit(const http::Request& request, Access access, ListenerKind listener) const {
+Tenant Service::authorize(const http::Request& request, Access access,
+                          ListenerKind listener) const {
   if (access == Access::kAnyone) {
     return {};
   }
@@ -165,7 +167,7 @@ void Service::handle(http::Exchange& exchange, ListenerKind listener) {
     refuse_unrouted(exchange, match);
     return;
   }
-  Tenant tenant = admit(request, match.route->access, listener);
+  Tenant tenant = authorize(request, match.route->access, listener);
   Call call(*this, exchange, std::move(tenant), std::move(match.parameters),
             std::move(target.query));
   match.route->handle(call);

@@ -7,7 +7,7 @@
 
 #include "api/mcp/protocol.h"
 #include "api/previews/site.h"
-#include "api/rest/router.h"
+#include "api/router.h"
 #include "base/event_fd.h"
 #include "http/server.h"
 #include "hutch/error.h"
@@ -30,12 +30,13 @@ struct ServiceOptions {
   std::optional<http::TlsContext> preview_tls;
   // "hardware" or "emulated".
   std::string host_kind;
-  // Under `hutch vm`, which makes no second sandbox, and itself decides what to save as it ends.
+  // True under `hutch vm`, which makes no second sandbox and decides for itself what to save.
   bool single_sandbox = false;
   Log log;
 };
 
-// Serves the HTTP API for a fleet, from construction to destruction.
+// Serves the HTTP API for a fleet, from construction to destruction. It authorizes each request and
+// calls the handler of its route, on the thread of that connection.
 class Service {
  public:
   Service(Fleet& fleet, ServiceOptions options);
@@ -45,16 +46,17 @@ class Service {
   const ServiceOptions& options() const { return options_; }
   McpCalls& mcp_calls() { return mcp_calls_; }
 
-  // Closes the fleet, the first time that it is called. Even if that throws, closed_fd() then
-  // becomes readable, which tells the owner to destroy this.
+  // Closes the fleet; later calls do nothing. Even if closing throws, closed_fd() then becomes
+  // readable, which tells the main thread to destroy the Service.
   void close(Fleet::ShutdownMode mode);
   int closed_fd() const { return closed_.fd(); }
 
-  // For cleaning up after a client that has gone. It fires when the service can wait no longer.
-  std::stop_token abandoning() const { return abandoning_.get_token(); }
+  // For work that goes on after its client has disconnected. It fires when the Service is
+  // destroyed.
+  std::stop_token cleanup_stop_token() const { return cleanup_stop_.get_token(); }
 
-  // What a client is told of an exception. Hutch's own faults are logged too.
-  Error explain(const std::exception& exception) const;
+  // The error to send to a client for an exception. It also logs those that the operator must fix.
+  Error to_client_error(const std::exception& exception) const;
 
  private:
   enum class ListenerKind { kLocal, kTcp };
@@ -63,7 +65,7 @@ class Service {
   http::ServerOptions server_options() const;
   void handle(http::Exchange& exchange, ListenerKind listener);
   void check_origin(const http::Request& request) const;
-  Tenant admit(const http::Request& request, Access access, ListenerKind listener) const;
+  Tenant authorize(const http::Request& request, Access access, ListenerKind listener) const;
 
   Fleet& fleet_;
   ServiceOptions options_;
@@ -71,7 +73,7 @@ class Service {
   McpCalls mcp_calls_;
   std::atomic<bool> closing_ = false;
   EventFd closed_;
-  std::stop_source abandoning_;
+  std::stop_source cleanup_stop_;
   http::Server server_;  // Last, since its threads use all the rest.
 };
 

@@ -47,7 +47,7 @@ struct BenchFlags {
   Json sandbox = Json::Object();
 };
 
-// A line on a terminal's stderr that is gone at the end.
+// A progress line on stderr, shown only on a terminal and erased at the end.
 class StatusLine {
  public:
   StatusLine() = default;
@@ -65,8 +65,8 @@ class StatusLine {
   bool visible_ = ::isatty(STDERR_FILENO) != 0;
 };
 
-// The local service's, if this process can look into its monitors.
-std::optional<Path> home_in_view() {
+// The local service's home, if this process has the rights to inspect that service's monitors.
+std::optional<Path> inspectable_home() {
   const bool is_local = !client::ServiceAddress::from_environment();
   if (is_local && has_hardware_virtualization() && ::geteuid() == 0) {
     return default_home_path();
@@ -82,7 +82,7 @@ std::vector<bench::Peer> choose_peers(const BenchFlags& flags) {
   if (flags.firecracker) {
     peers.push_back(bench::firecracker(*flags.firecracker));
   }
-  if (!peers.empty() && !home_in_view()) {
+  if (!peers.empty() && !inspectable_home()) {
     throw UsageError(
         "other monitors run beside the local service, which takes root, KVM and no HUTCH_URL. "
         "Without hardware virtualization, use `./dev emulate hutch bench`");
@@ -113,7 +113,7 @@ Measured measure(const BenchFlags& flags) {
   status.show("making the templates");
   const uint32_t clients = flags.sizes.concurrency;
   auto own = std::make_unique<bench::ServiceSubject>(
-      bench::ServiceSubject::Options{"hutch", address, flags.sandbox, clients, home_in_view()});
+      bench::ServiceSubject::Options{"hutch", address, flags.sandbox, clients, inspectable_home()});
   const Json setting = own->setting();
   bench::Subjects subjects;
   subjects.push_back(std::move(own));
@@ -147,7 +147,7 @@ Measured measure(const BenchFlags& flags) {
 
 int bench(CommandLine& line) {
   const BenchFlags flags(line);
-  // Now, so that a bad path does not cost a whole run.
+  // Opened before measuring, so that a bad path does not waste a whole run.
   const Fd page = flags.html ? open_file(*flags.html, O_WRONLY | O_CREAT, 0644) : Fd();
   const auto [report, failure] = measure(flags);
   if (flags.as_json) {

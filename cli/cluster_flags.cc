@@ -27,7 +27,7 @@ cluster::Config read_config(const api::Input& input, const Path& folder) {
     config.store.ca_file = folder / *ca_file;
   }
   config.key_file = folder / input.required_text("keyFile");
-  // A mistyped path must not make a new key.
+  // Throws if the file is missing. Otherwise a mistyped path would get a new key made there.
   open_file(config.key_file, O_RDONLY);
   config.cpu_level = parse_cpu_baseline(input.text("cpuBaseline").value_or("host"));
   if (const auto seconds = input.integer("tenureSeconds", kMinLeaseSeconds, kSecondsPerDay)) {

@@ -11,10 +11,10 @@ class ClusterFlags {
  public:
   explicit ClusterFlags(CommandLine& line);
 
-  // After parsing.
+  // Call after parsing. Refuses flags that do not go together.
   void check(const CommandLine& line) const;
   bool is_used() const { return is_nomad_; }
-  // Reaches the store and Nomad.
+  // Connects to the cluster's store and to Nomad, and sets the key file in `home`.
   Home::Backends apply(HomeOptions& home) const;
 
  private:

@@ -102,8 +102,8 @@ struct Subcommand {
   int (*run)(CommandLine& line);
 };
 
-// Runs the subcommand that the line's first word names. One that has its own, as in
-// `hutch snapshot list`, calls this in turn.
+// Runs the subcommand that the line's first word names. A subcommand that has subcommands of its
+// own, as in `hutch snapshot list`, calls this again.
 int dispatch(const CommandLine& line, std::span<const Subcommand> subcommands);
 
 }  // namespace hutch::cli

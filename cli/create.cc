@@ -13,8 +13,7 @@ int create(CommandLine& line) {
   bool as_json = false;
   line.optional_argument("NAME", name, "A name to call it by");
   add_sandbox_options(line, options);
-  line.option("-e,--env", "KEY=VALUE", pair_field(options, "env"),
-              "Set a variable for every command; may be repeated");
+  add_environment_option(line, options);
   add_lease_option(line, options);
   line.flag("--reuse", reuse, "If a sandbox has the name, take it as it is");
   line.flag("--json", as_json, "Print all about it, as JSON");

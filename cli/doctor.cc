@@ -3,7 +3,7 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/sandbox_options.h"
-#include "cli/trial.h"
+#include "cli/smoke_test.h"
 #include "hutch/home.h"
 #include "service/host/checks.h"
 #include "service/host/local_service.h"
@@ -34,7 +34,7 @@ std::vector<Check> check_remote_service(const client::ServiceAddress& address, c
     return "hutch " + info["version"].text() + " (" + info["host"].text() + ") at HUTCH_URL";
   })};
   if (!has_failed(checks)) {
-    checks.push_back(host::run_check("sandbox", [&] { return try_sandbox(address, shape); }));
+    checks.push_back(host::run_check("sandbox", [&] { return run_smoke_test(address, shape); }));
   }
   return checks;
 }
@@ -45,22 +45,23 @@ std::vector<Check> check_local_service(const Path& home, const Json& shape) {
   if (has_failed(checks) && !host::find_local_service(home)) {
     return checks;
   }
-  const Check trial = host::run_check("sandbox", [&] {
+  const Check smoke_test = host::run_check("sandbox", [&] {
     const host::BorrowedService service(home, warn);
-    return try_sandbox(client::ServiceAddress::of_socket(service.socket()), shape);
+    return run_smoke_test(client::ServiceAddress::of_socket(service.socket()), shape);
   });
   for (Check& check : checks) {
-    if (check.verdict == Verdict::kFailed && trial.verdict == Verdict::kOk) {
+    if (check.verdict == Verdict::kFailed && smoke_test.verdict == Verdict::kOk) {
       check.verdict = Verdict::kWarning;
     }
   }
-  if (std::ranges::count(checks, trial.finding, &Check::finding) == 0) {
-    checks.push_back(trial);
+  if (std::ranges::count(checks, smoke_test.finding, &Check::finding) == 0) {
+    checks.push_back(smoke_test);
   }
   return checks;
 }
 
-// A URL may hold a password or name a private host, and a failure to reach it may quote any part.
+// For a report that will be shared: HUTCH_URL may hold a password or a private host's name, and an
+// error message may quote any part of it.
 void hide_url(std::vector<Check>& checks) {
   for (Check& check : checks) {
     if (check.verdict == Verdict::kFailed) {

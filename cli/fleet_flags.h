@@ -14,7 +14,7 @@ class FleetFlags {
   explicit FleetFlags(CommandLine& line);
 
   FleetOptions options(HomeOptions home) const;
-  // As they were given, for a service on the emulated host.
+  // The flags as they were given, to pass on to a service on the emulated host.
   const std::vector<std::string>& arguments() const { return arguments_; }
 
  private:

@@ -81,28 +81,29 @@ class Foreground {
         if (stop.stop_requested()) {
           throw;
         }
-        return 0;  // Such as the terminal of a background job, or what nohup leaves.
+        return 0;  // Unreadable input, as in a background job or under nohup, counts as its end.
       }
     };
     try {
       sandbox_.feed(id_, until_unreadable, stop);
     } catch (const Error&) {
-      return;  // The command has ended, or its output will tell what went wrong.
+      return;  // The command has ended, or its output will post_in_background what went wrong.
     }
   }
 
   void watch(const Signals& signals, const std::stop_token& stop) {
-    // On a thread of its own, so that a guest that does not answer cannot hold up the next signal.
-    std::jthread telling;
+    // Each request has a thread, so that a guest that does not answer cannot delay the next signal.
+    std::jthread sender;
     while (const int signal = signals.next(stop)) {
       if (signal == SIGWINCH) {
         if (terminal_) {
-          telling = tell("resize", terminal_size());
+          sender = post_in_background("resize", terminal_size());
         }
       } else if (signal_.exchange(signal) == 0 && started_ && signal != SIGHUP) {
-        telling = tell("signal", Json::Object{{"signal", signal}});
+        sender = post_in_background("signal", Json::Object{{"signal", signal}});
       } else if (!abandon_.request_stop()) {
-        // Even that did not end it, as when nobody reads the output.
+        // Dropping the connection at the last signal did not end this program, as when stdout is
+        // blocked.
         if (terminal_) {
           terminal_->restore();
         }
@@ -111,7 +112,7 @@ class Foreground {
     }
   }
 
-  std::jthread tell(std::string action, Json body) const {
+  std::jthread post_in_background(std::string action, Json body) const {
     return std::jthread(
         [this, action = std::move(action), body = std::move(body)](const std::stop_token& stop) {
           try {

@@ -4,8 +4,8 @@
 #include "cli/signals.h"
 #include "client/remote_sandbox.h"
 
-// A guest's command in the place of this process: it gets the standard streams and the signals, and
-// gives the exit status.
+// Runs a guest's command as if it were this process: the command gets the standard streams and the
+// signals, and its exit status becomes the program's.
 
 namespace hutch::cli {
 
@@ -17,6 +17,7 @@ struct ForegroundCommand {
   bool on_terminal = false;
 };
 
+// Blocks the signals that run_in_foreground() passes on. Call it before starting any thread.
 Signals hold_foreground_signals();
 
 // The first Ctrl-C goes to the command, and a second kills it. So does a closed stdout.

@@ -1,4 +1,3 @@
-
 #include <list>
 
 #include "base/format.h"

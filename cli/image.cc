@@ -15,7 +15,7 @@ namespace hutch::cli {
 
 namespace {
 
-// Under fakeroot it can give files any owner, mode or kind, and none of that is real on this host.
+// Under fakeroot, hutch-image can give files any owner, mode or type with no effect on this host.
 void convert(const Path& archive, const Path& image) {
   open_file(archive, O_RDONLY);
   const Path tool = executable_directory() / "hutch-image";

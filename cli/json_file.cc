@@ -21,10 +21,10 @@ Json read_json_file(const Path& path) {
   }
 }
 
-Json laid_over(Json base, const Json& top) {  // NOLINT(misc-no-recursion): the depth has a limit
+Json merge_json(Json base, const Json& top) {  // NOLINT(misc-no-recursion): the depth has a limit
   for (const auto& [name, value] : top.members()) {
     const bool joins = value.is<Json::Object>() && base[name].is<Json::Object>();
-    base.set(name, joins ? laid_over(base[name], value) : value);
+    base.set(name, joins ? merge_json(base[name], value) : value);
   }
   return base;
 }

@@ -8,7 +8,7 @@ namespace hutch::cli {
 // The object that a file holds. Errors name the file.
 http::Json read_json_file(const Path& path);
 
-// `top`'s members replace those of `base`, except that two objects are joined in the same way.
-http::Json laid_over(http::Json base, const http::Json& top);
+// `base` with the members of `top`. Where both have an object of one name, those are merged too.
+http::Json merge_json(http::Json base, const http::Json& top);
 
 }  // namespace hutch::cli

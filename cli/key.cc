@@ -9,20 +9,21 @@ namespace hutch::cli {
 namespace {
 
 int create_key(CommandLine& line) {
-  std::optional<std::string> owner;
+  std::optional<std::string> tenant;
   bool administrator = false;
   bool as_json = false;
-  line.optional_argument("OWNER", owner, "Whose it is. Keys of one owner see the same sandboxes");
+  line.optional_argument("OWNER", tenant,
+                         "The tenant. All keys of one tenant see the same sandboxes");
   line.flag("--admin", administrator, "Instead, a key that can do all that the Unix socket can");
   line.flag("--json", as_json, "Print all about it, as JSON");
   line.parse();
-  if (owner.has_value() == administrator) {
+  if (tenant.has_value() == administrator) {
     line.refuse("give either OWNER or --admin");
   }
 
   const Json key = connect().request(
       "POST", {{"v1", "keys"}},
-      administrator ? Json::Object{{"administrator", true}} : Json::Object{{"owner", owner}});
+      administrator ? Json::Object{{"administrator", true}} : Json::Object{{"owner", tenant}});
   if (as_json) {
     print_json(key);
   } else {

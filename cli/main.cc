@@ -45,11 +45,12 @@ constexpr Subcommand kSubcommands[] = {
 };
 
 constexpr int kFailed = 1;
-constexpr int kMisused = 2;
-// Where the status is a guest command's, Hutch's own faults have the one that env(1) gives its own.
-constexpr int kFaultOfHutch = 125;
+constexpr int kUsageError = 2;
+// `run`, `exec` and `shell` exit with the guest command's status, so their own failures use 125, as
+// env(1) does.
+constexpr int kHutchFailed = 125;
 
-// Otherwise the first socket to be opened would be taken for a standard stream that is closed.
+// Opens /dev/null for each closed standard stream, or the first socket would get that descriptor.
 void fill_standard_streams() {
   for (int fd = 0; fd <= STDERR_FILENO; ++fd) {
     if (fcntl(fd, F_GETFD) < 0) {
@@ -73,10 +74,10 @@ int run_program(const std::vector<std::string>& words) {
     die_by(interrupted.signal);
   } catch (const UsageError& error) {
     warn(error.what());
-    return passes_status ? kFaultOfHutch : kMisused;
+    return passes_status ? kHutchFailed : kUsageError;
   } catch (const std::exception& error) {
     warn(error.what());
-    return passes_status ? kFaultOfHutch : kFailed;
+    return passes_status ? kHutchFailed : kFailed;
   }
 }
 

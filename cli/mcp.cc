@@ -1,5 +1,6 @@
 #include <mutex>
 #include <thread>
+
 #include "api/mcp/stdio.h"
 #include "cli/commands.h"
 #include "cli/connect.h"
@@ -11,9 +12,8 @@ namespace hutch::cli {
 
 namespace {
 
-// The sandbox is made at the first tool call: a client expects its handshake to be answered at
-// once, and may never call a tool. If it has since been stopped, the call after that gets a new
-// one.
+// Makes the sandbox at the first tool call, because a client expects a quick handshake and may
+// never call a tool. If the sandbox has ended, one call reports that and the next makes a new one.
 class SandboxOnDemand {
  public:
   explicit SandboxOnDemand(Json options) : options_(std::move(options)) {}
@@ -61,7 +61,7 @@ class SandboxOnDemand {
   }
 
   Json options_;
-  std::mutex mutex_;
+  std::mutex mutex_;  // Guards held_.
   std::shared_ptr<Held> held_;
 };
 
@@ -72,8 +72,7 @@ int mcp(CommandLine& line) {
   std::optional<std::string> name;
   line.optional_argument("NAME", name, "A sandbox to get or create, and keep (a fresh one)");
   add_sandbox_options(line, options);
-  line.option("-e,--env", "KEY=VALUE", pair_field(options, "env"),
-              "Set a variable for every command; may be repeated");
+  add_environment_option(line, options);
   line.parse();
   if (name) {
     options.set("name", *name);

@@ -1,4 +1,3 @@
-
 #include "base/format.h"
 #include "base/size.h"
 #include "cli/commands.h"

@@ -29,7 +29,7 @@ Json as_list(const std::string& text, const Json& old) {
 
 Json as_file(const std::string& path, const Json& /*old*/) try {
   const std::string text = path.empty() ? "" : read_file(path);
-  // The client's own refusal would quote the file, keys and all.
+  // Checked here, because Client's error message would quote the file, with any private key in it.
   if (!http::is_utf8(text)) {
     throw UsageError(quote(path) + " is not a text file in UTF-8");
   }

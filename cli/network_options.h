@@ -4,7 +4,7 @@
 
 namespace hutch::cli {
 
-// They fill in the "network" member of `body`, which is left out if none of them is given.
+// Adds the options that fill in `body["network"]`, which stays absent if none is given.
 void add_network_options(CommandLine& line, Json& body);
 
 }  // namespace hutch::cli

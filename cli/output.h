@@ -12,7 +12,7 @@ namespace hutch::cli {
 void print(std::string_view text);
 void print_json(const http::Json& json);
 
-// "hutch: MESSAGE" on stderr, with nothing in it that a terminal would obey.
+// Prints "hutch: MESSAGE" on stderr, with control characters escaped.
 void warn(std::string_view message);
 
 // The text as it is, unless it holds control characters or invalid UTF-8: then quoted and escaped.
@@ -24,7 +24,7 @@ void print_table(const std::vector<Row>& rows);
 
 // For a cell whose value may be null.
 std::string text_or_dash(const http::Json& text);
-// For one whose value is a list of texts.
+// For a cell whose value is a list of strings.
 std::string list_or_dash(const http::Json& texts);
 
 // What a command made: its id on a line, or all about it as JSON.

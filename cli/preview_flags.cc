@@ -15,7 +15,7 @@ struct Domain {
 };
 
 Domain parse_domain(std::string_view text) {
-  // As a certificate has it.
+  // Accept "*.DOMAIN" too, which is how a certificate names the domain.
   const std::string_view rest = text.substr(text.starts_with("*.") ? 2 : 0);
   const size_t colon = rest.find(':');
   const std::optional<std::string> name = network::parse_host_name(rest.substr(0, colon));
@@ -72,7 +72,7 @@ void PreviewFlags::apply(api::ServiceOptions& options) const {
   api::PreviewSite site{.port = http::local_port(options.preview_socket.get())};
   if (domain) {
     const auto [name, port] = parse_domain(*domain);
-    // With no certificate, a proxy stands in front.
+    // With no certificate, a proxy in front ends TLS, by default on port 443.
     site = {.is_https = true, .domain = name, .port = port.value_or(certificate ? site.port : 443)};
   }
   options.previews = site;

@@ -12,7 +12,8 @@ namespace hutch::cli {
 struct PreviewFlags {
   explicit PreviewFlags(CommandLine& line);
 
-  // After parsing. `allows_plain` is for a proxy in front that ends TLS.
+  // Call after parsing. `allows_plain` permits plain HTTP beyond loopback, for a proxy that ends
+  // TLS.
   void check(const CommandLine& line, bool allows_plain) const;
   // Opens the socket, if there is an address to listen on.
   void apply(api::ServiceOptions& options) const;
@@ -23,7 +24,8 @@ struct PreviewFlags {
   std::optional<std::string> key;
 };
 
-// A free port on loopback. It is the home's last one if possible, so that addresses last.
+// A free loopback address for previews. It reuses the port that this home had last time if it can,
+// so that preview URLs survive a restart.
 std::string local_preview_address(const Path& home);
 
 }  // namespace hutch::cli

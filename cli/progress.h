@@ -4,8 +4,8 @@
 
 namespace hutch::cli {
 
-// Creates a sandbox and returns its description. While that waits for a template, which takes long,
-// each step of making one is shown on stderr.
+// Creates a sandbox and returns its description. If the service must first make a template, which
+// is slow, each step of that is shown on stderr.
 client::Json create_with_progress(client::Client& service, const client::Json& options);
 
 }  // namespace hutch::cli

@@ -27,7 +27,7 @@ Json::Array all_sandboxes(client::Client& service, const std::vector<std::string
   return sandboxes;
 }
 
-// These are the pauses that the next call may not undo.
+// Shows the reason for a pause only where the next call may be unable to wake the sandbox.
 std::string describe_state(const Json& sandbox) {
   const std::string& state = sandbox["state"].text();
   const std::string reason = text_or_dash(sandbox["pauseReason"]);

@@ -17,7 +17,7 @@ int run(CommandLine& line) {
   command.body.set("argv", argv);
 
   client::Client service = connect();
-  // Until there is a sandbox to clean up, Ctrl-C simply ends this program.
+  // Signals are blocked only after the create, so that Ctrl-C during it simply ends this program.
   const Json created = create_with_progress(service, options);
   const Signals signals = hold_foreground_signals();
   const client::LeasedSandbox sandbox(client::RemoteSandbox(service, created["id"].text()));

@@ -8,7 +8,7 @@ namespace hutch::cli {
 namespace {
 
 Json parse_mount(const std::string& text) {
-  // A name may hold a colon too.
+  // Split at ":/", because a volume's name may hold a colon too.
   const size_t colon = text.find(":/");
   if (colon == std::string::npos) {
     throw UsageError(quote(text) + " is not NAME:/PATH or NAME:/PATH:ro");
@@ -73,6 +73,11 @@ void add_policy_options(CommandLine& line, Json& body) {
               "Delete it once paused this long: 1 to 365, or none (30; none if named)");
   line.option("--spending-cap", "DOLLARS", cap_field(body), "Pause it at this cost (none)");
   line.option("--label", "KEY=VALUE", pair_field(body, "labels"), "Label it; may be repeated");
+}
+
+void add_environment_option(CommandLine& line, Json& body) {
+  line.option("-e,--env", "KEY=VALUE", pair_field(body, "env"),
+              "Set a variable for every command; may be repeated");
 }
 
 void add_lease_option(CommandLine& line, Json& body) {

@@ -7,13 +7,16 @@ namespace hutch::cli {
 // The options of every command that makes a sandbox. They fill in `body` for POST /v1/sandboxes.
 void add_sandbox_options(CommandLine& line, Json& body);
 
-// Those of them that say what the machine is.
+// The subset that describes the machine, which `hutch doctor` takes too.
 void add_shape_options(CommandLine& line, Json& body);
 
-// Those of them that can be changed later.
+// The subset that `hutch update` can change later.
 void add_policy_options(CommandLine& line, Json& body);
 
-// For a command that leaves the renewing to its user.
+// --env for the whole sandbox. `hutch run` has an --env for its one command instead.
+void add_environment_option(CommandLine& line, Json& body);
+
+// --lease, for a command that does not renew the lease itself.
 void add_lease_option(CommandLine& line, Json& body);
 
 struct PathWithAccess {

@@ -15,7 +15,7 @@ namespace hutch::cli {
 
 namespace {
 
-std::string ask_unseen(termios settings) {
+std::string prompt_without_echo(termios settings) {
   const Signals signals({SIGINT, SIGTERM, SIGHUP});
   const termios before = settings;
   settings.c_lflag = (settings.c_lflag & ~ECHO) | ECHONL;
@@ -32,13 +32,13 @@ std::string ask_unseen(termios settings) {
   return value;
 }
 
-// It is never an argument, which would show in the list of processes and the shell's history.
+// The value is never an argument, because that would show in `ps` and in the shell's history.
 std::string read_value() {
   termios settings{};
   const std::string value = tcgetattr(STDIN_FILENO, &settings) == 0
-                                ? ask_unseen(settings)
+                                ? prompt_without_echo(settings)
                                 : std::string(std::istreambuf_iterator<char>(std::cin), {});
-  // The client's own refusal would quote it.
+  // Checked here, because Client's error message would quote the secret.
   if (!http::is_utf8(value)) {
     fail(ErrorCode::kInvalidArgument, "a secret's value must be text in UTF-8");
   }

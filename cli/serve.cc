@@ -171,7 +171,8 @@ int serve_here(ServeFlags& flags, const Path& home, const Path& socket) {
 
   wait_for_end(signals, service);
   if (wait_ready(signals.fd(), POLLIN, Clock::now())) {
-    // If this machine is going down, a cluster's nodes are not.
+    // SIGUSR2 is a restart, and leaves the sandboxes running. So does any signal in a cluster,
+    // because the nodes stay up when this machine goes down.
     const bool must_pause = signals.next() != SIGUSR2 && is_local;
     service.close(must_pause ? Fleet::ShutdownMode::kPauseSandboxes
                              : Fleet::ShutdownMode::kLeaveRunning);

@@ -1,9 +1,12 @@
 #include "cli/serving.h"
+
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/un.h>
+
 #include <array>
+
 #include "base/fail.h"
 #include "base/text.h"
 
@@ -11,7 +14,7 @@ namespace hutch::cli {
 
 namespace {
 
-// The protocol of sd_notify(3). The library would add its own dependencies to every start of hutch.
+// Implements sd_notify(3) directly, because loading libsystemd would slow every start of hutch.
 void notify_systemd(std::string_view message) {
   const char* const name = std::getenv("NOTIFY_SOCKET");
   if (name == nullptr) {
@@ -41,7 +44,7 @@ Readiness::Readiness(CommandLine& line) {
 }
 
 void Readiness::announce() {
-  // Whoever asked may have given up, which is no reason to stop serving.
+  // A failed write is ignored: the parent may have stopped waiting, and the service goes on.
   if (fd_) {
     std::ignore = ::write(fd_.get(), "\n", 1);
   }

@@ -41,7 +41,8 @@ Signals::Signals(std::initializer_list<int> wanted) {
   }
   fd_ = Fd(check(signalfd(-1, &set, SFD_CLOEXEC), "watch for signals"));
   sigaddset(&set, SIGPIPE);
-  // Reading the terminal from the background then fails, instead of stopping the program.
+  // With SIGTTIN blocked, a background read of the terminal fails with EIO instead of stopping the
+  // program.
   sigaddset(&set, SIGTTIN);
   pthread_sigmask(SIG_BLOCK, &set, nullptr);
 }

@@ -8,16 +8,17 @@
 
 namespace hutch::cli {
 
-// Thrown to end the program by this signal once destructors have run, so that a shell sees what it
-// would of any interrupted program, and leaves its loop.
+// Thrown to end the program by this signal once destructors have run. A shell then sees an
+// interrupted program, and breaks out of its loop.
 struct Interrupted {
   int signal = 0;
 };
 
 [[noreturn]] void die_by(int signal);
 
-// Holds back signals for the rest of the program's life, so that they can be read like input. Make
-// this before any thread, since threads inherit the mask. A write to a closed pipe then throws.
+// Blocks signals for the rest of the program's life, and delivers them through a signalfd. Make it
+// before any thread, since threads inherit the mask. It blocks SIGPIPE too, so a write to a closed
+// pipe throws.
 class Signals {
  public:
   explicit Signals(std::initializer_list<int> wanted);

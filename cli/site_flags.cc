@@ -20,7 +20,7 @@ SiteFlags::SiteFlags(CommandLine& line) {
 
 network::Site SiteFlags::site() const {
   if (secrets_key) {
-    // A mistyped path must not make a new key.
+    // Throws if the file is missing. Otherwise a mistyped path would get a new key made there.
     open_file(*secrets_key, O_RDONLY);
   }
   return {.key_file = secrets_key.value_or(""),

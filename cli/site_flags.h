@@ -9,7 +9,8 @@
 
 namespace hutch::cli {
 
-// The flags of `hutch serve` and `hutch vm` for what no sandbox's own network settings can change.
+// The network flags of `hutch serve` and `hutch vm`, which apply to every sandbox and which no
+// sandbox's own settings can override.
 struct SiteFlags {
   explicit SiteFlags(CommandLine& line);
 

@@ -8,8 +8,8 @@
 
 namespace hutch::cli {
 
-// While this lives, every key on the standard input goes through as it is, Ctrl-C included.
-// It does nothing unless that is a terminal.
+// Puts the standard input in raw mode while it lives, so that every key reaches the guest, Ctrl-C
+// included. It does nothing unless that input is a terminal.
 class RawTerminal {
  public:
   RawTerminal();

@@ -1,4 +1,3 @@
-
 #include "base/format.h"
 #include "base/size.h"
 #include "cli/commands.h"
@@ -50,7 +49,7 @@ int usage(CommandLine& line) {
   bool as_json = false;
   line.optional_argument("NAME", name, "Only this sandbox. Its id will do after it has stopped");
   line.option("--since", "DATE", parameter("since"), "Such as 2026-01-31, or an RFC 3339 time");
-  line.option("--owner", "OWNER", parameter("owner"), "Only what this owner of API keys used");
+  line.option("--owner", "OWNER", parameter("owner"), "Only what this tenant used");
   line.option("--cpu-rate", "DOLLARS", parameter("vcpuHour"), "Price a vCPU-hour at this instead");
   line.option("--memory-rate", "DOLLARS", parameter("memoryGibHour"), "Likewise a GiB-hour");
   line.option("--storage-rate", "DOLLARS", parameter("storageGibMonth"), "Likewise a GiB-month");

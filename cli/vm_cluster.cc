@@ -50,7 +50,8 @@ int vm_of_cluster(CommandLine& line) {
     ending.request_stop();
   });
   node.run(ending.get_token());
-  // A scheduler would only start it again. The service ends the job.
+  // Wait for a signal even after the sandbox has ended: if this process exited, the scheduler would
+  // start it again. The service stops the job.
   watcher.join();
   return 0;
 }

@@ -76,7 +76,8 @@ int vm_of_kernel(CommandLine& line) {
   readiness.announce();
   {
     const RawTerminal terminal;
-    const std::jthread typist([&](const std::stop_token& stop) { pass_input(machine, stop); });
+    const std::jthread input_thread(
+        [&](const std::stop_token& stop) { pass_input(machine, stop); });
     if (!show_console(machine, signals)) {
       return 0;
     }

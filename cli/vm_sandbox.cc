@@ -29,8 +29,7 @@ struct VmFlags {
     line.flag("--last-save", last_save,
               "After a crash, return to its last save, and keep the newer disk as a snapshot");
     add_sandbox_options(line, body);
-    line.option("-e,--env", "KEY=VALUE", pair_field(body, "env"),
-                "Set a variable for every command; may be repeated");
+    add_environment_option(line, body);
     line.option("--tap", "DEVICE", tap, "Use this TAP device in place of the gateway");
     line.option("--address", "IP/PREFIX", address, "The guest's address on that TAP");
     line.option("--router", "IP", router, "Its default route there (none)");
@@ -64,9 +63,9 @@ struct VmFlags {
 Json read_settings(const VmFlags& flags) {
   Json body = Json::Object{{"name", "vm"}};
   if (flags.config) {
-    body = laid_over(body, read_json_file(*flags.config));
+    body = merge_json(body, read_json_file(*flags.config));
   }
-  body = laid_over(body, flags.body);
+  body = merge_json(body, flags.body);
   if (flags.name) {
     body.set("name", *flags.name);
   }
@@ -89,7 +88,7 @@ CreateRequest read_request(const api::Input& settings) {
     throw UsageError(
         "`hutch vm` always resumes the sandbox of its name; --ephemeral starts afresh");
   }
-  // Whoever schedules this process decides when it sleeps.
+  // No idle pause by default, because whatever schedules this process decides when it sleeps.
   if (!settings.has("idlePauseSeconds")) {
     request.policy.idle_pause = {};
   }

@@ -23,7 +23,7 @@ std::string variable(const char* name) {
 }
 
 http::Url parse_service_url(const std::string& text) {
-  // People paste a socket's path as it is, spaces and all.
+  // A socket's path is taken literally and not percent-decoded, because people paste it as it is.
   if (to_lower(text).starts_with(kUnixScheme)) {
     std::string_view path = std::string_view(text).substr(kUnixScheme.size());
     path.remove_prefix(path.starts_with("//") ? 2 : 0);
@@ -36,7 +36,7 @@ http::Url parse_service_url(const std::string& text) {
   return http::parse_url(text);
 }
 
-// Writing such text as JSON would alter it, and so run some other command than the one meant.
+// JSON would replace the bytes that are not UTF-8, and the guest would run a different command.
 void require_utf8(const Json& value) {  // NOLINT(misc-no-recursion): a request is shallow
   if (value.is<std::string>() && !http::is_utf8(value.text())) {
     fail(ErrorCode::kInvalidArgument,

@@ -15,6 +15,7 @@ namespace hutch::client {
 
 using http::Json;
 
+// Where a service is, and how to authenticate to it.
 struct ServiceAddress {
   // unix:///path/to/socket, http://host:port or https://host:port.
   std::string url;
@@ -33,19 +34,19 @@ class Client {
  public:
   explicit Client(const ServiceAddress& address);
 
-  // A call with JSON both ways. A null stands for no body.
+  // Sends JSON and returns the JSON answer. A null stands for no body.
   Json request(std::string method, const http::Target& target, const Json& body = {},
                const std::stop_token& stop = {});
 
-  // The same, where the answer is streamed: read it from accepted().
+  // Sends JSON, for an answer that is streamed. Read the answer through accepted().
   std::unique_ptr<http::Call> send(std::string method, const http::Target& target,
                                    const Json& body = {}, const std::stop_token& stop = {});
 
-  // A call whose body is bytes that are yet to be written.
+  // Starts a request whose body the caller then writes to request().
   std::unique_ptr<http::Call> begin_upload(std::string method, const http::Target& target,
                                            const std::stop_token& stop = {});
 
-  // A call whose stream() carries raw bytes from here on.
+  // Upgrades the connection, after which the stream() of the result carries raw bytes.
   std::unique_ptr<http::Call> upgrade_to_tcp(const http::Target& target,
                                              const std::stop_token& stop = {});
 

@@ -14,16 +14,16 @@
 namespace hutch::client {
 
 struct CopyOptions {
-  // Whose permissions hold in the guest. Empty for the ordinary user.
+  // The guest user to act as. Empty for the ordinary user.
   std::string user;
-  // Told of each socket, pipe or device, which is left out.
+  // Called for each socket, pipe or device, which the copy leaves out.
   std::function<void(std::string_view path)> on_skipped = [](std::string_view) {};
 };
 
 void copy_in(const RemoteSandbox& sandbox, const Path& source, const std::string& destination,
              const CopyOptions& options = {});
 
-// The guest is not trusted: no name or link of its own can lead a write out of the destination, and
+// The guest is not trusted: no name or link from it can direct a write outside the destination, and
 // no file gets a set-id bit.
 void copy_out(const RemoteSandbox& sandbox, const std::string& source, const Path& destination,
               const CopyOptions& options = {});

@@ -41,7 +41,7 @@ class Uploader {
       for (const fs::directory_entry& entry : fs::directory_iterator(from)) {
         copy(entry.path(), entry.symlink_status(), to / entry.path().filename());
       }
-      // Last, since the folder may be one that cannot be written to.
+      // The mode is set last, because it may forbid writing to the folder.
       if (!existed) {
         call("POST", "chmod", to, {{"mode", mode}});
       }

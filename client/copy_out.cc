@@ -8,8 +8,8 @@
 #include "base/text.h"
 #include "client/copy.h"
 
-// Below the destination that the user named, everything here goes one name at a time from a
-// folder's descriptor, and follows no link.
+// Below the destination that the user named, each path is opened one component at a time with
+// openat() and O_NOFOLLOW, so that no link from the guest is followed.
 
 namespace hutch::client {
 
@@ -17,14 +17,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A name that becomes another, all at once, or else disappears. Renaming replaces a link that is in
-// the way instead of writing through it.
-class Draft {
+// A temporary name in a folder, which publish() renames atomically and the destructor otherwise
+// removes. rename(2) replaces a link at the new name, and does not write through it.
+class TemporaryEntry {
  public:
-  explicit Draft(int folder) : folder_(folder) {}
-  Draft(const Draft&) = delete;
-  Draft& operator=(const Draft&) = delete;
-  ~Draft() { unlinkat(folder_, name(), 0); }
+  explicit TemporaryEntry(int folder) : folder_(folder) {}
+  TemporaryEntry(const TemporaryEntry&) = delete;
+  TemporaryEntry& operator=(const TemporaryEntry&) = delete;
+  ~TemporaryEntry() { unlinkat(folder_, name(), 0); }
 
   const char* name() const { return name_.c_str(); }
   void publish(const std::string& as) const {
@@ -36,7 +36,7 @@ class Draft {
   std::string name_ = ".hutch-" + random_id();
 };
 
-// The user's umask applies to this, as it does for cp.
+// The permission bits alone. The user's umask then applies, as it does for cp.
 mode_t mode_of(const Json& file) {
   return parse_integer<mode_t>(file["mode"].text(), 8).value_or(0644) & 0777;
 }
@@ -73,11 +73,12 @@ class Downloader {
   http::Query query(const Path& path) const { return {{"path", path}, {"user", options_.user}}; }
 
   void copy_file(const Path& from, mode_t mode, int folder, const std::string& name) const {
-    const Draft draft(folder);
-    const Fd file(check(openat(folder, draft.name(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode),
-                        "write {}", quote(name)));
+    const TemporaryEntry temporary(folder);
+    const Fd file(
+        check(openat(folder, temporary.name(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode),
+              "write {}", quote(name)));
     sandbox_.read_file(query(from), write_to(file.get()));
-    draft.publish(name);
+    temporary.publish(name);
   }
 
   void copy_contents(const Path& from, int folder) const {
@@ -105,10 +106,10 @@ class Downloader {
     } else if (type == "file") {
       copy_file(from / path, mode_of(entry), folder, names.back());
     } else if (type == "symlink") {
-      const Draft draft(folder);
-      check(symlinkat(exact_name(entry, "linkTarget").c_str(), folder, draft.name()), "write {}",
-            quote(path));
-      draft.publish(names.back());
+      const TemporaryEntry temporary(folder);
+      check(symlinkat(exact_name(entry, "linkTarget").c_str(), folder, temporary.name()),
+            "write {}", quote(path));
+      temporary.publish(names.back());
     } else {
       options_.on_skipped((from / path).native());
     }

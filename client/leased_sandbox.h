@@ -9,8 +9,8 @@
 
 namespace hutch::client {
 
-// Keeps up the lease of a sandbox while this lives, and then stops the sandbox. Should the program
-// be killed first, the lease runs out and the service stops it.
+// Renews a sandbox's lease while this object lives, and then stops the sandbox. If the program is
+// killed first, the lease runs out and the service stops the sandbox.
 class LeasedSandbox {
  public:
   // What to give as `leaseSeconds` when creating the sandbox.

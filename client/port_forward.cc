@@ -25,10 +25,10 @@ void PortForward::accept_all(const std::stop_token& stop) const try {
   while (wait_ready(listener_.get(), POLLIN, kNoDeadline, stop)) {
     connections.remove_if(is_ready);
     if (Fd socket{::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)}) {
-      connections.push_back(
-          std::async(std::launch::async, &PortForward::carry, this, std::move(socket), stop));
+      connections.push_back(std::async(std::launch::async, &PortForward::relay_connection, this,
+                                       std::move(socket), stop));
     } else {
-      // Out of descriptors, the listener stays readable.
+      // When accept4() fails with EMFILE the listener stays readable, so wait rather than spin.
       std::this_thread::sleep_for(std::chrono::milliseconds(20));
     }
   }
@@ -38,7 +38,7 @@ void PortForward::accept_all(const std::stop_token& stop) const try {
   }
 }
 
-void PortForward::carry(Fd socket, const std::stop_token& stop) const try {
+void PortForward::relay_connection(Fd socket, const std::stop_token& stop) const try {
   http::tune_tcp(socket.get());
   http::Stream local(std::move(socket));
   const std::unique_ptr<http::Call> call = service_.upgrade_to_tcp(target_, stop);

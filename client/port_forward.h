@@ -11,7 +11,7 @@ namespace hutch::client {
 // Joins each connection that a listener accepts to a port in a sandbox, until it is destroyed.
 class PortForward {
  public:
-  // Is told, on any thread, why a connection could not be made.
+  // Called, on any thread, with the reason that a connection failed.
   using FailureHandler = std::function<void(const Error& error)>;
 
   PortForward(Client& service, const std::string& sandbox, uint16_t port, Fd listener,
@@ -19,7 +19,7 @@ class PortForward {
 
  private:
   void accept_all(const std::stop_token& stop) const;
-  void carry(Fd socket, const std::stop_token& stop) const;
+  void relay_connection(Fd socket, const std::stop_token& stop) const;
 
   Client& service_;
   http::Target target_;

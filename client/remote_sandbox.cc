@@ -93,7 +93,7 @@ ProcessStream RemoteSandbox::exec_streaming(const Json& command,
 
 Json upload(Client& client, std::string method, const http::Target& target,
             const ByteSource& source, const std::stop_token& stop) {
-  // Reading first finds out about a source that cannot be read before anything is sent.
+  // Read before the request starts, so that an unreadable source fails with nothing sent.
   Buffer buffer;
   size_t count = source(buffer.span());
   const auto call = client.begin_upload(std::move(method), target, stop);

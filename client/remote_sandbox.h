@@ -13,16 +13,16 @@ struct OutputPiece {
   std::string bytes;
 };
 
-// The events of a process, for one thread at a time.
+// Reads a process's output and exit from the service's event stream. For one thread at a time.
 class ProcessStream {
  public:
   // Waits until the process has started.
   explicit ProcessStream(std::unique_ptr<http::Call> call);
 
   const std::string& id() const { return id_; }
-  // Nothing once the process has ended.
+  // The next piece of output, or nothing once the process has ended.
   std::optional<OutputPiece> next();
-  // From then on, how it ended: exitCode, signal and so on.
+  // How the process ended (exitCode, signal and so on), once next() has returned nothing.
   const Json& exit() const { return exit_; }
 
  private:
@@ -49,7 +49,7 @@ class RemoteSandbox {
   static RemoteSandbox create(Client& client, const Json& options,
                               const std::stop_token& stop = {});
 
-  // What this was made with, which after create() is the id.
+  // The name or id that was given to the constructor. After create(), the id.
   const std::string& name() const { return name_; }
 
   // Any JSON route under /v1/sandboxes/{id}.
@@ -58,7 +58,7 @@ class RemoteSandbox {
 
   Json exec(const Json& command) const { return request("POST", {{"exec"}}, command); }
   ProcessStream exec_streaming(const Json& command, const std::stop_token& stop = {}) const;
-  // Sends each piece as it comes, and closes the process's input at their end.
+  // Streams `source` to the process's standard input, and then closes that input.
   void feed(const std::string& process, const ByteSource& source,
             const std::stop_token& stop = {}) const;
 
@@ -78,7 +78,8 @@ class RemoteSandbox {
 // A name from a file's description, byte for byte. `field` is "path" or "linkTarget".
 std::string exact_name(const Json& file, const std::string& field);
 
-// These suit an inherited descriptor, which some other program may have made non-blocking.
+// These work on a non-blocking descriptor too, since another program may have made an inherited one
+// so.
 ByteSource read_from(int fd, const std::stop_token& stop = {});
 ByteSink write_to(int fd);
 

@@ -49,7 +49,8 @@ Json discover() {
   return result;
 }
 
-// A command has no measure of progress but its time. Reporting that keeps a client from timing out.
+// Progress is reported as the time elapsed, since a command has no other measure. The reports keep
+// a client from timing out.
 Json call_tool(const McpMessage& request, const McpTools& tools) {
   const Json& token = request.params()["_meta"]["progressToken"];
   std::optional<Ticker> progress;
@@ -68,7 +69,7 @@ Json call_tool(const McpMessage& request, const McpTools& tools) {
     return tools.run(request.params()["name"].text(),
                      arguments.is_null() ? Json(Json::Object()) : arguments);
   } catch (const std::exception& error) {
-    // As a result the model gets to read it, and can tell the user.
+    // A client shows a result to the model, which can tell the user. It may hide a JSON-RPC error.
     return tool_error(error.what());
   }
 }
@@ -177,7 +178,7 @@ McpCalls::Entry::~Entry() {
   calls_.calls_.erase(position_);
 }
 
-void McpCalls::notice(std::string_view session, const McpMessage& notification) {
+void McpCalls::handle_notification(std::string_view session, const McpMessage& notification) {
   if (notification.method() != "notifications/cancelled") {
     return;
   }

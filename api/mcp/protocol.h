@@ -10,8 +10,9 @@
 
 #include "http/json.h"
 
-// The Model Context Protocol, whatever carries it. Revision 2026-07-28 puts the version in each
-// request and has no sessions; the earlier ones begin with `initialize`. Both kinds are served.
+// The Model Context Protocol, apart from its transports (stdio.cc and routes.cc). Revision
+// 2026-07-28 puts the version in each request and has no sessions. The earlier revisions begin with
+// `initialize`. Both kinds are served.
 
 namespace hutch::api {
 
@@ -33,7 +34,7 @@ bool is_mcp_version(std::string_view version);
 // Whether a client of this version begins with `initialize`.
 bool has_handshake(std::string_view version);
 
-// A message from a client.
+// A JSON-RPC request or notification from a client, parsed and checked.
 class McpMessage {
  public:
   explicit McpMessage(std::string_view text);
@@ -42,12 +43,12 @@ class McpMessage {
   const Json& id() const { return json_["id"]; }
   std::string_view method() const { return text_of(json_["method"]); }
   const Json& params() const { return json_["params"]; }
-  // The version that the request itself states, which those after a handshake do not.
+  // The protocol version in the request's `_meta`. Empty for a client that uses `initialize`.
   std::string_view version() const;
 
-  // The error to answer with, unless the message is well formed.
+  // The JSON-RPC error to answer with, if the message is malformed.
   const std::optional<Json>& defect() const { return defect_; }
-  // Whether it is a good call of a tool, which is all that takes time or needs a sandbox.
+  // Whether this is a valid tool call. No other request is slow or needs a sandbox.
   bool runs_tool() const;
 
  private:
@@ -57,6 +58,7 @@ class McpMessage {
   std::optional<Json> defect_;
 };
 
+// What a transport supplies so that answer_mcp() can run a tool.
 struct McpTools {
   using Run = std::function<Json(const std::string& name, const Json& arguments)>;
 
@@ -72,6 +74,7 @@ Json answer_mcp(const McpMessage& request, const McpTools& tools);
 // The tool calls under way, so that `notifications/cancelled` can find them.
 class McpCalls {
  public:
+  // Registers one tool call for as long as the Entry lives.
   class Entry {
    public:
     Entry(McpCalls& calls, std::string_view session, const Json& id);
@@ -86,11 +89,11 @@ class McpCalls {
     std::multimap<std::string, std::stop_source>::iterator position_;
   };
 
-  // Acts on a notification if it is a cancellation.
-  void notice(std::string_view session, const McpMessage& notification);
+  // If the notification is a cancellation, stops the call that it names.
+  void handle_notification(std::string_view session, const McpMessage& notification);
 
  private:
-  std::mutex mutex_;
+  std::mutex mutex_;  // Guards calls_.
   std::multimap<std::string, std::stop_source> calls_;
 };
 

@@ -1,22 +1,23 @@
 #include <mutex>
 
+#include "api/call.h"
 #include "api/mcp/protocol.h"
-#include "api/rest/call.h"
-#include "api/rest/routes.h"
 #include "api/rest/sandbox_json.h"
+#include "api/routes.h"
 #include "api/tools/tools.h"
 #include "base/fail.h"
 #include "base/random.h"
 #include "base/ticker.h"
 
-// MCP's streamable HTTP transport. With ?name= every client works in the sandbox of that name.
-// Without, each session gets a fresh one, whose id is the session's, so nothing is kept here.
+// MCP's Streamable HTTP transport. With ?name=, every client works in the sandbox of that name.
+// Without it, each session gets a fresh sandbox. That sandbox's id is the session id, so this file
+// keeps no state.
 
 namespace hutch::api {
 
 namespace {
 
-// How long a fresh sandbox outlasts its session's latest request. It sleeps for most of that.
+// How long a session's sandbox outlives its latest request. The idle pause covers most of that.
 constexpr std::chrono::hours kSessionLease(24);
 constexpr std::chrono::seconds kKeepAliveInterval(15);
 
@@ -34,7 +35,7 @@ CreateRequest read_wanted_sandbox(Call& call) {
   return request;
 }
 
-// Not finding it gives a 404, which tells the client to start a new session.
+// An unknown session gives a 404, which tells an MCP client to start a new session.
 std::shared_ptr<ManagedSandbox> session_sandbox(Call& call) {
   const std::string_view session = header(call, "Mcp-Session-Id");
   if (session.empty()) {
@@ -115,7 +116,8 @@ void run_tool_call(Call& call, const McpMessage& request,
   const auto run = [&](const std::string& name, const Json& arguments) {
     return run_tool(*obtain_sandbox(), name, arguments, entry.stop().get_token());
   };
-  // Only a command takes long. And clients bound an event's size, which an image can pass.
+  // Only a command is slow enough to need a stream. Clients also limit the size of an event, and an
+  // image from runtime_read_file could exceed that limit.
   if (text_of(request.params()["name"]) == "runtime_exec") {
     stream_answer(call, request, run, entry.stop().get_token());
   } else {
@@ -124,25 +126,26 @@ void run_tool_call(Call& call, const McpMessage& request,
 }
 
 void begin_session(Call& call, const McpMessage& request, const CreateRequest& wanted) {
-  // With a name, a session only tells one client's request ids from another's.
+  // With a named sandbox, the session id only keeps different clients' request ids apart.
   const std::string session =
-      wanted.name ? random_id(16) : call.growing_fleet().create(call.tenant(), wanted)->id();
+      wanted.name ? random_id(16) : call.fleet_to_add_to().create(call.tenant(), wanted)->id();
   call.reply(answer_mcp(request, {}), 200, {{"Mcp-Session-Id", session}});
 }
 
-void post(Call& call) {
+void send_mcp_message(Call& call) {
   const CreateRequest wanted = read_wanted_sandbox(call);
   const McpMessage message(call.exchange().body().read_all(kMaxJsonSize));
   if (!message.defect() && message.id().is_null()) {
     if (!header(call, "Mcp-Session-Id").empty()) {
-      call.service().mcp_calls().notice(session_key(call), message);
+      call.service().mcp_calls().handle_notification(session_key(call), message);
     }
     call.reply_empty(202);
     return;
   }
   const bool is_stateless = !message.version().empty();
   if (is_stateless && !wanted.name) {
-    // Not one of the newer revision's own errors, so a client that can falls back to `initialize`.
+    // This error code is not one that revision 2026-07-28 defines, so a client that also speaks an
+    // older revision falls back to `initialize`.
     call.reply(rpc_error(message.id(), kInvalidRequest,
                          "a fresh sandbox needs a session: begin with `initialize`, or add "
                          "?name=NAME to the URL"),
@@ -168,7 +171,7 @@ void post(Call& call) {
   call.reply(response, is_unknown ? 404 : 200);
 }
 
-void end_session(Call& call) {
+void end_mcp_session(Call& call) {
   if (!read_wanted_sandbox(call).name) {
     session_sandbox(call)->stop();
   }
@@ -179,8 +182,8 @@ void end_session(Call& call) {
 
 Routes mcp_routes() {
   return {
-      {"POST", "/v1/mcp", post},
-      {"DELETE", "/v1/mcp", end_session},
+      {"POST", "/v1/mcp", send_mcp_message},
+      {"DELETE", "/v1/mcp", end_mcp_session},
   };
 }
 

@@ -60,7 +60,7 @@ class StdioServer {
       }
       while (!rest.empty()) {
         const size_t end = rest.find('\n');
-        // Of a line that is over the limit, only enough is kept to tell that it is.
+        // Once a line is over the limit, the rest of it is dropped, and receive() refuses it.
         line += line.size() > kMaxJsonSize ? "" : rest.substr(0, end);
         if (end == std::string_view::npos) {
           break;
@@ -84,7 +84,7 @@ class StdioServer {
     if (const std::optional<Json>& defect = message.defect()) {
       send(*defect);
     } else if (message.id().is_null()) {
-      calls_.notice("", message);
+      calls_.handle_notification("", message);
     } else if (message.runs_tool()) {
       start(std::move(message));
     } else {
@@ -99,7 +99,8 @@ class StdioServer {
                      fmt::format("the limit of {} calls at once is reached", kMaxCallsAtOnce)));
       return;
     }
-    // Entered here, so that a cancellation on the very next line finds it.
+    // Registered before the thread starts, so that a cancellation on the very next line finds the
+    // call.
     auto entry = std::make_unique<McpCalls::Entry>(calls_, "", request.id());
     running_.push_back(std::async(std::launch::async, [this, request = std::move(request),
                                                        entry = std::move(entry)]() mutable {
@@ -133,11 +134,11 @@ class StdioServer {
 
   int output_;
   const ToolRunner& run_tool_;
-  std::mutex writing_;
+  std::mutex writing_;  // Keeps whole lines together on output_.
   std::stop_source ending_;
   std::stop_callback<std::function<void()>> on_stop_;
   McpCalls calls_;
-  std::list<std::future<void>> running_;  // Destroying one waits for its call.
+  std::list<std::future<void>> running_;  // Destroying a future waits for its call.
 };
 
 }  // namespace

@@ -33,7 +33,8 @@ void pass_on(http::Exchange& exchange, const Visit& visit, const std::string& or
   http::Headers& headers = response.head.headers;
   translate_response(headers, origin, port);
   if (!visit.preview.is_public) {
-    // The origin is the secret, and a browser would tell it to each site that the page links to.
+    // A private preview's host name is its secret. A browser would send that name in Referer to
+    // every site that the page links to.
     headers.set("Referrer-Policy", "same-origin");
   }
   network::pass_response(exchange, response, guest);
@@ -60,7 +61,8 @@ void serve_preview(http::Exchange& exchange, Previews& previews, const PreviewSi
     if (exchange.answer_started()) {
       throw;
     }
-    // The message itself is for the sandbox's owner, and a visitor may be anyone.
+    // Only the error's code is shown: its message is meant for the tenant, and a visitor may be
+    // anyone.
     refuse(exchange, 502,
            fmt::format("no server answered on port {} of the sandbox ({})", visit->preview.port,
                        error_code_name(error.code())));

@@ -7,14 +7,15 @@ namespace hutch::api {
 
 namespace {
 
-void move_url(std::string& url, std::string_view from, std::string_view to) {
+void replace_origin(std::string& url, std::string_view from, std::string_view to) {
   if (url.starts_with(from) &&
       (url.size() == from.size() || url.find_first_of("/?#", from.size()) == from.size())) {
     url.replace(0, from.size(), to);
   }
 }
 
-// With a domain, a cookie would go to other previews too, or be refused as localhost's.
+// A cookie with a Domain attribute would either reach other previews too, or name localhost and be
+// refused by the browser.
 std::string without_domain(std::string_view cookie) {
   const size_t end = std::min(cookie.find(';'), cookie.size());
   std::string kept(cookie.substr(0, end));
@@ -33,7 +34,7 @@ std::string PreviewSite::origin_of(std::string_view label) const {
   return port == (is_https ? 443 : 80) ? origin : fmt::format("{}:{}", origin, port);
 }
 
-// A forwarded port or a proxy may have changed the port.
+// The port is ignored, because port forwarding or a proxy may have changed it.
 std::string PreviewSite::label_in(std::string_view host) const {
   const std::string name = to_lower(host.substr(0, host.find(':')));
   const size_t dot = name.find('.');
@@ -41,7 +42,7 @@ std::string PreviewSite::label_in(std::string_view host) const {
 }
 
 void translate_request(http::Headers& headers, const std::string& origin, uint16_t port) {
-  // Frameworks check these as they do Host, and compare them with Origin.
+  // Frameworks check these headers as they check Host, and compare them with Origin.
   for (const char* name :
        {"Forwarded", "X-Forwarded-Host", "X-Forwarded-Port", "X-Forwarded-Proto"}) {
     headers.remove(name);
@@ -52,7 +53,7 @@ void translate_request(http::Headers& headers, const std::string& origin, uint16
   // Another page's origin stays as it is, so that the server can still refuse it.
   for (auto& [name, value] : headers) {
     if (http::equal_ignoring_case(name, "Origin") || http::equal_ignoring_case(name, "Referer")) {
-      move_url(value, origin, "http://" + host);
+      replace_origin(value, origin, "http://" + host);
     }
   }
 }
@@ -61,7 +62,7 @@ void translate_response(http::Headers& headers, const std::string& origin, uint1
   for (auto& [name, value] : headers) {
     if (http::equal_ignoring_case(name, "Location")) {
       for (const char* host : {"localhost", "127.0.0.1", "0.0.0.0"}) {
-        move_url(value, fmt::format("http://{}:{}", host, port), origin);
+        replace_origin(value, fmt::format("http://{}:{}", host, port), origin);
       }
     } else if (http::equal_ignoring_case(name, "Set-Cookie")) {
       value = without_domain(value);

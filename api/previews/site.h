@@ -9,21 +9,21 @@
 
 namespace hutch::api {
 
-// Where a browser finds previews. Each has an origin of its own, with its label before the domain.
+// The address scheme of previews. Each has an origin of its own: SCHEME://LABEL.DOMAIN:PORT.
 struct PreviewSite {
   bool is_https = false;
-  // Browsers take every name under this one for their own machine.
+  // Browsers resolve every name under "localhost" to loopback (RFC 6761, section 6.3).
   std::string domain = "localhost";
   uint16_t port = 0;
 
   std::string_view scheme() const { return is_https ? "https" : "http"; }
   std::string origin_of(std::string_view label) const;
-  // From a Host header. Empty unless it is a name directly under the domain.
+  // The label in a Host header. Empty unless the host is directly under the domain.
   std::string label_in(std::string_view host) const;
 };
 
-// Development servers answer only to localhost, so that is what the guest is told it is. These two
-// translate between that and `origin`, which is what the browser sees.
+// Many development servers accept only the host name localhost. These two rewrite headers between
+// http://localhost:PORT, which the guest sees, and `origin`, which the browser sees.
 void translate_request(http::Headers& headers, const std::string& origin, uint16_t port);
 void translate_response(http::Headers& headers, const std::string& origin, uint16_t port);
 

@@ -1,12 +1,11 @@
-
-#include "api/rest/call.h"
-#include "api/rest/routes.h"
+#include "api/call.h"
+#include "api/routes.h"
 #include "base/format.h"
 #include "base/text.h"
 #include "base/timestamp.h"
 #include "hutch/files.h"
 
-// Paths travel in the query, because there they can hold any byte.
+// A path is a query parameter, because percent-encoding can carry any byte and JSON cannot.
 
 namespace hutch::api {
 
@@ -31,7 +30,7 @@ std::string mode_text(uint32_t mode) {
   return fmt::format("{:04o}", mode & 07777);
 }
 
-// A name that is not UTF-8 would be altered as a JSON string, so its bytes go beside it.
+// A JSON string cannot hold a name that is not UTF-8, so the exact bytes go in a second field.
 void set_name(Json& json, const std::string& field, const std::string& name) {
   json.set(field, name);
   if (!http::is_utf8(name)) {
@@ -70,7 +69,7 @@ GuestFiles files_of(Call& call, const Input& query) {
   return call.sandbox().files().as_user(query.text("user").value_or(""));
 }
 
-void download_file(Call& call) {
+void handle_read_file(Call& call) {
   const Input query = call.query({"path", "offset", "length", "user"});
   const std::string path = query.required_text("path");
   FileRange range;
@@ -88,7 +87,7 @@ void download_file(Call& call) {
   writer.finish();
 }
 
-void upload_file(Call& call) {
+void handle_write_file(Call& call) {
   const Input query = call.query({"path", "mode", "user"});
   const std::string path = query.required_text("path");
   const std::optional<uint32_t> mode = read_mode(query);
@@ -101,7 +100,7 @@ void upload_file(Call& call) {
   call.reply(file_json(writer.commit()));
 }
 
-void delete_file(Call& call) {
+void handle_remove_file(Call& call) {
   const Input query = call.query({"path", "recursive", "user"});
   const std::string path = query.required_text("path");
   if (query.flag("recursive").value_or(false)) {
@@ -113,7 +112,7 @@ void delete_file(Call& call) {
 }
 
 // A listing may be of any length, so it is sent as it is walked.
-void list_directory(Call& call) {
+void list_files(Call& call) {
   const Input query = call.query({"path", "depth", "user"});
   const std::string path = query.text("path").value_or(".");
   const auto depth = static_cast<uint32_t>(query.integer("depth", 1, UINT32_MAX).value_or(1));
@@ -140,7 +139,7 @@ void stat_file(Call& call) {
   call.reply(file_json(files_of(call, query).stat(path, links, call.stop_token())));
 }
 
-void move_file(Call& call) {
+void handle_rename_file(Call& call) {
   const Input query = call.query({"path", "to", "user"});
   const std::string path = query.required_text("path");
   const std::string to = query.required_text("to");
@@ -178,12 +177,12 @@ void set_mode(Call& call) {
 
 Routes file_routes() {
   return {
-      {"GET", "/v1/sandboxes/{id}/files", download_file},
-      {"PUT", "/v1/sandboxes/{id}/files", upload_file},
-      {"DELETE", "/v1/sandboxes/{id}/files", delete_file},
-      {"GET", "/v1/sandboxes/{id}/files/list", list_directory},
+      {"GET", "/v1/sandboxes/{id}/files", handle_read_file},
+      {"PUT", "/v1/sandboxes/{id}/files", handle_write_file},
+      {"DELETE", "/v1/sandboxes/{id}/files", handle_remove_file},
+      {"GET", "/v1/sandboxes/{id}/files/list", list_files},
       {"GET", "/v1/sandboxes/{id}/files/stat", stat_file},
-      {"POST", "/v1/sandboxes/{id}/files/rename", move_file},
+      {"POST", "/v1/sandboxes/{id}/files/rename", handle_rename_file},
       {"POST", "/v1/sandboxes/{id}/files/mkdir", make_directory},
       {"POST", "/v1/sandboxes/{id}/files/symlink", make_symlink},
       {"POST", "/v1/sandboxes/{id}/files/chmod", set_mode},

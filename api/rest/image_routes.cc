@@ -1,5 +1,5 @@
-#include "api/rest/call.h"
-#include "api/rest/routes.h"
+#include "api/call.h"
+#include "api/routes.h"
 #include "base/fail.h"
 #include "base/io.h"
 #include "sandbox/images.h"

@@ -1,5 +1,5 @@
-#include "api/rest/call.h"
-#include "api/rest/routes.h"
+#include "api/call.h"
+#include "api/routes.h"
 #include "base/timestamp.h"
 #include "service/fleet/keys.h"
 
@@ -12,9 +12,9 @@ Json key_json(const KeyInfo& key) {
       {"id", key.id}, {"owner", key.tenant.name}, {"createdAt", format_time(key.created)}};
 }
 
-// A key that opens everything is asked for in so many words, and never by a name that happens to be
-// the administrator's.
-Tenant read_owner(const Input& input) {
+// An administrator's key must be asked for explicitly. A caller that passes on its users' names as
+// tenants must not get one for a user who is named "admin".
+Tenant read_tenant(const Input& input) {
   if (input.flag("administrator").value_or(false)) {
     if (input.has("owner")) {
       input.refuse("owner", "cannot go with 'administrator'");
@@ -29,7 +29,7 @@ Tenant read_owner(const Input& input) {
 }
 
 void create_key(Call& call) {
-  const NewKey key = call.fleet().keys().create(read_owner(call.body({"owner", "administrator"})));
+  const NewKey key = call.fleet().keys().create(read_tenant(call.body({"owner", "administrator"})));
   Json reply = key_json(key.info);
   reply.set("token", key.token);
   call.reply(reply, 201);

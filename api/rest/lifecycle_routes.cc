@@ -1,6 +1,6 @@
-#include "api/rest/call.h"
-#include "api/rest/routes.h"
+#include "api/call.h"
 #include "api/rest/sandbox_json.h"
+#include "api/routes.h"
 #include "service/fleet/snapshots.h"
 
 namespace hutch::api {
@@ -43,8 +43,8 @@ void fork_sandbox(Call& call) {
       .labels = input.text_map("labels"),
       .lease = read_whole_seconds(input, "leaseSeconds"),
   };
-  const auto copies = call.growing_fleet().fork(call.managed(), request);
-  // A client that gave up will never learn their ids.
+  const auto copies = call.fleet_to_add_to().fork(call.managed(), request);
+  // A client that has disconnected will never learn the copies' ids, so the copies are stopped.
   const bool is_abandoned = call.stop_token().stop_requested();
   Json::Array sandboxes;
   for (const std::shared_ptr<ManagedSandbox>& copy : copies) {

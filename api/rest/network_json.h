@@ -12,7 +12,7 @@ const FieldNames& network_fields();
 // Replaces the settings that the input gives, and leaves the rest.
 void read_network(const Input& input, network::Settings& settings);
 
-// Without the WireGuard file, which holds keys.
+// Leaves out the WireGuard file, which holds private keys.
 Json network_json(const NetworkStatus& status);
 Json denial_json(const network::Denial& denial);
 

@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "api/rest/call.h"
+#include "api/call.h"
 #include "api/rest/network_json.h"
-#include "api/rest/routes.h"
+#include "api/routes.h"
 #include "network/changes.h"
 
 namespace hutch::api {
@@ -13,27 +13,29 @@ void get_network(Call& call) {
   call.reply(network_json(call.sandbox().network()));
 }
 
-// A grant lasts for as long as the tenant keeps what the administrator set.
-void change(const Input& input, bool grants, network::Settings& settings) {
+// When the administrator changes a tenant's sandbox (`is_granting`), the rules and the tunnel that
+// it sets may reach closed addresses. Each such grant lasts until the tenant changes that setting.
+void apply_changes(const Input& input, bool is_granting, network::Settings& settings) {
   const std::string old_tunnel = settings.wireguard;
   read_network(input, settings);
   network::Grants& granted = settings.granted;
-  if (grants && input.has("allow")) {
+  if (is_granting && input.has("allow")) {
     granted.rules = network::grantable_rules(settings);
   }
   std::erase_if(granted.rules, [&](const std::string& rule) {
     return std::ranges::count(settings.allow, rule) == 0;
   });
-  granted.tunnel =
-      (grants && input.has("wireguard")) || (granted.tunnel && settings.wireguard == old_tunnel);
+  granted.tunnel = (is_granting && input.has("wireguard")) ||
+                   (granted.tunnel && settings.wireguard == old_tunnel);
 }
 
 void update_network(Call& call) {
   Sandbox& sandbox = call.sandbox();
   const Input input = call.body(network_fields());
-  const bool grants =
+  const bool is_granting =
       call.tenant().is_administrator() && !call.managed().tenant().is_administrator();
-  sandbox.change_network([&](network::Settings& settings) { change(input, grants, settings); });
+  sandbox.change_network(
+      [&](network::Settings& settings) { apply_changes(input, is_granting, settings); });
   get_network(call);
 }
 

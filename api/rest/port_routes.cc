@@ -1,10 +1,10 @@
-#include "api/rest/call.h"
-#include "api/rest/routes.h"
+#include "api/call.h"
+#include "api/routes.h"
 #include "base/fail.h"
 #include "base/text.h"
 #include "service/fleet/previews.h"
 
-// The two ways in to a guest's port: a preview, and a plain connection.
+// The two ways to reach a guest's port: a preview, and a raw TCP connection.
 
 namespace hutch::api {
 

@@ -118,16 +118,4 @@ Json result_json(const CommandResult& result, Encoding encoding) {
   return json;
 }
 
-std::string output_text(const KeptOutput& output, size_t limit) {
-  if (!output.is_cut() && output.bytes.size() <= limit) {
-    return output.bytes;
-  }
-  const std::string_view bytes = output.bytes;
-  const size_t half = std::min(limit, bytes.size()) / 2;
-  const std::string_view head = without_split_end(bytes.substr(0, half));
-  const std::string_view tail = without_split_start(bytes.substr(bytes.size() - half));
-  return fmt::format("{}\n[... {} of {} bytes cut here ...]\n{}", head,
-                     output.size - head.size() - tail.size(), output.size, tail);
-}
-
 }  // namespace hutch::api

@@ -9,13 +9,13 @@
 
 namespace hutch::api {
 
-// The fields that read_command() knows, with `more` of the route's own.
+// The fields that read_command() reads, and `more` that the route reads itself.
 FieldNames command_fields(const FieldNames& more);
 Command read_command(const Input& input);
 TerminalSize read_terminal_size(const Input& input);
 // A number, or a name such as "SIGTERM" or "term".
 int read_signal(const Input& input, std::string_view name);
-// A map of variables, whose names hold no '='.
+// Reads environment variables, and refuses a name that is empty or holds "=".
 std::map<std::string, std::string> read_environment(const Input& input, std::string_view name);
 
 enum class Encoding { kUtf8, kBase64 };
@@ -24,9 +24,5 @@ Encoding read_encoding(const Input& input);
 Json exit_json(const ExitStatus& exit);
 Json process_json(const ProcessInfo& process);
 Json result_json(const CommandResult& result, Encoding encoding);
-
-// The output as text, with no more than `limit` bytes of it. Where the middle is missing a line
-// says so, and no character is split.
-std::string output_text(const KeptOutput& output, size_t limit = kKeptOutputSize);
 
 }  // namespace hutch::api

@@ -1,10 +1,9 @@
-
 #include <mutex>
 
-#include "api/rest/call.h"
-#include "api/rest/problem.h"
+#include "api/call.h"
+#include "api/problem.h"
 #include "api/rest/process_json.h"
-#include "api/rest/routes.h"
+#include "api/routes.h"
 #include "base/fail.h"
 #include "base/random.h"
 #include "base/ticker.h"
@@ -16,7 +15,7 @@ namespace {
 // Proxies, and Node's fetch(), give up on a response that stays silent for minutes.
 constexpr std::chrono::seconds kPingInterval(15);
 
-// Base64 needs no escaping, so output skips the JSON writer's pass over each byte.
+// Base64 needs no escaping, so the line is formatted directly, which is faster than Json::dump().
 std::string chunk_line(const OutputChunk& chunk) {
   return fmt::format("{{\"type\":\"{}\",\"offset\":{},\"data\":\"{}\"}}\n",
                      chunk.stream == OutputStream::kStdout ? "stdout" : "stderr", chunk.offset,
@@ -47,7 +46,7 @@ bool send_events(Call& call, ProcessOutput output) {
     last_line = event_line("exit", "exit", exit_json(output.exit()));
     ended = true;
   } catch (const Error& failure) {
-    const Error error = call.service().explain(failure);
+    const Error error = call.service().to_client_error(failure);
     last_line = event_line("error", "error", problem_json(error, status_of(error.code())));
   }
   try {
@@ -58,7 +57,8 @@ bool send_events(Call& call, ProcessOutput output) {
   return ended;
 }
 
-// A caller that names its process can come back to it, so by default it outlives the connection.
+// A caller that gives its process an id can rejoin it, so by default that process outlives the
+// connection.
 bool kills_on_disconnect(const Input& input) {
   return input.flag("killOnDisconnect").value_or(!input.has("id"));
 }
@@ -84,7 +84,8 @@ void exec_streaming(Call& call) {
   const Input input = call.body(command_fields({"openStdin", "killOnDisconnect"}));
   Command command = read_command(input);
   const bool kills = kills_on_disconnect(input);
-  // The client may leave after the process has started, and before the guest has said so.
+  // The id is chosen here, so that the process can be killed even if the client disconnects before
+  // the guest has reported the start.
   if (command.id.empty()) {
     command.id = random_id();
   }
@@ -98,9 +99,9 @@ void exec_streaming(Call& call) {
       throw;
     }
   }
-  // A paused sandbox is not woken for this.
+  // A paused sandbox is not woken just to kill the command.
   if (kills && sandbox.status().state == SandboxState::kRunning) {
-    sandbox.processes().kill(command.id, call.service().abandoning());
+    sandbox.processes().kill(command.id, call.service().cleanup_stop_token());
   }
   if (!call.exchange().answer_started()) {
     fail(ErrorCode::kCancelled, "the command was cancelled");

@@ -1,7 +1,7 @@
-#include "api/rest/call.h"
+#include "api/call.h"
 #include "api/rest/network_json.h"
-#include "api/rest/routes.h"
 #include "api/rest/sandbox_json.h"
+#include "api/routes.h"
 #include "base/fail.h"
 #include "network/changes.h"
 
@@ -26,8 +26,9 @@ std::optional<std::string_view> find_looser_field(Sandbox& sandbox, const Input&
   return network::find_looser_field(present, wanted);
 }
 
-// A sandbox that is found keeps its settings. Applying the request's could undo a later, tighter
-// choice, and ignoring them would run the caller's commands with more than it allowed.
+// Get-or-create leaves an existing sandbox's network settings alone, since the request's could undo
+// a later, tighter change. But the caller's commands must not run with more access than it asked
+// for, so a looser sandbox is refused.
 void refuse_if_less_confined(Call& call, const std::string& name, const Input& input) try {
   if (const auto field =
           find_looser_field(call.fleet().find(call.tenant(), name)->sandbox(), input)) {
@@ -44,13 +45,14 @@ void refuse_if_less_confined(Call& call, const std::string& name, const Input& i
 
 void get_or_create(Call& call, const Input& input, const CreateRequest& request) {
   const std::string name = input.required_text("name");
-  // Before the request's lease is put on it, whose end would stop it.
+  // Checked first, because get_or_create() puts the request's lease on the sandbox, and a refused
+  // request must not leave a lease that would later end it.
   refuse_if_less_confined(call, name, input);
   const Fleet::Obtained obtained = call.service().options().single_sandbox
                                        ? Fleet::Obtained{call.fleet().find(call.tenant(), name)}
                                        : call.fleet().get_or_create(call.tenant(), request);
   if (!obtained.created) {
-    // Another request may have made it meanwhile.
+    // Another request may have created the sandbox since the first check.
     refuse_if_less_confined(call, name, input);
   }
   call.reply(sandbox_json(obtained.managed->info()), obtained.created ? 201 : 200);
@@ -64,8 +66,8 @@ void create_sandbox(Call& call) {
     return;
   }
   const std::shared_ptr<ManagedSandbox> managed =
-      call.growing_fleet().create(call.tenant(), request);
-  // A client that gave up will never learn the id, which is all that an unnamed sandbox goes by.
+      call.fleet_to_add_to().create(call.tenant(), request);
+  // A client that has disconnected will never learn the id, and has no name to find the sandbox by.
   if (call.stop_token().stop_requested() && !request.name) {
     managed->stop();
   }

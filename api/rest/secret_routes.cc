@@ -1,10 +1,10 @@
-#include "api/rest/call.h"
-#include "api/rest/routes.h"
+#include "api/call.h"
+#include "api/routes.h"
 #include "base/fail.h"
 #include "base/timestamp.h"
 #include "network/secrets/secret_store.h"
 
-// Each owner has its own secrets. Not even the administrator lists another's.
+// Each tenant has its own secrets. Not even the administrator can list another tenant's.
 
 namespace hutch::api {
 
@@ -19,7 +19,7 @@ Json secret_json(const network::SecretInfo& info) {
   };
 }
 
-// The parser's message would quote the body.
+// Replaces the JSON parser's error message, which could quote the secret.
 Input read_body(Call& call) {
   Json body;
   try {

@@ -1,6 +1,6 @@
+#include "api/call.h"
 #include "api/openapi.h"
-#include "api/rest/call.h"
-#include "api/rest/routes.h"
+#include "api/routes.h"
 #include "sandbox/home_impl.h"
 #include "sandbox/lifecycle/templates.h"
 
@@ -32,7 +32,7 @@ void get_info(Call& call) {
                           {"images", call.fleet().home().options().assets.image_names()}});
 }
 
-void get_openapi(Call& call) {
+void get_open_api(Call& call) {
   call.exchange().respond({200, {{"Content-Type", "application/yaml"}}}, kOpenApiDocument);
 }
 
@@ -47,7 +47,7 @@ Routes service_routes() {
   return {
       {"GET", "/healthz", get_health, Access::kAnyone},
       {"GET", "/v1/info", get_info},
-      {"GET", "/v1/openapi.yaml", get_openapi, Access::kAnyone},
+      {"GET", "/v1/openapi.yaml", get_open_api, Access::kAnyone},
       {"POST", "/v1/shutdown", shut_down, Access::kAdministrator},
   };
 }

@@ -1,6 +1,6 @@
-#include "api/rest/call.h"
-#include "api/rest/routes.h"
+#include "api/call.h"
 #include "api/rest/sandbox_json.h"
+#include "api/routes.h"
 #include "base/timestamp.h"
 #include "service/fleet/snapshots.h"
 
@@ -25,7 +25,7 @@ void create_snapshot(Call& call) {
   call.reply(snapshot_json(call.fleet().snapshots().create(call.managed(), name)), 201);
 }
 
-void roll_back(Call& call) {
+void roll_back_sandbox(Call& call) {
   const std::string snapshot = call.body({"snapshot"}).required_text("snapshot");
   call.fleet().snapshots().roll_back(call.tenant(), call.managed(), snapshot);
   call.reply(sandbox_json(call.managed().info()));
@@ -59,7 +59,7 @@ void verify_snapshot(Call& call) {
 Routes snapshot_routes() {
   return {
       {"POST", "/v1/sandboxes/{id}/snapshots", create_snapshot},
-      {"POST", "/v1/sandboxes/{id}/rollback", roll_back},
+      {"POST", "/v1/sandboxes/{id}/rollback", roll_back_sandbox},
       {"GET", "/v1/snapshots", list_snapshots},
       {"GET", "/v1/snapshots/{snapshot}", get_snapshot},
       {"DELETE", "/v1/snapshots/{snapshot}", delete_snapshot},

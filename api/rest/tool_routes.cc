@@ -1,5 +1,5 @@
-#include "api/rest/call.h"
-#include "api/rest/routes.h"
+#include "api/call.h"
+#include "api/routes.h"
 #include "api/tools/tools.h"
 
 namespace hutch::api {
@@ -10,7 +10,7 @@ void list_tools(Call& call) {
   call.reply(Json::Object{{"tools", tool_definitions()}});
 }
 
-void call_tool(Call& call) {
+void handle_run_tool(Call& call) {
   Json arguments = call.json();
   call.reply(
       run_tool(call.managed(), call.parameter("name"), std::move(arguments), call.stop_token()));
@@ -21,7 +21,7 @@ void call_tool(Call& call) {
 Routes tool_routes() {
   return {
       {"GET", "/v1/tools", list_tools},
-      {"POST", "/v1/sandboxes/{id}/tools/{name}", call_tool},
+      {"POST", "/v1/sandboxes/{id}/tools/{name}", handle_run_tool},
   };
 }
 

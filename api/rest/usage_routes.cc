@@ -1,7 +1,7 @@
 #include <ctime>
 
-#include "api/rest/call.h"
-#include "api/rest/routes.h"
+#include "api/call.h"
+#include "api/routes.h"
 
 namespace hutch::api {
 
@@ -16,7 +16,7 @@ Time read_since(const Input& input) {
   for (const char* const format : {"%Y-%m-%d", "%Y-%m-%dT%H:%M%z", "%Y-%m-%dT%H:%M:%S%z"}) {
     std::tm parts{};
     const char* const end = ::strptime(text.c_str(), format, &parts);
-    // The system clock ends in 2262.
+    // std::chrono::system_clock overflows in 2262. tm_year counts from 1900.
     if (end != nullptr && *end == '\0' && parts.tm_year >= 70 && parts.tm_year < 300) {
       const std::chrono::seconds zone(parts.tm_gmtoff);
       return std::chrono::system_clock::from_time_t(::timegm(&parts)) - zone;

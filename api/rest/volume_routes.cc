@@ -1,5 +1,5 @@
-#include "api/rest/call.h"
-#include "api/rest/routes.h"
+#include "api/call.h"
+#include "api/routes.h"
 #include "base/timestamp.h"
 #include "service/fleet/volumes.h"
 
@@ -33,7 +33,7 @@ void create_volume(Call& call) {
   const Input input = call.body({"name", "size"});
   const std::string name = input.required_text("name");
   const uint64_t size = input.size("size").value_or(kDefaultSize);
-  call.reply(volume_json(call.growing_fleet().volumes().create(call.tenant(), name, size)), 201);
+  call.reply(volume_json(call.fleet_to_add_to().volumes().create(call.tenant(), name, size)), 201);
 }
 
 void list_volumes(Call& call) {

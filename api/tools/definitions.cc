@@ -1,4 +1,3 @@
-
 #include <algorithm>
 
 #include "api/tools/tools.h"
@@ -9,7 +8,7 @@ namespace hutch::api {
 
 namespace {
 
-// A model reads every word of this on every turn.
+// Keep this short: it is part of every request to the model.
 constexpr std::string_view kDefinitions = R"json([
 {
   "name": "runtime_exec",

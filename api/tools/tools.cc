@@ -1,7 +1,7 @@
 #include "api/tools/tools.h"
 
 #include "api/format.h"
-#include "api/rest/process_json.h"
+#include "api/input.h"
 #include "base/format.h"
 #include "base/text.h"
 #include "hutch/error.h"
@@ -12,7 +12,8 @@ namespace hutch::api {
 
 namespace {
 
-// A result has to fit in a model's context, many times over. The tools' descriptions give these.
+// Many results must fit in a model's context. The descriptions in definitions.cc repeat these
+// limits.
 constexpr std::chrono::seconds kDefaultTimeout(60);
 constexpr size_t kMaxOutput = 32 * kKiB;
 constexpr size_t kMaxText = 64 * kKiB;
@@ -115,7 +116,7 @@ Json text_page(const FileInfo& file, uint64_t offset, std::string_view bytes) {
   return text_result(text);
 }
 
-Json read_file(Sandbox& sandbox, const Input& input, const std::stop_token& stop) {
+Json read_file_tool(Sandbox& sandbox, const Input& input, const std::stop_token& stop) {
   const std::string path = input.required_text("path");
   const uint64_t offset = input.integer("offset", 0, INT64_MAX).value_or(0);
   FileReader reader = sandbox.files().open(path, {.offset = offset, .length = kMaxImage + 1}, stop);
@@ -136,7 +137,7 @@ Json read_file(Sandbox& sandbox, const Input& input, const std::stop_token& stop
   return result_of({image});
 }
 
-Json write_file(Sandbox& sandbox, const Input& input, const std::stop_token& stop) {
+Json write_file_tool(Sandbox& sandbox, const Input& input, const std::stop_token& stop) {
   const std::string path = input.required_text("path");
   const std::optional<std::string> content = input.content("content");
   if (!content) {
@@ -166,7 +167,7 @@ std::string entry_line(const FileInfo& file) {
   }
 }
 
-Json list_files(Sandbox& sandbox, const Input& input, const std::stop_token& stop) {
+Json list_files_tool(Sandbox& sandbox, const Input& input, const std::stop_token& stop) {
   const std::string path = input.text("path").value_or("");
   const auto depth = static_cast<uint32_t>(input.integer("depth", 1, kMaxDepth).value_or(1));
   FileListing listing = sandbox.files().list(path.empty() ? "." : path, depth, stop);
@@ -184,7 +185,7 @@ Json list_files(Sandbox& sandbox, const Input& input, const std::stop_token& sto
   return text_result(count == 0 ? "[The directory is empty.]" : text);
 }
 
-bool model_can_mend(ErrorCode code) {
+bool model_can_fix(ErrorCode code) {
   using enum ErrorCode;
   return code == kInvalidArgument || code == kLimitExceeded || code == kUnsupported ||
          code == kFileNotFound || code == kIsDirectory || code == kNotDirectory ||
@@ -198,15 +199,16 @@ Json run_named_tool(Sandbox& sandbox, std::string_view name, Json arguments,
                      stop);
   }
   if (name == "runtime_read_file") {
-    return read_file(sandbox, Input(std::move(arguments), {"path", "offset"}), stop);
+    return read_file_tool(sandbox, Input(std::move(arguments), {"path", "offset"}), stop);
   }
   if (name == "runtime_write_file") {
-    return write_file(sandbox, Input(std::move(arguments), {"path", "content"}), stop);
+    return write_file_tool(sandbox, Input(std::move(arguments), {"path", "content"}), stop);
   }
-  return list_files(sandbox, Input(std::move(arguments), {"path", "depth"}), stop);
+  return list_files_tool(sandbox, Input(std::move(arguments), {"path", "depth"}), stop);
 }
 
-// Some clients show a model only the structured content, and some only the blocks.
+// The note goes in the structured content if there is any, because some clients show a model only
+// that and others only the text blocks.
 void add_note(Json& result, const std::string& note) {
   Json outcome = result["structuredContent"];
   if (outcome.is_null()) {
@@ -239,7 +241,7 @@ Json run_tool(ManagedSandbox& managed, std::string_view name, Json arguments,
       sandbox.wake();
       result =
           tool_error("The sandbox went down during this call, which may have had some effect.");
-    } else if (model_can_mend(error.code())) {
+    } else if (model_can_fix(error.code())) {
       result = tool_error(error.what());
     } else {
       throw;

@@ -18,12 +18,12 @@ namespace hutch::api {
 const http::Json& tool_definitions();
 
 bool is_tool(std::string_view name);
-// The complaint about any other name.
+// The error message for a name that is no tool.
 std::string no_such_tool(std::string_view name);
 
-// Whatever the model can mend, such as a bad argument or a missing file, is a result with
-// `isError`. A sandbox that has crashed is booted, and the next result says so. Other trouble with
-// the sandbox itself is thrown.
+// An error that the model can fix, such as a bad argument or a missing file, is a result with
+// `isError`. A crashed sandbox is booted again, and the next result says so. Any other failure of
+// the sandbox is thrown.
 http::Json run_tool(ManagedSandbox& managed, std::string_view name, http::Json arguments,
                     const std::stop_token& stop);
 

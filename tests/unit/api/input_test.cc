@@ -1,10 +1,11 @@
 #include "api/input.h"
-#include "base/timestamp.h"
 
 #include <csignal>
 
+#include "api/format.h"
 #include "api/rest/process_json.h"
-#include "api/rest/router.h"
+#include "api/router.h"
+#include "base/timestamp.h"
 #include "tests/unit/catch.h"
 
 namespace hutch::api {

@@ -1,4 +1,10 @@
 test(
   'api',
-  executable('api_test', 'input_test.cc', 'mcp_test.cc', dependencies: [api_protocol_dep, catch_dep]),
+  executable(
+    'api_test',
+    'input_test.cc',
+    'mcp_test.cc',
+    'routes_test.cc',
+    dependencies: [api_dep, catch_dep],
+  ),
 )

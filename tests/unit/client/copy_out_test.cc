@@ -15,15 +15,15 @@ Json entry(const std::string& path, const std::string& type, const std::string& 
 }
 
 // Copies from a service whose guest lists whatever the test likes.
-struct Scene {
-  Scene() {
+struct CopyFixture {
+  CopyFixture() {
     fs::create_directories(target);
     fs::create_directories(outside);
     replace_file(outside / "victim", "safe", Durability::kCached);
   }
-  Scene(const Scene&) = delete;
-  Scene& operator=(const Scene&) = delete;
-  ~Scene() { fs::remove_all(root); }
+  CopyFixture(const CopyFixture&) = delete;
+  CopyFixture& operator=(const CopyFixture&) = delete;
+  ~CopyFixture() { fs::remove_all(root); }
 
   void copy(const Json::Array& entries) const {
     const auto answer = [&](http::Exchange& exchange) {
@@ -50,39 +50,39 @@ struct Scene {
 };
 
 TEST_CASE("a name that leaves the folder is refused") {
-  const Scene scene;
+  const CopyFixture fixture;
   for (const std::string& name :
        {std::string("../../outside/victim"), std::string("a/../../../outside/victim"),
-        (scene.outside / "victim").native(), std::string(".."), std::string(""),
+        (fixture.outside / "victim").native(), std::string(".."), std::string(""),
         std::string("..\0x/y", 6)}) {
     CAPTURE(name);
-    CHECK(mentions(error_of([&] { scene.copy({entry(name, "file")}); }), "outside the folder"));
-    CHECK(scene.outside_is_untouched());
+    CHECK(mentions(error_of([&] { fixture.copy({entry(name, "file")}); }), "outside the folder"));
+    CHECK(fixture.outside_is_untouched());
   }
 }
 
 TEST_CASE("nothing is written through a link") {
-  const Scene scene;
-  const Json link = entry("link", "symlink", scene.outside);
-  CHECK_THROWS_AS(scene.copy({link, entry("link/victim", "file")}), Error);
-  CHECK_THROWS_AS(scene.copy({link, entry("link", "directory"), entry("link/new", "directory")}),
+  const CopyFixture fixture;
+  const Json link = entry("link", "symlink", fixture.outside);
+  CHECK_THROWS_AS(fixture.copy({link, entry("link/victim", "file")}), Error);
+  CHECK_THROWS_AS(fixture.copy({link, entry("link", "directory"), entry("link/new", "directory")}),
                   Error);
-  scene.copy({entry("file", "symlink", scene.outside / "victim"), entry("file", "file")});
-  CHECK(read_file(scene.target / "folder/file") == "from the guest");
-  CHECK(scene.outside_is_untouched());
+  fixture.copy({entry("file", "symlink", fixture.outside / "victim"), entry("file", "file")});
+  CHECK(read_file(fixture.target / "folder/file") == "from the guest");
+  CHECK(fixture.outside_is_untouched());
 }
 
 TEST_CASE("a link that an earlier copy left is not followed either") {
-  const Scene scene;
-  fs::create_directory_symlink(scene.outside, scene.target / "folder");
-  CHECK_THROWS_AS(scene.copy({entry("victim", "file")}), Error);
-  CHECK(scene.outside_is_untouched());
+  const CopyFixture fixture;
+  fs::create_directory_symlink(fixture.outside, fixture.target / "folder");
+  CHECK_THROWS_AS(fixture.copy({entry("victim", "file")}), Error);
+  CHECK(fixture.outside_is_untouched());
 }
 
 TEST_CASE("a file keeps its permissions but not its set-id bits") {
-  const Scene scene;
-  scene.copy({entry("program", "file")});
-  const fs::perms mode = fs::status(scene.target / "folder/program").permissions();
+  const CopyFixture fixture;
+  fixture.copy({entry("program", "file")});
+  const fs::perms mode = fs::status(fixture.target / "folder/program").permissions();
   CHECK((mode & (fs::perms::set_uid | fs::perms::set_gid | fs::perms::owner_exec)) ==
         fs::perms::owner_exec);
 }

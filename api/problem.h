@@ -8,7 +8,7 @@
 
 namespace hutch::api {
 
-// What a client is told of any exception. One that is not Hutch's own counts as kInternal.
+// Any exception as an Error. One that is not Hutch's own becomes kInternal.
 Error to_error(const std::exception& exception);
 
 int status_of(ErrorCode code);

@@ -1,4 +1,4 @@
-#include "api/rest/call.h"
+#include "api/call.h"
 
 #include "base/fail.h"
 #include "base/text.h"
@@ -13,7 +13,7 @@ Call::Call(Service& service, http::Exchange& exchange, Tenant tenant,
       parameters_(std::move(parameters)),
       query_(std::move(query)) {}
 
-Fleet& Call::growing_fleet() const {
+Fleet& Call::fleet_to_add_to() const {
   if (service_.options().single_sandbox) {
     fail(ErrorCode::kUnsupported,
          "`hutch vm` serves exactly one sandbox; use that one, or `hutch serve` for more");
@@ -62,7 +62,7 @@ void Call::reply_empty(int status) {
 
 http::BodyWriter& Call::begin(std::string content_type, http::Headers headers) {
   headers.add("Content-Type", std::move(content_type));
-  // A guest's bytes are never to be taken for a page, nor held back by a proxy.
+  // A browser must not take a guest's bytes for a page, and nginx must not buffer the stream.
   headers.add("X-Content-Type-Options", "nosniff");
   headers.add("X-Accel-Buffering", "no");
   return exchange_.begin({200, std::move(headers)});

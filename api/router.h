@@ -17,6 +17,7 @@ enum class Access {
   kAdministrator,  // On the Unix socket, or with an administrator's key.
 };
 
+// A method and path, and the handler that answers them.
 struct Route {
   std::string_view method;
   std::string_view pattern;  // As in the OpenAPI document: "/v1/sandboxes/{id}".
@@ -29,7 +30,7 @@ using Routes = std::vector<Route>;
 struct RouteMatch {
   const Route* route = nullptr;
   std::map<std::string_view, std::string> parameters;
-  // The methods that the path has, which matters when there is no route for the one asked.
+  // If `route` is null, the methods that this path does take, for the Allow header of a 405.
   std::vector<std::string_view> methods;
 };
 

@@ -1,4 +1,4 @@
-#include "api/rest/router.h"
+#include "api/router.h"
 
 #include <optional>
 

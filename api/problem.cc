@@ -1,4 +1,4 @@
-#include "api/rest/problem.h"
+#include "api/problem.h"
 
 namespace hutch::api {
 

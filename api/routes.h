@@ -1,8 +1,10 @@
 #pragma once
 
-#include "api/rest/router.h"
+#include "api/router.h"
 
-// One table for each resource, in a file of its name. openapi.yaml describes every route.
+// One table of routes for each resource: x_routes() is in rest/x_routes.cc, and MCP's is in
+// mcp/routes.cc. Each handler is named after its operationId in openapi.yaml, with `handle_` in
+// front where another function has that name.
 
 namespace hutch::api {
 

@@ -1,4 +1,4 @@
-#include "cli/trial.h"
+#include "cli/smoke_test.h"
 
 #include "base/fail.h"
 #include "base/random.h"
@@ -39,7 +39,7 @@ void save_and_restore(const RemoteSandbox& sandbox) {
   }
 }
 
-// The create may have found a template, and so booted nothing.
+// The create may have restored a template, so this is the only step that is sure to boot Linux.
 void boot(const RemoteSandbox& sandbox) {
   sandbox.request("POST", {{"pause"}});
   sandbox.request("POST", {{"wake"}}, Json::Object{{"cold", true}});
@@ -47,7 +47,7 @@ void boot(const RemoteSandbox& sandbox) {
 
 }  // namespace
 
-std::string try_sandbox(const client::ServiceAddress& address, Json shape) {
+std::string run_smoke_test(const client::ServiceAddress& address, Json shape) {
   client::Client service(address);
   if (service.request("GET", {{"v1", "info"}})["singleSandbox"].flag()) {
     return "not tried, since `hutch vm` has only its own";

@@ -10,7 +10,7 @@
 
 namespace hutch::api {
 
-// One request, as a route sees it. A route refuses it by throwing.
+// One authorized request, as its handler sees it. A handler refuses the request by throwing.
 class Call {
  public:
   Call(Service& service, http::Exchange& exchange, Tenant tenant,
@@ -18,30 +18,30 @@ class Call {
 
   Service& service() const { return service_; }
   Fleet& fleet() const { return service_.fleet(); }
-  // The fleet, for a route that is about to add to it. `hutch vm` refuses that.
-  Fleet& growing_fleet() const;
+  // The fleet, for a handler that adds a sandbox or a volume. Throws under `hutch vm`.
+  Fleet& fleet_to_add_to() const;
   http::Exchange& exchange() const { return exchange_; }
   const Tenant& tenant() const { return tenant_; }
   // Fires when the client goes away.
   const std::stop_token& stop_token() const { return exchange_.stop_token(); }
 
-  // What stood for {name} in the route's pattern.
+  // The path segment that matched {name} in the route's pattern.
   const std::string& parameter(std::string_view name) const { return parameters_.at(name); }
-  // The caller's sandbox that {id} names. It lasts as long as the call.
+  // The tenant's sandbox that {id} names. The reference is valid until the call ends.
   ManagedSandbox& managed();
-  // The same, for a call into it, during which its lease does not end.
+  // The same sandbox, marked as in use until the call ends, so that its lease cannot expire.
   Sandbox& sandbox();
 
   Input query(const FieldNames& known) const { return {query_, known}; }
   // The body as JSON. An empty one is an empty object.
   Json json();
   Input body(const FieldNames& known) { return {json(), known}; }
-  // Hands over the body as it arrives, until `consume` returns false. Returns whether it all went.
+  // Passes the body to `consume` as it arrives. Returns false as soon as `consume` does.
   bool stream_body(const std::function<bool(std::string_view piece)>& consume);
 
   void reply(const Json& body, int status = 200, http::Headers headers = {});
   void reply_empty(int status = 204);
-  // Starts a streamed answer, which the route must finish().
+  // Starts a streamed answer, which the handler must finish().
   http::BodyWriter& begin(std::string content_type, http::Headers headers = {});
 
  private:
