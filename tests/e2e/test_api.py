@@ -15,10 +15,15 @@ def problem(call, *arguments, **options):
     return error.status, error.code, error.problem["detail"]
 
 
-def test_the_document_and_the_route_tables_agree():
-    source = "".join(path.read_text() for path in (ROOT / "api").glob("*_routes.cc"))
-    routes = set(re.findall(r'\{\s*"(GET|PUT|POST|PATCH|DELETE)",\s*"(/[^"]*)"', source))
-    assert routes == set(contract.OPERATIONS)
+def test_each_documented_path_takes_exactly_its_documented_methods(api):
+    """tests/unit/api/routes_test.cc also finds a route whose path the document lacks."""
+    served = set()
+    for path in contract.DOCUMENT["paths"]:
+        # No route takes OPTIONS, so the refusal lists the path's methods and no handler runs.
+        response = api.options(re.sub(r"\{\w+\}", "x", path))
+        assert response.status_code == 405, path
+        served |= {(method, path) for method in response.headers["Allow"].split(", ")}
+    assert served == set(contract.OPERATIONS)
 
 
 def test_the_service_describes_itself(api):

@@ -3,11 +3,12 @@
 The soak is `./dev e2e --full -k soak`.
 """
 
-import contextlib
+import itertools
 import random
 import signal
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
@@ -22,7 +23,7 @@ def numbers(text):
 
 
 class Victim:
-    """A sandbox, and what has been promised about it."""
+    """A sandbox, and the steps and forks of it that the service has acknowledged."""
 
     def __init__(self, service, name):
         self.service = service
@@ -30,6 +31,8 @@ class Victim:
         self.sandbox = service.create(volumes=[{"volume": name, "path": "/data"}])
         self.last_step = 0
         self.synced = []
+        # Each copy's id, and the steps that it must have.
+        self.copies = {}
         self.step()
         self.pause()
 
@@ -42,18 +45,36 @@ class Victim:
         self.sandbox.call("POST", "/pause")
 
     def fork(self):
-        self.sandbox.call("POST", "/fork", {"count": 2})
+        copies = self.sandbox.call("POST", "/fork", {"count": 2})["sandboxes"]
+        assert len(copies) == 2
+        self.copies |= {copy["id"]: list(self.synced) for copy in copies}
 
-    def work_until_killed(self, action):
+    def work_until_killed(self, action, killing):
         """Pauses pile up layers, so the service compacts them meanwhile."""
-        with contextlib.suppress(ApiError, httpx.HTTPError, RuntimeError):
+        try:
             for _ in range(2):
                 self.step()
-                action()
+                action(self)
+        except (ApiError, httpx.HTTPError, RuntimeError):
+            # Only the kill excuses a failure.
+            if not killing.is_set():
+                raise
+
+    def check_and_stop_copies(self):
+        while self.copies:
+            id, steps = self.copies.popitem()
+            copy = self.service.sandbox(id)
+            for file in ("/dev/shm/steps", "steps"):
+                assert set(steps) <= set(numbers(copy.sh(f"cat {file}"))), file
+            copy.stop()
 
     def check(self, target):
         has_crashed = self.sandbox.info()["state"] == "crashed"
         assert not (has_crashed and target == "service")
+        if target == "host":
+            # A sandbox without a name need not outlive a power cut.
+            self.copies.clear()
+        self.check_and_stop_copies()
         self.sandbox.call("POST", "/wake", {})
         self.sandbox.call("POST", "/verify")
         self.sandbox.sh("sudo sysctl -qw vm.drop_caches=3")
@@ -78,7 +99,8 @@ def kill(service, victim, target, monitor):
         eventually(lambda: victim.sandbox.info() and victim.sandbox.monitor_pid() != monitor)
 
 
-def run_rounds(service, seed, targets):
+def run_rounds(service, seed, rounds):
+    """Each round is what to kill, and the action to kill it during."""
     chance = random.Random(seed)
     name = f"crashes-{seed}"
     others = service.sandbox_ids()
@@ -89,32 +111,39 @@ def run_rounds(service, seed, targets):
     # So that the kills fall all over an action, however fast the host is.
     span = 2 * (time.monotonic() - started)
 
-    for target in targets:
+    for target, action in rounds:
         victim.sandbox.call("POST", "/wake", {})
         monitor = victim.sandbox.monitor_pid()
-        action = chance.choice([victim.pause, victim.pause, victim.fork])
-        worker = threading.Thread(target=victim.work_until_killed, args=(action,))
-        worker.start()
-        time.sleep(chance.uniform(0, span))
-        kill(service, victim, target, monitor)
-        worker.join()
+        killing = threading.Event()
+        with ThreadPoolExecutor(1) as pool:
+            work = pool.submit(victim.work_until_killed, action, killing)
+            time.sleep(chance.uniform(0, span))
+            killing.set()
+            kill(service, victim, target, monitor)
         if target == "host":
             service.power_cycle()
         elif target == "service":
             service.start()
+        work.result()
         victim.check(target)
         service.stop_sandboxes(keep=[*others, victim.sandbox.id])
 
+    # Every fork above may have been cut short by its kill, so one more must succeed.
+    victim.fork()
+    victim.check_and_stop_copies()
     victim.sandbox.stop()
     service.api.call("DELETE", f"/v1/volumes/{name}")
 
 
 def test_what_was_acknowledged_survives_kills(service):
-    run_rounds(service, seed=1, targets=["service", "monitor", "service", "monitor", "host"])
+    rounds = itertools.product(["service", "monitor"], [Victim.pause, Victim.fork])
+    run_rounds(service, seed=1, rounds=[*rounds, ("host", Victim.pause)])
 
 
 @pytest.mark.full
 @pytest.mark.timeout(7200)
 def test_soak(service):
-    targets = random.Random(2).choices(["service", "monitor", "host"], weights=[2, 2, 1], k=100)
-    run_rounds(service, seed=2, targets=targets)
+    chance = random.Random(2)
+    targets = chance.choices(["service", "monitor", "host"], weights=[2, 2, 1], k=100)
+    actions = chance.choices([Victim.pause, Victim.fork], weights=[2, 1], k=100)
+    run_rounds(service, seed=2, rounds=zip(targets, actions, strict=True))
