@@ -48,7 +48,7 @@ Assets Assets::installed() {
 }
 
 Path Assets::image(std::string_view name) const {
-  // The name is only compared, so that it cannot lead out of the folder.
+  // The name is compared and never joined to a path, so that it cannot lead out of the folder.
   for (const Path& candidate : images_in({images, imported_images})) {
     if (to_lower(candidate.stem().native()) == to_lower(trim(name))) {
       return candidate;

@@ -14,7 +14,7 @@
 namespace hutch {
 namespace {
 
-// "Locally administered", so that it is no real card's.
+// The first byte marks the address as locally administered, so that no real card has it.
 constexpr std::string_view kMacPrefix = "\x02h";
 
 uint32_t parse_ipv4(const std::string& text) {
@@ -28,7 +28,7 @@ uint32_t parse_ipv4(const std::string& text) {
 }  // namespace
 
 Fd open_tap(const std::string& name) {
-  // TUNSETIFF would make one that leads nowhere.
+  // For an unknown name, TUNSETIFF would create a new device that is connected to nothing.
   if (::if_nametoindex(name.c_str()) == 0) {
     fail(ErrorCode::kNotFound,
          "there is no network device {}; `ip tuntap add NAME mode tap` makes one", quote(name));

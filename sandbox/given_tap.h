@@ -8,16 +8,17 @@
 
 namespace hutch {
 
-// A TAP device of the caller's, in place of the gateway. No policy of Hutch's applies to it.
+// A TAP device that the caller supplies in place of the gateway. No network policy applies to it.
 struct GivenTap {
   Fd device;
   SharedLink link;
 };
 
-// Opens a TAP device that is there already.
+// Opens an existing TAP device.
 Fd open_tap(const std::string& name);
 
-// `address` is such as "10.0.0.2/24". The MAC address follows from it. `router` may be empty.
+// The guest's settings for such a device. `address` is such as "10.0.0.2/24", and the MAC address
+// is derived from it. `router` may be empty.
 SharedLink describe_link(const std::string& address, const std::string& router,
                          const std::vector<std::string>& name_servers);
 

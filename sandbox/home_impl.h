@@ -31,7 +31,7 @@ class Home::Impl {
   Impl(Home& home, Backends backends);
   ~Impl();
 
-  // For a new sandbox, snapshot or volume.
+  // A random id for a new sandbox, snapshot or volume.
   std::string new_id() const;
 
   Store& store() const { return *store_; }

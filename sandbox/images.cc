@@ -61,7 +61,7 @@ void add_image(const Home& home, std::string_view name, const std::function<void
   const Path path = path_of(home, name);
   const Path folder = path.parent_path();
   make_private_directories(folder);
-  // It has no name until it is whole, so a crash leaves nothing behind.
+  // The file has no name until it is complete, so a crash leaves nothing behind.
   const Fd file = open_file(folder, O_RDWR | O_TMPFILE);
   fill(file.get());
   require_erofs(file.get());
@@ -70,7 +70,8 @@ void add_image(const Home& home, std::string_view name, const std::function<void
   const std::string hash = hash_of_file(file.get());
 
   const Fd lock = Importer(home.impl().store()).lock();
-  // A crash on the way leaves the image with no hash, and never with another's.
+  // The old hash file goes first, so that a crash leaves the image with no hash, and never with the
+  // hash of another image.
   if (remove_file(Importer::hash_file_of(path))) {
     sync_directory(folder);
   }

@@ -15,11 +15,11 @@ inline Path imported_images_folder(const Path& home) {
   return home / "images";
 }
 
-// In lower case. Throws kInvalidArgument unless it is fit to be an image's.
+// Returns the name in lower case. Throws kInvalidArgument if an image cannot have it.
 std::string checked_image_name(std::string_view name);
 
-// Adds an EROFS image, or replaces one. `fill` writes it to a file. Sandboxes that were made from
-// the old one keep it.
+// Adds or replaces an EROFS image, which `fill` writes to the given file. Sandboxes that were made
+// from a replaced image keep using it.
 void add_image(const Home& home, std::string_view name, const std::function<void(int file)>& fill);
 void remove_image(const Home& home, std::string_view name);
 

@@ -19,6 +19,7 @@ struct Machine::State {
 
   vmm::HostFiles host;
   vmm::Machine machine;
+  // Serializes freeze() and thaw().
   std::mutex mutex;
 };
 

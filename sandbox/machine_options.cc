@@ -11,9 +11,10 @@
 namespace hutch {
 namespace {
 
-// A reboot is a triple fault, and there is no timer chip to check the TSC against.
+// reboot=t makes a reboot a triple fault, which KVM reports. The machine has no PIT or HPET for
+// Linux to check its timer interrupt and TSC against.
 constexpr std::string_view kNeededArguments = "console=ttyS0 reboot=t no_timer_check tsc=reliable";
-// The image's slot, and those of the volumes.
+// Drives take the image's slot, and then the volumes' slots.
 constexpr size_t kMaxDrives = 1 + vmm::kSlotCount - vmm::kFirstVolumeSlot;
 
 }  // namespace

@@ -11,7 +11,7 @@ namespace hutch {
 // Checks the options, and opens their files.
 vmm::MachineSpec describe_machine(const MachineOptions& options);
 
-// From the reason that the machine gave for its halt.
+// Interprets the reason that the machine gave for its halt.
 MachineEnd describe_end(std::string reason);
 
 }  // namespace hutch

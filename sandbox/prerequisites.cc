@@ -91,7 +91,7 @@ std::string namespaces_remedy() {
          "limits in /proc/sys/user, and by a container's AppArmor or SELinux policy";
 }
 
-// Returns what the monitor says against it, which is nothing if all is well.
+// Has a monitor confine itself and exit. Returns its error message, which is empty on success.
 std::string try_confinement(const Assets& assets) {
   const Fd output = make_memory_file("");
   std::vector<std::string> argv{assets.monitor, vmm::kProbeFlag};
@@ -178,7 +178,7 @@ void require_prerequisites(const HomeOptions& options) {
 }
 
 void make_home_folder(const Path& home) {
-  // Whoever made the store uses the home. Before there is one, the folder itself must tell.
+  // The home belongs to the user who made its layers/ or, in a new home, the folder itself.
   struct stat status{};
   const bool exists =
       ::stat((home / "layers").c_str(), &status) == 0 || ::stat(home.c_str(), &status) == 0;

@@ -17,15 +17,15 @@ std::string kernel_release();
 
 void require_kvm();
 void require_recent_kernel();
-// Has a real monitor confine itself.
+// Checks by starting a real monitor, which confines itself.
 void require_namespaces(const Assets& assets);
 void require_seccomp();
 
-// All of those that monitors with these options need.
+// Runs each of the checks above that monitors with these options depend on.
 void require_prerequisites(const HomeOptions& options);
 
-// Makes the folder if it is missing. It refuses another user's, as root could use through sudo:
-// that user could not read what this process wrote there.
+// Makes the folder if it is missing. Refuses the home of another user, which root could reach
+// through sudo, because that user could not read the files that this process wrote there.
 void make_home_folder(const Path& home);
 
 }  // namespace hutch

@@ -14,8 +14,9 @@
 
 namespace hutch {
 
-// What runs one sandbox and changes its state: a Lifecycle on this host, or a RemoteLauncher's on
-// another. Sandbox says what the methods do.
+// Runs one sandbox and changes its state. Lifecycle does so on this host, and a RemoteLauncher
+// makes runners that do so on another. Sandbox (hutch/sandbox.h) documents the methods that it
+// shares with this class. "Hold the store" means that the caller must have a Store::hold().
 class Runner : public GuestLink {
  public:
   Runner(std::shared_ptr<Home> home, std::string id);
@@ -24,7 +25,8 @@ class Runner : public GuestLink {
   const std::string& id() const { return id_; }
   void set_connections(std::weak_ptr<AgentConnections> pool) { connections_ = std::move(pool); }
 
-  // One of these two comes first. Hold the store for start(). `forked` may be null.
+  // Call exactly one of these two first: start() for a new sandbox, and recover() for an existing
+  // one. Hold the store for start(). `forked` is the parent of a fork, and otherwise null.
   virtual void start(const Manifest& manifest, const Runner* forked) = 0;
   virtual void recover() = 0;
 
@@ -38,7 +40,7 @@ class Runner : public GuestLink {
   virtual void pause(PauseMode mode) = 0;
   virtual bool pause_if_idle(Clock::duration idle_time) = 0;
   virtual void wake(WakeMode mode) = 0;
-  // Returns whether it made that snapshot.
+  // Returns whether it saved the crashed disk as the snapshot `snapshot_id`.
   virtual bool wake_at_last_save(const std::string& snapshot_id) = 0;
   virtual void roll_back(const std::string& snapshot_id) = 0;
   virtual void compact() = 0;
@@ -46,14 +48,15 @@ class Runner : public GuestLink {
   virtual void stop() = 0;
   virtual NetworkStatus network() = 0;
   virtual void change_network(const std::function<void(network::Settings&)>& edit) = 0;
-  // Saves all that it has now, and leaves it running or paused as it was. Hold the store.
+  // Saves the present memory and disk, and leaves the sandbox running or paused as it was. Hold the
+  // store.
   virtual Manifest save() = 0;
 
  protected:
   // The next generation of the manifest, with the snapshot's layers. Hold the store.
   Manifest rolled_back(const std::string& snapshot_id) const;
   void close_idle_streams() const;
-  // Adds the remedy, if there is one.
+  // Throws `cause`, and suggests a cold wake if that may work.
   [[noreturn]] void fail_to_wake(const Error& cause, WakeMode mode) const;
   [[noreturn]] void fail_stopped() const;
   [[noreturn]] void fail_unplugged() const;
@@ -64,13 +67,13 @@ class Runner : public GuestLink {
   std::weak_ptr<AgentConnections> connections_;
 };
 
-// Runs a Home's sandboxes on other machines, and keeps their layers where those can reach them.
-// The Home itself then holds only manifests.
+// Runs a Home's sandboxes on other machines, and keeps their layers where those machines can reach
+// them. The Home itself then holds only manifests.
 class RemoteLauncher {
  public:
   virtual ~RemoteLauncher() = default;
 
-  // It takes a manifest that has only a shape to mean that shape's template.
+  // The runner's start() takes a manifest with only a shape to mean the template of that shape.
   virtual std::shared_ptr<Runner> make_runner(std::shared_ptr<Home> home, std::string id) = 0;
   virtual void verify(const Manifest& manifest) = 0;
   virtual void collect_garbage(const Home& home) = 0;

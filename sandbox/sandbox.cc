@@ -80,8 +80,8 @@ Manifest origin_of(Home& home, const SandboxOptions& options) {
                            : home.impl().templates().get(shape);
 }
 
-// Calls `task` with each index below `count`, on as many threads as there are CPUs. After the first
-// failure no more are begun, and it is thrown once the rest have returned.
+// Calls `task` with each index below `count`, on as many threads as there are CPUs. After a task
+// throws, no more are started, and the error is rethrown once the running tasks have returned.
 void in_parallel(uint32_t count, const std::function<void(uint32_t)>& task) {
   std::atomic<uint32_t> next = 0;
   const auto work = [&] {
@@ -126,7 +126,7 @@ std::shared_ptr<Sandbox> Sandbox::create(const std::shared_ptr<Home>& home,
                                          const SandboxOptions& options) {
   check_environment(options.environment);
   const std::vector<AttachedVolume> volumes = attach_volumes(home->impl().store(), options.volumes);
-  // Before a template is made for nothing.
+  // Check the network first, so that a bad request does not wait for a template to be made.
   const auto network = options.snapshot_id ? std::nullopt : choose_network(*home, options, {});
   const Fd hold = home->impl().store().hold();
   const auto attempt = [&] {
@@ -150,7 +150,7 @@ std::shared_ptr<Sandbox> Sandbox::create(const std::shared_ptr<Home>& home,
       throw;
     }
   }
-  // A template holds nothing that cannot be made again.
+  // The template is damaged or does not suit this CPU, so make it again.
   home->impl().templates().forget(checked_shape(options.shape));
   return attempt();
 }
@@ -201,7 +201,7 @@ Sandbox::Connection Sandbox::connect_to_port(uint16_t port, const std::stop_toke
       GuestControl guest(runner_->connect(GuestLink::IfPaused::kWake, stop), stop);
       return {std::move(guest).connect_to_port(port, agent_deadline()), call};
     } catch (const Error& error) {
-      // A pause may have come between the two steps.
+      // A pause between connect() and the agent's reply breaks the stream, so try again.
       if (error.code() != ErrorCode::kDisconnected || attempt == kAttempts) {
         throw;
       }

@@ -13,7 +13,7 @@ using namespace std::chrono_literals;
 
 constexpr size_t kReadAhead = 16 * kKiB;
 constexpr size_t kConfirmEvery = agent::kWindowSize / 2;
-constexpr int kMaxMuteStreams = 40;
+constexpr int kMaxUnansweredStreams = 40;
 constexpr int kMaxSilences = 2;
 
 }  // namespace
@@ -22,11 +22,11 @@ AgentCall::AgentCall(std::shared_ptr<AgentConnections> connections, std::stop_to
     : connections_(std::move(connections)),
       stop_(std::move(stop)),
       in_flight_(connections_->link().begin_call()),
-      limit_(connections_->patience().reply) {}
+      limit_(connections_->timeouts().reply) {}
 
 AgentCall::~AgentCall() {
   if (channel_) {
-    channel_->hang_up(Clock::now() + connections_->patience().hang_up);
+    channel_->hang_up(Clock::now() + connections_->timeouts().hang_up);
   }
 }
 
@@ -57,10 +57,10 @@ void AgentCall::send(const agent::Message& request) {
   transmit(request_);
 }
 
-// A stream that fails here is replaced when the reply is awaited.
+// If the stream fails here, receive() replaces it.
 void AgentCall::transmit(std::string_view frame) {
   try {
-    if (channel_ && !channel_->send(frame, Clock::now() + connections_->patience().pong)) {
+    if (channel_ && !channel_->send(frame, Clock::now() + connections_->timeouts().pong)) {
       lose_stream_to_silence();
     }
   } catch (const Error& error) {
@@ -100,10 +100,10 @@ agent::Frame AgentCall::receive() {
   fail_silent();
 }
 
-// Gives nothing if there was silence or a break instead.
+// Returns nothing if the agent was silent or the stream broke.
 std::optional<agent::Frame> AgentCall::listen(Deadline give_up) {
-  const AgentTimeout& patience = connections_->patience();
-  const Deadline quiet_until = Clock::now() + (is_pinging_ ? patience.pong : patience.ping_after);
+  const AgentTimeout& timeouts = connections_->timeouts();
+  const Deadline quiet_until = Clock::now() + (is_pinging_ ? timeouts.pong : timeouts.ping_after);
   try {
     if (auto frame = channel_.value().receive(std::min(quiet_until, give_up))) {
       return frame;
@@ -126,11 +126,12 @@ std::optional<agent::Frame> AgentCall::listen(Deadline give_up) {
   return std::nullopt;
 }
 
-// A long snapshot is silent too. The link gives the next stream only when that is over.
+// A guest that is frozen for a long save is silent too. So one silent stream is not fatal:
+// GuestLink::connect() gives the next stream only after the save.
 void AgentCall::lose_stream_to_silence() {
   channel_.reset();
   if (connections_->link().is_held_up()) {
-    mute_streams_ = 0;
+    unanswered_streams_ = 0;
   } else if (++silences_ >= kMaxSilences) {
     fail_silent();
   }
@@ -140,7 +141,7 @@ void AgentCall::lose_stream_to_silence() {
 bool AgentCall::accept(const agent::Frame& frame) {
   const bool is_pong = frame.is<agent::Pong>();
   if (frame.header.call != id_ && is_pong && received_ == 0) {
-    // The stream's last call ended while this was on its way.
+    // This Pong answers the previous call on the stream, which ended while the Pong was on its way.
     return false;
   }
   if (frame.header.call != id_ || frame.header.sent != received_) {
@@ -151,28 +152,28 @@ bool AgentCall::accept(const agent::Frame& frame) {
     request_.clear();
   }
   silences_ = 0;
-  mute_streams_ = 0;
+  unanswered_streams_ = 0;
   is_pinging_ = false;
   if (is_pong) {
     return false;
   }
-  fruitless_streams_ = 0;
+  streams_without_reply_ = 0;
   if (frame.is<agent::Failure>()) {
     const std::string payload(to_string_view(frame.payload));
     finish();
-    fail_as_told({frame.header, to_bytes(payload)});
+    throw_failure({frame.header, to_bytes(payload)});
   }
   return true;
 }
 
 void AgentCall::reconnect() {
-  if (++mute_streams_ > kMaxMuteStreams) {
+  if (++unanswered_streams_ > kMaxUnansweredStreams) {
     fail(ErrorCode::kGuestUnresponsive,
          "the sandbox's agent closes every stream unanswered; it may have too many open");
   }
-  // So that an agent which keeps breaking streams cannot keep a core of the host's busy.
-  const Duration delay = std::min<Duration>(fruitless_streams_ * 2ms, 200ms);
-  fruitless_streams_ = std::min(fruitless_streams_ + 1, 1000);
+  // Back off, so that an agent which keeps breaking streams cannot keep a host CPU busy.
+  const Duration delay = std::min<Duration>(streams_without_reply_ * 2ms, 200ms);
+  streams_without_reply_ = std::min(streams_without_reply_ + 1, 1000);
   std::this_thread::sleep_for(delay);
   time_left_ -= delay;
   require_open();
@@ -184,7 +185,8 @@ void AgentCall::reconnect() {
          "the sandbox has rebooted, crashed or been rolled back, which ended this call");
   }
   if (!request_.empty()) {
-    // The agent goes on from the count in a stream's first frame, so that must be up to date.
+    // The agent resumes its replies from the `received` count in a stream's first frame, so update
+    // that count in the saved request.
     request_.replace(offsetof(agent::FrameHeader, received), sizeof received_,
                      to_string_view(bytes_of(received_)));
     transmit(request_);

@@ -11,8 +11,9 @@
 
 namespace hutch {
 
-// The host's side of one call. When its stream breaks it gets another and goes on, unseen by its
-// user. It has one request under way at a time, and is for one thread at a time.
+// The host's side of one call to the agent. When its stream breaks, as at a pause, the call opens
+// another stream and resumes, unseen by its user. It has one request in flight at a time, and is
+// for one thread at a time.
 class AgentCall {
  public:
   using Duration = std::chrono::milliseconds;
@@ -28,15 +29,16 @@ class AgentCall {
   // How long the replies to one request may take in all, not counting pauses.
   void set_limit(Duration limit) { limit_ = limit; }
 
-  // For after a break. The first stream always wakes the sandbox.
+  // Whether to wake a paused sandbox when the stream has broken. The call's first stream always
+  // wakes it.
   void set_if_paused(GuestLink::IfPaused if_paused) { if_paused_ = if_paused; }
 
   void send(const agent::Message& request);
 
-  // The next reply, valid until the next call. Throws if it is a Failure.
+  // The next reply, which is valid until the next receive(). Throws if the reply is a Failure.
   agent::Frame receive();
 
-  // After the last reply: the stream is free for another call.
+  // Call this after the last reply. It frees the stream for another call.
   void finish();
   bool is_finished() const { return is_finished_; }
 
@@ -78,10 +80,12 @@ class AgentCall {
   Clock::duration time_left_{};
   bool is_pinging_ = false;
 
-  // Since the agent last said anything, and since it last said more than Pong.
+  // Streams that timed out since the agent's last frame.
   int silences_ = 0;
-  int mute_streams_ = 0;
-  int fruitless_streams_ = 0;
+  // Streams opened since the agent's last frame.
+  int unanswered_streams_ = 0;
+  // Streams opened since the agent's last frame other than a Pong.
+  int streams_without_reply_ = 0;
 };
 
 }  // namespace hutch

@@ -13,7 +13,8 @@
 namespace hutch {
 namespace {
 
-// A guest cannot say that its sandbox is gone, or that the caller has cancelled.
+// The codes that a guest may give. It must not be able to claim, for example, that its sandbox is
+// gone or that the caller has cancelled.
 constexpr std::array kGuestCodes{
     ErrorCode::kInvalidArgument,   ErrorCode::kLimitExceeded,    ErrorCode::kConflict,
     ErrorCode::kTimeout,           ErrorCode::kUnavailable,      ErrorCode::kAlreadyExists,
@@ -22,7 +23,7 @@ constexpr std::array kGuestCodes{
     ErrorCode::kOutOfMemory,       ErrorCode::kProcessNotFound,  ErrorCode::kUnsupported,
 };
 
-// As quote(), but what the agent has quoted already stays as it is.
+// Escapes as quote() does, except for quotes and backslashes, which the agent has escaped already.
 std::string make_printable(std::string_view text) {
   const std::string quoted = quote(text.substr(0, 16 * kKiB));
   std::string printable;
@@ -51,7 +52,7 @@ void fail_silent() {
        "the sandbox's agent does not answer; try again, or stop the sandbox");
 }
 
-void fail_as_told(const agent::Frame& failure) {
+void throw_failure(const agent::Frame& failure) {
   const auto told = reply_as<agent::Failure>(failure);
   const ErrorCode code = parse_error_code(told.code).value_or(ErrorCode::kInternal);
   const bool is_allowed = std::ranges::find(kGuestCodes, code) != kGuestCodes.end();
@@ -86,7 +87,8 @@ bool AgentChannel::send(std::string_view frame, Deadline deadline) {
 std::optional<agent::Frame> AgentChannel::receive(Deadline deadline) {
   using Progress = agent::FrameReader::Progress;
   while (Clock::now() < deadline) {
-    // Also when the agent never lets the stream run dry.
+    // wait_ready() checks for a stop too, but an agent that sends without a break never gets us
+    // there.
     if (stop_.stop_requested()) {
       fail(ErrorCode::kCancelled, "the call was cancelled");
     }
@@ -109,7 +111,7 @@ std::optional<agent::Frame> AgentChannel::receive(Deadline deadline) {
 }
 
 void AgentChannel::hang_up(std::optional<Deadline> deadline) noexcept {
-  // In the middle of a frame these bytes would pass for the rest of it.
+  // In the middle of a frame, the agent would take the HangUp for the rest of that frame.
   if (!stream_ || is_mid_frame_) {
     return;
   }
@@ -117,7 +119,7 @@ void AgentChannel::hang_up(std::optional<Deadline> deadline) noexcept {
   if (::send(stream_.get(), &header, sizeof header, MSG_DONTWAIT | MSG_NOSIGNAL) < 0) {
     return;
   }
-  // Closing with output unread would reset the stream, and could lose those bytes.
+  // Drain the stream: closing it with output unread would reset it, and could lose the HangUp.
   pollfd readable{.fd = stream_.get(), .events = POLLIN};
   while (deadline && Clock::now() < *deadline) {
     std::array<char, 16 * kKiB> unread;

@@ -10,31 +10,32 @@
 
 namespace hutch {
 
-// How long the host bears with an agent. The defaults allow for an emulated guest on a busy host.
+// How long the host waits for an agent. The defaults allow for an emulated guest on a busy host.
 struct AgentTimeout {
-  // After this much silence a waiting call asks for a sign of life.
+  // After this much silence, a waiting call sends a Ping.
   std::chrono::milliseconds ping_after = std::chrono::seconds(15);
 
-  // For that sign. A call tries a second stream before it gives up.
+  // For the Pong. A call tries a second stream before it gives up.
   std::chrono::milliseconds pong = std::chrono::seconds(45);
 
   // For one step of a file operation, and for a process to end once it has been killed.
   std::chrono::milliseconds reply = std::chrono::minutes(10);
 
-  // For the agent to take in that an unfinished call is given up.
+  // For the agent to close the stream of a call that the host has given up.
   std::chrono::milliseconds hang_up = std::chrono::seconds(2);
 };
 
-// The way to one sandbox's agent, and the idle streams that the next calls can use.
+// The link to one sandbox's agent, and a pool of idle streams for the next calls. Safe from many
+// threads.
 class AgentConnections {
  public:
-  explicit AgentConnections(std::shared_ptr<GuestLink> link, AgentTimeout patience = {})
-      : link_(std::move(link)), patience_(patience) {}
+  explicit AgentConnections(std::shared_ptr<GuestLink> link, AgentTimeout timeouts = {})
+      : link_(std::move(link)), timeouts_(timeouts) {}
 
   GuestLink& link() const { return *link_; }
-  const AgentTimeout& patience() const { return patience_; }
+  const AgentTimeout& timeouts() const { return timeouts_; }
 
-  // Keeps a stream that is between calls.
+  // Adds a stream that has no call in flight to the pool.
   void add(Fd stream);
 
   // An idle stream that is still open, if there is one.
@@ -45,7 +46,8 @@ class AgentConnections {
 
  private:
   std::shared_ptr<GuestLink> link_;
-  AgentTimeout patience_;
+  AgentTimeout timeouts_;
+  // Guards `idle_`. No other lock is taken under it.
   std::mutex mutex_;
   std::vector<Fd> idle_;
 };

@@ -34,7 +34,8 @@ agent::Prepare prepare_request(const GuestSetup& setup) {
 }  // namespace
 
 struct GuestControl::State {
-  // With no read-ahead, since the bytes after a reply may be a tunnel's.
+  // The channel does not read ahead, since after connect_to_port() the bytes that follow the reply
+  // belong to the TCP connection.
   State(Fd stream, std::stop_token stop) : channel(std::move(stream), 0, std::move(stop)) {}
   ~State() { channel.hang_up(); }
 
@@ -54,7 +55,7 @@ struct GuestControl::State {
       fail_garbage("a frame is out of order");
     }
     if (frame->is<agent::Failure>()) {
-      fail_as_told(*frame);
+      throw_failure(*frame);
     }
     return reply_as<Reply>(*frame);
   }
@@ -75,7 +76,7 @@ uint32_t GuestControl::hello(Deadline deadline) {
 void GuestControl::prepare(const GuestSetup& setup, Deadline deadline) {
   const auto info = state_->ask<agent::AgentInfo>(prepare_request(setup), deadline);
   if (checked_version(info) == 1 && setup.new_identity) {
-    // Only this makes version 1 free the ids of the commands that had finished at the snapshot.
+    // An agent of version 1 frees the ids of the commands that had finished only at a Settle.
     state_->ask<agent::Done>(agent::Settle{}, deadline);
   }
 }

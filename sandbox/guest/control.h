@@ -13,9 +13,9 @@ namespace hutch {
 // The vsock port that the agent listens on.
 inline constexpr uint32_t kAgentPort = 1024;
 
-// The owner's calls to an agent, on one stream and for one thread at a time. Nothing is retried: a
-// broken or refused stream throws kDisconnected, and a deadline that passes kGuestUnresponsive.
-// After either, the stream is of no more use.
+// The supervisor's own calls to an agent, on one stream and for one thread at a time. Nothing is
+// retried: a broken or refused stream throws kDisconnected, and a missed deadline throws
+// kGuestUnresponsive. After either, the stream cannot be used again.
 class GuestControl {
  public:
   explicit GuestControl(Fd stream, std::stop_token stop = {});
@@ -26,14 +26,14 @@ class GuestControl {
   // Returns the agent's protocol version. Throws kUnsupported if this host cannot serve it.
   uint32_t hello(Deadline deadline);
 
-  // After each boot and restore. Also sets the clock, reseeds the kernel's random numbers and
-  // checks the version, all in one round trip.
+  // Gives the guest its set-up, after each boot and restore. The same round trip sets the date,
+  // reseeds the kernel's random generator and checks the agent's version.
   void prepare(const GuestSetup& setup, Deadline deadline);
 
   // Sets a running guest's date to the host's, and changes none of its set-up.
   void set_date(Deadline deadline);
 
-  // Has the guest tell the time by kvm-clock. Returns false if its agent is too old for that.
+  // Switches the guest's clock source to kvm-clock. Returns false if the agent is too old to do so.
   [[nodiscard]] bool use_kvm_clock(Deadline deadline);
 
   // Writes the guest's dirty pages to its disks, and checkpoints the journals of its volumes.
@@ -53,11 +53,11 @@ class GuestControl {
   // guest's memory was saved.
   void abandon(uint32_t slot, Deadline deadline);
 
-  // FifoMutex the stream into a TCP connection to 127.0.0.1, or else ::1, in the guest. The result
-  // passes on a half-close. Throws kUnavailable if nothing listens there.
+  // Turns the stream into a TCP connection to 127.0.0.1, or else ::1, in the guest. The connection
+  // passes on a half-close. Throws kUnavailable if nothing listens on the port.
   Fd connect_to_port(uint16_t port, Deadline deadline) &&;
 
-  // The stream, for more calls: see AgentConnections::add().
+  // Gives up the stream, so that AgentConnections::add() can keep it for other calls.
   Fd release() &&;
 
  private:

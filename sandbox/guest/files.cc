@@ -11,7 +11,8 @@ namespace hutch {
 namespace {
 
 bool is_path(std::string_view text) {
-  // The agent's own paths are the user's with /workspace before them.
+  // A path from the agent can exceed PATH_MAX, since the agent puts /workspace before a relative
+  // path.
   return text.size() < size_t{2} * PATH_MAX && text.find('\0') == std::string_view::npos;
 }
 
@@ -31,7 +32,7 @@ bool stays_below(std::string_view path) {
 
 using Connections = std::shared_ptr<AgentConnections>;
 
-// An agent of version 1 leaves a change in memory, and can only sync everything.
+// An agent of version 1 does not sync a change to the files, and can only sync everything.
 void sync_unless(bool is_synced, const Connections& connections, std::stop_token stop) {
   if (!is_synced) {
     AgentCall(connections, std::move(stop)).ask<agent::Done>(agent::Sync{});
@@ -66,7 +67,7 @@ std::string FileReader::receive_piece() {
   if (piece.last) {
     call_->finish();
   } else {
-    // The guest reads on while the caller deals with this piece.
+    // Ask for the next piece now, so that the guest reads it while the caller handles this one.
     call_->send(agent::Next{});
   }
   return std::move(piece.bytes);
@@ -84,7 +85,8 @@ struct FileWriter::State {
   State(Connections to_agent, std::stop_token token)
       : connections(std::move(to_agent)), stop(std::move(token)), call(connections, stop) {}
 
-  // The reply to a piece is awaited only before the next, so the caller fills that meanwhile.
+  // Waits for the reply to a piece only before sending the next piece, so that the caller fills the
+  // next while the guest writes this one.
   void send_piece(bool last) {
     request.piece.last = last;
     if (std::exchange(has_begun, true)) {

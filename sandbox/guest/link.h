@@ -8,12 +8,12 @@
 
 namespace hutch {
 
-// The way to a sandbox's agent, whatever state the sandbox is in. Safe from many threads.
+// Opens streams to a sandbox's agent, whatever state the sandbox is in. Safe from many threads.
 class GuestLink {
  public:
   enum class IfPaused {
     kWake,
-    // Waits until something else wakes the sandbox, so that following output undoes no pause.
+    // Waits until something else wakes the sandbox, so that following output does not undo a pause.
     kWait,
   };
 

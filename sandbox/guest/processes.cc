@@ -40,7 +40,7 @@ ProcessInfo checked(ProcessInfo process) {
   return process;
 }
 
-// FNV-1a, since std::hash may change while a sandbox sleeps.
+// FNV-1a and not std::hash, because a paused guest keeps this hash across an upgrade of Hutch.
 uint64_t hash_of_input(std::string_view bytes) {
   if (bytes.empty()) {
     return 0;
@@ -52,7 +52,8 @@ uint64_t hash_of_input(std::string_view bytes) {
   return hash;
 }
 
-// An agent of version 1 joins any process that has the id. This is all that it tells of that one.
+// An agent of version 1 joins any process that has the id, even one with a different command. So
+// compare what that agent reports of the process.
 void require_same(const Command& command, const ProcessInfo& joined) {
   if (joined.command != agent::summary_of(command) ||
       joined.has_terminal != command.terminal.has_value()) {
@@ -60,13 +61,13 @@ void require_same(const Command& command, const ProcessInfo& joined) {
   }
 }
 
-// Who waits for a result wakes a paused sandbox. Who only follows output undoes no pause.
+// A call that waits for a result wakes a paused sandbox. A call that only follows output does not.
 std::unique_ptr<AgentCall> begin_following(const Connections& connections, const auto& request,
                                            uint64_t timeout_ms, std::stop_token stop) {
   const auto no_limit = static_cast<uint64_t>(AgentCall::kNoLimit.count());
   const AgentCall::Duration timeout(timeout_ms > 0 ? std::min(timeout_ms, no_limit) : no_limit);
   auto call = std::make_unique<AgentCall>(connections, std::move(stop));
-  call->set_limit(timeout + connections->patience().reply);
+  call->set_limit(timeout + connections->timeouts().reply);
   if (request.follow == Follow::kLive) {
     call->set_if_paused(GuestLink::IfPaused::kWait);
   }
@@ -150,7 +151,8 @@ CommandResult GuestProcesses::run(Command command, std::string_view input, std::
       if (error.code() == ErrorCode::kCancelled && on_stop == OnStop::kLeaveRunning) {
         kill(id);
       }
-      // Else it has ended early and been forgotten, and its result is on its way.
+      // kProcessNotFound means that the process ended before it had read all its input, and the
+      // agent has forgotten it. Its result is still on its way.
       if (error.code() != ErrorCode::kProcessNotFound) {
         throw;
       }
@@ -158,7 +160,8 @@ CommandResult GuestProcesses::run(Command command, std::string_view input, std::
   }
   const std::optional<ProcessInfo> joined =
       output.was_there_ ? std::optional(output.process()) : std::nullopt;
-  // Before the check, since hanging up could kill the other command.
+  // Collect before require_same() can throw: hanging up early could kill the process that we
+  // joined.
   CommandResult result = collect(std::move(output));
   if (joined) {
     require_same(request.command, *joined);

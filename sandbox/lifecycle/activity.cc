@@ -5,8 +5,8 @@
 namespace hutch {
 namespace {
 
-// A sleeping server's timers stay well under a twentieth of a CPU, and a job that shares a crowded
-// host still gets more.
+// A guest is busy if it uses more than a twentieth of a CPU. A sleeping server's timers stay well
+// under that, and a real job gets more even on a loaded host.
 constexpr int kBusyFraction = 20;
 
 // Over a shorter time, one timer would look like work.
@@ -56,7 +56,7 @@ Clock::duration Activity::idle_time(std::chrono::nanoseconds cpu_time) {
     sampled_at_ = now;
     sampled_cpu_time_ = cpu_time;
   }
-  // Nothing is known of the time since the last sample.
+  // The idle time ends at the last sample, since the guest's use of the CPU after it is unknown.
   return calls_ > 0 || awaits_reply_ ? Clock::duration::min() : sampled_at_ - last_active_;
 }
 

@@ -13,10 +13,11 @@ namespace network {
 class PendingReplies;
 }  // namespace network
 
-// When a sandbox was last of use to anyone. Safe from many threads.
+// Tracks a sandbox's calls, traffic and CPU time, to tell how long it has been idle. Safe from many
+// threads.
 class Activity {
  public:
-  // It is in use for as long as a copy of the result lives.
+  // The sandbox is in use for as long as a copy of the result lives.
   static std::shared_ptr<void> track_call(const std::shared_ptr<Activity>& activity);
 
   // A run starts as active, with this much CPU time used.
@@ -24,15 +25,16 @@ class Activity {
 
   void watch(std::shared_ptr<const network::PendingReplies> replies);
 
-  // It is active now if these counts have moved, or if it awaits one of the watched replies.
+  // Marks the sandbox as active now if these counts have moved, or if it awaits a watched reply.
   void note_traffic(const network::Traffic& so_far);
 
-  // Takes the run's CPU time so far as a sample, and returns for how long it has been idle.
+  // Takes the run's CPU time so far as a sample, and returns how long the sandbox has been idle.
   Clock::duration idle_time(std::chrono::nanoseconds cpu_time);
 
  private:
   void end_call();
 
+  // Guards all the members. Only PendingReplies' own mutex is taken under it.
   std::mutex mutex_;
   size_t calls_ = 0;
   Clock::time_point last_active_;

@@ -6,8 +6,8 @@
 namespace hutch {
 namespace {
 
-// The log goes to the console only when something fails, since each byte of it is an exit. A reboot
-// is a triple fault. No device needs bounce buffers.
+// quiet: each byte on the serial console costs a VM exit, so only failures are printed. reboot=t: a
+// reboot is a triple fault, which KVM reports. swiotlb=noforce: no device needs bounce buffers.
 constexpr const char* kKernelCommandLine =
     "console=ttyS0 quiet reboot=t panic=-1 swiotlb=noforce no_timer_check tsc=reliable";
 

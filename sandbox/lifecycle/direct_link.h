@@ -6,7 +6,7 @@
 
 namespace hutch {
 
-// The link to a machine that does not pause meanwhile.
+// A GuestLink straight to a monitor, for calls during which the machine cannot pause.
 class DirectLink : public GuestLink {
  public:
   explicit DirectLink(const Monitor& monitor) : monitor_(monitor) {}

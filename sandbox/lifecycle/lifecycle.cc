@@ -26,12 +26,12 @@ void Lifecycle::set_manifest(Manifest manifest) {
 }
 
 void Lifecycle::set_hooks(SandboxHooks hooks) {
-  const std::lock_guard turn(state_change_);
+  const std::lock_guard state_lock(state_change_);
   hooks_ = std::move(hooks);
 }
 
 SandboxStatus Lifecycle::status() {
-  if (const std::unique_lock turn(state_change_, std::try_to_lock); turn) {
+  if (const std::unique_lock state_lock(state_change_, std::try_to_lock); state_lock) {
     notice_crash();
   }
   const network::Traffic traffic_so_far = traffic();
@@ -73,7 +73,7 @@ void Lifecycle::signal_monitor(int signal) const {
 }
 
 void Lifecycle::begin_use() {
-  const std::lock_guard turn(state_change_);
+  const std::lock_guard state_lock(state_change_);
   require_alive();
   if (monitor_) {
     monitor_->process().restart_duration();
@@ -153,7 +153,7 @@ bool Lifecycle::has_date_stepped() const {
 }
 
 void Lifecycle::tend() {
-  const std::lock_guard turn(state_change_);
+  const std::lock_guard state_lock(state_change_);
   tend_now();
 }
 
@@ -181,25 +181,25 @@ bool Lifecycle::is_held_up() const {
 }
 
 GuestLink::Call Lifecycle::begin_call() {
-  const std::lock_guard turn(state_change_);
+  const std::lock_guard state_lock(state_change_);
   tend_now();
   return Activity::track_call(activity_);
 }
 
 Fd Lifecycle::connect(IfPaused if_paused, const std::stop_token& stop) {
-  std::unique_lock turn(state_change_);
+  std::unique_lock state_lock(state_change_);
   require_alive();
   while (status_.state == SandboxState::kPaused && if_paused == IfPaused::kWait) {
     if (hooks_.before_waiting) {
       hooks_.before_waiting();
     }
     std::unique_lock lock(mutex_);
-    turn.unlock();
+    state_lock.unlock();
     if (!state_changed_.wait(lock, stop, [&] { return status_.state != SandboxState::kPaused; })) {
       fail(ErrorCode::kCancelled, "the call was cancelled");
     }
     lock.unlock();
-    turn.lock();
+    state_lock.lock();
     require_alive();
   }
   if (status_.state == SandboxState::kPaused) {

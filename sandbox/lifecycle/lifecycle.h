@@ -20,7 +20,7 @@ namespace network {
 class Gateway;
 }  // namespace network
 
-// The state machine of one sandbox. Whatever changes its state takes a turn.
+// The state machine of one sandbox on this host.
 //
 //             start()              pause()
 //   (new) -------------> running ----------> paused
@@ -29,8 +29,12 @@ class Gateway;
 //                         v  | wake()
 //                        crashed                       stop(), from any state --> stopped
 //
-// A guest that has rebooted is crashed here, but shows as running: any call boots it, as does
-// tend(). SandboxFiles makes every change to the files.
+// A guest that has rebooted is crashed in this diagram, but status() shows it as running, since any
+// call or tend() boots it again. SandboxFiles makes every change to the files.
+//
+// Locks, outermost first: the flock on the sandbox's folder (in `files_`), `state_change_`, then
+// `mutex_`. A Store::hold() may be taken before or after `state_change_`: it is shared, and the
+// garbage collector, which takes it exclusively, waits for no lock of a sandbox.
 class Lifecycle : public Runner {
  public:
   using Runner::Runner;
@@ -62,12 +66,13 @@ class Lifecycle : public Runner {
   void change_network(const std::function<void(network::Settings&)>& edit) override;
   Manifest save() override;
 
-  // Leaves one that has crashed paused, with the files that it had synced and no memory.
+  // Turns a crashed sandbox into a paused one that has no memory, and the files that it had synced.
   void salvage();
-  // What wake_at_last_save() would keep as a snapshot, with the same refusals. Hold the store.
+  // The disk that wake_at_last_save() would keep as a snapshot. Throws where that method would.
+  // Hold the store.
   Manifest newest_disk();
 
-  // At once, whatever change of state is under way. It does nothing if there is no monitor.
+  // Signals the monitor, if there is one, without waiting for a change of state.
   void signal_monitor(int signal) const;
 
  private:
@@ -76,19 +81,21 @@ class Lifecycle : public Runner {
   network::Gateway& require_gateway();
   network::Traffic traffic() const;
 
-  // The rest are called within a turn.
+  // Call the rest with `state_change_` held.
   void pause_now(PauseMode mode);
   void wake_now(WakeMode mode);
   void tend_now();
   void salvage_now();
-  void take_up_without_monitor(const std::string& likely_reason);
+  void recover_without_monitor(const std::string& likely_reason);
   void reread_damaged_manifest();
   void finish_reboot();
   void run(const std::function<Commit(const SandboxFiles::Start&)>& change_files);
-  // Returns whether a monitor that the last owner left can run on.
-  bool catch_up(Monitor& monitor);
+  // Completes a save that the last supervisor left unfinished in this monitor. Returns whether the
+  // monitor can be adopted.
+  bool resynchronize(Monitor& monitor);
   void adopt(std::unique_ptr<Monitor> monitor);
-  // Leaves it frozen, with the new manifest. If it throws, the guest runs on.
+  // Leaves the guest frozen, and `manifest_` as saved. If the save fails, thaws the guest and
+  // throws.
   Commit freeze_and_save(const std::function<Commit(const FrozenMachine&)>& save);
   void thaw();
   void ask_guest_to_sync();
@@ -112,13 +119,16 @@ class Lifecycle : public Runner {
 
   const std::shared_ptr<Activity> activity_ = std::make_shared<Activity>();
 
+  // Held for the whole of each change of state, which may wait for the monitor, the guest and the
+  // disk. It guards the next three members.
   FifoMutex state_change_;
   SandboxHooks hooks_;
   SandboxFiles files_{home_->impl().store(), id_};
   std::vector<FileLock> volume_locks_;
   std::atomic<uint64_t> incarnation_ = 0;
 
-  // Changed only within a turn and under the mutex, so that either is enough for reading.
+  // Held only briefly, and never while waiting for anything, so that status() is quick. The members
+  // below change only with both locks held, so either lock is enough for reading them.
   mutable std::mutex mutex_;
   std::condition_variable_any state_changed_;
   SandboxStatus status_{.state = SandboxState::kPaused};
@@ -126,10 +136,10 @@ class Lifecycle : public Runner {
   std::shared_ptr<Monitor> monitor_;
   StartTimes start_times_;
   bool is_rebooting_ = false;
-  // As it was when the guest was last told the date.
+  // What date_offset() was when the guest was last told the date.
   std::chrono::nanoseconds guests_date_offset_{};
 
-  // Set once, under the mutex alone.
+  // Set once, with only `mutex_` held.
   std::shared_ptr<network::Gateway> gateway_;
 };
 

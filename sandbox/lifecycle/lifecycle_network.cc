@@ -33,14 +33,16 @@ network::Gateway& Lifecycle::require_gateway() {
   return *gateway;
 }
 
-// The last owner's end of the link went with it, and reset the guest's connections.
+// The gateway's end of the link closed with the last supervisor, so an adopted monitor needs a new
+// TAP device. The guest's connections have been reset.
 void Lifecycle::reconnect(Monitor& monitor) {
   try {
     if (network::Gateway* const gateway = open_gateway(manifest_)) {
       monitor.attach_tap(gateway->connect());
     }
   } catch (const Error& error) {
-    // The guest's work is worth more than its network, which a pause and a wake will bring back.
+    // Adopt the guest without a network rather than lose its work. A pause and a wake restore the
+    // network.
     home_->options().log(LogLevel::kError, "network_not_restored",
                          {{"sandbox", id_}, {"error", error.what()}});
   }
@@ -66,7 +68,7 @@ NetworkStatus Lifecycle::network() {
 }
 
 void Lifecycle::change_network(const std::function<void(network::Settings&)>& edit) {
-  const std::lock_guard turn(state_change_);
+  const std::lock_guard state_lock(state_change_);
   require_not_stopped();
   notice_crash();
   network::Gateway& gateway = require_gateway();

@@ -1,4 +1,4 @@
-// The part of Lifecycle that takes up a sandbox after its owner, or its guest, has ended.
+// The part of Lifecycle that recovers a sandbox after its supervisor or its guest has ended.
 
 #include "base/fail.h"
 #include "base/timestamp.h"
@@ -12,8 +12,8 @@ namespace {
 
 constexpr const char* kUnknownEnd = "its monitor was killed, or its host went down";
 
-// As when the host is short of something, and not the sandbox at fault.
-bool may_pass(const Error& error) {
+// Whether the host was only short of a resource, so that a later attempt may succeed.
+bool is_transient(const Error& error) {
   using enum ErrorCode;
   const ErrorCode code = error.code();
   return code == kNoSpace || code == kOutOfMemory || code == kLimitExceeded || code == kHostFull;
@@ -22,7 +22,7 @@ bool may_pass(const Error& error) {
 }  // namespace
 
 void Lifecycle::recover() {
-  const std::lock_guard turn(state_change_);
+  const std::lock_guard state_lock(state_change_);
   files_.lock();
   std::unique_ptr<Monitor> monitor = home_->impl().launcher().adopt(folder_);
   const auto end_monitor = [&] {
@@ -40,7 +40,7 @@ void Lifecycle::recover() {
     set_manifest(folder_.read_manifest());
   } catch (const Error& error) {
     // A guest that still runs is left alone, for when the manifest can be read again.
-    if (monitor || may_pass(error)) {
+    if (monitor || is_transient(error)) {
       throw;
     }
     end_run(SandboxState::kCrashed, error.what());
@@ -49,23 +49,24 @@ void Lifecycle::recover() {
 
   std::string reason = kUnknownEnd;
   try {
-    if (monitor && catch_up(*monitor)) {
+    if (monitor && resynchronize(*monitor)) {
       adopt(std::move(monitor));
       return;
     }
   } catch (const Error& error) {
-    // One that has no machine yet answers with a conflict.
+    // A monitor that was never given a machine answers with kConflict.
     if (error.code() != ErrorCode::kSandboxCrashed && error.code() != ErrorCode::kConflict) {
       throw;
     }
     reason = error.what();
   }
-  // One that was not adopted belongs to a start or a pause that the last owner did not finish.
+  // A monitor that was not adopted belongs to a start or a pause that the last supervisor did not
+  // finish.
   end_monitor();
-  take_up_without_monitor(reason);
+  recover_without_monitor(reason);
 }
 
-void Lifecycle::take_up_without_monitor(const std::string& likely_reason) {
+void Lifecycle::recover_without_monitor(const std::string& likely_reason) {
   if (files_.has_run(manifest_)) {
     note_crash(read_end_reason(folder_).value_or(likely_reason));
   } else {
@@ -73,15 +74,15 @@ void Lifecycle::take_up_without_monitor(const std::string& likely_reason) {
   }
 }
 
-// It may have been put back since the sandbox was opened.
+// A manifest that was damaged when the sandbox was opened may since have been put back.
 void Lifecycle::reread_damaged_manifest() {
   if (status_.state == SandboxState::kCrashed && manifest_.disk.empty()) {
     set_manifest(folder_.read_manifest());
-    take_up_without_monitor(kUnknownEnd);
+    recover_without_monitor(kUnknownEnd);
   }
 }
 
-bool Lifecycle::catch_up(Monitor& monitor) {
+bool Lifecycle::resynchronize(Monitor& monitor) {
   const uint64_t generation = manifest_.generation;
   if (!files_.has_run(manifest_) || file_exists(folder_.start_marker(generation)) ||
       file_exists(folder_.start_marker(generation + 1))) {
@@ -89,7 +90,7 @@ bool Lifecycle::catch_up(Monitor& monitor) {
   }
   const vmm::Status status = monitor.status();
   if (status.frozen && status.generation + 1 == generation) {
-    // The last owner died in a fork or a snapshot, after the commit.
+    // The last supervisor died in a fork or a snapshot, after the commit.
     folder_.sync_commit();
     const Fd hold = home_->impl().store().hold();
     Fd scratch = open_file(folder_.scratch(generation), O_RDWR);
@@ -114,7 +115,8 @@ void Lifecycle::adopt(std::unique_ptr<Monitor> monitor) {
     }
   }
   reconnect(*monitor);
-  // The date may have stepped while it had no owner.
+  // A date offset of zero makes tend() set the guest's date, since the host's date may have stepped
+  // while the guest had no supervisor.
   begin_run(std::move(monitor), {}, {});
   folder_.tidy(manifest_.generation);
 }
@@ -149,7 +151,7 @@ void Lifecycle::finish_reboot() {
   try {
     wake_now(WakeMode::kCold);
   } catch (const Error& error) {
-    if (!monitor_ && !may_pass(error)) {
+    if (!monitor_ && !is_transient(error)) {
       end_run(SandboxState::kCrashed, error.what());
     }
     throw;
@@ -157,7 +159,7 @@ void Lifecycle::finish_reboot() {
 }
 
 void Lifecycle::salvage() {
-  const std::lock_guard turn(state_change_);
+  const std::lock_guard state_lock(state_change_);
   notice_crash();
   if (status_.state == SandboxState::kCrashed) {
     salvage_now();

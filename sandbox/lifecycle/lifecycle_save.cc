@@ -14,13 +14,13 @@ namespace {
 // What the guest has not synced by then is saved with its memory.
 constexpr auto kSyncTimeout = std::chrono::seconds(10);
 
-// What it has not written to a volume by then is lost, as in a power cut.
+// What the guest has not written to a volume by then is lost, as in a power cut.
 constexpr auto kUnmountTimeout = std::chrono::minutes(1);
 
 }  // namespace
 
 void Lifecycle::pause(PauseMode mode) {
-  const std::lock_guard turn(state_change_);
+  const std::lock_guard state_lock(state_change_);
   notice_crash();
   if (is_rebooting_) {
     salvage_now();
@@ -32,8 +32,8 @@ void Lifecycle::pause(PauseMode mode) {
 }
 
 bool Lifecycle::pause_if_idle(Clock::duration idle_time) {
-  const std::unique_lock turn(state_change_, std::try_to_lock);
-  if (!turn) {
+  const std::unique_lock state_lock(state_change_, std::try_to_lock);
+  if (!state_lock) {
     return false;
   }
   notice_crash();
@@ -61,14 +61,15 @@ void Lifecycle::pause_now(PauseMode mode) {
 }
 
 Manifest Lifecycle::save() {
-  const std::lock_guard turn(state_change_);
+  const std::lock_guard state_lock(state_change_);
   tend_now();
   require_alive();
   if (status_.state == SandboxState::kPaused) {
     return folder_.read_manifest();
   }
   ask_guest_to_sync();
-  // Opened before the commit, so that too few descriptors cost the guest nothing.
+  // The new layers are opened before the commit, so that running out of descriptors only fails the
+  // save, and the guest keeps running.
   vmm::RebaseSpec layers;
   const Commit commit = freeze_and_save([&](const FrozenMachine& machine) {
     return files_.save_and_run_on(manifest_, machine, [&](const Manifest& next, Fd scratch) {
@@ -124,10 +125,10 @@ void Lifecycle::thaw() {
   }
 }
 
-// So that the disk alone is whole, should the memory ever be of no use.
+// A synced disk is complete without the memory, so a cold wake loses no file.
 void Lifecycle::ask_guest_to_sync() {
   if (is_held_up()) {
-    return;  // It could not, and the freeze will say why.
+    return;  // The host's disk is full, which the freeze will report.
   }
   try {
     GuestControl(monitor_->connect_to_agent()).sync(Clock::now() + kSyncTimeout);
@@ -151,14 +152,15 @@ void Lifecycle::release_volumes() {
     home_->options().log(LogLevel::kWarning, "guest_did_not_unmount",
                          {{"sandbox", id_}, {"error", error.what()}});
   }
-  // No write of this guest's may reach a volume once another has it.
+  // Wait for the monitor to end, so that none of its writes reaches a volume that another sandbox
+  // has by then. usage() takes a last sample while the monitor lives.
   monitor_->process().usage();
   monitor_->process().kill();
   monitor_->process().has_ended(Clock::now() + kUnmountTimeout);
 }
 
 void Lifecycle::stop() {
-  const std::lock_guard turn(state_change_);
+  const std::lock_guard state_lock(state_change_);
   release_volumes();
   end_run(SandboxState::kStopped);
   files_.remove();
@@ -173,7 +175,7 @@ void Lifecycle::verify() {
 void Lifecycle::compact() {
   const Manifest before = manifest();
   const std::vector<StoredFile> memory = before.machine.value_or(SavedMachine{}).memory;
-  if (memory.size() <= kTidyDepth && before.disk.size() <= kTidyDepth) {
+  if (memory.size() <= kCompactionDepth && before.disk.size() <= kCompactionDepth) {
     return;
   }
   Store& store = home_->impl().store();
@@ -181,11 +183,11 @@ void Lifecycle::compact() {
   if (manifest().generation != before.generation) {
     return;
   }
-  const std::optional<Merge> memory_merge = merge_top(store, memory, kTidyDepth);
-  const std::optional<Merge> disk_merge = merge_top(store, before.disk, kTidyDepth);
+  const std::optional<Merge> memory_merge = merge_top(store, memory, kCompactionDepth);
+  const std::optional<Merge> disk_merge = merge_top(store, before.disk, kCompactionDepth);
 
-  // The contents are the same, so the generation is too, and a running monitor need not be told.
-  const std::lock_guard turn(state_change_);
+  // A merge keeps the contents, so the generation stays, and a running monitor need not be told.
+  const std::lock_guard state_lock(state_change_);
   if (status_.state == SandboxState::kStopped) {
     return;
   }

@@ -11,7 +11,7 @@
 namespace hutch {
 namespace {
 
-// Most sandboxes that are made for one command are gone by then.
+// Most sandboxes that are made for one command are gone by then, and so are never synced.
 constexpr auto kDelayOfFirstSync = std::chrono::seconds(1);
 
 }  // namespace
@@ -44,7 +44,7 @@ void Lifecycle::run(const std::function<Commit(const SandboxFiles::Start&)>& cha
 }
 
 void Lifecycle::start(const Manifest& manifest, const Runner* forked) {
-  const std::lock_guard turn(state_change_);
+  const std::lock_guard state_lock(state_change_);
   const auto* const parent = dynamic_cast<const Lifecycle*>(forked);
   if (parent != nullptr && manifest.network) {
     std::unique_lock lock(parent->mutex_);
@@ -54,7 +54,8 @@ void Lifecycle::start(const Manifest& manifest, const Runner* forked) {
       open_gateway(manifest)->inherit_names(*original);
     }
   }
-  // A copy may soon be all that is left of its parent's work. Any other has none until it flushes.
+  // A fork is synced at once, since it may soon be the only copy of its parent's work. Any other
+  // new sandbox has nothing to lose until its guest flushes.
   const Durability durability = forked != nullptr ? Durability::kSynced : Durability::kCached;
   run([&](const auto& start) { return files_.create(manifest, durability, start); });
   home_->impl().launcher().background().run_after(
@@ -62,7 +63,7 @@ void Lifecycle::start(const Manifest& manifest, const Runner* forked) {
 }
 
 void Lifecycle::wake(WakeMode mode) {
-  const std::lock_guard turn(state_change_);
+  const std::lock_guard state_lock(state_change_);
   require_not_stopped();
   notice_crash();
   reread_damaged_manifest();
@@ -77,7 +78,7 @@ void Lifecycle::wake_now(WakeMode mode) {
   }
   try {
     const Fd hold = home_->impl().store().hold();
-    // A cold wake is the way out of damage, so it does not read again what it has already.
+    // A cold wake uses the manifest in memory, so that it works even if the file has been damaged.
     if (mode == WakeMode::kResume) {
       set_manifest(folder_.read_manifest());
     }
@@ -88,7 +89,7 @@ void Lifecycle::wake_now(WakeMode mode) {
     }
     mode = WakeMode::kCold;
     if (!has_crashed) {
-      ++incarnation_;  // A crash has counted already.
+      ++incarnation_;  // After a crash, note_crash() has done this.
     }
     const std::string reason = status_.reason;
     run([&](const auto& start) { return files_.boot(manifest_, start); });
@@ -116,14 +117,14 @@ void Lifecycle::require_save_to_return_to() const {
 }
 
 Manifest Lifecycle::newest_disk() {
-  const std::lock_guard turn(state_change_);
+  const std::lock_guard state_lock(state_change_);
   notice_crash();
   require_save_to_return_to();
   return files_.newest_disk(manifest_);
 }
 
 bool Lifecycle::wake_at_last_save(const std::string& snapshot_id) {
-  const std::lock_guard turn(state_change_);
+  const std::lock_guard state_lock(state_change_);
   require_not_stopped();
   notice_crash();
   const Fd hold = home_->impl().store().hold();
@@ -147,14 +148,14 @@ bool Lifecycle::wake_at_last_save(const std::string& snapshot_id) {
 }
 
 void Lifecycle::roll_back(const std::string& snapshot_id) {
-  const std::lock_guard turn(state_change_);
+  const std::lock_guard state_lock(state_change_);
   require_not_stopped();
   notice_crash();
   Store& store = home_->impl().store();
   const Fd hold = store.hold();
   reread_damaged_manifest();
   Manifest manifest = rolled_back(snapshot_id);
-  // While there is still a way back.
+  // Check the snapshot's files now, while the running guest can still be kept.
   for (const StoredFile* file : manifest.files()) {
     store.open(*file);
   }
@@ -162,7 +163,7 @@ void Lifecycle::roll_back(const std::string& snapshot_id) {
   const bool was_running = status_.state == SandboxState::kRunning;
   if (was_running) {
     release_volumes();
-    // To whoever looks meanwhile, it runs on.
+    // status() keeps showing the sandbox as running during the rollback.
     end_run(SandboxState::kRunning);
   } else if (hooks_.before_wake) {
     hooks_.before_wake();

@@ -14,14 +14,15 @@ namespace {
 
 constexpr std::string_view kPurpose = "a sandbox's WireGuard file";
 
-// What was not asked for is as in `saved`, and the denials of both hold.
-network::Settings laid_over(network::Settings saved, const network::Settings& asked) {
-  const bool has_other_owner =
+// Applies a request to a snapshot's settings. A field that the request leaves at its default keeps
+// the saved value, and the deny rules of both apply.
+network::Settings merge_settings(network::Settings saved, const network::Settings& asked) {
+  const bool has_other_tenant =
       !saved.secret_scope.empty() && saved.secret_scope != asked.secret_scope;
-  if (has_other_owner && (!saved.allow.empty() || !saved.wireguard.empty())) {
+  if (has_other_tenant && (!saved.allow.empty() || !saved.wireguard.empty())) {
     fail(ErrorCode::kConflict,
          "the snapshot has a network policy of {}'s, whose rules could open more for another "
-         "owner: give the sandbox a network mode",
+         "tenant: give the sandbox a network mode",
          quote(saved.secret_scope));
   }
   const network::Settings usual;
@@ -48,7 +49,8 @@ void check_network(Home& home, const network::Settings& settings, const network:
   for (const std::string& key : settings.secrets) {
     if (std::ranges::count(before.secrets, key) == 0) {
       home.impl().hub().secrets().require(settings.secret_scope, key);
-      // The guest must be given it, which comes too late to refuse a change.
+      // Make the root certificate now. The guest will need it, and by then a failure could no
+      // longer refuse the change.
       home.impl().hub().authority().certificate();
     }
   }
@@ -70,7 +72,7 @@ std::optional<network::Settings> choose_network(Home& home, const SandboxOptions
     saved =
         unsealed(home, origin.network.value_or(network::Settings{.mode = network::Mode::kNone}));
     saved.secrets.clear();
-    chosen = laid_over(saved, chosen);
+    chosen = merge_settings(saved, chosen);
   }
   check_network(home, chosen, saved);
   return sealed(home, chosen);

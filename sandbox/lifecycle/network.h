@@ -9,15 +9,16 @@
 namespace hutch {
 
 // Throws for bad settings, for a secret that is not stored, and for a closed address that a tenant
-// asks for. What `before` had too is not refused, so that it cannot stand in the way of a change.
+// asks for. A secret or an address that `before` has too is not checked, so that it cannot block an
+// unrelated change.
 void check_network(Home& home, const network::Settings& settings,
                    const network::Settings& before = {});
 
-// For a new sandbox that starts from `origin`: checked, and sealed.
+// The settings of a new sandbox that starts from `origin`, checked and sealed.
 std::optional<network::Settings> choose_network(Home& home, const SandboxOptions& options,
                                                 const Manifest& origin);
 
-// The WireGuard file holds keys, so it is stored as secrets are.
+// These encrypt and decrypt the WireGuard file, which holds private keys, as secrets are.
 network::Settings sealed(Home& home, network::Settings settings);
 network::Settings unsealed(Home& home, network::Settings settings);
 

@@ -30,7 +30,7 @@ SandboxFiles::SandboxFiles(Store& store, std::string id)
     : store_(store), id_(std::move(id)), folder_(store.path_of(Store::Kind::kSandbox, id_)) {}
 
 Commit SandboxFiles::create(const Manifest& manifest, Durability durability, const Start& start) {
-  // It is locked before anyone can list it.
+  // The folder is made and locked under a draft's name, so that no other process can open it first.
   const RunFolder draft(Store::draft_of(folder_.path()));
   const std::string text = format_manifest(manifest);
   make_private_directories(draft.path());
@@ -62,7 +62,7 @@ void SandboxFiles::lock() {
       throw;
     }
   }
-  // Only now, since its last holder may have deleted it.
+  // Check only after trying the lock, since the lock's last holder may have deleted the sandbox.
   store_.existing_path_of(Store::Kind::kSandbox, id_);
   if (!lock_) {
     fail(ErrorCode::kConflict,
@@ -84,7 +84,7 @@ bool SandboxFiles::is_half_made() const {
 
 bool SandboxFiles::has_run(const Manifest& present) const {
   const Path scratch = folder_.scratch(present.generation);
-  // A power cut can bring the marker back, so what was flushed counts for more.
+  // A power cut can bring back a deleted start marker, so a flush outweighs the marker.
   return file_exists(scratch) &&
          (!file_exists(folder_.start_marker(present.generation)) || has_flushed(scratch));
 }
@@ -200,7 +200,8 @@ void SandboxFiles::remove() {
   lock_ = {};
 }
 
-// What an earlier attempt at that generation has left lies over other layers.
+// A scratch file that a failed attempt at this generation left behind belongs to other layers, and
+// must not be read over the new ones.
 void SandboxFiles::clear_generation(uint64_t generation) const {
   const bool had_scratch = remove_file(folder_.scratch(generation));
   if (remove_file(folder_.start_marker(generation)) || had_scratch) {
@@ -212,7 +213,8 @@ Scratch SandboxFiles::begin_start(const Manifest& manifest) const {
   make_marker(folder_.start_marker(manifest.generation));
   Scratch scratch{.file = make_scratch(folder_.scratch(manifest.generation))};
   if (has_writable_volume(manifest)) {
-    // After a power cut, these two are the sign that the guest may have changed its volumes.
+    // After a power cut, the marker and the scratch file are the only sign that the guest may have
+    // changed its volumes.
     sync_directory(folder_.path());
   }
   scratch.unsynced.push_back(open_file(folder_.path(), O_RDONLY));

@@ -11,62 +11,67 @@
 
 namespace hutch {
 
-// A change that has been made: renaming the manifest is the commit, whatever fails after it.
+// A change that has taken effect. Renaming the manifest commits a change, whatever fails after
+// that.
 struct [[nodiscard]] Commit {
   Manifest manifest;
-  // Why a power cut might still undo it.
+  // Set if the sync after the rename failed, so that a power cut might still undo the change.
   std::optional<Error> unsynced;
 
-  // Throws that. Call it once the machine has been brought into line with the manifest.
+  // Throws `unsynced`, if it is set. Call this once the machine agrees with the new manifest.
   void require_durable() const;
 };
 
-// Changes one sandbox's folder, in an order that leaves the old state or the new wherever a system
-// call fails, the process dies or the power goes. A method that throws has changed nothing.
-// For one thread at a time. Hold the store for whatever gives a Commit.
+// Changes one sandbox's folder, in an order that leaves either the old state or the new if a system
+// call fails, the process dies or the power goes. A method that throws has changed nothing. For one
+// thread at a time. Hold the store for each method that returns a Commit.
 class SandboxFiles {
  public:
-  // Starts a machine on those layers. If the method that called it throws, end that machine.
+  // Starts a machine from the manifest. If the method that called this function throws afterwards,
+  // its caller must end that machine.
   using Start = std::function<void(const Manifest& manifest, Scratch scratch)>;
 
   SandboxFiles(Store& store, std::string id);
 
-  // One of these two comes first, and takes the sandbox's lock until this object's end.
-  // With kCached, call RunFolder::sync_first_manifest() soon.
+  // Call create() or lock() first. Either takes the flock on the sandbox's folder, and keeps it
+  // until remove() or this object's end. After a create() with kCached, call
+  // RunFolder::sync_first_manifest() soon.
   Commit create(const Manifest& manifest, Durability durability, const Start& start);
   // Throws kSandboxNotFound, or kConflict if anyone else has the sandbox.
   void lock();
 
-  // Whether its create never finished, or a power cut has undone it. Nothing was written in it.
+  // Whether the sandbox's create never finished, or a power cut undid it. The guest of such a
+  // sandbox has flushed nothing.
   bool is_half_made() const;
-  // Whether a guest has run on since the manifest's last save. If not, it is paused.
+  // Whether a guest has run since the last save. If not, the sandbox is paused.
   bool has_run(const Manifest& present) const;
 
   // The disk with all that the guest has flushed to it, as the next generation. It commits nothing.
   Manifest newest_disk(const Manifest& present) const;
 
-  // Runs on from a pause.
+  // Restores a paused sandbox.
   Commit resume(Manifest present, const Start& start);
   // Boots the disk, with all that the guest has flushed to it.
   Commit boot(const Manifest& present, const Start& start);
-  // Runs on from the last save, once the disk as it is now has become a snapshot.
+  // Keeps the newest disk as a snapshot, and then restores the last save.
   Commit return_to_last_save(Manifest present, const std::string& snapshot_id, const Start& start);
-  // Runs on from other layers, which are the next generation.
+  // Starts a machine from other layers, and commits those as the next generation.
   Commit replace(Manifest next, const Start& start);
 
-  // Leaves it paused, with what a frozen machine holds.
+  // Saves a frozen machine, and leaves the sandbox paused.
   Commit save(const Manifest& present, const FrozenMachine& machine);
-  // The same, but it runs on: `prepare` gets the next scratch file just before the commit.
+  // Saves a frozen machine that is to keep running. `prepare` gets the next scratch file just
+  // before the commit.
   Commit save_and_run_on(const Manifest& present, const FrozenMachine& machine,
                          const std::function<void(const Manifest& next, Fd scratch)>& prepare);
-  // Leaves it paused after all, if the machine has not been thawed since.
+  // Turns a save_and_run_on() into a pause. The machine must not have been thawed since that save.
   void cancel_run(const Manifest& saved) const;
-  // Leaves one that has crashed paused, with its disk and no machine.
+  // Leaves a crashed sandbox paused, with its newest disk and no saved machine.
   Commit salvage(const Manifest& present);
-  // For a manifest whose layers have the same contents.
+  // Commits a manifest without starting anything, as after a merge or a change of settings.
   Commit update(const Manifest& next);
 
-  // Deletes it, and lets go of it.
+  // Deletes the sandbox, and releases its lock.
   void remove();
 
  private:

@@ -40,7 +40,8 @@ void save_memory(Store& store, const FrozenMachine& machine, uint64_t size,
   push_layer(store, stack, layer);
 }
 
-// Linux reports a failed writeback once, so no later save would know of it.
+// Linux reports a failed writeback only once, so a later save would succeed without the lost data.
+// SyncFailure makes the caller end the guest instead.
 void require_written(int result, const Path& disk) {
   if (result < 0) {
     const std::error_code cause(errno, std::generic_category());
@@ -50,7 +51,7 @@ void require_written(int result, const Path& disk) {
   }
 }
 
-// A pause promises that what the guest wrote is durable, whether or not it asked for that.
+// A pause promises that the guest's writes are durable, whether or not the guest flushed them.
 void sync_volumes(const Store& store, const Manifest& manifest) {
   for (const AttachedVolume& volume : manifest.volumes) {
     if (!volume.mount.read_only) {
@@ -81,7 +82,8 @@ Manifest save_machine(Store& store, const FrozenMachine& frozen, Manifest base,
   save_memory(store, frozen, base.shape.memory, machine.memory);
   machine.state = state.commit();
   save_disk(store, base, scratch, ScratchPoint::kQuiesced);
-  // This writes nothing. It only asks whether the host has dropped any of what was just read.
+  // This starts no write. It only reports a failed writeback of the scratch file, after which the
+  // blocks that save_disk() has just read could be stale.
   const Fd written = open_file(scratch, O_RDONLY);
   require_written(::sync_file_range(written.get(), 0, 1, SYNC_FILE_RANGE_WAIT_BEFORE), scratch);
   sync_volumes(store, base);

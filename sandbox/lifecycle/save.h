@@ -6,14 +6,14 @@
 #include "sandbox/store/store.h"
 #include "vmm/machine_spec.h"
 
-// Turning what has changed into layers. The layers are durable when these return, and the manifest
-// is the caller's to write. Hold the store.
+// These functions turn what a guest has changed into layers. The layers are durable on return, but
+// the caller must write the manifest. Hold the store.
 
 namespace hutch {
 
 class Monitor;
 
-// Each function streams one file.
+// The source of a save: a frozen monitor, or a fake in tests. Each function streams one file.
 struct FrozenMachine {
   using Sink = std::function<void(Bytes)>;
 
@@ -26,11 +26,13 @@ struct FrozenMachine {
 // Where a starting guest's writes go.
 struct Scratch {
   Fd file;
-  // What must be durable too before the guest is told that a write is.
+  // The files and folders that the monitor must sync before it acknowledges the guest's first
+  // flush.
   std::vector<Fd> unsynced;
 };
 
-// An empty file in place of any that was there, which a dying monitor may still have open.
+// Makes a new, empty file. It does not truncate an old one, which a dying monitor may still write
+// to.
 Fd make_scratch(const Path& path);
 
 // The next generation of `base`, with all that a frozen machine has changed since. After a
@@ -38,11 +40,12 @@ Fd make_scratch(const Path& path);
 Manifest save_machine(Store& store, const FrozenMachine& frozen, Manifest base,
                       const Path& scratch);
 
-// The next generation of `base`, with no machine, and with the disk as a guest that is gone last
+// The next generation of `base` after a crash: no saved machine, and the disk as the guest last
 // flushed it.
 Manifest salvage_disk(Store& store, Manifest base, const Path& scratch);
 
-// What lets a frozen machine go on from the layers that were saved of it.
+// Opens the layers that were just saved from a frozen machine, so that the machine can continue on
+// top of them.
 vmm::RebaseSpec describe_rebase(Store& store, const Manifest& saved, Fd empty_scratch);
 
 // The size of the files that `after` has and `before` has not.

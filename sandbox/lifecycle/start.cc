@@ -14,7 +14,8 @@
 namespace hutch {
 namespace {
 
-// These allow for an emulated guest on a busy host. A guest that fails mostly says so at once.
+// These timeouts allow for an emulated guest on a busy host. A guest that fails usually ends its
+// monitor at once, so they are seldom waited out.
 constexpr auto kAgentTimeout = std::chrono::minutes(2);
 constexpr auto kBootTimeoutPerGiB = std::chrono::seconds(15);
 // The guest may have to grow its file system.
@@ -94,7 +95,7 @@ GuestControl prepare_guest(const Monitor& monitor, const GuestSetup& setup, Dead
   }
 }
 
-// The guest's work is worth more than the accuracy of its clock.
+// A failure is only logged: a guest with a drifting clock is better than a guest that cannot wake.
 void correct_drift(const Home& home, const RunFolder& folder, const Monitor& monitor) {
   try {
     use_kvm_clock(monitor);
@@ -154,7 +155,7 @@ StartedMachine start_machine(Home& home, const RunFolder& folder, const Manifest
     const Deadline deadline = agent_deadline() + boot_time * kBootTimeoutPerGiB +
                               manifest.shape.disk / kGiB * kDiskTimeoutPerGiB;
     setup.new_identity = !manifest.saved_by_itself;
-    // A template has never had a link.
+    // A restored guest must drop its old connections, unless it is a template, which had none.
     setup.new_link = manifest.machine && !manifest.machine->state.shared;
     GuestControl guest = prepare_guest(*monitor, setup, deadline);
     if (started.tsc_drifts) {

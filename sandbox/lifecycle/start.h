@@ -22,7 +22,7 @@ struct StartedMachine {
   // Open and idle, for the first call to use.
   Fd agent_stream;
   StartTimes times;
-  // Keep them for as long as the guest runs.
+  // Keep these locks for as long as the guest runs.
   std::vector<FileLock> volume_locks;
 };
 
@@ -33,7 +33,7 @@ StartedMachine start_machine(Home& home, const RunFolder& folder, const Manifest
                              Scratch scratch, MonitorLifetime lifetime,
                              network::Gateway* gateway = nullptr, const GivenTap* tap = nullptr);
 
-// What a guest that is running may be told at any time.
+// The part of a guest's set-up that can be sent again at any time while it runs.
 GuestSetup describe_guest(const RunFolder& folder, const Manifest& manifest,
                           const network::Gateway* gateway);
 

@@ -20,7 +20,7 @@ class TemplateProgress {
     std::string_view step;
   };
 
-  // One template is listed from its first step until the end of this object's life.
+  // Lists one template from the first begin() until this object is destroyed.
   class Report {
    public:
     Report(TemplateProgress& progress, Shape shape)
@@ -29,7 +29,7 @@ class TemplateProgress {
     Report& operator=(const Report&) = delete;
     ~Report();
 
-    // `step` is a literal.
+    // `step` is not copied, so pass a string literal.
     void begin(std::string_view step);
 
    private:
@@ -41,6 +41,7 @@ class TemplateProgress {
   std::vector<Entry> entries() const;
 
  private:
+  // Guards `entries_`. No other lock is taken under it.
   mutable std::mutex mutex_;
   std::list<Entry> entries_;
 };

@@ -22,7 +22,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr auto kKeptUnused = std::chrono::days(14);
-constexpr std::chrono::seconds kSecondLook = std::chrono::hours(6);
+constexpr std::chrono::seconds kGracePeriod = std::chrono::hours(6);
 
 }  // namespace
 
@@ -52,7 +52,7 @@ Manifest Templates::blank(const Shape& shape) {
 
 Manifest Templates::inputs_of(const Shape& shape) {
   Manifest inputs = blank(shape);
-  // A disk can grow after the restore but not shrink, so one of two sizes will do for any.
+  // A disk can grow after the restore but not shrink, so templates need only two disk sizes.
   const uint64_t usual_disk = Shape().disk;
   inputs.shape.disk = shape.disk >= usual_disk ? usual_disk : kMinDisk;
   return inputs;
@@ -122,7 +122,7 @@ Manifest Templates::make(const RunFolder& folder, const Manifest& inputs) {
   report.begin("booting Linux and warming it up");
   Manifest saved = boot_and_warm_up(home_, folder, inputs);
   report.begin("recording what a first command needs");
-  saved.machine->working_set = rehearse(home_, folder, saved);
+  saved.machine->working_set = record_working_set(home_, folder, saved);
   for (StoredFile* file : saved.files()) {
     file->shared = true;
   }
@@ -131,25 +131,26 @@ Manifest Templates::make(const RunFolder& folder, const Manifest& inputs) {
   return saved;
 }
 
-// The date may be wrong for a while. So one that looks unused gets a note of the monotonic clock,
-// and goes only if it still looks so much later.
+// The host's date may be wrong for a while. So a template that looks unused first gets a KEY.unused
+// file with the monotonic clock's reading, and is deleted only if it still looks unused
+// kGracePeriod later.
 void Templates::remove_unused() const {
   const Store& store = home_.impl().store();
   const int64_t now =
       std::chrono::ceil<std::chrono::seconds>(Clock::now().time_since_epoch()).count();
   for (const std::string& key : store.ids(Store::Kind::kTemplate)) {
     const Path folder = store.path_of(Store::Kind::kTemplate, key);
-    const Path note = folder.native() + ".unused";
+    const Path marker = folder.native() + ".unused";
     std::error_code gone;
     if (fs::last_write_time(folder, gone) >= fs::file_time_type::clock::now() - kKeptUnused) {
-      remove_file(note);
-    } else if (!file_exists(note)) {
-      // A full disk must not keep garbage from being collected.
-      std::ofstream(note) << now;
-    } else if (std::abs(now - parse_integer<int64_t>(read_file(note)).value_or(0)) >
-               kSecondLook.count()) {
+      remove_file(marker);
+    } else if (!file_exists(marker)) {
+      // An ofstream ignores errors, so a full disk does not stop the garbage collection.
+      std::ofstream(marker) << now;
+    } else if (std::abs(now - parse_integer<int64_t>(read_file(marker)).value_or(0)) >
+               kGracePeriod.count()) {
       fs::remove_all(folder, gone);
-      remove_file(note);
+      remove_file(marker);
     }
   }
 }

@@ -10,7 +10,7 @@
 
 namespace hutch {
 
-// Equal on hosts that offer guests the same CPU at this level.
+// A string that is equal on all hosts that offer guests the same CPU at this level.
 std::string describe_offered_cpu(uint8_t cpu_level);
 
 // Machines that were booted once, warmed up and saved, for every create to restore.
@@ -18,20 +18,20 @@ class Templates {
  public:
   Templates(Home& home, Store& store);
 
-  // The template for a shape. The first call makes it, while others, in any process, wait. One that
-  // is damaged is made again. Hold the store.
+  // The template for a shape. The first call makes it, while other calls, in any process, wait on
+  // the flock of the template's folder. A damaged template is made again. Hold the store.
   Manifest get(const Shape& shape);
 
   // Where the template for a shape is, or will be. Its name is the template's key. Hold the store.
   RunFolder folder_for(const Shape& shape) { return folder_of(inputs_of(shape)); }
-  // Makes the next get() start afresh.
+  // Makes the next get() build the template again.
   void forget(const Shape& shape);
 
   // The image and an empty disk, with no machine. Hold the store.
   Manifest blank(const Shape& shape);
   StoredFile blank_disk();
 
-  // Deletes those that no create has used for a long time, such as an older Hutch's.
+  // Deletes the templates that no create has used for a long time, such as those of an older Hutch.
   void remove_unused() const;
 
   const TemplateProgress& progress() const { return progress_; }
@@ -45,6 +45,7 @@ class Templates {
   Home& home_;
   Importer importer_;
   TemplateProgress progress_;
+  // Guards `cpu_class_`, which is read from KVM at its first use.
   std::mutex mutex_;
   std::string cpu_class_;
 };

@@ -27,7 +27,8 @@ Path normal_path(const VolumeMount& mount) {
 
 FileLock lock_for_reading(Home& home, const StoredFile& image, const VolumeMount& mount) {
   const Store& store = home.impl().store();
-  // Other readers wait here for a replay, and do not take it for a writer.
+  // The replay locks the volume as a writer. Other readers wait on the folder's lock meanwhile,
+  // instead of failing with kVolumeInUse.
   const FileLock one_at_a_time(store.folder_of(Store::Kind::kVolume), LOCK_EX);
   if (needs_journal_replay(store.existing_path_of(Store::Kind::kVolume, mount.volume_id))) {
     replay_journal(home, image, mount.volume_id);
@@ -112,7 +113,7 @@ VolumePlan::VolumePlan(Home& home, const Manifest& manifest) : store_(home.impl(
     const bool remembered = std::erase(dropped_, volume) > 0;
     (remembered ? kept_ : added_).push_back(volume);
   }
-  // So that a volume inside another's folder is mounted after it.
+  // Sort by path, so that a volume inside another volume's folder is mounted after that volume.
   std::ranges::sort(added_, {}, [](const auto& volume) { return normal_path(volume.mount); });
 }
 

@@ -14,25 +14,27 @@ namespace hutch {
 std::vector<AttachedVolume> attach_volumes(const Store& store,
                                            const std::vector<VolumeMount>& mounts);
 
-// With the modification time that each has now.
+// Returns the volumes, each with its present modification time.
 std::vector<AttachedVolume> stamp_volumes(const Store& store, std::vector<AttachedVolume> volumes);
 
-// Makes the saved machine forget what it knew of its volumes' contents.
+// Makes the next restore drop the saved guest's mounts, and mount the volumes afresh.
 void mark_volumes_stale(Manifest& manifest);
 
 bool has_writable_volume(const Manifest& manifest);
 
-// One guest that writes, or any number that read, in whatever processes. Throws kVolumeInUse.
+// Takes a volume's flock: exclusive for a writer, and shared for a reader. Throws kVolumeInUse
+// instead of waiting.
 FileLock lock_volume(const Store& store, const VolumeMount& mount);
 
 // How a guest gets from the volumes that it remembers to those that its sandbox has.
 //
-// A restored guest has cached parts of each volume that it had mounted. It may go on with one only
-// if that volume is still its own and has not changed. Any other would be corrupted by what the
-// guest writes back, so it gets a dead disk in that slot, drops the mount, and mounts afresh.
+// A restored guest has cached parts of each volume that it had mounted. It may keep a mount only if
+// the sandbox still has that volume and the volume has not changed, since the guest's writeback
+// would otherwise corrupt it. In place of each other volume the guest gets a disk that fails all
+// I/O. It drops that mount, and then mounts the sandbox's present volumes afresh.
 class VolumePlan {
  public:
-  // Locks the volumes, and makes those that are to be read fit for that. Hold the store.
+  // Locks the volumes, and replays the journal of each read-only one that needs it. Hold the store.
   VolumePlan(Home& home, const Manifest& manifest);
 
   void add_remembered_disks(vmm::MachineSpec& spec) const;

@@ -17,8 +17,8 @@ constexpr std::chrono::milliseconds kWarmUpTimeout = std::chrono::minutes(15);
 // What agents most often begin with: any shell line, and then Python.
 constexpr std::array kFirstCommands{":", "python3 -c pass"};
 
-// A machine with a way to run commands in it. One that fails, as it does in a very small machine
-// or in an image without that program, only leaves the template colder.
+// Runs shell lines in a machine. A line that fails, as it may in a very small machine or in an
+// image without the program, only leaves the template slower to start from.
 class Shell {
  public:
   explicit Shell(StartedMachine& machine)
@@ -57,10 +57,10 @@ Manifest boot_and_warm_up(Home& home, const RunFolder& folder, const Manifest& b
   return save_machine(home.impl().store(), frozen, blank, folder.scratch(0)).layers_only();
 }
 
-StoredFile rehearse(Home& home, const RunFolder& folder, const Manifest& saved) {
+StoredFile record_working_set(Home& home, const RunFolder& folder, const Manifest& saved) {
   StartedMachine machine = start_tied(home, folder, saved);
   const Shell shell(machine);
-  // Each recording adds to the last, which is what puts the pages in order.
+  // Each recording appends to the one before, so the pages end up in the order of their first use.
   for (const char* line : kFirstCommands) {
     machine.monitor->record_working_set([](Bytes) {});
     shell.run(line);

@@ -15,6 +15,6 @@ inline constexpr const char* kWarmUp = "if [ -x /etc/hutch/warm-up ]; then /etc/
 Manifest boot_and_warm_up(Home& home, const RunFolder& folder, const Manifest& blank);
 
 // Restores `saved` as a create would, runs a usual first command, and returns the working set.
-StoredFile rehearse(Home& home, const RunFolder& folder, const Manifest& saved);
+StoredFile record_working_set(Home& home, const RunFolder& folder, const Manifest& saved);
 
 }  // namespace hutch

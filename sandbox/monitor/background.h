@@ -10,7 +10,8 @@
 
 namespace hutch {
 
-// One thread for work that no caller should wait for. What is left at its end is done at once.
+// One thread for work that no caller should wait for. The destructor runs the remaining tasks
+// without their delays.
 class Background {
  public:
   Background();
@@ -21,6 +22,7 @@ class Background {
  private:
   void work(const std::stop_token& stop);
 
+  // Guards `tasks_`. It is not held while a task runs.
   std::mutex mutex_;
   std::condition_variable_any changed_;
   std::multimap<Deadline, std::function<void()>> tasks_;

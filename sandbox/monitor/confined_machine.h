@@ -15,12 +15,14 @@ class ConfinedMachine {
  public:
   ConfinedMachine(HomeOptions host, const MachineOptions& options);
 
-  // The serial port's output. It ends when the machine does, and the guest waits while it is full.
+  // A socket with the serial port's output, which closes when the machine ends. The guest waits
+  // while the socket is full.
   int console() const { return console_.get(); }
-  // Waits until the guest has taken all of it. For one thread at a time.
+  // Sends input to the serial port, and waits until the port has taken all of it. For one thread at
+  // a time.
   void type(std::string_view input, const std::stop_token& stop);
 
-  // Waits for it.
+  // Waits for the machine to end.
   MachineEnd end() const;
 
  private:

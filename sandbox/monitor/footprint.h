@@ -11,7 +11,7 @@ namespace hutch {
 // What /proc says of a monitor. All zeros once it has ended.
 SandboxFootprint footprint_of(pid_t pid);
 
-// For how long the process has lived, whatever the date has done. Zero once it has ended.
+// How long the process has lived, regardless of steps of the date. Zero once it has ended.
 std::chrono::nanoseconds age_of(pid_t pid);
 
 // The number after `name` in a file such as /proc/PID/status, or 0.

@@ -16,8 +16,8 @@ namespace {
 constexpr auto kTimeToListen = std::chrono::seconds(10);
 constexpr auto kAdoptRetryInterval = std::chrono::milliseconds(20);
 
-// Empty if nothing listens. A killed monitor keeps its socket, and accepts nothing, until the
-// kernel has freed its memory. Its backlog may fill meanwhile.
+// Returns an empty Fd if nothing listens. A killed monitor keeps its socket, and accepts nothing,
+// until the kernel has freed its memory. The backlog may fill meanwhile, so retry when it is full.
 Fd connect_if_served(const Path& socket) {
   for (const Deadline deadline = Clock::now() + kTimeToDie;;
        std::this_thread::sleep_for(kAdoptRetryInterval)) {
@@ -34,7 +34,7 @@ Fd connect_if_served(const Path& socket) {
   }
 }
 
-// It has no pidfd if it has ended, or is in another PID namespace.
+// The result has no pidfd if the peer has ended, or is not visible in our PID namespace.
 ChildProcess peer_of(int socket) {
   ucred peer{};
   socklen_t size = sizeof peer;
@@ -52,7 +52,8 @@ bool is_monitor_of(const ChildProcess& process, const Path& program, const RunFo
   }
   const std::string command = read_file(fmt::format("/proc/{}/cmdline", process.pid));
   const std::vector<std::string_view> argv = split(command, '\0');
-  // If it still lives after that, the pid was not another's meanwhile.
+  // The pidfd is polled last: if the process still lives, its pid cannot have been reused while we
+  // read the command line.
   return !argv.empty() && Path(argv.front()).filename() == program.filename() &&
          argv.back() == folder.path().filename().native() &&
          !wait_ready(process.pidfd.get(), POLLIN, {});
@@ -64,7 +65,7 @@ bool is_monitor_of(const ChildProcess& process, const Path& program, const RunFo
 
 std::unique_ptr<Monitor> Launcher::launch(const RunFolder& folder, const Shape& shape,
                                           MonitorLifetime lifetime, uint64_t disks_in_memory) {
-  // The last monitor may not be gone yet, and must not write to this one's log.
+  // Make a new file, since the last monitor may not be gone yet, and must not write to this log.
   ::unlink(folder.monitor_log().c_str());
   const Fd log = open_file(folder.monitor_log(), O_WRONLY | O_CREAT | O_APPEND);
   const Fd listener = listen_unix(folder.control_socket(), SOCK_SEQPACKET);
@@ -84,7 +85,7 @@ std::unique_ptr<Monitor> Launcher::launch(const RunFolder& folder, const Shape& 
   } else if (is_real_root()) {
     argv.emplace_back(vmm::kOwnUserFlag);
   }
-  // For adopt(), and for whoever reads the output of ps.
+  // The sandbox's id comes last, for is_monitor_of() and for whoever reads the output of ps.
   argv.push_back(folder.path().filename());
 
   Quota quota = Quota::make(options_.cgroup, folder.path().filename(), shape, disks_in_memory);
@@ -102,8 +103,9 @@ std::unique_ptr<Monitor> Launcher::launch(const RunFolder& folder, const Shape& 
 }
 
 std::unique_ptr<Monitor> Launcher::adopt(const RunFolder& folder) {
-  // Until a new monitor listens for itself, its socket names the owner that made it, whose pid may
-  // be anyone's by now. A monitor that is dying has no command line left to know it by.
+  // SO_PEERCRED names the process that last called listen(). Until a new monitor has done so, that
+  // is the supervisor that made the socket, whose pid may have been reused. And a dying monitor has
+  // no command line left to identify it by. Both states pass, so retry.
   for (const Deadline deadline = Clock::now() + kTimeToListen; Clock::now() < deadline;
        std::this_thread::sleep_for(kAdoptRetryInterval)) {
     Fd control = connect_if_served(folder.control_socket());

@@ -17,8 +17,9 @@ class Launcher {
   std::unique_ptr<Monitor> launch(const RunFolder& folder, const Shape& shape,
                                   MonitorLifetime lifetime, uint64_t disks_in_memory = 0);
 
-  // The monitor that an earlier owner left running there, or null. Hold the sandbox's lock. Throws
-  // kConflict if the folder's socket is served by a process that cannot be shown to be that.
+  // The monitor that an earlier supervisor left running in this folder, or null. Hold the sandbox's
+  // flock. Throws kConflict if the folder's socket is served by a process that cannot be shown to
+  // be that monitor.
   std::unique_ptr<Monitor> adopt(const RunFolder& folder);
 
   Background& background() { return background_; }

@@ -15,7 +15,7 @@ namespace {
 
 using vmm::Request;
 
-// For any sign of progress. A freeze may have to wait for a busy host's disk.
+// How long a monitor may be silent. A freeze may have to wait for a busy host's disk.
 constexpr auto kTimeout = std::chrono::minutes(5);
 
 // A process closes its sockets a little before it has ended.
@@ -86,7 +86,8 @@ void Monitor::receive_stream(Request request, uint64_t max_size, const Sink& sin
     try {
       sink(buffer.bytes().first(count));
     } catch (const Error&) {
-      // The monitor's next write fails, and it says so. That reply must not meet the next request.
+      // Closing the pipe fails the monitor's next write, and the monitor replies with an error.
+      // Read that reply now, or the next request would take it for its own.
       pipe.reader.reset();
       await(control_.get());
       receive_packet(control_.get());
@@ -120,7 +121,8 @@ vmm::Started Monitor::start(uint64_t generation, vmm::MachineSpec spec,
                             const vmm::Unsynced& unsynced) {
   spec.vsock_listener = listen_unix(process_->folder().vsock_socket());
   send(Request::kStart, generation, spec, unsynced);
-  // Our copy of the listener would keep streams waiting after the monitor has ended.
+  // Close our copy of the listener, which would keep new streams waiting after the monitor has
+  // ended.
   spec = {};
   return decode<vmm::Started>(to_bytes(receive_reply()));
 }
@@ -175,7 +177,8 @@ size_t Monitor::type(std::string_view input) {
 }
 
 Fd Monitor::connect_to_agent() const {
-  // Without blocking, so that a monitor that has stopped accepting cannot hold up its owner.
+  // Connect without blocking, so that a monitor that has stopped accepting cannot stall its
+  // supervisor.
   Fd stream = connect_unix(process_->folder().vsock_socket(), SOCK_STREAM | SOCK_NONBLOCK);
   set_nonblocking(stream.get(), false);
   send_all(stream.get(), bytes_of(kAgentPort));

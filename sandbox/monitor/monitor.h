@@ -10,9 +10,10 @@
 
 namespace hutch {
 
-// The owner's end of a monitor's control channel. A monitor may have been taken over by its guest,
-// so all that comes from it has a bound and a deadline, and one that misses either is killed.
-// Requests are for one thread at a time. If the monitor has ended they throw kSandboxCrashed.
+// The supervisor's end of a monitor's control channel. A monitor may have been taken over by its
+// guest, so each reply has a size limit and a deadline, and a monitor that exceeds either is
+// killed. Requests are for one thread at a time. If the monitor has ended they throw
+// kSandboxCrashed.
 class Monitor {
  public:
   using Sink = std::function<void(Bytes)>;
@@ -21,7 +22,7 @@ class Monitor {
 
   MonitorProcess& process() const { return *process_; }
 
-  // Takes no spec's `vsock_listener`: it makes its own.
+  // Leave `spec.vsock_listener` empty: this method makes the listener.
   vmm::Started start(uint64_t generation, vmm::MachineSpec spec,
                      const vmm::Unsynced& unsynced = {});
   // Throws kUnsupported for a monitor of a version that this code does not know.
@@ -40,9 +41,10 @@ class Monitor {
   // A stream to the guest's agent. Any thread may ask for one.
   Fd connect_to_agent() const;
 
-  // For when a stream to the monitor has broken: whether that is because it is ending.
+  // After a stream to the monitor has broken, tells whether the monitor is ending. It waits up to 5
+  // seconds to see.
   bool is_ending() const;
-  // The same, but throws why.
+  // If is_ending(), throws kSandboxCrashed with the monitor's reason.
   void throw_if_ended() const;
 
  private:

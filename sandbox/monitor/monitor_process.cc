@@ -23,8 +23,8 @@ std::string printable(std::string_view line) {
   return escape(line.substr(0, kMaxLineSize));
 }
 
-// The kernel's word on a panic, or else whatever came last.
-std::string_view most_telling(std::span<const std::string_view> console) {
+// The console's line about a kernel panic, or else its last line that is not about the reboot.
+std::string_view pick_console_line(std::span<const std::string_view> console) {
   const auto panic = std::ranges::find_if(
       console, [](std::string_view line) { return line.find("Kernel panic") != line.npos; });
   if (panic != console.end()) {
@@ -47,7 +47,7 @@ std::optional<std::string> read_end_reason(const RunFolder& folder) {
   if (lines.empty()) {
     return std::nullopt;
   }
-  const std::string_view console = most_telling(std::span(lines).subspan(1));
+  const std::string_view console = pick_console_line(std::span(lines).subspan(1));
   if (console.empty()) {
     return printable(lines.front());
   }
@@ -64,7 +64,8 @@ MonitorProcess::MonitorProcess(ChildProcess process, Quota quota, Fd lifeline, R
   read_start_time();
 }
 
-// The socket is made as the monitor starts, and outlasts its owner.
+// A run's start is stored as the modification time of the control socket, which is made as the
+// monitor starts. So a later supervisor reads the same start, and derives the same run id.
 void MonitorProcess::read_start_time() {
   const auto written = std::filesystem::last_write_time(folder_.control_socket());
   usage_.started = std::chrono::file_clock::to_sys(written);
@@ -107,10 +108,11 @@ void MonitorProcess::kill() {
   }
   signal(SIGKILL);
   const auto pidfd = std::make_shared<Fd>(::fcntl(process_.pidfd.get(), F_DUPFD_CLOEXEC, 0));
-  // Its cgroup can be removed only after its end, so the task keeps that until then.
+  // A cgroup can be removed only once it is empty, so the task keeps the Quota until the monitor
+  // ends.
   background_.run_after({}, [pidfd, quota = std::move(quota_)] {
     wait_ready(pidfd->get(), POLLIN, Clock::now() + kTimeToDie);
-    // This fails for an adopted monitor, which is another's child.
+    // This fails for an adopted monitor, which is not our child.
     siginfo_t ended{};
     retry_interrupted([&] { return ::waitid(P_PIDFD, pidfd->get(), &ended, WEXITED); });
   });
@@ -131,7 +133,7 @@ RunUsage MonitorProcess::usage() {
   timespec used{};
   const bool measured =
       ::clock_getcpuclockid(process_.pid, &clock) == 0 && ::clock_gettime(clock, &used) == 0;
-  // Once it has ended, its pid may be another process's. The last sample then stands.
+  // Once the monitor has ended, its pid may be another process's, so the last sample stands.
   const bool alive = !has_ended();
 
   const std::lock_guard lock(mutex_);

@@ -20,7 +20,8 @@ inline constexpr auto kTimeToDie = std::chrono::minutes(1);
 // A hutch-vmm process, as the host's kernel sees it. Safe from many threads.
 class MonitorProcess {
  public:
-  // A process with a `lifeline` ends with this object.
+  // `lifeline` is the write end of a pipe whose closing ends the monitor. It is empty for a
+  // detached monitor, which outlives this object.
   MonitorProcess(ChildProcess process, Quota quota, Fd lifeline, RunFolder folder,
                  Background& background);
   MonitorProcess(const MonitorProcess&) = delete;
@@ -29,21 +30,23 @@ class MonitorProcess {
 
   const RunFolder& folder() const { return folder_; }
 
-  // Whether it has ended by the deadline.
+  // Waits until the deadline for the process to end, and returns whether it has.
   bool has_ended(Deadline deadline = {}) const;
 
   void signal(int number) const;
-  // Does not wait: taking a machine apart is slow.
+  // Does not wait, since the kernel is slow to tear a machine down. The Background reaps the
+  // process.
   void kill();
 
   std::string end_reason() const;
-  // Whether a disk of the guest's waits for the host to have room.
+  // Whether one of the guest's disks is waiting for room on the host. The monitor shows that by
+  // holding a lock on its log.
   bool is_stalled() const;
 
   RunUsage usage();
-  // For one that an earlier owner started.
+  // Works out how long an adopted monitor has been running.
   void recall_duration();
-  // Makes its run start now.
+  // Makes the run count from now.
   void restart_duration();
   SandboxFootprint footprint() const;
 
@@ -56,15 +59,16 @@ class MonitorProcess {
   RunFolder folder_;
   Background& background_;
 
+  // Guards `quota_` and the members below. Only the Background's mutex is taken under it.
   std::mutex mutex_;
   RunUsage usage_;
-  // No step of the date moves this.
+  // The run's start on the monotonic clock, which no step of the date moves.
   Clock::time_point began_ = Clock::now();
   bool killed_ = false;
 };
 
-// Why the folder's last monitor ended, in its own words, made safe to print. One that was killed
-// has left none.
+// Why the folder's last monitor ended, from its log and made safe to print. A monitor that was
+// killed has logged no reason.
 std::optional<std::string> read_end_reason(const RunFolder& folder);
 
 }  // namespace hutch

@@ -26,7 +26,7 @@ Quota Quota::make(const Path& parent, const std::string& name, const Shape& shap
   if (parent.empty()) {
     return Quota({});
   }
-  // The sandbox's last monitor may not be gone yet.
+  // The name is unique, since the sandbox's last monitor may still be in its own cgroup.
   const Path folder = parent / fmt::format("{}-{}", name, random_id());
   check(::mkdir(folder.c_str(), 0755), "make the cgroup {}", folder.native());
   Quota quota(folder);
@@ -49,7 +49,7 @@ Quota Quota::of_process(const Path& parent, pid_t pid) {
     const Path own = trim(read_file(fmt::format("/proc/{}/cgroup", pid)));
     return Quota(parent / own.filename());
   } catch (const Error&) {
-    // It has just ended, which its owner will notice.
+    // The monitor has just ended, which its supervisor will notice.
     return Quota({});
   }
 }

@@ -10,21 +10,22 @@
 
 namespace hutch {
 
-// The cgroup that holds one monitor to its shape, even after its guest has taken it over. With an
-// empty `parent` there is none. It is removed with this object, unless the monitor is still in it.
+// The cgroup that limits one monitor to its Shape, even after the guest has taken the monitor over.
+// With an empty `parent` there is no cgroup. The destructor removes the cgroup, unless the monitor
+// is still in it.
 class Quota {
  public:
-  // `disks_in_memory` is the size of those of its disks that are on a tmpfs. What the monitor
-  // writes there is charged to it, and cannot be reclaimed.
+  // `disks_in_memory` is the total size of the sandbox's disks that are on a tmpfs. What the
+  // monitor writes to those is charged to its cgroup, and cannot be reclaimed.
   static Quota make(const Path& parent, const std::string& name, const Shape& shape,
                     uint64_t disks_in_memory);
-  // The one that an earlier owner made.
+  // The cgroup that an earlier supervisor made for this process.
   static Quota of_process(const Path& parent, pid_t pid);
 
   Quota(Quota&& other) noexcept : folder_(std::exchange(other.folder_, {})) {}
   ~Quota();
 
-  // To start the monitor in. Empty if there is no cgroup.
+  // The cgroup's folder, for Placement::cgroup. Empty if there is no cgroup.
   Fd open() const;
 
  private:

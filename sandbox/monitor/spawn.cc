@@ -16,8 +16,8 @@
 namespace hutch {
 namespace {
 
-// The child shares our memory until it executes, so all that it needs is made beforehand, and it
-// makes only system calls.
+// The child shares our memory until its execve(), so it must not allocate. All that it needs is
+// prepared here, and it makes only system calls.
 struct ChildPlan {
   std::vector<char*> argv;
   std::vector<int> fds;
@@ -42,7 +42,8 @@ bool become_namespace_root(const ChildPlan& plan) {
 
 bool arrange_descriptors(std::span<int> fds) {
   const int count = static_cast<int>(fds.size());
-  // Out of the way first, since one may have the number that another is to get.
+  // First move the descriptors above the targets, since one may have the number that another is to
+  // get.
   for (int& fd : fds) {
     fd = fd < count ? ::fcntl(fd, F_DUPFD, count) : fd;
   }

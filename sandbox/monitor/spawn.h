@@ -19,10 +19,11 @@ struct ChildProcess {
 bool is_real_root();
 
 struct Placement {
-  // As the first process of a new PID namespace and, unless is_real_root(), as root of a new user
-  // namespace.
+  // Starts the child as the first process of a new PID namespace and, unless is_real_root(), as
+  // root of a new user namespace.
   bool namespaces = true;
-  // A cgroup's folder. Moving a process there afterwards could stall for an RCU grace period.
+  // The folder of a cgroup to start the child in. Moving the child there afterwards could stall for
+  // an RCU grace period.
   int cgroup = -1;
 };
 

@@ -12,7 +12,7 @@ size_t choose_start(const std::vector<StoredFile>& stack) {
   size_t start = stack.size() - 1;
   uint64_t merged_size = stack.back().size;
   while (start > 0 && !stack[start - 1].shared) {
-    const bool still_too_deep = start >= kTidyDepth - 1;
+    const bool still_too_deep = start >= kCompactionDepth - 1;
     const bool cheap = stack[start - 1].size <= 2 * merged_size;
     if (!still_too_deep && !cheap) {
       break;

@@ -17,8 +17,9 @@ struct Merge {
   void apply_to(std::vector<StoredFile>& stack) const;
 };
 
-// A stack is merged in the background past the first depth, and at once past the second.
-inline constexpr size_t kTidyDepth = 6;
+// Compaction merges a stack that is deeper than the first of these. A save itself merges a stack
+// that is deeper than the second.
+inline constexpr size_t kCompactionDepth = 6;
 inline constexpr size_t kMaxDepth = 20;
 
 // Merges the top of a stack that is deeper than `depth`. Large, old layers are left alone for as

@@ -39,7 +39,7 @@ class Draft {
 
 // When the file's contents or attributes last changed.
 int64_t change_time_ns(int file);
-// When its contents did. Unlike the other, a copy can keep it.
+// When the file's contents last changed. Unlike the change time, a copy of the file can keep this.
 int64_t modification_time_ns(int file);
 
 }  // namespace hutch

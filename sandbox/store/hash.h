@@ -30,7 +30,7 @@ std::string hash_of(std::string_view text);
 // Reads from the descriptor's position to its end.
 std::string hash_of_file(int file);
 
-// For where there is an adversary. As hexadecimal digits.
+// SHA-256, as hexadecimal digits, for input that an adversary may choose.
 std::string sha256_of(std::string_view text);
 
 }  // namespace hutch

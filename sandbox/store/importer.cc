@@ -11,10 +11,11 @@
 namespace hutch {
 namespace {
 
-// A note is only a cache, so one that is missing or cut short counts as none.
-std::optional<StoredFile> read_note(const Path& note) {
+// A file in imports/ caches what is known of one asset, so a missing or truncated file counts as no
+// entry.
+std::optional<StoredFile> read_cache_entry(const Path& entry) {
   try {
-    const std::string contents = read_file(note);
+    const std::string contents = read_file(entry);
     StoredFile file{.shared = true};
     Decoder decoder(to_bytes(contents));
     decoder(file.hash, file.size, file.changed_ns);
@@ -25,8 +26,8 @@ std::optional<StoredFile> read_note(const Path& note) {
   }
 }
 
-void write_note(const Path& note, const StoredFile& file) {
-  replace_file(note, encode(file.hash, file.size, file.changed_ns), Durability::kSynced);
+void write_cache_entry(const Path& entry, const StoredFile& file) {
+  replace_file(entry, encode(file.hash, file.size, file.changed_ns), Durability::kSynced);
 }
 
 void copy_bytes(int source, Draft& draft) {
@@ -48,28 +49,28 @@ void copy_as_layer(int source, Draft& draft) {
 
 }  // namespace
 
-Importer::Importer(Store& store) : store_(store), notes_(store.root() / "imports") {
-  make_private_directories(notes_);
+Importer::Importer(Store& store) : store_(store), cache_(store.root() / "imports") {
+  make_private_directories(cache_);
 }
 
-Path Importer::note_of(const Path& asset) const {
+Path Importer::cache_entry_of(const Path& asset) const {
   struct stat status{};
   if (::stat(asset.c_str(), &status) < 0) {
     const std::string reason = std::generic_category().message(errno);
     fail(ErrorCode::kBootFailed, "cannot find {}: {}; build or install Hutch again", asset.native(),
          reason);
   }
-  return notes_ / hash_of(fmt::format("{} {} {}.{}", asset.native(), status.st_size,
+  return cache_ / hash_of(fmt::format("{} {} {}.{}", asset.native(), status.st_size,
                                       status.st_mtim.tv_sec, status.st_mtim.tv_nsec));
 }
 
 std::string Importer::hash(const Path& asset) {
-  const Path note = note_of(asset);
-  if (const std::optional<StoredFile> known = read_note(note)) {
+  const Path entry = cache_entry_of(asset);
+  if (const std::optional<StoredFile> known = read_cache_entry(entry)) {
     return known->hash;
   }
   const StoredFile file{.hash = hash_of_file(open_file(asset, O_RDONLY).get())};
-  write_note(note, file);
+  write_cache_entry(entry, file);
   return file.hash;
 }
 
@@ -88,15 +89,15 @@ StoredFile Importer::import_image(const Path& asset, const std::function<void()>
 }
 
 Fd Importer::lock() const {
-  return open_locked(notes_, LOCK_EX);
+  return open_locked(cache_, LOCK_EX);
 }
 
 StoredFile Importer::import_disk(const Path& asset) {
   return import(asset, copy_as_layer);
 }
 
-std::optional<StoredFile> Importer::find_imported(const Path& note) {
-  std::optional<StoredFile> file = read_note(note);
+std::optional<StoredFile> Importer::find_imported(const Path& entry) {
+  std::optional<StoredFile> file = read_cache_entry(entry);
   try {
     if (file) {
       store_.open(*file);
@@ -106,18 +107,19 @@ std::optional<StoredFile> Importer::find_imported(const Path& note) {
     if (error.code() != ErrorCode::kSnapshotDamaged) {
       throw;
     }
-    // It was collected or is damaged. Importing it again mends every sandbox that uses it.
+    // The stored copy was collected or is damaged. Importing the asset again mends every sandbox
+    // that uses it.
     return std::nullopt;
   }
 }
 
 StoredFile Importer::import(const Path& asset, const Copy& copy) {
-  const Path note = note_of(asset);
-  if (const std::optional<StoredFile> known = find_imported(note)) {
+  const Path entry = cache_entry_of(asset);
+  if (const std::optional<StoredFile> known = find_imported(entry)) {
     return *known;
   }
   const Fd alone = lock();
-  if (const std::optional<StoredFile> known = find_imported(note)) {
+  if (const std::optional<StoredFile> known = find_imported(entry)) {
     return *known;
   }
   Draft draft = store_.draft();
@@ -127,7 +129,7 @@ StoredFile Importer::import(const Path& asset, const Copy& copy) {
   file.shared = true;
   store_.sync();
   store_.trust(file);
-  write_note(note, file);
+  write_cache_entry(entry, file);
   return file;
 }
 

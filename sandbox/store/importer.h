@@ -15,29 +15,30 @@ class Importer {
  public:
   explicit Importer(Store& store);
 
-  // The hash of an asset that is not kept, such as the kernel.
+  // The hash of an asset that is not copied into the store, such as the kernel.
   std::string hash(const Path& asset);
 
-  // An image, byte for byte. Throws kSnapshotDamaged if it does not match its hash file.
+  // Copies an image byte for byte. Throws kSnapshotDamaged if it does not match its hash file.
   StoredFile import_image(const Path& asset, const std::function<void()>& before_copying = [] {});
 
   // An image may have its hash in this file.
   static Path hash_file_of(const Path& image) { return image.native() + ".xxh128"; }
-  // For whoever changes an image and its hash file.
+  // Takes the flock on imports/, which serializes imports. Take it to change an image and its hash
+  // file.
   Fd lock() const;
 
-  // A raw disk, as a layer.
+  // Copies a raw disk as a layer.
   StoredFile import_disk(const Path& asset);
 
  private:
   using Copy = std::function<void(int source, Draft& draft)>;
 
   StoredFile import(const Path& asset, const Copy& copy);
-  Path note_of(const Path& asset) const;
-  std::optional<StoredFile> find_imported(const Path& note);
+  Path cache_entry_of(const Path& asset) const;
+  std::optional<StoredFile> find_imported(const Path& entry);
 
   Store& store_;
-  Path notes_;
+  Path cache_;
 };
 
 }  // namespace hutch

@@ -10,7 +10,7 @@
 
 namespace hutch::network {
 
-// What is not known reads as the first.
+// nlohmann::json reads an unknown string as the first entry, so the strictest mode comes first.
 // NOLINTNEXTLINE(*-avoid-c-arrays)
 NLOHMANN_JSON_SERIALIZE_ENUM(Mode, {{Mode::kNone, "none"},
                                     {Mode::kAllowList, "allow-list"},
@@ -36,7 +36,8 @@ namespace {
 constexpr int kVersion = 1;
 
 Manifest parse(std::string_view text, const std::string& origin) {
-  // The library would cast such a number to an integer, whatever its size.
+  // nlohmann::json would cast a float to an integer, which is undefined if the value is out of
+  // range.
   const auto refuse_floats = [&](int /*depth*/, auto /*event*/, const nlohmann::json& value) {
     if (value.is_number_float()) {
       fail(ErrorCode::kSnapshotDamaged, "the manifest {} is damaged: {} is not a whole number",

@@ -32,7 +32,7 @@ struct AttachedVolume {
   bool operator==(const AttachedVolume&) const = default;
 };
 
-// A guest that can go on from where it was.
+// The saved state from which a guest can be restored.
 struct SavedMachine {
   StoredFile state;
   std::vector<StoredFile> memory;
@@ -47,13 +47,13 @@ struct Manifest {
   Shape shape;
   StoredFile image;
   std::vector<StoredFile> disk;
-  // Without it, the disk can only be booted.
+  // Without a saved machine, the disk can only be booted.
   std::optional<SavedMachine> machine;
-  // In a cluster, that of the nodes that can restore `machine`.
+  // In a cluster, the CPU class of the nodes that can restore `machine`.
   std::string cpu_class;
 
-  // In a snapshot: whether `network` says what its sandbox had. The first release did not record
-  // it.
+  // In a snapshot: whether `network` records the settings of the snapshot's sandbox. Snapshots of
+  // version 0.1.0 did not record them.
   bool has_settings = false;
 
   // The rest is for a sandbox alone.

@@ -50,11 +50,12 @@ void drop_from_page_cache(int file) {
 }
 
 void read_past_page_cache(int file, const std::function<void(Bytes)>& consume) {
-  // A file system that refuses, such as tmpfs, has only the one copy.
+  // If the file system refuses O_DIRECT, as tmpfs may, the cached copy is read instead.
   ::fcntl(file, F_SETFL, O_DIRECT);
   const Mapping buffer = Mapping::anonymous(kMiB);
   const uint64_t size = file_size(file);
-  // Direct reads must be aligned, so none follows the short one at the end.
+  // Direct reads must be aligned, so stop at the file's size and do not read again after a short
+  // read.
   for (uint64_t offset = 0; offset < size; offset += kMiB) {
     const auto read = [&] {
       return ::pread(file, buffer.bytes().data(), kMiB, static_cast<off_t>(offset));

@@ -44,11 +44,12 @@ void RunFolder::sync_first_manifest() const {
   if (!file_exists(first_manifest())) {
     return;
   }
-  // A copy, since a second sync of a file can succeed without the bytes that the first one lost.
+  // Write and sync a copy. If an earlier sync of the original failed, a second sync would succeed
+  // without the bytes that were lost.
   const Path copy = Store::draft_of(manifest());
   const std::shared_ptr<void> remove_copy(nullptr, [&](void*) { ::unlink(copy.c_str()); });
   write_synced(copy, format_manifest(read_manifest()));
-  // Unlike a rename, this cannot undo a commit.
+  // Unlike rename(), link() cannot replace a manifest that was committed meanwhile.
   if (::link(copy.c_str(), manifest().c_str()) < 0 && errno != EEXIST) {
     check(-1, "make {}", manifest().native());
   }
@@ -75,7 +76,8 @@ std::vector<Path> RunFolder::scratch_files() const {
 }
 
 void RunFolder::tidy(std::optional<uint64_t> running_generation) const try {
-  // Until then a power cut can bring back the last manifest, which needs its scratch file.
+  // Until the commit is durable, a power cut can bring back the previous manifest, which needs its
+  // scratch file.
   sync_commit();
   for (const Path& file : list_folder(path_)) {
     const bool stays = running_generation
@@ -86,7 +88,7 @@ void RunFolder::tidy(std::optional<uint64_t> running_generation) const try {
     }
   }
 } catch (const Error&) {
-  return;  // They only take space, until the next run's end.
+  return;  // The files only take space, and the next tidy() tries again.
 }
 
 bool is_damaged_manifest(std::string_view text) try {

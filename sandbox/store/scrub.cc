@@ -13,7 +13,7 @@ using Kind = Store::Kind;
 
 std::vector<StoredFile> files_of(const RunFolder& folder) {
   std::vector<StoredFile> files;
-  // A template has none while it is made, and neither has anything that was just deleted.
+  // A template has no manifest while it is being made, and nor has a folder that was just deleted.
   if (const std::optional<std::string> text = folder.read_manifest_text()) {
     Manifest manifest = parse_manifest(*text, folder.manifest());
     std::ranges::transform(manifest.files(), std::back_inserter(files),
@@ -42,8 +42,8 @@ void scrub(Store& store, uint64_t bytes_per_second, const std::stop_token& stop,
       }
     }
   };
-  // The store is not held, since that would keep garbage for as long as this takes. So a file that
-  // is missing counts only if the manifest still names it afterwards.
+  // The store is not held, since that would block garbage collection for the whole scrub. So a
+  // missing file counts as damage only if the manifest still names it afterwards.
   const auto check_file = [&](const RunFolder& folder, const StoredFile& file) {
     if (!store.verify_on_disk(file, pace) &&
         std::ranges::count(files_of(folder), file.name, &StoredFile::name) > 0) {

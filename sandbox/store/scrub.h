@@ -9,8 +9,9 @@
 
 namespace hutch {
 
-// Checks every manifest, and hashes every file that one names as the disk has it, at no more than
-// that speed. Each damaged file is reported once. Throws kCancelled at a stop.
+// Checks every manifest, and the hash of every file that a manifest names, reading from the disk at
+// no more than `bytes_per_second`. Each damaged file is reported once. Throws kCancelled if a stop
+// is requested.
 void scrub(Store& store, uint64_t bytes_per_second, const std::stop_token& stop,
            const std::function<void(const Error& damage)>& report);
 

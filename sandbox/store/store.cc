@@ -100,11 +100,13 @@ void Store::remove(Kind kind, const std::string& id) const {
   const Path draft = draft_of(path);
   std::error_code failure;
   if (::rename(path.c_str(), draft.c_str()) == 0) {
-    // A collection finishes this, and may be at it too.
+    // A failure does not matter: garbage collection deletes drafts, and may be deleting this one
+    // now.
     fs::remove_all(draft, failure);
     return;
   }
-  // The disk has no room for the new name. The manifest goes first, so that no part can wake.
+  // The disk has no room for the new name. Delete the manifest first, so that a half-deleted
+  // sandbox cannot be woken.
   ::unlink(RunFolder(path).manifest().c_str());
   fs::remove_all(path, failure);
   if (failure) {

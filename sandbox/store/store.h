@@ -24,6 +24,9 @@ namespace hutch {
 //   sandboxes/ID/manifest     beside the files of its run: see RunFolder
 //   volumes/ID
 //   imports/                  what is known of each asset, so that it is read once
+//
+// Safe from many threads and processes. Locks, outermost first: the flock on layers/ (see hold()),
+// the flock on one file in layers/ while that file is checked, and `mutex_`.
 class Store {
  public:
   enum class Kind { kTemplate, kSnapshot, kSandbox, kVolume };
@@ -39,19 +42,20 @@ class Store {
   const Path& root() const { return root_; }
   Path path_of(const StoredFile& file) const { return layers_ / file.name; }
 
-  // A snapshot, a sandbox or a volume is made under such a name and deleted under one, so that
-  // nobody meets a part of one. What a crash leaves there is garbage, so hold the store while
-  // making one.
+  // A unique temporary name beside `path`. Snapshots, sandboxes and volumes are made and deleted
+  // under such a name, so that nobody sees an incomplete one. Garbage collection deletes all
+  // drafts, so hold the store while making one.
   static Path draft_of(const Path& path);
-  // Deletes it, also on a full disk.
+  // Works on a full disk too.
   void remove(Kind kind, const std::string& id) const;
 
   Manifest read_snapshot(const std::string& id) const;
   // Hold the store.
   void write_snapshot(const std::string& id, const Manifest& manifest) const;
 
-  // Keeps garbage from being collected, by any process. Hold it from before a file is made or a
-  // manifest is read, until a manifest names that file or its copy is written.
+  // "Holds the store": takes a shared flock on layers/, which keeps every process from collecting
+  // garbage. Hold it from before you make a file, or read a manifest, until a manifest that names
+  // the file, or your copy of that manifest, is written.
   [[nodiscard]] Fd hold() const;
 
   Draft draft() const { return Draft(layers_); }
@@ -69,7 +73,8 @@ class Store {
   bool verify_on_disk(const StoredFile& file, const std::function<void(size_t)>& pace = {});
   void verify_all(Manifest manifest);
 
-  // For a file that was just written under a name that older manifests may have too.
+  // Records that a file is whole. Use it after writing a file again under its old name, since older
+  // manifests have the old change time.
   void trust(const StoredFile& file);
 
   // Returns the bytes freed.
@@ -78,9 +83,10 @@ class Store {
  private:
   // What hashing a file has shown, where that differs from its manifest.
   struct Finding {
-    // When it was whole, as in a copied Home. Negative if it is damaged.
+    // The change time at which the file was last found whole, which differs from the manifest's in
+    // a copied Home. Negative if the file is damaged.
     int64_t changed_ns = 0;
-    // It does not fit in the page cache, and is not read again for every start.
+    // Set for a file that did not stay in the page cache, so that not every start hashes it again.
     Deadline trusted_until;
   };
 
@@ -88,16 +94,18 @@ class Store {
   bool is_trusted(const StoredFile& file, int opened);
   void check_contents(const StoredFile& file, int opened);
   [[noreturn]] void fail_damaged(const StoredFile& file, std::string_view cause);
-  void spare_files_of(const std::map<Path, int64_t>& damaged, std::vector<Path>& garbage);
+  void keep_files_of(const std::map<Path, int64_t>& damaged, std::vector<Path>& garbage);
 
   Path root_;
   Path layers_;
 
+  // Guards the members below.
   std::mutex mutex_;
   std::map<std::string, Finding> findings_;
-  // As the last collection found them, with their change times, and the files kept for their sake.
+  // The damaged manifests that the last collection found, with their change times, and the files
+  // that are kept because those manifests may name them.
   std::map<Path, int64_t> damaged_manifests_;
-  std::set<Path> spared_;
+  std::set<Path> kept_files_;
 };
 
 // Makes a new file whose contents are durable, but not yet its name.

@@ -24,8 +24,9 @@ Fd Store::open_unchecked(const StoredFile& file) const {
   }
 }
 
-// Hashing a file brings it into the page cache before it is known to be whole. So that takes the
-// file's lock alone, and looking into the cache shares it.
+// A cached file is trusted, but hashing brings a file into the page cache before it is known to be
+// whole. So hashing takes the file's flock exclusively, and the look into the cache takes it
+// shared.
 Fd Store::open(const StoredFile& file) {
   Fd opened = open_unchecked(file);
   if (const FileLock looking(path_of(file), LOCK_SH); is_trusted(file, opened.get())) {
@@ -73,7 +74,8 @@ void Store::check_contents(const StoredFile& file, int opened) {
     fail(error.code(), "{}: {}", path_of(file).native(), error.what());
   }
   if (hash != file.hash) {
-    // Or other processes would trust it there, and it would hide a file that has been put back.
+    // Otherwise other processes would trust the cached pages, and those would hide a file that has
+    // been put back.
     drop_from_page_cache(opened);
     fail_damaged(file, kWrongHash);
   }
@@ -111,7 +113,8 @@ bool Store::verify_on_disk(const StoredFile& file, const std::function<void(size
     fail_damaged(file, error.what());
   }
   if (hasher.digest() != file.hash) {
-    // This drops a cached copy that is damaged too, and keeps what may be the last good one.
+    // verify() drops the cached copy only if that is damaged too: a whole one may be the last good
+    // copy.
     verify(file);
     fail_damaged(file, kWrongHash);
   }

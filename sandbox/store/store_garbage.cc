@@ -27,17 +27,18 @@ struct Manifests {
       folder.sync_commit();
     }
     const std::optional<std::string> text = folder.read_manifest_text();
-    // Every string, so that a manifest of a later format keeps its files too.
+    // Take every string for a file's name, so that a manifest of a later format keeps its files
+    // too.
     for (const std::string_view part : split(text ? *text : std::string_view(), '"')) {
       named_files.emplace(part);
     }
-    // A template that is damaged is made again, and not put back.
+    // A damaged template is made again and never put back, so its files need not be kept.
     if (kind != Kind::kTemplate && (!text || is_damaged_manifest(*text))) {
       const Path path = text ? folder.manifest_to_read() : folder.path();
       damaged[path] = change_time_ns(open_file(path, O_RDONLY).get());
     }
   } catch (const Error& error) {
-    // It was deleted meanwhile.
+    // The folder was deleted meanwhile.
     if (error.code() != ErrorCode::kFileNotFound) {
       throw;
     }
@@ -46,19 +47,20 @@ struct Manifests {
 
 }  // namespace
 
-// A damaged manifest may name any file that was there when the damage was first seen. Files' times
-// prove nothing, since a file may have been put back from a backup, or the date have stepped.
-void Store::spare_files_of(const std::map<Path, int64_t>& damaged, std::vector<Path>& garbage) {
+// A damaged manifest may name any file that existed when the damage was first seen, so keep all
+// those. Files' times cannot narrow that down: a file may have been put back from a backup, or the
+// date may have stepped.
+void Store::keep_files_of(const std::map<Path, int64_t>& damaged, std::vector<Path>& garbage) {
   const std::lock_guard lock(mutex_);
   if (damaged != damaged_manifests_) {
-    spared_.clear();
+    kept_files_.clear();
     if (!damaged.empty()) {
-      std::ranges::copy_if(list_folder(layers_), std::inserter(spared_, spared_.end()),
+      std::ranges::copy_if(list_folder(layers_), std::inserter(kept_files_, kept_files_.end()),
                            [](const Path& file) { return !file.has_extension(); });
     }
     damaged_manifests_ = damaged;
   }
-  std::erase_if(garbage, [&](const Path& file) { return spared_.contains(file); });
+  std::erase_if(garbage, [&](const Path& file) { return kept_files_.contains(file); });
 }
 
 uint64_t Store::collect_garbage() {
@@ -78,7 +80,7 @@ uint64_t Store::collect_garbage() {
     std::erase_if(garbage, [&](const Path& file) {
       return manifests.named_files.contains(file.filename().native());
     });
-    spare_files_of(manifests.damaged, garbage);
+    keep_files_of(manifests.damaged, garbage);
 
     for (const Kind kind : {Kind::kTemplate, Kind::kSnapshot, Kind::kSandbox, Kind::kVolume}) {
       for (const Path& entry : list_folder(folder_of(kind))) {
@@ -88,12 +90,12 @@ uint64_t Store::collect_garbage() {
       }
     }
     if (!garbage.empty()) {
-      // Likewise a snapshot or a sandbox that was deleted.
+      // A power cut must not bring back a deleted snapshot or sandbox whose files are gone.
       sync_directory(folder_of(Kind::kSnapshot));
       sync_directory(folder_of(Kind::kSandbox));
     }
-    // Deleting a large file is slow, and creates wait for the lock. So here it only loses its name,
-    // unless the disk has no room for the new one.
+    // Deleting a large file is slow, and creates wait for this lock. So files are only renamed
+    // here, and deleted after the lock is released, unless the disk has no room for the new name.
     for (Path& path : garbage) {
       if (!path.has_extension()) {
         const Path named = std::exchange(path, draft_of(path));

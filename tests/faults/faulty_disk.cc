@@ -17,8 +17,8 @@ namespace {
 volatile char selector = SYSCALL_DISPATCH_FILTER_ALLOW;
 FaultyDisk* active = nullptr;
 
-// Neither the disk nor a limit on descriptors fails these. malloc() makes some of them, so nothing
-// may be allocated for them.
+// No disk or limit on descriptors can fail these calls. malloc() makes some of them, so the handler
+// must not allocate while it handles them.
 bool is_exempt(long number, long flags) {
   constexpr std::array kExempt{SYS_brk,   SYS_munmap,    SYS_mremap, SYS_madvise,      SYS_close,
                                SYS_futex, SYS_getrandom, SYS_fcntl,  SYS_clock_gettime};

@@ -14,24 +14,25 @@
 namespace hutch {
 
 struct Fault {
-  // Counted from 0.
+  // The index of the system call that fails, from 0.
   size_t call = 0;
   int error = 0;
-  // Every later call fails too, which is how the files of a process that was killed are left.
+  // Every later call fails too, which leaves the files as if the process had been killed.
   bool is_fatal = false;
 };
 
-// Comes between this thread and the kernel (Syscall User Dispatch), to fail a system call, and to
-// keep account of what in a folder is durable. It promises only what POSIX does:
+// Intercepts this thread's system calls with Syscall User Dispatch, to make one fail, and to track
+// what in a folder is durable. It promises only what POSIX does:
 //
 // - A file's contents are durable once it is synced, and never after a sync of it has failed.
 // - Each change to a folder may or may not survive a power cut, until that folder is synced.
 class FaultyDisk {
  public:
-  // Takes all that is in the folder for durable.
+  // Takes all that is in the folder now to be durable.
   explicit FaultyDisk(const Path& root);
 
-  // Returns how many calls that can fail it made. `work` must not throw.
+  // Runs `work`, and returns how many of its system calls could have been failed. `work` must not
+  // throw.
   size_t run(const std::function<void()>& work, std::optional<Fault> fault = {});
 
   // Grows with each call that changes what a power cut could leave.

@@ -14,13 +14,13 @@ namespace hutch {
 
 StoredFile add_layer(Store& store, std::string_view blocks);
 
-// It has changed those blocks of its memory.
+// A frozen machine that has changed these blocks of its memory.
 FrozenMachine frozen_with(std::string_view memory);
 
 // Does to a scratch file what a monitor does.
 class ScratchWriter {
  public:
-  // For SandboxFiles to start.
+  // The function to give SandboxFiles in place of a real start.
   SandboxFiles::Start start();
 
   void write(std::string_view blocks);
@@ -34,9 +34,9 @@ class ScratchWriter {
   ScratchRecord record_;
 };
 
-// What a new owner finds, after it has collected garbage. For each sandbox and snapshot that is its
-// memory or "none", a space, and its disk with all that was flushed. One that is paused has
-// " paused" after that. Throws if anything is damaged.
+// What a new supervisor finds after it has collected garbage. Each sandbox and snapshot is
+// described by its memory or "none", a space, and its disk with all that was flushed. A paused
+// sandbox has " paused" after that. read_home() throws if anything is damaged.
 using HomeContents = std::map<std::string, std::string>;
 HomeContents read_home(const Path& root);
 

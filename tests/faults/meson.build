@@ -1,4 +1,4 @@
-# It takes over its own system calls, which the sanitizers do not allow, and needs their speed.
+# It intercepts its own system calls, which the sanitizers do not allow.
 # tests/e2e/test_store_faults.py runs it.
 executable(
   'store_faults',

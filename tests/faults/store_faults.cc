@@ -12,9 +12,9 @@
 namespace hutch {
 namespace {
 
-// An owner that has the sandbox "a". It makes the calls that Lifecycle does.
-struct Owner {
-  explicit Owner(const Path& root) : store(root) {}
+// A supervisor that has the sandbox "a" open. It makes the calls that Lifecycle does.
+struct Supervisor {
+  explicit Supervisor(const Path& root) : store(root) {}
 
   void open() {
     files.lock();
@@ -46,8 +46,8 @@ enum class Origin { kPaused, kRunning };
 // "a" was paused with the memory "mmm." and the disk "dd..". If it has run since, it has flushed
 // "..f.", and written "...q".
 HomeContents fill_home(const Path& root, Origin origin, size_t depth) {
-  Owner owner(root);
-  Store& store = owner.store;
+  Supervisor supervisor(root);
+  Store& store = supervisor.store;
   const auto saved_with = [&](std::string_view memory, std::string_view disk) {
     return Manifest{.image = add_layer(store, "i"),
                     .disk = {add_layer(store, disk)},
@@ -60,98 +60,104 @@ HomeContents fill_home(const Path& root, Origin origin, size_t depth) {
     manifest.machine->memory.push_back(add_layer(store, ".m"));
   }
   add_layer(store, "garbage");
-  owner.finish(owner.files.create(manifest, Durability::kSynced, owner.guest.start()), true);
+  supervisor.finish(
+      supervisor.files.create(manifest, Durability::kSynced, supervisor.guest.start()), true);
   if (origin == Origin::kPaused) {
-    owner.files.cancel_run(manifest);
+    supervisor.files.cancel_run(manifest);
     return {{"old", "oooo pppp"}, {"a", "mmm. dd.. paused"}};
   }
-  owner.write_and_flush("..f.");
-  owner.guest.write("...q");
-  owner.guest.quiesce();
+  supervisor.write_and_flush("..f.");
+  supervisor.guest.write("...q");
+  supervisor.guest.quiesce();
   return {{"old", "oooo pppp"}, {"a", "mmm. ddf."}};
 }
 
 struct Step {
-  std::function<void(Owner&)> action;
+  std::function<void(Supervisor&)> action;
   // What is different afterwards, in the order in which it may come about.
   std::vector<std::pair<std::string, std::string>> changes;
   bool is_durable = true;
 };
 
-struct Story {
+struct Scenario {
   std::string name;
   Origin origin;
   std::vector<Step> steps;
   size_t depth = 1;
 };
 
-void pause(Owner& owner) {
-  owner.finish(owner.files.save(owner.manifest, frozen_with("n..n")), false);
+void pause(Supervisor& supervisor) {
+  supervisor.finish(supervisor.files.save(supervisor.manifest, frozen_with("n..n")), false);
 }
 
-void save_and_run_on(Owner& owner) {
+void save_and_run_on(Supervisor& supervisor) {
   const auto prepare = [&](const Manifest& next, Fd scratch) {
-    owner.guest.start()(next, {describe_rebase(owner.store, next, std::move(scratch)).scratch});
+    supervisor.guest.start()(next,
+                             {describe_rebase(supervisor.store, next, std::move(scratch)).scratch});
   };
-  owner.finish(owner.files.save_and_run_on(owner.manifest, frozen_with("n..n"), prepare), true);
+  supervisor.finish(
+      supervisor.files.save_and_run_on(supervisor.manifest, frozen_with("n..n"), prepare), true);
 }
 
-void snapshot(Owner& owner) {
-  owner.store.write_snapshot("new", owner.manifest);
+void snapshot(Supervisor& supervisor) {
+  supervisor.store.write_snapshot("new", supervisor.manifest);
 }
 
-void fork_child(Owner& owner) {
-  owner.child.create(owner.manifest, Durability::kSynced, owner.guest.start()).require_durable();
+void fork_child(Supervisor& supervisor) {
+  supervisor.child.create(supervisor.manifest, Durability::kSynced, supervisor.guest.start())
+      .require_durable();
 }
 
-void create(Owner& owner) {
-  const Manifest origin = owner.store.read_snapshot("old");
-  owner.child.create(origin, Durability::kCached, owner.guest.start()).require_durable();
+void create(Supervisor& supervisor) {
+  const Manifest origin = supervisor.store.read_snapshot("old");
+  supervisor.child.create(origin, Durability::kCached, supervisor.guest.start()).require_durable();
 }
 
-void sync_child(Owner& owner) {
-  RunFolder(owner.store.path_of(Store::Kind::kSandbox, "child")).sync_first_manifest();
+void sync_child(Supervisor& supervisor) {
+  RunFolder(supervisor.store.path_of(Store::Kind::kSandbox, "child")).sync_first_manifest();
 }
 
-void resume(Owner& owner) {
-  owner.finish(owner.files.resume(owner.manifest, owner.guest.start()), true);
+void resume(Supervisor& supervisor) {
+  supervisor.finish(supervisor.files.resume(supervisor.manifest, supervisor.guest.start()), true);
 }
 
-void boot(Owner& owner) {
-  owner.finish(owner.files.boot(owner.manifest, owner.guest.start()), true);
+void boot(Supervisor& supervisor) {
+  supervisor.finish(supervisor.files.boot(supervisor.manifest, supervisor.guest.start()), true);
 }
 
-void salvage(Owner& owner) {
-  owner.finish(owner.files.salvage(owner.manifest), false);
+void salvage(Supervisor& supervisor) {
+  supervisor.finish(supervisor.files.salvage(supervisor.manifest), false);
 }
 
-void return_to_last_save(Owner& owner) {
-  owner.finish(owner.files.return_to_last_save(owner.manifest, "new", owner.guest.start()), true);
+void return_to_last_save(Supervisor& supervisor) {
+  supervisor.finish(
+      supervisor.files.return_to_last_save(supervisor.manifest, "new", supervisor.guest.start()),
+      true);
 }
 
-void roll_back(Owner& owner) {
-  Manifest next = owner.store.read_snapshot("old");
-  next.generation = owner.manifest.generation + 1;
-  owner.finish(owner.files.replace(next, owner.guest.start()), true);
+void roll_back(Supervisor& supervisor) {
+  Manifest next = supervisor.store.read_snapshot("old");
+  next.generation = supervisor.manifest.generation + 1;
+  supervisor.finish(supervisor.files.replace(next, supervisor.guest.start()), true);
 }
 
-void compact(Owner& owner) {
-  Manifest next = owner.manifest;
+void compact(Supervisor& supervisor) {
+  Manifest next = supervisor.manifest;
   for (std::vector<StoredFile>* stack : {&next.disk, &next.machine.value().memory}) {
-    merge_top(owner.store, *stack, kTidyDepth).value().apply_to(*stack);
+    merge_top(supervisor.store, *stack, kCompactionDepth).value().apply_to(*stack);
   }
-  owner.files.update(next).require_durable();
+  supervisor.files.update(next).require_durable();
 }
 
-void collect(Owner& owner) {
-  owner.store.collect_garbage();
+void collect(Supervisor& supervisor) {
+  supervisor.store.collect_garbage();
 }
 
-void flush(Owner& owner) {
-  owner.write_and_flush("w");
+void flush(Supervisor& supervisor) {
+  supervisor.write_and_flush("w");
 }
 
-std::vector<Story> stories() {
+std::vector<Scenario> scenarios() {
   using enum Origin;
   const Step paused{pause, {{"a", "nmmn ddfq paused"}}};
   const Step saved{save_and_run_on, {{"a", "nmmn ddfq"}}};
@@ -181,8 +187,8 @@ std::vector<Story> stories() {
        {{return_to_last_save, {{"new", "none ddf."}, {"a", "mmm. dd.."}}}, {collect}}},
       {"a rollback", kRunning, {rolled_back, {collect}, {flush, {{"a", "oooo wppp"}}}}},
       {"a rollback of a paused sandbox", kPaused, {rolled_back, {collect}}},
-      {"a compaction", kRunning, {{compact}, {collect}}, kTidyDepth + 1},
-      {"a compaction of a paused sandbox", kPaused, {{compact}, {collect}}, kTidyDepth + 1},
+      {"a compaction", kRunning, {{compact}, {collect}}, kCompactionDepth + 1},
+      {"a compaction of a paused sandbox", kPaused, {{compact}, {collect}}, kCompactionDepth + 1},
   };
 }
 
@@ -193,15 +199,15 @@ bool matches(const HomeContents& found, const HomeContents& wanted) {
   });
 }
 
-// One run of a story, from a copy of its home.
-class Telling {
+// One run of a scenario, from a copy of its home.
+class Trial {
  public:
-  Telling(const Story& story, const FaultyDisk& original, const HomeContents& before,
-          std::optional<Fault> fault)
+  Trial(const Scenario& scenario, const FaultyDisk& original, const HomeContents& before,
+        std::optional<Fault> fault)
       : disk_((original.copy_after_power_cut(root(), [] { return true; }), root())),
         possible_{before} {
-    Owner owner(root());
-    calls_ = disk_.run([&] { tell(story, owner); }, fault);
+    Supervisor supervisor(root());
+    calls_ = disk_.run([&] { play(scenario, supervisor); }, fault);
   }
 
   size_t calls() const { return calls_; }
@@ -232,15 +238,15 @@ class Telling {
     return error.what();
   }
 
-  void tell(const Story& story, Owner& owner) {
+  void play(const Scenario& scenario, Supervisor& supervisor) {
     failure_of([&] {
-      owner.open();
-      for (const Step& step : story.steps) {
+      supervisor.open();
+      for (const Step& step : scenario.steps) {
         for (const auto& [id, contents] : step.changes) {
           possible_.push_back(possible_.back());
           possible_.back()[id] = contents;
         }
-        step.action(owner);
+        step.action(supervisor);
         shown_ = possible_.size() - 1;
         durable_ = step.is_durable ? shown_ : durable_;
       }
@@ -258,7 +264,8 @@ class Telling {
       for (const auto& [id, contents] : found) {
         listing += id + ": " + contents + "\n";
       }
-      FAIL("with " << oldest << " changes acknowledged, a new owner finds\n" << listing << error);
+      FAIL("with " << oldest << " changes acknowledged, a new supervisor finds\n"
+                   << listing << error);
     }
   }
 
@@ -266,7 +273,8 @@ class Telling {
   FaultyDisk disk_;
   // The home after each change that was begun.
   std::vector<HomeContents> possible_;
-  // The last of those that was acknowledged, and the last that must survive a power cut.
+  // Indexes into `possible_`: the last state that was acknowledged, and the last that must survive
+  // a power cut.
   size_t shown_ = 0;
   size_t durable_ = 0;
   size_t calls_ = 0;
@@ -281,20 +289,20 @@ TEST_CASE("a fault at any system call leaves the old state or the new") {
   size_t kills = 0;
   size_t power_cuts = 0;
 
-  for (const Story& story : stories()) {
-    INFO(story.name);
+  for (const Scenario& scenario : scenarios()) {
+    INFO(scenario.name);
     const TemporaryFolder home;
-    const HomeContents before = fill_home(home.path(), story.origin, story.depth);
+    const HomeContents before = fill_home(home.path(), scenario.origin, scenario.depth);
     const FaultyDisk original(home.path());
-    const Telling untroubled(story, original, before, {});
-    REQUIRE(untroubled.has_finished());
+    const Trial faultless(scenario, original, before, {});
+    REQUIRE(faultless.has_finished());
 
     std::optional<size_t> last_changes;
-    for (size_t call = 0; call <= untroubled.calls(); ++call) {
+    for (size_t call = 0; call <= faultless.calls(); ++call) {
       INFO("at call " << call);
       for (const int error : {ENOSPC, EIO, EMFILE}) {
         INFO("which fails with " << error);
-        Telling failed(story, original, before, Fault{call, error});
+        Trial failed(scenario, original, before, Fault{call, error});
         if (error == EIO) {
           // A commit that failed to sync must not lose the files of the one before.
           failed.collect_garbage();
@@ -304,7 +312,7 @@ TEST_CASE("a fault at any system call leaves the old state or the new") {
         ++failures;
       }
 
-      Telling killed(story, original, before, Fault{call, EIO, true});
+      Trial killed(scenario, original, before, Fault{call, EIO, true});
       // A power cut just after a call that only read is the same as one before it.
       const bool is_new = std::exchange(last_changes, killed.changes()) != killed.changes();
       for (int cut = 0; is_new && cut < kPowerCuts; ++cut, ++power_cuts) {

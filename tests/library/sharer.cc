@@ -1,9 +1,9 @@
 // One of several processes that share the home in HUTCH_HOME, and use its sandboxes at random. It
-// prints how often it had one and how often it met a conflict, or else fails.
+// prints how often it opened a sandbox and how often it met a conflict, or else fails.
 //
 //   sharer SEED ROUNDS FOLDER
 //
-// FOLDER has the truth about each sandbox: its count, and whether a process has it.
+// FOLDER records each sandbox's expected count, and whether a process has that sandbox open.
 
 #include <algorithm>
 #include <iostream>

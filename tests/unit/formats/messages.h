@@ -63,7 +63,8 @@ void for_each_agent_message(const auto& visit) {
   message("SetMode", SetMode{target, 0600});
 }
 
-// Those that pass to or from a monitor that is running already, as one from before an upgrade is.
+// The messages that pass to or from a monitor that is already running, and so may be from before an
+// upgrade.
 void for_each_control_message(const auto& visit) {
   using namespace vmm;
   const auto one_layer = [] {

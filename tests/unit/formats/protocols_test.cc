@@ -56,7 +56,7 @@ vmm::Status status_from_monitor_that_says(const std::string& status) {
   return Monitor(std::move(process), std::move(near)).status();
 }
 
-TEST_CASE("a monitor of the first release is taken up, and one of an unknown version is named") {
+TEST_CASE("a monitor of the first release is adopted, and one of an unknown version is named") {
   CHECK(status_from_monitor_that_says(encode(uint32_t{1}, uint64_t{7}, true)).generation == 7);
 
   const vmm::Status later{.version = vmm::kControlVersion + 1};

@@ -42,7 +42,7 @@ struct Fixture {
     sync_file(opened.get());
   }
 
-  // As beneath the file system, which leaves the change time alone.
+  // Damages a file as a failing disk does, without a visible move of its change time.
   void rot(StoredFile& file) const {
     damage(file);
     file.changed_ns = change_time_ns(open_file(path_of(file), O_RDONLY).get());
@@ -196,11 +196,11 @@ TEST_CASE_METHOD(Fixture, "a merge takes the small layers on top, and keeps the 
   const std::string before = contents();
   const std::string large = stack.at(1).name;
 
-  merge_top(store, stack, kTidyDepth).value_or(Merge{}).apply_to(stack);
+  merge_top(store, stack, kCompactionDepth).value_or(Merge{}).apply_to(stack);
   CHECK(stack.size() == 3);
   CHECK(stack.at(1).name == large);
   CHECK(contents() == before);
-  CHECK_FALSE(merge_top(store, stack, kTidyDepth));
+  CHECK_FALSE(merge_top(store, stack, kCompactionDepth));
 }
 
 TEST_CASE_METHOD(Fixture, "an image is named by its contents, and mended from its asset") {
