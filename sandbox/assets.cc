@@ -14,11 +14,9 @@ namespace {
 std::vector<Path> images_in(std::initializer_list<Path> folders) {
   std::vector<Path> images;
   for (const Path& folder : folders) {
-    std::error_code missing;
-    for (const Path& file : std::filesystem::directory_iterator(folder, missing)) {
-      if (file.extension() == ".erofs") {
-        images.push_back(file);
-      }
+    if (::access(folder.c_str(), R_OK) == 0) {
+      std::ranges::copy_if(list_folder(folder), std::back_inserter(images),
+                           [](const Path& file) { return file.extension() == ".erofs"; });
     }
   }
   return images;
@@ -41,10 +39,15 @@ Assets Assets::installed() {
   Dl_info self{};
   ::dladdr(reinterpret_cast<void*>(&images_in), &self);
   const Path file = self.dli_fname != nullptr ? self.dli_fname : "";
-  if (file.filename().native().starts_with("libhutch.so")) {
-    return in(std::filesystem::canonical(file).parent_path() / "hutch");
+  if (!file.filename().native().starts_with("libhutch.so")) {
+    return in(executable_directory());
   }
-  return in(executable_directory());
+  std::error_code failure;
+  const Path library = std::filesystem::canonical(file, failure);
+  if (failure) {
+    fail_errno(failure.value(), "find " + file.native());
+  }
+  return in(library.parent_path() / "hutch");
 }
 
 Path Assets::image(std::string_view name) const {

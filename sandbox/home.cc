@@ -6,6 +6,7 @@
 
 #include "base/fail.h"
 #include "base/random.h"
+#include "base/text.h"
 #include "layers/layer_stack.h"
 #include "network/hub.h"
 #include "sandbox/home_impl.h"
@@ -29,6 +30,16 @@ std::string environment_variable(const char* name) {
   return value == nullptr ? "" : value;
 }
 
+Path absolute_home(const Path& home) {
+  std::error_code failure;
+  Path absolute = std::filesystem::absolute(home, failure);
+  if (failure) {
+    fail(ErrorCode::kInvalidArgument, "cannot use {} as the path of a home: {}",
+         quote(home.native()), failure.message());
+  }
+  return absolute;
+}
+
 std::unique_ptr<Store> open_store(const Path& home) {
   make_home_folder(home);
   return std::make_unique<Store>(home);
@@ -49,7 +60,7 @@ void write_out(Fd layer, int target) {
 
 Path default_home_path() {
   if (const std::string home = environment_variable("HUTCH_HOME"); !home.empty()) {
-    return std::filesystem::absolute(home);
+    return absolute_home(home);
   }
   if (const Path state = environment_variable("XDG_STATE_HOME"); !state.empty()) {
     return state / "hutch";
@@ -63,7 +74,7 @@ Path default_home_path() {
 Home::Impl::Impl(Home& home, Backends backends)
     : options_(home.options()),
       backends_(std::move(backends)),
-      store_(open_store(std::filesystem::absolute(options_.path))),
+      store_(open_store(absolute_home(options_.path))),
       launcher_(std::make_unique<Launcher>(options_)),
       templates_(std::make_unique<Templates>(home, *store_)),
       hub_(std::make_unique<network::Hub>(network::HubOptions{

@@ -27,7 +27,7 @@ Path path_of(const Home& home, std::string_view given_name) {
     fail(ErrorCode::kUnsupported,
          "images are files on the nodes; copy the result of `hutch image import --output` to each");
   }
-  if (std::filesystem::exists(assets.images / (name + ".erofs"))) {
+  if (file_exists(assets.images / (name + ".erofs"))) {
     fail(ErrorCode::kConflict, "the image {} is part of Hutch, and cannot be changed", name);
   }
   return assets.imported_images / (name + ".erofs");
@@ -79,7 +79,12 @@ void add_image(const Home& home, std::string_view name, const std::function<void
   const std::string source = fmt::format("/proc/self/fd/{}", file.get());
   check(::linkat(AT_FDCWD, source.c_str(), AT_FDCWD, draft.c_str(), AT_SYMLINK_FOLLOW), "make {}",
         draft.native());
-  std::filesystem::rename(draft, path);
+  try {
+    rename_file(draft, path);
+  } catch (const Error&) {
+    ::unlink(draft.c_str());
+    throw;
+  }
   sync_directory(folder);
   replace_file(Importer::hash_file_of(path), hash, Durability::kSynced);
 }

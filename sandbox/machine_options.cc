@@ -5,6 +5,7 @@
 #include "base/fail.h"
 #include "hutch/shape.h"
 #include "sandbox/given_tap.h"
+#include "sandbox/halt_reason.h"
 #include "sandbox/shape.h"
 #include "vmm/x86/layout.h"
 
@@ -45,8 +46,7 @@ vmm::MachineSpec describe_machine(const MachineOptions& options) {
 }
 
 MachineEnd describe_end(std::string reason) {
-  const bool is_orderly =
-      reason.starts_with("the guest powered off") || reason.starts_with("the guest rebooted");
+  const bool is_orderly = is_guest_power_off(reason) || is_guest_reboot(reason);
   return {.is_orderly = is_orderly, .reason = std::move(reason)};
 }
 

@@ -86,12 +86,12 @@ void GuestControl::set_date(Deadline deadline) {
     state_->ask<agent::Done>(agent::SetDate{nanoseconds_since_1970()}, deadline);
     return;
   }
-  // Version 1 has only Prepare. That reseeds, sets the date, and then stops at a bad host name,
-  // before it has replaced the environment, the trusted roots or the link.
+  // Version 1 has no SetDate, so send it a Prepare with an invalid host name. The agent sets the
+  // date, and then refuses the name before it replaces the environment, the roots or the link.
   try {
     state_->ask<agent::AgentInfo>(prepare_request({.host_name = "?"}), deadline);
   } catch (const Error& error) {
-    if (!std::string_view(error.what()).ends_with("is not a host name")) {
+    if (error.code() != ErrorCode::kInvalidArgument) {
       throw;
     }
   }

@@ -4,8 +4,8 @@
 
 namespace hutch {
 
-// For a guest whose TSC drifts: has it tell the time by kvm-clock, which KVM keeps right whatever
-// the TSC's frequency. Throws if the guest does not.
-void use_kvm_clock(const Monitor& monitor);
+// Switches a guest whose TSC drifts to the clock source kvm-clock, which KVM keeps right whatever
+// the TSC's frequency. Throws if the guest does not switch.
+void use_kvm_clock(const Monitor& monitor, Deadline deadline);
 
 }  // namespace hutch

@@ -4,6 +4,7 @@
 
 #include "base/fail.h"
 #include "sandbox/guest/control.h"
+#include "sandbox/halt_reason.h"
 
 namespace hutch {
 namespace {
@@ -32,7 +33,7 @@ void Lifecycle::set_hooks(SandboxHooks hooks) {
 
 SandboxStatus Lifecycle::status() {
   if (const std::unique_lock state_lock(state_change_, std::try_to_lock); state_lock) {
-    notice_crash();
+    publish_crash();
   }
   const network::Traffic traffic_so_far = traffic();
   const std::lock_guard lock(mutex_);
@@ -44,8 +45,12 @@ SandboxStatus Lifecycle::status() {
       status.reason = "it is waiting for room on the host's disk, and goes on when there is some";
     }
   }
-  status.needs_tending = is_rebooting_ || has_date_stepped();
-  if (is_rebooting_) {
+  if (pending_crash_) {
+    status.state = SandboxState::kCrashed;
+    status.reason = *pending_crash_;
+  }
+  status.needs_tending = pending_crash_ || is_rebooting_ || has_date_stepped();
+  if (is_rebooting_ || (pending_crash_ && is_guest_reboot(*pending_crash_))) {
     status.state = SandboxState::kRunning;
     status.reason = "it is rebooting";
   }
@@ -57,7 +62,7 @@ SandboxStatus Lifecycle::status() {
 
 SandboxFootprint Lifecycle::footprint() const {
   const std::lock_guard lock(mutex_);
-  if (!monitor_) {
+  if (!monitor_ || pending_crash_) {
     return {};
   }
   SandboxFootprint footprint = monitor_->process().footprint();
@@ -105,6 +110,7 @@ void Lifecycle::end_run(SandboxState state, std::string reason, bool is_rebootin
   {
     const std::lock_guard lock(mutex_);
     monitor_.reset();
+    pending_crash_.reset();
     status_.state = state;
     status_.reason = std::move(reason);
     is_rebooting_ = is_rebooting;

@@ -105,6 +105,9 @@ class Lifecycle : public Runner {
   void begin_run(std::unique_ptr<Monitor> monitor, StartTimes times,
                  std::chrono::nanoseconds guests_date_offset);
   void end_run(SandboxState state, std::string reason = {}, bool is_rebooting = false);
+  // If the monitor has ended, lets status() show that, without waiting for anything.
+  void publish_crash();
+  // If the monitor has ended, ends the run, which waits for the gateway and calls a hook.
   void notice_crash();
   void note_crash(std::string reason);
   void note_loss(const std::string& reason);
@@ -136,6 +139,8 @@ class Lifecycle : public Runner {
   std::shared_ptr<Monitor> monitor_;
   StartTimes start_times_;
   bool is_rebooting_ = false;
+  // Why the monitor ended, from publish_crash() until end_run().
+  std::optional<std::string> pending_crash_;
   // What date_offset() was when the guest was last told the date.
   std::chrono::nanoseconds guests_date_offset_{};
 

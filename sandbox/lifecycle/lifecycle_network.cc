@@ -16,10 +16,15 @@ constexpr auto kSetUpTimeout = std::chrono::seconds(30);
 }  // namespace
 
 network::Gateway* Lifecycle::open_gateway(const Manifest& manifest) {
+  if (const std::lock_guard lock(mutex_); gateway_ || !manifest.network) {
+    return gateway_.get();
+  }
+  // Unsealing reads the key from the disk, which status() must not wait for.
+  auto gateway =
+      std::make_shared<network::Gateway>(home_->impl().hub(), unsealed(*home_, *manifest.network));
   const std::lock_guard lock(mutex_);
-  if (!gateway_ && manifest.network) {
-    gateway_ = std::make_shared<network::Gateway>(home_->impl().hub(),
-                                                  unsealed(*home_, *manifest.network));
+  if (!gateway_) {
+    gateway_ = std::move(gateway);
     activity_->watch(gateway_->pending_replies());
   }
   return gateway_.get();

@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "base/timestamp.h"
+#include "sandbox/halt_reason.h"
 #include "sandbox/home_impl.h"
 #include "sandbox/lifecycle/lifecycle.h"
 #include "sandbox/lifecycle/volumes.h"
@@ -121,6 +122,17 @@ void Lifecycle::adopt(std::unique_ptr<Monitor> monitor) {
   folder_.tidy(manifest_.generation);
 }
 
+void Lifecycle::publish_crash() {
+  if (!monitor_ || pending_crash_ || !monitor_->process().has_ended()) {
+    return;
+  }
+  std::string reason = monitor_->process().end_reason();
+  monitor_->process().kill();  // Has the process reaped.
+  volume_locks_.clear();
+  const std::lock_guard lock(mutex_);
+  pending_crash_ = std::move(reason);
+}
+
 void Lifecycle::notice_crash() {
   if (monitor_ && monitor_->process().has_ended()) {
     note_crash(monitor_->process().end_reason());
@@ -128,7 +140,7 @@ void Lifecycle::notice_crash() {
 }
 
 void Lifecycle::note_crash(std::string reason) {
-  const bool has_rebooted = reason.starts_with("the guest rebooted");
+  const bool has_rebooted = is_guest_reboot(reason);
   ++incarnation_;
   end_run(SandboxState::kCrashed, std::move(reason), has_rebooted);
 }

@@ -54,8 +54,8 @@ uint64_t size_of_disks_in_memory(const Store& store, const Manifest& manifest) {
   }
   uint64_t size = manifest.shape.disk;
   for (const AttachedVolume& volume : manifest.volumes) {
-    size += std::filesystem::file_size(
-        store.existing_path_of(Store::Kind::kVolume, volume.mount.volume_id));
+    const Path path = store.existing_path_of(Store::Kind::kVolume, volume.mount.volume_id);
+    size += file_size(open_file(path, O_PATH).get());
   }
   return size;
 }
@@ -98,7 +98,7 @@ GuestControl prepare_guest(const Monitor& monitor, const GuestSetup& setup, Dead
 // A failure is only logged: a guest with a drifting clock is better than a guest that cannot wake.
 void correct_drift(const Home& home, const RunFolder& folder, const Monitor& monitor) {
   try {
-    use_kvm_clock(monitor);
+    use_kvm_clock(monitor, agent_deadline());
   } catch (const Error& error) {
     home.options().log(LogLevel::kWarning, "clock_drifts",
                        {{"sandbox", folder.path().filename()}, {"error", error.what()}});

@@ -74,7 +74,7 @@ RunFolder Templates::folder_of(const Manifest& inputs) {
 }
 
 void Templates::forget(const Shape& shape) {
-  fs::remove(folder_for(shape).manifest());
+  remove_file(folder_for(shape).manifest());
 }
 
 Manifest Templates::get(const Shape& shape) {

@@ -12,6 +12,7 @@
 #include "base/size.h"
 #include "base/text.h"
 #include "sandbox/monitor/footprint.h"
+#include "sandbox/store/draft.h"
 
 namespace hutch {
 namespace {
@@ -67,8 +68,12 @@ MonitorProcess::MonitorProcess(ChildProcess process, Quota quota, Fd lifeline, R
 // A run's start is stored as the modification time of the control socket, which is made as the
 // monitor starts. So a later supervisor reads the same start, and derives the same run id.
 void MonitorProcess::read_start_time() {
-  const auto written = std::filesystem::last_write_time(folder_.control_socket());
-  usage_.started = std::chrono::file_clock::to_sys(written);
+  const Fd socket = open_file(folder_.control_socket(), O_PATH);
+  const std::chrono::nanoseconds modified(modification_time_ns(socket.get()));
+
+  const std::lock_guard lock(mutex_);
+  began_ = Clock::now();
+  usage_.started = std::chrono::system_clock::time_point(modified);
   usage_.run_id = fmt::format("{}-{}", process_.pid, usage_.started.time_since_epoch().count());
   usage_.duration = {};
 }
@@ -81,9 +86,12 @@ void MonitorProcess::recall_duration() {
 }
 
 void MonitorProcess::restart_duration() {
-  const std::lock_guard lock(mutex_);
-  began_ = Clock::now();
-  std::filesystem::last_write_time(folder_.control_socket(), std::chrono::file_clock::now());
+  std::error_code failure;
+  std::filesystem::last_write_time(folder_.control_socket(), std::chrono::file_clock::now(),
+                                   failure);
+  if (failure) {
+    fail_errno(failure.value(), "set the time of " + folder_.control_socket().native());
+  }
   read_start_time();
 }
 

@@ -2,7 +2,9 @@
 
 #include "hutch/sandbox.h"
 
+#include <csignal>
 #include <future>
+#include <thread>
 
 #include "base/file.h"
 #include "base/random.h"
@@ -45,7 +47,7 @@ TEST_CASE("a sandbox runs commands and keeps files") {
   CHECK(error_of([&] { output_of(*sandbox, "true"); }).code() == ErrorCode::kSandboxStopped);
 }
 
-TEST_CASE("a paused sandbox wakes for another owner, with its processes") {
+TEST_CASE("a paused sandbox wakes for another supervisor, with its processes") {
   auto sandbox = Sandbox::create(open_home(), minimal());
   const std::string id = sandbox->id();
   sandbox->processes().start({.shell = "read word; echo got $word", .open_stdin = true, .id = "a"});
@@ -73,6 +75,43 @@ TEST_CASE("a monitor ends with its Sandbox object, and the synced files can be h
   sandbox->wake();
   CHECK(output_of(*sandbox, "cat file") == "kept\n");
   sandbox->stop();
+}
+
+TEST_CASE("status() waits for no monitor, and tend() finishes a crash") {
+  const auto sandbox = Sandbox::create(open_home(), minimal());
+  int runs = 0;
+  sandbox->set_hooks({.after_run = [&](const RunUsage&) { ++runs; }});
+  const int monitor = sandbox->footprint().monitor_pid;
+  REQUIRE(monitor > 0);
+
+  ::kill(monitor, SIGSTOP);
+  CHECK(sandbox->status().state == SandboxState::kRunning);
+  CHECK(sandbox->footprint().private_memory > 0);
+
+  ::kill(monitor, SIGKILL);
+  while (sandbox->status().state != SandboxState::kCrashed) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  CHECK(sandbox->status().needs_tending);
+  CHECK(runs == 0);
+  sandbox->tend();
+  CHECK(runs == 1);
+  sandbox->stop();
+}
+
+TEST_CASE("a sandbox gets a placeholder for a secret of its home") {
+  const auto home = open_home();
+  SandboxOptions options = minimal();
+  options.network = network::Settings{.secrets = {"TOKEN"}, .secret_scope = "library"};
+  CHECK(error_of([&] { Sandbox::create(home, options); }).code() == ErrorCode::kNotFound);
+
+  home->secrets().set("library", "TOKEN", "the-real-value", {"api.example.com"});
+  const auto sandbox = Sandbox::create(home, options);
+  const std::string placeholder = output_of(*sandbox, "printenv TOKEN");
+  CHECK(placeholder.size() > 1);
+  CHECK(placeholder.find("the-real-value") == std::string::npos);
+  sandbox->stop();
+  home->secrets().remove("library", "TOKEN");
 }
 
 TEST_CASE("forks outlive their parent and its garbage") {

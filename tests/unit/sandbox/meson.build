@@ -2,7 +2,9 @@ test(
   'sandbox',
   executable(
     'sandbox_test',
+    'home_test.cc',
     'launcher_test.cc',
+    'status_test.cc',
     'store_test.cc',
     dependencies: [sandbox_dep, catch_dep],
   ),

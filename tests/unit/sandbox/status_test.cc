@@ -1,0 +1,126 @@
+// Sandbox::status() and footprint(), on a sandbox whose monitor is a shell.
+
+#include <sys/wait.h>
+
+#include <csignal>
+#include <future>
+#include <latch>
+
+#include "base/fail.h"
+#include "base/temporary_folder.h"
+#include "base/unix_socket.h"
+#include "hutch/sandbox.h"
+#include "sandbox/store/run_folder.h"
+#include "tests/unit/catch.h"
+#include "vmm/process/protocol.h"
+
+namespace hutch {
+namespace {
+
+// A running sandbox, as an earlier supervisor would have left it.
+class AdoptedSandbox {
+ public:
+  AdoptedSandbox() {
+    make_private_directories(folder.path());
+    write_manifest(folder.manifest(), {.disk = {{.name = "layer"}}}, Durability::kCached);
+    write_file(folder.scratch(0), "");
+    const Fd listener = listen_unix(folder.control_socket(), SOCK_SEQPACKET);
+    start_shell(listener.get());
+
+    auto answer = std::async(std::launch::async, [&] {
+      Fd control(check(::accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC), "accept"));
+      receive_packet(control.get());
+      send_packet(control.get(), to_bytes(encode(vmm::Reply{.body = encode(vmm::Status{})})));
+      return control;
+    });
+    const HomeOptions options{.path = temporary_.path(), .assets = {.monitor = "hutch-vmm"}};
+    sandbox = Sandbox::open(std::make_shared<Home>(options), "a");
+    control_ = answer.get();
+  }
+
+  void end_monitor(std::string_view log) const {
+    write_file(folder.monitor_log(), log);
+    ::kill(pid, SIGKILL);
+    siginfo_t ended{};
+    check(::waitid(P_PID, pid, &ended, WEXITED | WNOWAIT), "wait for the shell");
+  }
+
+ private:
+  // Launcher::adopt() knows a monitor by its call of listen(), and by its command line. The shell
+  // ends when `shell_` is closed.
+  void start_shell(int listener) {
+    Fd far;
+    std::tie(shell_, far) = make_socket_pair();
+    pid = check(::fork(), "fork");
+    if (pid == 0) {
+      ::listen(listener, 1);
+      ::dup2(far.get(), STDIN_FILENO);
+      ::dup2(far.get(), STDOUT_FILENO);
+      ::execl("/bin/sh", "hutch-vmm", "-c", "echo; read line", "a", nullptr);
+      ::_exit(127);
+    }
+    far.reset();
+    char ready = 0;
+    REQUIRE(::read(shell_.get(), &ready, 1) == 1);
+  }
+
+  TemporaryFolder temporary_;
+  Fd shell_;
+  Fd control_;
+
+ public:
+  const RunFolder folder{temporary_.path() / "sandboxes/a"};
+  pid_t pid = 0;
+  std::shared_ptr<Sandbox> sandbox;
+};
+
+TEST_CASE_METHOD(AdoptedSandbox, "status() reports a crash, and leaves ending the run to tend()") {
+  const auto runs = std::make_shared<int>(0);
+  sandbox->set_hooks({.after_run = [runs](const RunUsage&) { ++*runs; }});
+  CHECK(sandbox->status().state == SandboxState::kRunning);
+  CHECK(sandbox->footprint().monitor_pid == pid);
+
+  end_monitor("the guest's kernel panicked\n");
+  const SandboxStatus seen = sandbox->status();
+  CHECK(seen.state == SandboxState::kCrashed);
+  CHECK(seen.reason == "the guest's kernel panicked");
+  CHECK(seen.needs_tending);
+  CHECK(sandbox->footprint().monitor_pid == 0);
+  CHECK(*runs == 0);
+
+  sandbox->tend();
+  const SandboxStatus tended = sandbox->status();
+  CHECK(tended.state == SandboxState::kCrashed);
+  CHECK(tended.reason == seen.reason);
+  CHECK_FALSE(tended.needs_tending);
+  CHECK(*runs == 1);
+}
+
+TEST_CASE_METHOD(AdoptedSandbox, "status() shows a guest that has rebooted as running") {
+  end_monitor("the guest rebooted\n");
+  const SandboxStatus status = sandbox->status();
+  CHECK(status.state == SandboxState::kRunning);
+  CHECK(status.reason == "it is rebooting");
+  CHECK(status.needs_tending);
+}
+
+TEST_CASE_METHOD(AdoptedSandbox, "status() and footprint() answer during a change of state") {
+  std::latch has_begun(1);
+  std::latch may_end(1);
+  sandbox->set_hooks({.before_wake = [&] {
+    has_begun.count_down();
+    may_end.wait();
+    fail(ErrorCode::kHostFull, "refused");
+  }});
+  end_monitor("");
+  auto wake = std::async(std::launch::async, [&] { sandbox->wake(); });
+
+  has_begun.wait();
+  CHECK(sandbox->status().state == SandboxState::kCrashed);
+  CHECK(sandbox->footprint().monitor_pid == 0);
+  may_end.count_down();
+  CHECK(error_of([&] { wake.get(); }).code() == ErrorCode::kHostFull);
+}
+
+}  // namespace
+}  // namespace hutch
