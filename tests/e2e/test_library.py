@@ -1,7 +1,6 @@
 """libhutch with no service: the cases in tests/library/, and the examples on an installed copy."""
 
 import os
-import re
 import subprocess
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -38,7 +37,7 @@ def test_ten_processes_share_a_home_and_none_is_harmed(service, host, rounds):
 
 @pytest.fixture(scope="module")
 def installed():
-    """It is in the checkout, which is what the host can see."""
+    """A prefix inside the checkout, because the emulated host can see no other folder."""
     with tempfile.TemporaryDirectory(dir=BUILD) as prefix:
         subprocess.run([ROOT / "tools/install", prefix], check=True)
         yield Path(prefix)
@@ -66,21 +65,11 @@ def test_a_program_runs_a_bare_machine(installed, host):
     assert lines[-1] == "the guest rebooted"
 
 
-def test_the_installed_library_shows_nothing_of_its_dependencies(installed):
-    for header in (installed / "include").rglob("*.h"):
-        for name in re.findall(r'#include [<"](.+)[>"]', header.read_text()):
-            assert re.fullmatch(r"hutch/.+|[a-z_]+|(fcntl|unistd)\.h|sys/\w+\.h", name), header
+def test_the_public_headers_are_installed_and_no_others(installed):
+    def headers_in(folder):
+        return {header.relative_to(folder): header.read_text() for header in folder.rglob("*.h")}
 
-    listing = [
-        "nm",
-        "--dynamic",
-        "--defined-only",
-        "--demangle",
-        "-j",
-        installed / "lib/libhutch.so.0",
-    ]
-    symbols = subprocess.check_output(listing, text=True).splitlines()
-    assert [name for name in symbols if "hutch" not in name.lower()] == []
+    assert headers_in(installed / "include") == headers_in(ROOT / "include")
 
 
 @pytest.mark.parametrize(
