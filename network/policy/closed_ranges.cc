@@ -59,6 +59,18 @@ std::optional<ClosedRange> find_closed_range(const Prefix& addresses, bool is_th
   return *found;
 }
 
+bool ClosedAddress::is_opened_by(const std::vector<Rule>& rules,
+                                 std::optional<uint16_t> port) const {
+  return std::ranges::any_of(
+      rules, [&](const Rule& rule) { return rule.opens(range.prefix, address, port); });
+}
+
+std::optional<ClosedAddress> find_closed_address(const Address& address, bool is_this_host) {
+  const Address target = final_address(address);
+  const std::optional<ClosedRange> range = find_closed_range(Prefix::only(target), is_this_host);
+  return range ? std::optional(ClosedAddress{target, *range}) : std::nullopt;
+}
+
 bool is_loopback(const Address& address) {
   const std::optional<ClosedRange> range = find_closed_range(Prefix::only(address));
   return range && range->description == kLoopback;

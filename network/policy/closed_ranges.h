@@ -2,8 +2,10 @@
 
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "network/address.h"
+#include "network/policy/rule.h"
 
 namespace hutch::network {
 
@@ -18,6 +20,18 @@ struct ClosedRange {
 // The narrowest closed range that holds all of the addresses. Each of the host's own addresses is a
 // range by itself.
 std::optional<ClosedRange> find_closed_range(const Prefix& addresses, bool is_this_host = false);
+
+// One address, and the closed range that it lies in.
+struct ClosedAddress {
+  Address address;
+  ClosedRange range;
+
+  // With no port, any port will do.
+  bool is_opened_by(const std::vector<Rule>& rules, std::optional<uint16_t> port) const;
+};
+
+// Nothing if the address is public. A NAT64 address is taken as its final_address().
+std::optional<ClosedAddress> find_closed_address(const Address& address, bool is_this_host);
 
 bool is_loopback(const Address& address);
 

@@ -99,22 +99,19 @@ Refusal Policy::judge_address(const Destination& destination, std::optional<uint
     return refusal;
   }
 
-  const std::optional<ClosedRange> closed =
-      find_closed_range(Prefix::only(address), destination.is_this_host);
-  const auto opens = [&](const Rule& rule) { return rule.opens(closed->prefix, address, port); };
-  if (closed && std::ranges::none_of(allow_, opens)) {
+  const std::optional<ClosedAddress> closed =
+      find_closed_address(destination.endpoint.address, destination.is_this_host);
+  if (closed && !closed->is_opened_by(allow_, port)) {
     return fmt::format("{} is {}, which stays closed until an allow rule gives that address",
-                       address.text(), closed->description);
+                       address.text(), closed->range.description);
   }
   return std::nullopt;
 }
 
 bool Policy::is_granted(const Destination& destination, std::optional<uint16_t> port) const {
-  const Address address = final_address(destination.endpoint.address);
-  const std::optional<ClosedRange> closed =
-      find_closed_range(Prefix::only(address), destination.is_this_host);
-  const auto opens = [&](const Rule& rule) { return rule.opens(closed->prefix, address, port); };
-  return closed && std::ranges::any_of(granted_, opens);
+  const std::optional<ClosedAddress> closed =
+      find_closed_address(destination.endpoint.address, destination.is_this_host);
+  return closed && closed->is_opened_by(granted_, port);
 }
 
 bool Policy::admits_some_name(const Destination& destination) const {

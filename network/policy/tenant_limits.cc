@@ -14,9 +14,10 @@ bool is_one_address(const Prefix& prefix) {
   return prefix == Prefix::only(prefix.address);
 }
 
-// The range that an --open must lie within. 127.0.0.0/8 is as plain a wish as 127.0.0.1.
-std::optional<ClosedRange> range_to_open(const Prefix& addresses, bool is_this_host) {
-  return find_closed_range(addresses, is_this_host && !is_loopback(addresses.address));
+// An --open must give each of the host's addresses exactly. The loopback is the exception, since
+// 127.0.0.0/8 can mean nothing but the host.
+bool needs_exact_rule(const Address& address, bool is_this_host) {
+  return is_this_host && !is_loopback(address);
 }
 
 std::string refusal_of(const std::string& target, const ClosedRange& closed) {
@@ -47,13 +48,12 @@ bool TenantLimits::apply_to(const Settings& settings) const {
 
 Refusal TenantLimits::judge(const Destination& destination, std::optional<uint16_t> port) const {
   const Address address = final_address(destination.endpoint.address);
-  const std::optional<ClosedRange> closed =
-      range_to_open(Prefix::only(address), destination.is_this_host);
-  const auto opens = [&](const Rule& rule) { return rule.opens(closed->prefix, address, port); };
-  if (!closed || std::ranges::any_of(open_, opens)) {
+  const std::optional<ClosedAddress> closed =
+      find_closed_address(address, needs_exact_rule(address, destination.is_this_host));
+  if (!closed || closed->is_opened_by(open_, port)) {
     return std::nullopt;
   }
-  return refusal_of(port ? Endpoint{address, *port}.text() : address.text(), *closed);
+  return refusal_of(port ? Endpoint{address, *port}.text() : address.text(), closed->range);
 }
 
 Refusal TenantLimits::judge(const Endpoint& endpoint) const {
@@ -65,8 +65,10 @@ Refusal TenantLimits::judge(const Rule& rule) const {
     return std::nullopt;
   }
   const Prefix& prefix = *rule.prefix();
-  const std::optional<ClosedRange> closed = range_to_open(
-      prefix, is_one_address(prefix) && HostRoutes().reach(prefix.address) == Reach::kThisHost);
+  const bool is_this_host =
+      is_one_address(prefix) && HostRoutes().reach(prefix.address) == Reach::kThisHost;
+  const std::optional<ClosedRange> closed =
+      find_closed_range(prefix, needs_exact_rule(prefix.address, is_this_host));
   const auto opens = [&](const Rule& open) {
     return open.opens(closed->prefix, prefix.address, std::nullopt) && open.covers(rule);
   };
