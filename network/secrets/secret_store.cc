@@ -117,7 +117,7 @@ std::string SecretStore::sealed(const std::string& scope, const std::string& key
 void SecretStore::set_sealed(const std::string& scope, const std::string& key,
                              std::string_view contents) {
   if (contents.empty()) {
-    std::filesystem::remove(file_of(scope, key));
+    remove_file(file_of(scope, key));
   } else if (contents != sealed(scope, key)) {
     make_private_directories(folder_of(scope));
     replace_file(file_of(scope, key), contents, Durability::kCached);

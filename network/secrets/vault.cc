@@ -169,7 +169,11 @@ void Vault::write_check_file() const {
 }
 
 void create_file_once(const Path& path, std::string_view contents) {
-  const Path folder = std::filesystem::absolute(path).parent_path();
+  std::error_code error;
+  const Path folder = std::filesystem::absolute(path, error).parent_path();
+  if (error) {
+    fail_errno(error.value(), "create " + path.native());
+  }
   make_private_directories(folder);
   const Path draft = path.native() + "." + random_id();
   replace_file(draft, contents, Durability::kSynced);

@@ -169,6 +169,21 @@ TEST_CASE("a failed sync is an error, and leaves the old secret or the new") {
   }
 }
 
+TEST_CASE_METHOD(Files, "a copied secret that cannot be deleted is an Error that names its file") {
+  make_private_directories(folder / kSecretFile / "in-the-way");
+  CHECK(mentions(error_of([&] { open()->secrets().set_sealed("", "KEY", ""); }), kSecretFile));
+}
+
+TEST_CASE_METHOD(Files, "a relative key file in a deleted working directory is an Error") {
+  const Fd old_directory = open_file(".", O_PATH);
+  const std::shared_ptr<void> go_back(nullptr,
+                                      [&](void*) { CHECK(::fchdir(old_directory.get()) == 0); });
+  make_private_directories(folder);
+  std::filesystem::current_path(folder);
+  std::filesystem::remove(folder);
+  CHECK(mentions(error_of([] { Vault("relative-key").seal("text", "a tunnel"); }), "relative-key"));
+}
+
 TEST_CASE_METHOD(Files, "a write that finds no room changes nothing") {
   const auto hub = open();
   const auto store_without_room = [&] {
