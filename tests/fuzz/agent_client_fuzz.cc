@@ -24,7 +24,7 @@ FileInfo any_file(Input& input) {
 }
 
 agent::Message any_message(Input& input) {
-  switch (input.below(10)) {
+  switch (input.below(13)) {
     case 0:
       return agent::Started{{.id = input.one_in(8) ? input.text(2) : "id"}};
     case 1:
@@ -43,6 +43,13 @@ agent::Message any_message(Input& input) {
       return agent::Failure{"no_space", input.text(8)};
     case 8:
       return agent::Pong{};
+    case 9:
+      return agent::ProcessList{
+          {{.id = input.one_in(4) ? input.text(2) : "id", .command = input.text(4)}}};
+    case 10:
+      return agent::InputTaken{input.one_in(2)};
+    case 11:
+      return agent::FilesChanged{input.one_in(2)};
     default:
       return {agent::MessageType(100 * input.below(4) + input.below(12)),
               input.text(input.below(100))};
@@ -65,6 +72,12 @@ void make_call(uint32_t kind, const std::shared_ptr<AgentConnections>& connectio
     while (const std::optional<FileInfo> info = listing.next()) {
       require(Path(info->path).is_relative() && Path(info->path).lexically_normal() == info->path);
     }
+  } else if (kind == 5) {
+    files.stat("file");
+  } else if (kind == 6) {
+    files.make_directory("folder");
+  } else if (kind == 7) {
+    GuestProcesses(connections).write_stdin("id", "bytes");
   } else {
     GuestControl(connections->link().connect(GuestLink::IfPaused::kWake, {})).hello(kNoDeadline);
   }
@@ -73,7 +86,7 @@ void make_call(uint32_t kind, const std::shared_ptr<AgentConnections>& connectio
 }  // namespace
 
 void run(Input& input) {
-  const uint32_t kind = input.below(6);
+  const uint32_t kind = input.below(9);
   const size_t damaged_byte = input.one_in(4) ? input.below(256) : SIZE_MAX;
   std::vector<agent::Message> messages;
   if (kind == 0 && !input.one_in(8)) {

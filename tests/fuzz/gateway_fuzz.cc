@@ -1,16 +1,27 @@
-// All that the gateway parses: DNS from both sides, the opening of a connection and its later
-// bytes, the answers of a secret's host, rules and tunnel files.
+// All that the gateway parses: DNS from both sides, a connection's first and later bytes, the
+// requests to a secret's host and its answers, rules, WireGuard files, CA roots and sealed files.
+// Every socket here is one end of a Unix socket pair, so nothing reaches a network.
 
 #include <array>
+#include <thread>
 
+#include "base/codec.h"
+#include "base/temporary_folder.h"
 #include "base/unix_socket.h"
+#include "http/json.h"
 #include "hutch/error.h"
 #include "network/dns/message.h"
+#include "network/flows/dns_flow.h"
+#include "network/hub.h"
+#include "network/link/helper_protocol.h"
 #include "network/policy/policy.h"
 #include "network/policy/sniffed_protocol.h"
 #include "network/replies/reply_tracker.h"
+#include "network/secrets/certificates.h"
+#include "network/secrets/interception.h"
 #include "network/secrets/masked_websocket.h"
 #include "network/secrets/ranges.h"
+#include "network/secrets/substitution.h"
 #include "network/tunnel/config.h"
 #include "network/wire.h"
 #include "tests/fuzz/fuzz.h"
@@ -38,27 +49,34 @@ std::string mutate(Input& input, std::string text) {
   return text;
 }
 
+constexpr std::string_view kQuery = "ID\1\0\0\1\0\0\0\0\0\0\1a\4test\0\0\1\0\1"sv;
+
 void fuzz_dns(Input& input) {
-  const std::string query =
-      mutate(input, std::string("ID\1\0\0\1\0\0\0\0\0\0\1a\4test\0\0\1\0\1"sv));
+  const std::string query = mutate(input, std::string(kQuery));
   const std::optional<Question> question = parse_question(query + input.text(input.below(64)));
   if (!question) {
     return;
   }
   require(question->name.empty() || parse_host_name(question->name) == question->name);
   const AddressRecord record{Address(bytes_of(input.any<uint32_t>()))};
-  const std::string upstream = mutate(input, make_reply(*question, {.records = {record, record}}));
-  require(parse_address_reply(upstream, RecordType::kA).records.size() <= 16);
+  const AddressRecord ipv6_record{Address::of("2001:db8::1")};
+  const std::string upstream =
+      mutate(input, make_reply(*question, {.records = {record, ipv6_record, record}}));
+  for (const RecordType type : {RecordType::kA, RecordType::kAaaa}) {
+    require(parse_address_reply(upstream, type).records.size() <= 16);
+  }
   require(fit_for_udp(*question, adopt_reply(*question, upstream)).size() <= 512);
 }
 
 void fuzz_sniffer(Input& input) {
-  const std::string hello = std::string("\x16\3\1\0\x3e\1\0\0\x3a\3\3"sv) + std::string(32, 'r') +
-                            std::string("\0\0\2cc\1\0\0\x0f\0\0\0\x0b\0\x09\0\0\6a.test"sv);
-  require(sniff_protocol(hello).name == "a.test");
-  const std::string seed = input.one_in(3) ? "GET / HTTP/1.1\r\nHost: a.test:80\r\n\r\n" : hello;
-  const SniffedProtocol opening = sniff_protocol(mutate(input, seed) + input.text(input.below(64)));
-  require(opening.name.empty() || parse_host_name(opening.name) == opening.name);
+  const std::string hello = std::string("\x16\3\1\0\x47\1\0\0\x43\3\3"sv) + std::string(32, 'r') +
+                            std::string("\0\0\2cc\1\0\0\x18\0\0\0\x0b\0\x09\0\0\6a.test"sv) +
+                            std::string("\0\x10\0\5\0\3\2h2"sv);
+  require(sniff_protocol(hello).name == "a.test" && sniff_protocol(hello).offers_http2);
+  const std::string seed =
+      input.one_in(3) ? "GET http://a.test/ HTTP/1.1\r\nHost: a.test:80\r\n\r\n" : hello;
+  const SniffedProtocol sniffed = sniff_protocol(mutate(input, seed) + input.text(input.below(64)));
+  require(sniffed.name.empty() || parse_host_name(sniffed.name) == sniffed.name);
 }
 
 void fuzz_replies(Input& input) {
@@ -173,26 +191,220 @@ void fuzz_policy(Input& input) {
 void fuzz_tunnel_file(Input& input) {
   constexpr std::string_view kKey = "yAnz5TF+lXXJte14tji3zlMNq+hd2rYUIgJBgB3fBmk=\n";
   const TunnelConfig config = parse_tunnel_config(mutate(
-      input, "[Interface]\nPrivateKey=" + std::string(kKey) + "Address=10.0.0.1/8,::2\nDNS=::1\n" +
-                 "[Peer]\nPublicKey=" + std::string(kKey) + "AllowedIPs=::/0\nEndpoint=[::1]:1\n"));
+      input, "[Interface]\nPrivateKey=" + std::string(kKey) +
+                 "Address=10.0.0.1/8,::2\nDNS=::1,a\nMTU=1280\n" +
+                 "[Peer]\nPublicKey=" + std::string(kKey) + "PresharedKey=" + std::string(kKey) +
+                 "AllowedIPs=::/0\nEndpoint=[::1]:1\nPersistentKeepalive=9 # s\n"));
   require(config.private_key.size() == 32);
+}
+
+// Through the codec that hutch-net decodes its requests with.
+void fuzz_helper_request(Input& input) {
+  const TunnelConfig tunnel{.addresses = {Prefix::of("10.0.0.1/8")}, .peers = {{"key"}}};
+  try {
+    decode<HelperRequest>(to_bytes(input.damage(encode(HelperRequest{.tunnel = tunnel}))));
+  } catch (const Error& error) {
+    require(error.code() == ErrorCode::kMalformedData);
+  }
+}
+
+void fuzz_secret(Input& input) {
+  const Secret secret{{mutate(input, "KEY"), {mutate(input, "*.a.test:443")}},
+                      mutate(input, "value")};
+  check_secret(secret);
+  require(secret.info.key.find_first_of("/.=") == std::string::npos);
+  require(secret.value.find_first_of("\r\n") == std::string::npos);
+}
+
+// What is slow to make, and so is made once: a hub with the secret KEY for a.test, and a sandbox's
+// profile that has that secret. The hub's authority also certifies the test's server.
+struct Fixture {
+  Fixture() {
+    hub.secrets().set("", "KEY", std::string(kValue), {"a.test"});
+    trust_certificates(guest_tls, root);
+  }
+
+  TemporaryFolder folder;
+  Hub hub{{.folder = folder.path()}};
+  const std::string root = hub.authority().certificate();
+  const std::shared_ptr<const Profile> profile =
+      std::make_shared<Profile>(Settings{.secrets = {"KEY"}, .ca_roots = root});
+  const http::TlsContext guest_tls = http::TlsContext::client();
+};
+
+Fixture& fixture() {
+  static Fixture made;
+  return made;
+}
+
+std::string read_to_end(http::Stream& stream) {
+  std::string bytes;
+  try {
+    do {
+      bytes += stream.buffered();
+      stream.consume(stream.buffered().size());
+    } while (stream.fill(http::kForever));
+  } catch (const Error& error) {
+    require(error.code() == ErrorCode::kDisconnected);
+  }
+  return bytes;
+}
+
+// In mode none the resolver answers every question itself, and asks no name server.
+void fuzz_dns_over_tcp(Input& input) {
+  EventLoop loop;
+  Hub& hub = fixture().hub;
+  EgressFilter filter(hub, std::make_shared<Profile>(Settings{.mode = Mode::kNone}),
+                      std::make_shared<DenialLog>());
+  std::atomic<uint64_t> total = 0;
+  FlowContext context{loop,           filter,        hub.secret_proxy(), nullptr,
+                      {loop, filter}, {loop, total}, {loop, total}};
+  auto [guest_end, gateway_end] = make_socket_pair(SOCK_STREAM | SOCK_NONBLOCK);
+  std::shared_ptr<Flow> flow = std::make_shared<DnsFlow>(context, std::move(gateway_end));
+  flow->start([&] { flow.reset(); });
+
+  std::string query;
+  append_number(query, kQuery.size(), 2);
+  query += kQuery;
+  const std::string queries = mutate(input, query + query);
+  http::Stream guest(std::move(guest_end));
+  guest.write(queries, http::kForever);
+  guest.finish_writing();
+  while (flow) {
+    loop.run_once(std::chrono::milliseconds(-1));
+  }
+  const std::string replies = read_to_end(guest);
+  require(queries != query + query || replies.size() == queries.size());
+  for (WireReader reader(replies); !reader.empty();) {
+    require(parse_address_reply(reader.counted(2), RecordType::kA).records.empty());
+  }
+}
+
+void fuzz_substitution(Input& input) {
+  const std::string placeholder = placeholder_of("KEY");
+  const std::string basic = "Basic " + http::to_base64(mutate(input, "me:" + placeholder));
+  http::Headers headers{{"Authorization", mutate(input, basic)},
+                        {"X-Key", mutate(input, placeholder + placeholder)}};
+  const Masker masker = substitute_secrets(headers, {{{"KEY"}, std::string(kValue)}});
+  for (auto& [name, value] : headers) {
+    require(value.find(placeholder) == std::string::npos);
+    masker.mask(value);
+    require(value.find(kValue) == std::string::npos);
+  }
+}
+
+// Sends a request through the secret proxy to a server that gives this answer, and returns what the
+// guest gets.
+std::string intercept(const std::string& request, const std::string& answer) {
+  Hub& hub = fixture().hub;
+  std::pair<Fd, Fd> to_guest = make_socket_pair();
+  std::pair<Fd, Fd> to_server = make_socket_pair();
+  const std::jthread proxy([&] {
+    serve_interception({.guest = std::move(to_guest.first),
+                        .server = std::move(to_server.first),
+                        .name = "a.test",
+                        .profile = fixture().profile,
+                        .denials = std::make_shared<DenialLog>(),
+                        .reply = std::make_shared<PendingReply>()},
+                       hub.secrets(), hub.authority(), {});
+  });
+  const std::jthread host([&] {
+    try {
+      http::Stream server(std::move(to_server.second));
+      server.accept_tls(hub.authority().server_context_for("a.test"), http::kForever);
+      server.fill(http::kForever);
+      server.write(answer, http::kForever);
+      server.finish_writing();
+      read_to_end(server);
+    } catch (const Error& error) {
+      require(error.code() == ErrorCode::kDisconnected);
+    }
+  });
+  http::Stream guest(std::move(to_guest.second));
+  guest.connect_tls(fixture().guest_tls, "a.test", http::kForever);
+  guest.write(request, http::kForever);
+  guest.finish_writing();
+  return read_to_end(guest);
+}
+
+void fuzz_interception(Input& input) {
+  constexpr std::array kAnswers = {
+      "200 OK\r\nX-Echo: {0}\r\nContent-Encoding: identity\r\nContent-Length: 18\r\n\r\n{0}"sv,
+      "200 OK\r\nTransfer-Encoding: chunked\r\n\r\n12\r\n{0}\r\n0\r\nX-Echo: {0}\r\n\r\n"sv,
+      "206 Partial Content\r\nContent-Range: bytes 0-17/18\r\n\r\n{0}"sv,
+      "101 Switching Protocols\r\nUpgrade: websocket\r\n\r\n\x81\x12{0}"sv};
+  const std::string request =
+      "GET / HTTP/1.1\r\nHost: a.test:443\r\nRange: bytes=2-9\r\nUpgrade: websocket\r\nX-Key: " +
+      placeholder_of("KEY") + "\r\n\r\n";
+  const std::string answer =
+      "HTTP/1.1 " + fmt::format(fmt::runtime(kAnswers.at(input.below(kAnswers.size()))), kValue);
+  const std::string sent = input.one_in(2) ? mutate(input, request) : request;
+  const std::string answered = input.one_in(2) ? mutate(input, answer) : answer;
+  const std::string received = intercept(sent, answered);
+  if (sent == request && answered == answer) {
+    require(received.find("********") != std::string::npos);
+  }
+  // A frame's length byte can spell a part of the value, so fuzz_websocket() checks those.
+  require(received.starts_with("HTTP/1.1 101") || received.find(kValue) == std::string::npos);
+}
+
+void fuzz_ca_roots(Input& input) {
+  require(clean_certificates(mutate(input, fixture().root + fixture().root))
+              .starts_with("-----BEGIN CERTIFICATE-----"));
+}
+
+// A sealed file gives back exactly what was stored, or is refused as damaged.
+void fuzz_sealed_files(Input& input) {
+  Hub& hub = fixture().hub;
+  const Path copies = fixture().folder.path() / "copies";
+  try {
+    if (input.one_in(2)) {
+      SecretStore store(hub.vault(), copies);
+      store.set_sealed("", "KEY", input.damage(hub.secrets().sealed("", "KEY")));
+      for (const Secret& secret : store.find_for({.secrets = {"KEY"}}, "a.test", 443)) {
+        require(secret.value == kValue);
+      }
+    } else {
+      make_private_directories(copies);
+      replace_file(copies / "authority", input.damage(hub.authority().sealed()),
+                   Durability::kCached);
+      require(Authority(hub.vault(), copies / "authority").certificate() == fixture().root);
+    }
+  } catch (const Error& error) {
+    require(error.code() == ErrorCode::kMalformedData);
+  }
+}
+
+// Each target gets all of the input, so that the later ones do not find it used up.
+void run_on_copy(void (&target)(Input&), Input input) {
+  target(input);
+}
+
+// For what a user writes, which may be refused.
+void run_on_setting(void (&target)(Input&), Input input) {
+  try {
+    target(input);
+  } catch (const Error& error) {
+    require(error.code() == ErrorCode::kInvalidArgument);
+  }
 }
 
 }  // namespace
 
 void run(Input& input) {
-  fuzz_dns(input);
-  fuzz_sniffer(input);
-  fuzz_replies(input);
-  fuzz_masker(input);
-  fuzz_websocket(input);
-  fuzz_ranges(input);
-  for (const auto target : {fuzz_policy, fuzz_tunnel_file}) {
-    try {
-      target(input);
-    } catch (const Error& error) {
-      require(error.code() == ErrorCode::kInvalidArgument);
-    }
+  // These make keys or TLS handshakes, and would leave the others few runs.
+  if (input.one_in(4)) {
+    run_on_copy(fuzz_interception, input);
+    run_on_copy(fuzz_sealed_files, input);
+    run_on_setting(fuzz_ca_roots, input);
+    return;
+  }
+  for (const auto target : {fuzz_dns, fuzz_dns_over_tcp, fuzz_sniffer, fuzz_replies, fuzz_masker,
+                            fuzz_websocket, fuzz_ranges, fuzz_substitution, fuzz_helper_request}) {
+    run_on_copy(*target, input);
+  }
+  for (const auto target : {fuzz_policy, fuzz_tunnel_file, fuzz_secret}) {
+    run_on_setting(*target, input);
   }
 }
 

@@ -1,4 +1,5 @@
 // What a client can send to the service: HTTP, targets, JSON, a command's fields and MCP messages.
+// And what Hutch reads as a client: URLs and a server's responses.
 
 #include <array>
 
@@ -7,6 +8,7 @@
 #include "base/format.h"
 #include "base/unix_socket.h"
 #include "http/exchange.h"
+#include "http/url.h"
 #include "hutch/error.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -59,7 +61,7 @@ void handle(http::Exchange& exchange) {
   exchange.respond({}, fields.base64("x").value_or(""));
 }
 
-// Whatever is sent, it is the client's mistake and never the service's.
+// Whatever is sent, the error must blame the client and never the service.
 http::Reply refusal(const std::exception& exception) {
   const auto* const error = dynamic_cast<const Error*>(&exception);
   require(error != nullptr && error->code() != ErrorCode::kInternal &&
@@ -67,9 +69,47 @@ http::Reply refusal(const std::exception& exception) {
   return http::plain_refusal(exception);
 }
 
+void fuzz_response(Input input) {
+  constexpr std::array kResponses{
+      "HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nhi",
+      "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2;x=y\r\nhi\r\n0\r\nA: b\r\n\r\n",
+      "HTTP/1.0 200 OK\r\nTransfer-Encoding: identity\r\nConnection: a;q=1, close\r\n\r\nhi",
+  };
+  auto [near, far] = make_socket_pair();
+  http::Stream client(std::move(near));
+  http::Stream server(std::move(far));
+  const std::string sent = damaged(kResponses.at(input.below(kResponses.size())), input);
+  server.write(sent, http::kForever);
+  server.finish_writing();
+  try {
+    auto response = http::read_response(client, input.one_in(8) ? "HEAD" : "GET", http::kForever);
+    response.head.headers.items("Connection");
+    const size_t size = response.body.read_all(SIZE_MAX).size();
+    require(size < sent.size() && size <= response.body.length().value_or(size));
+  } catch (const Error& error) {
+    require(error.code() == ErrorCode::kInvalidArgument ||
+            error.code() == ErrorCode::kDisconnected);
+  }
+}
+
+void fuzz_url(Input input) {
+  constexpr std::array kUrls{"https://me@A.test:8443/a%20b?c#d", "http://[::1]:80/",
+                             "unix:///run/a.sock"};
+  const http::Query query{{input.text(input.below(4)), input.text(input.below(4))}};
+  require(http::parse_target(http::format_target({{"a"}, query})).query == query);
+  try {
+    require(!http::parse_url(damaged(kUrls.at(input.below(kUrls.size())), input)).scheme.empty());
+  } catch (const Error& error) {
+    require(error.code() == ErrorCode::kInvalidArgument);
+  }
+}
+
 }  // namespace
 
 void run(Input& input) {
+  fuzz_response(input);
+  fuzz_url(input);
+
   auto [near, far] = make_socket_pair();
   http::Stream client(std::move(near));
   http::Stream server(std::move(far));
