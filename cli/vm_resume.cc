@@ -74,14 +74,15 @@ void require_same_machine(const Home& home, const SandboxInfo& saved,
 void apply_settings(ManagedSandbox& managed, const api::Input& settings,
                     const CreateRequest& request) {
   UpdateRequest changes = api::read_update_request(settings);
-  // The client that held the last launch's lease has nothing to do with this one.
+  // Always replace the lease: the last launch's lease belonged to a client that is gone.
   changes.lease.emplace(request.lease);
   managed.update(changes);
 
   Sandbox& sandbox = managed.sandbox();
   if (request.network && settings.has("network")) {
     sandbox.change_network([&](network::Settings& network) {
-      // A launch that only adds a secret or a limit must not open the saved policy.
+      // Discard the saved network settings only if this launch gives a mode. One that only adds a
+      // secret or a limit must not reset the saved policy to public.
       if (request.replaces_snapshot_network || request.network->mode != network::Mode::kPublic) {
         network = {};
       }

@@ -8,9 +8,10 @@
 
 namespace hutch::cli {
 
-// The running sandbox of `hutch vm`. `request` was read from `settings`, which tell what was given.
-// One that was saved takes each setting that can change, keeps those that were left out, and throws
-// UsageError for any other that differs.
+// Returns the running sandbox of `hutch vm`: the saved one of that name, woken, or else a new one.
+// `request` was read from `settings`, which tells the options that the user gave from the defaults.
+// A saved sandbox takes each given setting that can change, and keeps those that were left out.
+// Throws UsageError if a given setting differs and cannot change.
 std::shared_ptr<ManagedSandbox> resume_or_create(Fleet& fleet, const api::Input& settings,
                                                  const CreateRequest& request, bool at_last_save,
                                                  const Log& log);

@@ -4,14 +4,12 @@
 #include "api/rest/network_json.h"
 #include "api/rest/process_json.h"
 #include "base/timestamp.h"
-#include "service/fleet/checks.h"
+#include "service/fleet/policy.h"
 #include "service/fleet/spares.h"
 
 namespace hutch::api {
 
 namespace {
-
-constexpr double kMaxSpendingCap = 1e9;
 
 ShapeRequest read_shape(const Input& input) {
   return {
@@ -34,21 +32,60 @@ std::vector<MountRequest> read_mounts(const Input& input) {
   return mounts;
 }
 
-// Since a null is the same as no field, "none" is what takes a retention or a cap away.
+// A null is the same as no field, so the text "none" is what turns an optional field off.
 bool is_none(const Input& input, std::string_view name) {
   const Json& value = input.raw(name);
   return value.is<std::string>() && value.text() == "none";
 }
 
-std::optional<std::chrono::days> read_keep(const Input& input) {
-  const std::optional<int64_t> days =
-      is_none(input, "keepDays") ? std::nullopt : input.integer("keepDays", 1, kMaxKeep.count());
-  return days ? std::optional(std::chrono::days(*days)) : std::nullopt;
+// How each type of policy field is read from an input that has it, and is written.
+
+std::chrono::seconds read_policy_value(const Input& input,
+                                       const PolicyField<std::chrono::seconds>& field) {
+  return read_whole_seconds(input, field.json_name).value();
 }
 
-std::optional<double> read_spending_cap(const Input& input) {
-  return is_none(input, "spendingCap") ? std::nullopt
-                                       : input.number("spendingCap", 0, kMaxSpendingCap);
+Json policy_value_json(std::chrono::seconds time) {
+  return time.count();
+}
+
+std::optional<std::chrono::days> read_policy_value(
+    const Input& input, const PolicyField<std::optional<std::chrono::days>>& field) {
+  if (is_none(input, field.json_name)) {
+    return std::nullopt;
+  }
+  return std::chrono::days(input.integer(field.json_name, 1, field.max).value());
+}
+
+Json policy_value_json(const std::optional<std::chrono::days>& days) {
+  return days ? Json(days->count()) : Json();
+}
+
+std::optional<double> read_policy_value(const Input& input,
+                                        const PolicyField<std::optional<double>>& field) {
+  if (is_none(input, field.json_name)) {
+    return std::nullopt;
+  }
+  return input.number(field.json_name, 0, static_cast<double>(field.max));
+}
+
+Json policy_value_json(const std::optional<double>& number) {
+  return number;
+}
+
+PolicyChange read_policy_change(const Input& input) {
+  PolicyChange change;
+  for_each_policy_field([&](const auto& field) {
+    if (input.has(field.json_name)) {
+      change.set(field.member, read_policy_value(input, field));
+    }
+  });
+  return change;
+}
+
+FieldNames with_policy_fields(FieldNames names) {
+  for_each_policy_field([&](const auto& field) { names.push_back(field.json_name); });
+  return names;
 }
 
 std::optional<network::Settings> read_new_network(const Input& input) {
@@ -80,12 +117,9 @@ Json mounts_json(const std::vector<MountInfo>& mounts) {
 }  // namespace
 
 const FieldNames& create_fields() {
-  static const FieldNames kFields{
-      "name",     "getOrCreate", "cpus",     "memory",           "disk",
-      "image",    "env",         "labels",   "idlePauseSeconds", "leaseSeconds",
-      "keepDays", "spendingCap", "snapshot", "volumes",          "coldBoot",
-      "network",  "unplugged",   "spares",
-  };
+  static const FieldNames kFields = with_policy_fields(
+      {"name", "getOrCreate", "cpus", "memory", "disk", "image", "env", "labels", "leaseSeconds",
+       "snapshot", "volumes", "coldBoot", "network", "unplugged", "spares"});
   return kFields;
 }
 
@@ -100,10 +134,10 @@ CreateRequest read_create_request(const Input& input) {
   request.shape = read_shape(input);
   request.environment = read_environment(input, "env");
   request.labels = input.text_map("labels");
-  request.policy.idle_pause =
-      read_whole_seconds(input, "idlePauseSeconds").value_or(request.policy.idle_pause);
-  request.policy.keep = request.name || input.has("keepDays") ? read_keep(input) : kKeepUnnamed;
-  request.policy.spending_cap = read_spending_cap(input);
+  if (!request.name) {
+    request.policy.keep = kKeepUnnamed;
+  }
+  read_policy_change(input).apply_to(request.policy);
   request.snapshot = input.text("snapshot");
   request.volumes = read_mounts(input);
   request.lease = read_whole_seconds(input, "leaseSeconds");
@@ -116,9 +150,7 @@ CreateRequest read_create_request(const Input& input) {
 }
 
 const FieldNames& update_fields() {
-  static const FieldNames kFields{
-      "labels", "removeLabels", "idlePauseSeconds", "keepDays", "spendingCap", "leaseSeconds",
-  };
+  static const FieldNames kFields = with_policy_fields({"labels", "removeLabels", "leaseSeconds"});
   return kFields;
 }
 
@@ -130,13 +162,7 @@ UpdateRequest read_update_request(const Input& input) {
   for (const auto& [key, value] : input.text_map("labels")) {
     request.labels[key] = value;
   }
-  request.idle_pause = read_whole_seconds(input, "idlePauseSeconds");
-  if (input.has("keepDays")) {
-    request.keep.emplace(read_keep(input));
-  }
-  if (input.has("spendingCap")) {
-    request.spending_cap.emplace(read_spending_cap(input));
-  }
+  request.policy = read_policy_change(input);
   if (const auto term = read_whole_seconds(input, "leaseSeconds")) {
     request.lease.emplace(term->count() > 0 ? term : std::nullopt);
   }
@@ -150,7 +176,7 @@ Json lease_json(const LeaseInfo& lease) {
 Json sandbox_json(const SandboxInfo& info) {
   const SandboxRecord& record = info.record;
   const bool is_paused = info.status.state == SandboxState::kPaused;
-  return Json::Object{
+  Json::Object members{
       {"id", record.id},
       {"name", record.name},
       {"owner", record.tenant.name},
@@ -162,10 +188,7 @@ Json sandbox_json(const SandboxInfo& info) {
       {"disk", info.shape.disk},
       {"image", info.shape.image},
       {"labels", record.labels},
-      {"idlePauseSeconds", record.policy.idle_pause.count()},
-      {"keepDays", record.policy.keep ? Json(record.policy.keep->count()) : Json()},
       {"keptUntil", info.kept_until ? Json(format_time(*info.kept_until)) : Json()},
-      {"spendingCap", record.policy.spending_cap},
       {"lease", info.lease ? lease_json(*info.lease) : Json()},
       {"volumes", mounts_json(info.volumes)},
       {"forkedFrom", record.forked_from},
@@ -175,6 +198,11 @@ Json sandbox_json(const SandboxInfo& info) {
       {"node", text_or_null(info.status.node)},
       {"lastLoss", text_or_null(info.status.loss)},
   };
+  for_each_policy_field([&](const auto& field) {
+    members.push_back(
+        {std::string(field.json_name), policy_value_json(record.policy.*field.member)});
+  });
+  return members;
 }
 
 }  // namespace hutch::api

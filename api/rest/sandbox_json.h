@@ -11,7 +11,7 @@ namespace hutch::api {
 const FieldNames& create_fields();
 CreateRequest read_create_request(const Input& input);
 
-// Likewise.
+// The fields that read_update_request() knows.
 const FieldNames& update_fields();
 UpdateRequest read_update_request(const Input& input);
 

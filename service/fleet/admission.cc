@@ -7,9 +7,9 @@
 namespace hutch {
 namespace {
 
-constexpr std::chrono::seconds kTermOfPromise{20};
+constexpr std::chrono::seconds kSetAsideTime{20};
 
-// A floor in bytes that suits a host could be all that a container has.
+// A floor that suits a whole host could be all the memory that a container has.
 uint64_t scaled_floor(uint64_t floor, uint64_t total) {
   return std::min(floor, total / 8);
 }
@@ -18,11 +18,11 @@ uint64_t scaled_floor(uint64_t floor, uint64_t total) {
 
 Admission::Ticket::Ticket(Admission& admission, uint32_t sandboxes)
     : admission_(admission), sandboxes_(sandboxes) {
-  const HostRoom room = admission.room();
+  const Headroom headroom = admission.headroom();
   const std::scoped_lock lock(admission.mutex_);
   admission.require_open();
-  admission.require_memory(room, sandboxes * kStartingMemory);
-  admission.require_disk(room);
+  admission.require_memory(headroom, sandboxes * kStartingMemory);
+  admission.require_disk(headroom);
   admission.starting_ += sandboxes;
 }
 
@@ -33,28 +33,28 @@ Admission::Ticket::~Ticket() {
 }
 
 void Admission::admit_wake() {
-  const HostRoom left = room();
+  const Headroom left = headroom();
   const std::scoped_lock lock(mutex_);
   require_open();
   require_memory(left, kStartingMemory);
 }
 
-void Admission::admit_return(uint64_t memory) {
-  const HostRoom left = room();
+void Admission::admit_wake_needing(uint64_t memory) {
+  const Headroom left = headroom();
   const std::scoped_lock lock(mutex_);
   require_open();
-  promises_.erase(promises_.begin(), promises_.upper_bound(Clock::now()));
+  set_aside_.erase(set_aside_.begin(), set_aside_.upper_bound(clock_.now()));
   memory = std::max(memory, kStartingMemory);
-  uint64_t promised = 0;
-  for (const auto& [lapses, bytes] : promises_) {
-    promised += bytes;
+  uint64_t set_aside = 0;
+  for (const auto& [until, bytes] : set_aside_) {
+    set_aside += bytes;
   }
-  require_memory(left, promised + memory);
-  promises_.emplace(Clock::now() + kTermOfPromise, memory);
+  require_memory(left, set_aside + memory);
+  set_aside_.emplace(clock_.now() + kSetAsideTime, memory);
 }
 
 void Admission::admit_storage() {
-  const HostRoom left = room();
+  const Headroom left = headroom();
   const std::scoped_lock lock(mutex_);
   require_open();
   require_disk(left);
@@ -65,9 +65,9 @@ int64_t Admission::memory_margin() const {
     return static_cast<int64_t>(available) -
            static_cast<int64_t>(scaled_floor(limits_.min_free_memory, total) / 2);
   };
-  const HostRoom left = room();
+  const Headroom left = headroom();
   int64_t margin = margin_of(left.memory, left.total_memory);
-  for (const CgroupRoom& cgroup : left.cgroups) {
+  for (const CgroupHeadroom& cgroup : left.cgroups) {
     margin = std::min(margin, margin_of(cgroup.available, cgroup.limit));
   }
   return margin;
@@ -85,7 +85,7 @@ void Admission::require_open() const {
   }
 }
 
-void Admission::require_memory(const HostRoom& room, uint64_t more) const {
+void Admission::require_memory(const Headroom& headroom, uint64_t more) const {
   const uint64_t needed = starting_ * kStartingMemory + more;
   const auto require = [&](std::string_view what, uint64_t available, uint64_t floor) {
     if (available < needed || available - needed < floor) {
@@ -95,19 +95,19 @@ void Admission::require_memory(const HostRoom& room, uint64_t more) const {
            what, format_size(available), format_size(needed), format_size(floor));
     }
   };
-  require("the host", room.memory, limits_.min_free_memory);
-  for (const CgroupRoom& cgroup : room.cgroups) {
+  require("the host", headroom.memory, limits_.min_free_memory);
+  for (const CgroupHeadroom& cgroup : headroom.cgroups) {
     require("the cgroup " + cgroup.path.native(), cgroup.available,
             scaled_floor(limits_.min_free_memory, cgroup.limit));
   }
 }
 
-void Admission::require_disk(const HostRoom& room) const {
-  if (room.disk < limits_.min_free_disk) {
+void Admission::require_disk(const Headroom& headroom) const {
+  if (headroom.disk < limits_.min_free_disk) {
     fail(ErrorCode::kHostFull,
          "the host is short of disk: {} is free, and {} must stay free (--min-free-disk). Stop "
          "sandboxes, or delete snapshots or volumes, and try again",
-         format_size(room.disk), format_size(limits_.min_free_disk));
+         format_size(headroom.disk), format_size(limits_.min_free_disk));
   }
 }
 

@@ -37,8 +37,8 @@ std::string select_where(std::string_view condition) {
 
 }  // namespace
 
-Catalog::Catalog(Database& database, std::string kind, ErrorCode not_found)
-    : database_(database), kind_(std::move(kind)), not_found_(not_found) {}
+Catalog::Catalog(Database& database, std::string kind, ErrorCode not_found, const HostClock& clock)
+    : database_(database), kind_(std::move(kind)), not_found_(not_found), clock_(clock) {}
 
 CatalogEntry Catalog::add(CatalogEntry entry, const std::function<std::string()>& make,
                           const std::function<void(const std::string&)>& discard) {
@@ -51,7 +51,7 @@ CatalogEntry Catalog::add(CatalogEntry entry, const std::function<std::string()>
          kind_, quote_name(*entry.name));
   }
   entry.id = make();
-  entry.created = std::chrono::system_clock::now();
+  entry.created = clock_.date();
   try {
     insert(entry);
   } catch (const Error&) {

@@ -9,6 +9,7 @@
 
 #include "hutch/error.h"
 #include "hutch/shape.h"
+#include "service/fleet/host_clock.h"
 #include "service/fleet/name_locks.h"
 #include "service/fleet/record.h"
 
@@ -30,20 +31,22 @@ struct CatalogEntry {
   std::optional<Shape> shape;
 };
 
-// The names and owners of one kind of stored thing.
+// The names and tenants of all snapshots, or of all volumes, in the table `catalog`.
 class Catalog {
  public:
   // `kind` is "snapshot" or "volume".
-  Catalog(Database& database, std::string kind, ErrorCode not_found);
+  Catalog(Database& database, std::string kind, ErrorCode not_found,
+          const HostClock& clock = HostClock::real());
 
-  // Throws kAlreadyExists if the entry's name is taken. Otherwise it calls `make`, which returns
-  // the id, and adds the entry durably. If that fails it calls `discard` with the id.
+  // Throws kAlreadyExists if the entry's name is taken. Otherwise, holding the name's lock, calls
+  // `make`, which returns the id, and adds the entry durably. If the entry cannot be added, calls
+  // `discard` with the id.
   CatalogEntry add(CatalogEntry entry, const std::function<std::string()>& make,
                    const std::function<void(const std::string&)>& discard);
   void insert(const CatalogEntry& entry);
   void erase(const std::string& id);
 
-  // An id goes before a name. Throws if the owner sees no such entry.
+  // An id takes precedence over a name. Throws if the tenant sees no such entry.
   CatalogEntry find(const Tenant& tenant, std::string_view name_or_id) const;
   std::optional<CatalogEntry> try_find(const Tenant& tenant, std::string_view name_or_id) const;
   // Oldest first.
@@ -53,6 +56,7 @@ class Catalog {
   Database& database_;
   std::string kind_;
   ErrorCode not_found_;
+  const HostClock& clock_;
   NameLocks name_locks_;
 };
 

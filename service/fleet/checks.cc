@@ -1,7 +1,5 @@
 #include "service/fleet/checks.h"
 
-#include <cmath>
-
 #include "base/fail.h"
 #include "base/text.h"
 #include "http/json.h"
@@ -40,21 +38,6 @@ void check_labels(const Labels& labels) {
            quote(key));
     }
     check_text(fmt::format("the value of label {}", quote(key)), value, kMaxLabelValueSize);
-  }
-}
-
-void check_policy(const Policy& policy) {
-  if (policy.idle_pause.count() < 0 || policy.idle_pause > kMaxWait) {
-    fail(ErrorCode::kInvalidArgument, "the idle pause must be from 0 (never) to {} seconds, not {}",
-         kMaxWait.count(), policy.idle_pause.count());
-  }
-  if (policy.keep && (policy.keep->count() < 1 || *policy.keep > kMaxKeep)) {
-    fail(ErrorCode::kInvalidArgument, "a paused sandbox is kept from 1 to {} days, not {}",
-         kMaxKeep.count(), policy.keep->count());
-  }
-  if (policy.spending_cap && (!std::isfinite(*policy.spending_cap) || *policy.spending_cap <= 0)) {
-    fail(ErrorCode::kInvalidArgument, "a spending cap must be more than 0 dollars, not {}",
-         *policy.spending_cap);
   }
 }
 

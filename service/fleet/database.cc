@@ -14,8 +14,9 @@ constexpr int kCheckpointPages = 1000;
 // An operator's sqlite3 shell may hold a lock for a moment.
 constexpr int kBusyTimeoutMs = 5000;
 
-// The first count reaches the database proper before the second enters the log. So a log whose
-// count is ahead was left beside an older copy of the database, and their pages do not fit.
+// A checkpoint raises the first count, which it moves into the main file, and then the second,
+// which stays in the write-ahead log. So if the second is ahead, the main file is an older copy
+// than the one that the log belongs to, and their pages do not fit together.
 constexpr const char* kCheckpointCounts = R"(
     CREATE TABLE IF NOT EXISTS checkpoints_begun AS SELECT 0 AS count;
     CREATE TABLE IF NOT EXISTS checkpoints_ended AS SELECT 0 AS count)";
@@ -75,7 +76,8 @@ Database::Database(const std::optional<Path>& path, Migrations migrations)
   check_result(result);
   sqlite3_busy_timeout(connection, kBusyTimeoutMs);
   check_result(add_checksum_functions(connection));
-  // A file that is refused stays as it is, with its log.
+  // If the checks below refuse the file, closing it must not checkpoint: leave it and its log as
+  // they are.
   sqlite3_db_config(connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
 
   // This hook takes the place of automatic checkpoints, which would sync in some caller's commit.
@@ -104,7 +106,8 @@ Database::Database(const std::optional<Path>& path, Migrations migrations)
   try {
     checkpoint();
   } catch (const Error&) {
-    // The service must start on a full disk. The last one may have failed to sync this log.
+    // The service must start even on a full disk. But the last service may have failed to sync this
+    // log, so do not rely on it.
     set_log_is_suspect(true);
   }
 }
@@ -145,13 +148,13 @@ int64_t Database::single_integer(std::string_view sql) {
   return value;
 }
 
-int Database::execute(std::string_view sql, SqlValues values) {
+int Database::execute(std::string_view sql, const SqlValues& values) {
   const std::scoped_lock lock(mutex_);
   query(sql, values, [](Row&) {});
   return sqlite3_changes(connection_.get());
 }
 
-void Database::query(std::string_view sql, SqlValues values,
+void Database::query(std::string_view sql, const SqlValues& values,
                      const std::function<void(Row&)>& visit) {
   const std::scoped_lock lock(mutex_);
   const Statement statement(prepared(sql), sqlite3_reset);
@@ -213,15 +216,17 @@ bool Database::has_long_log() const {
   return log_pages_ >= kCheckpointPages;
 }
 
-// Linux reports a failed write-back once, and marks the pages clean, so another fsync succeeds with
-// nothing written. Only this makes such commits durable: it writes them again, to the other file.
+// Linux reports a failed write-back once, and marks the pages clean, so a second fsync succeeds
+// with nothing written. Only a checkpoint makes such commits durable, since it writes them again,
+// to the main file.
 void Database::move_log_into_database() {
   const std::scoped_lock lock(mutex_);
   if (log_is_suspect_) {
     verify();  // The kernel may have dropped those pages since.
   }
   execute("UPDATE checkpoints_begun SET count = count + 1");
-  // If the frames stayed, damage to a later one would let the earlier ones hide the newer database.
+  // Truncate the log. If its frames stayed and a later one were damaged, SQLite would replay the
+  // earlier ones over the newer main file.
   const int result = sqlite3_wal_checkpoint_v2(connection_.get(), "main",
                                                SQLITE_CHECKPOINT_TRUNCATE, nullptr, nullptr);
   if (result == SQLITE_BUSY) {
@@ -236,7 +241,8 @@ void Database::move_log_into_database() {
     throw;
   }
   set_log_is_suspect(false);
-  // The first commit after a checkpoint syncs the log's new header. Let that be this one.
+  // The first commit after a checkpoint syncs the log's new header. Make that commit here, so that
+  // no caller's commit waits for the sync.
   execute("UPDATE checkpoints_ended SET count = (SELECT count FROM checkpoints_begun)");
   has_unsynced_commits_ = false;
 }
@@ -244,7 +250,8 @@ void Database::move_log_into_database() {
 void Database::set_log_is_suspect(bool is_suspect) {
   const std::scoped_lock lock(mutex_);
   log_is_suspect_ = is_suspect;
-  // A checkpoint copies frames unchecked, and the next open checks them.
+  // Do not checkpoint a suspect log on close: a checkpoint copies frames without verifying their
+  // checksums, whereas the next open verifies them.
   sqlite3_db_config(connection_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, is_suspect ? 1 : 0,
                     nullptr);
 }
@@ -282,7 +289,7 @@ void Database::fail_damaged(std::string_view reason) const {
   fail(
       ErrorCode::kInternal,
       "cannot use {0}: {1}. With the service stopped, move it and {0}-wal away. Put a backup in "
-      "its place, or the service takes up its sandboxes, snapshots and volumes without their names",
+      "its place, or the service recovers its sandboxes, snapshots and volumes without their names",
       name_, escape(reason));
 }
 

@@ -4,7 +4,6 @@
 #include <concepts>
 #include <cstdint>
 #include <functional>
-#include <initializer_list>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -13,6 +12,7 @@
 #include <string>
 #include <string_view>
 #include <variant>
+#include <vector>
 
 #include "base/file.h"
 #include "service/fleet/times.h"
@@ -40,7 +40,7 @@ struct SqlValue {
 
   std::variant<std::monostate, int64_t, double, std::string_view> value;
 };
-using SqlValues = std::initializer_list<SqlValue>;
+using SqlValues = std::vector<SqlValue>;
 
 // One row of a result. Each call reads the next column, and a NULL reads as zero or empty.
 class Row {
@@ -65,22 +65,24 @@ class Row {
 };
 
 // One SQLite connection, safe from many threads. A commit survives the death of this process at
-// once, and a power cut after the next sync(), so that only those who need the disk wait for it.
+// once, but survives a power cut only after the next sync(). So only the callers that need
+// durability wait for the disk.
 //
 // Read a table that has a column `checksum` through its view checked_TABLE, and select `intact`
 // too. See row_checksums.h.
 class Database {
  public:
-  // Each is a script that leads from one version to the next. The version is their number.
+  // Script N leads from version N to the next, so the number of scripts is the current version.
   using Migrations = std::span<const std::string_view>;
 
-  // Without a path it is in memory. Throws if the file is damaged, or a newer Hutch wrote it.
+  // Without a path the database is in memory. Throws if the file is damaged, or a newer Hutch wrote
+  // it.
   Database(const std::optional<Path>& path, Migrations migrations);
   ~Database();
 
   // Returns the number of rows changed.
-  int execute(std::string_view sql, SqlValues values = {});
-  void query(std::string_view sql, SqlValues values, const std::function<void(Row&)>& visit);
+  int execute(std::string_view sql, const SqlValues& values = {});
+  void query(std::string_view sql, const SqlValues& values, const std::function<void(Row&)>& visit);
   // All or nothing. Transactions may nest.
   void transaction(const std::function<void()>& work);
 
@@ -88,12 +90,13 @@ class Database {
   void sync();
   bool needs_sync() const { return has_unsynced_commits_ || log_is_suspect_; }
 
-  // The same, but moves them from the write-ahead log into the database proper, while other threads
-  // wait. SQLite takes damage in the log for its end, and silently forgets the commits after it.
+  // The same, but also moves the commits from the write-ahead log into the main file, while other
+  // threads wait. They are safer there: SQLite takes a damaged frame for the end of the log, and
+  // silently drops the commits after it.
   void checkpoint();
   bool has_long_log() const;
 
-  // Reads all of it, and throws if any is damaged.
+  // Reads the whole database, and throws if any of it is damaged.
   void verify();
 
  private:
@@ -111,15 +114,18 @@ class Database {
 
   std::string name_;
 
+  // Guards the connection and its statements, and is held through a transaction.
   std::recursive_mutex mutex_;
   Connection connection_;
   std::map<std::string, Statement, std::less<>> statements_;
   std::atomic<int> log_pages_ = 0;
 
+  // Lets one sync or checkpoint run at a time. It is taken before mutex_, so call neither from
+  // inside a transaction.
   std::mutex sync_mutex_;
   Fd log_file_;
   std::atomic<bool> has_unsynced_commits_ = false;
-  // Whether a sync of the log has failed since it was last emptied.
+  // Whether a sync of the write-ahead log has failed since the log was last emptied.
   std::atomic<bool> log_is_suspect_ = false;
 };
 

@@ -9,6 +9,7 @@
 #include "service/fleet/parts.h"
 #include "service/fleet/recovery.h"
 #include "service/fleet/reports.h"
+#include "service/fleet/worker_pool.h"
 
 namespace hutch {
 namespace {
@@ -25,12 +26,12 @@ void check_request(const CreateRequest& request) {
   }
 }
 
-// Gives new sandboxes their records, which are `model` with an id and times, and their places on
+// Gives each new sandbox a record, which is `model` with an id and times, and adds the sandbox to
 // the registry. If the records cannot be written, the sandboxes are stopped.
-std::vector<std::shared_ptr<ManagedSandbox>> enrol_new(
+std::vector<std::shared_ptr<ManagedSandbox>> register_new(
     FleetParts& parts, const std::vector<std::shared_ptr<Sandbox>>& sandboxes, SandboxRecord model,
     std::optional<std::chrono::seconds> lease, std::vector<VolumeLocks::Claim> claims) {
-  model.created = std::chrono::system_clock::now();
+  model.created = parts.host_clock.date();
   model.last_active = parts.clock.now();
   if (lease) {
     model.lease = Lease{.term = *lease, .ends = model.last_active + *lease};
@@ -50,26 +51,29 @@ std::vector<std::shared_ptr<ManagedSandbox>> enrol_new(
     throw;
   }
 
-  std::vector<std::shared_ptr<ManagedSandbox>> members;
+  std::vector<std::shared_ptr<ManagedSandbox>> registered;
   for (size_t index = 0; index < sandboxes.size(); ++index) {
     const SandboxRecord& record = records[index];
-    members.push_back(
-        ManagedSandbox::enrol(parts, record, sandboxes[index], std::move(claims[index])));
+    registered.push_back(
+        ManagedSandbox::add_to_fleet(parts, record, sandboxes[index], std::move(claims[index])));
     parts.log(LogLevel::kInfo, "created",
               {{"sandbox", record.id},
                {"owner", record.tenant.name},
                {"name", record.name.value_or("")},
                {"parent", record.forked_from.value_or("")}});
   }
-  return members;
+  return registered;
 }
 
 }  // namespace
 
-Fleet::Fleet(FleetOptions options) : parts_(std::make_unique<FleetParts>(std::move(options))) {
-  remove_remains_of_killed_fleets(parts_->home);
+Fleet::Fleet(const FleetOptions& options) : parts_(std::make_unique<FleetParts>(options)) {
+  remove_leftovers_of_killed_fleets(parts_->home);
   housekeeper_ = std::make_unique<Housekeeper>(
       *parts_, parts_->kind == FleetKind::kPrivate ? UnfinishedRecovery() : recover(*parts_));
+  if (options.background_threads) {
+    housekeeper_->start_threads();
+  }
 }
 
 Fleet::~Fleet() {
@@ -82,11 +86,11 @@ Fleet::~Fleet() {
       home().collect_garbage();
       return;
     }
-    // Nothing would know of these once the database is gone.
+    // A private fleet's database is in memory, so no later fleet would know of these sandboxes.
     for (const std::shared_ptr<ManagedSandbox>& managed : parts_->registry.all()) {
       managed->stop();
     }
-    parts_->identity.remove_remains(parts_->home);
+    parts_->identity.remove_leftovers(parts_->home);
     home().collect_garbage();
   } catch (const std::exception& error) {
     parts_->log(LogLevel::kError, "clean_up_failed", {{"reason", error.what()}});
@@ -120,7 +124,8 @@ Fleet::Obtained Fleet::get_or_create(const Tenant& tenant, const CreateRequest& 
   return {.managed = start(tenant, request), .created = true};
 }
 
-// A new row would replace that of a sandbox which recovery has not been able to take up yet.
+// A sandbox that recovery could not open yet is not in the registry, but has a row. Inserting a new
+// row with the same name would replace that row.
 void Fleet::require_name_free(const Tenant& tenant, const std::string& name) const {
   const std::optional<std::string> id = parts_->records.id_of(tenant, name);
   if (id && std::ranges::count(home().sandbox_ids(), *id) > 0) {
@@ -167,8 +172,9 @@ std::shared_ptr<ManagedSandbox> Fleet::start(const Tenant& tenant, const CreateR
     sandbox = Sandbox::create(parts_->home, options);
   }
   std::shared_ptr<ManagedSandbox> managed =
-      enrol_new(*parts_, {sandbox}, model, request.lease, std::move(claims)).front();
-  // After a power cut, a get-or-create that did not find the name would start afresh.
+      register_new(*parts_, {sandbox}, model, request.lease, std::move(claims)).front();
+  // The name must be durable: if a power cut lost it, the next get-or-create would silently make an
+  // empty sandbox.
   if (request.name) {
     parts_->database.sync();
   }
@@ -197,7 +203,7 @@ std::vector<std::shared_ptr<ManagedSandbox>> Fleet::fork(ManagedSandbox& parent,
   }
 
   const Metrics::Timer timer(parts_->metrics, Operation::kFork);
-  parent.require_budget();
+  parent.require_under_cap();
   std::vector<VolumeMount> shared = parent.sandbox().volumes();
   std::erase_if(shared, [](const VolumeMount& mount) { return !mount.read_only; });
   std::vector<VolumeLocks::Claim> claims;
@@ -208,7 +214,7 @@ std::vector<std::shared_ptr<ManagedSandbox>> Fleet::fork(ManagedSandbox& parent,
   const Admission::Ticket ticket(parts_->admission, request.count);
   const std::vector<std::shared_ptr<Sandbox>> copies = parent.sandbox().fork(request.count);
   parent.note_new_layers();
-  return enrol_new(*parts_, copies, model, request.lease, std::move(claims));
+  return register_new(*parts_, copies, model, request.lease, std::move(claims));
 }
 
 std::shared_ptr<ManagedSandbox> Fleet::find(const Tenant& tenant,
@@ -262,6 +268,11 @@ Home& Fleet::home() const {
   return *parts_->home;
 }
 
+void Fleet::run_housekeeping() {
+  const std::scoped_lock lock(close_mutex_);
+  housekeeper_->run_one_round();
+}
+
 void Fleet::close(ShutdownMode mode) {
   const std::scoped_lock lock(close_mutex_);
   parts_->admission.close();
@@ -270,7 +281,8 @@ void Fleet::close(ShutdownMode mode) {
   if (mode == ShutdownMode::kPauseSandboxes) {
     pause_all();
   } else {
-    // The next service can read a run's CPU time again, but not its traffic.
+    // The next service can read a run's CPU time from the monitor, but the traffic counts end with
+    // this process.
     for (const std::shared_ptr<ManagedSandbox>& managed : parts_->registry.all()) {
       managed->meter();
     }
@@ -284,10 +296,10 @@ void Fleet::close_database() {
       managed->store_record();
     }
     parts_->clock.save_and_close();
-    // So that a copy of the home, which may begin now, needs nothing from the log.
+    // A backup of the home may begin now, and should need nothing from the write-ahead log.
     parts_->database.checkpoint();
   } catch (const Error& error) {
-    // On a full disk the next service makes do with what was committed.
+    // The disk may be full. The next service then starts from what was committed earlier.
     parts_->log(LogLevel::kError, "record_failed", {{"reason", error.what()}});
     parts_->database.sync();
   }
@@ -296,11 +308,12 @@ void Fleet::close_database() {
 void Fleet::pause_all() {
   std::mutex mutex;
   std::vector<std::string> failures;
-  WorkerPool workers({}, [&](const std::string& id, const std::exception& error) {
+  const auto on_failure = [&](const std::string& id, const std::exception& error) {
     parts_->log(LogLevel::kError, "pause_failed", {{"sandbox", id}, {"reason", error.what()}});
     const std::scoped_lock lock(mutex);
     failures.push_back(fmt::format("{}: {}", id, error.what()));
-  });
+  };
+  WorkerPool workers({}, on_failure, parts_->host_clock);
   for (const std::shared_ptr<ManagedSandbox>& managed : parts_->registry.all()) {
     workers.assign(managed->id(), [managed] {
       try {

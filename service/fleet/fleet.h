@@ -21,13 +21,13 @@ class Snapshots;
 class Volumes;
 struct FleetParts;
 
-// The sandboxes of one service, with their owners, names, leases and bills. It pauses, expires and
-// compacts them in the background. Every method blocks, is safe from many threads, and throws
-// Error.
+// The sandboxes of one service, with their tenants, names, leases and usage. In the background the
+// fleet pauses, expires and compacts them. Every method blocks, is safe from many threads, and
+// throws Error.
 class Fleet {
  public:
   // Throws kConflict if another service has the Home.
-  explicit Fleet(FleetOptions options);
+  explicit Fleet(const FleetOptions& options);
   ~Fleet();
 
   // Throws kAlreadyExists if the name is taken.
@@ -37,15 +37,15 @@ class Fleet {
     std::shared_ptr<ManagedSandbox> managed;
     bool created = false;
   };
-  // The request must have a name. A sandbox that has it is not woken and keeps its settings, but
-  // takes the lease if one is asked for.
+  // The request must have a name. An existing sandbox of that name is not woken and keeps its
+  // settings, but takes the request's lease if there is one.
   Obtained get_or_create(const Tenant& tenant, const CreateRequest& request);
 
   // Throws kSandboxNotFound. It does not wake the sandbox.
   std::shared_ptr<ManagedSandbox> find(const Tenant& tenant, std::string_view name_or_id) const;
   SandboxPage list(const Tenant& tenant, const ListQuery& query) const;
 
-  // All or none.
+  // Makes all the copies, or throws and leaves none.
   std::vector<std::shared_ptr<ManagedSandbox>> fork(ManagedSandbox& parent,
                                                     const ForkRequest& request);
 
@@ -57,14 +57,18 @@ class Fleet {
   Keys& keys() const;
   Home& home() const;
 
-  // Says that a client may just have been unable to renew its lease, so that all get more time.
+  // Reports that clients may just have been unable to renew their leases. Every lease then gets a
+  // grace period.
   void note_outage() const;
 
-  // How many sandboxes are started ahead, and ready.
+  // How many spare sandboxes are ready.
   size_t spare_count() const;
 
   // In Prometheus's text format.
   std::string metrics() const;
+
+  // For an open fleet without background threads: does all that is due now, and waits for it.
+  void run_housekeeping();
 
   enum class ShutdownMode {
     kPauseSandboxes,
@@ -82,6 +86,7 @@ class Fleet {
   void close_database();
 
   std::unique_ptr<FleetParts> parts_;
+  // Guards housekeeper_, and is held through a close(). It comes before every other lock.
   std::mutex close_mutex_;
   std::unique_ptr<Housekeeper> housekeeper_;
 };

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <condition_variable>
 
 #include "base/fail.h"
 #include "service/fleet/parts.h"
@@ -15,11 +14,14 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto kRoundInterval = 1s;
-// A failed pause has written for nothing, and its cause, such as a full disk, is slow to go away.
-constexpr auto kRestAfterFailure = 15s;
-// Bounds what damage to the write-ahead log can lose, and how much of the clock a crash can.
+// A failed pause has written a snapshot for nothing, and its cause, such as a full disk, is slow to
+// go away.
+constexpr auto kRetryDelay = 15s;
+// Bounds how many commits damage to the write-ahead log can lose, and how far a crash can set the
+// service's clock back.
 constexpr auto kCheckpointInterval = 5min;
-// A collection is skipped while a snapshot is being written, so one is tried even with no garbage.
+// A garbage collection is skipped while a snapshot is being written, and so may have missed some.
+// One is therefore run at this interval even if has_garbage is false.
 constexpr std::chrono::milliseconds kLongestCollectionInterval = 60s;
 constexpr auto kVolumeMeteringInterval = 60s;
 
@@ -27,7 +29,8 @@ constexpr auto kVolumeMeteringInterval = 60s;
 constexpr std::array kTaskNames{"end_lease", "expire",  "enforce_cap",  "pause_if_idle",
                                 "meter",     "compact", "store_record", "tend"};
 
-// A collection reads every manifest while creates wait, so the more there are, the rarer it is.
+// Creates wait while a collection reads every manifest, so with more sandboxes collections are
+// rarer.
 std::chrono::milliseconds shortest_collection_interval(size_t sandboxes) {
   return std::min(3s + static_cast<int64_t>(sandboxes) * 50ms, kLongestCollectionInterval);
 }
@@ -36,7 +39,7 @@ void perform(ManagedSandbox& managed, Task task) {
   try {
     managed.perform(task);
   } catch (const Error& error) {
-    // It ended while the task waited for its turn.
+    // The sandbox may have stopped or crashed since the task was assigned.
     if (error.code() != ErrorCode::kSandboxStopped && error.code() != ErrorCode::kSandboxCrashed) {
       throw;
     }
@@ -55,40 +58,43 @@ WorkerPool::FailureHandler failure_logger(FleetParts& parts) {
 Housekeeper::Housekeeper(FleetParts& parts, UnfinishedRecovery unfinished)
     : parts_(parts),
       unfinished_(std::move(unfinished)),
-      memory_guard_(parts),
-      scrubber_(parts),
-      workers_(kRestAfterFailure, failure_logger(parts)),
-      thread_([this](const std::stop_token& stop) { run(stop); }) {}
+      last_checkpoint_(parts.host_clock.now()),
+      workers_(kRetryDelay, failure_logger(parts), parts.host_clock) {}
 
-void Housekeeper::run(const std::stop_token& stop) {
-  std::mutex mutex;
-  std::condition_variable_any timer;
-  std::unique_lock lock(mutex);
-  while (!timer.wait_for(lock, stop, kRoundInterval, [&] { return stop.stop_requested(); })) {
+void Housekeeper::start_threads() {
+  memory_guard_.emplace(parts_);
+  scrubber_.emplace(parts_);
+  rounds_.emplace(kRoundInterval, [this] {
     try {
-      make_round();
+      assign_due_work();
     } catch (const std::exception& error) {
       failure_logger(parts_)("round", error);
     }
-  }
+  });
 }
 
-void Housekeeper::make_round() {
-  // A renewal needs the database, for its key, and a descriptor. A wait for the one makes this tick
-  // late, and a lack of the other is an outage too.
+void Housekeeper::run_one_round() {
+  assign_due_work();
+  workers_.finish();
+}
+
+void Housekeeper::assign_due_work() {
+  // Detect the outages in which a client cannot renew its lease. A renewal needs the database, to
+  // check its API key: if that is stuck, this query makes the tick late, which the clock counts as
+  // an outage. A renewal also needs a free descriptor for its connection.
   parts_.database.execute("SELECT 1");
   parts_.clock.tick();
   if (const Fd probe(::eventfd(0, EFD_CLOEXEC)); !probe) {
     parts_.clock.note_outage();
   }
-  const std::vector<std::shared_ptr<ManagedSandbox>> members = parts_.registry.all();
-  for (const std::shared_ptr<ManagedSandbox>& managed : members) {
+  const std::vector<std::shared_ptr<ManagedSandbox>> all = parts_.registry.all();
+  for (const std::shared_ptr<ManagedSandbox>& managed : all) {
     for (const Task task : managed->due_tasks()) {
       assign(managed, task);
     }
   }
   assign_recovery();
-  assign_upkeep(members.size());
+  assign_maintenance(all.size());
   workers_.start();
 }
 
@@ -99,7 +105,7 @@ void Housekeeper::assign(const std::shared_ptr<ManagedSandbox>& managed, Task ta
     return;
   }
   workers_.assign(std::move(name), [this, managed] {
-    // Without a slot it stays due.
+    // Without a slot the task stays due, for the next round.
     if (compaction_slots_.try_acquire()) {
       const std::shared_ptr<void> slot(nullptr, [&](void*) { compaction_slots_.release(); });
       perform(*managed, Task::kCompact);
@@ -118,14 +124,14 @@ void Housekeeper::assign_recovery() {
   }
 }
 
-void Housekeeper::assign_upkeep(size_t sandboxes) {
-  workers_.assign("tend_spares", [this] { parts_.spares.tend(); });
+void Housekeeper::assign_maintenance(size_t sandboxes) {
+  workers_.assign("tend_spares", [this] { parts_.spares.maintain(); });
   workers_.assign("wake_after_shortage", [this] { wake_after_shortage(parts_); });
   if (parts_.database.needs_sync()) {
     workers_.assign("sync_database", [this] { parts_.clock.save(); });
   }
 
-  const auto now = std::chrono::steady_clock::now();
+  const Deadline now = parts_.host_clock.now();
   if (parts_.database.has_long_log() || now - last_checkpoint_ >= kCheckpointInterval) {
     last_checkpoint_ = now;
     workers_.assign("checkpoint_database", [this] {
@@ -139,7 +145,7 @@ void Housekeeper::assign_upkeep(size_t sandboxes) {
     last_collection_ = now;
     workers_.assign("collect_garbage", [this] {
       parts_.has_garbage = false;
-      remove_remains_of_killed_fleets(parts_.home);
+      remove_leftovers_of_killed_fleets(parts_.home);
       const uint64_t freed = parts_.home->collect_garbage();
       if (freed > 0) {
         parts_.log(LogLevel::kInfo, "garbage_collected", {{"bytes", std::to_string(freed)}});

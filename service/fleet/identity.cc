@@ -24,13 +24,13 @@ Path folder_of_vms(const Path& home) {
   return fs::absolute(home) / "vms";
 }
 
-// Empty if another has the lock, or has deleted the file.
+// Empty if another process has the lock, or has deleted the file.
 Fd try_lock(const Path& path) {
   Fd lock = open_file(path, O_RDWR | O_CREAT);
   return lock_file(lock.get(), LOCK_EX | LOCK_NB) && fs::exists(path) ? std::move(lock) : Fd();
 }
 
-// The lock's file goes last, so that whatever a failure leaves is found again.
+// Deletes the lock file last, so that after a failure the next fleet finds it and tries again.
 void remove_private_fleet(const std::shared_ptr<Home>& home, const Path& lock_path) {
   const std::string prefix = lock_path.stem();
   const auto own = [&](std::vector<std::string> ids) {
@@ -84,7 +84,8 @@ FleetIdentity::FleetIdentity(const FleetOptions& options)
            home.native(), quote_name(options.name));
     }
   }
-  // Until a new file is locked, another fleet may take it for that of a killed one.
+  // A private fleet takes a random prefix. It may need several tries: until the new lock file is
+  // locked, another fleet may mistake it for a killed fleet's, and delete it.
   while (!lock_) {
     const std::string prefix = kPrivateLetter + random_id(kPrefixDigits / 2);
     take(prefix, folder_of_vms(home), prefix);
@@ -95,11 +96,11 @@ Path FleetIdentity::file(std::string_view extension) const {
   return is_private_ ? Path() : Path(lock_path_).replace_extension(extension);
 }
 
-void FleetIdentity::remove_remains(const std::shared_ptr<Home>& home) const {
+void FleetIdentity::remove_leftovers(const std::shared_ptr<Home>& home) const {
   remove_private_fleet(home, lock_path_);
 }
 
-void remove_remains_of_killed_fleets(const std::shared_ptr<Home>& home) {
+void remove_leftovers_of_killed_fleets(const std::shared_ptr<Home>& home) {
   // A cluster's service would look for those sandboxes on its nodes.
   if (home->impl().remote()) {
     return;
@@ -108,7 +109,8 @@ void remove_remains_of_killed_fleets(const std::shared_ptr<Home>& home) {
   std::error_code no_folder;
   for (const Path& file : fs::directory_iterator(folder_of_vms(home->options().path), no_folder)) {
     try {
-      // The kernel drops a lock with its process, and nothing else does.
+      // The kernel drops a file lock when its process ends, so a free lock proves that the fleet is
+      // gone.
       if (const Fd lock = is_lock_of_private_fleet(file) ? try_lock(file) : Fd()) {
         remove_private_fleet(home, file);
         log(LogLevel::kInfo, "ephemeral_remains_removed", {{"prefix", file.stem()}});

@@ -9,21 +9,23 @@
 
 namespace hutch {
 
-// A fleet's place in a Home that other programs share. It is locked for as long as this lives.
+// What tells one fleet from the other programs that share its Home: the prefix of its ids, and the
+// name of its files. It holds a file lock on that identity for as long as it lives.
 class FleetIdentity {
  public:
-  // Throws kConflict if another process is that fleet.
+  // Throws kConflict if another process has this identity.
   explicit FleetIdentity(const FleetOptions& options);
 
-  // The ids of all that the fleet makes begin with this, whose first letter is no hexadecimal
-  // digit. That is how it tells its own from what other programs keep in the same Home.
+  // Every id that the fleet makes begins with this prefix. Its first letter is not a hexadecimal
+  // digit, so no id that the library makes by default can match.
   const std::string& id_prefix() const { return id_prefix_; }
 
   // One of the fleet's files, such as ".db". Empty for a private fleet, which keeps none.
   Path file(std::string_view extension) const;
 
-  // For a private fleet that has stopped its sandboxes: deletes all else that it made.
-  void remove_remains(const std::shared_ptr<Home>& home) const;
+  // For a private fleet that has stopped its sandboxes: deletes everything else that the fleet
+  // made.
+  void remove_leftovers(const std::shared_ptr<Home>& home) const;
 
  private:
   bool is_private_;
@@ -33,6 +35,6 @@ class FleetIdentity {
 };
 
 // Deletes what private fleets left when their processes were killed. It logs its failures.
-void remove_remains_of_killed_fleets(const std::shared_ptr<Home>& home);
+void remove_leftovers_of_killed_fleets(const std::shared_ptr<Home>& home);
 
 }  // namespace hutch

@@ -17,9 +17,8 @@ constexpr size_t kTokenBytes = 32;
 }  // namespace
 
 NewKey Keys::create(const Tenant& tenant) {
-  check_name("an owner's name", tenant.name);
-  const KeyInfo info{
-      .id = "k" + random_id(), .tenant = tenant, .created = std::chrono::system_clock::now()};
+  check_name("a tenant's name", tenant.name);
+  const KeyInfo info{.id = "k" + random_id(), .tenant = tenant, .created = clock_.date()};
   const std::string token = "hutch_" + random_id(kTokenBytes);
   database_.execute("INSERT INTO keys (id, owner, hash, created) VALUES (?, ?, ?, ?)",
                     {info.id, tenant.name, sha256_of(token), info.created});
@@ -40,7 +39,7 @@ void Keys::revoke(std::string_view id) {
   bool exists = false;
   database_.query("SELECT 1 FROM keys WHERE id = ?", {id}, [&](Row&) { exists = true; });
   if (!exists) {
-    // What was given may be a token by mistake, so it is not repeated.
+    // The caller may have passed a token instead of an id, so the message does not repeat it.
     fail(ErrorCode::kNotFound, "no API key has that id: 'hutch key list' shows the ids");
   }
   revocations_.add_key(id);

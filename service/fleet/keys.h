@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "service/fleet/host_clock.h"
 #include "service/fleet/record.h"
 
 namespace hutch {
@@ -19,20 +20,21 @@ struct KeyInfo {
 
 struct NewKey {
   KeyInfo info;
-  // Only its hash is kept, so it cannot be shown again.
+  // Only the token's hash is stored, so the token cannot be shown again.
   std::string token;
 };
 
-// API keys. A key acts for one owner, and an owner may have many, so that they can be rotated.
+// API keys. A key acts for one tenant, and a tenant may have many, so that keys can be rotated.
 class Keys {
  public:
-  Keys(Database& database, const Revocations& revocations)
-      : database_(database), revocations_(revocations) {}
+  Keys(Database& database, const Revocations& revocations,
+       const HostClock& clock = HostClock::real())
+      : database_(database), revocations_(revocations), clock_(clock) {}
 
   NewKey create(const Tenant& tenant);
   // Oldest first.
   std::vector<KeyInfo> list() const;
-  // The owner's sandboxes, snapshots and volumes stay.
+  // The tenant's sandboxes, snapshots and volumes stay.
   void revoke(std::string_view id);
 
   // Throws kUnauthorized.
@@ -41,6 +43,7 @@ class Keys {
  private:
   Database& database_;
   const Revocations& revocations_;
+  const HostClock& clock_;
 };
 
 }  // namespace hutch

@@ -5,7 +5,8 @@
 namespace hutch {
 namespace {
 
-// Placeholder 1 is the item and 2 the owner. SQLite uses an index only for a plain comparison.
+// Placeholder 1 is the item and 2 the tenant. The text varies with the filter because SQLite uses
+// an index only for a plain comparison.
 std::string condition(const Ledger::Filter& filter) {
   return fmt::format("{} AND {}", filter.item ? "item = ?1" : "?1 IS NULL",
                      filter.tenant ? "owner = ?2" : "?2 IS NULL");
@@ -26,8 +27,8 @@ constexpr std::string_view kSumHoldings = R"(
            count(intact)
     FROM checked_holdings WHERE {})";
 
-// However often an item's size changes, it adds one row a day. Placeholder 2 is the service's
-// clock, and 3 the date.
+// Charges for an item's storage since its size last changed. However often that happens, it adds
+// one row a day. Placeholder 2 is the service's clock, and 3 the date.
 constexpr std::string_view kChargeHolding = R"(
     INSERT INTO charges (item, period, owner, started, ended, storage_gib_seconds)
     SELECT item, date((?3 - ?2 + since) / 1000, 'unixepoch'), owner, ?3 - ?2 + since, ?3,

@@ -8,12 +8,13 @@
 
 namespace hutch {
 
-// What each item, which is a sandbox, a snapshot or a volume, has used. Its entries outlive it.
+// The usage of each item, which is a sandbox, a snapshot or a volume. An item's charges stay after
+// it is deleted.
 class Ledger {
  public:
   explicit Ledger(Database& database) : database_(database) {}
 
-  // May be called for one run again and again: its latest figures count, once.
+  // May be called many times for one run. The run counts once, with its latest figures.
   void record_run(const std::string& item, const Tenant& tenant, const RunUsage& run,
                   uint64_t memory);
   // Adds to a run that has been recorded.
@@ -27,7 +28,7 @@ class Ledger {
     std::optional<std::string> item;
     std::optional<Tenant> tenant;
     Time since;
-    // For a caller that has newer figures of this run.
+    // The id of a run to leave out, for a caller that has newer figures of that run.
     std::optional<std::string> without_run;
   };
   Usage total(const Filter& filter, Instant now) const;

@@ -10,7 +10,7 @@ namespace hutch {
 namespace {
 
 // One client's renewal never shortens what another was promised.
-Lease lengthened(const std::optional<Lease>& lease, std::chrono::seconds term, ServiceTime now) {
+Lease extended(const std::optional<Lease>& lease, std::chrono::seconds term, ServiceTime now) {
   check_lease_term(term);
   return {.term = term, .ends = std::max(now + term, lease ? lease->ends : now)};
 }
@@ -23,20 +23,17 @@ void apply_update(const UpdateRequest& request, SandboxRecord& record, ServiceTi
       record.labels.erase(key);
     }
   }
-  Policy& policy = record.policy;
-  policy.idle_pause = request.idle_pause.value_or(policy.idle_pause);
-  policy.keep = request.keep.value_or(policy.keep);
-  policy.spending_cap = request.spending_cap.value_or(policy.spending_cap);
+  request.policy.apply_to(record.policy);
   if (request.lease) {
     const std::optional<std::chrono::seconds> term = *request.lease;
-    record.lease = term ? std::optional(lengthened(std::nullopt, *term, now)) : std::nullopt;
+    record.lease = term ? std::optional(extended(std::nullopt, *term, now)) : std::nullopt;
   }
   // A shorter retention, or the end of a lease, counts from now and deletes nothing at once.
-  if (request.keep || request.lease) {
+  if (request.policy.has(&Policy::keep) || request.lease) {
     record.last_active = now;
   }
   check_labels(record.labels);
-  check_policy(policy);
+  check_policy(record.policy);
 }
 
 }  // namespace
@@ -46,10 +43,10 @@ ManagedSandbox::Use::~Use() {
   --managed_.uses_;
 }
 
-std::shared_ptr<ManagedSandbox> ManagedSandbox::enrol(FleetParts& parts,
-                                                      const SandboxRecord& record,
-                                                      std::shared_ptr<Sandbox> sandbox,
-                                                      VolumeLocks::Claim volumes) {
+std::shared_ptr<ManagedSandbox> ManagedSandbox::add_to_fleet(FleetParts& parts,
+                                                             const SandboxRecord& record,
+                                                             std::shared_ptr<Sandbox> sandbox,
+                                                             VolumeLocks::Claim volumes) {
   auto managed =
       std::make_shared<ManagedSandbox>(parts, record, std::move(sandbox), std::move(volumes));
   parts.registry.add(record, managed);
@@ -70,18 +67,19 @@ ManagedSandbox::ManagedSandbox(FleetParts& parts, SandboxRecord record,
   volumes_.assign_to(id_);
   sandbox_->set_hooks({
       .before_wake = [this] { before_wake(); },
-      .before_waiting = [this] { require_budget(); },
+      .before_waiting = [this] { require_under_cap(); },
       .after_run = [this](const RunUsage& run) { after_run(run); },
   });
 }
 
 SandboxInfo ManagedSandbox::info() const {
-  // The status first: a pause's reason is in the record before the pause shows.
+  // Read the status before the record. A pause records its reason before it changes the state, so a
+  // paused status is never paired with an earlier pause's reason.
   SandboxInfo info{.shape = shape_, .status = sandbox_->status(), .volumes = volumes_.mounts()};
   const std::scoped_lock lock(mutex_);
   info.record = record_;
   if (record_.lease) {
-    info.lease = describe(*record_.lease);
+    info.lease = lease_info(*record_.lease);
   }
   const std::optional<ServiceTime> kept_until = record_.kept_until();
   const SandboxState state = info.status.state;
@@ -102,10 +100,10 @@ bool ManagedSandbox::has_labels(const Labels& labels) const {
 }
 
 void ManagedSandbox::update(const UpdateRequest& request) {
-  change([&](SandboxRecord& record) { apply_update(request, record, parts_.clock.now()); });
+  edit_record([&](SandboxRecord& record) { apply_update(request, record, parts_.clock.now()); });
   parts_.clock.save();
-  // A cap takes a right away, which damage to the log must not give back.
-  if (request.spending_cap) {
+  // A cap restricts the sandbox, so damage to the write-ahead log must not be able to undo it.
+  if (request.policy.has(&Policy::spending_cap)) {
     parts_.database.checkpoint();
   }
 }
@@ -115,75 +113,77 @@ LeaseInfo ManagedSandbox::extend_lease(std::optional<std::chrono::seconds> term)
   const Use use(*this);
   LeaseInfo info;
   bool has_longer_term = false;
-  note([&](SandboxRecord& record) {
+  edit_record_best_effort([&](SandboxRecord& record) {
     require_alive();
     if (!record.lease) {
       fail(ErrorCode::kConflict,
            "sandbox {} has no lease to extend: it never took one, or a pause ended it", id_);
     }
     has_longer_term = term > record.lease->term;
-    record.lease = lengthened(record.lease, term.value_or(record.lease->term), parts_.clock.now());
-    info = describe(*record.lease);
+    record.lease = extended(record.lease, term.value_or(record.lease->term), parts_.clock.now());
+    info = lease_info(*record.lease);
   });
-  // After a crash a lease is renewed by the term on the disk.
+  // After a crash, recovery renews a lease by its stored term, so a longer term must be durable.
   if (has_longer_term) {
     try {
       parts_.clock.save();
     } catch (const Error& error) {
-      report("record_failed", error.what(), LogLevel::kError);
+      log_event("record_failed", error.what(), LogLevel::kError);
     }
   }
   return info;
 }
 
 void ManagedSandbox::take_lease(std::chrono::seconds term) {
-  note([&](SandboxRecord& record) {
+  edit_record_best_effort([&](SandboxRecord& record) {
     require_alive();
-    record.lease = lengthened(record.lease, term, parts_.clock.now());
+    record.lease = extended(record.lease, term, parts_.clock.now());
   });
 }
 
 void ManagedSandbox::pause() {
   const Use use(*this);
   const Metrics::Timer timer(parts_.metrics, Operation::kPause);
-  const std::scoped_lock turn(pause_mutex_);
+  const std::scoped_lock pause_lock(pause_mutex_);
   try {
-    change([&](SandboxRecord& record) {
+    edit_record([&](SandboxRecord& record) {
       is_ending_lease_ = true;
       record.last_active = parts_.clock.now();
     });
     parts_.clock.save();
-    pause_in_turn(PauseReason::kRequested);
+    pause_locked(PauseReason::kRequested);
   } catch (...) {
-    note([&](SandboxRecord&) { is_ending_lease_ = false; });
+    edit_record_best_effort([&](SandboxRecord&) { is_ending_lease_ = false; });
     throw;
   }
-  note([&](SandboxRecord& record) {
+  edit_record_best_effort([&](SandboxRecord& record) {
     is_ending_lease_ = false;
     record.lease.reset();
   });
 }
 
 void ManagedSandbox::pause_for(PauseReason reason) {
-  const std::scoped_lock turn(pause_mutex_);
-  pause_in_turn(reason);
+  const std::scoped_lock pause_lock(pause_mutex_);
+  pause_locked(reason);
 }
 
-void ManagedSandbox::pause_in_turn(PauseReason reason) {
+void ManagedSandbox::pause_locked(PauseReason reason) {
   const bool was_running = sandbox_->status().state == SandboxState::kRunning;
-  // One that waits for memory would wake by itself, which it should still do after a restart.
+  // A sandbox that waits for memory wakes by itself. A new reason cancels that, except for a
+  // shutdown, after which the sandbox should go on waiting.
   if (was_running || (waits_for_memory_since() && reason != PauseReason::kShutdown)) {
-    note([&](SandboxRecord& record) { record.pause_reason = reason; });
+    edit_record_best_effort([&](SandboxRecord& record) { record.pause_reason = reason; });
   }
   try {
-    // One that does not run yet may be waking.
+    // Pause even if the sandbox was not running, since a wake may be under way.
     sandbox_->pause(reason == PauseReason::kHostMemory ? PauseMode::kUrgent : PauseMode::kSynced);
   } catch (const Error&) {
-    note([](SandboxRecord& record) { record.pause_reason = PauseReason::kIdle; });
+    edit_record_best_effort(
+        [](SandboxRecord& record) { record.pause_reason = PauseReason::kIdle; });
     throw;
   }
   if (was_running) {
-    report("paused", std::string(pause_reason_name(reason)));
+    log_event("paused", std::string(pause_reason_name(reason)));
   }
 }
 
@@ -191,7 +191,7 @@ void ManagedSandbox::stop() {
   const Metrics::Timer timer(parts_.metrics, Operation::kStop);
   is_asked_to_stop_ = true;
   const SandboxRecord last = record();
-  // A get-or-create that comes now waits, and makes a new sandbox.
+  // A concurrent get-or-create waits for this lock, and then makes a new sandbox.
   const NameLocks::Lock name_lock(parts_.name_locks, tenant_, last.name);
   sandbox_->stop();
   {
@@ -201,7 +201,7 @@ void ManagedSandbox::stop() {
   volumes_.release();
   parts_.registry.remove(last);
   parts_.has_garbage = true;
-  report("stopped");
+  log_event("stopped");
   try {
     parts_.database.transaction([&] {
       parts_.records.erase(id_);
@@ -209,17 +209,18 @@ void ManagedSandbox::stop() {
     });
   } catch (const Error& error) {
     // A stop is the remedy for a full disk, so it must not fail on one. The next start tidies up.
-    report("record_failed", error.what(), LogLevel::kError);
+    log_event("record_failed", error.what(), LogLevel::kError);
   }
 }
 
 std::optional<std::string> ManagedSandbox::take_news_of_loss() {
   std::string loss = sandbox_->status().loss;
   const std::scoped_lock lock(mutex_);
-  return std::exchange(told_loss_, loss) == loss ? std::nullopt : std::optional(std::move(loss));
+  return std::exchange(reported_loss_, loss) == loss ? std::nullopt
+                                                     : std::optional(std::move(loss));
 }
 
-void ManagedSandbox::change(const Edit& edit) {
+void ManagedSandbox::edit_record(const Edit& edit) {
   const std::scoped_lock lock(mutex_);
   require_alive();
   SandboxRecord changed = record_;
@@ -228,14 +229,14 @@ void ManagedSandbox::change(const Edit& edit) {
   record_ = std::move(changed);
 }
 
-void ManagedSandbox::note(const Edit& edit) {
+void ManagedSandbox::edit_record_best_effort(const Edit& edit) {
   const std::scoped_lock lock(mutex_);
   edit(record_);
   try {
     store(record_);
   } catch (const Error& error) {
     if (std::exchange(is_stored_, false)) {
-      report("record_failed", error.what(), LogLevel::kError);
+      log_event("record_failed", error.what(), LogLevel::kError);
     }
   }
 }
@@ -262,8 +263,8 @@ void ManagedSandbox::require_alive() const {
   }
 }
 
-void ManagedSandbox::report(std::string_view event, const std::string& reason,
-                            LogLevel level) const {
+void ManagedSandbox::log_event(std::string_view event, const std::string& reason,
+                               LogLevel level) const {
   parts_.metrics.count(event);
   if (reason.empty()) {
     parts_.log(level, event, {{"sandbox", id_}});

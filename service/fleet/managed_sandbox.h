@@ -18,23 +18,29 @@ namespace hutch {
 
 struct FleetParts;
 
-// What the fleet does to a sandbox unasked.
+// What the housekeeper does to a sandbox in the background.
 enum class Task {
   kEndLease,
+  // Stop a sandbox whose retention is over.
   kExpire,
   kEnforceCap,
   kPauseIfIdle,
   kMeter,
   kCompact,
   kStoreRecord,
-  kTend
+  // See Sandbox::tend().
+  kTend,
 };
 
-// A sandbox in a Fleet, which must outlive it. Safe from many threads.
+// A Sandbox with what the fleet adds to it: its record, lease, metering and volume locks. The Fleet
+// must outlive it. Safe from many threads.
+//
+// Locks are taken in this order: pause_mutex_, the Sandbox's own lock, mutex_, the Database's. The
+// Sandbox calls its hooks under its own lock, so never call the Sandbox while holding mutex_.
 class ManagedSandbox {
  public:
-  // A client's call. While it lasts the client has not gone, so neither the lease nor retention
-  // ends.
+  // Marks a client's call as in flight. The client is evidently still there, so neither the lease
+  // nor the retention ends while a Use lives.
   class Use {
    public:
     explicit Use(ManagedSandbox& managed) : managed_(managed) { ++managed_.uses_; }
@@ -46,35 +52,39 @@ class ManagedSandbox {
     ManagedSandbox& managed_;
   };
 
-  // Makes a member of a sandbox whose record is in the database, and puts it on the registry.
-  static std::shared_ptr<ManagedSandbox> enrol(FleetParts& parts, const SandboxRecord& record,
-                                               std::shared_ptr<Sandbox> sandbox,
-                                               VolumeLocks::Claim volumes);
+  // Wraps a sandbox whose record is already in the database, and adds it to the registry.
+  static std::shared_ptr<ManagedSandbox> add_to_fleet(FleetParts& parts,
+                                                      const SandboxRecord& record,
+                                                      std::shared_ptr<Sandbox> sandbox,
+                                                      VolumeLocks::Claim volumes);
   ManagedSandbox(FleetParts& parts, SandboxRecord record, std::shared_ptr<Sandbox> sandbox,
                  VolumeLocks::Claim volumes);
 
   const std::string& id() const { return id_; }
   const Tenant& tenant() const { return tenant_; }
 
-  // It neither wakes the sandbox nor counts as use.
+  // This neither wakes the sandbox nor counts as a Use.
   SandboxInfo info() const;
 
-  // For processes(), files(), link(), footprint(), wake() and verify(). Pause and stop it here.
+  // For processes(), files(), footprint(), wake() and the like. To pause or stop the sandbox, use
+  // the methods below, which keep the record right.
   Sandbox& sandbox() const { return *sandbox_; }
 
   void update(const UpdateRequest& request);
 
-  // Makes the lease last for `term` from now at least, by default the term it has. Throws
-  // kConflict if there is no lease, so that a late renewal cannot undo a pause that ended it.
+  // Makes the lease last for at least `term` from now, by default its present term. Throws
+  // kConflict if there is no lease, so that a late renewal cannot undo a pause that ended the
+  // lease.
   LeaseInfo extend_lease(std::optional<std::chrono::seconds> term);
 
-  // Ends the lease too, and starts retention. If it fails, the lease goes on.
+  // A pause that a client asked for. It also ends the lease, and starts the retention. If the pause
+  // fails, the lease goes on.
   void pause();
 
-  // Ends it, deletes its state, and frees its name and volumes.
+  // Ends the sandbox, deletes its state, and frees its name and volumes.
   void stop();
 
-  // What the sandbox has lost by a crash or a reboot, to the first caller that asks after each.
+  // What the sandbox lost in its last crash or reboot. Only the first caller after each gets it.
   std::optional<std::string> take_news_of_loss();
 
   // The rest is for the fleet's own use.
@@ -84,20 +94,22 @@ class ManagedSandbox {
   // Like extend_lease(), but starts a lease if there is none.
   void take_lease(std::chrono::seconds term);
   void pause_for(PauseReason reason);
-  // `memory` is what it holds now.
+  // `memory` is the sandbox's private memory now, which is what it will ask for in order to wake.
   void pause_for_memory(uint64_t memory);
+  // Empty unless the sandbox was paused because the host was short of memory.
   std::optional<ServiceTime> waits_for_memory_since() const;
-  // Does nothing unless it was paused for memory.
-  void wake_if_room();
+  // Does nothing unless the sandbox is waiting for memory.
+  void wake_if_memory_allows();
   // Throws kSpendingCapReached.
-  void require_budget() const;
+  void require_under_cap() const;
+  // Makes metering and compaction due.
   void note_new_layers();
   // Brings the ledger up to date.
   void meter();
-  // Writes what the database could not take earlier.
+  // Writes the record, if an earlier write of it failed.
   void store_record();
 
-  // This is quick, and waits for no change of state.
+  // For the housekeeper's thread alone. This is quick, and waits for no change of state.
   std::vector<Task> due_tasks();
   // Does nothing if the task is no longer due.
   void perform(Task task);
@@ -105,28 +117,31 @@ class ManagedSandbox {
  private:
   using Edit = std::function<void(SandboxRecord&)>;
 
-  // Changes the record in the database and here, or throws and changes nothing.
-  void change(const Edit& edit);
-  // For what has happened whether or not the database can take it.
-  void note(const Edit& edit);
-  void pause_in_turn(PauseReason reason);
+  // Changes the record in the database and in memory, or throws and changes neither.
+  void edit_record(const Edit& edit);
+  // For what has happened whether or not it can be stored. Changes the record in memory, and leaves
+  // a failed write to Task::kStoreRecord.
+  void edit_record_best_effort(const Edit& edit);
+  // Hold pause_mutex_.
+  void pause_locked(PauseReason reason);
   uint64_t memory_to_wake() const;
   void wait_for_admission();
   void require_alive() const;
-  void report(std::string_view event, const std::string& reason = "",
-              LogLevel level = LogLevel::kInfo) const;
+  void log_event(std::string_view event, const std::string& reason = "",
+                 LogLevel level = LogLevel::kInfo) const;
 
   void before_wake();
   void after_run(const RunUsage& run);
   bool has_reached_cap(const std::optional<RunUsage>& run) const;
+  void record_usage(const SandboxStatus& status);
   void end_lease();
   bool stop_if(bool (ManagedSandbox::*is_due)() const);
 
-  // Under the mutex.
+  // Hold mutex_ for these.
   void store(SandboxRecord record);
   void record_run(const RunUsage& run);
   ServiceTime end_of(const Lease& lease) const;
-  LeaseInfo describe(const Lease& lease) const;
+  LeaseInfo lease_info(const Lease& lease) const;
   bool lease_has_ended() const;
   bool has_expired() const;
 
@@ -136,38 +151,43 @@ class ManagedSandbox {
   const Shape shape_;
   VolumeLocks::Claim volumes_;
 
-  // Held through a pause, so that its reason is its own. It is taken before the mutex below.
+  // Held through a pause, so that a concurrent pause cannot overwrite the recorded reason.
   std::mutex pause_mutex_;
 
+  // Guards the members from here to recorded_traffic_.
   mutable std::mutex mutex_;
   SandboxRecord record_;
-  // What the database has, and whether that is up to date.
+  // The record as the database has it, and whether the last write succeeded.
   SandboxRecord stored_;
   bool is_stored_ = true;
-  // During a pause by hand. The database then has no lease, which after a crash could stop the
-  // paused sandbox. The record keeps it, for its client to renew in case the pause fails.
+  // True during pause(). The record is then stored without its lease: if the service crashed, that
+  // lease could run out and stop the paused sandbox. record_ keeps the lease, so that the client
+  // can go on renewing it in case the pause fails.
   bool is_ending_lease_ = false;
   uint64_t memory_at_pause_ = 0;
-  std::string told_loss_;
-  // From here on it does not wake, and its record does not change.
+  std::string reported_loss_;
+  // Once this is set, the sandbox does not wake, and its record does not change.
   bool stopping_ = false;
   network::Traffic recorded_traffic_;
 
-  // Not under the mutex, so that no call waits for the database.
+  // These are atomics, so that a Use never waits for a thread that holds mutex_ while it writes to
+  // the database.
   std::atomic<int> uses_ = 0;
-  // Or when this service took it up, before which no client could renew its lease.
+  // When the last Use ended. At first it is when this service opened the sandbox, since no client
+  // could renew the lease before that.
   std::atomic<ServiceTime> last_use_;
 
-  // These two end the wait of a call that would wake it, and holds its turn meanwhile.
+  // A call that waits for memory holds the Sandbox's lock, so a wake or a stop cannot get past it.
+  // Each sets one of these flags first, to end the wait.
   std::atomic<bool> is_admitted_ = false;
   std::atomic<bool> is_asked_to_stop_ = false;
 
   std::atomic<bool> needs_metering_ = true;
   std::atomic<bool> needs_compaction_ = true;
   // The housekeeper's thread alone uses this.
-  SandboxState last_seen_ = SandboxState::kRunning;
+  SandboxState last_seen_state_ = SandboxState::kRunning;
 
-  // Last, since its hooks use all the above.
+  // Last, so that it is destroyed first: its hooks use the members above.
   std::shared_ptr<Sandbox> sandbox_;
 };
 

@@ -1,7 +1,6 @@
-// The part of Member that gives way when the host is short of memory, and comes back.
+// The part of ManagedSandbox that pauses when the host is short of memory, and wakes again.
 
 #include <algorithm>
-#include <thread>
 
 #include "base/fail.h"
 #include "service/fleet/managed_sandbox.h"
@@ -10,14 +9,15 @@
 namespace hutch {
 namespace {
 
-constexpr std::chrono::seconds kShortestWait{5};
-constexpr std::chrono::minutes kLongestWaitOfCall{10};
+constexpr std::chrono::seconds kShortestMemoryPause{5};
+constexpr std::chrono::minutes kMemoryWaitTimeout{10};
 constexpr std::chrono::milliseconds kPollInterval{250};
 
-// A sandbox that is woken into the room that its own pause freed would be paused again at once. So
-// it asks for as much as it had, and half as much after each of these, so that its turn does come.
-// It may well need less: what it has saved is page cache, until it writes that again.
-constexpr std::chrono::seconds kHalfLifeOfNeed{30};
+// A sandbox that woke into the memory that its own pause had freed would be paused again at once.
+// So it waits until as much is free as it had. That demand halves after each half-life, so that the
+// sandbox does wake in the end. It may well need less than it had, since its saved memory is
+// reclaimable page cache until the guest writes to it again.
+constexpr std::chrono::seconds kDemandHalfLife{30};
 
 }  // namespace
 
@@ -37,13 +37,14 @@ std::optional<ServiceTime> ManagedSandbox::waits_for_memory_since() const {
 
 uint64_t ManagedSandbox::memory_to_wake() const {
   const std::scoped_lock lock(mutex_);
-  const int64_t halvings = (parts_.clock.now() - record_.last_active) / kHalfLifeOfNeed;
+  const int64_t halvings = (parts_.clock.now() - record_.last_active) / kDemandHalfLife;
   return memory_at_pause_ >> std::clamp<int64_t>(halvings, 0, 63);
 }
 
-// A call that the pause cut off comes back here at once, and must be delayed and not fail.
+// A call that a pause for memory cut off reconnects at once, and so arrives here. It must wait for
+// memory, and not fail.
 void ManagedSandbox::wait_for_admission() {
-  const Deadline deadline = Clock::now() + kLongestWaitOfCall;
+  const Deadline deadline = parts_.host_clock.now() + kMemoryWaitTimeout;
   while (!is_admitted_.exchange(false)) {
     if (!waits_for_memory_since()) {
       parts_.admission.admit_wake();
@@ -53,26 +54,26 @@ void ManagedSandbox::wait_for_admission() {
       fail(ErrorCode::kSandboxStopped, "sandbox {} has stopped: create another", id_);
     }
     try {
-      parts_.admission.admit_return(memory_to_wake());
+      parts_.admission.admit_wake_needing(memory_to_wake());
       return;
     } catch (const Error& error) {
-      if (error.code() != ErrorCode::kHostFull || Clock::now() >= deadline) {
+      if (error.code() != ErrorCode::kHostFull || parts_.host_clock.now() >= deadline) {
         throw;
       }
     }
-    std::this_thread::sleep_for(kPollInterval);
+    parts_.host_clock.sleep_for(kPollInterval, {});
   }
 }
 
-void ManagedSandbox::wake_if_room() {
-  const std::unique_lock turn(pause_mutex_, std::try_to_lock);
+void ManagedSandbox::wake_if_memory_allows() {
+  const std::unique_lock pause_lock(pause_mutex_, std::try_to_lock);
   const std::optional<ServiceTime> since = waits_for_memory_since();
-  if (!turn || !since || parts_.clock.now() - *since < kShortestWait ||
+  if (!pause_lock || !since || parts_.clock.now() - *since < kShortestMemoryPause ||
       sandbox_->status().state != SandboxState::kPaused) {
     return;
   }
   try {
-    parts_.admission.admit_return(memory_to_wake());
+    parts_.admission.admit_wake_needing(memory_to_wake());
     is_admitted_ = true;
     sandbox_->wake();
     is_admitted_ = false;
@@ -81,10 +82,11 @@ void ManagedSandbox::wake_if_room() {
     if (error.code() == ErrorCode::kHostFull || error.code() == ErrorCode::kSandboxStopped) {
       return;
     }
-    // Only a call can mend these two. After any other failure it waits again, behind the rest.
+    // A cap or damage needs a client to act, so the sandbox stops waiting for memory. After any
+    // other failure it goes to the back of the queue.
     const bool is_capped = error.code() == ErrorCode::kSpendingCapReached;
     const bool is_damaged = error.code() == ErrorCode::kSnapshotDamaged;
-    note([&](SandboxRecord& record) {
+    edit_record_best_effort([&](SandboxRecord& record) {
       record.pause_reason = is_capped    ? PauseReason::kSpendingCap
                             : is_damaged ? PauseReason::kIdle
                                          : PauseReason::kHostMemory;

@@ -1,4 +1,5 @@
-// What happens to a member unasked: the hooks of its sandbox, and the housekeeper's tasks.
+// The part of ManagedSandbox that runs in the background: the Sandbox's hooks, and the
+// housekeeper's tasks.
 
 #include <algorithm>
 
@@ -16,25 +17,25 @@ constexpr std::chrono::seconds kLongestLeaseGrace{60};
 }  // namespace
 
 void ManagedSandbox::before_wake() {
-  require_budget();
+  require_under_cap();
   wait_for_admission();
-  note([&](SandboxRecord& record) {
+  edit_record_best_effort([&](SandboxRecord& record) {
     require_alive();
     record.last_active = parts_.clock.now();
-    // Any other pause sets its reason before it begins.
+    // The next pause is an idle one unless it records another reason before it begins.
     record.pause_reason = PauseReason::kIdle;
   });
-  report("waking");
+  log_event("waking");
 }
 
 void ManagedSandbox::after_run(const RunUsage& run) {
-  note([&](SandboxRecord& record) { record.last_active = parts_.clock.now(); });
+  edit_record_best_effort([&](SandboxRecord& record) { record.last_active = parts_.clock.now(); });
   note_new_layers();
   try {
     const std::scoped_lock lock(mutex_);
     record_run(run);
   } catch (const Error& error) {
-    report("record_failed", error.what(), LogLevel::kError);
+    log_event("record_failed", error.what(), LogLevel::kError);
   }
 }
 
@@ -55,29 +56,40 @@ void ManagedSandbox::note_new_layers() {
 }
 
 void ManagedSandbox::meter() {
-  const SandboxStatus status = sandbox_->status();
-  const bool is_running = status.state == SandboxState::kRunning;
-  if (!needs_metering_.exchange(false) && !is_running) {
-    return;
+  // Clear the flag before reading the status: a run that ends in between then sets it again,
+  // whereas the other order would clear it and record the figures from before the end.
+  const bool was_due = needs_metering_.exchange(false);
+  try {
+    const SandboxStatus status = sandbox_->status();
+    // status() itself may have noticed a crash, and so have set the flag.
+    if (was_due || needs_metering_ || status.state == SandboxState::kRunning) {
+      record_usage(status);
+    }
+  } catch (const Error&) {
+    // Nothing else would meter a sandbox that no longer runs, so stay due.
+    needs_metering_ = true;
+    throw;
   }
+}
+
+void ManagedSandbox::record_usage(const SandboxStatus& status) {
   const Instant now = parts_.clock.instant();
-  if (is_running) {
-    note([&](SandboxRecord& record) { record.last_active = now.service; });
+  if (status.state == SandboxState::kRunning) {
+    edit_record_best_effort([&](SandboxRecord& record) { record.last_active = now.service; });
   }
-  // Under the lock, so that a sandbox that is being stopped does not go back on the bill.
+  // Under mutex_, so that a sandbox that is being stopped is not charged for storage again.
   const std::scoped_lock lock(mutex_);
   if (stopping_) {
     return;
   }
-  parts_.database.transaction([&] {
-    if (status.run) {
-      record_run(*status.run);
-    }
-    parts_.ledger.record_storage(id_, tenant_, status.stored_bytes, now);
-  });
+  // Not in one transaction, whose rollback would leave recorded_traffic_ ahead of the ledger.
+  if (status.run) {
+    record_run(*status.run);
+  }
+  parts_.ledger.record_storage(id_, tenant_, status.stored_bytes, now);
 }
 
-void ManagedSandbox::require_budget() const {
+void ManagedSandbox::require_under_cap() const {
   if (has_reached_cap(std::nullopt)) {
     fail(ErrorCode::kSpendingCapReached,
          "sandbox {0} is paused because it has reached its spending cap of ${1}: raise the cap, "
@@ -86,7 +98,7 @@ void ManagedSandbox::require_budget() const {
   }
 }
 
-// `run` is the one under way, whose figures are newer than the ledger's.
+// `run` is the run under way, whose figures are newer than the ledger's.
 bool ManagedSandbox::has_reached_cap(const std::optional<RunUsage>& run) const {
   const std::optional<double> cap = record().policy.spending_cap;
   if (!cap) {
@@ -102,14 +114,15 @@ bool ManagedSandbox::has_reached_cap(const std::optional<RunUsage>& run) const {
   return price(usage, parts_.rates).total() >= *cap;
 }
 
-// A client gets time to renew after its last call, and after the service could not be reached.
+// A lease lasts for a grace period after the client's last call, and after the last time that the
+// service could not be reached, so that the client has a chance to renew.
 ServiceTime ManagedSandbox::end_of(const Lease& lease) const {
   const ServiceTime used = uses_ > 0 ? parts_.clock.now() : last_use_.load();
-  const ServiceTime excused = std::max(used, parts_.clock.last_outage());
-  return std::max(lease.ends, excused + std::min(lease.term, kLongestLeaseGrace));
+  const ServiceTime grace_begins = std::max(used, parts_.clock.last_outage());
+  return std::max(lease.ends, grace_begins + std::min(lease.term, kLongestLeaseGrace));
 }
 
-LeaseInfo ManagedSandbox::describe(const Lease& lease) const {
+LeaseInfo ManagedSandbox::lease_info(const Lease& lease) const {
   return {.term = lease.term, .ends = parts_.clock.date_of(end_of(lease))};
 }
 
@@ -124,9 +137,11 @@ bool ManagedSandbox::has_expired() const {
 
 std::vector<Task> ManagedSandbox::due_tasks() {
   const SandboxStatus status = sandbox_->status();
-  const SandboxState seen_before = std::exchange(last_seen_, status.state);
+  const SandboxState seen_before = std::exchange(last_seen_state_, status.state);
   if (status.state == SandboxState::kCrashed && seen_before != SandboxState::kCrashed) {
-    report("crashed", status.reason, LogLevel::kWarning);
+    log_event("crashed", status.reason, LogLevel::kWarning);
+    // A cluster's runner does not call after_run for a crash until the next run begins.
+    needs_metering_ = true;
   }
   const bool is_running = status.state == SandboxState::kRunning;
 
@@ -155,9 +170,9 @@ void ManagedSandbox::perform(Task task) {
       end_lease();
       break;
     case Task::kExpire:
-      // A wake moves last_active, so one that has just begun saves the sandbox.
+      // A wake moves last_active, so a sandbox that has just begun to wake is not stopped.
       if (stop_if(&ManagedSandbox::has_expired)) {
-        report("expired");
+        log_event("expired");
       }
       break;
     case Task::kEnforceCap:
@@ -168,7 +183,7 @@ void ManagedSandbox::perform(Task task) {
     case Task::kPauseIfIdle: {
       const std::chrono::seconds idle_pause = record().policy.idle_pause;
       if (idle_pause.count() > 0 && sandbox_->pause_if_idle(idle_pause)) {
-        report("paused", std::string(pause_reason_name(PauseReason::kIdle)));
+        log_event("paused", std::string(pause_reason_name(PauseReason::kIdle)));
       }
       break;
     }
@@ -193,27 +208,28 @@ void ManagedSandbox::perform(Task task) {
 void ManagedSandbox::end_lease() {
   if (!record().name) {
     if (stop_if(&ManagedSandbox::lease_has_ended)) {
-      report("lease_ended");
+      log_event("lease_ended");
     }
     return;
   }
   if (const std::scoped_lock lock(mutex_); !lease_has_ended()) {
     return;
   }
-  // The lease goes only after the pause, so that a pause that fails is tried again.
+  // Remove the lease only after the pause, so that the task stays due if the pause fails.
   if (sandbox_->status().state != SandboxState::kCrashed) {
     pause_for(PauseReason::kLeaseEnded);
   }
-  note([&](SandboxRecord& record) {
+  edit_record_best_effort([&](SandboxRecord& record) {
     if (lease_has_ended()) {
       record.lease.reset();
       record.last_active = parts_.clock.now();
     }
   });
-  report("lease_ended");
+  log_event("lease_ended");
 }
 
-// Decides under the lock, so that a renewal or a wake either comes in time or is refused.
+// Stops the sandbox if `is_due`. That is decided under mutex_, so that a concurrent renewal or wake
+// either comes in time or is refused.
 bool ManagedSandbox::stop_if(bool (ManagedSandbox::*is_due)() const) {
   {
     const std::scoped_lock lock(mutex_);

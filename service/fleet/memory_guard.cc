@@ -1,7 +1,6 @@
 #include "service/fleet/memory_guard.h"
 
 #include <algorithm>
-#include <condition_variable>
 #include <numeric>
 
 #include "base/fail.h"
@@ -14,11 +13,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// The guard acts when memory that goes on falling as it has would reach the floor within this time.
-constexpr auto kForesight = 1s;
+// The guard acts if memory, falling at its present rate, would reach the floor within this time.
+constexpr auto kLookAhead = 1s;
 constexpr std::chrono::milliseconds kShortestInterval = 100ms;
 constexpr std::chrono::milliseconds kLongestInterval = 1s;
-// Guests together fill memory about this fast at most, so with much to spare the looks are rare.
+// Guests together fill memory about this fast at most, so the wider the margin, the rarer the
+// checks can be.
 constexpr int64_t kFastestFallPerMillisecond = 16 * kMiB;
 constexpr uint64_t kNotableGrowth = 8 * kMiB;
 // The kernel frees a monitor's memory some time after its pause has returned.
@@ -47,21 +47,18 @@ std::vector<MemoryUser> choose_to_pause(std::vector<MemoryUser> users, int64_t m
 
 MemoryGuard::MemoryGuard(FleetParts& parts) : parts_(parts) {
   const HomeOptions& home = parts.home->options();
-  // A cluster's sandboxes use other hosts' memory, and a pause into a tmpfs would only take more.
+  // A cluster's sandboxes use other hosts' memory, and a pause into a tmpfs would free none.
   if (!parts.home->impl().remote() && !is_in_memory(home.path)) {
     thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
   }
 }
 
 void MemoryGuard::run(const std::stop_token& stop) {
-  std::mutex mutex;
-  std::condition_variable_any timer;
-  std::unique_lock lock(mutex);
   Clock::duration interval = kShortestInterval;
   bool is_failing = false;
-  while (!timer.wait_for(lock, stop, interval, [&] { return stop.stop_requested(); })) {
+  while (parts_.host_clock.sleep_for(interval, stop)) {
     try {
-      interval = look();
+      interval = check_margin();
       is_failing = false;
     } catch (const std::exception& error) {
       if (!std::exchange(is_failing, true)) {
@@ -72,17 +69,17 @@ void MemoryGuard::run(const std::stop_token& stop) {
   }
 }
 
-Clock::duration MemoryGuard::look() {
-  const Deadline now = Clock::now();
-  follow_pauses(now);
+Clock::duration MemoryGuard::check_margin() {
+  const Deadline now = parts_.host_clock.now();
+  collect_finished_pauses(now);
   const int64_t margin = parts_.admission.memory_margin();
   samples_.push_back({now, margin});
-  while (samples_.size() > 2 && now - samples_.front().time > kForesight) {
+  while (samples_.size() > 2 && now - samples_.front().time > kLookAhead) {
     samples_.pop_front();
   }
   const int64_t fall = std::max<int64_t>(samples_.front().margin - margin, 0);
   if (margin < fall) {
-    relieve(fall - margin, margin);
+    start_pauses(fall - margin, margin);
   } else if (pauses_.empty()) {
     memory_before_shortage_.clear();
   }
@@ -90,7 +87,7 @@ Clock::duration MemoryGuard::look() {
                     kShortestInterval, kLongestInterval);
 }
 
-void MemoryGuard::follow_pauses(Deadline now) {
+void MemoryGuard::collect_finished_pauses(Deadline now) {
   for (auto& [id, pause] : pauses_) {
     if (!pause.work.valid() || !is_ready(pause.work)) {
       continue;
@@ -107,7 +104,7 @@ void MemoryGuard::follow_pauses(Deadline now) {
   std::erase_if(pauses_, [&](const auto& entry) { return entry.second.forget_at <= now; });
 }
 
-void MemoryGuard::relieve(int64_t missing, int64_t margin) {
+void MemoryGuard::start_pauses(int64_t missing, int64_t margin) {
   for (const auto& [id, pause] : pauses_) {
     missing -= static_cast<int64_t>(pause.memory);
   }
@@ -143,7 +140,7 @@ void wake_after_shortage(FleetParts& parts) {
     }
   }
   for (const auto& [since, managed] : waiting) {
-    managed->wake_if_room();
+    managed->wake_if_memory_allows();
   }
 }
 

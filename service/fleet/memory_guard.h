@@ -21,18 +21,19 @@ struct FleetParts;
 struct MemoryUser {
   std::string id;
   uint64_t memory = 0;
-  // Since the shortage began.
+  // How much `memory` has grown since the shortage began.
   uint64_t growth = 0;
 };
 
-// Whom to pause: the largest, until they free `missing` bytes. Until the host `is_below_floor`, the
-// shortage is only foreseen, and counts only if it is sandboxes that grow. After that those that
-// still grow go too, since a pause takes time in which they could use up what is left.
+// Chooses the largest sandboxes, until their pauses would free `missing` bytes. Above the floor the
+// shortage is only predicted, and nothing is chosen unless sandboxes are what is growing. Below the
+// floor every growing sandbox is chosen too, since it could use up the rest while the others pause.
 std::vector<MemoryUser> choose_to_pause(std::vector<MemoryUser> users, int64_t missing,
                                         bool is_below_floor);
 
-// Pauses sandboxes before they use up the memory of the host, or of a cgroup above them, where the
-// kernel would stall everything and then kill one. Its thread waits for no disk and no sandbox.
+// Pauses sandboxes before they use up the memory of the host, or of a cgroup above them, at which
+// point the kernel would stall everything and then kill a monitor. The guard's thread alone uses
+// its members. Each pause gets another thread, so that the guard waits for no disk and no sandbox.
 class MemoryGuard {
  public:
   explicit MemoryGuard(FleetParts& parts);
@@ -43,28 +44,28 @@ class MemoryGuard {
     int64_t margin;
   };
   struct Pause {
-    // What it is still expected to free.
+    // The bytes that the pause is still expected to free.
     uint64_t memory;
     std::future<void> work;
     Deadline forget_at = kNoDeadline;
   };
 
   void run(const std::stop_token& stop);
-  // Returns how long to wait before the next look.
-  Clock::duration look();
-  void follow_pauses(Deadline now);
-  void relieve(int64_t missing, int64_t margin);
+  // Returns how long to wait before the next check.
+  Clock::duration check_margin();
+  void collect_finished_pauses(Deadline now);
+  void start_pauses(int64_t missing, int64_t margin);
 
   FleetParts& parts_;
-  // Those of the last second.
+  // The samples of the last second.
   std::deque<Sample> samples_;
-  // By sandbox.
+  // Both are keyed by the sandbox's id.
   std::map<std::string, uint64_t> memory_before_shortage_;
   std::map<std::string, Pause> pauses_;
   std::jthread thread_;
 };
 
-// Wakes those that were paused for memory and that there is room for, the longest waiting first.
+// Wakes the sandboxes that were paused for memory and that fit now, the longest waiting first.
 void wake_after_shortage(FleetParts& parts);
 
 }  // namespace hutch

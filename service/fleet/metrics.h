@@ -28,10 +28,10 @@ class MetricsText {
 
 enum class Operation { kCreate, kPause, kFork, kSnapshot, kRollback, kStop };
 
-// What has happened since the service started.
+// Counts of events, and timings of operations, since the service started. Safe from many threads.
 class Metrics {
  public:
-  // Times its scope. One that an exception leaves counts as a failure instead.
+  // Times its scope. A scope that is left by an exception counts as a failure instead.
   class Timer {
    public:
     Timer(Metrics& metrics, Operation operation) : metrics_(metrics), operation_(operation) {}
@@ -46,7 +46,7 @@ class Metrics {
     std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   };
 
-  // `event` is a literal, such as "woken".
+  // `event` is kept by reference, so it must be a literal, such as "paused".
   void count(std::string_view event);
 
   void write(MetricsText& text) const;

@@ -11,8 +11,8 @@
 
 namespace hutch {
 
-// Lets one thread at a time see whether a name is taken and then take it, however long that
-// lasts, while other names go ahead.
+// A lock for each name of each tenant. Its holder can check that the name is free and then create
+// something under that name, however long that takes, without delaying other names.
 class NameLocks {
   using Key = std::pair<Tenant, std::string>;
 

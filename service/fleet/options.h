@@ -1,9 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <string>
 
 #include "base/size.h"
 #include "sandbox/home_impl.h"
+#include "service/fleet/headroom.h"
+#include "service/fleet/host_clock.h"
 #include "service/fleet/usage.h"
 
 namespace hutch {
@@ -15,29 +19,38 @@ struct AdmissionLimits {
 };
 
 enum class FleetKind {
-  // Its database is in the Home, which has room for one such fleet at a time. Its monitors are
-  // detached, and it adopts what the last one left.
+  // For `hutch serve`, of which a Home has one at a time. The database is in the Home. Monitors are
+  // detached, so they outlive the service, and the next service adopts them.
   kService,
-  // For `hutch vm`. It has a database of its own in the Home, under its name. Its monitors are tied
-  // to this process, and it takes up what the last one of that name left.
+  // For `hutch vm`. The fleet has its own database in the Home, found by the fleet's name. Monitors
+  // end with this process, and the next fleet of that name reopens the sandboxes.
   kNamed,
-  // Its database is in memory and its monitors are tied to this process. It knows only the
-  // sandboxes that it made, and stops them when it is destroyed. If its process is killed,
-  // the next fleet in the Home does.
+  // For `hutch vm --ephemeral`. The database is in memory, and monitors end with this process. The
+  // fleet knows only the sandboxes that it made, and stops them when it is destroyed. If the
+  // process is killed, the next fleet in the Home stops them.
   kPrivate,
 };
 
 struct FleetOptions {
   FleetKind kind = FleetKind::kService;
-  // The kind decides its monitor_lifetime and id_prefix. The fleet logs to its log.
+  // The fleet sets monitor_lifetime and id_prefix from `kind`, and logs to `home.log`.
   HomeOptions home;
   Home::Backends backends;
   Rates rates;
   AdmissionLimits admission;
-  // How many sandboxes may be kept started ahead of need, in all.
+  // The limit on spare sandboxes, over all tenants. See Spares.
   uint32_t max_spares = 8;
-  // Of one that is kNamed.
+  // The name of a kNamed fleet.
   std::string name;
+
+  // The rest is for tests.
+
+  // It must outlive the fleet.
+  const HostClock* host_clock = &HostClock::real();
+  // If set, admission calls this instead of measuring the host, from any thread.
+  std::function<Headroom()> measure_headroom;
+  // If false, the fleet does nothing by itself until Fleet::run_housekeeping() is called.
+  bool background_threads = true;
 };
 
 }  // namespace hutch

@@ -26,9 +26,13 @@ std::shared_ptr<Home> open_home(const FleetOptions& fleet, const FleetIdentity& 
   return std::make_shared<Home>(std::move(options), fleet.backends);
 }
 
-std::function<HostRoom()> room_meter(const HomeOptions& home) {
+std::function<Headroom()> headroom_meter(const FleetOptions& options) {
+  if (options.measure_headroom) {
+    return options.measure_headroom;
+  }
+  const HomeOptions& home = options.home;
   return [path = home.path, cgroups = cgroups_above_monitors(home.cgroup)] {
-    return measure_host_room(path, cgroups);
+    return measure_headroom(path, cgroups);
   };
 }
 
@@ -37,28 +41,30 @@ std::optional<Path> database_path(const FleetIdentity& identity) {
   if (path.empty()) {
     return std::nullopt;
   }
-  // SQLite would make it readable by all, and gives the files beside it the same mode.
+  // Create the file here, with a private mode. SQLite would make it readable by all, and gives the
+  // write-ahead log the mode of the database.
   open_file(path, O_RDWR | O_CREAT, 0600);
   return path;
 }
 
 }  // namespace
 
-FleetParts::FleetParts(FleetOptions options)
+FleetParts::FleetParts(const FleetOptions& options)
     : kind(options.kind),
       name(options.name),
       rates(checked_rates(options.rates)),
       log(options.home.log),
+      host_clock(*options.host_clock),
       identity(options),
       home(open_home(options, identity)),
-      admission(options.admission, room_meter(home->options())),
-      spares(home, admission, options.max_spares, identity.file(".spares")),
+      admission(options.admission, headroom_meter(options), host_clock),
+      spares(home, admission, options.max_spares, identity.file(".spares"), host_clock),
       database(database_path(identity), fleet_migrations()),
-      clock(database, identity.file(".stamp")),
+      clock(database, identity.file(".stamp"), host_clock),
       revocations(identity.file(".revoked")),
       records(database),
       ledger(database),
-      keys(database, revocations),
+      keys(database, revocations, host_clock),
       volumes(*this),
       snapshots(*this),
       previews(database, revocations, registry) {}

@@ -22,14 +22,21 @@
 
 namespace hutch {
 
-// What a Fleet is made of. Each part may use those above it, and is safe from many threads.
+// The components of a Fleet, in the order of their construction. Each may use those above it, and
+// is safe from many threads.
+//
+// Locks are taken in this order: a name in `name_locks` or in a Catalog, a ManagedSandbox's
+// pause_mutex_, the Sandbox's own lock, a ManagedSandbox's mutex_, the Database's locks. The
+// mutexes of Registry, Admission, Spares, VolumeLocks and Metrics come last: no other lock is taken
+// under them.
 struct FleetParts {
-  explicit FleetParts(FleetOptions options);
+  explicit FleetParts(const FleetOptions& options);
 
   const FleetKind kind;
   const std::string name;
   const Rates rates;
   const Log log;
+  const HostClock& host_clock;
   const FleetIdentity identity;
   const std::shared_ptr<Home> home;
   // Whether some layer may have lost its last user since garbage was collected.

@@ -76,10 +76,10 @@ void Previews::revoke(const ManagedSandbox& managed, uint16_t port) {
 void Previews::erase(const ManagedSandbox& managed, const Preview& preview) {
   revoked_.add_preview(preview.label, managed.id());
   database_.execute("DELETE FROM previews WHERE label = ?", {preview.label});
-  if (const auto revocation = revocations_[preview.label].lock()) {
+  if (const auto revocation = stop_sources_[preview.label].lock()) {
     revocation->request_stop();
   }
-  revocations_.erase(preview.label);
+  stop_sources_.erase(preview.label);
 }
 
 std::optional<Visit> Previews::visit(const std::string& label) {
@@ -96,8 +96,8 @@ std::optional<Visit> Previews::visit(const std::string& label) {
   if (!visit.managed) {
     return std::nullopt;
   }
-  std::erase_if(revocations_, [](const auto& entry) { return entry.second.expired(); });
-  std::weak_ptr<std::stop_source>& shared = revocations_[label];
+  std::erase_if(stop_sources_, [](const auto& entry) { return entry.second.expired(); });
+  std::weak_ptr<std::stop_source>& shared = stop_sources_[label];
   if (shared.use_count() >= kMaxVisits) {
     fail(ErrorCode::kLimitExceeded, "a preview serves at most {} requests at once", kMaxVisits);
   }

@@ -23,7 +23,7 @@ struct Preview {
   bool is_public = false;
 };
 
-// One request's way through a preview.
+// One HTTP request to a preview, while it is in flight.
 struct Visit {
   std::shared_ptr<ManagedSandbox> managed;
   Preview preview;
@@ -31,7 +31,8 @@ struct Visit {
   std::shared_ptr<const std::stop_source> revocation;
 };
 
-// The guest ports that have a web address. They go with their sandbox, and no fork inherits them.
+// The guest ports that have a web address. A preview is deleted with its sandbox, and no fork
+// inherits it.
 class Previews {
  public:
   static constexpr size_t kMaxPerSandbox = 64;
@@ -41,7 +42,8 @@ class Previews {
   Previews(Database& database, const Revocations& revoked, const Registry& registry)
       : database_(database), revoked_(revoked), registry_(registry) {}
 
-  // The port keeps the preview that it has, unless that is of the other kind.
+  // Returns the port's preview, making one if need be. A public preview replaces a private one, and
+  // the reverse.
   Preview open(const ManagedSandbox& managed, uint16_t port, bool is_public);
   std::vector<Preview> list(const ManagedSandbox& managed) const;
   // Throws kNotFound.
@@ -56,9 +58,11 @@ class Previews {
   Database& database_;
   const Revocations& revoked_;
   const Registry& registry_;
+  // Guards stop_sources_, and makes each look-up and change of a row one step. It is taken before
+  // the locks of the Database and the Registry.
   std::mutex mutex_;
-  // By label, and shared by the visits that are under way.
-  std::map<std::string, std::weak_ptr<std::stop_source>> revocations_;
+  // By label. The visits that are in flight share each.
+  std::map<std::string, std::weak_ptr<std::stop_source>> stop_sources_;
 };
 
 }  // namespace hutch

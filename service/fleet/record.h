@@ -7,27 +7,13 @@
 #include <string>
 #include <string_view>
 
+#include "service/fleet/policy.h"
 #include "service/fleet/tenant.h"
 #include "service/fleet/times.h"
 
 namespace hutch {
 
 using Labels = std::map<std::string, std::string>;
-
-// The retention of a sandbox without a name, which nobody could ask for once its id is forgotten.
-inline constexpr std::chrono::days kKeepUnnamed{30};
-
-// When the fleet pauses a sandbox or deletes it, unasked.
-struct Policy {
-  // Zero turns the idle pause off.
-  std::chrono::seconds idle_pause{60};
-  // How long it is kept once it no longer runs. Without this, until it is stopped.
-  std::optional<std::chrono::days> keep;
-  // In dollars, over its whole life.
-  std::optional<double> spending_cap;
-
-  bool operator==(const Policy&) const = default;
-};
 
 // When a lease ends, a sandbox with a name pauses and any other stops.
 struct Lease {
@@ -57,10 +43,11 @@ struct SandboxRecord {
   Time created;
   // Retention counts from here.
   ServiceTime last_active;
-  // It means something only while the sandbox is paused.
+  // Meaningful only while the sandbox is paused.
   PauseReason pause_reason = PauseReason::kIdle;
 
-  // When retention deletes it if it does not run again. A lease keeps it for as long as it lasts.
+  // When the sandbox is deleted, unless it runs again. Empty while it has a lease, or if it has no
+  // retention.
   std::optional<ServiceTime> kept_until() const;
 
   bool operator==(const SandboxRecord&) const = default;

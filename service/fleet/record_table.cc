@@ -1,7 +1,61 @@
 #include "service/fleet/record_table.h"
 
+#include "base/format.h"
+#include "base/text.h"
+
 namespace hutch {
 namespace {
+
+// How each type of policy field is stored.
+
+SqlValue to_column(std::chrono::seconds time) {
+  return time.count();
+}
+
+void from_column(Row& row, std::chrono::seconds& time) {
+  time = std::chrono::seconds(row.integer());
+}
+
+SqlValue to_column(const std::optional<std::chrono::days>& days) {
+  return days ? days->count() : 0;
+}
+
+void from_column(Row& row, std::optional<std::chrono::days>& days) {
+  const int64_t count = row.integer();
+  days = count > 0 ? std::optional(std::chrono::days(count)) : std::nullopt;
+}
+
+SqlValue to_column(const std::optional<double>& number) {
+  return number;
+}
+
+void from_column(Row& row, std::optional<double>& number) {
+  number = row.optional_number();
+}
+
+// The columns that can change after a create, separated by commas.
+const std::string& mutable_columns() {
+  static const std::string kColumns = [] {
+    std::string columns = "last_active, pause_reason, lease_seconds, lease_ends";
+    for_each_policy_field([&](const auto& field) { columns.append(", ").append(field.column); });
+    return columns;
+  }();
+  return kColumns;
+}
+
+// In the order of mutable_columns().
+SqlValues mutable_values(const SandboxRecord& record) {
+  const Lease lease = record.lease.value_or(Lease{});
+  SqlValues values{record.last_active, pause_reason_name(record.pause_reason), lease.term.count(),
+                   lease.ends};
+  for_each_policy_field(
+      [&](const auto& field) { values.push_back(to_column(record.policy.*field.member)); });
+  return values;
+}
+
+std::string placeholders_for(const SqlValues& values) {
+  return join(std::vector<std::string>(values.size(), "?"), ", ");
+}
 
 SandboxRecord read_record(Row& row) {
   SandboxRecord record;
@@ -13,30 +67,21 @@ SandboxRecord read_record(Row& row) {
   record.created = row.time();
   record.last_active = row.time<ServiceTime>();
   record.pause_reason = parse_pause_reason(row.text()).value_or(PauseReason::kIdle);
-  record.policy.idle_pause = std::chrono::seconds(row.integer());
-  if (const int64_t days = row.integer(); days > 0) {
-    record.policy.keep = std::chrono::days(days);
-  }
-  record.policy.spending_cap = row.optional_number();
   const Lease lease{.term = std::chrono::seconds(row.integer()), .ends = row.time<ServiceTime>()};
   if (lease.term.count() > 0) {
     record.lease = lease;
   }
+  for_each_policy_field([&](const auto& field) { from_column(row, record.policy.*field.member); });
   return record;
-}
-
-int64_t keep_days(const Policy& policy) {
-  return policy.keep ? policy.keep->count() : 0;
 }
 
 }  // namespace
 
 std::vector<SandboxRecord> RecordTable::load() const {
   std::vector<SandboxRecord> records;
-  database_.query(R"(
-      SELECT serial, id, owner, name, forked_from, created, last_active, pause_reason,
-             idle_pause_seconds, keep_days, spending_cap, lease_seconds, lease_ends, intact
-      FROM checked_sandboxes ORDER BY serial)",
+  database_.query(fmt::format("SELECT serial, id, owner, name, forked_from, created, {}, intact "
+                              "FROM checked_sandboxes ORDER BY serial",
+                              mutable_columns()),
                   {}, [&](Row& row) { records.push_back(read_record(row)); });
   for (SandboxRecord& record : records) {
     database_.query("SELECT key, value, intact FROM checked_labels WHERE sandbox = ?", {record.id},
@@ -56,35 +101,27 @@ std::optional<std::string> RecordTable::id_of(const Tenant& tenant, const std::s
 }
 
 void RecordTable::insert(SandboxRecord& record) {
-  const Policy& policy = record.policy;
-  const Lease lease = record.lease.value_or(Lease{});
+  SqlValues values = mutable_values(record);
+  values.insert(values.end(),
+                {record.id, record.tenant.name, record.name, record.forked_from, record.created});
+  // OR REPLACE, since a stop on a full disk may have left a row with this name behind.
+  const std::string sql = fmt::format(
+      "INSERT OR REPLACE INTO sandboxes ({}, id, owner, name, forked_from, created) "
+      "VALUES ({}) RETURNING serial",
+      mutable_columns(), placeholders_for(values));
   database_.transaction([&] {
-    // A stop on a full disk may have left a row with this name behind.
-    database_.query(
-        R"(
-        INSERT OR REPLACE INTO sandboxes (
-            id, owner, name, forked_from, created, last_active, pause_reason,
-            idle_pause_seconds, keep_days, spending_cap, lease_seconds, lease_ends)
-        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING serial)",
-        {record.id, record.tenant.name, record.name, record.forked_from, record.created,
-         record.last_active, pause_reason_name(record.pause_reason), policy.idle_pause.count(),
-         keep_days(policy), policy.spending_cap, lease.term.count(), lease.ends},
-        [&](Row& row) { record.serial = row.integer(); });
+    database_.query(sql, values, [&](Row& row) { record.serial = row.integer(); });
     insert_labels(record);
   });
 }
 
 void RecordTable::update(const SandboxRecord& before, const SandboxRecord& after) {
-  const Policy& policy = after.policy;
-  const Lease lease = after.lease.value_or(Lease{});
+  SqlValues values = mutable_values(after);
+  const std::string sql = fmt::format("UPDATE sandboxes SET ({}) = ({}) WHERE id = ?",
+                                      mutable_columns(), placeholders_for(values));
+  values.emplace_back(after.id);
   database_.transaction([&] {
-    const int changed = database_.execute(
-        R"(UPDATE sandboxes
-           SET last_active = ?, pause_reason = ?, idle_pause_seconds = ?, keep_days = ?,
-               spending_cap = ?, lease_seconds = ?, lease_ends = ?
-           WHERE id = ?)",
-        {after.last_active, pause_reason_name(after.pause_reason), policy.idle_pause.count(),
-         keep_days(policy), policy.spending_cap, lease.term.count(), lease.ends, after.id});
+    const int changed = database_.execute(sql, values);
     if (changed > 0 && after.labels != before.labels) {
       database_.execute("DELETE FROM labels WHERE sandbox = ?", {after.id});
       insert_labels(after);

@@ -9,7 +9,8 @@
 
 namespace hutch {
 
-// The sandboxes' records in the database. They are read once, when the service starts.
+// The tables `sandboxes` and `labels`. Records are read once, when the service starts, and are then
+// served from memory.
 class RecordTable {
  public:
   explicit RecordTable(Database& database) : database_(database) {}

@@ -14,7 +14,6 @@ namespace hutch {
 namespace {
 
 using History = ServiceClock::History;
-using std::chrono::system_clock;
 
 std::set<std::string> made_by(const FleetParts& parts, const std::vector<std::string>& ids) {
   std::set<std::string> own;
@@ -32,33 +31,33 @@ std::string recovered_name(const std::string& id) {
 
 void recover_catalog(FleetParts& parts, Catalog& catalog, const std::vector<std::string>& ids,
                      const auto& attempt) {
-  std::set<std::string> unlisted = made_by(parts, ids);
+  std::set<std::string> without_row = made_by(parts, ids);
   for (const CatalogEntry& entry : catalog.list(Tenant::administrator())) {
-    if (unlisted.erase(entry.id) == 0) {
+    if (without_row.erase(entry.id) == 0) {
       attempt(entry.id, [&parts, &catalog, entry] {
         parts.ledger.record_storage(entry.id, entry.tenant, 0, parts.clock.instant());
         catalog.erase(entry.id);
       });
     }
   }
-  for (const std::string& id : unlisted) {
+  for (const std::string& id : without_row) {
     attempt(id, [&parts, &catalog, id] {
       catalog.insert({.id = id,
                       .tenant = Tenant::administrator(),
                       .name = recovered_name(id),
-                      .created = system_clock::now()});
+                      .created = parts.host_clock.date()});
       parts.log(LogLevel::kWarning, "recovered", {{"id", id}});
     });
   }
 }
 
-std::shared_ptr<ManagedSandbox> enrol(FleetParts& parts, const SandboxRecord& record,
-                                      std::shared_ptr<Sandbox> sandbox) {
+std::shared_ptr<ManagedSandbox> register_recovered(FleetParts& parts, const SandboxRecord& record,
+                                                   std::shared_ptr<Sandbox> sandbox) {
   VolumeLocks::Claim volumes = parts.volumes.claim_mounted(sandbox->volumes());
   if (sandbox->status().state == SandboxState::kRunning) {
     parts.log(LogLevel::kInfo, "adopted", {{"sandbox", record.id}});
   }
-  return ManagedSandbox::enrol(parts, record, std::move(sandbox), std::move(volumes));
+  return ManagedSandbox::add_to_fleet(parts, record, std::move(sandbox), std::move(volumes));
 }
 
 void erase_row(FleetParts& parts, const SandboxRecord& record) {
@@ -66,15 +65,16 @@ void erase_row(FleetParts& parts, const SandboxRecord& record) {
   parts.records.erase(record.id);
 }
 
-void take_up(FleetParts& parts, const SandboxRecord& record) {
+void reopen(FleetParts& parts, const SandboxRecord& record) {
   std::shared_ptr<Sandbox> sandbox = open_if_made(parts.home, record.id);
   if (!sandbox) {
     erase_row(parts, record);
     return;
   }
-  const std::shared_ptr<ManagedSandbox> managed = enrol(parts, record, std::move(sandbox));
-  // Its last renewal may never have reached the disk.
-  if (record.lease && parts.clock.history() == History::kCutShort) {
+  const std::shared_ptr<ManagedSandbox> managed =
+      register_recovered(parts, record, std::move(sandbox));
+  // The lease's last renewal may never have reached the disk, so give it a whole term.
+  if (record.lease && parts.clock.history() == History::kUnclean) {
     managed->extend_lease(std::nullopt);
   }
 }
@@ -86,7 +86,7 @@ bool holds_nothing(const FleetParts& parts, const std::string& id) {
          std::ranges::all_of(folder.scratch_files(), RunFolder::is_start_marker);
 }
 
-void settle_unlisted_sandbox(FleetParts& parts, const std::string& id) {
+void recover_sandbox_without_row(FleetParts& parts, const std::string& id) {
   std::shared_ptr<Sandbox> sandbox = open_if_made(parts.home, id);
   if (!sandbox) {
     return;
@@ -101,30 +101,30 @@ void settle_unlisted_sandbox(FleetParts& parts, const std::string& id) {
       .id = id,
       .tenant = administrator,
       .name = recovered_name(id),
-      .created = system_clock::now(),
+      .created = parts.host_clock.date(),
       .last_active = parts.clock.now(),
   };
-  // `hutch vm` has one sandbox, and would start afresh if that did not have its name.
+  // `hutch vm` finds its one sandbox by name, and would otherwise create an empty one.
   if (parts.kind == FleetKind::kNamed && !parts.records.id_of(administrator, parts.name)) {
     record.name = parts.name;
     record.policy.idle_pause = {};
   }
   parts.records.insert(record);
-  enrol(parts, record, std::move(sandbox));
+  register_recovered(parts, record, std::move(sandbox));
   parts.log(LogLevel::kWarning, "recovered", {{"id", id}});
 }
 
 void recover_sandboxes(FleetParts& parts, const auto& attempt) {
-  std::set<std::string> unlisted = made_by(parts, parts.home->sandbox_ids());
+  std::set<std::string> without_row = made_by(parts, parts.home->sandbox_ids());
   for (const SandboxRecord& record : parts.records.load()) {
-    if (unlisted.erase(record.id) > 0) {
-      attempt(record.id, [&parts, record] { take_up(parts, record); });
+    if (without_row.erase(record.id) > 0) {
+      attempt(record.id, [&parts, record] { reopen(parts, record); });
       continue;
     }
     attempt(record.id, [&parts, record] { erase_row(parts, record); });
   }
-  for (const std::string& id : unlisted) {
-    attempt(id, [&parts, id] { settle_unlisted_sandbox(parts, id); });
+  for (const std::string& id : without_row) {
+    attempt(id, [&parts, id] { recover_sandbox_without_row(parts, id); });
   }
 }
 
@@ -151,7 +151,7 @@ UnfinishedRecovery recover(FleetParts& parts) {
   parts.revocations.enforce(parts.database, parts.home->sandbox_ids());
 
   UnfinishedRecovery unfinished;
-  // One thing that cannot be taken up must not keep the service from starting.
+  // One sandbox, snapshot or volume that cannot be opened must not keep the service from starting.
   const auto attempt = [&](const std::string& id, std::function<void()> step) {
     try {
       step();
@@ -163,7 +163,7 @@ UnfinishedRecovery recover(FleetParts& parts) {
   recover_catalog(parts, parts.volumes.catalog(), parts.home->volume_ids(), attempt);
   recover_catalog(parts, parts.snapshots.catalog(), parts.home->snapshot_ids(), attempt);
   recover_sandboxes(parts, attempt);
-  parts.spares.forget_those_gone();
+  parts.spares.remove_orphaned_markers();
   return unfinished;
 }
 

@@ -75,15 +75,15 @@ SandboxPage Registry::list(const Tenant& tenant, const ListQuery& query) const {
 
 std::vector<std::shared_ptr<ManagedSandbox>> Registry::all() const {
   const std::scoped_lock lock(mutex_);
-  std::vector<std::shared_ptr<ManagedSandbox>> members;
-  members.reserve(by_serial_.size());
+  std::vector<std::shared_ptr<ManagedSandbox>> all;
+  all.reserve(by_serial_.size());
   for (const auto& [serial, managed] : by_serial_) {
-    members.push_back(managed);
+    all.push_back(managed);
   }
-  return members;
+  return all;
 }
 
-// Advances `serial` to that of the member it returns.
+// Advances `serial` to that of the sandbox that it returns.
 std::shared_ptr<ManagedSandbox> Registry::next_after(int64_t& serial) const {
   const std::scoped_lock lock(mutex_);
   const auto next = by_serial_.upper_bound(serial);

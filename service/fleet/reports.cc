@@ -41,7 +41,7 @@ UsageReport report_usage(FleetParts& parts, const Tenant& caller, const UsageQue
   Ledger::Filter filter{.tenant = query.tenant, .since = query.since};
   if (!caller.is_administrator()) {
     if (query.tenant.value_or(caller) != caller) {
-      fail(ErrorCode::kPermissionDenied, "only the administrator sees another owner's usage");
+      fail(ErrorCode::kPermissionDenied, "only the administrator sees another tenant's usage");
     }
     filter.tenant = caller;
   }
@@ -87,14 +87,14 @@ std::string report_metrics(FleetParts& parts) {
     text.declare(name, "counter", help);
     text.sample(value);
   };
-  const HostRoom room = parts.admission.room();
+  const Headroom headroom = parts.admission.headroom();
   const Usage usage = parts.ledger.total({}, parts.clock.instant());
   gauge("hutch_reserved_memory_bytes", "Memory that running sandboxes may use.", reserved_memory);
   gauge("hutch_private_memory_bytes", "Memory that running sandboxes do use.", private_memory);
   gauge("hutch_spare_sandboxes", "Sandboxes that are started ahead.", parts.spares.size());
   gauge("hutch_stored_bytes", "Held by sandboxes, snapshots and volumes.", usage.stored_bytes);
-  gauge("hutch_host_available_memory_bytes", "Memory that the host has left.", room.memory);
-  gauge("hutch_host_free_disk_bytes", "Disk that the host has left.", room.disk);
+  gauge("hutch_host_available_memory_bytes", "Memory that the host has left.", headroom.memory);
+  gauge("hutch_host_free_disk_bytes", "Disk that the host has left.", headroom.disk);
   counter("hutch_cpu_seconds_total", "CPU time used by sandboxes.", usage.cpu_seconds);
   counter("hutch_memory_gib_seconds_total", "Memory reserved by sandboxes while they ran.",
           usage.memory_gib_seconds);

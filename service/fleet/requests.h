@@ -41,22 +41,22 @@ struct CreateRequest {
   std::vector<MountRequest> volumes;
   std::map<std::string, std::string> environment;
   bool cold_boot = false;
-  // None for an unplugged sandbox. Its secrets are the owner's, whatever scope it gives.
+  // Empty for an unplugged sandbox. The fleet sets `secret_scope` to the tenant.
   std::optional<network::Settings> network = network::Settings();
   // See SandboxOptions.
   bool replaces_snapshot_network = false;
   Labels labels;
   Policy policy;
   std::optional<std::chrono::seconds> lease;
-  // Take a sandbox that was started ahead, if there is one like this, and keep so many ready.
+  // If above 0: take a spare sandbox with these options if there is one, and keep this many ready.
   uint32_t spares = 0;
 };
 
-// Copies have their parent's owner, policy and labels, and no name. So those of a named
-// sandbox that is kept until it is stopped have the retention of any unnamed one.
+// Copies have their parent's tenant, policy and labels, and no name. If the parent is named and has
+// no retention, the copies get kKeepUnnamed.
 struct ForkRequest {
   uint32_t count = 1;
-  // Laid over the parent's.
+  // Added to the parent's labels, replacing those with the same key.
   Labels labels;
   std::optional<std::chrono::seconds> lease;
 };
@@ -64,20 +64,18 @@ struct ForkRequest {
 // What is left out stays as it is. An inner optional that is empty removes the setting.
 struct UpdateRequest {
   std::map<std::string, std::optional<std::string>> labels;
-  std::optional<std::chrono::seconds> idle_pause;
-  std::optional<std::optional<std::chrono::days>> keep;
-  std::optional<std::optional<double>> spending_cap;
+  PolicyChange policy;
   std::optional<std::optional<std::chrono::seconds>> lease;
 };
 
 inline constexpr size_t kMaxPageSize = 1000;
 
 struct ListQuery {
-  // A sandbox must have them all.
+  // A sandbox must have all of these.
   Labels labels;
   std::optional<SandboxState> state;
   size_t limit = 100;
-  // From the page before.
+  // The `next_cursor` of the page before.
   std::optional<std::string> cursor;
 };
 

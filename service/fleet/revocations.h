@@ -10,8 +10,8 @@ namespace hutch {
 
 class Database;
 
-// An empty file for each key and preview that was revoked, so that not even a database from a
-// backup brings one back. Each change is durable when it returns.
+// A folder with an empty file for each key and preview that was revoked, so that not even a
+// database from a backup brings one back. Each change is durable when its method returns.
 class Revocations {
  public:
   // `folder` is empty for a database in memory.
@@ -19,7 +19,7 @@ class Revocations {
 
   void add_key(std::string_view id) const;
   void add_preview(std::string_view label, std::string_view sandbox_id) const;
-  // A public preview has the same label each time that it is opened.
+  // For a preview that is opened again, since a public preview gets the same label each time.
   void remove_preview(std::string_view label, std::string_view sandbox_id) const;
 
   // Deletes the rows that were revoked, and forgets the previews of sandboxes that are gone.

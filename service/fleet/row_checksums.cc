@@ -104,9 +104,10 @@ ChecksumScripts::ChecksumScripts(Database& database) {
                                             join(table.key, ", "), join(table.key, ", NEW."));
     compute += set_all + ";";
     verify += fmt::format("SELECT count({}) FROM {};", table.check(""), table.name);
-    // The view cannot check in its WHERE, into which SQLite copies the constants of a query's
-    // filter, even for rows that the filter will drop. The check before an update keeps a damaged
-    // row from being given a checksum that fits it.
+    // The view checks in a column and not in a WHERE clause. SQLite would substitute the constants
+    // of a query's filter into such a clause, and so hash the wrong values for the rows that the
+    // filter drops. The check before an update keeps a damaged row from getting a new, valid
+    // checksum.
     install +=
         fmt::format(R"(
         CREATE TEMP VIEW checked_{0} AS SELECT *{1}, {2} AS intact FROM {0};

@@ -15,7 +15,7 @@ class Database;
 // Adds the SQL functions that the scripts below call. Returns SQLite's result.
 int add_checksum_functions(sqlite3* connection);
 
-// For all such tables that a database has now.
+// SQL scripts for all of a database's tables that have a column `checksum`.
 struct ChecksumScripts {
   explicit ChecksumScripts(Database& database);
 
@@ -23,9 +23,9 @@ struct ChecksumScripts {
   std::string compute;
   // Fails with SQLITE_CORRUPT unless every checksum is right.
   std::string verify;
-  // Lasts for the connection. Each write then sets its row's checksum, and the view checked_TABLE
-  // has a column `intact`, which fails the query that selects it of a damaged row. The view of a
-  // table with rowids has them as `position`.
+  // Creates temporary triggers and views, which last as long as the connection. Each write then
+  // sets its row's checksum. The view checked_TABLE adds a column `intact`, and selecting that from
+  // a damaged row fails the query. If the table has rowids, the view shows them as `position`.
   std::string install;
 };
 

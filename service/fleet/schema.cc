@@ -89,9 +89,10 @@ constexpr std::string_view kVersion2 = R"(
   ) STRICT, WITHOUT ROWID;
 )";
 
-// From here on last_active, lease_ends and since are readings of the service's clock. It starts at
-// the date, which may be wrong, so each lease and retention has its whole term. A keep_days of 0
-// is "until it is stopped", which a named sandbox gets if it had the default, or was recovered.
+// From this version on, last_active, lease_ends and since are readings of the service's clock. That
+// clock starts at the date, which may be wrong, so each lease and retention gets its whole term
+// again. A keep_days of 0 means "until it is stopped". A named sandbox gets that if it had the old
+// default of 30 days, and so does a recovered sandbox.
 constexpr std::string_view kVersion3 = R"(
   CREATE TABLE clock (
     reading INTEGER NOT NULL,

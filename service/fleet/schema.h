@@ -4,7 +4,7 @@
 
 namespace hutch {
 
-// The history of the fleet's database. docs/service.md describes the tables.
+// The migrations of the fleet's database. docs/service.md describes the tables.
 Database::Migrations fleet_migrations();
 
 }  // namespace hutch

@@ -7,8 +7,8 @@ namespace hutch {
 
 struct FleetParts;
 
-// Reads all that a service has stored, slowly and once a day, so that damage is logged while a
-// backup still has the file.
+// Hashes every stored file of a service, slowly and once a day, so that damage is logged while a
+// backup still has a good copy.
 class Scrubber {
  public:
   explicit Scrubber(FleetParts& parts);

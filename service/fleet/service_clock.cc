@@ -15,13 +15,13 @@ using namespace std::chrono_literals;
 constexpr Clock::duration kLongestTick = 3s;
 constexpr size_t kStampDigits = 19;
 
-// Its size is fixed, so that it is rewritten in place, even on a full disk.
+// A stamp has a fixed size, so that it can be rewritten in place even on a full disk.
 std::string format_stamp(ServiceTime time) {
   const std::string digits = fmt::format("{:0{}}", time.time_since_epoch().count(), kStampDigits);
   return fmt::format("{} {}\n", digits, hash_of(digits));
 }
 
-// Nothing if it is empty or damaged.
+// Gives nothing if the stamp is empty or damaged.
 std::optional<ServiceTime> parse_stamp(std::string_view text) {
   const ServiceTime time(
       std::chrono::milliseconds(parse_integer<int64_t>(text.substr(0, kStampDigits)).value_or(0)));
@@ -30,7 +30,8 @@ std::optional<ServiceTime> parse_stamp(std::string_view text) {
 
 }  // namespace
 
-ServiceClock::ServiceClock(Database& database, const Path& stamp) : database_(database) {
+ServiceClock::ServiceClock(Database& database, const Path& stamp, const HostClock& host)
+    : database_(database), host_(host) {
   std::string state;
   database.query("SELECT reading, state, intact FROM checked_clock", {}, [&](Row& row) {
     saved_ = row.time<ServiceTime>();
@@ -40,7 +41,8 @@ ServiceClock::ServiceClock(Database& database, const Path& stamp) : database_(da
     stamp_ = open_file(stamp, O_RDWR | O_CREAT);
     const std::optional<ServiceTime> stamped = parse_stamp(read_file(stamp));
     if (state == "new" && stamped.value_or(ServiceTime()) == ServiceTime()) {
-      // Later stamps need no sync, since one that lags after a power cut proves nothing false.
+      // Only the first stamp is synced. A later one that lags after a power cut is harmless, since
+      // only a stamp that is ahead marks the database as stale.
       write_stamp({});
       sync_file(stamp_.get());
       sync_directory(stamp.parent_path());
@@ -48,7 +50,7 @@ ServiceClock::ServiceClock(Database& database, const Path& stamp) : database_(da
       history_ = History::kStale;
       saved_ = std::max(saved_, stamped.value_or(saved_));
     } else if (state != "closed") {
-      history_ = History::kCutShort;
+      history_ = History::kUnclean;
     }
   }
   reading_at_tick_ = saved_.time_since_epoch();
@@ -61,13 +63,14 @@ ServiceTime ServiceClock::reading_at(Deadline moment) const {
 
 ServiceTime ServiceClock::now() const {
   const std::scoped_lock lock(mutex_);
-  return reading_at(Clock::now());
+  return reading_at(host_.now());
 }
 
 Time ServiceClock::date_of(ServiceTime time) const {
   const std::scoped_lock lock(mutex_);
-  const Time zero = std::chrono::system_clock::now() - reading_at(Clock::now()).time_since_epoch();
-  // The clocks are not read at the same moment, and yet one time should keep giving one date.
+  const Time zero = host_.date() - reading_at(host_.now()).time_since_epoch();
+  // The two clocks are not read at the same moment, so `zero` jitters. Follow only a real step, so
+  // that one time keeps giving the same date.
   if (std::chrono::abs(zero - date_of_zero_) > 1s) {
     date_of_zero_ = zero;
   }
@@ -76,7 +79,7 @@ Time ServiceClock::date_of(ServiceTime time) const {
 
 void ServiceClock::tick() {
   const std::scoped_lock lock(mutex_);
-  const Deadline moment = Clock::now();
+  const Deadline moment = host_.now();
   const Clock::duration gap = moment - std::exchange(ticked_at_, moment);
   reading_at_tick_ += std::min(gap, kLongestTick);
   if (gap > kLongestTick) {
@@ -86,7 +89,7 @@ void ServiceClock::tick() {
 
 void ServiceClock::note_outage() {
   const std::scoped_lock lock(mutex_);
-  last_outage_ = reading_at(Clock::now());
+  last_outage_ = reading_at(host_.now());
 }
 
 ServiceTime ServiceClock::last_outage() const {
@@ -96,7 +99,8 @@ ServiceTime ServiceClock::last_outage() const {
 
 void ServiceClock::save_as(std::string_view state) {
   const std::scoped_lock lock(save_mutex_);
-  // Each reading differs from the last, or a copy made between the two would pass for current.
+  // Each saved reading must be above the last, or a backup made between the two would pass for
+  // current.
   saved_ = std::max(now(), saved_ + 1ms);
   try {
     database_.execute("UPDATE clock SET reading = ?, state = ?", {saved_, state});

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/io.h"
+#include "service/fleet/host_clock.h"
 #include "service/fleet/times.h"
 
 namespace hutch {
@@ -11,33 +12,34 @@ namespace hutch {
 class Database;
 
 // The time that leases, retention and storage charges go by. It runs only while a service does, and
-// the next service goes on from its last saved reading. Safe from many threads.
+// the next service goes on from the last saved reading. Safe from many threads.
 //
-// Each saved reading goes in the database, and then in a stamp file beside it. So a database that
-// is behind the stamp has lost commits, as one from a backup has.
+// Each saved reading goes in the database, and then in a stamp file beside the database. So a
+// database whose reading is behind the stamp has lost commits, as one restored from a backup has.
 class ServiceClock {
  public:
-  // What the database tells of the last service.
+  // How the last service left the database.
   enum class History {
     kComplete,
-    // It did not close the database, which may lack what it could not write or sync.
-    kCutShort,
-    // The database may lack anything.
+    // The service ended without closing the database, which may lack the latest commits.
+    kUnclean,
+    // The database is older than the stamp, or the stamp is missing. Any commit may be lost.
     kStale,
   };
 
   // `stamp` is empty for a database in memory.
-  ServiceClock(Database& database, const Path& stamp);
+  ServiceClock(Database& database, const Path& stamp, const HostClock& host = HostClock::real());
 
   History history() const { return history_; }
 
   ServiceTime now() const;
-  Instant instant() const { return {std::chrono::system_clock::now(), now()}; }
-  // If the service runs until then, and the date does not step.
+  Instant instant() const { return {host_.date(), now()}; }
+  // The date that `time` will have, if the service runs until then and the date does not step.
   Time date_of(ServiceTime time) const;
 
-  // Call it every second. The clock stops a few seconds after the last call, and a call that comes
-  // later than that ends an outage.
+  // Call this every second. The clock stands still from a few seconds after the last call, so a
+  // stalled or suspended service loses that time. A call that comes so late counts as the end of an
+  // outage.
   void tick();
 
   // An outage is a time in which a client may have been unable to renew a lease.
@@ -46,7 +48,7 @@ class ServiceClock {
 
   // Saves the reading, and makes it durable with every commit before it.
   void save() { save_as("open"); }
-  // The same, from a service that has written all that it knows.
+  // The same, and marks the database as complete.
   void save_and_close() { save_as("closed"); }
 
  private:
@@ -55,14 +57,17 @@ class ServiceClock {
   void write_stamp(ServiceTime time) const;
 
   Database& database_;
+  const HostClock& host_;
   History history_ = History::kComplete;
 
+  // Guards stamp_ and saved_. It is taken before the Database's locks.
   std::mutex save_mutex_;
   Fd stamp_;
   ServiceTime saved_;
 
+  // Guards all below. No other lock is taken under it.
   mutable std::mutex mutex_;
-  Deadline ticked_at_ = Clock::now();
+  Deadline ticked_at_ = host_.now();
   // In the steady clock's units, so that rounding at each tick does not add up.
   Clock::duration reading_at_tick_{};
   ServiceTime last_outage_;

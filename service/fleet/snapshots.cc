@@ -13,7 +13,8 @@
 namespace hutch {
 
 Snapshots::Snapshots(FleetParts& parts)
-    : parts_(parts), catalog_(parts.database, "snapshot", ErrorCode::kSnapshotNotFound) {}
+    : parts_(parts),
+      catalog_(parts.database, "snapshot", ErrorCode::kSnapshotNotFound, parts.host_clock) {}
 
 SnapshotInfo Snapshots::create(ManagedSandbox& managed, const std::optional<std::string>& name) {
   const ManagedSandbox::Use use(managed);
@@ -29,7 +30,8 @@ std::optional<std::string> Snapshots::wake_at_last_save(ManagedSandbox& managed)
   const ManagedSandbox::Use use(managed);
   std::optional<std::string> id = managed.sandbox().wake_at_last_save();
   if (id) {
-    // It is the only copy of those files. Without its row, the next service recovers it.
+    // The snapshot is the only copy of the crashed sandbox's files, so never discard it. If its row
+    // cannot be written, the next service recovers it.
     add(managed, std::nullopt, [&] { return *id; }, [](const std::string&) {});
   }
   return id;

@@ -23,20 +23,21 @@ class Snapshots {
  public:
   explicit Snapshots(FleetParts& parts);
 
-  // It belongs to the sandbox's owner.
+  // The snapshot belongs to the sandbox's tenant.
   SnapshotInfo create(ManagedSandbox& managed, const std::optional<std::string>& name);
   SnapshotInfo find(const Tenant& tenant, std::string_view name_or_id) const;
   std::vector<SnapshotInfo> list(const Tenant& tenant) const;
-  // Sandboxes that were made from it go on.
+  // Sandboxes that were made from the snapshot are not affected.
   void remove(const Tenant& tenant, std::string_view name_or_id);
 
   // Throws kSnapshotDamaged, naming the snapshot and the file.
   void verify(const Tenant& tenant, std::string_view name_or_id) const;
   void roll_back(const Tenant& tenant, ManagedSandbox& managed, std::string_view name_or_id);
-  // See Sandbox::wake_at_last_save(). The snapshot belongs to the sandbox's owner.
+  // See Sandbox::wake_at_last_save(). The snapshot belongs to the sandbox's tenant.
   std::optional<std::string> wake_at_last_save(ManagedSandbox& managed);
 
   // For the fleet's own use.
+
   // The snapshot for a new sandbox, with its shape. Throws if that is not the shape asked for.
   CatalogEntry resolve(const Tenant& tenant, std::string_view name_or_id,
                        const ShapeRequest& asked) const;

@@ -9,22 +9,24 @@ namespace hutch {
 namespace {
 
 // A refill would compete for the CPU with the first command of the sandbox that was just taken.
-constexpr auto kLull = std::chrono::seconds(1);
-constexpr auto kKeptUnasked = std::chrono::minutes(10);
+constexpr auto kRefillDelay = std::chrono::seconds(1);
+constexpr auto kUnusedTimeout = std::chrono::minutes(10);
 
-// A marker holds this. Taking a spare does not wait for the disk, so after a power cut its marker
-// may be back, and one from another boot proves nothing.
+// A marker holds the boot's id. Taking a spare deletes its marker without a sync, so a power cut
+// may bring the marker back. A marker from another boot therefore proves nothing.
 std::string boot_id() {
   return read_file("/proc/sys/kernel/random/boot_id");
 }
 
 }  // namespace
 
-Spares::Spares(std::shared_ptr<Home> home, Admission& admission, uint32_t limit, Path markers)
+Spares::Spares(std::shared_ptr<Home> home, Admission& admission, uint32_t limit, Path markers,
+               const HostClock& clock)
     : home_(std::move(home)),
       admission_(admission),
       limit_(markers.empty() ? 0 : limit),
-      markers_(std::move(markers)) {}
+      markers_(std::move(markers)),
+      clock_(clock) {}
 
 std::shared_ptr<Sandbox> Spares::take(const SandboxOptions& options, uint32_t count) {
   if (!options.volumes.empty() || options.cold_boot) {
@@ -34,7 +36,7 @@ std::shared_ptr<Sandbox> Spares::take(const SandboxOptions& options, uint32_t co
     // A secret that a spare was given may have been deleted since.
     check_network(*home_, *options.network);
   }
-  while (std::shared_ptr<Sandbox> spare = take_any(options, count)) {
+  while (std::shared_ptr<Sandbox> spare = pop_ready(options, count)) {
     if (spare->status().state == SandboxState::kRunning &&
         ::unlink((markers_ / spare->id()).c_str()) == 0) {
       spare->begin_use();
@@ -45,41 +47,42 @@ std::shared_ptr<Sandbox> Spares::take(const SandboxOptions& options, uint32_t co
   return nullptr;
 }
 
-std::shared_ptr<Sandbox> Spares::take_any(const SandboxOptions& options, uint32_t count) {
+std::shared_ptr<Sandbox> Spares::pop_ready(const SandboxOptions& options, uint32_t count) {
   const std::scoped_lock lock(mutex_);
-  auto shelf = std::ranges::find(shelves_, options, &Shelf::options);
-  if (shelf == shelves_.end()) {
-    if (shelves_.size() >= limit_) {
+  auto pool = std::ranges::find(pools_, options, &Pool::options);
+  if (pool == pools_.end()) {
+    if (pools_.size() >= limit_) {
       return nullptr;
     }
-    shelf = shelves_.insert(shelves_.end(), {.options = options});
+    pool = pools_.insert(pools_.end(), {.options = options});
   }
-  const Deadline now = Clock::now();
-  shelf->wanted = count;
-  shelf->expires_at = now + kKeptUnasked;
-  if (shelf->ready.empty()) {
+  const Deadline now = clock_.now();
+  pool->wanted = count;
+  pool->expires_at = now + kUnusedTimeout;
+  if (pool->ready.empty()) {
     return nullptr;
   }
-  shelf->refill_at = now + kLull;
-  std::shared_ptr<Sandbox> spare = std::move(shelf->ready.front());
-  shelf->ready.pop_front();
+  pool->refill_at = now + kRefillDelay;
+  std::shared_ptr<Sandbox> spare = std::move(pool->ready.front());
+  pool->ready.pop_front();
   --size_;
   return spare;
 }
 
-void Spares::tend() {
-  stop_expired(Clock::now());
-  while (Shelf* const shelf = find_short_shelf()) {
+void Spares::maintain() {
+  stop_expired(clock_.now());
+  while (Pool* const pool = find_pool_to_refill()) {
     try {
       const Admission::Ticket ticket(admission_, 1);
-      std::shared_ptr<Sandbox> spare = start(shelf->options);
+      std::shared_ptr<Sandbox> spare = start(pool->options);
       const std::scoped_lock lock(mutex_);
-      shelf->ready.push_back(std::move(spare));
+      pool->ready.push_back(std::move(spare));
       ++size_;
     } catch (const Error&) {
-      // The next create of this kind meets the same failure and reports it, or else asks again.
+      // Let the pool expire. The next create with these options either meets the same failure and
+      // reports it, or starts a new pool.
       const std::scoped_lock lock(mutex_);
-      shelf->expires_at = {};
+      pool->expires_at = {};
       return;
     }
   }
@@ -106,7 +109,7 @@ bool Spares::was_never_taken(const std::string& id) const {
   return std::filesystem::exists(markers_ / id) && read_file(markers_ / id) == boot_id();
 }
 
-void Spares::forget_those_gone() const {
+void Spares::remove_orphaned_markers() const {
   const std::vector<std::string> ids = home_->sandbox_ids();
   std::error_code ignored;
   for (const Path& marker : std::filesystem::directory_iterator(markers_, ignored)) {
@@ -116,23 +119,23 @@ void Spares::forget_those_gone() const {
   }
 }
 
-Spares::Shelf* Spares::find_short_shelf() {
+Spares::Pool* Spares::find_pool_to_refill() {
   const std::scoped_lock lock(mutex_);
-  const auto shelf = std::ranges::find_if(shelves_, [now = Clock::now()](const Shelf& each) {
+  const auto pool = std::ranges::find_if(pools_, [now = clock_.now()](const Pool& each) {
     return each.ready.size() < each.wanted && each.refill_at <= now;
   });
-  return shelf == shelves_.end() || size_ >= limit_ ? nullptr : &*shelf;
+  return pool == pools_.end() || size_ >= limit_ ? nullptr : &*pool;
 }
 
 void Spares::stop_expired(Deadline now) {
   std::vector<std::shared_ptr<Sandbox>> unwanted;
   {
     const std::scoped_lock lock(mutex_);
-    shelves_.remove_if([&](const Shelf& shelf) {
-      if (shelf.expires_at > now) {
+    pools_.remove_if([&](const Pool& pool) {
+      if (pool.expires_at > now) {
         return false;
       }
-      unwanted.insert(unwanted.end(), shelf.ready.begin(), shelf.ready.end());
+      unwanted.insert(unwanted.end(), pool.ready.begin(), pool.ready.end());
       return true;
     });
     size_ -= unwanted.size();

@@ -13,20 +13,22 @@ namespace hutch {
 
 inline constexpr uint32_t kMaxSpares = 100;
 
-// Sandboxes that are started ahead of the creates that will take them. Each is an ordinary one that
-// has run no command, and goes to one create alone. Safe from many threads.
+// Spare sandboxes, which are started ahead of the creates that will take them. A spare is an
+// ordinary sandbox that has run no command, and goes to one create alone. Safe from many threads.
 class Spares {
  public:
-  // Each has a file in the folder `markers` until it is taken. Without a folder there are no
-  // spares.
-  Spares(std::shared_ptr<Home> home, Admission& admission, uint32_t limit, Path markers);
+  // Each spare has a marker file in the folder `markers` until it is taken. If `markers` is empty,
+  // no spares are kept.
+  Spares(std::shared_ptr<Home> home, Admission& admission, uint32_t limit, Path markers,
+         const HostClock& clock);
 
-  // One that was made with exactly these options, or null. From now on `count` are kept ready.
+  // Returns a spare that was made with exactly these options, or null. From now on `count` such
+  // spares are kept ready.
   std::shared_ptr<Sandbox> take(const SandboxOptions& options, uint32_t count);
 
-  // Starts those that are missing, and stops those that nobody has asked for lately. For one thread
-  // at a time, as is clear().
-  void tend();
+  // Starts the spares that are missing, and stops those that no create has asked for lately. Only
+  // one thread at a time may call maintain() or clear(), since they alone remove pools.
+  void maintain();
   void clear();
 
   size_t size() const;
@@ -34,10 +36,11 @@ class Spares {
   // For recovery: whether this is certainly a spare that an earlier service never handed out.
   bool was_never_taken(const std::string& id) const;
   // Deletes the markers of sandboxes that no longer exist.
-  void forget_those_gone() const;
+  void remove_orphaned_markers() const;
 
  private:
-  struct Shelf {
+  // The spares that have one set of options.
+  struct Pool {
     SandboxOptions options;
     uint32_t wanted = 0;
     Deadline refill_at;
@@ -45,19 +48,21 @@ class Spares {
     std::deque<std::shared_ptr<Sandbox>> ready;
   };
 
-  std::shared_ptr<Sandbox> take_any(const SandboxOptions& options, uint32_t count);
+  std::shared_ptr<Sandbox> pop_ready(const SandboxOptions& options, uint32_t count);
   std::shared_ptr<Sandbox> start(const SandboxOptions& options) const;
   void stop(Sandbox& spare) const;
   void stop_expired(Deadline now);
-  Shelf* find_short_shelf();
+  Pool* find_pool_to_refill();
 
   const std::shared_ptr<Home> home_;
   Admission& admission_;
   const uint32_t limit_;
   const Path markers_;
+  const HostClock& clock_;
 
+  // Guards all below. It is not held while a sandbox starts or stops.
   mutable std::mutex mutex_;
-  std::list<Shelf> shelves_;
+  std::list<Pool> pools_;
   size_t size_ = 0;
 };
 

@@ -5,7 +5,8 @@
 
 namespace hutch {
 
-// Whom a call is made for. Each owner has its own names for sandboxes, snapshots and volumes.
+// Whom a call is made for: the holder of an API key, which the API and the CLI call `owner`. Each
+// tenant has its own names for sandboxes, snapshots and volumes.
 struct Tenant {
   static constexpr std::string_view kAdministrator = "admin";
 
@@ -15,8 +16,8 @@ struct Tenant {
   static Tenant administrator() { return {std::string(kAdministrator)}; }
   bool is_administrator() const { return name == kAdministrator; }
 
-  // The administrator can list everyone's things and reach them by id. To any other owner, what
-  // is not its own does not exist.
+  // The administrator can list every tenant's sandboxes, snapshots and volumes, and reach them by
+  // id. Any other tenant sees only its own.
   bool sees(const Tenant& other) const { return is_administrator() || name == other.name; }
 
   auto operator<=>(const Tenant&) const = default;

@@ -30,7 +30,7 @@ struct Usage {
   // Memory reserved while running.
   double memory_gib_seconds = 0;
   double storage_gib_seconds = 0;
-  // At present.
+  // What is stored now, whatever period the other figures cover.
   uint64_t stored_bytes = 0;
   // Through the gateway.
   uint64_t bytes_sent = 0;
@@ -55,7 +55,7 @@ Cost price(const Usage& usage, const Rates& rates);
 struct UsageQuery {
   // A name or an id. An id still answers after its sandbox has stopped.
   std::optional<std::string> sandbox;
-  // The administrator can ask about one owner.
+  // The administrator can ask about one tenant.
   std::optional<Tenant> tenant;
   // A run that spans this time counts in proportion.
   Time since;
@@ -69,9 +69,9 @@ struct SandboxUsage {
 
 struct UsageReport {
   Rates rates;
-  // With stopped sandboxes, snapshots and volumes.
+  // This includes stopped sandboxes, and snapshots and volumes.
   Usage total;
-  // Those that still exist.
+  // The sandboxes that still exist.
   std::vector<SandboxUsage> sandboxes;
 };
 

@@ -49,7 +49,7 @@ std::vector<VolumeHolder> VolumeLocks::holders(const std::string& volume_id) con
 }
 
 void VolumeLocks::require_free(const MountInfo& mount) const {
-  // A writer is alone, so any one holder tells how the volume is held.
+  // A writer is always the only holder, so any one holder tells how the volume is held.
   const auto found = holders_.find(mount.volume_id);
   if (found == holders_.end() || (found->second.read_only && mount.read_only)) {
     return;

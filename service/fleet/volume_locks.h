@@ -25,7 +25,7 @@ class VolumeLocks {
   // The locks of one sandbox.
   class Claim {
    public:
-    // All or none. Throws kVolumeInUse, naming a holder.
+    // Takes all the locks, or throws kVolumeInUse, naming a holder, and takes none.
     Claim(VolumeLocks& locks, std::vector<MountInfo> mounts);
     Claim(Claim&& other) noexcept;
     Claim& operator=(Claim&&) = delete;
@@ -46,6 +46,7 @@ class VolumeLocks {
  private:
   void require_free(const MountInfo& mount) const;
 
+  // Guards holders_, and each Claim's iterators into it.
   mutable std::mutex mutex_;
   Holders holders_;
 };

@@ -22,7 +22,8 @@ MountInfo mount_of(const CatalogEntry& volume, std::string path, bool read_only)
 }  // namespace
 
 Volumes::Volumes(FleetParts& parts)
-    : parts_(parts), catalog_(parts.database, "volume", ErrorCode::kVolumeNotFound) {}
+    : parts_(parts),
+      catalog_(parts.database, "volume", ErrorCode::kVolumeNotFound, parts.host_clock) {}
 
 VolumeInfo Volumes::create(const Tenant& tenant, const std::string& name, uint64_t size) {
   size = checked_disk_size(size);
@@ -51,7 +52,7 @@ std::vector<VolumeInfo> Volumes::list(const Tenant& tenant) const {
 
 void Volumes::remove(const Tenant& tenant, std::string_view name_or_id) {
   const CatalogEntry entry = catalog_.find(tenant, name_or_id);
-  const VolumeLocks::Claim alone(locks_, {mount_of(entry, "", /*read_only=*/false)});
+  const VolumeLocks::Claim exclusive(locks_, {mount_of(entry, "", /*read_only=*/false)});
   parts_.home->remove_volume(entry.id);
   parts_.database.transaction([&] {
     catalog_.erase(entry.id);
@@ -102,7 +103,7 @@ VolumeInfo Volumes::describe(const CatalogEntry& entry) const {
       .entry = entry, .stored_bytes = stored_bytes(entry.id), .holders = locks_.holders(entry.id)};
 }
 
-// A volume may be deleted between its listing and this.
+// Gives 0 for a volume that was deleted after it was listed.
 uint64_t Volumes::stored_bytes(const std::string& id) const {
   try {
     return parts_.home->volume_bytes(id);

@@ -26,7 +26,7 @@ class Volumes {
   VolumeInfo create(const Tenant& tenant, const std::string& name, uint64_t size);
   VolumeInfo find(const Tenant& tenant, std::string_view name_or_id) const;
   std::vector<VolumeInfo> list(const Tenant& tenant) const;
-  // Throws kVolumeInUse while any sandbox has it.
+  // Throws kVolumeInUse while any sandbox has the volume mounted.
   void remove(const Tenant& tenant, std::string_view name_or_id);
 
   // For the fleet's own use.

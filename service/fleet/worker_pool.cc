@@ -7,18 +7,19 @@
 namespace hutch {
 namespace {
 
-constexpr std::chrono::milliseconds kStall{20};
+constexpr std::chrono::milliseconds kStallTime{20};
 
 }  // namespace
 
-WorkerPool::WorkerPool(std::chrono::milliseconds rest_after_failure, FailureHandler on_failure)
-    : rest_after_failure_(rest_after_failure), on_failure_(std::move(on_failure)) {}
+WorkerPool::WorkerPool(std::chrono::milliseconds retry_delay, FailureHandler on_failure,
+                       const HostClock& clock)
+    : retry_delay_(retry_delay), on_failure_(std::move(on_failure)), clock_(clock) {}
 
 void WorkerPool::assign(std::string name, std::function<void()> work) {
   const std::scoped_lock lock(mutex_);
-  const auto now = std::chrono::steady_clock::now();
-  const auto resting = resting_until_.find(name);
-  if (resting != resting_until_.end() && now < resting->second) {
+  const Deadline now = clock_.now();
+  const auto retry = retry_at_.find(name);
+  if (retry != retry_at_.end() && now < retry->second) {
     return;
   }
   if (assigned_.insert(name).second) {
@@ -29,8 +30,8 @@ void WorkerPool::assign(std::string name, std::function<void()> work) {
 void WorkerPool::start() {
   workers_.remove_if(is_ready);
   std::unique_lock lock(mutex_);
-  const auto now = std::chrono::steady_clock::now();
-  std::erase_if(resting_until_, [&](const auto& resting) { return resting.second <= now; });
+  const Deadline now = clock_.now();
+  std::erase_if(retry_at_, [&](const auto& retry) { return retry.second <= now; });
 
   size_t waiting_before = waiting_.size();
   while (!waiting_.empty()) {
@@ -38,7 +39,7 @@ void WorkerPool::start() {
       workers_.push_back(std::async(std::launch::async, &WorkerPool::work_until_none_left, this));
     }
     waiting_before = waiting_.size();
-    all_begun_.wait_for(lock, kStall, [&] { return waiting_.empty(); });
+    all_begun_.wait_for(lock, kStallTime, [&] { return waiting_.empty(); });
   }
 }
 
@@ -61,14 +62,14 @@ void WorkerPool::work_until_none_left() {
     lock.lock();
     assigned_.erase(job.name);
     if (!succeeded) {
-      resting_until_[job.name] = std::chrono::steady_clock::now() + rest_after_failure_;
+      retry_at_[job.name] = clock_.now() + retry_delay_;
     }
   }
 }
 
 bool WorkerPool::attempt(Job& job) const {
   try {
-    // What the job holds is let go of here, outside the lock.
+    // This also destroys the job's captures, which must happen outside the lock.
     std::exchange(job.work, nullptr)();
     return true;
   } catch (const std::exception& error) {

@@ -12,20 +12,24 @@
 #include <set>
 #include <string>
 
+#include "service/fleet/host_clock.h"
+
 namespace hutch {
 
-// Runs jobs on as few threads as keep them moving: one while they are quick, and another whenever
-// those that there are have stalled. So a slow job holds up no other, and an idle crew has no
-// thread. One thread at a time gives it its orders.
+// Runs jobs on as few threads as keep them moving: one thread while the jobs are quick, and another
+// whenever all threads have stalled. So a slow job holds up no other, and an idle pool has no
+// thread. Only one thread at a time may call its methods.
 class WorkerPool {
  public:
-  // Called on the job's thread with what it threw.
+  // Called on the job's thread with what the job threw.
   using FailureHandler = std::function<void(const std::string& name, const std::exception&)>;
 
-  WorkerPool(std::chrono::milliseconds rest_after_failure, FailureHandler on_failure);
+  WorkerPool(std::chrono::milliseconds retry_delay, FailureHandler on_failure,
+             const HostClock& clock);
   ~WorkerPool() { finish(); }
 
-  // Does nothing if a job of this name is waiting or running, or failed a short while ago.
+  // Does nothing if a job of this name is waiting or running, or failed less than `retry_delay`
+  // ago.
   void assign(std::string name, std::function<void()> work);
   // Returns once every job has begun.
   void start();
@@ -41,14 +45,18 @@ class WorkerPool {
   void work_until_none_left();
   bool attempt(Job& job) const;
 
-  std::chrono::milliseconds rest_after_failure_;
+  std::chrono::milliseconds retry_delay_;
   FailureHandler on_failure_;
+  const HostClock& clock_;
 
+  // Guards the queue and the two sets of names. It is not held while a job runs.
   std::mutex mutex_;
   std::condition_variable all_begun_;
   std::deque<Job> waiting_;
   std::set<std::string> assigned_;
-  std::map<std::string, std::chrono::steady_clock::time_point> resting_until_;
+  std::map<std::string, Deadline> retry_at_;
+
+  // Only the thread that calls start() and finish() uses this.
   std::list<std::future<void>> workers_;
 };
 

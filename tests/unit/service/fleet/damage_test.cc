@@ -110,7 +110,8 @@ TEST_CASE_METHOD(Stored, "so is one in each of its bytes", "[.]") {
   flip_bits(*this, 1);
 }
 
-TEST_CASE_METHOD(Stored, "a row that is damaged under a service is neither served nor resealed") {
+TEST_CASE_METHOD(
+    Stored, "a row that is damaged under a service is neither served nor given a new checksum") {
   Database database(path, fleet_migrations());
   const std::string whole = read_file(path);
   std::string damaged = whole;
@@ -135,14 +136,14 @@ TEST_CASE_METHOD(Stored, "no damage to the log of a killed service brings a revo
   Keys keys(database, revocations);
   const NewKey key = keys.create({"bob"});
   keys.revoke(key.info.id);
-  const std::string proper = read_file(path);
+  const std::string main_file = read_file(path);
   const std::string frames = read_file(log);
 
   for (size_t at = 0; at < frames.size(); at += 2000) {
     const TemporaryFolder copy;
     std::string damaged = frames;
     damaged[at] ^= 1;
-    put(copy.path() / "fleet.db", proper);
+    put(copy.path() / "fleet.db", main_file);
     put(copy.path() / "fleet.db-wal", damaged);
     Database reopened(copy.path() / "fleet.db", fleet_migrations());
     CHECK(Keys(reopened, revocations).list().size() == 1);

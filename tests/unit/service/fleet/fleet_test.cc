@@ -25,7 +25,7 @@ TEST_CASE_METHOD(Service, "a home has one service at a time, and any number of p
   CHECK(volume_names(admin) == Names{"kept"});
 }
 
-TEST_CASE_METHOD(Service, "keys are kept only as hashes, and act for their owner until revoked") {
+TEST_CASE_METHOD(Service, "keys are kept only as hashes, and act for their tenant until revoked") {
   const NewKey old_key = fleet->keys().create(ann);
   const NewKey new_key = fleet->keys().create(ann);
   for (const char* const file : {"fleet.db", "fleet.db-wal"}) {
@@ -44,7 +44,8 @@ TEST_CASE_METHOD(Service, "keys are kept only as hashes, and act for their owner
   CHECK(error_of([&] { keys.revoke(old_key.info.id); }).code() == ErrorCode::kNotFound);
 }
 
-TEST_CASE_METHOD(Service, "names are each owner's own, and only the administrator sees past that") {
+TEST_CASE_METHOD(Service,
+                 "names are each tenant's own, and only the administrator sees past that") {
   const std::string anns = make_volume(ann, "data");
   const std::string bobs = make_volume(bob, "data");
   Volumes& volumes = fleet->volumes();
@@ -62,7 +63,7 @@ TEST_CASE_METHOD(Service, "names are each owner's own, and only the administrato
         ErrorCode::kSnapshotNotFound);
 }
 
-TEST_CASE_METHOD(Service, "a volume is on its owner's bill until it is deleted") {
+TEST_CASE_METHOD(Service, "a volume is on its tenant's bill until it is deleted") {
   make_volume(ann, "data");
   CHECK(fleet->usage(ann, {}).total.stored_bytes >= 8192);
   CHECK(fleet->usage(bob, {}).total.stored_bytes == 0);
@@ -75,7 +76,7 @@ TEST_CASE_METHOD(Service, "a volume is on its owner's bill until it is deleted")
   CHECK(fleet->home().volume_ids().empty());
 }
 
-TEST_CASE_METHOD(Service, "a start settles what a crash left, and leaves others' things alone") {
+TEST_CASE_METHOD(Service, "a start reconciles what a crash left, and leaves others' things alone") {
   make_volume(ann, "whole");
   fleet->home().remove_volume(make_volume(ann, "half deleted"));
   const std::string half_made = fleet->home().create_volume(kGiB);

@@ -19,7 +19,7 @@ Instant at(Time date) {
   return {date, ServiceTime(std::chrono::floor<seconds>(date - kStart))};
 }
 
-struct Books {
+struct EmptyLedger {
   Database database{std::nullopt, fleet_migrations()};
   Ledger ledger{database};
   Tenant ann{"ann"};
@@ -28,7 +28,7 @@ struct Books {
   Usage total(const Ledger::Filter& filter = {}) const { return ledger.total(filter, at(kStart)); }
 };
 
-TEST_CASE_METHOD(Books, "workloads of 4 GiB cost what is published, at the default rates") {
+TEST_CASE_METHOD(EmptyLedger, "workloads of 4 GiB cost what is published, at the default rates") {
   const auto [runs, duration, busy, cents] = GENERATE(table<int, int, int, long>({
       {1'000, 60, 20, 64},
       {1'000, 600, 60, 542},
@@ -44,14 +44,14 @@ TEST_CASE_METHOD(Books, "workloads of 4 GiB cost what is published, at the defau
   CHECK(std::lround(price(total(), Rates()).total() * 100) == cents);
 }
 
-TEST_CASE_METHOD(Books, "the least CPU charge holds for each run, not for their sum") {
+TEST_CASE_METHOD(EmptyLedger, "the least CPU charge holds for each run, not for their sum") {
   ledger.record_run("s1", ann, {"busy", kStart, 100s, 100s}, kGiB);
   ledger.record_run("s1", ann, {"idle", kStart + 100s, 100s, 1s}, kGiB);
   CHECK(total().cpu_seconds == 101);
   CHECK(total().billed_cpu_seconds == 105);
 }
 
-TEST_CASE_METHOD(Books, "a run counts once, by its latest figures") {
+TEST_CASE_METHOD(EmptyLedger, "a run counts once, by its latest figures") {
   ledger.record_run("s1", ann, {"run", kStart, 10s, 2s}, kGiB);
   ledger.record_run("s1", ann, {"run", kStart, 30s, 6s}, kGiB);
   ledger.record_run("s1", ann, {"run", kStart, 20s, 4s}, kGiB);
@@ -61,7 +61,7 @@ TEST_CASE_METHOD(Books, "a run counts once, by its latest figures") {
   CHECK(total({.without_run = "run"}).runs == 0);
 }
 
-TEST_CASE_METHOD(Books, "usage can be had by item, by owner and from a time on") {
+TEST_CASE_METHOD(EmptyLedger, "usage can be had by item, by tenant and from a time on") {
   ledger.record_run("s1", ann, {"a", kStart, 100s, 40s}, kGiB);
   ledger.record_run("s2", ann, {"b", kStart + 200s, 100s, 20s}, kGiB);
   ledger.record_run("s3", bob, {"c", kStart, 10s, 1s}, kGiB);
@@ -73,7 +73,7 @@ TEST_CASE_METHOD(Books, "usage can be had by item, by owner and from a time on")
   CHECK(total({.since = kStart + 75s}).cpu_seconds == 10 + 20);
 }
 
-TEST_CASE_METHOD(Books, "storage is charged for as long as it is held") {
+TEST_CASE_METHOD(EmptyLedger, "storage is charged for as long as it is held") {
   ledger.record_storage("v1", ann, 2 * kGiB, at(kStart));
   ledger.record_storage("v1", ann, kGiB, at(kStart + 100s));
   const Usage held = ledger.total({}, at(kStart + 150s));
@@ -87,7 +87,7 @@ TEST_CASE_METHOD(Books, "storage is charged for as long as it is held") {
   CHECK(deleted.storage_gib_seconds == 300);
 }
 
-TEST_CASE_METHOD(Books, "a step of the date is not charged for") {
+TEST_CASE_METHOD(EmptyLedger, "a step of the date is not charged for") {
   const std::chrono::days step(GENERATE(-40, 40));
   ledger.record_storage("v1", ann, kGiB, at(kStart));
   const Instant stepped{kStart + step, at(kStart + 100s).service};
@@ -96,12 +96,12 @@ TEST_CASE_METHOD(Books, "a step of the date is not charged for") {
   CHECK(ledger.total({}, at(kStart + 150s)).storage_gib_seconds == 200);
 }
 
-TEST_CASE_METHOD(Books, "a gibibyte for a month costs the storage rate") {
+TEST_CASE_METHOD(EmptyLedger, "a gibibyte for a month costs the storage rate") {
   ledger.record_storage("v1", ann, kGiB, at(kStart));
   CHECK(price(ledger.total({}, at(kStart + 730h)), {.storage_gib_month = 0.5}).total() == 0.5);
 }
 
-TEST_CASE_METHOD(Books, "a size that keeps changing adds one row a day") {
+TEST_CASE_METHOD(EmptyLedger, "a size that keeps changing adds one row a day") {
   for (int hour = 0; hour <= 48; ++hour) {
     ledger.record_storage("s1", ann, (1 + hour % 2) * kGiB, at(kStart + std::chrono::hours(hour)));
   }

@@ -5,6 +5,7 @@
 #include "service/fleet/name_locks.h"
 #include "service/fleet/worker_pool.h"
 #include "tests/unit/catch.h"
+#include "tests/unit/service/fleet/fake_clock.h"
 
 namespace hutch {
 namespace {
@@ -22,7 +23,7 @@ TEST_CASE("jobs that are stuck hold up no others") {
     ++stuck_runs;
     unstuck.wait();
   };
-  WorkerPool workers(0ms, ignore_failure);
+  WorkerPool workers(0ms, ignore_failure, HostClock::real());
   for (const char* const name : {"first", "second", "third"}) {
     workers.assign(name, get_stuck);
   }
@@ -43,23 +44,25 @@ TEST_CASE("jobs that are stuck hold up no others") {
   CHECK(stuck_runs == 4);
 }
 
-TEST_CASE("a job that fails is reported, and rests before it is tried again") {
-  const auto [rest, attempts] = GENERATE(table<std::chrono::hours, size_t>({{1h, 1}, {0h, 3}}));
+TEST_CASE("a job that fails is reported, and is not tried again before the delay") {
+  FakeClock clock;
   std::vector<std::string> failures;
-  WorkerPool workers(rest, [&](const std::string& name, const std::exception& error) {
+  const auto on_failure = [&](const std::string& name, const std::exception& error) {
     failures.push_back(name + ": " + error.what());
-  });
-  for (int round = 0; round < 3; ++round) {
+  };
+  WorkerPool workers(2s, on_failure, clock);
+  for (int second = 0; second < 4; ++second) {
     workers.assign("pause", [] { throw Error(ErrorCode::kNoSpace, "full"); });
     workers.finish();
+    clock.advance(1s);
   }
-  CHECK(failures == std::vector<std::string>(attempts, "pause: full"));
+  CHECK(failures == std::vector<std::string>(2, "pause: full"));
 }
 
 TEST_CASE("one thread at a time holds a name, and other names go ahead") {
   NameLocks locks;
   const NameLocks::Lock another_name(locks, {"ann"}, "other");
-  const NameLocks::Lock another_owner(locks, {"bob"}, "chat");
+  const NameLocks::Lock another_tenant(locks, {"bob"}, "chat");
   const NameLocks::Lock no_name(locks, {"ann"}, std::nullopt);
   const NameLocks::Lock no_name_again(locks, {"ann"}, std::nullopt);
 
@@ -70,7 +73,7 @@ TEST_CASE("one thread at a time holds a name, and other names go ahead") {
     callers.emplace_back([&] {
       const NameLocks::Lock lock(locks, {"ann"}, "chat");
       if (!exists) {
-        std::this_thread::sleep_for(5ms);
+        std::this_thread::yield();
         ++made;
         exists = true;
       }

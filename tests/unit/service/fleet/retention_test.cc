@@ -1,14 +1,8 @@
-// What a fleet deletes unasked, and what it keeps. A paused sandbox is only files, so these need no
-// guest.
-
-#include <sys/resource.h>
+// What a fleet deletes by itself, and what it keeps across restarts. These are real sandboxes, but
+// paused ones are only files, and so need no guest.
 
 #include <algorithm>
-#include <csignal>
-#include <future>
-#include <thread>
 
-#include "base/io.h"
 #include "sandbox/home_impl.h"
 #include "sandbox/store/store.h"
 #include "service/fleet/keys.h"
@@ -24,24 +18,7 @@ namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 using std::chrono::days;
 
-// No file can be written while this lives.
-class NoRoom {
- public:
-  NoRoom() {
-    ::getrlimit(RLIMIT_FSIZE, &usual_);
-    const rlimit none{.rlim_cur = 0, .rlim_max = usual_.rlim_max};
-    ::signal(SIGXFSZ, SIG_IGN);
-    ::setrlimit(RLIMIT_FSIZE, &none);
-  }
-  NoRoom(const NoRoom&) = delete;
-  NoRoom& operator=(const NoRoom&) = delete;
-  ~NoRoom() { ::setrlimit(RLIMIT_FSIZE, &usual_); }
-
- private:
-  rlimit usual_{};
-};
-
-struct Sleepers : Service {
+struct PausedSandboxes : Service {
   Path in_home(const std::string& name) const { return options.home.path / name; }
   Path folder_of(const std::string& id) const { return in_home("sandboxes") / id; }
 
@@ -83,22 +60,10 @@ struct Sleepers : Service {
     return ids;
   }
 
-  static void wait_until(const std::function<bool()>& condition) {
-    const Deadline deadline = Clock::now() + 1min;
-    while (!condition()) {
-      REQUIRE(Clock::now() < deadline);
-      std::this_thread::sleep_for(10ms);
-    }
-  }
-
-  void wait_until_gone(const std::string& id) const {
-    wait_until([&] { return !fs::exists(folder_of(id)); });
-  }
-
   SandboxInfo info(const std::string& id) const { return fleet->find(admin, id)->info(); }
 };
 
-TEST_CASE_METHOD(Sleepers,
+TEST_CASE_METHOD(PausedSandboxes,
                  "retention and leases end by the service's clock, and not during a call") {
   leave({{.id = "s1expired", .policy = {.keep = days(1)}},
          {.id = "s2kept", .policy = {.keep = days(3)}},
@@ -109,20 +74,20 @@ TEST_CASE_METHOD(Sleepers,
   restart();
   {
     const ManagedSandbox::Use use(*fleet->find(ann, "s4followed"));
-    wait_until_gone("s1expired");
-    wait_until_gone("s5abandoned");
+    pass(1s);
     CHECK(sandboxes() == Names{"s2kept", "s3named", "s4followed"});
   }
   CHECK_FALSE(info("s3named").kept_until);
-  const auto left = info("s2kept").kept_until.value() - std::chrono::system_clock::now();
+  const auto left = info("s2kept").kept_until.value() - clock.date();
   CHECK(std::chrono::round<std::chrono::hours>(left) == 24h);
-  wait_until_gone("s4followed");
+  pass(1s);
+  CHECK(sandboxes() == Names{"s2kept", "s3named"});
 }
 
-TEST_CASE_METHOD(Sleepers,
+TEST_CASE_METHOD(PausedSandboxes,
                  "a lease has its whole term after a crash, and what was left otherwise") {
   const auto hours_left = [&] {
-    const auto left = info("s1").lease.value().ends - std::chrono::system_clock::now();
+    const auto left = info("s1").lease.value().ends - clock.date();
     return std::chrono::round<std::chrono::hours>(left).count();
   };
   leave({{.id = "s1", .lease = Lease{24h}}}, 20h);
@@ -134,13 +99,13 @@ TEST_CASE_METHOD(Sleepers,
   CHECK(hours_left() == 24);
 }
 
-TEST_CASE_METHOD(Sleepers,
+TEST_CASE_METHOD(PausedSandboxes,
                  "a renewal holds though the database cannot be written, and a pause fails") {
   leave({{.id = "s1", .lease = Lease{1h}}});
   restart();
   {
     const std::shared_ptr<ManagedSandbox> managed = fleet->find(ann, "s1");
-    const NoRoom no_room;
+    const FullDisk full_disk;
     managed->extend_lease(24h);
     CHECK(mentions(error_of([&] { managed->pause(); }), "fleet.db"));
     CHECK(managed->extend_lease(std::nullopt).term == 24h);
@@ -150,7 +115,8 @@ TEST_CASE_METHOD(Sleepers,
   CHECK(info("s1").lease.value().term == 24h);
 }
 
-TEST_CASE_METHOD(Sleepers, "a sandbox that cannot be taken up keeps its name, and is tried again") {
+TEST_CASE_METHOD(PausedSandboxes,
+                 "a sandbox that cannot be opened keeps its name, and is tried again") {
   const std::string volume = make_volume(ann, "data");
   leave({{.id = "s1"}, {.id = "s2", .name = "chat"}});
   Manifest writing = manifest();
@@ -162,11 +128,12 @@ TEST_CASE_METHOD(Sleepers, "a sandbox that cannot be taken up keeps its name, an
   CHECK(mentions(error_of([&] { fleet->get_or_create(ann, {.name = "chat"}); }), "sandbox s2 has"));
 
   fleet->find(ann, "s1")->stop();
-  wait_until([&] { return !fleet->list(ann, {}).sandboxes.empty(); });
+  pass(1s);
   CHECK(fleet->get_or_create(ann, {.name = "chat"}).managed->id() == "s2");
 }
 
-TEST_CASE_METHOD(Sleepers, "a stale database ends no lease or retention, and revives no key") {
+TEST_CASE_METHOD(PausedSandboxes,
+                 "a stale database ends no lease or retention, and revives no key") {
   const NewKey key = fleet->keys().create(ann);
   leave({{.id = "s1", .policy = {.keep = days(1)}}, {.id = "s2", .lease = Lease{1h}}});
   const std::string backup = read_file(in_home("fleet.db"));
@@ -174,7 +141,7 @@ TEST_CASE_METHOD(Sleepers, "a stale database ends no lease or retention, and rev
   CHECK(info("s1").kept_until);
   CHECK(info("s2").lease);
   fleet->keys().revoke(key.info.id);
-  fleet->find(ann, "s1")->update({.keep = days(365)});
+  fleet->find(ann, "s1")->update({.policy = PolicyChange().set(&Policy::keep, days(365))});
   fleet->find(ann, "s2")->pause();
   fleet.reset();
 
@@ -194,12 +161,13 @@ TEST_CASE_METHOD(Sleepers, "a stale database ends no lease or retention, and rev
   CHECK(error_of([&] { fleet->keys().authenticate(key.token); }).code() ==
         ErrorCode::kUnauthorized);
 
-  fleet->find(ann, "s1")->update({.keep = days(2)});
+  fleet->find(ann, "s1")->update({.policy = PolicyChange().set(&Policy::keep, days(2))});
   restart();
   CHECK(info("s1").kept_until);
 }
 
-TEST_CASE_METHOD(Sleepers, "a sandbox without a row is stopped only if it provably served nobody") {
+TEST_CASE_METHOD(PausedSandboxes,
+                 "a sandbox without a row is stopped only if it provably served nobody") {
   fleet.reset();
   make_private_directories(in_home("fleet.spares"));
   const auto put = [](const Path& file, const std::string& text) {
@@ -221,7 +189,7 @@ TEST_CASE_METHOD(Sleepers, "a sandbox without a row is stopped only if it provab
   CHECK_FALSE(fs::exists(in_home("fleet.spares/sspare")));
 }
 
-TEST_CASE_METHOD(Sleepers, "a named fleet that lost its database finds its sandbox again") {
+TEST_CASE_METHOD(PausedSandboxes, "a named fleet that lost its database finds its sandbox again") {
   fleet.reset();
   options.kind = FleetKind::kNamed;
   options.name = "job";
@@ -232,7 +200,8 @@ TEST_CASE_METHOD(Sleepers, "a named fleet that lost its database finds its sandb
   CHECK(fleet->find(admin, "job")->id() == id);
 }
 
-TEST_CASE_METHOD(Sleepers, "the remains of a private fleet go once its lock has, and not before") {
+TEST_CASE_METHOD(PausedSandboxes,
+                 "the leftovers of a private fleet go once its lock has, and not before") {
   const FleetOptions private_options{
       .kind = FleetKind::kPrivate, .home = options.home, .admission = {0, 0}};
   const Fleet living(private_options);
@@ -248,26 +217,15 @@ TEST_CASE_METHOD(Sleepers, "the remains of a private fleet go once its lock has,
   CHECK_FALSE(fs::exists(in_home("vms/t0123456789ab.lock")));
 }
 
-TEST_CASE_METHOD(Sleepers, "a recovered snapshot refuses another shape too") {
+TEST_CASE_METHOD(PausedSandboxes, "a recovered snapshot refuses another shape too") {
   fleet->home().impl().store().write_snapshot("s1", manifest());
   restart();
   const CreateRequest request{.shape = {.memory = 128 * kMiB}, .snapshot = "recovered-s1"};
   CHECK(mentions(error_of([&] { fleet->create(admin, request); }), "leave the shape out"));
 }
 
-TEST_CASE_METHOD(Sleepers,
-                 "a call waits for the memory that its sandbox was paused for, until a stop") {
-  leave({{.id = "s1", .pause_reason = PauseReason::kHostMemory}});
-  options.admission.min_free_memory = 100 * kTiB;
-  restart();
-  const std::shared_ptr<ManagedSandbox> managed = fleet->find(ann, "s1");
-  std::future<void> call = std::async(std::launch::async, [&] { managed->sandbox().wake(); });
-  CHECK(call.wait_for(100ms) == std::future_status::timeout);
-  managed->stop();
-  CHECK(error_of([&] { call.get(); }).code() == ErrorCode::kSandboxStopped);
-}
-
-TEST_CASE_METHOD(Sleepers, "a pause by hand ends the wait for memory, and a shutdown does not") {
+TEST_CASE_METHOD(PausedSandboxes,
+                 "a pause by hand ends the wait for memory, and a shutdown does not") {
   leave({{.id = "s1", .pause_reason = PauseReason::kHostMemory},
          {.id = "s2", .pause_reason = PauseReason::kHostMemory}});
   restart();

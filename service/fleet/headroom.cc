@@ -1,4 +1,4 @@
-#include "service/fleet/host_room.h"
+#include "service/fleet/headroom.h"
 
 #include <sys/statvfs.h>
 
@@ -37,8 +37,9 @@ uint64_t read_bytes(const Path& file) {
   }
 }
 
-std::optional<CgroupRoom> measure_cgroup(const Path& path) {
-  // Past memory.high the kernel stalls a cgroup that has nothing to reclaim.
+std::optional<CgroupHeadroom> measure_cgroup(const Path& path) {
+  // memory.high is a limit too: above it the kernel throttles a cgroup that has nothing to reclaim
+  // (mem_cgroup_handle_over_high() in mm/memcontrol.c).
   const uint64_t limit =
       std::min(read_bytes(path / "memory.max"), read_bytes(path / "memory.high"));
   if (limit == UINT64_MAX) {
@@ -50,7 +51,7 @@ std::optional<CgroupRoom> measure_cgroup(const Path& path) {
                                status_field(stat, "slab_reclaimable ");
   const uint64_t current = read_bytes(path / "memory.current");
   const uint64_t used = current - std::min(current, reclaimable);
-  return CgroupRoom{.path = path, .limit = limit, .available = limit - std::min(limit, used)};
+  return CgroupHeadroom{.path = path, .limit = limit, .available = limit - std::min(limit, used)};
 }
 
 }  // namespace
@@ -66,19 +67,19 @@ std::vector<Path> cgroups_above_monitors(const Path& parent) {
   return cgroups;
 }
 
-HostRoom measure_host_room(const Path& folder, const std::vector<Path>& cgroups) {
+Headroom measure_headroom(const Path& folder, const std::vector<Path>& cgroups) {
   struct statvfs disk{};
   check(::statvfs(folder.c_str(), &disk), "measure the free space in {}", folder.string());
   const std::string meminfo = read_file("/proc/meminfo");
-  HostRoom room{.memory = status_field(meminfo, "MemAvailable:") * kKiB,
-                .disk = disk.f_bavail * disk.f_frsize,
-                .total_memory = status_field(meminfo, "MemTotal:") * kKiB};
+  Headroom headroom{.memory = status_field(meminfo, "MemAvailable:") * kKiB,
+                    .disk = disk.f_bavail * disk.f_frsize,
+                    .total_memory = status_field(meminfo, "MemTotal:") * kKiB};
   for (const Path& path : cgroups) {
-    if (const std::optional<CgroupRoom> cgroup = measure_cgroup(path)) {
-      room.cgroups.push_back(*cgroup);
+    if (const std::optional<CgroupHeadroom> cgroup = measure_cgroup(path)) {
+      headroom.cgroups.push_back(*cgroup);
     }
   }
-  return room;
+  return headroom;
 }
 
 }  // namespace hutch
