@@ -20,7 +20,8 @@ constexpr long kNotFound = 404;
 constexpr long kConcurrentWrite = 409;
 constexpr long kConditionFailed = 412;
 
-// SigV4 wants a slash in a query encoded, and libcurl 7 signs a query as it is given.
+// AWS Signature Version 4 requires a slash in a query to be encoded, and libcurl 7 signs the query
+// as it is given.
 std::string as_query_value(std::string_view key) {
   std::string value;
   for (const char letter : key) {
@@ -60,7 +61,7 @@ Bucket::Bucket(BucketAddress address) : address_(std::move(address)) {
   }
 }
 
-std::optional<Bucket::Object> Bucket::get(const std::string& key) const {
+std::optional<ObjectStore::Object> Bucket::get(const std::string& key) const {
   WebResponse response = send({"GET", url_of(key)});
   if (response.status == kNotFound) {
     return std::nullopt;
@@ -100,7 +101,8 @@ void Bucket::put(const std::string& key, std::string_view contents) const {
 bool Bucket::put_if(const std::string& key, std::string_view contents,
                     const std::string& etag) const {
   const std::string condition = etag.empty() ? "If-None-Match: *" : "If-Match: " + etag;
-  // A second attempt could fail its condition because of the first.
+  // No retry: if the first attempt wrote and only its reply was lost, the second would fail its
+  // condition, and the caller would believe that nothing was written.
   const WebResponse response = send_once({"PUT", url_of(key), {condition}, contents});
   if (response.status == kNotFound && etag.empty()) {
     require_success(response);

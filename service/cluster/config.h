@@ -21,13 +21,13 @@ struct BucketAddress {
 // What a cluster's service and all its nodes agree on.
 struct Config {
   BucketAddress store;
-  // 32 random bytes, which seal the secrets and guard the links to nodes.
+  // Holds 32 random bytes: the key that encrypts secrets and authenticates the links to nodes.
   Path key_file;
   // As in HomeOptions.
   uint8_t cpu_level = 0;
-  // How long a node may run a sandbox without reaching the store.
+  // The fencing lease's term: how long a node may run a sandbox without reaching the store.
   std::chrono::seconds lease_duration{60};
-  // How long a layer that nothing names stays in the store, at least.
+  // The least time for which a layer stays in the store once no manifest refers to it.
   std::chrono::seconds garbage_age = std::chrono::hours(6);
 };
 

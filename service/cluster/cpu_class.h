@@ -3,18 +3,20 @@
 #include <cstdint>
 #include <string>
 
-// How a saved guest finds the nodes that can restore it.
+// A CPU class decides which nodes can restore a saved guest.
 //
-// A class is two hashes of 16 hexadecimal digits. The first is of the CPU as the first release
-// offered it, and is the whole class of the guests that it booted. The second is of the CPU as it
-// is offered now, and places every other guest.
+// A class is two hashes of 16 hexadecimal digits each. The first covers the CPU features that
+// Hutch's first release offered to guests. Manifests of that release have this hash alone, and are
+// matched by it. The second covers the features that are offered now, and later manifests are
+// matched by that.
 
 namespace hutch::cluster {
 
 // What this node advertises, and puts in the manifests of the guests that it starts.
 std::string host_cpu_class(uint8_t cpu_level);
 
-// A regular expression for how the classes of suitable nodes begin. An empty class suits any.
+// A regular expression that matches the start of each suitable node's class. An empty
+// `saved_class` matches every node.
 // Throws kSnapshotDamaged for a text that is no class.
 std::string cpu_class_pattern(const std::string& saved_class);
 

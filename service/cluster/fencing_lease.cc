@@ -1,6 +1,6 @@
 #include "service/cluster/fencing_lease.h"
 
-#include <thread>
+#include <utility>
 
 #include "base/fail.h"
 #include "base/timestamp.h"
@@ -8,12 +8,10 @@
 namespace hutch::cluster {
 namespace {
 
-using std::chrono::system_clock;
-
 constexpr auto kLeasePollInterval = std::chrono::milliseconds(250);
 
-// Which write of its holder's the record is.
-std::pair<std::string, Time> last_sign_of_life(const Record& record) {
+// Changes with each renewal, and not with the service's edits of the record.
+std::pair<std::string, Time> last_renewal(const Record& record) {
   return {record.holder, record.renewed};
 }
 
@@ -26,50 +24,55 @@ std::string describe_lost_run(const Record& record) {
 
 }  // namespace
 
-FencingLease::FencingLease(const Records& records, std::string sandbox_id, std::string job,
-                           Clock::duration term)
-    : records_(records), sandbox_id_(std::move(sandbox_id)), job_(std::move(job)), term_(term) {}
+FencingLease::FencingLease(const Records& records, LeaseClock& clock, std::string sandbox_id,
+                           std::string job, Clock::duration term)
+    : records_(records),
+      clock_(clock),
+      sandbox_id_(std::move(sandbox_id)),
+      job_(std::move(job)),
+      term_(term) {}
 
-std::optional<FencingLease::Taken> FencingLease::take(const std::stop_token& stop) {
-  // The extra time is for the last holder to stop its guest in.
-  const Clock::duration patience = term_ + term_ / 4;
+std::optional<FencingLease::Acquired> FencingLease::acquire(const std::stop_token& stop) {
+  // The extra quarter lets the last holder notice that its term has ended, and stop its guest.
+  const Clock::duration takeover_delay = term_ + term_ / 4;
   std::pair<std::string, Time> last_seen;
   Deadline expiry = kNoDeadline;
-  for (; !stop.stop_requested(); std::this_thread::sleep_for(kLeasePollInterval)) {
+  for (; !stop.stop_requested(); clock_.sleep_for(kLeasePollInterval)) {
     const std::optional<Record> seen = records_.find(sandbox_id_);
     if (!seen || seen->job != job_) {
       break;
     }
-    if (std::exchange(last_seen, last_sign_of_life(*seen)) != last_sign_of_life(*seen)) {
-      expiry = Clock::now() + patience;
+    if (std::exchange(last_seen, last_renewal(*seen)) != last_renewal(*seen)) {
+      expiry = clock_.now() + takeover_delay;
     }
-    if (seen->holder.empty() || Clock::now() > expiry) {
-      if (std::optional<Record> taken = take_from(*seen)) {
-        return Taken{*seen, std::move(*taken)};
+    if (seen->holder.empty() || clock_.now() > expiry) {
+      if (std::optional<Record> taken = take_over(*seen)) {
+        return Acquired{*seen, std::move(*taken)};
       }
     }
   }
   return std::nullopt;
 }
 
-std::optional<Record> FencingLease::take_from(const Record& seen) {
+std::optional<Record> FencingLease::take_over(const Record& seen) {
   struct Overtaken {};
-  const Deadline began = Clock::now();
+  const Deadline began = clock_.now();
   try {
     Record taken = records_.change(sandbox_id_, [&](Record& record) {
-      if (record.job != job_ || last_sign_of_life(record) != last_sign_of_life(seen)) {
+      if (record.job != job_ || last_renewal(record) != last_renewal(seen)) {
         throw Overtaken();
       }
       if (!record.address.empty()) {
         record.loss = describe_lost_run(record);
-        // The calls that were in flight at the save have long gone on without it.
+        // Calls that were in flight at that save have since finished or failed, so the guest is
+        // restored like a snapshot's copy, and not like a sandbox that wakes.
         record.manifest.saved_by_itself = false;
       }
-      vacate(record);
+      clear_holder(record);
       record.holder = holder_;
-      record.renewed = system_clock::now();
+      record.renewed = clock_.date();
     });
-    sure_until_ = began + term_;
+    valid_until_ = began + term_;
     return taken;
   } catch (const Overtaken&) {
     return std::nullopt;
@@ -78,23 +81,24 @@ std::optional<Record> FencingLease::take_from(const Record& seen) {
 
 void FencingLease::update(const Records::Edit& edit) {
   const std::scoped_lock lock(update_mutex_);
-  const Deadline began = Clock::now();
+  // The term counts from before the write, since a rival may see the write before its reply comes.
+  const Deadline began = clock_.now();
   try {
     records_.change(sandbox_id_, [&](Record& record) {
       if (record.holder != holder_ || record.job != job_) {
         fail(ErrorCode::kConflict, "sandbox {} is no longer this node's to run", sandbox_id_);
       }
-      record.renewed = system_clock::now();
+      record.renewed = clock_.date();
       edit(record);
     });
   } catch (const Error& error) {
     if (error.code() == ErrorCode::kConflict || error.code() == ErrorCode::kSandboxNotFound) {
-      sure_until_ = Deadline();
+      valid_until_ = Deadline();
       is_lost_ = true;
     }
     throw;
   }
-  sure_until_ = began + term_;
+  valid_until_ = began + term_;
 }
 
 void FencingLease::release() {
@@ -104,13 +108,13 @@ void FencingLease::release() {
   }
   records_.change(sandbox_id_, [&](Record& record) {
     if (record.holder == holder_) {
-      // An address that stays tells the next holder that something was lost.
+      // The address stays, unless a save cleared it. It tells the next holder that work was lost.
       record.holder.clear();
     }
   });
 }
 
-void vacate(Record& record) {
+void clear_holder(Record& record) {
   record.holder.clear();
   record.node.clear();
   record.address.clear();

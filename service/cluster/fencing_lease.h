@@ -6,6 +6,7 @@
 #include <optional>
 #include <stop_token>
 #include <string>
+#include <thread>
 
 #include "base/io.h"
 #include "base/random.h"
@@ -13,52 +14,76 @@
 
 namespace hutch::cluster {
 
-// One process's right to run a sandbox, which is what keeps it from running twice.
+// The clocks that a FencingLease reads. Tests override them.
+class LeaseClock {
+ public:
+  virtual ~LeaseClock() = default;
+
+  // Times the lease.
+  virtual Deadline now() { return Clock::now(); }
+  // Goes into the record, where it is never compared with another machine's clock.
+  virtual Time date() { return std::chrono::system_clock::now(); }
+  virtual void sleep_for(Clock::duration time) { std::this_thread::sleep_for(time); }
+};
+
+// One process's right to run a sandbox, which keeps the sandbox from running on two nodes at once.
 //
-// A holder is sure of it for one term after each write of the record that succeeds, and must stop
-// the guest when it is not. Another takes it only when it is released, or when the record has stood
-// still for longer than that. Each times this by its own clock, so the clocks need not agree.
+// The lease is valid for one term from the start of each successful write of the sandbox's record.
+// While it is not valid, the holder must keep its guest stopped. A rival acquires the lease only
+// when the holder has released it, or when the rival has seen no renewal for a term and a quarter.
+// Each side measures that on its own monotonic clock, so their dates need not agree.
 // Safe from many threads.
 class FencingLease {
  public:
-  FencingLease(const Records& records, std::string sandbox_id, std::string job,
+  FencingLease(const Records& records, LeaseClock& clock, std::string sandbox_id, std::string job,
                Clock::duration term);
 
-  struct Taken {
+  struct Acquired {
     // As the last holder left it.
     Record before;
     Record record;
   };
 
-  // Waits for it. If the last holder vanished, the record then says what was lost. Nothing if the
-  // sandbox is not this job's to run, or once a stop is requested.
-  std::optional<Taken> take(const std::stop_token& stop);
+  // Waits for the lease. If the last holder vanished while it served the sandbox, the record then
+  // says what was lost. Returns nothing if the sandbox is deleted or given to another job, or once
+  // a stop is requested.
+  std::optional<Acquired> acquire(const std::stop_token& stop);
 
-  // Changes the record, which renews the tenure. Throws kConflict if it is lost.
+  // Changes the record and renews the lease, in one write. Throws kConflict or kSandboxNotFound,
+  // and writes nothing, if the lease is lost.
   void update(const Records::Edit& edit);
+  void renew() {
+    update([](Record&) {});
+  }
   // Lets the next holder begin at once. The guest must have ended.
   void release();
 
-  bool is_sure() const { return Clock::now() < sure_until_.load(); }
+  // A lease that has run out becomes valid again at the next renewal, unless it is lost by then.
+  bool is_valid() const { return clock_.now() < valid_until_.load(); }
+  // Whether an update has found the record deleted, or naming another holder or job. It is final.
   bool is_lost() const { return is_lost_; }
   const std::string& holder() const { return holder_; }
   Clock::duration term() const { return term_; }
 
  private:
-  std::optional<Record> take_from(const Record& seen);
+  // Returns nothing if the record has been renewed or reassigned since it was `seen`.
+  std::optional<Record> take_over(const Record& seen);
 
   const Records& records_;
+  LeaseClock& clock_;
   const std::string sandbox_id_;
   const std::string job_;
   const Clock::duration term_;
   const std::string holder_ = random_id();
 
+  // Held through each update(), so that a slow one cannot overwrite the result of a later one.
+  // No other lock is taken under it, except by the caller's `edit`.
   std::mutex update_mutex_;
-  std::atomic<Deadline> sure_until_{};
+  std::atomic<Deadline> valid_until_{};
   std::atomic<bool> is_lost_ = false;
 };
 
-// As a holder leaves it.
-void vacate(Record& record);
+// Marks the record as having no holder, and as having lost nothing with the last one.
+void clear_holder(Record& record);
 
 }  // namespace hutch::cluster

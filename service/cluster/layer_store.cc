@@ -20,8 +20,9 @@ constexpr uint64_t kPieceSize = 16 * kMiB;
 // A pause waits for the upload, so speed counts for more than size.
 constexpr int kCompressionLevel = 1;
 
-// A manifest's change times are those of the node that wrote it. A copy is given this modification
-// time once it has been hashed, and any write would move that.
+// A Store skips hashing a file whose change time is the manifest's, but that time holds only on the
+// node that wrote the file. So a downloaded copy gets this modification time once it is hashed.
+// Any later write would replace the mark.
 constexpr timespec kHashedMark{.tv_sec = 1, .tv_nsec = 0};
 
 uint64_t piece_count(const StoredFile& file) {
@@ -72,7 +73,7 @@ void trust_if_marked(Store& store, StoredFile file) {
 uint64_t LayerStore::push(Store& store, Manifest manifest) const {
   uint64_t moved = 0;
   for (const StoredFile* file : manifest.files()) {
-    // The last piece is written last.
+    // Pieces are uploaded in order, so a file that has its last piece is whole.
     if (!bucket_.has(piece_key(*file, piece_count(*file) - 1))) {
       upload(store.verify(*file).get(), *file);
       moved += file->size;
@@ -114,7 +115,7 @@ void LayerStore::download(const StoredFile& file, const std::function<void(Bytes
   Hasher hasher;
   for (uint64_t index = 0; index < piece_count(file); ++index) {
     const std::string key = piece_key(file, index);
-    const std::optional<Bucket::Object> packed = bucket_.get(key);
+    const std::optional<ObjectStore::Object> packed = bucket_.get(key);
     if (!packed) {
       fail(ErrorCode::kSnapshotDamaged, "{} is missing", bucket_.url_of(key));
     }
@@ -133,7 +134,7 @@ void LayerStore::download(const StoredFile& file, const std::function<void(Bytes
 }
 
 std::optional<Manifest> LayerStore::find_template(const std::string& key) const {
-  const std::optional<Bucket::Object> object = bucket_.get("templates/" + key);
+  const std::optional<ObjectStore::Object> object = bucket_.get("templates/" + key);
   if (!object) {
     return std::nullopt;
   }

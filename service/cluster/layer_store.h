@@ -10,7 +10,7 @@
 
 namespace hutch::cluster {
 
-// The sealed certificate authority that the gateways of all nodes use.
+// The bucket's key for the encrypted certificate authority that all nodes' gateways use.
 inline constexpr const char* kAuthorityKey = "authority";
 
 // The layers and templates that a cluster's nodes share, in its bucket:
@@ -18,20 +18,21 @@ inline constexpr const char* kAuthorityKey = "authority";
 //   layers/NAME/0, 1, ...    a file of a Store, in pieces that are compressed one by one
 //   templates/KEY            a manifest
 //
-// Safe from many threads. Hold the store that is passed in.
+// Safe from many threads. The caller holds the local Store that it passes in (Store::hold()), so
+// that its garbage collection spares the files.
 class LayerStore {
  public:
   explicit LayerStore(const Bucket& bucket) : bucket_(bucket) {}
 
-  // Each moves the manifest's files that the other side lacks, and returns their size. What is
-  // moved is checked against its hash, and kSnapshotDamaged names a file that fails.
+  // Each copies those of the manifest's files that the other side lacks, and returns their total
+  // size. A file that does not match its hash throws kSnapshotDamaged.
   uint64_t push(Store& store, Manifest manifest) const;
   uint64_t pull(Store& store, Manifest manifest) const;
-  // Reads and hashes them all, and keeps none.
+  // Downloads and hashes all the manifest's files, and keeps none.
   void verify(Manifest manifest) const;
 
   std::optional<Manifest> find_template(const std::string& key) const;
-  // Pushes it too. If another node came first, that one's stays.
+  // Pushes the template's files too. If another node has added this key first, its template stays.
   void add_template(Store& store, const std::string& key, const Manifest& manifest) const;
   std::vector<Manifest> templates() const;
 

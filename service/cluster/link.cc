@@ -56,7 +56,7 @@ Fd NodeLink::open_agent_stream() {
   auto [ours, theirs] = make_socket_pair();
   auto relay = [call = std::move(call), ours = std::move(ours),
                 stop = closing_.get_token()]() mutable {
-    // The future keeps this function, so what it holds is let go of here.
+    // The future keeps this lambda after it returns, so its captures are moved out to be closed.
     const std::unique_ptr<http::Call> remote = std::move(call);
     http::Stream local(std::move(ours));
     http::relay(local, remote->stream(), stop);

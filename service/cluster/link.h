@@ -11,13 +11,13 @@
 
 namespace hutch::cluster {
 
-// The service's way to one job on one node. A refusal is thrown with the node's own code, and
-// anything else that goes wrong as kDisconnected. Safe from many threads.
+// The service's client of one job's NodeServer. A request that the node refuses throws the node's
+// own error code, and any other failure throws kDisconnected. Safe from many threads.
 class NodeLink {
  public:
   // `address` is HOST:PORT.
   NodeLink(const http::TlsContext& tls, const std::string& address, std::string job);
-  // Breaks the agent's streams.
+  // Ends the streams that open_agent_stream() returned.
   ~NodeLink() { closing_.request_stop(); }
 
   std::string call(const char* verb, std::string_view body = {},
@@ -31,6 +31,7 @@ class NodeLink {
   const std::string job_;
   http::Client client_;
   std::stop_source closing_;
+  // Guards `relays_`. No other lock is taken under it.
   std::mutex mutex_;
   std::list<std::future<void>> relays_;
 };

@@ -17,7 +17,7 @@ constexpr std::string_view kIdentity = "hutch link 1";
 
 using LinkKey = std::array<unsigned char, SHA256_DIGEST_LENGTH>;
 
-// Where a context keeps its key, which it frees with itself.
+// The ex_data slot in which an SSL_CTX keeps its key. OpenSSL frees the key with the context.
 int key_index() {
   const auto free_key = [](void*, void* key, CRYPTO_EX_DATA*, int, long, void*) {
     delete static_cast<LinkKey*>(key);
@@ -68,7 +68,7 @@ http::TlsContext make_link_tls(LinkEnd end, const Path& key_file) {
     SSL_CTX_set_psk_server_callback(context, give_key);
   } else {
     SSL_CTX_set_psk_client_callback(context, offer_key);
-    // With no roots, no certificate can stand in for the key.
+    // Trust no roots, so that a server cannot present a certificate in place of the key.
     SSL_CTX_set_cert_store(context, X509_STORE_new());
   }
   return tls;

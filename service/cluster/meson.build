@@ -6,6 +6,7 @@ cluster_lib = static_library(
   'layer_store.cc',
   'link.cc',
   'link_tls.cc',
+  'messages.cc',
   'node.cc',
   'node_leftovers.cc',
   'node_requests.cc',

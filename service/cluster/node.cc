@@ -23,8 +23,7 @@ constexpr int kRenewalsPerTerm = 5;
 std::shared_ptr<Home> open_home(const NodeOptions& node) {
   HomeOptions options = node.home;
   options.assets.imported_images = imported_images_folder(options.path);
-  // A home of its own, since clear_leftovers() deletes the sandboxes that no job will come back
-  // for.
+  // A separate home, since clear_leftovers() would delete a local service's sandboxes.
   options.path /= "node";
   options.cpu_level = node.config.cpu_level;
   options.network.key_file = node.config.key_file;
@@ -38,25 +37,25 @@ Node::Node(NodeOptions options)
       bucket_(options_.config.store),
       layer_store_(bucket_),
       records_(bucket_),
-      lease_(records_, options_.sandbox_id, options_.job, options_.config.lease_duration),
+      lease_(records_, clock_, options_.sandbox_id, options_.job, options_.config.lease_duration),
       home_(open_home(options_)),
       sandbox_(home_, options_.sandbox_id) {}
 
 void Node::run(const std::stop_token& stop) {
-  std::optional<FencingLease::Taken> taken = lease_.take(stop);
-  if (!taken) {
+  std::optional<FencingLease::Acquired> acquired = lease_.acquire(stop);
+  if (!acquired) {
     return;
   }
   {
     const auto interval = std::chrono::ceil<milliseconds>(lease_.term() / kRenewalsPerTerm);
     const Ticker renewals(interval, [this] { renew(); });
-    const Ticker guard(kTick, [this] { hold_guest_unless_sure(); });
-    // A failure here ends the process, so that the scheduler tries again while the files are there.
-    if (has_files_of_holder(sandbox_.id(), taken->before)) {
-      take_up_leftover(taken->record);
+    const Ticker fence(kTick, [this] { fence_guest_if_needed(); });
+    // A failure here ends the process, so that Nomad restarts it while the files still exist.
+    if (has_files_of_holder(sandbox_.id(), acquired->before)) {
+      recover_leftover(acquired->record);
     }
     try {
-      start(taken->record);
+      start(acquired->record);
     } catch (const Error& error) {
       log(LogLevel::kError, "start_failed", error.what());
       is_leaving_ = true;
@@ -78,7 +77,7 @@ void Node::run(const std::stop_token& stop) {
 void Node::start(const Record& record) {
   Store& store = home_->impl().store();
   clear_leftovers();
-  if (const std::optional<Bucket::Object> authority = bucket_.get(kAuthorityKey)) {
+  if (const std::optional<ObjectStore::Object> authority = bucket_.get(kAuthorityKey)) {
     const Path& file = home_->impl().hub().authority().file();
     make_private_directories(file.parent_path());
     replace_file(file, authority->contents, Durability::kCached);
@@ -144,12 +143,12 @@ void Node::serve(const std::stop_token& stop) {
   while (!is_leaving_ && !lease_.is_lost()) {
     try {
       if (must_resume_) {
-        const std::lock_guard turn(state_change_);
+        const std::lock_guard state_lock(state_change_);
         resume();
       } else if (stop.stop_requested()) {
         hand_over();
       } else if (sandbox_.status().needs_tending) {
-        const auto turn = take_turn();
+        const auto state_lock = lock_for_request();
         sandbox_.tend();
       }
       std::this_thread::sleep_for(kTick);
@@ -160,24 +159,25 @@ void Node::serve(const std::stop_token& stop) {
   }
   is_leaving_ = true;
   if (lease_.is_lost()) {
-    // A guest that is held would keep its calls, and so the server, waiting.
+    // A fenced guest never answers its calls, and the server's shutdown would wait for them.
     sandbox_.signal_monitor(SIGKILL);
   }
 }
 
-// It stays paused between attempts: nobody can reach it here any more.
+// Saves the sandbox for the next node. If that fails, the guest stays paused until the next
+// attempt, since this node takes no more requests.
 void Node::hand_over() {
-  const std::lock_guard turn(state_change_);
+  const std::lock_guard state_lock(state_change_);
   if (is_leaving_) {
     return;
   }
-  require_sure();
+  require_valid_lease();
   is_handing_over_ = true;
   sandbox_.salvage();
   sandbox_.pause(PauseMode::kSynced);
   const std::string loss = sandbox_.status().loss;
   publish(push_layers(), [&](Record& record) {
-    vacate(record);
+    clear_holder(record);
     record.loss = loss.empty() ? record.loss : loss;
   });
   is_leaving_ = true;
@@ -186,7 +186,7 @@ void Node::hand_over() {
 
 void Node::renew() {
   try {
-    lease_.update([](Record&) {});
+    lease_.renew();
   } catch (const Error& error) {
     if (!is_leaving_) {
       log(LogLevel::kWarning, "tenure_not_renewed", error.what());
@@ -194,11 +194,12 @@ void Node::renew() {
   }
 }
 
-// A signal needs no turn and no word from the monitor, and loses nothing.
-void Node::hold_guest_unless_sure() {
-  const bool must_hold = !lease_.is_sure();
-  if (std::exchange(is_holding_guest_, must_hold) || must_hold) {
-    sandbox_.signal_monitor(must_hold ? SIGSTOP : SIGCONT);
+// Keeps the monitor stopped while the lease is not valid. SIGSTOP needs neither `state_change_` nor
+// the monitor's cooperation, and the guest loses nothing by it.
+void Node::fence_guest_if_needed() {
+  const bool must_fence = !lease_.is_valid();
+  if (std::exchange(is_guest_fenced_, must_fence) || must_fence) {
+    sandbox_.signal_monitor(must_fence ? SIGSTOP : SIGCONT);
   }
 }
 

@@ -15,7 +15,7 @@ namespace hutch::cluster {
 
 struct NodeOptions {
   Config config;
-  // The node's layers are in a folder of their own inside it.
+  // The node keeps its files in the folder node/ of this home.
   HomeOptions home;
   std::string sandbox_id;
   std::string job;
@@ -25,8 +25,11 @@ struct NodeOptions {
   Fd listener;
 };
 
-// One run of a cluster's sandbox, in the job that a scheduler has placed on this machine. The
-// methods after run() are the service's requests, and are safe from many threads.
+// One run of a cluster's sandbox, in the job that Nomad has placed on this machine. The methods
+// after run() serve the requests of messages.h, and are safe from many threads.
+//
+// Lock order: `state_change_`, then either the locks of `sandbox_` or the lease's mutex. Renewing
+// the lease and fencing the guest do not take `state_change_`, so a long upload delays neither.
 class Node {
  public:
   explicit Node(NodeOptions options);
@@ -37,14 +40,15 @@ class Node {
 
   const std::string& job() const { return options_.job; }
   Report report(const Secrets& secrets);
-  Condition condition();
+  Health health();
   Fd connect_to_agent(const std::stop_token& stop);
   void begin_use();
-  // Returns whether it did. Only the node's gateway knows whether the guest awaits an answer.
+  // Returns whether it paused. The node has the last word on idleness, because only its gateway
+  // knows whether the guest is waiting for a reply from the network.
   bool pause(bool only_if_idle);
   Manifest save();
   void wake(WakeMode mode);
-  // Of a sandbox that has crashed, which stays as it is. Its layers are in the store.
+  // Uploads a crashed sandbox's newest disk, and returns its manifest. The sandbox stays crashed.
   Manifest newest_disk();
   NetworkStatus network() { return sandbox_.network(); }
   void set_network(const network::Settings& settings, const Secrets& secrets);
@@ -52,12 +56,12 @@ class Node {
 
  private:
   Path holder_file(const std::string& id) const;
-  // Whether that sandbox's folder here is as the record's holder has left it.
+  // Whether this machine has that sandbox's files as the record's holder left them.
   bool has_files_of_holder(const std::string& id, const Record& record) const;
   void claim_files() const;
   std::optional<Manifest> salvage_leftover() const;
-  void take_up_leftover(Record& record);
-  // Spares those whose job may yet come back for them.
+  void recover_leftover(Record& record);
+  // Deletes what killed jobs left here, unless Nomad may still restart the job on this machine.
   void clear_leftovers() const;
 
   void start(const Record& record);
@@ -65,19 +69,19 @@ class Node {
   Manifest from_template(const Manifest& request) const;
   void serve(const std::stop_token& stop);
   void hand_over();
-  void hold_guest_unless_sure();
-  // Hold the store. Returns the manifest as the record is to have it.
+  void fence_guest_if_needed();
+  // Uploads the layers, and returns the manifest with its CPU class. The caller holds the Store.
   Manifest push(Manifest manifest) const;
-  void keep_secrets(const Secrets& secrets) const;
+  void store_secrets(const Secrets& secrets) const;
   void log(LogLevel level, std::string_view event, const std::string& detail) const;
 
-  void require_sure() const;
-  // Throws unless the sandbox is here to stay, and its guest is not held.
-  std::unique_lock<FifoMutex> take_turn();
+  void require_valid_lease() const;
+  // Locks `state_change_`. Throws if the sandbox is leaving this node, or the lease is not valid.
+  std::unique_lock<FifoMutex> lock_for_request();
 
-  // These are called with the turn.
+  // These three are called under `state_change_`, or before the server starts.
   Manifest push_layers();
-  // With the layers of a save that is newer than the record's.
+  // Makes `manifest`, whose layers have been pushed, the record's last save.
   void publish(const Manifest& manifest, const Records::Edit& edit);
   void resume();
 
@@ -85,17 +89,21 @@ class Node {
   const Bucket bucket_;
   const LayerStore layer_store_;
   const Records records_;
+  LeaseClock clock_;
   FencingLease lease_;
   const std::shared_ptr<Home> home_;
   Lifecycle sandbox_;
 
+  // Held through each change of the sandbox's state. It guards `is_handing_over_`.
   FifoMutex state_change_;
   bool is_handing_over_ = false;
   // There is no more for this job to do.
   std::atomic<bool> is_leaving_ = false;
-  // A pause failed at its last step, and may be in the record all the same.
+  // A pause could not be published. The write may have reached the store even so, and the guest
+  // stays paused until a renewal shows that it did not.
   std::atomic<bool> must_resume_ = false;
-  bool is_holding_guest_ = false;
+  // Only the thread of fence_guest_if_needed() uses it.
+  bool is_guest_fenced_ = false;
 };
 
 }  // namespace hutch::cluster

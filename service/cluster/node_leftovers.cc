@@ -25,11 +25,11 @@ void Node::claim_files() const {
   replace_file(file, job() + " " + lease_.holder(), Durability::kSynced);
 }
 
-// A scheduler starts a killed job again in place. Its files are then newer than the record's.
+// Nomad restarts a killed job on the same node, where its files are newer than the record's save.
 std::optional<Manifest> Node::salvage_leftover() const try {
   Store& store = home_->impl().store();
   const RunFolder folder(store.existing_path_of(Store::Kind::kSandbox, sandbox_.id()));
-  // The last holder may still be on its way out.
+  // Waits for the last holder's process, which may still be exiting.
   const FileLock ended(folder.path(), LOCK_EX);
   const SandboxFiles files(store, sandbox_.id());
   const Manifest last = folder.read_manifest();
@@ -43,16 +43,16 @@ std::optional<Manifest> Node::salvage_leftover() const try {
   return std::nullopt;
 }
 
-void Node::take_up_leftover(Record& record) {
+void Node::recover_leftover(Record& record) {
   claim_files();
   const Fd hold = home_->impl().store().hold();
   std::optional<Manifest> newest = salvage_leftover();
   if (!newest) {
     return;
   }
-  // A change of these is in the record before it is acknowledged.
+  // The record's settings are the right ones: a change is written there before it is acknowledged.
   newest->network = record.manifest.network;
-  // The calls that were in flight at its last save have gone on without it.
+  // Calls that were in flight at the last save have since finished or failed.
   newest->saved_by_itself = false;
   const std::string loss =
       describe_loss(fmt::format("its job on {} was killed", options_.node_name));

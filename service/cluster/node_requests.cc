@@ -8,36 +8,36 @@
 
 namespace hutch::cluster {
 
-void Node::require_sure() const {
-  if (!lease_.is_sure()) {
+void Node::require_valid_lease() const {
+  if (!lease_.is_valid()) {
     fail(ErrorCode::kUnavailable, "its node cannot reach the store {}", options_.config.store.url);
   }
 }
 
-std::unique_lock<FifoMutex> Node::take_turn() {
-  std::unique_lock turn(state_change_);
+std::unique_lock<FifoMutex> Node::lock_for_request() {
+  std::unique_lock state_lock(state_change_);
   if (is_leaving_ || is_handing_over_ || must_resume_) {
     fail(ErrorCode::kDisconnected, "sandbox {} is leaving its node", sandbox_.id());
   }
-  require_sure();
-  return turn;
+  require_valid_lease();
+  return state_lock;
 }
 
-void Node::keep_secrets(const Secrets& secrets) const {
+void Node::store_secrets(const Secrets& secrets) const {
   for (const Secrets::Entry& entry : secrets.entries) {
     home_->impl().hub().secrets().set_sealed(secrets.scope, entry.key, entry.sealed);
   }
 }
 
 Report Node::report(const Secrets& secrets) {
-  keep_secrets(secrets);
+  store_secrets(secrets);
   const SandboxStatus status = sandbox_.status();
   const RunUsage run = status.run.value_or(RunUsage());
   const SandboxFootprint footprint = sandbox_.footprint();
   return {
       .state = status.state,
       .reason = status.reason,
-      .is_held = !lease_.is_sure() || must_resume_,
+      .is_fenced = !lease_.is_valid() || must_resume_,
       .run_id = run.run_id,
       .started = run.started.time_since_epoch().count(),
       .duration = run.duration.count(),
@@ -50,7 +50,7 @@ Report Node::report(const Secrets& secrets) {
   };
 }
 
-Condition Node::condition() {
+Health Node::health() {
   return {.holder = lease_.holder(),
           .loss = sandbox_.status().loss,
           .incarnation = sandbox_.incarnation(),
@@ -58,21 +58,21 @@ Condition Node::condition() {
 }
 
 Fd Node::connect_to_agent(const std::stop_token& stop) {
-  const auto turn = take_turn();
+  const auto state_lock = lock_for_request();
   return sandbox_.connect(GuestLink::IfPaused::kWake, stop);
 }
 
 void Node::begin_use() {
-  const auto turn = take_turn();
+  const auto state_lock = lock_for_request();
   sandbox_.begin_use();
 }
 
 bool Node::pause(bool only_if_idle) {
-  const auto turn = take_turn();
+  const auto state_lock = lock_for_request();
   Manifest saved;
   try {
-    // If the store is away, the guest need not even be disturbed.
-    lease_.update([](Record&) {});
+    // Fails before the guest is disturbed, if the store cannot be reached.
+    lease_.renew();
     if (!only_if_idle) {
       sandbox_.pause(PauseMode::kSynced);
     } else if (!sandbox_.pause_if_idle({})) {
@@ -88,7 +88,7 @@ bool Node::pause(bool only_if_idle) {
   }
   try {
     publish(saved, [](Record& record) {
-      vacate(record);
+      clear_holder(record);
       record.job.clear();
     });
   } catch (const Error& error) {
@@ -100,15 +100,16 @@ bool Node::pause(bool only_if_idle) {
   return true;
 }
 
-// The renewal fails for good if the pause did reach the record.
+// After a pause that could not be published. If the write did reach the store, the record no longer
+// names this holder, so the renewal loses the lease and the guest never runs here again.
 void Node::resume() {
-  lease_.update([](Record&) {});
+  lease_.renew();
   sandbox_.wake(WakeMode::kResume);
   must_resume_ = false;
 }
 
 Manifest Node::save() {
-  const auto turn = take_turn();
+  const auto state_lock = lock_for_request();
   {
     const Fd hold = home_->impl().store().hold();
     sandbox_.save();
@@ -119,19 +120,19 @@ Manifest Node::save() {
 }
 
 void Node::wake(WakeMode mode) {
-  const auto turn = take_turn();
+  const auto state_lock = lock_for_request();
   sandbox_.wake(mode);
 }
 
 Manifest Node::newest_disk() {
-  const auto turn = take_turn();
+  const auto state_lock = lock_for_request();
   const Fd hold = home_->impl().store().hold();
   return push(sandbox_.newest_disk());
 }
 
 void Node::set_network(const network::Settings& settings, const Secrets& secrets) {
-  const auto turn = take_turn();
-  keep_secrets(secrets);
+  const auto state_lock = lock_for_request();
+  store_secrets(secrets);
   const network::Settings before = sandbox_.network().settings;
   sandbox_.change_network([&](network::Settings& present) { present = settings; });
   try {

@@ -9,21 +9,14 @@ namespace hutch::cluster {
 namespace {
 
 constexpr size_t kMaxRequestSize = 16 * kMiB;
-// For the answer to the pause that ends the job.
-constexpr std::chrono::seconds kGrace(2);
+// Time to send the answer to the pause that ends the job.
+constexpr std::chrono::seconds kShutdownGrace(2);
 
-std::string describe_network(const NetworkStatus& status) {
-  Denials denials;
-  for (const network::Denial& denial : status.denials) {
-    denials.push_back({denial, denial.time.time_since_epoch().count()});
-  }
-  return encode(status.settings, denials, status.settings.granted);
-}
-
-std::string answer(Node& node, const std::string& name, Decoder request) {
+std::string answer(Node& node, const std::string& name, std::string_view body) {
+  Decoder request(to_bytes(body));
   if (name == verb::kReport) {
     const Report report = node.report(request.get<Secrets>());
-    return get_appended<bool>(request) ? encode(report, node.condition()) : encode(report);
+    return get_appended<bool>(request) ? encode(report, node.health()) : encode(report);
   }
   if (name == verb::kSave) {
     return format_manifest(node.save());
@@ -35,18 +28,16 @@ std::string answer(Node& node, const std::string& name, Decoder request) {
     return node.pause(get_appended<bool>(request)) ? encode(node.report({})) : "";
   }
   if (name == verb::kNetwork) {
-    return describe_network(node.network());
+    return encode_network_answer(node.network());
   }
   if (name == verb::kBeginUse) {
     node.begin_use();
   } else if (name == verb::kWake) {
     node.wake(request.get<bool>() ? WakeMode::kCold : WakeMode::kResume);
   } else if (name == verb::kSetNetwork) {
-    auto settings = request.get<network::Settings>();
-    const auto secrets = request.get<Secrets>();
-    settings.granted = get_appended<network::Grants>(request);
-    node.set_network(settings, secrets);
-  } else if (name == verb::kLook) {
+    const NetworkChange change = decode_network_change(body);
+    node.set_network(change.settings, change.secrets);
+  } else if (name == verb::kRenew) {
     node.renew();
   } else {
     fail(ErrorCode::kUnsupported, "the node's Hutch is older than the service's; upgrade it");
@@ -56,13 +47,13 @@ std::string answer(Node& node, const std::string& name, Decoder request) {
 
 void handle(Node& node, http::Exchange& exchange) {
   const std::vector<std::string> path = http::parse_target(exchange.request().target).segments;
-  // Ports are used again, so the service may have reached some other job.
+  // Nomad reuses ports, so the request may be meant for a job that had this port before.
   if (path.size() != 3 || path[0] != "v1" || path[1] != node.job()) {
     fail(ErrorCode::kDisconnected, "another job has that address now");
   }
   const std::string request = exchange.body().read_all(kMaxRequestSize);
   if (path[2] != verb::kAgent) {
-    exchange.respond({}, answer(node, path[2], Decoder(to_bytes(request))));
+    exchange.respond({}, answer(node, path[2], request));
     return;
   }
   http::Stream agent(node.connect_to_agent(exchange.stop_token()));
@@ -89,7 +80,7 @@ NodeServer::NodeServer(Node& node, Fd listener, const Path& key_file)
     : server_(listen(node, std::move(listener), key_file), {.serve = {.refusal = refuse}}) {}
 
 NodeServer::~NodeServer() {
-  server_.shutdown(kGrace);
+  server_.shutdown(kShutdownGrace);
 }
 
 }  // namespace hutch::cluster

@@ -79,7 +79,8 @@ Nomad::Nomad(NomadOptions options) : options_(std::move(options)) {
 
 Json Nomad::fill_template(const std::string& job, const std::string& sandbox_id,
                           const Manifest& manifest) const {
-  // It alone comes from the store. The rest is Hutch's own, and needs no quoting.
+  // Only the CPU class is text from the store, and cpu_class_pattern() checks it. The other values
+  // are Hutch's own, and need no quoting.
   const std::string cpu_class = cpu_class_pattern(manifest.cpu_class);
   const std::string variables = fmt::format(
       "job = \"{}\"\nsandbox = \"{}\"\ncpus = {}\nmemory_mib = {}\ncpu_class = \"{}\"\n", job,

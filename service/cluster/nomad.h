@@ -23,7 +23,8 @@ struct NomadOptions {
   static NomadOptions from_environment(std::string job_template);
 };
 
-// The little that Hutch asks of Nomad. Trouble with it is kUnavailable. Safe from many threads.
+// A client of Nomad's HTTP API, for sandboxes' jobs. If Nomad fails or cannot be reached, calls
+// throw kUnavailable. Safe from many threads.
 class Nomad {
  public:
   // Throws if Nomad cannot be reached, or does not accept the template.
@@ -31,7 +32,7 @@ class Nomad {
 
   void run(const std::string& job, const std::string& sandbox_id, const Manifest& manifest) const;
   void stop(const std::string& job) const;
-  // Whether Nomad has the job and is keeping it up.
+  // Whether Nomad has the job, and has not been told to stop it.
   bool wants(const std::string& job) const;
   // Throws kHostFull if the job fits on no node, and kBootFailed if its task has failed.
   void require_progress(const std::string& job) const;
@@ -39,7 +40,7 @@ class Nomad {
  private:
   http::Json fill_template(const std::string& job, const std::string& sandbox_id,
                            const Manifest& manifest) const;
-  // Null for what is not found.
+  // Returns null for a 404.
   http::Json call(std::string method, http::Target target, const http::Json& body = {}) const;
 
   NomadOptions options_;

@@ -31,28 +31,29 @@ void NomadLauncher::share_authority(const Home& home) {
   }
 }
 
-// No lock spans the nodes, so a layer that is pushed and not yet named is spared by time alone.
+// A node pushes layers before it publishes the manifest that refers to them, and no lock spans the
+// nodes. Only the time between two passes protects such layers.
 void NomadLauncher::collect_garbage(const Home& home) {
   const std::scoped_lock lock(garbage_mutex_);
   if (Clock::now() < next_collection_) {
     return;
   }
-  std::set<std::string> unnamed = find_unnamed_layers(home);
-  for (const std::string& name : unnamed_) {
-    if (unnamed.erase(name) > 0) {
+  std::set<std::string> unreferenced = find_unreferenced_layers(home);
+  for (const std::string& name : unreferenced_) {
+    if (unreferenced.erase(name) > 0) {
       layer_store_.remove_layer(name);
     }
   }
-  unnamed_ = std::move(unnamed);
+  unreferenced_ = std::move(unreferenced);
   next_collection_ = Clock::now() + config_.garbage_age;
 }
 
-// It throws if any manifest cannot be read, since that one might name anything.
-std::set<std::string> NomadLauncher::find_unnamed_layers(const Home& home) const {
-  std::set<std::string> unnamed = layer_store_.layer_names();
+// Throws if any manifest cannot be read, since that manifest might refer to any layer.
+std::set<std::string> NomadLauncher::find_unreferenced_layers(const Home& home) const {
+  std::set<std::string> unreferenced = layer_store_.layer_names();
   const auto keep = [&](Manifest manifest) {
     for (const StoredFile* file : manifest.files()) {
-      unnamed.erase(file->name);
+      unreferenced.erase(file->name);
     }
   };
   for (const std::string& id : records_.ids()) {
@@ -62,7 +63,7 @@ std::set<std::string> NomadLauncher::find_unnamed_layers(const Home& home) const
     keep(home.impl().store().read_snapshot(id));
   }
   std::ranges::for_each(layer_store_.templates(), keep);
-  return unnamed;
+  return unreferenced;
 }
 
 }  // namespace hutch::cluster

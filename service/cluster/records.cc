@@ -20,7 +20,7 @@ std::string key_of(const std::string& id) {
 std::string format_record(const Record& record) {
   Json json = Json::Object{
       {"version", kVersion},
-      // So that no two writes have the same ETag.
+      // An ETag is usually a hash of the contents, and no two writes may have the same one.
       {"nonce", random_id()},
       {"manifest", format_manifest(record.manifest)},
       {"saved", record.saved.time_since_epoch() / milliseconds(1)},
@@ -39,14 +39,24 @@ std::string format_record(const Record& record) {
   return json.dump(2);
 }
 
+// A Time counts nanoseconds in 64 bits, and so ends in the year 2262.
+Time read_time(const Json& json) {
+  constexpr int64_t kLatest = Time::max().time_since_epoch() / milliseconds(1);
+  const int64_t time = json.integer();
+  if (time < -kLatest || time > kLatest) {
+    fail(ErrorCode::kMalformedData, "the time {} is out of range", time);
+  }
+  return Time(milliseconds(time));
+}
+
 Record read_record(const Json& json, const std::string& origin) {
   Record record{
       .manifest = parse_manifest(json["manifest"].text(), origin),
-      .saved = Time(milliseconds(json["saved"].integer())),
+      .saved = read_time(json["saved"]),
       .job = json["job"].text(),
       .is_cold = json["cold"].flag(),
       .holder = json["holder"].text(),
-      .renewed = Time(milliseconds(json["renewed"].integer())),
+      .renewed = read_time(json["renewed"]),
       .node = json["node"].text(),
       .address = json["address"].text(),
       .loss = json["loss"].text(),
@@ -75,7 +85,7 @@ Record parse_record(const std::string& text, const std::string& origin) {
 }
 
 std::optional<Record> Records::find(const std::string& id) const {
-  const std::optional<Bucket::Object> object = bucket_.get(key_of(id));
+  const std::optional<ObjectStore::Object> object = store_.get(key_of(id));
   return object ? std::optional(parse(id, object->contents)) : std::nullopt;
 }
 
@@ -84,36 +94,35 @@ Record Records::read(const std::string& id) const {
 }
 
 void Records::create(const std::string& id, const Record& record) const {
-  bucket_.put(key_of(id), format_record(record));
+  store_.put(key_of(id), format_record(record));
 }
 
 Record Records::change(const std::string& id, const Edit& edit) const {
   for (int attempt = 0; attempt < kMaxAttempts; ++attempt) {
-    const Bucket::Object object = require(id);
+    const ObjectStore::Object object = require(id);
     Record record = parse(id, object.contents);
     edit(record);
-    if (bucket_.put_if(key_of(id), format_record(record), object.etag)) {
+    if (store_.put_if(key_of(id), format_record(record), object.etag)) {
       return record;
     }
   }
-  fail(ErrorCode::kUnavailable, "the store keeps refusing to change {}",
-       bucket_.url_of(key_of(id)));
+  fail(ErrorCode::kUnavailable, "the store keeps refusing to change {}", store_.url_of(key_of(id)));
 }
 
 void Records::remove(const std::string& id) const {
-  bucket_.remove(key_of(id));
+  store_.remove(key_of(id));
 }
 
-Bucket::Object Records::require(const std::string& id) const {
-  std::optional<Bucket::Object> object = bucket_.get(key_of(id));
+ObjectStore::Object Records::require(const std::string& id) const {
+  std::optional<ObjectStore::Object> object = store_.get(key_of(id));
   if (!object) {
-    fail(ErrorCode::kSandboxNotFound, "the store has no {}", bucket_.url_of(key_of(id)));
+    fail(ErrorCode::kSandboxNotFound, "the store has no {}", store_.url_of(key_of(id)));
   }
   return std::move(*object);
 }
 
 Record Records::parse(const std::string& id, const std::string& text) const {
-  return parse_record(text, bucket_.url_of(key_of(id)));
+  return parse_record(text, store_.url_of(key_of(id)));
 }
 
 }  // namespace hutch::cluster

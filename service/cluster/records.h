@@ -8,33 +8,33 @@
 
 #include "hutch/error.h"
 #include "sandbox/store/manifest.h"
-#include "service/cluster/bucket.h"
+#include "service/cluster/object_store.h"
 
 namespace hutch::cluster {
 
 using Time = std::chrono::system_clock::time_point;
 
-// The truth about one sandbox of a cluster.
+// The authoritative state of one sandbox of a cluster. The service and the nodes all change it.
 struct Record {
-  // Its last save. Until a node has first started it, this has a shape and no layers.
+  // The sandbox's last save. Until a node first starts the sandbox, it has a shape and no layers.
   Manifest manifest;
   Time saved;
 
-  // The job that is to run it. With none, it is paused.
+  // The Nomad job that is to run the sandbox. Empty while the sandbox is paused.
   std::string job;
-  // That job is to boot its disk, and drop its memory.
+  // Whether that job is to boot the saved disk, and drop the saved memory.
   bool is_cold = false;
-  // Why the last job could not start it.
+  // Why the last job could not start the sandbox.
   std::optional<Error> failure;
 
-  // Random, and that of the one process that may run it. See FencingLease.
+  // The random id of the one process that may run the sandbox. See FencingLease.
   std::string holder;
   Time renewed;
-  // Where the holder serves it, once it does.
+  // Where the holder serves the sandbox. Empty until the guest has started.
   std::string node;
   std::string address;
 
-  // What it lost when a holder last vanished.
+  // For the user: what the sandbox lost when a holder last vanished.
   std::string loss;
 
   bool has_layers() const { return !manifest.image.name.empty(); }
@@ -43,28 +43,29 @@ struct Record {
 // Throws kSnapshotDamaged, or kUnsupported for a later version, naming `origin`.
 Record parse_record(const std::string& text, const std::string& origin);
 
-// The records, as JSON under sandboxes/ in the bucket. Safe from many threads and machines.
+// The records, as JSON under sandboxes/ in the store. Safe from many threads and machines.
 class Records {
  public:
   using Edit = std::function<void(Record&)>;
 
-  explicit Records(const Bucket& bucket) : bucket_(bucket) {}
+  explicit Records(const ObjectStore& store) : store_(store) {}
 
-  std::vector<std::string> ids() const { return bucket_.list("sandboxes"); }
+  std::vector<std::string> ids() const { return store_.list("sandboxes"); }
   std::optional<Record> find(const std::string& id) const;
   // This and change() throw kSandboxNotFound.
   Record read(const std::string& id) const;
 
   void create(const std::string& id, const Record& record) const;
-  // Atomically: `edit` is called again if another change came between. What it throws cancels it.
+  // Reads, edits and writes the record atomically. If another write comes in between, `edit` is
+  // called again, on the newer record. If `edit` throws, nothing is written.
   Record change(const std::string& id, const Edit& edit) const;
   void remove(const std::string& id) const;
 
  private:
-  Bucket::Object require(const std::string& id) const;
+  ObjectStore::Object require(const std::string& id) const;
   Record parse(const std::string& id, const std::string& text) const;
 
-  const Bucket& bucket_;
+  const ObjectStore& store_;
 };
 
 }  // namespace hutch::cluster

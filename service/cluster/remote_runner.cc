@@ -19,10 +19,10 @@ RemoteRunner::RemoteRunner(NomadLauncher& cluster, std::shared_ptr<Home> home, s
 
 void RemoteRunner::start(const Manifest& manifest, const Runner* /*forked*/) {
   {
-    const std::lock_guard turn(state_change_);
+    const std::lock_guard state_lock(state_change_);
     make_private_directories(folder_.path());
     try {
-      keep_manifest(manifest);
+      cache_manifest(manifest);
       cluster_.records().create(id_, {manifest, std::chrono::system_clock::now()});
     } catch (const Error&) {
       std::filesystem::remove_all(folder_.path());
@@ -30,7 +30,7 @@ void RemoteRunner::start(const Manifest& manifest, const Runner* /*forked*/) {
     }
   }
   try {
-    const std::lock_guard turn(state_change_);
+    const std::lock_guard state_lock(state_change_);
     launch([](Record&) {});
   } catch (const Error&) {
     stop();
@@ -39,7 +39,7 @@ void RemoteRunner::start(const Manifest& manifest, const Runner* /*forked*/) {
 }
 
 void RemoteRunner::recover() {
-  const std::lock_guard turn(state_change_);
+  const std::lock_guard state_lock(state_change_);
   home_->impl().store().existing_path_of(Store::Kind::kSandbox, id_);
   manifest_ = read_manifest(folder_.manifest());
   status_.stored_bytes = manifest_.own_bytes();
@@ -47,7 +47,7 @@ void RemoteRunner::recover() {
     job_ = read_file(job_file());
     status_.state = SandboxState::kRunning;
     activity_->begin_run({});
-    follower_ = std::jthread([this](const std::stop_token& stop) { follow(stop); });
+    poller_ = std::jthread([this](const std::stop_token& stop) { poll_node(stop); });
   }
 }
 
@@ -67,7 +67,7 @@ SandboxFootprint RemoteRunner::footprint() const {
 }
 
 void RemoteRunner::set_hooks(SandboxHooks hooks) {
-  const std::lock_guard turn(state_change_);
+  const std::lock_guard state_lock(state_change_);
   hooks_ = std::move(hooks);
 }
 
@@ -87,23 +87,23 @@ Fd RemoteRunner::connect(IfPaused if_paused, const std::stop_token& stop) {
       hooks_.before_waiting();
     }
   };
-  for (when_settled(attempt, stop); !stream; when_settled(attempt, stop)) {
+  for (with_node(attempt, stop); !stream; with_node(attempt, stop)) {
     wait_ready(-1, 0, Clock::now() + kWakePollInterval, stop);
   }
   return stream;
 }
 
 void RemoteRunner::begin_use() {
-  when_settled([&](NodeLink* node) {
+  with_node([&](NodeLink* node) {
     if (node != nullptr) {
       node->call(verb::kBeginUse);
-      look();
+      refresh();
     }
   });
 }
 
 void RemoteRunner::pause(PauseMode /*mode*/) {
-  when_settled([&](NodeLink* node) {
+  with_node([&](NodeLink* node) {
     if (node != nullptr) {
       pause_now(*node, /*only_if_idle=*/false);
     }
@@ -111,15 +111,15 @@ void RemoteRunner::pause(PauseMode /*mode*/) {
 }
 
 bool RemoteRunner::pause_if_idle(Clock::duration idle_time) {
-  const std::unique_lock turn(state_change_, std::try_to_lock);
-  if (!turn || !look() || status_.state != SandboxState::kRunning) {
+  const std::unique_lock state_lock(state_change_, std::try_to_lock);
+  if (!state_lock || !refresh() || status_.state != SandboxState::kRunning) {
     return false;
   }
   activity_->note_traffic(traffic_);
   if (activity_->idle_time(std::chrono::nanoseconds(report_->cpu_time)) < idle_time) {
     return false;
   }
-  // If the node declines, it is asked again after as long a time.
+  // Counts as activity, so that a node that declines is asked again only after another idle time.
   const Call asking = begin_call();
   return pause_now(*link_, /*only_if_idle=*/true);
 }
@@ -130,10 +130,10 @@ bool RemoteRunner::pause_now(NodeLink& node, bool only_if_idle) {
   if (last.empty()) {
     return false;
   }
-  take_report(decode<Report>(to_bytes(last)));
+  apply_report(decode_report_answer(last).report);
   end_job(SandboxState::kPaused);
   try {
-    keep_manifest(cluster_.records().read(id_).manifest);
+    cache_manifest(cluster_.records().read(id_).manifest);
   } catch (const Error& error) {
     // The pause stands. Whatever needs the manifest reads it from the record.
     warn("manifest_not_copied", error.what());
@@ -142,7 +142,7 @@ bool RemoteRunner::pause_now(NodeLink& node, bool only_if_idle) {
 }
 
 void RemoteRunner::wake(WakeMode mode) {
-  when_settled([&](NodeLink* node) {
+  with_node([&](NodeLink* node) {
     if (node == nullptr) {
       wake_now(mode);
     } else if (status_.state == SandboxState::kCrashed) {
@@ -150,14 +150,14 @@ void RemoteRunner::wake(WakeMode mode) {
         hooks_.before_wake();
       }
       node->call(verb::kWake, encode(mode == WakeMode::kCold));
-      look();
+      refresh();
     }
   });
 }
 
 bool RemoteRunner::wake_at_last_save(const std::string& snapshot_id) {
   bool has_crashed = false;
-  when_settled([&](NodeLink* node) {
+  with_node([&](NodeLink* node) {
     if (node == nullptr) {
       wake_now(WakeMode::kResume);
       return;
@@ -175,8 +175,8 @@ bool RemoteRunner::wake_at_last_save(const std::string& snapshot_id) {
       if (status_.state != SandboxState::kPaused) {
         throw;
       }
-      // It is at its last save, where the next call wakes it. The caller must learn of the
-      // snapshot.
+      // The sandbox is paused at its last save, and the next call wakes it. Throwing would hide the
+      // new snapshot from the caller.
       warn("not_woken", error.what());
     }
   });
@@ -195,7 +195,7 @@ void RemoteRunner::wake_now(WakeMode mode) {
 }
 
 void RemoteRunner::roll_back(const std::string& snapshot_id) {
-  when_settled([&](NodeLink* node) {
+  with_node([&](NodeLink* node) {
     const Manifest snapshot = rolled_back(snapshot_id);
     if (node == nullptr && hooks_.before_wake) {
       hooks_.before_wake();
@@ -218,11 +218,11 @@ void RemoteRunner::verify() {
 }
 
 void RemoteRunner::stop() {
-  const std::lock_guard turn(state_change_);
+  const std::lock_guard state_lock(state_change_);
   if (status_.state == SandboxState::kStopped) {
     return;
   }
-  look();
+  refresh();
   cluster_.records().remove(id_);
   end_job(SandboxState::kStopped);
   std::filesystem::remove_all(folder_.path());
@@ -230,7 +230,7 @@ void RemoteRunner::stop() {
 
 NetworkStatus RemoteRunner::network() {
   NetworkStatus status;
-  when_settled([&](NodeLink* node) { status = network_of(node); });
+  with_node([&](NodeLink* node) { status = network_of(node); });
   return status;
 }
 
@@ -238,24 +238,18 @@ NetworkStatus RemoteRunner::network_of(NodeLink* node) const {
   if (!manifest_.network) {
     fail_unplugged();
   }
-  NetworkStatus status{.traffic = traffic_};
+  NetworkStatus status;
   if (node == nullptr) {
     status.settings = unsealed(*home_, cluster_.records().read(id_).manifest.network.value());
-    return status;
+  } else {
+    status = decode_network_answer(node->call(verb::kNetwork));
   }
-  const std::string answer = node->call(verb::kNetwork);
-  Decoder decoder(to_bytes(answer));
-  decoder(status.settings);
-  for (auto& [denial, time] : decoder.get<Denials>()) {
-    denial.time = Time(std::chrono::nanoseconds(time));
-    status.denials.push_back(std::move(denial));
-  }
-  status.settings.granted = get_appended<network::Grants>(decoder);
+  status.traffic = traffic_;
   return status;
 }
 
 void RemoteRunner::change_network(const std::function<void(network::Settings&)>& edit) {
-  when_settled([&](NodeLink* node) {
+  with_node([&](NodeLink* node) {
     const network::Settings before = network_of(node).settings;
     network::Settings after = before;
     edit(after);
@@ -263,12 +257,12 @@ void RemoteRunner::change_network(const std::function<void(network::Settings&)>&
     Manifest changed = manifest_;
     changed.network = sealed(*home_, after);
     if (node != nullptr) {
-      node->call(verb::kSetNetwork, encode(after, secrets_for(after), after.granted));
+      node->call(verb::kSetNetwork, encode_network_change({after, secrets_for(after)}));
     } else {
       cluster_.records().change(id_,
                                 [&](Record& record) { record.manifest.network = changed.network; });
     }
-    keep_manifest(changed);
+    cache_manifest(changed);
   });
 }
 
@@ -282,11 +276,11 @@ Secrets RemoteRunner::secrets_for(const network::Settings& settings) const {
 
 Manifest RemoteRunner::save() {
   Manifest saved;
-  when_settled([&](NodeLink* node) {
+  with_node([&](NodeLink* node) {
     saved = node != nullptr ? parse_manifest(node->call(verb::kSave), "from its node")
                             : cluster_.records().read(id_).manifest;
-    keep_manifest(saved);
-    look();
+    cache_manifest(saved);
+    refresh();
   });
   return saved;
 }

@@ -1,4 +1,4 @@
-// The part of RemoteRunner that gives a sandbox a job, and keeps track of where that is.
+// The part of RemoteRunner that gives a sandbox a job, and keeps track of the job's node.
 
 #include "base/fail.h"
 #include "base/random.h"
@@ -9,7 +9,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto kFollowInterval = 1s;
+constexpr auto kNodePollInterval = 1s;
 constexpr auto kPollInterval = 100ms;
 constexpr auto kJobCheckInterval = 1s;
 constexpr auto kReportTimeout = 10s;
@@ -23,14 +23,14 @@ void sleep_for(Clock::duration time, const std::stop_token& stop = {}) {
 
 }  // namespace
 
-void RemoteRunner::when_settled(const std::function<void(NodeLink* node)>& work,
-                                const std::stop_token& stop) {
+void RemoteRunner::with_node(const std::function<void(NodeLink* node)>& work,
+                             const std::stop_token& stop) {
   for (const Deadline deadline = Clock::now() + kMoveTimeout;; sleep_for(kPollInterval, stop)) {
-    const std::lock_guard turn(state_change_);
+    const std::lock_guard state_lock(state_change_);
     if (status_.state == SandboxState::kStopped) {
       fail_stopped();
     }
-    if (look() || job_.empty()) {
+    if (refresh() || job_.empty()) {
       try {
         work(link_.get());
         return;
@@ -39,17 +39,17 @@ void RemoteRunner::when_settled(const std::function<void(NodeLink* node)>& work,
           throw;
         }
       }
-    } else if (trouble_ || Clock::now() > deadline) {
+    } else if (last_error_ || Clock::now() > deadline) {
       fail(ErrorCode::kUnavailable, "sandbox {} cannot be reached now, and is kept: {}", id_,
-           trouble_ ? trouble_->what() : "it is still waiting for a node");
+           last_error_ ? last_error_->what() : "it is still waiting for a node");
     }
   }
 }
 
-void RemoteRunner::follow(const std::stop_token& stop) try {
-  for (;; sleep_for(kFollowInterval, stop)) {
-    if (const std::unique_lock turn(state_change_, std::try_to_lock); turn) {
-      look();
+void RemoteRunner::poll_node(const std::stop_token& stop) try {
+  for (;; sleep_for(kNodePollInterval, stop)) {
+    if (const std::unique_lock state_lock(state_change_, std::try_to_lock); state_lock) {
+      refresh();
       if (job_.empty()) {
         return;
       }
@@ -70,7 +70,7 @@ void RemoteRunner::launch(const Records::Edit& edit) {
   end_job(SandboxState::kPaused);
   job_ = job;
   try {
-    keep_manifest(record.manifest);
+    cache_manifest(record.manifest);
     replace_file(job_file(), job, Durability::kSynced);
     Manifest wanted = record.manifest;
     if (record.is_cold) {
@@ -82,16 +82,16 @@ void RemoteRunner::launch(const Records::Edit& edit) {
     end_job(SandboxState::kPaused);
     throw;
   }
-  follower_ = std::jthread([this](const std::stop_token& stop) { follow(stop); });
+  poller_ = std::jthread([this](const std::stop_token& stop) { poll_node(stop); });
 }
 
 void RemoteRunner::await_first_report() {
   report_.emplace();
   const Deadline deadline = Clock::now() + kStartTimeout;
   Deadline next_check = Clock::now();
-  while (!look()) {
-    if (trouble_) {
-      throw Error(*trouble_);
+  while (!refresh()) {
+    if (last_error_) {
+      throw Error(*last_error_);
     }
     if (job_.empty() || Clock::now() > deadline) {
       fail(ErrorCode::kBootFailed, "no node has started it in time");
@@ -104,11 +104,12 @@ void RemoteRunner::await_first_report() {
   }
 }
 
-// The job's node, if it still has the sandbox, saves it as for a drain unless the record forbids.
+// When Nomad stops the job, its node saves the sandbox as for a drain, unless it has lost the
+// lease. So the node is first made to renew, which shows it a record that is deleted or reassigned.
 void RemoteRunner::end_job(SandboxState state) {
   try {
     if (link_) {
-      link_->call(verb::kLook, {}, kReportTimeout);
+      link_->call(verb::kRenew, {}, kReportTimeout);
     }
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): its next renewal tells it too.
   }
@@ -128,25 +129,22 @@ void RemoteRunner::end_job(SandboxState state) {
   status_.stored_bytes = manifest_.own_bytes();
 }
 
-bool RemoteRunner::look() {
-  trouble_.reset();
-  // The second round is with the link that the record has led to.
+bool RemoteRunner::refresh() {
+  last_error_.reset();
+  // If the record names a new holder, the second round asks that holder.
   for (int round = 0; round < 2 && !job_.empty(); ++round) {
     try {
       if (link_) {
         const Secrets secrets = secrets_for(manifest_.network.value_or(network::Settings()));
-        const std::string answer =
-            link_->call(verb::kReport, encode(secrets, true), kReportTimeout);
-        Decoder decoder(to_bytes(answer));
-        const auto report = decoder.get<Report>();
-        const auto condition = get_appended<Condition>(decoder);
+        const auto [report, health] =
+            decode_report_answer(link_->call(verb::kReport, encode(secrets, true), kReportTimeout));
         // A job that Nomad has restarted has the same name and address, but is a new holder.
-        if (!condition.holder.empty() && condition.holder != holder_) {
+        if (!health.holder.empty() && health.holder != holder_) {
           fail(ErrorCode::kDisconnected, "the job has been restarted");
         }
-        take_report(report);
-        take_condition(condition);
-        if (!report_->is_held && report_->state != SandboxState::kPaused) {
+        apply_report(report);
+        apply_health(health);
+        if (!report_->is_fenced && report_->state != SandboxState::kPaused) {
           return true;
         }
       }
@@ -159,7 +157,7 @@ bool RemoteRunner::look() {
         break;
       }
     } catch (const Error& error) {
-      trouble_ = error;
+      last_error_ = error;
       break;
     }
   }
@@ -168,17 +166,18 @@ bool RemoteRunner::look() {
 
 void RemoteRunner::read_record() {
   const Record record = cluster_.records().read(id_);
-  keep_manifest(record.manifest);
+  cache_manifest(record.manifest);
   if (std::exchange(recorded_loss_, record.loss) != record.loss && record.loss != status_.loss) {
-    // A disk that is booted has what a call in flight has done so far, so that call must fail.
-    // After a return to a save, it is sent again.
+    // A guest that boots its newest disk keeps what a call in flight has done so far, so that call
+    // must fail and not be repeated. A guest that went back to a save has none of it, and the call
+    // is sent again.
     if (!record.manifest.machine) {
       ++incarnation_;
     }
     note_loss(record.loss);
   }
   if (record.job != job_) {
-    trouble_ = record.failure;
+    last_error_ = record.failure;
     end_job(SandboxState::kPaused);
     return;
   }
@@ -200,7 +199,7 @@ void RemoteRunner::read_record() {
   }
 }
 
-void RemoteRunner::take_report(const Report& report) {
+void RemoteRunner::apply_report(const Report& report) {
   const bool is_new_run = !status_.run || status_.run->run_id != report.run_id;
   if (is_new_run) {
     finish_run();
@@ -213,7 +212,7 @@ void RemoteRunner::take_report(const Report& report) {
 
   using std::chrono::nanoseconds;
   const std::lock_guard lock(mutex_);
-  // One that is paused on its node is on its way to another.
+  // A sandbox that its node reports as paused is moving to another node, and counts as running.
   const bool has_crashed = report.state == SandboxState::kCrashed;
   status_.state = has_crashed ? SandboxState::kCrashed : SandboxState::kRunning;
   status_.reason = report.reason;
@@ -227,12 +226,12 @@ void RemoteRunner::take_report(const Report& report) {
   footprint_ = {.private_memory = report.private_memory, .page_faults = report.page_faults};
 }
 
-void RemoteRunner::take_condition(const Condition& condition) {
-  const Condition last = std::exchange(condition_, condition);
-  incarnation_ += condition.incarnation - last.incarnation;
-  is_stalled_ = condition.is_stalled;
-  if (condition.loss != last.loss) {
-    note_loss(condition.loss);
+void RemoteRunner::apply_health(const Health& health) {
+  const Health last = std::exchange(health_, health);
+  incarnation_ += health.incarnation - last.incarnation;
+  is_stalled_ = health.is_stalled;
+  if (health.loss != last.loss) {
+    note_loss(health.loss);
   }
 }
 
@@ -244,7 +243,7 @@ void RemoteRunner::note_loss(const std::string& loss) {
   }
 }
 
-// The ledger takes a run's figures any number of times.
+// May be called more than once for a run: the ledger does not count a run's figures twice.
 void RemoteRunner::finish_run() {
   if (status_.run && hooks_.after_run) {
     hooks_.after_run(*status_.run);
@@ -258,7 +257,7 @@ void RemoteRunner::drop_link() {
   link_.reset();
   holder_.clear();
   report_.emplace();
-  condition_ = {};
+  health_ = {};
   is_stalled_ = false;
   close_idle_streams();
   finish_run();
@@ -267,7 +266,7 @@ void RemoteRunner::drop_link() {
   footprint_ = {};
 }
 
-void RemoteRunner::keep_manifest(const Manifest& manifest) {
+void RemoteRunner::cache_manifest(const Manifest& manifest) {
   if (format_manifest(manifest) != format_manifest(manifest_) ||
       !std::filesystem::exists(folder_.manifest())) {
     write_manifest(folder_.manifest(), manifest, Durability::kSynced);

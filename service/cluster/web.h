@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-// Whole requests to other people's servers, through libcurl.
+// HTTP requests to the store and to Nomad, through libcurl, with both bodies in memory.
 namespace hutch::cluster {
 
 struct WebRequest {
@@ -14,7 +14,7 @@ struct WebRequest {
   std::string_view body;
 
   // Any of the rest may be empty.
-  // Such as "aws:amz:REGION:s3", with the key to sign by.
+  // For AWS Signature Version 4: a scope such as "aws:amz:REGION:s3", and the key to sign with.
   std::string signature_scope;
   std::string key_id;
   std::string secret;
