@@ -5,10 +5,11 @@
 
 #include "base/file.h"
 
-namespace hutch::host {
+namespace hutch::oci {
 
+// What Hutch uses of an image's manifest and configuration.
 struct ImageLayout {
-  // Absolute, and the lowest first.
+  // Absolute paths of the layers' tar files, the lowest layer first.
   std::vector<Path> layers;
   // KEY=VALUE entries.
   std::vector<std::string> environment;
@@ -19,4 +20,4 @@ struct ImageLayout {
 // platforms it takes linux/amd64.
 ImageLayout read_image_layout();
 
-}  // namespace hutch::host
+}  // namespace hutch::oci

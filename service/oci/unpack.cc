@@ -12,7 +12,7 @@
 #include "base/text.h"
 #include "sandbox/images.h"
 
-namespace hutch::host {
+namespace hutch::oci {
 namespace {
 
 namespace fs = std::filesystem;
@@ -29,7 +29,7 @@ std::string reason_of(archive* handle) {
   return reason != nullptr ? escape(reason) : "it is damaged";
 }
 
-Path inner_path(const char* name) {
+Path relative_entry_path(const char* name) {
   const Path path = Path(name != nullptr ? name : "").relative_path();
   if (std::ranges::find(path, "..") != path.end()) {
     fail(ErrorCode::kInvalidArgument, "the archive's entry {} has \"..\" in its path", quote(name));
@@ -45,7 +45,7 @@ void for_each_entry(const Path& path, const std::function<bool(archive*, archive
   archive_read_support_format_tar(reader.get());
   int result = archive_read_open_filename(reader.get(), path.c_str(), kReadSize);
   archive_entry* entry = nullptr;
-  // A warning is for a name that is not text, which is then taken as it is.
+  // libarchive warns of a name that is not valid UTF-8. Such a name is used as it is.
   while (result == ARCHIVE_OK || result == ARCHIVE_WARN) {
     if (entry != nullptr && !visit(reader.get(), entry)) {
       return;
@@ -66,16 +66,16 @@ void remove_inside(const Path& path) {
   if (path.filename() == ".." || path.filename() == "." || !path.has_filename()) {
     fail(ErrorCode::kInvalidArgument, "the archive has a whiteout of {}", quote(path.native()));
   }
-  // What lies behind a link was not made under this name, so there is nothing to delete.
-  if (is_plainly_inside(path)) {
+  // A path through a link could lead out of the root, and no lower layer made a file by that path.
+  if (is_inside_without_links(path)) {
     std::error_code missing;
     fs::remove_all(path, missing);
   }
 }
 
 // Deletes what the entry hides of the lower layers.
-bool make_room(archive* /*reader*/, archive_entry* entry) {
-  const Path path = inner_path(archive_entry_pathname(entry));
+bool delete_hidden_files(archive* /*reader*/, archive_entry* entry) {
+  const Path path = relative_entry_path(archive_entry_pathname(entry));
   const std::string name = path.filename();
   if (name == kOpaque) {
     std::error_code missing;
@@ -92,7 +92,7 @@ bool make_room(archive* /*reader*/, archive_entry* entry) {
 
 }  // namespace
 
-bool is_plainly_inside(const Path& path) {
+bool is_inside_without_links(const Path& path) {
   Path so_far;
   for (const Path& part : path.parent_path()) {
     so_far /= part;
@@ -108,7 +108,7 @@ bool holds_image(const Path& archive) {
   bool has_manifest = false;
   bool has_system = false;
   for_each_entry(archive, [&](struct archive*, archive_entry* entry) {
-    const Path path = inner_path(archive_entry_pathname(entry));
+    const Path path = relative_entry_path(archive_entry_pathname(entry));
     const Path top = *path.begin();
     has_manifest = has_manifest || path == "manifest.json" || path == "oci-layout";
     has_system = top == "bin" || top == "etc" || top == "usr";
@@ -126,19 +126,20 @@ void Unpacker::unpack(const Path& archive, const Path& folder) {
 void Unpacker::apply_layer(const Path& archive, const Path& folder) {
   fs::create_directories(folder);
   fs::current_path(folder);
-  for_each_entry(archive, make_room);
+  for_each_entry(archive, delete_hidden_files);
   extract(archive, /*has_whiteouts=*/true);
 }
 
 void Unpacker::extract(const Path& path, bool has_whiteouts) {
   const Archive writer(archive_write_disk_new(), archive_free);
-  // With no lookup of names, owners go by their numbers, as the image's own files mean them.
+  // No lookup of user names is set, so files keep their numeric owners. This host's names for those
+  // numbers are not the image's.
   archive_write_disk_set_options(
       writer.get(), ARCHIVE_EXTRACT_OWNER | ARCHIVE_EXTRACT_PERM | ARCHIVE_EXTRACT_TIME |
                         ARCHIVE_EXTRACT_SECURE_SYMLINKS | ARCHIVE_EXTRACT_SECURE_NODOTDOT |
                         ARCHIVE_EXTRACT_SECURE_NOABSOLUTEPATHS);
   for_each_entry(path, [&](archive* reader, archive_entry* entry) {
-    const Path name = inner_path(archive_entry_pathname(entry));
+    const Path name = relative_entry_path(archive_entry_pathname(entry));
     if (has_whiteouts && is_whiteout(name)) {
       return true;
     }
@@ -148,7 +149,7 @@ void Unpacker::extract(const Path& path, bool has_whiteouts) {
     }
     archive_entry_copy_pathname(entry, name.c_str());
     if (const char* const target = archive_entry_hardlink(entry)) {
-      archive_entry_copy_hardlink(entry, inner_path(target).c_str());
+      archive_entry_copy_hardlink(entry, relative_entry_path(target).c_str());
     }
     if (archive_read_extract2(reader, entry, writer.get()) != ARCHIVE_OK) {
       fail(ErrorCode::kInvalidArgument, "cannot unpack {}: {}", quote(name.native()),
@@ -158,4 +159,4 @@ void Unpacker::extract(const Path& path, bool has_whiteouts) {
   });
 }
 
-}  // namespace hutch::host
+}  // namespace hutch::oci

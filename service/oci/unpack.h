@@ -5,12 +5,12 @@
 
 #include "base/file.h"
 
-// Archives from strangers, unpacked by libarchive. No entry is written through a link or has ".."
-// in its path, and an absolute path counts from the folder. Any other is refused, by name.
-namespace hutch::host {
+// Unpacks strangers' archives with libarchive. An entry that has ".." in its path, or that would be
+// written through a link, is refused by name. An absolute path counts from the target folder.
+namespace hutch::oci {
 
-// Unpacks into `folder`, which becomes the working folder. It counts all that it has written, and
-// refuses more than an image may hold.
+// Unpacks tar files into `folder`, which becomes the process's working folder. It adds up the sizes
+// of all that it unpacks, and refuses more than an image may hold.
 class Unpacker {
  public:
   void unpack(const Path& archive, const Path& folder);
@@ -23,10 +23,10 @@ class Unpacker {
   uint64_t size_ = 0;
 };
 
-// Whether it is an OCI or a Docker archive, as opposed to a root file system.
+// Whether the tar file is an OCI or a Docker archive, as opposed to a root file system.
 bool holds_image(const Path& archive);
 
 // Whether `path`, from the working folder, stays below it and goes through no link before its end.
-bool is_plainly_inside(const Path& path);
+bool is_inside_without_links(const Path& path);
 
-}  // namespace hutch::host
+}  // namespace hutch::oci
