@@ -14,7 +14,7 @@
 namespace hutch::host {
 namespace {
 
-// Takes the first signal that asks the process to end. A second has its usual effect.
+// Catches the first signal that asks the process to end. A second signal has its usual effect.
 class SignalTrap {
  public:
   SignalTrap() {
@@ -90,7 +90,7 @@ int run_command(Fd connection, const Command& command, int input, const OutputHa
     }
     if (!incoming.fill(connection.get())) {
       fail(ErrorCode::kDisconnected, "the emulated host stopped while {} was running",
-           command.arguments.front());
+           command.arguments.empty() ? "a command" : command.arguments.front());
     }
     while (const std::optional<Frame> frame = incoming.next()) {
       if (frame->kind == kExitFrame) {

@@ -50,10 +50,16 @@ class Session {
     while (!(frame = incoming_.next())) {
       receive();
     }
+    if (frame->kind != kStartFrame) {
+      fail(ErrorCode::kMalformedData, "a command's first frame is of kind {}", frame->kind);
+    }
     return decode<Command>(to_bytes(frame->payload));
   }
 
   void start(const Command& command) {
+    if (command.arguments.empty()) {
+      fail(ErrorCode::kInvalidArgument, "the command is empty");
+    }
     Pipe input = make_pipe();
     Pipe output = make_pipe();
     Pipe errors = make_pipe();
@@ -82,7 +88,8 @@ class Session {
     if (ready[0].revents != 0) {
       receive();
     }
-    // The process was polled first, and one read empties a pipe, so no output of its own is missed.
+    // poll() looks at the pidfd before the pipes, and one read empties a pipe. So once the process
+    // is seen to have ended, all its output is passed on here.
     if (ready[3].revents != 0) {
       pass_output(output_, STDOUT_FILENO);
     }
@@ -133,8 +140,9 @@ class Session {
 void serve_command(Fd connection) {
   try {
     Session(std::move(connection)).run();
-  } catch (const Error&) {
-    // The client, if there still is one, sees the connection end.
+  } catch (const std::exception&) {
+    // An exception that left this thread would end the relay, and with it the emulated host. The
+    // client, if there still is one, sees the connection end.
     return;
   }
 }

@@ -15,7 +15,7 @@
 namespace hutch::host {
 namespace {
 
-// All that Landlock's first version knows. The filter of system calls covers what later ones added.
+// Every access right of Landlock ABI 1. The seccomp filter denies what later ABIs added rights for.
 constexpr uint64_t kEveryAccess = (LANDLOCK_ACCESS_FS_MAKE_SYM << 1) - 1;
 constexpr uint64_t kRead = LANDLOCK_ACCESS_FS_READ_FILE;
 
@@ -41,7 +41,8 @@ void restrict_files(const Confinement& confinement, const Path& program) {
   check(::syscall(SYS_landlock_restrict_self, ruleset.get(), 0), "apply the Landlock rules");
 }
 
-// Root keeps one, to read shares that are another user's. Landlock bounds that too.
+// Root keeps CAP_DAC_READ_SEARCH, to read shares that belong to another user. Landlock still limits
+// which files that reaches.
 void drop_capabilities() {
   __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
   std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};

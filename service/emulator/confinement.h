@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 
-// Holds QEMU to its own files with Landlock, and to its own process with seccomp. Namespaces would
+// Confines QEMU: Landlock limits its files, and seccomp its system calls. Namespaces would
 // need rights that the emulator's users often lack, as in a container or on Ubuntu.
 
 namespace hutch::host {
@@ -22,8 +22,8 @@ struct Confinement {
 // Throws through fail_on_host() if the kernel has no Landlock.
 void require_landlock();
 
-// Replaces this process, which has one thread, by the program at the path `command[0]`. That gets
-// no environment, and can run no other program.
+// Replaces this process, which has one thread, by the program at the path `command[0]`. The
+// program gets no environment, and can run no other program.
 [[noreturn]] void exec_confined(const Confinement& confinement,
                                 const std::vector<std::string>& command);
 

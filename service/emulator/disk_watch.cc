@@ -16,7 +16,7 @@ namespace {
 
 constexpr auto kRetryInterval = std::chrono::seconds(1);
 
-// All that QEMU says until the deadline, or the start of it.
+// What QEMU sends until the deadline, cut off after about a mebibyte.
 std::string listen_until(int monitor, Deadline deadline, const std::stop_token& stop) {
   std::string text;
   while (Clock::now() < deadline && wait_ready(monitor, POLLIN, deadline, stop)) {
@@ -42,7 +42,7 @@ void DiskWatch::watch(const std::stop_token& stop) try {
   send_all(monitor_.get(), to_bytes(R"({"execute": "qmp_capabilities"})"));
   bool was_stopped = false;
   while (true) {
-    // QEMU could have stopped before it began to send events, and these give the present state.
+    // Events are not enough, since QEMU may have stopped before it began to send them.
     send_all(monitor_.get(), to_bytes(R"({"execute": "query-status"} {"execute": "query-block"})"));
     const std::string said = listen_until(monitor_.get(), Clock::now() + kRetryInterval, stop);
     const auto says = [&](const char* words) { return said.find(words) != std::string::npos; };
@@ -64,7 +64,7 @@ void DiskWatch::watch(const std::stop_token& stop) try {
     was_stopped = is_stopped;
   }
 } catch (const Error&) {
-  // QEMU or its owner has ended.
+  // QEMU has ended, or this object is being destroyed.
   is_waiting_for_room_ = false;
 }
 

@@ -9,7 +9,8 @@
 namespace hutch::host {
 
 // The emulated host's disk is sparse, so a write to it can find the real disk full. Its ext4 would
-// abort, so QEMU stops the machine instead. This has it try again every second.
+// abort, so QEMU stops the machine instead. This class tells QEMU to retry the write every
+// second.
 class DiskWatch {
  public:
   // `monitor` speaks QEMU's machine protocol, QMP.

@@ -4,10 +4,8 @@
 #include <sys/resource.h>
 
 #include <algorithm>
-#include <condition_variable>
 #include <csignal>
 #include <ctime>
-#include <mutex>
 
 #include "base/fail.h"
 #include "base/file_lock.h"
@@ -63,7 +61,7 @@ Fd open_disk(const Path& folder) {
           path.native());
     sync_directory(folder);
   }
-  // QEMU inherits the lock, so this also waits for one that was killed a moment ago.
+  // QEMU inherits the lock, so this also waits for a QEMU that was killed a moment ago.
   Fd disk = open_file(path, O_RDWR);
   if (!lock_file_by(disk.get(), Clock::now() + 10s)) {
     fail(ErrorCode::kConflict, "another emulated host is using {}. Stop it first", path.native());
@@ -83,7 +81,7 @@ void add_asset_folders(std::set<Path>& folders) {
 
 std::vector<Path> folders_to_share(const std::vector<Path>& requested) {
   std::set<Path> folders{executable_directory()};
-  // Only a Hutch that is not static needs it.
+  // A dynamically linked Hutch needs its libraries from there.
   if (fs::is_directory("/usr")) {
     folders.insert("/usr");
   }
@@ -186,8 +184,8 @@ EmulatedHost::EmulatedHost(const EmulatedHostOptions& options) {
   if (options.network) {
     copy_public_addresses();
   }
-  follower_ = start_without_signals(
-      std::bind_front(&EmulatedHost::follow_real_machine, this, options.network));
+  const AllSignalsBlocked blocked;
+  follower_.emplace(1s, [this, network = options.network] { follow_real_machine(network); });
 }
 
 void EmulatedHost::set_up(const std::vector<std::string>& arguments, std::string_view input) {
@@ -223,22 +221,15 @@ void EmulatedHost::copy_public_addresses() {
   }
 }
 
-void EmulatedHost::follow_real_machine(bool network, const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any never;
-  while (!never.wait_for(lock, stop, 1s, [&] { return stop.stop_requested(); })) {
-    try {
-      if (disk_watch_->take_end_of_wait()) {
-        set_up({"/.boot/bin/date", "-s", fmt::format("@{}", std::time(nullptr))});
-      }
-      if (network) {
-        copy_public_addresses();
-      }
-    } catch (const Error& error) {
-      Log::to_stderr()(LogLevel::kError, "emulated_host_not_updated", {{"error", error.what()}});
-    }
+void EmulatedHost::follow_real_machine(bool network) try {
+  if (disk_watch_->take_end_of_wait()) {
+    set_up({"/.boot/bin/date", "-s", fmt::format("@{}", std::time(nullptr))});
   }
+  if (network) {
+    copy_public_addresses();
+  }
+} catch (const Error& error) {
+  Log::to_stderr()(LogLevel::kError, "emulated_host_not_updated", {{"error", error.what()}});
 }
 
 int EmulatedHost::run(const Command& command, int input, const OutputHandler& on_output) {
@@ -255,7 +246,7 @@ int EmulatedHost::run(const Command& command, int input, const OutputHandler& on
 
 void EmulatedHost::power_off() {
   // The relay ends when its link does, and init.sh does the rest.
-  follower_ = {};
+  follower_.reset();
   stall_watch_.reset();
   link_.reset();
   while (!wait_ready(qemu_->pidfd(), POLLIN, Clock::now() + kPowerOffTimeout)) {

@@ -3,11 +3,11 @@
 #include <atomic>
 #include <optional>
 #include <set>
-#include <thread>
 #include <vector>
 
 #include "base/child.h"
 #include "base/file.h"
+#include "base/ticker.h"
 #include "service/emulator/command.h"
 #include "service/emulator/disk_watch.h"
 #include "service/emulator/heartbeat.h"
@@ -50,7 +50,8 @@ class EmulatedHost {
   // See run_command(). If the host dies meanwhile, the error quotes its console.
   int run(const Command& command, int input, const OutputHandler& on_output);
 
-  // Makes an address the host's own. A service there can listen on it, and closes it to sandboxes.
+  // Adds an address to the host's loopback device. A service on the host can then listen on the
+  // address, and its gateway refuses sandboxes' connections to it.
   void take_address(const std::string& address);
 
   bool has_stalled() const { return stalled_; }
@@ -61,7 +62,8 @@ class EmulatedHost {
  private:
   void set_up(const std::vector<std::string>& arguments, std::string_view input = {});
   void copy_public_addresses();
-  void follow_real_machine(bool network, const std::stop_token& stop);
+  // Keeps the host's date and addresses in step with the real machine's.
+  void follow_real_machine(bool network);
 
   Fd console_;
   std::optional<Child> qemu_;
@@ -70,7 +72,7 @@ class EmulatedHost {
   std::atomic<bool> stalled_ = false;
   std::optional<StallWatch> stall_watch_;
   std::set<std::string> public_addresses_;
-  std::jthread follower_;
+  std::optional<Ticker> follower_;
 };
 
 }  // namespace hutch::host

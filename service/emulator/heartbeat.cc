@@ -32,7 +32,7 @@ void sleep_on_each_cpu() {
 
 // Returns false if the heartbeat ends, as it does with its host.
 bool falls_silent(int heartbeat, std::chrono::milliseconds timeout,
-                  const std::function<bool()>& is_held_up, const std::stop_token& stop) {
+                  const std::function<bool()>& is_suspended, const std::stop_token& stop) {
   try {
     for (int silent_waits = 0; silent_waits < kWaits; ++silent_waits) {
       if (wait_ready(heartbeat, POLLIN, Clock::now() + timeout / kWaits, stop)) {
@@ -41,7 +41,7 @@ bool falls_silent(int heartbeat, std::chrono::milliseconds timeout,
           return false;
         }
         silent_waits = 0;
-      } else if (is_held_up()) {
+      } else if (is_suspended()) {
         silent_waits = 0;
       }
     }
@@ -54,24 +54,24 @@ bool falls_silent(int heartbeat, std::chrono::milliseconds timeout,
 }  // namespace
 
 void serve_heartbeat(Fd connection) {
-  // However busy the host is, a host that is only busy must not be taken for stalled.
+  // Real-time priority, so that a host that is only busy is not taken for stalled.
   const sched_param first{.sched_priority = 1};
   ::sched_setscheduler(0, SCHED_FIFO, &first);
   do {
     sleep_on_each_cpu();
-    // It waits for an RCU grace period.
+    // Waits for an RCU grace period: see membarrier() in Linux's kernel/sched/membarrier.c.
     ::syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0);
   } while (::write(connection.get(), ".", 1) == 1 &&
            !wait_ready(connection.get(), 0, Clock::now() + kPeriod));
 }
 
 StallWatch::StallWatch(Fd heartbeat, std::chrono::milliseconds timeout,
-                       std::function<void()> on_stall, std::function<bool()> is_held_up)
+                       std::function<void()> on_stall, std::function<bool()> is_suspended)
     : heartbeat_(std::move(heartbeat)),
-      thread_(
-          start_without_signals([this, timeout, on_stall = std::move(on_stall),
-                                 is_held_up = std::move(is_held_up)](const std::stop_token& stop) {
-            if (falls_silent(heartbeat_.get(), timeout, is_held_up, stop)) {
+      thread_(start_without_signals(
+          [this, timeout, on_stall = std::move(on_stall),
+           is_suspended = std::move(is_suspended)](const std::stop_token& stop) {
+            if (falls_silent(heartbeat_.get(), timeout, is_suspended, stop)) {
               on_stall();
             }
           })) {}

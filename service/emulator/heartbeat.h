@@ -18,14 +18,14 @@ inline constexpr std::string_view kHeartbeatDestination = "heartbeat";
 // fires and RCU makes progress.
 void serve_heartbeat(Fd connection);
 
-// The real machine's side. It calls `on_stall`, once and on a thread of its own, after that long
+// The real machine's side. It calls `on_stall`, once and on a thread of its own, after `timeout`
 // with no byte. Time for which this process itself stood still, as in a suspend, does not count,
-// and nor does time for which `is_held_up` is true.
+// and nor does time for which `is_suspended` is true.
 class StallWatch {
  public:
   StallWatch(
       Fd heartbeat, std::chrono::milliseconds timeout, std::function<void()> on_stall,
-      std::function<bool()> is_held_up = [] { return false; });
+      std::function<bool()> is_suspended = [] { return false; });
 
  private:
   Fd heartbeat_;

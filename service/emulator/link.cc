@@ -30,7 +30,7 @@ void Link::run() {
       loop_.run();
       return;
     } catch (const Error&) {
-      // Only a tunnel that has lost its framing throws, and its users see it end.
+      // A system call such as epoll_ctl() has failed. The tunnel's users see it end.
       tunnel_.close();
     }
   }
@@ -42,16 +42,16 @@ Fd Link::connect(std::string_view destination) {
   return std::move(ends.second);
 }
 
-void Link::forward(Fd listener, std::string destination, std::string last_answer) {
+void Link::forward(Fd listener, std::string destination, std::string response_if_lost) {
   listen(std::move(listener), [this, destination = std::move(destination),
-                               last_answer = std::move(last_answer)](Fd socket) {
+                               response_if_lost = std::move(response_if_lost)](Fd socket) {
     http::tune_tcp(socket.get());
-    tunnel_.carry(std::move(socket), destination, last_answer);
+    tunnel_.carry(std::move(socket), destination, response_if_lost);
   });
 }
 
 void Link::share(Fd listener) {
-  listen(std::move(listener), [this](Fd borrower) { lend_to(std::move(borrower)); });
+  listen(std::move(listener), [this](Fd client) { serve_client(std::move(client)); });
 }
 
 void Link::listen(Fd listener, std::function<void(Fd)> on_connection) {
@@ -68,25 +68,32 @@ void Link::listen(Fd listener, std::function<void(Fd)> on_connection) {
   });
 }
 
-void Link::lend_to(Fd borrower) {
+void Link::serve_client(Fd client) {
   const auto dial = [this](std::string_view destination) {
     auto [near, far] = make_socket_pair();
     tunnel_.carry(std::move(far), destination);
     return std::move(near);
   };
-  const auto place = borrowers_.emplace(borrowers_.end());
-  const auto forget = [this, place] { loop_.post([this, place] { borrowers_.erase(place); }); };
-  *place = std::make_unique<Tunnel>(loop_, std::move(borrower), dial, forget);
+  const auto place = client_tunnels_.emplace(client_tunnels_.end());
+  const auto forget = [this, place] {
+    loop_.post([this, place] { client_tunnels_.erase(place); });
+  };
+  *place = std::make_unique<Tunnel>(loop_, std::move(client), dial, forget);
+}
+
+AllSignalsBlocked::AllSignalsBlocked() {
+  sigset_t all;
+  ::sigfillset(&all);
+  ::pthread_sigmask(SIG_SETMASK, &all, &previous_);
+}
+
+AllSignalsBlocked::~AllSignalsBlocked() {
+  ::pthread_sigmask(SIG_SETMASK, &previous_, nullptr);
 }
 
 std::jthread start_without_signals(const std::function<void(const std::stop_token&)>& body) {
-  sigset_t all;
-  sigset_t previous;
-  ::sigfillset(&all);
-  ::pthread_sigmask(SIG_SETMASK, &all, &previous);
-  std::jthread thread(body);
-  ::pthread_sigmask(SIG_SETMASK, &previous, nullptr);
-  return thread;
+  const AllSignalsBlocked blocked;
+  return std::jthread(body);
 }
 
 }  // namespace hutch::host

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <csignal>
 #include <list>
 #include <string>
 #include <string_view>
@@ -10,12 +11,12 @@
 
 namespace hutch::host {
 
-// A destination on the emulated host is a Unix socket's absolute path, a TCP "ADDRESS:PORT", or
-// this, where commands are run (command.h), or that of heartbeat.h.
+// A destination on the emulated host is a Unix socket's absolute path, a TCP "ADDRESS:PORT",
+// kHeartbeatDestination (heartbeat.h), or this one, which runs commands (command.h).
 inline constexpr std::string_view kCommandDestination = "command";
 
 // The real machine's end of the tunnel to an emulated host, on a thread of its own.
-// Safe from many threads.
+// Safe from many threads, with no lock: each method runs its work on that thread's loop.
 class Link {
  public:
   // `socket` leads to the relay, or to another process's share().
@@ -26,7 +27,7 @@ class Link {
   Fd connect(std::string_view destination);
 
   // Joins each connection that `listener` accepts to the destination. See Tunnel::carry().
-  void forward(Fd listener, std::string destination, std::string last_answer = {});
+  void forward(Fd listener, std::string destination, std::string response_if_lost = {});
 
   // Lets other processes make Links of their own by connecting to `listener`.
   void share(Fd listener);
@@ -41,18 +42,31 @@ class Link {
   };
 
   void listen(Fd listener, std::function<void(Fd)> on_connection);
-  void lend_to(Fd borrower);
+  void serve_client(Fd client);
   void run();
 
   EventLoop loop_;
   EventFd ended_;
   Tunnel tunnel_;
   std::list<Listener> listeners_;
-  std::list<std::unique_ptr<Tunnel>> borrowers_;
+  std::list<std::unique_ptr<Tunnel>> client_tunnels_;
   std::jthread thread_;
 };
 
-// The thread takes no signal, SIGPIPE included, whatever its maker does later.
+// Blocks every signal on this thread for as long as it lives. Threads that are started meanwhile
+// inherit the mask, and so never take a signal that run_command() is to pass on.
+class AllSignalsBlocked {
+ public:
+  AllSignalsBlocked();
+  AllSignalsBlocked(const AllSignalsBlocked&) = delete;
+  AllSignalsBlocked& operator=(const AllSignalsBlocked&) = delete;
+  ~AllSignalsBlocked();
+
+ private:
+  sigset_t previous_{};
+};
+
+// Starts a thread that has every signal blocked, SIGPIPE included.
 std::jthread start_without_signals(const std::function<void(const std::stop_token&)>& body);
 
 }  // namespace hutch::host

@@ -160,7 +160,7 @@ int dispatch(Arguments arguments) {
   if (arguments.take_if("forward")) {
     return forward(arguments);
   }
-  // This program starts itself for these two.
+  // These two commands are internal: qemu.cc runs `confine`, and init.sh runs `relay`.
   if (arguments.take_if("confine")) {
     confine(arguments);
   }

@@ -20,7 +20,8 @@ constexpr int kMaxCpus = 16;
 
 // Whenever any CPU restores its FPU, QEMU rewrites a word of CPU 0's with no lock: see
 // cpu_clear_ignne() in its target/i386/tcg/system/fpu_helper.c. That word also says whether nested
-// paging is on, so guests that run on CPU 0 triple-fault now and then. It is an extra, kept idle.
+// paging is on, so guests that run on CPU 0 triple-fault now and then. So CPU 0 is an extra
+// one, which isolcpus=0 keeps idle.
 constexpr int kIdleCpus = 1;
 
 int cpu_count() {
@@ -150,7 +151,7 @@ std::vector<std::string> bundled_program(const Path& emulator, std::string_view 
 std::vector<std::string> qemu_command_line(const QemuMachine& machine) {
   const Path& emulator = machine.emulator;
   CommandLine line;
-  // QEMU ends with its owner, however the owner ends.
+  // The kernel kills QEMU when the thread that started it ends, however that ends.
   line.add_program(bundled_program(emulator, "setpriv"));
   line.add({"--pdeathsig", "KILL"});
   if (!machine.unconfined) {

@@ -18,7 +18,7 @@ struct QemuMachine {
   // A folder with vmlinux and initramfs, and arguments beside the usual ones.
   Path kernel;
   std::string kernel_arguments;
-  // hutch-emulator, in one of the shares. It also confines QEMU.
+  // The path of hutch-emulator, inside one of the shares. It is the relay, and also confines QEMU.
   Path relay;
   // Outer folders come before those inside them.
   std::vector<Path> shares;
@@ -28,8 +28,8 @@ struct QemuMachine {
   bool durable_disk = false;
 };
 
-// The command line of a program in the emulator's folder. Each is Debian 13's, and brings its own
-// C library.
+// The command line of a program in the emulator's folder. These programs are Debian 13's, so they
+// run through the loader and C library that are bundled with them.
 std::vector<std::string> bundled_program(const Path& emulator, std::string_view name);
 
 // The machine gets this one's CPUs and half its memory. Its console is QEMU's standard output.

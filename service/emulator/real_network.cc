@@ -45,9 +45,10 @@ std::set<std::string> public_addresses() {
   return addresses;
 }
 
-// QEMU's own name server, 10.0.2.3, passes queries on to the real machine's first. It is the only
-// way to one on that machine itself. It comes last, because a DHCP client may replace
-// /etc/resolv.conf by a new file, which QEMU may not read.
+// QEMU's name server, 10.0.2.3, forwards queries to the real machine's first name server. That is
+// the only way to reach a server that runs on the real machine itself. Other servers are asked
+// directly, and come first, because QEMU's forwarding fails once a DHCP client replaces
+// /etc/resolv.conf with a new file, which Landlock does not let QEMU read.
 std::string emulated_resolv_conf(std::string_view real,
                                  const std::set<std::string>& own_addresses) {
   constexpr std::string_view kKey = "nameserver";

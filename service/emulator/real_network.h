@@ -10,7 +10,8 @@
 
 namespace hutch::host {
 
-// The real machine's addresses outside the private ranges, which are closed to sandboxes anyway.
+// The real machine's addresses, less the loopback and private ones, which sandboxes cannot reach
+// anyway.
 std::set<std::string> public_addresses();
 
 // The emulated host's resolv.conf, given the real machine's and its public_addresses().

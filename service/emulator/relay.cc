@@ -26,9 +26,9 @@ void check_clock() {
   }
 }
 
-// Linux patches its own code, the scheduler's too, when the first VM or disabled local APIC comes
-// and when the last goes. Now and then QEMU runs on with a half-patched copy, and the kernel dies
-// of an int3. While this vCPU exists there is no first or last.
+// Linux patches its own code, even the scheduler's, when the first VM or disabled local APIC is
+// created and when the last is destroyed (static keys). Now and then QEMU runs a half-patched copy,
+// and the kernel dies of an int3. While this vCPU exists, no sandbox is the first or the last.
 Fd make_idle_vcpu() {
   const Fd kvm = open_file("/dev/kvm", O_RDWR);
   const Fd vm(vmm::kvm_call(kvm.get(), KVM_CREATE_VM, 0, "create a virtual machine"));

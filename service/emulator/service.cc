@@ -56,14 +56,14 @@ void print_to_stderr(int /*stream*/, std::string_view bytes) {
 }
 
 // Lets the service bind one of this machine's own addresses.
-void lend_address(EmulatedHost& host, const std::string& number) {
+void add_service_address(EmulatedHost& host, const std::string& number) {
   if (number != "0.0.0.0" && number != "::" && number != "127.0.0.1" && number != "::1") {
     host.take_address(number);
   }
 }
 
-// What a call gets that is waiting when the host ends.
-std::string answer_for_lost_host() {
+// The HTTP response for a call that is still waiting when the host ends.
+std::string response_for_lost_host() {
   const http::Json problem = http::Json::Object{
       {"title", "Service Unavailable"},
       {"status", 503},
@@ -113,7 +113,7 @@ class EmulatedService {
   // Returns the service's exit status.
   int run_on(EmulatedHost& host) {
     for (const Port& port : ports_) {
-      lend_address(host, port.address.host);
+      add_service_address(host, port.address.host);
     }
     bool ready = false;
     return host.run(command_, -1, [&](int stream, std::string_view bytes) {
@@ -131,7 +131,7 @@ class EmulatedService {
     if (is_first_boot) {
       socket_ = http::listen_privately(options_.socket);
     }
-    link.forward(duplicate(socket_.get()), kInnerSocket, answer_for_lost_host());
+    link.forward(duplicate(socket_.get()), kInnerSocket, response_for_lost_host());
     for (const Port& port : ports_) {
       link.forward(duplicate(port.listener.get()), port.address.text());
     }

@@ -16,9 +16,10 @@ namespace {
 constexpr int64_t kWindow = 512 * kKiB;
 constexpr size_t kChunk = 64 * kKiB;
 
-// A reader sees that its peer has gone only once all the peer's bytes are in its socket. This needs
-// root, which the relay has. Without it, the reader learns when it has read on.
-void make_room_for_everything(int socket) {
+// A reader sees that its peer has gone only after all the peer's bytes are in its socket, so the
+// socket must have room for them. SO_SNDBUFFORCE needs CAP_NET_ADMIN, which the relay has. Where it
+// fails, the reader sees the end once it has read enough.
+void enlarge_send_buffer(int socket) {
   const int size = 16 * kMiB;
   ::setsockopt(socket, SOL_SOCKET, SO_SNDBUFFORCE, &size, sizeof size);
 }
@@ -30,7 +31,7 @@ enum class Tunnel::Kind : uint32_t {
   kData,
   kCredit,  // The payload is the number of bytes that the socket has taken.
   kEnd,     // No more data will follow.
-  kClose,   // Nor will any more be read.
+  kClose,   // No more data will follow, and no more will be read.
 };
 
 struct Tunnel::Stream {
@@ -50,9 +51,9 @@ struct Tunnel::Stream {
   bool end_received = false;
   bool close_received = false;
 
-  std::string last_answer;
+  std::string response_if_lost;
   // Whether the latest bytes came from the socket.
-  bool awaits_answer = false;
+  bool awaits_response = false;
 };
 
 Tunnel::Tunnel(EventLoop& loop, Fd link, Dial dial, std::function<void()> on_end)
@@ -63,11 +64,11 @@ Tunnel::Tunnel(EventLoop& loop, Fd link, Dial dial, std::function<void()> on_end
 
 Tunnel::~Tunnel() = default;
 
-void Tunnel::carry(Fd socket, std::string_view destination, std::string last_answer) {
+void Tunnel::carry(Fd socket, std::string_view destination, std::string response_if_lost) {
   if (link_) {
     const uint32_t id = next_id_++;
     add_stream(id, std::move(socket));
-    streams_[id]->last_answer = std::move(last_answer);
+    streams_[id]->response_if_lost = std::move(response_if_lost);
     send(Kind::kOpen, id, destination);
     flush();
   }
@@ -76,8 +77,8 @@ void Tunnel::carry(Fd socket, std::string_view destination, std::string last_ans
 void Tunnel::close() {
   if (link_) {
     for (const auto& [id, stream] : streams_) {
-      if (stream->awaits_answer) {
-        stream->outbox.append(stream->last_answer);
+      if (stream->awaits_response) {
+        stream->outbox.append(stream->response_if_lost);
         stream->outbox.flush(stream->socket.get());
       }
     }
@@ -89,16 +90,24 @@ void Tunnel::close() {
 }
 
 void Tunnel::on_link_ready(uint32_t events) {
-  if (events != EPOLLOUT) {
-    if (!incoming_.fill(link_.get())) {
-      close();
-      return;
-    }
-    while (const std::optional<Frame> frame = incoming_.next()) {
-      handle(*frame);
-    }
+  if (events != EPOLLOUT && !receive()) {
+    close();
+    return;
   }
   flush();
+}
+
+// An error must not reach the loop, which other tunnels share.
+bool Tunnel::receive() try {
+  if (!incoming_.fill(link_.get())) {
+    return false;
+  }
+  while (const std::optional<Frame> frame = incoming_.next()) {
+    handle(*frame);
+  }
+  return true;
+} catch (const Error&) {
+  return false;
 }
 
 void Tunnel::handle(const Frame& frame) {
@@ -107,7 +116,7 @@ void Tunnel::handle(const Frame& frame) {
     accept(frame.subject, frame.payload);
     return;
   }
-  // Frames may cross this end's kClose.
+  // The other end may have sent this frame before it got this end's kClose.
   const auto found = streams_.find(frame.subject);
   if (found == streams_.end()) {
     return;
@@ -115,19 +124,23 @@ void Tunnel::handle(const Frame& frame) {
   Stream& stream = *found->second;
   if (kind == Kind::kData) {
     stream.outbox.append(frame.payload);
-    stream.awaits_answer = false;
+    stream.awaits_response = false;
     // After an upgrade the bytes are no longer HTTP.
     if (frame.payload.starts_with("HTTP/1.1 101")) {
-      stream.last_answer.clear();
+      stream.response_if_lost.clear();
     }
-  } else if (kind == Kind::kCredit) {
+  } else if (kind == Kind::kCredit && frame.payload.size() == sizeof(uint32_t)) {
     stream.credit += decode<uint32_t>(to_bytes(frame.payload));
-  } else {
+  } else if (kind == Kind::kEnd || kind == Kind::kClose) {
     stream.end_received = true;
     stream.close_received = kind == Kind::kClose;
     if (!stream.outbox.empty()) {
-      make_room_for_everything(stream.socket.get());
+      enlarge_send_buffer(stream.socket.get());
     }
+  } else {
+    send(Kind::kClose, frame.subject);
+    streams_.erase(found);
+    return;
   }
   advance(stream);
 }
@@ -135,7 +148,8 @@ void Tunnel::handle(const Frame& frame) {
 void Tunnel::accept(uint32_t id, std::string_view destination) {
   try {
     add_stream(id, dial_(destination));
-  } catch (const Error&) {
+  } catch (const std::exception&) {
+    // Not only Error: the relay's dial starts a thread, which may throw std::system_error.
     send(Kind::kClose, id);
   }
 }
@@ -185,7 +199,8 @@ void Tunnel::write_to_socket(Stream& stream) {
 }
 
 void Tunnel::read_from_socket(Stream& stream) {
-  // What a finished writer has left is bounded, and its end must not wait for the window.
+  // A writer that has finished has left at most a socket buffer of bytes. Those are sent beyond the
+  // window, so that the other end learns of the close even if it is not reading.
   const bool writer_finished = (stream.events & (EPOLLRDHUP | EPOLLHUP)) != 0;
   std::array<char, kChunk> chunk;
   while (!stream.end_sent && (stream.credit > 0 || writer_finished)) {
@@ -193,7 +208,7 @@ void Tunnel::read_from_socket(Stream& stream) {
     if (count > 0) {
       send(Kind::kData, stream.id, {chunk.data(), static_cast<size_t>(count)});
       stream.credit -= count;
-      stream.awaits_answer = true;
+      stream.awaits_response = true;
     } else if (count < 0 && errno == EAGAIN) {
       return;
     } else {

@@ -12,9 +12,12 @@ namespace hutch::host {
 
 // Carries many socket connections over one byte stream, with half-close. Each has its own window,
 // so one that is not being read holds up no other. QEMU has nothing that does this: its vsock needs
-// the host's kernel, and its port forwarding is open to every user of the machine.
+// a module in the real machine's kernel, and its port forwarding is open to every user of the
+// machine.
 //
 // One end opens the connections, and the other dials their destinations. All runs on the loop.
+// A frame that makes no sense closes its connection. A frame whose length is impossible ends the
+// tunnel, since the next frame cannot be found.
 class Tunnel {
  public:
   // If it throws, the connection is closed.
@@ -24,9 +27,9 @@ class Tunnel {
   Tunnel(EventLoop& loop, Fd link, Dial dial, std::function<void()> on_end);
   ~Tunnel();
 
-  // Joins `socket` to what the other end dials for `destination`. If that speaks HTTP, a request
-  // that is waiting when the link ends gets the response `last_answer`.
-  void carry(Fd socket, std::string_view destination, std::string last_answer = {});
+  // Joins `socket` to what the other end dials for `destination`. If the destination speaks HTTP, a
+  // request that is waiting when the link ends gets the response `response_if_lost`.
+  void carry(Fd socket, std::string_view destination, std::string response_if_lost = {});
 
   // Ends the link and every connection.
   void close();
@@ -36,6 +39,8 @@ class Tunnel {
   struct Stream;
 
   void on_link_ready(uint32_t events);
+  // Returns false once the link has ended, or has lost its framing.
+  bool receive();
   void handle(const Frame& frame);
   void accept(uint32_t id, std::string_view destination);
   void add_stream(uint32_t id, Fd socket);

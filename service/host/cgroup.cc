@@ -18,7 +18,8 @@ namespace fs = std::filesystem;
 constexpr std::string_view kMount = "/sys/fs/cgroup";
 constexpr const char* kControllers = "+cpu +memory +pids";
 
-// A cgroup that gives controllers to its children can hold no process itself.
+// A cgroup that gives controllers to its children can hold no process itself: see
+// "No Internal Process Constraint" in Linux's Documentation/admin-guide/cgroup-v2.rst.
 constexpr const char* kServiceLeaf = "service";
 
 Path own_cgroup() {
@@ -89,7 +90,8 @@ MonitorCgroup::~MonitorCgroup() {
   ::rmdir(path_.c_str());
 }
 
-// Those of monitors that ended while no service was there to see it.
+// Removes the cgroups of monitors that ended while no service was running. rmdir() refuses the
+// rest.
 void MonitorCgroup::remove_empty_children() const {
   std::error_code ignored;
   for (const fs::directory_entry& entry : fs::directory_iterator(path_, ignored)) {

@@ -7,7 +7,7 @@
 namespace hutch::host {
 
 // The cgroup that this process may divide up: $HUTCH_CGROUP, or else its own if systemd has
-// delegated that. Throws, naming the cause, for one that cannot hold quotas.
+// delegated that. Throws, naming the cause, if the cgroup cannot enforce quotas.
 std::optional<Path> find_delegated_cgroup();
 
 // The part of a delegated cgroup in which one home's monitors get their quotas.
@@ -16,7 +16,7 @@ class MonitorCgroup {
   MonitorCgroup(const Path& delegated, const Path& home);
   MonitorCgroup(const MonitorCgroup&) = delete;
   MonitorCgroup& operator=(const MonitorCgroup&) = delete;
-  // It stays while any monitor runs on.
+  // Removes the cgroup, unless a monitor is still running in it.
   ~MonitorCgroup();
 
   const Path& path() const { return path_; }

@@ -30,7 +30,7 @@ Check check_that(std::string name, const std::function<void()>& require, std::st
   });
 }
 
-// As a monitor does.
+// Sets up an io_uring in the same way as a monitor.
 void make_io_ring() {
   raise_limit(RLIMIT_MEMLOCK);
   EventLoop loop;
@@ -122,7 +122,7 @@ Check run_check(std::string name, const std::function<std::string()>& attempt) {
   try {
     return {name, Verdict::kOk, attempt()};
   } catch (const std::exception& error) {
-    // See fail_on_host().
+    // fail_on_host() writes "CAUSE. REMEDY".
     const std::string message = error.what();
     const size_t end_of_cause = message.find(". ");
     return {name, Verdict::kFailed, message.substr(0, end_of_cause),

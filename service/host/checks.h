@@ -16,6 +16,7 @@ enum class Verdict {
   kFailed,
 };
 
+// One line of `hutch doctor`.
 struct Check {
   std::string name;
   Verdict verdict = Verdict::kOk;
@@ -24,7 +25,7 @@ struct Check {
   std::string remedy;
 };
 
-// It passes with what `attempt` returns, and fails with what that throws.
+// The check's finding is what `attempt` returns. If `attempt` throws, the check fails.
 Check run_check(std::string name, const std::function<std::string()>& attempt);
 
 // What `hutch doctor` shows before it tries a sandbox. It starts no service.

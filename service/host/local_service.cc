@@ -43,7 +43,7 @@ Fd open_log(const Path& path) {
   return open_file(path, O_RDWR | O_CREAT | O_APPEND);
 }
 
-// Returns once it serves.
+// Returns once the service accepts requests.
 std::unique_ptr<Child> start_service(const Path& home, const Notify& notify,
                                      const std::vector<std::string>& flags) {
   const bool emulated = !has_hardware_virtualization();
@@ -72,7 +72,7 @@ std::unique_ptr<Child> start_service(const Path& home, const Notify& notify,
   char byte = 0;
   if (!wait_ready(ready.reader.get(), POLLIN, Clock::now() + kStartTimeout) ||
       read_some(ready.reader.get(), mutable_bytes_of(byte)) == 0) {
-    // It closes the pipe on its way out, perhaps before it has said why.
+    // A service that fails may close the pipe before it has logged the reason.
     wait_ready(service->pidfd(), POLLIN, Clock::now() + 5s);
     fail(ErrorCode::kUnavailable, "the local service did not start. {} says:\n{}",
          log_path.native(), last_lines(log.get()));
@@ -86,12 +86,12 @@ std::variant<Path, Fd> find_or_claim(const Path& home) {
     return service_socket(home);
   }
   make_home_folder(home);
-  Fd turn = open_lock(home, "start.lock");
-  lock_file(turn.get(), LOCK_EX);
+  Fd start_lock = open_lock(home, "start.lock");
+  lock_file(start_lock.get(), LOCK_EX);
   if (const std::optional<Path> socket = wait_for_answer(home)) {
     return *socket;
   }
-  return turn;
+  return start_lock;
 }
 
 }  // namespace
@@ -128,16 +128,17 @@ BorrowedService::BorrowedService(const Path& home, const Notify& notify) {
     socket_ = *socket;
     return;
   }
-  turn_ = std::get<Fd>(std::move(found));
+  start_lock_ = std::get<Fd>(std::move(found));
   socket_ = absolute_home / "borrowed.sock";
-  own_ = start_service(absolute_home, notify, {"--socket", socket_, "--end-with-parent"});
+  own_service_ = start_service(absolute_home, notify, {"--socket", socket_, "--end-with-parent"});
 }
 
 BorrowedService::~BorrowedService() {
-  if (own_) {
-    // Sandboxes that it adopted run on, unless their host ends with it.
-    own_->signal_group(has_hardware_virtualization() ? SIGUSR2 : SIGTERM);
-    wait_ready(own_->pidfd(), POLLIN, kNoDeadline);
+  if (own_service_) {
+    // SIGUSR2 leaves adopted sandboxes running. An emulated host ends with its service, so there
+    // SIGTERM pauses them first.
+    own_service_->signal_group(has_hardware_virtualization() ? SIGUSR2 : SIGTERM);
+    wait_ready(own_service_->pidfd(), POLLIN, kNoDeadline);
   }
 }
 
@@ -157,7 +158,7 @@ ServiceLock::ServiceLock(const Path& home, const Path& socket) {
 }
 
 bool wait_for_service_end(const Path& home, Deadline deadline) {
-  // It makes no file, which could be one that the home's own user could not open.
+  // No O_CREAT: if root made the file, the home's own user could not open it later.
   const Fd lock(::open((home / "service.lock").c_str(), O_RDONLY | O_CLOEXEC));
   return !lock || lock_file_by(lock.get(), deadline);
 }

@@ -22,11 +22,13 @@ std::optional<Path> find_local_service(const Path& home);
 
 // Returns the socket of the home's service. If none answers, it first starts `hutch serve` in the
 // background, on the emulated host where the machine has no hardware virtualization, and then gives
-// `notify` one line that says so. Of racing callers one starts it, and the rest wait for that.
+// `notify` one line that says so. If callers race, one starts the service and the
+// rest wait for it.
 Path ensure_local_service(const Path& home, const Notify& notify);
 
-// The home's service, for as long as this lives. If none answers, one is started on a socket of its
-// own and ended afterwards, and clients that would start one wait until then.
+// Gives `hutch doctor` a service, and leaves none running that was not there before. It uses the
+// home's service if that answers. Otherwise it starts one on a private socket, and ends that in the
+// destructor. Meanwhile it holds start.lock, so clients that would start a service wait.
 class BorrowedService {
  public:
   BorrowedService(const Path& home, const Notify& notify);
@@ -36,14 +38,15 @@ class BorrowedService {
 
  private:
   Path socket_;
-  Fd turn_;
-  std::unique_ptr<Child> own_;
+  Fd start_lock_;
+  std::unique_ptr<Child> own_service_;
 };
 
-// Held by `hutch serve` for as long as it uses the home. Throws kConflict if another has it.
+// The home's service.lock, which `hutch serve` holds for as long as it uses the home. Throws
+// kConflict if another service has it. A client that starts a service takes start.lock first.
 class ServiceLock {
  public:
-  // Clients of the home learn from it where `socket` is.
+  // Writes `socket` into the lock file, for clients to find, unless it is the usual socket.
   ServiceLock(const Path& home, const Path& socket);
 
  private:

@@ -59,7 +59,7 @@ std::string describe_file_system(const Path& home) {
   const Path folder = fs::canonical(nearest_existing(home)) / "";
   const std::string mounts = read_kernel_file("/proc/self/mounts");
   std::string_view type;
-  // The last mount that leads there covers any before it.
+  // Of the mounts above the folder, the last one hides the earlier ones.
   for (const std::string_view line : split(mounts, '\n')) {
     const std::vector<std::string_view> fields = split(line, ' ');
     if (fields.size() > 2 && folder.native().starts_with((Path(fields[1]) / "").native())) {

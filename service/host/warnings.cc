@@ -17,7 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Three pages of completions and one of submissions.
+// A monitor's io_uring: three pages of completions and one of submissions.
 constexpr uint64_t kRingSize = 16 * kKiB;
 constexpr uint64_t kEnoughSandboxes = 10'000;
 
@@ -53,7 +53,8 @@ void warn_about_slow_creation(std::vector<Check>& warnings) {
   }
 }
 
-// Linux began to at 6.14, and 7.3 no longer does, so the way to know is to try.
+// Linux 6.14 began to count an io_uring's pages against RLIMIT_MEMLOCK, and 7.3 no longer does. So
+// this tries it, and does not go by the version.
 bool rings_count_as_locked_memory(const rlimit& limit) {
   const rlimit none{.rlim_cur = 0, .rlim_max = limit.rlim_max};
   check(::setrlimit(RLIMIT_MEMLOCK, &none), "lower the limit on locked memory");

@@ -4,7 +4,8 @@
 
 #include "service/host/checks.h"
 
-// What lets sandboxes run, and yet leaves them exposed, slow or few. Each is empty if all is well.
+// Warnings about a host on which sandboxes run, but are exposed, slow or limited in number. Each
+// list is empty if all is well.
 
 namespace hutch::host {
 

@@ -19,7 +19,7 @@ TEST_CASE("a heartbeat that falls silent is a stall") {
   CHECK(stalled.get_future().wait_for(1min) == std::future_status::ready);
 }
 
-TEST_CASE("silence is no stall while the host is held up") {
+TEST_CASE("silence is no stall while the host is suspended") {
   auto [near, far] = make_socket_pair();
   int waits = 0;
   std::promise<int> stalled;

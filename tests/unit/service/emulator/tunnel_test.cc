@@ -27,9 +27,9 @@ class Tunnels {
  public:
   Tunnels() : Tunnels(make_socket_pair()) {}
 
-  Connection open(std::string_view destination = "server", std::string last_answer = {}) {
+  Connection open(std::string_view destination = "server", std::string response_if_lost = {}) {
     auto [client, carried] = make_socket_pair(SOCK_STREAM | SOCK_NONBLOCK);
-    near.carry(std::move(carried), destination, std::move(last_answer));
+    near.carry(std::move(carried), destination, std::move(response_if_lost));
     settle();
     return {std::move(client), std::move(dialled_)};
   }
@@ -188,8 +188,7 @@ TEST_CASE("random writes and reads on many connections lose and mix nothing") {
   }
 }
 
-TEST_CASE_METHOD(Tunnels,
-                 "when the link ends, only a request that is waiting gets the last answer") {
+TEST_CASE_METHOD(Tunnels, "when the link ends, only a request that is waiting gets a response") {
   const auto [answer, asks_again, expected] = GENERATE(table<std::string, bool, std::string>({
       {"", false, "sorry"},
       {"HTTP/1.1 200 OK", false, ""},
