@@ -62,7 +62,7 @@ std::string any_image(Input& input) {
     const std::string layer = oci::tar_file(any_entries(input));
     entries += tar_entry(name, layer.substr(0, input.one_in(16) ? input.below(1500) : layer.npos));
   }
-  const Json config = Json::Object{{"Env", Json::Array{"A=" + input.text(input.below(8))}},
+  const Json config = Json::Object{{"Env", Json::Array{"A=" + any_path(input) + input.text(1)}},
                                    {"WorkingDir", any_path(input)}};
   entries += any_document(input, "blobs/x/config", Json::Object{{"config", config}});
   if (input.one_in(2)) {
@@ -106,7 +106,13 @@ void run(Input& input) {
   replace_file(scratch.path() / "outside/victim", "kept", Durability::kCached);
   const std::string before = describe_outside(scratch.path());
   try {
-    scratch.unpack(input.one_in(4) ? any_entries(input) : any_image(input), require_printable);
+    if (input.one_in(4)) {
+      scratch.unpack(any_entries(input), require_printable);
+    } else {
+      const Path environment =
+          scratch.unpack(any_image(input), require_printable) / "etc/hutch/environment";
+      require(read_file(environment).find('\0') == std::string::npos);
+    }
   } catch (const Error& error) {
     require_printable(error.what());
   }
