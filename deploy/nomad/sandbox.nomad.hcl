@@ -6,7 +6,7 @@ variable "sandbox" {}
 variable "cpus" {}
 variable "memory_mib" {}
 
-# Empty if any node will do.
+# A regular expression for the start of a suitable node's CPU class. Empty if any node will do.
 variable "cpu_class" {}
 
 job "hutch" {
@@ -39,7 +39,7 @@ job "hutch" {
       max_delay      = "1m"
     }
 
-    # One copy, and no deployment to watch over.
+    # The job has one copy and is never updated, so Nomad need not make a deployment for it.
     update {
       max_parallel = 0
     }
@@ -68,12 +68,12 @@ job "hutch" {
         HUTCH_HOME = "${meta.hutch_home}"
       }
 
-      # For saving the sandbox, when its node is drained.
+      # When its node is drained, the task has this long after SIGTERM to save the sandbox.
       kill_signal  = "SIGTERM"
       kill_timeout = "10m"
 
-      # A guest's memory is sparse. To put more sandboxes on a node, lower `memory`, and give this
-      # figure as `memory_max`.
+      # This reserves all of the guest's memory, though a guest takes only the pages that it
+      # touches. To fit more sandboxes on a node, give this figure as `memory_max`, and lower `memory`.
       resources {
         cpu    = 100 * convert(var.cpus, number)
         memory = floor(convert(var.memory_mib, number) * 65 / 64) + 256
