@@ -1,9 +1,10 @@
-"""Real Nomad and SeaweedFS on the host's loopback, with two nodes that share no folder."""
+"""A cluster on the host's loopback: real Nomad and SeaweedFS, and nodes that share no folder."""
 
 import contextlib
 import json
 import os
 import signal
+import subprocess
 
 import httpx
 from harness import BUILD, ROOT, Service, eventually
@@ -12,7 +13,10 @@ PROGRAMS = BUILD / "cluster"
 NOMAD_PORT = 4646
 STORE_PORT = 8333
 CREDENTIALS = {"accessKey": "test-id", "secretKey": "test-secret"}
-TENURE_SECONDS = 20
+LEASE_SECONDS = 20
+# Nomad and SeaweedFS are Go programs. On an emulated host, Go's spinning threads, its collector
+# and its vector code cost more than the work that the tests ask for.
+FRUGAL_GO = ["env", "GOMAXPROCS=1", "GOGC=400", "GODEBUG=cpu.all=off"]
 
 
 def answers(client, method, path):
@@ -33,7 +37,11 @@ class Store:
         flags = [f"-dir={self._folder}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-s3"]
         flags += [f"-s3.config={self._folder}/s3.json", "-s3.port.iceberg=0"]
         flags += ["-master.telemetry=false", "-master.volumeSizeLimitMB=500", "-volume.max=30"]
-        self.process = self._host.spawn(PROGRAMS / "weed", "server", *flags, stderr=self._log)
+        # By default it makes seven volumes at a time.
+        weed = [*FRUGAL_GO, "WEED_MASTER_VOLUME_GROWTH_COPY_1=1", PROGRAMS / "weed"]
+        self.process = self._host.spawn(*weed, "server", *flags, stderr=self._log)
+
+    def wait_until_ready(self):
         eventually(lambda: answers(self.files, "POST", "/buckets/hutch/"), interval=1)
         eventually(self._takes_writes, interval=1)
 
@@ -60,7 +68,7 @@ class Store:
 
 
 class Agent:
-    """A Nomad agent, as the first process of a PID namespace, so that its end is its tasks' too."""
+    """A Nomad agent. It is PID 1 of a namespace, so killing it kills its tasks too."""
 
     def __init__(self, host, log, number, settings, files=()):
         self._host, self._log = host, log
@@ -86,7 +94,7 @@ class Agent:
         self._flags = [f"-config={file}" for file in [*files, self.folder / "agent.json"]]
 
     def start(self):
-        # Nomad takes the machine's cgroups for its own, so each agent is shown a folder of them.
+        # Nomad assumes that the whole cgroup tree is its own, so each agent gets a subtree.
         cgroup = f"/sys/fs/cgroup/{self.folder.name}"
         enter = f'mkdir -p {cgroup}/agent && echo $$ >{cgroup}/cgroup.procs && exec "$@"'
         mount = (
@@ -97,7 +105,7 @@ class Agent:
         alone = ["unshare", "--cgroup", "--pid", "--fork", "--kill-child", "--mount-proc"]
         self.process = self._host.spawn(
             *["sh", "-c", enter, "sh", *alone, "sh", "-c", mount, "sh"],
-            *[PROGRAMS / "nomad", "agent", *self._flags],
+            *[*FRUGAL_GO, PROGRAMS / "nomad", "agent", *self._flags],
             stderr=self._log,
         )
 
@@ -106,29 +114,40 @@ class Agent:
 
 
 class Site:
-    def __init__(self, host, logs, stack):
+    """The store, a Nomad server, its nodes and the service. `stack` ends them."""
+
+    def __init__(self, host, logs, stack, node_count):
+        subprocess.run([ROOT / "tools/cluster-programs"], check=True)
         self.host = host
         self.logs = logs
         self.store = Store(host, stack.enter_context((logs / "store.log").open("w")))
+        self.store.start()
+        stack.callback(self.store.process.kill)
         self.nomad = httpx.Client(
             base_url=f"http://127.0.0.1:{host.reach_port(NOMAD_PORT)}/v1", timeout=60
         )
         self.cluster_file = self.write_cluster_file(os.urandom(32))
         self.cpu_class = host.run("hutch", "cpu-class", "--cluster", self.cluster_file).stdout
         log = stack.enter_context((logs / "nomad.log").open("w"))
-        server = {"enabled": True, "bootstrap_expect": 1, "heartbeat_grace": "30s"}
-        self._server = Agent(host, log, 0, lambda _: {"server": server})
+        settings = {"enabled": True, "bootstrap_expect": 1, "heartbeat_grace": "30s"}
+        server = Agent(host, log, 0, lambda _: {"server": settings})
+        server.start()
+        stack.callback(server.kill)
+        # A node that registers before the server has a signing key waits up to 30 s to try again.
+        eventually(self._server_has_key, interval=0.5)
         shipped = [ROOT / "deploy/nomad/client.hcl"]
-        nodes = [Agent(host, log, number, self._client_settings, shipped) for number in (1, 2)]
-        self.nodes = {node.name: node for node in nodes}
+        self.nodes = {}
+        for number in range(1, node_count + 1):
+            node = Agent(host, log, number, self._client_settings, shipped)
+            node.start()
+            stack.callback(node.kill)
+            self.nodes[node.name] = node
 
-        for part in [self._server, *nodes, self.store]:
-            part.start()
-            stack.callback(lambda part=part: part.process.kill())
-        self.make_nodes_ready()
+        self.store.wait_until_ready()
         self.service = self.make_service(self.cluster_file)
         self.service.start()
         stack.callback(self.service.stop, signal.SIGKILL)
+        self.make_nodes_ready()
 
     def write_cluster_file(self, key, **changes):
         folder = self.host.make_dir()
@@ -138,7 +157,7 @@ class Site:
             "secretAccessKey": CREDENTIALS["secretKey"],
             "keyFile": "cluster.key",
             "cpuBaseline": "x86-64-v3",
-            "tenureSeconds": TENURE_SECONDS,
+            "tenureSeconds": LEASE_SECONDS,
         }
         self.host.write(folder / "cluster.key", key)
         self.host.write(folder / "cluster.json", json.dumps(settings | changes))
@@ -156,9 +175,10 @@ class Site:
             "hutch_home": str(agent.folder / "hutch"),
             "hutch_cpu_class": self.cpu_class.strip(),
         }
-        # Clouds' fingerprinters would look for their metadata services.
+        # Nomad's cloud fingerprinters would try to reach each cloud's metadata service.
         options = {
             "fingerprint.denylist": "env_aws,env_gce,env_azure,env_digitalocean,consul,vault",
+            "fingerprint.allowlist": "arch,cgroup,cpu,host,memory,network,nomad,signal,storage",
             "driver.allowlist": "raw_exec",
         }
         client = {
@@ -170,6 +190,10 @@ class Site:
             "max_dynamic_port": first_port + 999,
         }
         return {"client": client | {"meta": meta, "options": options}}
+
+    def _server_has_key(self):
+        with contextlib.suppress(httpx.HTTPError, json.JSONDecodeError):
+            return self.nomad.get("/operator/keyring/keys").json()
 
     def _node_ids(self):
         with contextlib.suppress(httpx.HTTPError, json.JSONDecodeError):
@@ -191,6 +215,11 @@ class Site:
 
     def live_jobs(self):
         return [job["ID"] for job in self.nomad.get("/jobs").json() if job["Status"] != "dead"]
+
+    def tasks_have_exited(self):
+        """Later than the end of their jobs: a task cleans up after Nomad has stopped its job."""
+        allocations = self.nomad.get("/allocations").json()
+        return all(allocation["ClientStatus"] == "complete" for allocation in allocations)
 
     def job_logs(self):
         folders = [node.folder / "nomad/alloc" for node in self.nodes.values()]

@@ -1,15 +1,14 @@
-"""`hutch serve --launcher nomad`."""
+"""`hutch serve --launcher nomad` on two nodes: drains, crashes and outages."""
 
 import contextlib
 import json
 import os
 import re
 import signal
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import ROOT, eventually, refusal
+from harness import eventually, refusal
 
 from .site import Site
 
@@ -20,9 +19,8 @@ START_COUNTER = "sh -c 'while sleep 1; do echo >>/dev/shm/ticks; done' >/dev/nul
 
 @pytest.fixture(scope="module")
 def shared_site(host, tmp_path_factory):
-    subprocess.run([ROOT / "tools/cluster-programs"], check=True)
     with contextlib.ExitStack() as stack:
-        yield Site(host, tmp_path_factory.mktemp("cluster"), stack)
+        yield Site(host, tmp_path_factory.mktemp("cluster"), stack, node_count=2)
 
 
 @pytest.fixture
@@ -47,7 +45,7 @@ def monitor_states(site):
     return [state for state in states if state != "Z"]
 
 
-def test_a_drained_sandbox_goes_on_on_the_other_node(site, sandbox):
+def test_a_drained_sandbox_continues_on_the_other_node(site, sandbox):
     pid = sandbox.sh(START_COUNTER)
     waiting = "echo before; until [ -e go ]; do sleep 1; done; echo after"
     with site.service.cli.popen("exec", sandbox.id, "--", "sh", "-c", waiting) as command:
@@ -110,7 +108,7 @@ def test_a_job_that_is_killed_comes_back_with_its_synced_files(site, sandbox):
     holder = site.store.record(sandbox)["holder"]
 
     kill_job(site, sandbox)
-    # Jobs that start on its node meanwhile must leave its files alone.
+    # Jobs that start on the same node meanwhile must leave the killed job's files alone.
     for _ in site.nodes:
         site.service.create()
 
@@ -165,7 +163,7 @@ def test_without_the_store_a_pause_fails_and_nothing_is_lost(site, sandbox):
         error = refusal(sandbox.call, "POST", "/pause")
         assert error.code == "unavailable"
         assert "cannot reach the store" in error.problem["detail"]
-        # For all that its node knows, another could take it by now.
+        # The node's lease runs out, so the node stops the monitor with SIGSTOP.
         eventually(lambda: monitor_states(site) == ["T"])
 
     assert sandbox.sh(f"kill -0 {pid} && cat /dev/shm/note") == "kept"

@@ -1,0 +1,40 @@
+"""The cluster's one test in CI: a sandbox's life on real Nomad, a real store and a real VM."""
+
+import contextlib
+import re
+
+import pytest
+from harness import eventually
+
+from .site import Site
+
+
+@pytest.fixture
+def site(host, tmp_path):
+    with contextlib.ExitStack() as stack:
+        site = Site(host, tmp_path, stack, node_count=1)
+        yield site
+        # pytest shows these if the test fails.
+        print(site.service.log.read_text()[-4000:], site.job_logs()[-6000:])
+
+
+def test_a_sandbox_pauses_into_the_store_and_wakes_from_it(site):
+    [node] = site.nodes.values()
+    sandbox = site.service.create(idlePauseSeconds=0, memory="128MiB")
+    sandbox.sh("echo on disk >note; echo in memory >/dev/shm/note")
+    assert sandbox.info()["node"] == node.name
+    first_holder = site.store.record(sandbox)["holder"]
+
+    paused = sandbox.call("POST", "/pause")
+    assert paused["state"] == "paused"
+    record = site.store.record(sandbox)
+    assert (record["job"], record["holder"]) == ("", "")
+    eventually(site.tasks_have_exited)
+
+    assert sandbox.call("POST", "/wake")["state"] == "running"
+    assert sandbox.sh("cat note /dev/shm/note") == "on disk\nin memory"
+    assert sandbox.info()["lastLoss"] is None
+    assert site.store.record(sandbox)["holder"] not in ("", first_holder)
+    # The first job deleted the sandbox's layers from the node, so the second had to download them.
+    pulled = re.findall(r'event=pulled .* detail="(\d+)"', site.job_logs())
+    assert max(map(int, pulled)) == paused["lastSnapshotBytes"]
