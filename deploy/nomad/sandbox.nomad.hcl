@@ -73,7 +73,7 @@ job "hutch" {
       kill_timeout = "10m"
 
       # This reserves all of the guest's memory, though a guest takes only the pages that it
-      # touches. To fit more sandboxes on a node, give this figure as `memory_max`, and lower `memory`.
+      # touches. To fit more sandboxes on a node, make this `memory_max`, and lower `memory`.
       resources {
         cpu    = 100 * convert(var.cpus, number)
         memory = floor(convert(var.memory_mib, number) * 65 / 64) + 256
