@@ -1,6 +1,6 @@
-"""Usage: tidy.py BUILD CACHE SOURCE...
+"""Usage: tidy.py BUILD CACHE
 
-Runs clang-tidy on the sources that it has not already passed with the same inputs.
+Runs clang-tidy on each unity batch of BUILD that it has not already passed with the same inputs.
 """
 
 import functools
@@ -13,31 +13,39 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-# The flags are gcc's, and warnings are its job.
-TIDY = ["clang-tidy-22", "--quiet", "--extra-arg=-w"]
+# The flags are gcc's, and warnings are its job. A batch includes its sources, so to clang-tidy
+# they are headers.
+TIDY = ["clang-tidy-22", "--quiet", "--extra-arg=-w", "--header-filter=.*"]
+
+
+def sources_of(batch: Path) -> set[Path]:
+    """The checkout's own, without those that the build generates."""
+    paths = re.findall(r"^#include<(.+)>", batch.read_text(), re.MULTILINE)
+    sources = {Path(os.path.relpath(path)) for path in paths}
+    return {source for source in sources if source.parts[0] != "build"}
 
 
 @functools.cache
-def includes_of(file: Path) -> list[Path]:
+def includes_of(file: Path) -> set[Path]:
     names = re.findall(r'^#include "(.+)"', file.read_text(), re.MULTILINE)
-    return [Path(name) for name in names if Path(name).is_file()]
+    return {path for name in names for path in (Path(name), "include" / Path(name)) if path.exists()}
 
 
-def fingerprint(source: Path, command: str) -> str:
-    inputs = {Path(".clang-tidy"), source}
-    unread = [source]
+def fingerprint(batch: Path, command: str) -> str:
+    inputs = sources_of(batch)
+    unread = list(inputs)
     while unread:
-        found = set(includes_of(unread.pop())) - inputs
+        found = includes_of(unread.pop()) - inputs
         inputs |= found
         unread.extend(found)
     digest = hashlib.sha256(repr((TIDY, command)).encode())
-    for file in sorted(inputs):
+    for file in [Path(".clang-tidy"), *sorted(inputs)]:
         digest.update(file.read_bytes())
     return digest.hexdigest()
 
 
-def check(build: Path, source: Path, passed: Path) -> bool:
-    result = subprocess.run([*TIDY, "-p", str(build), str(source)], capture_output=True, text=True)
+def check(build: Path, batch: Path, passed: Path) -> bool:
+    result = subprocess.run([*TIDY, "-p", str(build), str(batch)], capture_output=True, text=True)
     if result.returncode == 0:
         passed.touch()
     else:
@@ -46,21 +54,16 @@ def check(build: Path, source: Path, passed: Path) -> bool:
 
 
 def main() -> int:
-    build, cache, *sources = (Path(argument) for argument in sys.argv[1:])
+    build, cache = (Path(argument) for argument in sys.argv[1:])
     cache.mkdir(parents=True, exist_ok=True)
-    commands = {
-        (build / entry["file"]).resolve(): entry["command"]
+    marks = {
+        build / entry["file"]: cache / fingerprint(build / entry["file"], entry["command"])
         for entry in json.loads((build / "compile_commands.json").read_text())
     }
-    marks = {
-        source: cache / fingerprint(source, commands[source.resolve()])
-        for source in sources
-        if source.resolve() in commands
-    }
-    changed = [source for source, mark in marks.items() if not mark.exists()]
-    print(f"{len(changed)} of {len(marks)} files need checking", flush=True)
+    changed = [batch for batch, mark in marks.items() if not mark.exists()]
+    print(f"{len(changed)} of {len(marks)} batches need checking", flush=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(lambda source: check(build, source, marks[source]), changed))
+        results = list(pool.map(lambda batch: check(build, batch, marks[batch]), changed))
     return 0 if all(results) else 1
 
 

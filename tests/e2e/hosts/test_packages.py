@@ -84,6 +84,7 @@ def fmt_from_conda(scratch, version):
 
 @pytest.mark.parametrize(("release", "fmt"), [("trixie", None), ("forky", 12)])
 def test_the_source_builds_and_passes_its_unit_tests(scratch, release, fmt):
+    """Each source is compiled alone, which finds the missing includes that a unity batch hides."""
     sections = (ROOT / "tools/packages.txt").read_text().split("\n\n")
     build = next(section for section in sections if section.startswith("[build]"))
     packages = [line.split()[0].split("|")[-1] for line in build.splitlines()[1:]]
@@ -95,7 +96,7 @@ def test_the_source_builds_and_passes_its_unit_tests(scratch, release, fmt):
     modules = "".join(f"{prefix}/lib/pkgconfig" for prefix in prefixes)
     debian.run(
         f"export CCACHE_DIR={objects} PKG_CONFIG_PATH={modules}\n"
-        f"meson setup -Doptimization=0 /build {ROOT} >&2\n"
+        f"meson setup -Doptimization=0 -Dunity=off /build {ROOT} >&2\n"
         "ninja -C /build -k 0 -j $(nproc) >&2\n"
         "meson test -C /build --print-errorlogs --timeout-multiplier 20 >&2",
         [ROOT, objects, *prefixes],

@@ -58,8 +58,8 @@ def workstation(shared_workstation, service, authority):
 
 
 @pytest.fixture
-def owners(host, service, restart_with):
-    """The clients of two owners' keys."""
+def tenants(host, service, restart_with):
+    """The clients of two tenants' keys."""
     restart_with("--listen", "127.0.0.1:7070")
     url = f"http://127.0.0.1:{host.reach_port(7070)}"
     keys = [json.loads(service.cli("key", "create", name, "--json").stdout) for name in ("a", "b")]

@@ -8,8 +8,8 @@ TIMED_OUT = 28
 WITH_TOKEN = f'{CURL} -H "Authorization: Bearer $TOKEN"'
 
 
-def create(service, owner, **fields):
-    return service.sandbox(owner.post("/v1/sandboxes", json=fields).raise_for_status().json()["id"])
+def create(service, tenant, **fields):
+    return service.sandbox(tenant.post("/v1/sandboxes", json=fields).raise_for_status().json()["id"])
 
 
 def fetch(sandbox, url):

@@ -102,8 +102,8 @@ def test_a_bad_file_is_refused_and_the_old_tunnel_stays(office, host, service):
     assert fetch(sandbox, f"http://{WIKI}/") == PAGE
 
 
-def test_a_tenants_tunnel_opens_its_own_network_and_not_the_hosts(office, world, service, owners):
-    ann, _ = owners
+def test_a_tenants_tunnel_opens_its_own_network_and_not_the_hosts(office, world, service, tenants):
+    ann, _ = tenants
     network = {"allow": [WIKI, "10.0.0.0/8"], "wireguard": office.file}
     sandbox = create(service, ann, **MINIMAL, network=network)
     assert fetch(sandbox, f"http://{WIKI}/") == PAGE
@@ -127,9 +127,9 @@ def test_a_tenants_tunnel_opens_its_own_network_and_not_the_hosts(office, world,
 
 @pytest.mark.full
 def test_a_tenants_stored_tunnel_to_a_closed_endpoint_wakes_and_sends_nothing_there(
-    office, world, service, owners, restart_with
+    office, world, service, tenants, restart_with
 ):
-    ann, _ = owners
+    ann, _ = tenants
     # The world notes each datagram that comes to these two ports.
     file = office.file.replace("vpn.test:51820", f"{PRIVATE}:7").replace(ROUTER, PRIVATE)
 

@@ -10,28 +10,28 @@ from .world import GATEWAY, HOST, NAMES, PRIVATE, PRIVATE_V6
 UPGRADE = {"Connection": "Upgrade", "Upgrade": "tcp"}
 
 
-def store_token(owner, value):
-    owner.put("/v1/secrets/TOKEN", json={"value": value, "hosts": ["api.test"]}).raise_for_status()
+def store_token(tenant, value):
+    tenant.put("/v1/secrets/TOKEN", json={"value": value, "hosts": ["api.test"]}).raise_for_status()
 
 
-def test_anothers_secrets_previews_ports_and_settings_do_not_exist(service, owners):
-    ann, bea = owners
+def test_anothers_secrets_previews_ports_and_settings_do_not_exist(service, tenants):
+    ann, bea = tenants
     store_token(ann, "the value of Ann")
     anns = create(service, ann, **MINIMAL, network={"secrets": ["TOKEN"]})
     beas = create(service, bea, **MINIMAL)
     anns.sh("httpd -p 127.0.0.1:8080")
     preview = ann.post(f"{anns.path}/previews", json={"port": 8080}).json()
 
-    def attempts(owner):
+    def attempts(tenant):
         replies = [
-            owner.get(f"{anns.path}/network"),
-            owner.get(f"{anns.path}/network/denials"),
-            owner.get(f"{anns.path}/previews"),
-            owner.get(f"{anns.path}/ports/8080", headers=UPGRADE),
-            owner.patch(f"{anns.path}/network", json={"mode": "none"}),
-            owner.post(f"{anns.path}/previews", json={"port": 8080, "public": True}),
-            owner.delete(f"{anns.path}/previews/8080"),
-            owner.delete("/v1/secrets/TOKEN"),
+            tenant.get(f"{anns.path}/network"),
+            tenant.get(f"{anns.path}/network/denials"),
+            tenant.get(f"{anns.path}/previews"),
+            tenant.get(f"{anns.path}/ports/8080", headers=UPGRADE),
+            tenant.patch(f"{anns.path}/network", json={"mode": "none"}),
+            tenant.post(f"{anns.path}/previews", json={"port": 8080, "public": True}),
+            tenant.delete(f"{anns.path}/previews/8080"),
+            tenant.delete("/v1/secrets/TOKEN"),
         ]
         return [reply.status_code for reply in replies]
 
@@ -47,19 +47,19 @@ def test_anothers_secrets_previews_ports_and_settings_do_not_exist(service, owne
     assert attempts(ann) == [200, 200, 200, 101, 200, 200, 204, 204]
 
 
-def test_one_placeholder_is_each_owners_own_value(world, service, owners, authority):
+def test_one_placeholder_is_each_tenants_own_value(world, service, tenants, authority):
     values = ["the value of Ann", "the value of Bea"]
-    for owner, value in zip(owners, values, strict=True):
-        store_token(owner, value)
+    for tenant, value in zip(tenants, values, strict=True):
+        store_token(tenant, value)
     network = {"secrets": ["TOKEN"], "caRoots": authority.root}
-    for owner in owners:
-        create(service, owner, **DEFAULT, network=network).sh(f"{WITH_TOKEN} https://api.test/")
+    for tenant in tenants:
+        create(service, tenant, **DEFAULT, network=network).sh(f"{WITH_TOKEN} https://api.test/")
     sent = [event["credentials"] for event in world.take_seen("http")]
     assert sent == [f"Bearer {value}" for value in values]
 
 
-def test_only_the_administrator_opens_a_closed_address(world, service, owners):
-    ann, _ = owners
+def test_only_the_administrator_opens_a_closed_address(world, service, tenants):
+    ann, _ = tenants
     sandbox = create(service, ann, **MINIMAL)
     for rule in ["127.0.0.1:7070", HOST, "10.9.0.0/16", f"[{PRIVATE_V6}]:80"]:
         network = {"allow": ["one.test", rule]}
@@ -87,9 +87,9 @@ def test_only_the_administrator_opens_a_closed_address(world, service, owners):
 
 
 def test_a_tenants_stored_rule_opens_only_what_the_service_opens_now(
-    world, service, owners, restart_with
+    world, service, tenants, restart_with
 ):
-    ann, _ = owners
+    ann, _ = tenants
     restart_with("--listen", "127.0.0.1:7070", "--open", "10.9.0.0/16")
     sandbox = create(service, ann, **MINIMAL, network={"allow": [PRIVATE, "inner.test"]})
     try:
