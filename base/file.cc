@@ -130,7 +130,21 @@ bool is_in_memory(const Path& path) {
 }
 
 Path executable_directory() {
-  return std::filesystem::read_symlink("/proc/self/exe").parent_path();
+  std::error_code error;
+  const Path executable = std::filesystem::read_symlink("/proc/self/exe", error);
+  if (error) {
+    fail_errno(error.value(), "find this program through /proc/self/exe");
+  }
+  return executable.parent_path();
+}
+
+Path temporary_directory() {
+  std::error_code error;
+  Path path = std::filesystem::temp_directory_path(error);
+  if (error) {
+    fail_errno(error.value(), "use the folder for temporary files, which is $TMPDIR or /tmp");
+  }
+  return path;
 }
 
 }  // namespace hutch

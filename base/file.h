@@ -56,4 +56,7 @@ bool is_in_memory(const Path& path);
 // The folder that holds the running executable.
 Path executable_directory();
 
+// $TMPDIR, or else /tmp.
+Path temporary_directory();
+
 }  // namespace hutch

@@ -21,7 +21,7 @@ class TemporaryFolder {
   const Path& path() const { return path_; }
 
  private:
-  Path path_ = std::filesystem::temp_directory_path() / ("hutch-" + random_id());
+  Path path_ = temporary_directory() / ("hutch-" + random_id());
 };
 
 }  // namespace hutch

@@ -77,7 +77,7 @@ std::optional<Path> inspectable_home() {
 std::vector<bench::Peer> choose_peers(const BenchFlags& flags) {
   std::vector<bench::Peer> peers;
   if (flags.qemu) {
-    peers.push_back(bench::qemu_microvm(host::emulator_directory()));
+    peers.push_back(bench::qemu_microvm(emulator::emulator_directory()));
   }
   if (flags.firecracker) {
     peers.push_back(bench::firecracker(*flags.firecracker));

@@ -9,7 +9,7 @@
 #include "cli/signals.h"
 #include "client/port_forward.h"
 #include "http/socket.h"
-#include "service/emulator/tcp_address.h"
+#include "http/tcp_address.h"
 
 namespace hutch::cli {
 
@@ -50,7 +50,7 @@ int forward(CommandLine& line) {
   const Signals signals({SIGINT, SIGTERM, SIGHUP});
   std::list<client::PortForward> forwards;
   for (const PortPair& pair : pairs) {
-    host::TcpAddress here{address.value_or("127.0.0.1"), pair.local};
+    http::TcpAddress here{address.value_or("127.0.0.1"), pair.local};
     Fd listener = http::listen_tcp(here.host, here.port);
     here.port = http::local_port(listener.get());
     forwards.emplace_back(service, id, pair.guest, std::move(listener),

@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "http/socket.h"
+#include "http/tcp_address.h"
 #include "network/policy/rule.h"
-#include "service/emulator/tcp_address.h"
 
 namespace hutch::cli {
 
@@ -53,7 +53,7 @@ void PreviewFlags::check(const CommandLine& line, bool allows_plain) const {
   if (domain) {
     parse_domain(*domain);
   }
-  if (listen && !host::TcpAddress::parse(*listen).is_loopback() && !certificate && !allows_plain) {
+  if (listen && !http::TcpAddress::parse(*listen).is_loopback() && !certificate && !allows_plain) {
     line.refuse(
         "previews and their tokens would cross the network in the clear; give --preview-domain, "
         "--preview-cert and --preview-key");
@@ -67,7 +67,7 @@ void PreviewFlags::apply(api::ServiceOptions& options) const {
   if (certificate && key) {
     options.preview_tls = http::TlsContext::server(*certificate, *key);
   }
-  const host::TcpAddress address = host::TcpAddress::parse(*listen);
+  const http::TcpAddress address = http::TcpAddress::parse(*listen);
   options.preview_socket = http::listen_tcp(address.host, address.port);
   api::PreviewSite site{.port = http::local_port(options.preview_socket.get())};
   if (domain) {

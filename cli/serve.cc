@@ -11,9 +11,9 @@
 #include "cli/serving.h"
 #include "cli/site_flags.h"
 #include "http/socket.h"
+#include "http/tcp_address.h"
 #include "service/emulator/emulated_host.h"
 #include "service/emulator/service.h"
-#include "service/emulator/tcp_address.h"
 #include "service/host/cgroup.h"
 #include "service/host/local_service.h"
 
@@ -40,7 +40,7 @@ struct ServeFlags {
     if (certificate.has_value() != key.has_value() || (certificate && !listen)) {
       line.refuse("--tls-cert and --tls-key go together, and with --listen");
     }
-    if (listen && !certificate && !no_tls && !host::TcpAddress::parse(*listen).is_loopback()) {
+    if (listen && !certificate && !no_tls && !http::TcpAddress::parse(*listen).is_loopback()) {
       line.refuse(
           "API keys would cross the network in the clear; give --tls-cert and --tls-key, or "
           "--no-tls");
@@ -70,7 +70,7 @@ struct ServeFlags {
 };
 
 int serve_on_emulated_host(ServeFlags& flags, const Path& home, const Path& socket) {
-  host::EmulatedServiceOptions options{
+  emulator::EmulatedServiceOptions options{
       .home = home, .socket = socket, .arguments = flags.fleet.arguments()};
   std::ranges::copy(flags.monitors.arguments(), std::back_inserter(options.arguments));
   const auto pass = [&](const std::string& flag, const std::string& value) {
@@ -114,7 +114,7 @@ int serve_on_emulated_host(ServeFlags& flags, const Path& home, const Path& sock
     pass("--allow-origin", origin);
   }
   options.on_ready = [&] { flags.readiness.announce(); };
-  return host::serve_emulated(options);
+  return emulator::serve_emulated(options);
 }
 
 std::unique_ptr<host::MonitorCgroup> set_up_quotas(const Path& home, const Log& log) {
@@ -147,14 +147,15 @@ int serve_here(ServeFlags& flags, const Path& home, const Path& socket) {
     backends = flags.cluster.apply(home_options);
   }
 
-  api::ServiceOptions options{
-      .allowed_origins = flags.origins, .host_kind = std::string(host::host_kind()), .log = log};
+  api::ServiceOptions options{.allowed_origins = flags.origins,
+                              .host_kind = std::string(emulator::host_kind()),
+                              .log = log};
   if (flags.certificate && flags.key) {
     options.tls = http::TlsContext::server(*flags.certificate, *flags.key);
   }
   std::string url;
   if (flags.listen) {
-    host::TcpAddress address = host::TcpAddress::parse(*flags.listen);
+    http::TcpAddress address = http::TcpAddress::parse(*flags.listen);
     options.tcp_socket = http::listen_tcp(address.host, address.port);
     address.port = http::local_port(options.tcp_socket.get());
     url = (options.tls ? "https://" : "http://") + address.text();

@@ -7,8 +7,8 @@
 #include "cli/site_flags.h"
 #include "cli/vm.h"
 #include "http/socket.h"
+#include "http/tcp_address.h"
 #include "service/cluster/node.h"
-#include "service/emulator/tcp_address.h"
 
 namespace hutch::cli {
 
@@ -31,7 +31,7 @@ int vm_of_cluster(CommandLine& line) {
   }
 
   const Signals signals({SIGINT, SIGTERM, SIGHUP});
-  host::TcpAddress address = host::TcpAddress::parse(*listen);
+  http::TcpAddress address = http::TcpAddress::parse(*listen);
   Fd listener = http::listen_tcp(address.host, address.port);
   address.port = http::local_port(listener.get());
   HomeOptions home = monitors.options(default_home_path(), Log::to_stderr());

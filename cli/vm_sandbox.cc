@@ -138,7 +138,7 @@ int vm_of_sandbox(CommandLine& line) {
   const Log log = Log::to_stderr();
   Fleet fleet(describe_fleet(flags, request, log));
   api::ServiceOptions options{.local_socket = http::listen_privately(*flags.socket),
-                              .host_kind = std::string(host::host_kind()),
+                              .host_kind = std::string(emulator::host_kind()),
                               .single_sandbox = true,
                               .log = log};
   const SocketFile socket_file(*flags.socket);

@@ -13,6 +13,7 @@ http_lib = static_library(
   'server.cc',
   'socket.cc',
   'stream.cc',
+  'tcp_address.cc',
   'tls.cc',
   'url.cc',
   'writer.cc',

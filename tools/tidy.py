@@ -28,7 +28,9 @@ def sources_of(batch: Path) -> set[Path]:
 @functools.cache
 def includes_of(file: Path) -> set[Path]:
     names = re.findall(r'^#include "(.+)"', file.read_text(), re.MULTILINE)
-    return {path for name in names for path in (Path(name), "include" / Path(name)) if path.exists()}
+    return {
+        path for name in names for path in (Path(name), "include" / Path(name)) if path.exists()
+    }
 
 
 def fingerprint(batch: Path, command: str) -> str:

@@ -48,14 +48,15 @@ void get_or_create(Call& call, const Input& input, const CreateRequest& request)
   // Checked first, because get_or_create() puts the request's lease on the sandbox, and a refused
   // request must not leave a lease that would later end it.
   refuse_if_less_confined(call, name, input);
-  const Fleet::Obtained obtained = call.service().options().single_sandbox
-                                       ? Fleet::Obtained{call.fleet().find(call.tenant(), name)}
-                                       : call.fleet().get_or_create(call.tenant(), request);
-  if (!obtained.created) {
+  const Fleet::GetOrCreateResult result =
+      call.service().options().single_sandbox
+          ? Fleet::GetOrCreateResult{call.fleet().find(call.tenant(), name)}
+          : call.fleet().get_or_create(call.tenant(), request);
+  if (!result.created) {
     // Another request may have created the sandbox since the first check.
     refuse_if_less_confined(call, name, input);
   }
-  call.reply(sandbox_json(obtained.managed->info()), obtained.created ? 201 : 200);
+  call.reply(sandbox_json(result.managed->info()), result.created ? 201 : 200);
 }
 
 void create_sandbox(Call& call) {

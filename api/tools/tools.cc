@@ -247,7 +247,7 @@ Json run_tool(ManagedSandbox& managed, std::string_view name, Json arguments,
       throw;
     }
   }
-  if (const std::optional<std::string> loss = managed.take_news_of_loss()) {
+  if (const std::optional<std::string> loss = managed.take_unreported_loss()) {
     add_note(result, "The sandbox was restarted: " + *loss);
   }
   return result;

@@ -90,7 +90,7 @@ agent::Frame AgentCall::receive() {
     }
     const Clock::time_point start = Clock::now();
     const std::optional<agent::Frame> frame = listen(start + time_left_);
-    if (frame || !connections_->link().is_held_up()) {
+    if (frame || !connections_->link().is_stalled()) {
       time_left_ -= Clock::now() - start;
     }
     if (frame && accept(*frame)) {
@@ -102,7 +102,7 @@ agent::Frame AgentCall::receive() {
 
 // Returns nothing if the agent was silent or the stream broke.
 std::optional<agent::Frame> AgentCall::listen(Deadline give_up) {
-  const AgentTimeout& timeouts = connections_->timeouts();
+  const AgentTimeouts& timeouts = connections_->timeouts();
   const Deadline quiet_until = Clock::now() + (is_pinging_ ? timeouts.pong : timeouts.ping_after);
   try {
     if (auto frame = channel_.value().receive(std::min(quiet_until, give_up))) {
@@ -115,7 +115,7 @@ std::optional<agent::Frame> AgentCall::listen(Deadline give_up) {
     channel_.reset();
     return std::nullopt;
   }
-  if (connections_->link().is_held_up()) {
+  if (connections_->link().is_stalled()) {
     return std::nullopt;
   }
   if (std::exchange(is_pinging_, true)) {
@@ -130,7 +130,7 @@ std::optional<agent::Frame> AgentCall::listen(Deadline give_up) {
 // GuestLink::connect() gives the next stream only after the save.
 void AgentCall::lose_stream_to_silence() {
   channel_.reset();
-  if (connections_->link().is_held_up()) {
+  if (connections_->link().is_stalled()) {
     unanswered_streams_ = 0;
   } else if (++silences_ >= kMaxSilences) {
     fail_silent();

@@ -11,7 +11,7 @@
 namespace hutch {
 
 // How long the host waits for an agent. The defaults allow for an emulated guest on a busy host.
-struct AgentTimeout {
+struct AgentTimeouts {
   // After this much silence, a waiting call sends a Ping.
   std::chrono::milliseconds ping_after = std::chrono::seconds(15);
 
@@ -29,11 +29,11 @@ struct AgentTimeout {
 // threads.
 class AgentConnections {
  public:
-  explicit AgentConnections(std::shared_ptr<GuestLink> link, AgentTimeout timeouts = {})
+  explicit AgentConnections(std::shared_ptr<GuestLink> link, AgentTimeouts timeouts = {})
       : link_(std::move(link)), timeouts_(timeouts) {}
 
   GuestLink& link() const { return *link_; }
-  const AgentTimeout& timeouts() const { return timeouts_; }
+  const AgentTimeouts& timeouts() const { return timeouts_; }
 
   // Adds a stream that has no call in flight to the pool.
   void add(Fd stream);
@@ -46,7 +46,7 @@ class AgentConnections {
 
  private:
   std::shared_ptr<GuestLink> link_;
-  AgentTimeout timeouts_;
+  AgentTimeouts timeouts_;
   // Guards `idle_`. No other lock is taken under it.
   std::mutex mutex_;
   std::vector<Fd> idle_;

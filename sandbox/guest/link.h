@@ -30,7 +30,7 @@ class GuestLink {
 
   // Whether the host is making the guest wait, as for room on a full disk. That time counts against
   // no call, and the agent may be silent throughout. It must not block.
-  virtual bool is_held_up() const { return false; }
+  virtual bool is_stalled() const { return false; }
 
   // Changes when the guest's processes are lost or replaced, as by a reboot or a rollback.
   virtual uint64_t incarnation() const { return 0; }

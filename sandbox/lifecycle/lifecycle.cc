@@ -181,7 +181,7 @@ void Lifecycle::tend_now() {
   guests_date_offset_ = offset;
 }
 
-bool Lifecycle::is_held_up() const {
+bool Lifecycle::is_stalled() const {
   const std::lock_guard lock(mutex_);
   return monitor_ && monitor_->process().is_stalled();
 }

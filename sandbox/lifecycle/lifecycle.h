@@ -49,7 +49,7 @@ class Lifecycle : public Runner {
 
   Call begin_call() override;
   Fd connect(IfPaused if_paused, const std::stop_token& stop) override;
-  bool is_held_up() const override;
+  bool is_stalled() const override;
   uint64_t incarnation() const override { return incarnation_; }
 
   void begin_use() override;

@@ -29,7 +29,7 @@ void Lifecycle::recover() {
   const auto end_monitor = [&] {
     if (monitor) {
       monitor->process().kill();
-      monitor->process().has_ended(Clock::now() + kTimeToDie);
+      monitor->process().has_ended(Clock::now() + kMonitorExitTimeout);
     }
   };
   if (files_.is_half_made()) {

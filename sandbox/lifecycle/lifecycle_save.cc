@@ -127,7 +127,7 @@ void Lifecycle::thaw() {
 
 // A synced disk is complete without the memory, so a cold wake loses no file.
 void Lifecycle::ask_guest_to_sync() {
-  if (is_held_up()) {
+  if (is_stalled()) {
     return;  // The host's disk is full, which the freeze will report.
   }
   try {

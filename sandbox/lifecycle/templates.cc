@@ -29,7 +29,7 @@ constexpr std::chrono::seconds kGracePeriod = std::chrono::hours(6);
 std::string describe_offered_cpu(uint8_t cpu_level) {
   require_kvm();
   const vmm::Kvm kvm;
-  return vmm::cpu_class(vmm::guest_cpuid(kvm.supported_cpuid(), cpu_level),
+  return vmm::cpu_class(vmm::guest_cpuid(supported_cpuid(kvm), cpu_level),
                         vmm::fixed_tsc_kilohertz(kvm));
 }
 

@@ -19,7 +19,7 @@ constexpr auto kAdoptRetryInterval = std::chrono::milliseconds(20);
 // Returns an empty Fd if nothing listens. A killed monitor keeps its socket, and accepts nothing,
 // until the kernel has freed its memory. The backlog may fill meanwhile, so retry when it is full.
 Fd connect_if_served(const Path& socket) {
-  for (const Deadline deadline = Clock::now() + kTimeToDie;;
+  for (const Deadline deadline = Clock::now() + kMonitorExitTimeout;;
        std::this_thread::sleep_for(kAdoptRetryInterval)) {
     try {
       return connect_unix(socket, SOCK_SEQPACKET | SOCK_NONBLOCK);

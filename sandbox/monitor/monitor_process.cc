@@ -119,7 +119,7 @@ void MonitorProcess::kill() {
   // A cgroup can be removed only once it is empty, so the task keeps the Quota until the monitor
   // ends.
   background_.run_after({}, [pidfd, quota = std::move(quota_)] {
-    wait_ready(pidfd->get(), POLLIN, Clock::now() + kTimeToDie);
+    wait_ready(pidfd->get(), POLLIN, Clock::now() + kMonitorExitTimeout);
     // This fails for an adopted monitor, which is not our child.
     siginfo_t ended{};
     retry_interrupted([&] { return ::waitid(P_PIDFD, pidfd->get(), &ended, WEXITED); });

@@ -15,7 +15,7 @@
 namespace hutch {
 
 // How long a killed monitor is waited for. The kernel has all of a guest's memory to free.
-inline constexpr auto kTimeToDie = std::chrono::minutes(1);
+inline constexpr auto kMonitorExitTimeout = std::chrono::minutes(1);
 
 // A hutch-vmm process, as the host's kernel sees it. Safe from many threads.
 class MonitorProcess {

@@ -4,6 +4,7 @@
 #include "sandbox/lifecycle/templates.h"
 #include "sandbox/store/hash.h"
 #include "vmm/x86/cpu_class.h"
+#include "vmm/x86/cpuid.h"
 
 namespace hutch::cluster {
 namespace {
@@ -14,7 +15,8 @@ constexpr size_t kHashSize = 16;
 
 std::string host_cpu_class(uint8_t cpu_level) {
   const std::string present = describe_offered_cpu(cpu_level);
-  const std::string first = vmm::first_release_cpu_class(vmm::Kvm().supported_cpuid(), cpu_level);
+  const std::string first =
+      vmm::first_release_cpu_class(vmm::supported_cpuid(vmm::Kvm()), cpu_level);
   return hash_of(first).substr(0, kHashSize) + hash_of(present).substr(0, kHashSize);
 }
 

@@ -54,7 +54,7 @@ Health Node::health() {
   return {.holder = lease_.holder(),
           .loss = sandbox_.status().loss,
           .incarnation = sandbox_.incarnation(),
-          .is_stalled = sandbox_.is_held_up()};
+          .is_stalled = sandbox_.is_stalled()};
 }
 
 Fd Node::connect_to_agent(const std::stop_token& stop) {

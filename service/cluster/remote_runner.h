@@ -34,7 +34,7 @@ class RemoteRunner : public Runner {
 
   Call begin_call() override;
   Fd connect(IfPaused if_paused, const std::stop_token& stop) override;
-  bool is_held_up() const override { return is_stalled_; }
+  bool is_stalled() const override { return is_stalled_; }
   uint64_t incarnation() const override { return incarnation_; }
 
   void begin_use() override;

@@ -9,7 +9,7 @@
 
 // Running a program as root on the emulated host, over one connection to kCommandDestination.
 
-namespace hutch::host {
+namespace hutch::emulator {
 
 struct Command {
   std::vector<std::string> arguments;
@@ -42,4 +42,4 @@ enum CommandFrame : uint32_t {
   kExitFrame,    // The subject is the status.
 };
 
-}  // namespace hutch::host
+}  // namespace hutch::emulator

@@ -11,7 +11,7 @@
 #include "service/emulator/command.h"
 #include "service/emulator/frame.h"
 
-namespace hutch::host {
+namespace hutch::emulator {
 namespace {
 
 // Catches the first signal that asks the process to end. A second signal has its usual effect.
@@ -101,4 +101,4 @@ int run_command(Fd connection, const Command& command, int input, const OutputHa
   }
 }
 
-}  // namespace hutch::host
+}  // namespace hutch::emulator

@@ -9,7 +9,7 @@
 #include "service/emulator/command.h"
 #include "service/emulator/frame.h"
 
-namespace hutch::host {
+namespace hutch::emulator {
 namespace {
 
 // One command, from its start frame to its exit frame.
@@ -147,4 +147,4 @@ void serve_command(Fd connection) {
   }
 }
 
-}  // namespace hutch::host
+}  // namespace hutch::emulator

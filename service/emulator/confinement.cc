@@ -12,7 +12,7 @@
 #include "base/fail.h"
 #include "service/emulator/system_calls.h"
 
-namespace hutch::host {
+namespace hutch::emulator {
 namespace {
 
 // Every access right of Landlock ABI 1. The seccomp filter denies what later ABIs added rights for.
@@ -76,4 +76,4 @@ void exec_confined(const Confinement& confinement, const std::vector<std::string
   fail_errno(errno, "run " + command.front());
 }
 
-}  // namespace hutch::host
+}  // namespace hutch::emulator

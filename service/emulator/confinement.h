@@ -8,7 +8,7 @@
 // Confines QEMU: Landlock limits its files, and seccomp its system calls. Namespaces would
 // need rights that the emulator's users often lack, as in a container or on Ubuntu.
 
-namespace hutch::host {
+namespace hutch::emulator {
 
 struct Confinement {
   // Files, and folders with all that is below them.
@@ -27,4 +27,4 @@ void require_landlock();
 [[noreturn]] void exec_confined(const Confinement& confinement,
                                 const std::vector<std::string>& command);
 
-}  // namespace hutch::host
+}  // namespace hutch::emulator

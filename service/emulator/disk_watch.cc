@@ -11,7 +11,7 @@
 #include "hutch/log.h"
 #include "service/emulator/link.h"
 
-namespace hutch::host {
+namespace hutch::emulator {
 namespace {
 
 constexpr auto kRetryInterval = std::chrono::seconds(1);
@@ -68,4 +68,4 @@ void DiskWatch::watch(const std::stop_token& stop) try {
   is_waiting_for_room_ = false;
 }
 
-}  // namespace hutch::host
+}  // namespace hutch::emulator

@@ -6,7 +6,7 @@
 
 #include "hutch/fd.h"
 
-namespace hutch::host {
+namespace hutch::emulator {
 
 // The emulated host's disk is sparse, so a write to it can find the real disk full. Its ext4 would
 // abort, so QEMU stops the machine instead. This class tells QEMU to retry the write every
@@ -30,4 +30,4 @@ class DiskWatch {
   std::jthread thread_;
 };
 
-}  // namespace hutch::host
+}  // namespace hutch::emulator

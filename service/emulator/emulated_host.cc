@@ -19,7 +19,7 @@
 #include "service/emulator/qemu.h"
 #include "service/emulator/real_network.h"
 
-namespace hutch::host {
+namespace hutch::emulator {
 namespace {
 
 namespace fs = std::filesystem;
@@ -258,4 +258,4 @@ void EmulatedHost::power_off() {
   qemu_->wait();
 }
 
-}  // namespace hutch::host
+}  // namespace hutch::emulator

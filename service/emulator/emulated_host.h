@@ -13,7 +13,7 @@
 #include "service/emulator/heartbeat.h"
 #include "service/emulator/link.h"
 
-namespace hutch::host {
+namespace hutch::emulator {
 
 struct EmulatedHostOptions {
   // Holds the host's disk and console log, and is made if it is missing. If it is empty, the disk
@@ -75,4 +75,4 @@ class EmulatedHost {
   std::optional<Ticker> follower_;
 };
 
-}  // namespace hutch::host
+}  // namespace hutch::emulator

@@ -8,7 +8,7 @@
 #include "base/fail.h"
 #include "base/size.h"
 
-namespace hutch::host {
+namespace hutch::emulator {
 namespace {
 
 struct Header {
@@ -81,4 +81,4 @@ bool Outbox::flush(int fd) {
   return reader_present;
 }
 
-}  // namespace hutch::host
+}  // namespace hutch::emulator

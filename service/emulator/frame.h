@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace hutch::host {
+namespace hutch::emulator {
 
 // A message between the real machine and the emulated host. Both ends are always of one build, so
 // the format has no version.
@@ -49,4 +49,4 @@ class Outbox {
   size_t start_ = 0;
 };
 
-}  // namespace hutch::host
+}  // namespace hutch::emulator

@@ -11,7 +11,7 @@
 #include "base/io.h"
 #include "service/emulator/link.h"
 
-namespace hutch::host {
+namespace hutch::emulator {
 namespace {
 
 using namespace std::chrono_literals;
@@ -76,4 +76,4 @@ StallWatch::StallWatch(Fd heartbeat, std::chrono::milliseconds timeout,
             }
           })) {}
 
-}  // namespace hutch::host
+}  // namespace hutch::emulator

@@ -10,7 +10,7 @@
 // On a busy machine, Linux under QEMU now and then loses a CPU's timer. Whatever waits for that CPU
 // then hangs, while the rest of the host goes on.
 
-namespace hutch::host {
+namespace hutch::emulator {
 
 inline constexpr std::string_view kHeartbeatDestination = "heartbeat";
 
@@ -32,4 +32,4 @@ class StallWatch {
   std::jthread thread_;
 };
 
-}  // namespace hutch::host
+}  // namespace hutch::emulator

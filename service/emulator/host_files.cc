@@ -5,7 +5,7 @@
 #include "base/format.h"
 #include "http/tls.h"
 
-namespace hutch::host {
+namespace hutch::emulator {
 namespace {
 
 namespace fs = std::filesystem;
@@ -69,4 +69,4 @@ std::string HostFiles::archive() && {
   return std::move(archive_);
 }
 
-}  // namespace hutch::host
+}  // namespace hutch::emulator

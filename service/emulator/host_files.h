@@ -9,7 +9,7 @@
 // The files that an emulated host is given after its boot, in its memory. Unlike a shared folder,
 // they show QEMU nothing else of the real machine.
 
-namespace hutch::host {
+namespace hutch::emulator {
 
 // A cpio archive, to be unpacked at the root.
 class HostFiles {
@@ -32,4 +32,4 @@ class HostFiles {
 // Where the emulated host has a file of EmulatedHostOptions::files.
 Path path_on_emulated_host(const Path& file);
 
-}  // namespace hutch::host
+}  // namespace hutch::emulator

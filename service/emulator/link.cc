@@ -7,7 +7,7 @@
 #include "base/unix_socket.h"
 #include "http/socket.h"
 
-namespace hutch::host {
+namespace hutch::emulator {
 namespace {
 
 Fd refuse(std::string_view destination) {
@@ -96,4 +96,4 @@ std::jthread start_without_signals(const std::function<void(const std::stop_toke
   return std::jthread(body);
 }
 
-}  // namespace hutch::host
+}  // namespace hutch::emulator

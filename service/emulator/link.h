@@ -9,7 +9,7 @@
 #include "base/event_loop.h"
 #include "service/emulator/tunnel.h"
 
-namespace hutch::host {
+namespace hutch::emulator {
 
 // A destination on the emulated host is a Unix socket's absolute path, a TCP "ADDRESS:PORT",
 // kHeartbeatDestination (heartbeat.h), or this one, which runs commands (command.h).
@@ -69,4 +69,4 @@ class AllSignalsBlocked {
 // Starts a thread that has every signal blocked, SIGPIPE included.
 std::jthread start_without_signals(const std::function<void(const std::stop_token&)>& body);
 
-}  // namespace hutch::host
+}  // namespace hutch::emulator

@@ -12,12 +12,12 @@
 #include "base/privileges.h"
 #include "base/unix_socket.h"
 #include "http/socket.h"
+#include "http/tcp_address.h"
 #include "service/emulator/confinement.h"
 #include "service/emulator/emulated_host.h"
 #include "service/emulator/relay.h"
-#include "service/emulator/tcp_address.h"
 
-namespace hutch::host {
+namespace hutch::emulator {
 namespace {
 
 constexpr int kOwnFailure = 125;
@@ -69,7 +69,7 @@ Fd listen_at(const std::string& place) {
   if (place.find('/') != std::string::npos) {
     return http::listen_privately(place);
   }
-  const TcpAddress address = TcpAddress::parse(place);
+  const http::TcpAddress address = http::TcpAddress::parse(place);
   return http::listen_tcp(address.host, address.port);
 }
 
@@ -172,14 +172,14 @@ int dispatch(Arguments arguments) {
 }
 
 }  // namespace
-}  // namespace hutch::host
+}  // namespace hutch::emulator
 
 int main(int count, char** words) {
   std::signal(SIGPIPE, SIG_IGN);
   try {
-    return hutch::host::dispatch({count, words});
+    return hutch::emulator::dispatch({count, words});
   } catch (const std::exception& error) {
     std::fprintf(stderr, "hutch-emulator: %s\n", error.what());
-    return hutch::host::kOwnFailure;
+    return hutch::emulator::kOwnFailure;
   }
 }

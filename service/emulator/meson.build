@@ -14,7 +14,6 @@ emulator_lib = static_library(
   'relay.cc',
   'service.cc',
   'system_calls.cc',
-  'tcp_address.cc',
   'tunnel.cc',
   dependencies: [base_dep, http_dep],
 )

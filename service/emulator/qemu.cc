@@ -12,7 +12,7 @@
 #include "base/size.h"
 #include "service/emulator/real_network.h"
 
-namespace hutch::host {
+namespace hutch::emulator {
 namespace {
 
 // QEMU's emulation scales little beyond this, and each CPU adds to the boot.
@@ -188,4 +188,4 @@ std::vector<std::string> qemu_command_line(const QemuMachine& machine) {
   return line.take();
 }
 
-}  // namespace hutch::host
+}  // namespace hutch::emulator

@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 
-namespace hutch::host {
+namespace hutch::emulator {
 
 // The descriptors that QEMU is started with, after the standard three.
 inline constexpr int kQemuLinkFd = 3;
@@ -35,4 +35,4 @@ std::vector<std::string> bundled_program(const Path& emulator, std::string_view 
 // The machine gets this one's CPUs and half its memory. Its console is QEMU's standard output.
 std::vector<std::string> qemu_command_line(const QemuMachine& machine);
 
-}  // namespace hutch::host
+}  // namespace hutch::emulator

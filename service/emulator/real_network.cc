@@ -9,7 +9,7 @@
 #include "base/fail.h"
 #include "base/text.h"
 
-namespace hutch::host {
+namespace hutch::emulator {
 namespace {
 
 bool is_in(in_addr address, const char* network, int length) {
@@ -75,4 +75,4 @@ Path resolver_settings() {
   return folder == "/run/systemd/resolve" || folder == "/run/NetworkManager" ? folder : file;
 }
 
-}  // namespace hutch::host
+}  // namespace hutch::emulator

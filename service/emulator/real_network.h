@@ -8,7 +8,7 @@
 
 // What an emulated host must know of the real machine's network. QEMU carries only IPv4.
 
-namespace hutch::host {
+namespace hutch::emulator {
 
 // The real machine's addresses, less the loopback and private ones, which sandboxes cannot reach
 // anyway.
@@ -20,4 +20,4 @@ std::string emulated_resolv_conf(std::string_view real, const std::set<std::stri
 // What QEMU must read to find the real machine's name server. Empty if there is nothing.
 Path resolver_settings();
 
-}  // namespace hutch::host
+}  // namespace hutch::emulator

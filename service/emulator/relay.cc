@@ -9,13 +9,13 @@
 #include "base/text.h"
 #include "base/unix_socket.h"
 #include "http/socket.h"
+#include "http/tcp_address.h"
 #include "service/emulator/command.h"
 #include "service/emulator/heartbeat.h"
 #include "service/emulator/link.h"
-#include "service/emulator/tcp_address.h"
 #include "vmm/kvm/kvm.h"
 
-namespace hutch::host {
+namespace hutch::emulator {
 namespace {
 
 void check_clock() {
@@ -52,7 +52,7 @@ Fd dial(std::string_view destination) {
   if (destination.starts_with('/')) {
     return connect_unix(destination);
   }
-  const TcpAddress address = TcpAddress::parse(destination);
+  const http::TcpAddress address = http::TcpAddress::parse(destination);
   return http::connect_tcp(address.host, address.port, std::chrono::seconds(1));
 }
 
@@ -71,4 +71,4 @@ void run_relay() {
   loop.run();
 }
 
-}  // namespace hutch::host
+}  // namespace hutch::emulator

@@ -1,8 +1,8 @@
 #pragma once
 
-namespace hutch::host {
+namespace hutch::emulator {
 
 // The emulated host's end of the tunnel. Returns when the real machine has closed the other.
 void run_relay();
 
-}  // namespace hutch::host
+}  // namespace hutch::emulator

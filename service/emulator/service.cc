@@ -12,24 +12,24 @@
 #include "base/text.h"
 #include "http/json.h"
 #include "http/socket.h"
+#include "http/tcp_address.h"
 #include "hutch/log.h"
 #include "service/emulator/emulated_host.h"
 #include "service/emulator/host_files.h"
-#include "service/emulator/tcp_address.h"
 
-namespace hutch::host {
+namespace hutch::emulator {
 namespace {
 
 constexpr const char* kInnerSocket = "/run/hutch.sock";
 
 struct Port {
   Fd listener;
-  TcpAddress address;
+  http::TcpAddress address;
 };
 
 // The service is given the numeric address that was bound here, so that what it reports is true.
 Port open_port(const ListenFlag& flag) {
-  const TcpAddress wanted = TcpAddress::parse(flag.address);
+  const http::TcpAddress wanted = http::TcpAddress::parse(flag.address);
   Fd listener = http::listen_tcp(wanted.host, wanted.port);
   sockaddr_storage storage{};
   socklen_t size = sizeof storage;
@@ -37,7 +37,7 @@ Port open_port(const ListenFlag& flag) {
   check(::getsockname(listener.get(), bound, &size), "read the address of {}", flag.name);
   std::array<char, NI_MAXHOST> number{};
   ::getnameinfo(bound, size, number.data(), number.size(), nullptr, 0, NI_NUMERICHOST);
-  const TcpAddress address{.host = number.data(), .port = http::local_port(listener.get())};
+  const http::TcpAddress address{.host = number.data(), .port = http::local_port(listener.get())};
   return {std::move(listener), address};
 }
 
@@ -172,4 +172,4 @@ int serve_emulated(const EmulatedServiceOptions& options) {
   }
 }
 
-}  // namespace hutch::host
+}  // namespace hutch::emulator

@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 
-namespace hutch::host {
+namespace hutch::emulator {
 
 // A flag of `hutch serve` that names a TCP address to listen on, such as --listen.
 struct ListenFlag {
@@ -33,4 +33,4 @@ struct EmulatedServiceOptions {
 // are passed on, and a host that stalls is booted again. The caller holds the ServiceLock.
 int serve_emulated(const EmulatedServiceOptions& options);
 
-}  // namespace hutch::host
+}  // namespace hutch::emulator

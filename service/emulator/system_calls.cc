@@ -18,7 +18,7 @@
 
 #include "base/fail.h"
 
-namespace hutch::host {
+namespace hutch::emulator {
 namespace {
 
 // Landlock does not cover a file's mode, owner, times or attributes, so no call here changes those.
@@ -121,4 +121,4 @@ void filter_system_calls(bool network) {
   filter.apply();
 }
 
-}  // namespace hutch::host
+}  // namespace hutch::emulator

@@ -10,7 +10,7 @@
 #include "base/size.h"
 #include "hutch/error.h"
 
-namespace hutch::host {
+namespace hutch::emulator {
 namespace {
 
 constexpr int64_t kWindow = 512 * kKiB;
@@ -228,4 +228,4 @@ void Tunnel::flush() {
   watch_.set_events(outgoing_.empty() ? EPOLLIN : EPOLLIN | EPOLLOUT);
 }
 
-}  // namespace hutch::host
+}  // namespace hutch::emulator

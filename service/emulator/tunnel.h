@@ -8,7 +8,7 @@
 #include "base/event_loop.h"
 #include "service/emulator/frame.h"
 
-namespace hutch::host {
+namespace hutch::emulator {
 
 // Carries many socket connections over one byte stream, with half-close. Each has its own window,
 // so one that is not being read holds up no other. QEMU has nothing that does this: its vsock needs
@@ -61,4 +61,4 @@ class Tunnel {
   uint32_t next_id_ = 0;
 };
 
-}  // namespace hutch::host
+}  // namespace hutch::emulator

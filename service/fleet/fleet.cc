@@ -108,7 +108,7 @@ std::shared_ptr<ManagedSandbox> Fleet::create(const Tenant& tenant, const Create
   return start(tenant, request);
 }
 
-Fleet::Obtained Fleet::get_or_create(const Tenant& tenant, const CreateRequest& request) {
+Fleet::GetOrCreateResult Fleet::get_or_create(const Tenant& tenant, const CreateRequest& request) {
   if (!request.name) {
     fail(ErrorCode::kInvalidArgument, "get-or-create needs a name");
   }

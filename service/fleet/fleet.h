@@ -33,13 +33,13 @@ class Fleet {
   // Throws kAlreadyExists if the name is taken.
   std::shared_ptr<ManagedSandbox> create(const Tenant& tenant, const CreateRequest& request);
 
-  struct Obtained {
+  struct GetOrCreateResult {
     std::shared_ptr<ManagedSandbox> managed;
     bool created = false;
   };
   // The request must have a name. An existing sandbox of that name is not woken and keeps its
   // settings, but takes the request's lease if there is one.
-  Obtained get_or_create(const Tenant& tenant, const CreateRequest& request);
+  GetOrCreateResult get_or_create(const Tenant& tenant, const CreateRequest& request);
 
   // Throws kSandboxNotFound. It does not wake the sandbox.
   std::shared_ptr<ManagedSandbox> find(const Tenant& tenant, std::string_view name_or_id) const;

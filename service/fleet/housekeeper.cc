@@ -25,7 +25,7 @@ constexpr auto kCheckpointInterval = 5min;
 constexpr std::chrono::milliseconds kLongestCollectionInterval = 60s;
 constexpr auto kVolumeMeteringInterval = 60s;
 
-// In the order of Task.
+// In the order of HousekeepingTask.
 constexpr std::array kTaskNames{"end_lease", "expire",  "enforce_cap",  "pause_if_idle",
                                 "meter",     "compact", "store_record", "tend"};
 
@@ -35,7 +35,7 @@ std::chrono::milliseconds shortest_collection_interval(size_t sandboxes) {
   return std::min(3s + static_cast<int64_t>(sandboxes) * 50ms, kLongestCollectionInterval);
 }
 
-void perform(ManagedSandbox& managed, Task task) {
+void perform(ManagedSandbox& managed, HousekeepingTask task) {
   try {
     managed.perform(task);
   } catch (const Error& error) {
@@ -89,7 +89,7 @@ void Housekeeper::assign_due_work() {
   }
   const std::vector<std::shared_ptr<ManagedSandbox>> all = parts_.registry.all();
   for (const std::shared_ptr<ManagedSandbox>& managed : all) {
-    for (const Task task : managed->due_tasks()) {
+    for (const HousekeepingTask task : managed->due_tasks()) {
       assign(managed, task);
     }
   }
@@ -98,9 +98,9 @@ void Housekeeper::assign_due_work() {
   workers_.start();
 }
 
-void Housekeeper::assign(const std::shared_ptr<ManagedSandbox>& managed, Task task) {
+void Housekeeper::assign(const std::shared_ptr<ManagedSandbox>& managed, HousekeepingTask task) {
   std::string name = fmt::format("{} {}", kTaskNames.at(static_cast<size_t>(task)), managed->id());
-  if (task != Task::kCompact) {
+  if (task != HousekeepingTask::kCompact) {
     workers_.assign(std::move(name), [managed, task] { perform(*managed, task); });
     return;
   }
@@ -108,7 +108,7 @@ void Housekeeper::assign(const std::shared_ptr<ManagedSandbox>& managed, Task ta
     // Without a slot the task stays due, for the next round.
     if (compaction_slots_.try_acquire()) {
       const std::shared_ptr<void> slot(nullptr, [&](void*) { compaction_slots_.release(); });
-      perform(*managed, Task::kCompact);
+      perform(*managed, HousekeepingTask::kCompact);
     }
   });
 }

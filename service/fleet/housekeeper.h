@@ -30,7 +30,7 @@ class Housekeeper {
 
  private:
   void assign_due_work();
-  void assign(const std::shared_ptr<ManagedSandbox>& managed, Task task);
+  void assign(const std::shared_ptr<ManagedSandbox>& managed, HousekeepingTask task);
   void assign_recovery();
   void assign_maintenance(size_t sandboxes);
 

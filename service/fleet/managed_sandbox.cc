@@ -213,7 +213,7 @@ void ManagedSandbox::stop() {
   }
 }
 
-std::optional<std::string> ManagedSandbox::take_news_of_loss() {
+std::optional<std::string> ManagedSandbox::take_unreported_loss() {
   std::string loss = sandbox_->status().loss;
   const std::scoped_lock lock(mutex_);
   return std::exchange(reported_loss_, loss) == loss ? std::nullopt

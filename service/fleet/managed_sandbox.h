@@ -19,7 +19,7 @@ namespace hutch {
 struct FleetParts;
 
 // What the housekeeper does to a sandbox in the background.
-enum class Task {
+enum class HousekeepingTask {
   kEndLease,
   // Stop a sandbox whose retention is over.
   kExpire,
@@ -85,7 +85,7 @@ class ManagedSandbox {
   void stop();
 
   // What the sandbox lost in its last crash or reboot. Only the first caller after each gets it.
-  std::optional<std::string> take_news_of_loss();
+  std::optional<std::string> take_unreported_loss();
 
   // The rest is for the fleet's own use.
 
@@ -110,9 +110,9 @@ class ManagedSandbox {
   void store_record();
 
   // For the housekeeper's thread alone. This is quick, and waits for no change of state.
-  std::vector<Task> due_tasks();
+  std::vector<HousekeepingTask> due_tasks();
   // Does nothing if the task is no longer due.
-  void perform(Task task);
+  void perform(HousekeepingTask task);
 
  private:
   using Edit = std::function<void(SandboxRecord&)>;
@@ -120,7 +120,7 @@ class ManagedSandbox {
   // Changes the record in the database and in memory, or throws and changes neither.
   void edit_record(const Edit& edit);
   // For what has happened whether or not it can be stored. Changes the record in memory, and leaves
-  // a failed write to Task::kStoreRecord.
+  // a failed write to HousekeepingTask::kStoreRecord.
   void edit_record_best_effort(const Edit& edit);
   // Hold pause_mutex_.
   void pause_locked(PauseReason reason);

@@ -61,8 +61,8 @@ void ManagedSandbox::meter() {
   const bool was_due = needs_metering_.exchange(false);
   try {
     const SandboxStatus status = sandbox_->status();
-    // status() itself may have noticed a crash, and so have set the flag.
-    if (was_due || needs_metering_ || status.state == SandboxState::kRunning) {
+    // A run that has crashed calls no hook until it is tended, which a shutdown does not wait for.
+    if (was_due || status.needs_tending || status.state == SandboxState::kRunning) {
       record_usage(status);
     }
   } catch (const Error&) {
@@ -135,7 +135,7 @@ bool ManagedSandbox::has_expired() const {
   return uses_ == 0 && record_.kept_until().value_or(ServiceTime::max()) <= parts_.clock.now();
 }
 
-std::vector<Task> ManagedSandbox::due_tasks() {
+std::vector<HousekeepingTask> ManagedSandbox::due_tasks() {
   const SandboxStatus status = sandbox_->status();
   const SandboxState seen_before = std::exchange(last_seen_state_, status.state);
   if (status.state == SandboxState::kCrashed && seen_before != SandboxState::kCrashed) {
@@ -145,61 +145,61 @@ std::vector<Task> ManagedSandbox::due_tasks() {
   }
   const bool is_running = status.state == SandboxState::kRunning;
 
-  std::vector<Task> tasks;
-  const auto add_if = [&](bool is_due, Task task) {
+  std::vector<HousekeepingTask> tasks;
+  const auto add_if = [&](bool is_due, HousekeepingTask task) {
     if (is_due) {
       tasks.push_back(task);
     }
   };
   const std::scoped_lock lock(mutex_);
   const bool is_stale = is_running && parts_.clock.now() - record_.last_active >= kMeteringInterval;
-  add_if(lease_has_ended(), Task::kEndLease);
-  add_if(!is_running && has_expired(), Task::kExpire);
-  add_if(is_running && record_.policy.spending_cap, Task::kEnforceCap);
-  add_if(is_running && record_.policy.idle_pause.count() > 0, Task::kPauseIfIdle);
-  add_if(needs_metering_ || is_stale, Task::kMeter);
-  add_if(needs_compaction_ && status.state != SandboxState::kCrashed, Task::kCompact);
-  add_if(!is_stored_, Task::kStoreRecord);
-  add_if(status.needs_tending, Task::kTend);
+  add_if(lease_has_ended(), HousekeepingTask::kEndLease);
+  add_if(!is_running && has_expired(), HousekeepingTask::kExpire);
+  add_if(is_running && record_.policy.spending_cap, HousekeepingTask::kEnforceCap);
+  add_if(is_running && record_.policy.idle_pause.count() > 0, HousekeepingTask::kPauseIfIdle);
+  add_if(needs_metering_ || is_stale, HousekeepingTask::kMeter);
+  add_if(needs_compaction_ && status.state != SandboxState::kCrashed, HousekeepingTask::kCompact);
+  add_if(!is_stored_, HousekeepingTask::kStoreRecord);
+  add_if(status.needs_tending, HousekeepingTask::kTend);
   return tasks;
 }
 
-void ManagedSandbox::perform(Task task) {
+void ManagedSandbox::perform(HousekeepingTask task) {
   switch (task) {
-    case Task::kEndLease:
+    case HousekeepingTask::kEndLease:
       end_lease();
       break;
-    case Task::kExpire:
+    case HousekeepingTask::kExpire:
       // A wake moves last_active, so a sandbox that has just begun to wake is not stopped.
       if (stop_if(&ManagedSandbox::has_expired)) {
         log_event("expired");
       }
       break;
-    case Task::kEnforceCap:
+    case HousekeepingTask::kEnforceCap:
       if (has_reached_cap(sandbox_->status().run)) {
         pause_for(PauseReason::kSpendingCap);
       }
       break;
-    case Task::kPauseIfIdle: {
+    case HousekeepingTask::kPauseIfIdle: {
       const std::chrono::seconds idle_pause = record().policy.idle_pause;
       if (idle_pause.count() > 0 && sandbox_->pause_if_idle(idle_pause)) {
         log_event("paused", std::string(pause_reason_name(PauseReason::kIdle)));
       }
       break;
     }
-    case Task::kMeter:
+    case HousekeepingTask::kMeter:
       meter();
       break;
-    case Task::kCompact:
+    case HousekeepingTask::kCompact:
       needs_compaction_ = false;
       sandbox_->compact();
       needs_metering_ = true;
       parts_.has_garbage = true;
       break;
-    case Task::kTend:
+    case HousekeepingTask::kTend:
       sandbox_->tend();
       break;
-    case Task::kStoreRecord:
+    case HousekeepingTask::kStoreRecord:
       store_record();
       break;
   }

@@ -82,32 +82,32 @@ void Previews::erase(const ManagedSandbox& managed, const Preview& preview) {
   stop_sources_.erase(preview.label);
 }
 
-std::optional<Visit> Previews::visit(const std::string& label) {
+std::optional<PreviewRequest> Previews::begin_request(const std::string& label) {
   const std::scoped_lock lock(mutex_);
-  Visit visit;
+  PreviewRequest routed;
   std::string sandbox_id;
   database_.query(
       "SELECT label, port, public, sandbox, intact FROM checked_previews WHERE label = ?", {label},
       [&](Row& row) {
-        visit.preview = read_preview(row);
+        routed.preview = read_preview(row);
         sandbox_id = row.text();
       });
-  visit.managed = registry_.find(Tenant::administrator(), sandbox_id);
-  if (!visit.managed) {
+  routed.managed = registry_.find(Tenant::administrator(), sandbox_id);
+  if (!routed.managed) {
     return std::nullopt;
   }
   std::erase_if(stop_sources_, [](const auto& entry) { return entry.second.expired(); });
   std::weak_ptr<std::stop_source>& shared = stop_sources_[label];
-  if (shared.use_count() >= kMaxVisits) {
-    fail(ErrorCode::kLimitExceeded, "a preview serves at most {} requests at once", kMaxVisits);
+  if (shared.use_count() >= kMaxRequests) {
+    fail(ErrorCode::kLimitExceeded, "a preview serves at most {} requests at once", kMaxRequests);
   }
   std::shared_ptr<std::stop_source> revocation = shared.lock();
   if (!revocation) {
     revocation = std::make_shared<std::stop_source>();
     shared = revocation;
   }
-  visit.revocation = std::move(revocation);
-  return visit;
+  routed.revocation = std::move(revocation);
+  return routed;
 }
 
 }  // namespace hutch

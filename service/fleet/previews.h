@@ -24,7 +24,7 @@ struct Preview {
 };
 
 // One HTTP request to a preview, while it is in flight.
-struct Visit {
+struct PreviewRequest {
   std::shared_ptr<ManagedSandbox> managed;
   Preview preview;
   // Fires when the preview is revoked.
@@ -37,7 +37,7 @@ class Previews {
  public:
   static constexpr size_t kMaxPerSandbox = 64;
   // So that one preview cannot take all the connections that the service has.
-  static constexpr long kMaxVisits = 256;
+  static constexpr long kMaxRequests = 256;
 
   Previews(Database& database, const Revocations& revoked, const Registry& registry)
       : database_(database), revoked_(revoked), registry_(registry) {}
@@ -50,7 +50,7 @@ class Previews {
   void revoke(const ManagedSandbox& managed, uint16_t port);
 
   // Nothing if no preview has this label. Throws kLimitExceeded.
-  std::optional<Visit> visit(const std::string& label);
+  std::optional<PreviewRequest> begin_request(const std::string& label);
 
  private:
   void erase(const ManagedSandbox& managed, const Preview& preview);
@@ -61,7 +61,7 @@ class Previews {
   // Guards stop_sources_, and makes each look-up and change of a row one step. It is taken before
   // the locks of the Database and the Registry.
   std::mutex mutex_;
-  // By label. The visits that are in flight share each.
+  // By label. The requests that are in flight share each.
   std::map<std::string, std::weak_ptr<std::stop_source>> stop_sources_;
 };
 

@@ -87,7 +87,7 @@ std::vector<Check> check_direct_host(const Assets& assets, bool needs_network) {
   const Check namespaces = check_that(
       "user namespaces", [&] { require_namespaces(assets); }, "a monitor confines itself");
   std::vector<Check> checks{
-      {"virtualization", Verdict::kOk, std::string(host_kind())},
+      {"virtualization", Verdict::kOk, std::string(emulator::host_kind())},
       check_that("/dev/kvm", require_kvm, "open to this user"),
       check_that("host kernel", require_recent_kernel, kernel_release()),
       namespaces,
@@ -106,14 +106,14 @@ std::vector<Check> check_direct_host(const Assets& assets, bool needs_network) {
 
 // The emulated host brings its own kernel, so this machine's does not matter.
 std::vector<Check> check_emulating_host() {
-  const Path emulator = emulator_directory();
+  const Path emulator = emulator::emulator_directory();
   return {
       {"virtualization", Verdict::kWarning,
        "no VT-x or AMD-V, so sandboxes run on an emulated host, slowly",
        "For full speed and isolation, use bare metal or turn on nested virtualization"},
       check_files("emulator", {emulator / "qemu-system-x86_64", emulator / "vmlinux",
                                emulator / "initramfs", executable_directory() / "hutch-emulator"}),
-      check_that("confinement", require_landlock, "QEMU can be confined")};
+      check_that("confinement", emulator::require_landlock, "QEMU can be confined")};
 }
 
 }  // namespace

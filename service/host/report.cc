@@ -46,7 +46,7 @@ std::string pick_files(const Path& folder, std::initializer_list<std::string_vie
 
 std::string guest_features() {
   require_kvm();
-  return join(vmm::feature_names(vmm::guest_cpuid(vmm::Kvm().supported_cpuid(), 0)), " ");
+  return join(vmm::feature_names(vmm::guest_cpuid(vmm::supported_cpuid(vmm::Kvm()), 0)), " ");
 }
 
 std::string hard_limit(int resource) {

@@ -12,7 +12,7 @@ import httpx
 import httpx2
 import pytest
 from harness import eventually
-from harness.waiting import PATIENCE
+from harness.waiting import TIMEOUT
 from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
@@ -44,7 +44,7 @@ async def connect(service, transport, name=None, mode="auto"):
         else:
             unix = httpx2.AsyncHTTPTransport(uds=str(service.socket))
             http = await stack.enter_async_context(
-                httpx2.AsyncClient(transport=unix, timeout=PATIENCE)
+                httpx2.AsyncClient(transport=unix, timeout=TIMEOUT)
             )
             url = "http://localhost" + ENDPOINT + (f"&name={name}" if name else "")
             server = streamable_http_client(url, http_client=http)
@@ -155,7 +155,7 @@ def test_over_tcp_it_needs_a_key_and_a_known_origin(make_service, host):
 
     def status(**headers):
         request = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
-        options = {"timeout": PATIENCE, "trust_env": False}
+        options = {"timeout": TIMEOUT, "trust_env": False}
         return httpx.post(url, json=request, headers=headers, **options).status_code
 
     assert status() == 401

@@ -122,7 +122,7 @@ def certificate(tmp_path):
     return paths
 
 
-def test_over_tls_each_key_sees_only_its_owners_things(service, host, restart_with, certificate):
+def test_over_tls_each_key_sees_only_its_tenants_things(service, host, restart_with, certificate):
     folder = host.make_dir()
     for path in certificate:
         host.write(folder / path.name, path.read_bytes())

@@ -105,7 +105,7 @@ void run(Input& input) {
   };
   const auto agent = std::make_shared<HostileAgent>(script, HostileAgent::Then::kClose);
   try {
-    make_call(kind, std::make_shared<AgentConnections>(agent, AgentTimeout{.hang_up = {}}));
+    make_call(kind, std::make_shared<AgentConnections>(agent, AgentTimeouts{.hang_up = {}}));
   } catch (const Error& error) {
     require(error.code() != ErrorCode::kMalformedData);
     require(std::ranges::none_of(std::string_view(error.what()),

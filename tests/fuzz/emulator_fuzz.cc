@@ -14,7 +14,7 @@
 namespace hutch::fuzz {
 namespace {
 
-using namespace host;
+using namespace emulator;
 
 // Both protocols have five kinds of frame. Four bytes is the size of a tunnel's credit.
 std::string any_frame(Input& input) {

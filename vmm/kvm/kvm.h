@@ -58,8 +58,6 @@ class Kvm {
   Kvm();
 
   int fd() const { return fd_.get(); }
-  // Defined in x86/cpuid.cc.
-  std::vector<kvm_cpuid_entry2> supported_cpuid() const;
 
  private:
   Fd fd_;

@@ -64,7 +64,7 @@ std::vector<Vcpu> Arch::create_vcpus(uint32_t count) const {
 }
 
 std::vector<Vcpu> Arch::boot(const BootSpec& spec, uint32_t vcpu_count, const GuestMemory& memory) {
-  cpuid_ = guest_cpuid(kvm_.supported_cpuid(), spec.cpu_level);
+  cpuid_ = guest_cpuid(supported_cpuid(kvm_), spec.cpu_level);
   msrs_ = msrs_of_new_guest(cpuid_);
   std::vector<Vcpu> vcpus = create_vcpus(vcpu_count);
   tsc_kilohertz_ = tsc_kilohertz(vcpus.front());
@@ -79,7 +79,7 @@ std::vector<Vcpu> Arch::boot(const BootSpec& spec, uint32_t vcpu_count, const Gu
 
 std::vector<Vcpu> Arch::create_vcpus_for(const ArchState& state) {
   cpuid_ = state.cpuid_table();
-  require_features(cpuid_, kvm_.supported_cpuid());
+  require_features(cpuid_, supported_cpuid(kvm_));
   for (const Msr& msr : msrs_to_restore(state.vcpus.front().msrs, cpuid_)) {
     msrs_.push_back(msr.index);
   }

@@ -147,11 +147,11 @@ void set_topology(Entry& entry, uint32_t index, uint32_t count) {
 
 }  // namespace
 
-CpuidTable Kvm::supported_cpuid() const {
+CpuidTable supported_cpuid(const Kvm& kvm) {
   constexpr uint32_t kMaxEntries = 256;
   WithEntries<kvm_cpuid2, kvm_cpuid_entry2> table(kMaxEntries);
   table.header()->nent = kMaxEntries;
-  kvm_call(fd(), KVM_GET_SUPPORTED_CPUID, table.header(), "ask KVM for the CPU's features");
+  kvm_call(kvm.fd(), KVM_GET_SUPPORTED_CPUID, table.header(), "ask KVM for the CPU's features");
   const auto entries = table.entries().first(table.header()->nent);
   return {entries.begin(), entries.end()};
 }

@@ -8,6 +8,9 @@
 
 namespace hutch::vmm {
 
+// All that KVM can offer a guest on this host.
+CpuidTable supported_cpuid(const Kvm& kvm);
+
 // What a new guest is told of the CPU: the features of cpu_features.cc that KVM supports. It is the
 // same whichever of the host's CPUs asks.
 //

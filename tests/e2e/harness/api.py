@@ -6,7 +6,7 @@ import httpx
 import pytest
 
 from .contract import check_response
-from .waiting import PATIENCE
+from .waiting import TIMEOUT
 
 MINIMAL = {"image": "minimal", "cpus": 1, "memory": "256MiB"}
 # One shape for all that need Python or Node.js, because each shape's template is slow to make.
@@ -34,7 +34,7 @@ class Api(httpx.Client):
     def __init__(self, socket):
         limits = httpx.Limits(max_connections=None)
         transport = httpx.HTTPTransport(uds=str(socket), limits=limits)
-        super().__init__(transport=transport, base_url="http://localhost", timeout=PATIENCE)
+        super().__init__(transport=transport, base_url="http://localhost", timeout=TIMEOUT)
         self.event_hooks["response"].append(check_response)
 
     def checked(self, method, path, **options):

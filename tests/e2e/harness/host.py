@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
 
-from .waiting import PATIENCE
+from .waiting import TIMEOUT
 
 
 def as_argv(command):
@@ -16,7 +16,7 @@ def as_argv(command):
 
 def run_captured(argv, input, check, text, **options):
     """subprocess.run with no inherited stdin, and a failure that shows what was printed."""
-    options.setdefault("timeout", PATIENCE)
+    options.setdefault("timeout", TIMEOUT)
     if text:
         options.update(encoding="utf-8", errors="replace")
     if input is None:
@@ -49,7 +49,7 @@ class Process:
     def signal(self, number):
         self._host.run("kill", f"-{number}", self.pid, check=False)
 
-    def wait(self, timeout=PATIENCE):
+    def wait(self, timeout=TIMEOUT):
         """The exit status, or 128 and the signal's number."""
         status = self._local.wait(timeout)
         return status if status >= 0 else 128 - status

@@ -2,10 +2,10 @@ import socket
 import time
 
 # No test is about speed, so this only ends the wait for something that will never happen.
-PATIENCE = 300
+TIMEOUT = 300
 
 
-def eventually(condition, timeout=PATIENCE, interval=0.2):
+def eventually(condition, timeout=TIMEOUT, interval=0.2):
     """Calls `condition` until it gives something true, and returns that."""
     deadline = time.monotonic() + timeout
     while not (result := condition()):

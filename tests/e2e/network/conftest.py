@@ -5,7 +5,7 @@ import random
 import httpx
 import pytest
 from harness.api import DEFAULT
-from harness.waiting import PATIENCE
+from harness.waiting import TIMEOUT
 
 from . import mirror
 from .certificates import Authority
@@ -65,7 +65,7 @@ def tenants(host, service, restart_with):
     keys = [json.loads(service.cli("key", "create", name, "--json").stdout) for name in ("a", "b")]
     clients = [
         httpx.Client(
-            base_url=url, headers={"Authorization": f"Bearer {key['token']}"}, timeout=PATIENCE
+            base_url=url, headers={"Authorization": f"Bearer {key['token']}"}, timeout=TIMEOUT
         )
         for key in keys
     ]

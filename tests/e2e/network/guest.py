@@ -9,7 +9,9 @@ WITH_TOKEN = f'{CURL} -H "Authorization: Bearer $TOKEN"'
 
 
 def create(service, tenant, **fields):
-    return service.sandbox(tenant.post("/v1/sandboxes", json=fields).raise_for_status().json()["id"])
+    return service.sandbox(
+        tenant.post("/v1/sandboxes", json=fields).raise_for_status().json()["id"]
+    )
 
 
 def fetch(sandbox, url):

@@ -15,7 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 from harness import eventually, refusal
-from harness.waiting import PATIENCE
+from harness.waiting import TIMEOUT
 
 from .world import PROGRAMS
 
@@ -25,7 +25,7 @@ def visitor(host, url, **options):
     url = httpx.URL(url)
     local = url.copy_with(host="127.0.0.1", port=host.reach_port(url.port))
     headers = {"Host": url.netloc.decode()}
-    return httpx.Client(base_url=local, headers=headers, timeout=PATIENCE, **options)
+    return httpx.Client(base_url=local, headers=headers, timeout=TIMEOUT, **options)
 
 
 def status_of(host, url):
@@ -180,7 +180,7 @@ def test_forwarded_ports_carry_plain_tcp(service, cli):
     sandbox.call("POST", "/pause")
 
     def ask(port, data):
-        with socket.create_connection(("127.0.0.1", port), PATIENCE) as connection:
+        with socket.create_connection(("127.0.0.1", port), TIMEOUT) as connection:
             connection.sendall(data)
             connection.shutdown(socket.SHUT_WR)
             return connection.makefile().read(64)

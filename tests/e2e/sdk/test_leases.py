@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from harness import eventually
 from harness.api import MINIMAL
-from harness.waiting import PATIENCE
+from harness.waiting import TIMEOUT
 
 from .app import Program
 
@@ -100,9 +100,9 @@ class RelayHandler(BaseHTTPRequestHandler):
         if (self.command, self.path) == ("POST", "/v1/sandboxes"):
             body = json.dumps(json.loads(body) | {"leaseSeconds": 3600})
             relay.create_arrived.set()
-            relay.may_answer_create.wait(PATIENCE)
+            relay.may_answer_create.wait(TIMEOUT)
         elif self.path.startswith("/v1/sandboxes?"):
-            relay.create_arrived.wait(PATIENCE)
+            relay.create_arrived.wait(TIMEOUT)
         headers = {"Content-Type": "application/json"}
         reply = relay.api.request(self.command, self.path, content=body, headers=headers)
         relay.renewals += is_renewal and reply.is_success

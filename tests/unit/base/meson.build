@@ -2,6 +2,7 @@ test(
   'base',
   executable(
     'base_test',
+    'child_test.cc',
     'plumbing_test.cc',
     dependencies: [base_dep, catch_dep],
   ),

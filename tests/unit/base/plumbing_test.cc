@@ -9,6 +9,7 @@
 #include "base/io.h"
 #include "base/mapping.h"
 #include "base/size.h"
+#include "base/temporary_folder.h"
 #include "base/unix_socket.h"
 #include "hutch/log.h"
 #include "tests/unit/catch.h"
@@ -99,6 +100,12 @@ TEST_CASE("a packet carries descriptors") {
   CHECK(packet.data == "hello");
   CHECK(file_size(packet.fds.at(0).get()) == 3);
   CHECK_FALSE(receive_packet(far.get()));
+}
+
+TEST_CASE("a missing folder for temporary files is an Error") {
+  ::setenv("TMPDIR", "/no/such/folder", 1);
+  CHECK(mentions(error_of([] { const TemporaryFolder folder; }), "TMPDIR"));
+  ::unsetenv("TMPDIR");
 }
 
 TEST_CASE("a logged value cannot start a line or move the cursor") {

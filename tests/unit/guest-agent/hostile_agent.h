@@ -37,7 +37,7 @@ class HostileAgent : public GuestLink {
   // The host makes the guest wait until it has been asked this many times.
   void hold_up(int times) { held_up_for_ = times; }
   int hold_ups_left() const { return held_up_for_; }
-  bool is_held_up() const override { return held_up_for_ > 0 && held_up_for_-- > 0; }
+  bool is_stalled() const override { return held_up_for_ > 0 && held_up_for_-- > 0; }
 
   Fd connect(IfPaused /*if_paused*/, const std::stop_token& /*stop*/) override {
     std::pair<Fd, Fd> ends = make_socket_pair();

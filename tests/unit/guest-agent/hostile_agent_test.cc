@@ -11,7 +11,7 @@ using namespace std::chrono_literals;
 using Then = HostileAgent::Then;
 
 std::shared_ptr<AgentConnections> reach(HostileAgent::Script script, Then then = Then::kStaySilent,
-                                        AgentTimeout timeouts = {.hang_up = 0s}) {
+                                        AgentTimeouts timeouts = {.hang_up = 0s}) {
   return std::make_shared<AgentConnections>(std::make_shared<HostileAgent>(std::move(script), then),
                                             timeouts);
 }
@@ -40,7 +40,7 @@ TEST_CASE("a silent agent is an error") {
 TEST_CASE("no time counts against a guest while its host holds it up") {
   const auto agent = std::make_shared<HostileAgent>(HostileAgent::saying({}), Then::kStaySilent);
   agent->hold_up(40);
-  const AgentTimeout timeouts{.ping_after = 1ms, .pong = 1ms, .reply = 3ms, .hang_up = 0s};
+  const AgentTimeouts timeouts{.ping_after = 1ms, .pong = 1ms, .reply = 3ms, .hang_up = 0s};
   const GuestFiles files(std::make_shared<AgentConnections>(agent, timeouts));
   CHECK(mentions(error_of([&] { files.write("file", "bytes"); }), "does not answer"));
   CHECK(agent->hold_ups_left() == 0);

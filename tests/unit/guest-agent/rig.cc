@@ -50,7 +50,7 @@ class AgentRig::Link : public GuestLink {
   AgentRig& rig_;
 };
 
-AgentRig::AgentRig(agent::Dispatcher script, AgentTimeout timeouts)
+AgentRig::AgentRig(agent::Dispatcher script, AgentTimeouts timeouts)
     : folder_(std::filesystem::temp_directory_path() / ("hutch-agent-" + random_id())),
       workspace_(folder_ / "workspace"),
       script_(std::move(script)),

@@ -21,7 +21,7 @@ std::string random_bytes(size_t size, unsigned seed);
 // It starts no process: a test scripts the replies to those requests.
 class AgentRig {
  public:
-  explicit AgentRig(agent::Dispatcher script = {}, AgentTimeout timeouts = {});
+  explicit AgentRig(agent::Dispatcher script = {}, AgentTimeouts timeouts = {});
   ~AgentRig();
 
   // From now on each new stream breaks after a random number of bytes, up to `max_bytes`, in one

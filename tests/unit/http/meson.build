@@ -5,6 +5,7 @@ test(
     'json_test.cc',
     'message_test.cc',
     'server_test.cc',
+    'tcp_address_test.cc',
     'tls_test.cc',
     dependencies: [http_dep, catch_dep],
   ),

@@ -6,7 +6,7 @@
 #include "base/unix_socket.h"
 #include "tests/unit/catch.h"
 
-namespace hutch::host {
+namespace hutch::emulator {
 namespace {
 
 using namespace std::chrono_literals;
@@ -38,4 +38,4 @@ TEST_CASE("a heartbeat that ends is no stall") {
 }
 
 }  // namespace
-}  // namespace hutch::host
+}  // namespace hutch::emulator

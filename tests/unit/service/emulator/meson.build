@@ -3,6 +3,7 @@ test(
   executable(
     'emulator_test',
     'heartbeat_test.cc',
+    'qemu_test.cc',
     'real_network_test.cc',
     'relay_test.cc',
     'tunnel_test.cc',

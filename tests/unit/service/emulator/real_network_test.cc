@@ -2,7 +2,7 @@
 
 #include "tests/unit/catch.h"
 
-namespace hutch::host {
+namespace hutch::emulator {
 namespace {
 
 TEST_CASE("name servers are asked directly, up to the first that only QEMU can reach") {
@@ -16,4 +16,4 @@ TEST_CASE("name servers are asked directly, up to the first that only QEMU can r
 }
 
 }  // namespace
-}  // namespace hutch::host
+}  // namespace hutch::emulator

@@ -12,7 +12,7 @@
 #include "service/emulator/link.h"
 #include "tests/unit/catch.h"
 
-namespace hutch::host {
+namespace hutch::emulator {
 namespace {
 
 // The kinds of Tunnel's frames.
@@ -87,4 +87,4 @@ TEST_CASE("one client's malformed frame does not end the link to the relay") {
 }
 
 }  // namespace
-}  // namespace hutch::host
+}  // namespace hutch::emulator

@@ -12,7 +12,7 @@
 #include "base/unix_socket.h"
 #include "tests/unit/catch.h"
 
-namespace hutch::host {
+namespace hutch::emulator {
 namespace {
 
 using namespace std::chrono_literals;
@@ -209,4 +209,4 @@ TEST_CASE_METHOD(Tunnels, "when the link ends, only a request that is waiting ge
 }
 
 }  // namespace
-}  // namespace hutch::host
+}  // namespace hutch::emulator

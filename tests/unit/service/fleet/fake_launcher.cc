@@ -37,10 +37,9 @@ class FakeRunner final : public Runner {
   SandboxFootprint footprint() const override { return {}; }
 
   SandboxStatus status() override {
-    if (const std::unique_lock lock(state_change_, std::try_to_lock); lock) {
-      report_run();
-    }
-    SandboxStatus status = machine().status;
+    const Machine present = machine();
+    SandboxStatus status = present.status;
+    status.needs_tending |= present.has_unreported_run;
     launcher_.reach(Step::kAfterStatus);
     return status;
   }
@@ -99,7 +98,11 @@ class FakeRunner final : public Runner {
     std::filesystem::remove_all(folder_.path());
   }
 
-  void tend() override {}
+  void tend() override {
+    const std::scoped_lock lock(state_change_);
+    report_run();
+  }
+
   void compact() override {}
   void verify() override {}
   Fd connect(IfPaused /*if_paused*/, const std::stop_token& /*stop*/) override { fail_no_guest(); }

@@ -41,8 +41,8 @@ class FakeLauncher final : public RemoteLauncher {
   // Calls `change` under the launcher's lock, with the run's duration brought up to date.
   void edit(const std::string& id, const std::function<void(Machine&)>& change);
   SandboxState state(const std::string& id);
-  // With `calls_hook` the next status() calls after_run, as a Lifecycle's does. A cluster's runner
-  // does not.
+  // With `calls_hook` the sandbox needs tending, and tend() calls after_run, as a Lifecycle's does.
+  // A cluster's runner does neither.
   void crash(const std::string& id, bool calls_hook = true);
   // How many sandboxes were ever started.
   size_t started() const;

@@ -50,9 +50,9 @@ TEST_CASE_METHOD(FakeFleet, "a renewal after the lease's end is found due still 
   const Managed managed =
       create({.name = GENERATE(std::optional<std::string>(), "chat"), .lease = 2s});
   clock.advance(2s);
-  REQUIRE(std::ranges::count(managed->due_tasks(), Task::kEndLease) == 1);
+  REQUIRE(std::ranges::count(managed->due_tasks(), HousekeepingTask::kEndLease) == 1);
   managed->extend_lease(std::nullopt);
-  managed->perform(Task::kEndLease);
+  managed->perform(HousekeepingTask::kEndLease);
   CHECK(state(managed) == kRunning);
 }
 
@@ -88,7 +88,7 @@ TEST_CASE_METHOD(FakeFleet, "in a race with the lease's end, a renewal succeeds 
     std::latch both_ready(2);
     auto ending = in_thread([&] {
       both_ready.arrive_and_wait();
-      managed->perform(Task::kEndLease);
+      managed->perform(HousekeepingTask::kEndLease);
     });
     both_ready.arrive_and_wait();
     bool is_renewed = true;

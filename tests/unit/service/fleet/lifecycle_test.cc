@@ -38,7 +38,7 @@ TEST_CASE_METHOD(FakeFleet, "get-or-creates that race for one name make one sand
   Gate starting;
   launcher->at_next(Step::kStart, [&] { starting.block(); });
   std::latch begun(kCallers);
-  std::vector<std::future<Fleet::Obtained>> calls;
+  std::vector<std::future<Fleet::GetOrCreateResult>> calls;
   for (int caller = 0; caller < kCallers; ++caller) {
     calls.push_back(in_thread([&] {
       begun.count_down();
@@ -52,14 +52,14 @@ TEST_CASE_METHOD(FakeFleet, "get-or-creates that race for one name make one sand
   starting.release();
 
   int created = 0;
-  std::set<Managed> obtained;
-  for (std::future<Fleet::Obtained>& call : calls) {
-    const Fleet::Obtained result = call.get();
+  std::set<Managed> result;
+  for (std::future<Fleet::GetOrCreateResult>& call : calls) {
+    const Fleet::GetOrCreateResult result = call.get();
     created += result.created ? 1 : 0;
-    obtained.insert(result.managed);
+    result.insert(result.managed);
   }
   CHECK(created == 1);
-  CHECK(obtained.size() == 1);
+  CHECK(result.size() == 1);
   CHECK(launcher->started() == 2);
 }
 

@@ -72,11 +72,18 @@ TEST_CASE_METHOD(MeteredSandbox, "a crash that only a query for usage notices is
   CHECK(usage().stored_bytes == 500);
 }
 
+TEST_CASE_METHOD(MeteredSandbox, "a crash just before a shutdown is metered") {
+  use(2s, 100, 500);
+  launcher->crash(managed->id());
+  fleet->close(Fleet::ShutdownMode::kLeaveRunning);
+  CHECK(ledger_has("hutch_sent_bytes_total 100"));
+}
+
 TEST_CASE_METHOD(MeteredSandbox, "a crash in the middle of metering is metered afterwards") {
   launcher->at_next(Step::kAfterStatus, [&] {
     use(2s, 100, 500);
     launcher->crash(managed->id());
-    managed->info();
+    managed->sandbox().tend();
   });
   managed->meter();
   CHECK(usage().stored_bytes == 500);

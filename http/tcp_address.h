@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace hutch::host {
+namespace hutch::http {
 
 struct TcpAddress {
   // A name or a number, without brackets.
@@ -17,4 +17,4 @@ struct TcpAddress {
   bool is_loopback() const;
 };
 
-}  // namespace hutch::host
+}  // namespace hutch::http

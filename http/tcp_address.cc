@@ -1,15 +1,15 @@
-#include "service/emulator/tcp_address.h"
+#include "http/tcp_address.h"
 
 #include "base/fail.h"
 #include "base/text.h"
 #include "http/url.h"
 
-namespace hutch::host {
+namespace hutch::http {
 
 TcpAddress TcpAddress::parse(std::string_view text) {
-  http::Url url;
+  Url url;
   try {
-    url = http::parse_url(fmt::format("tcp://{}", text));
+    url = parse_url(fmt::format("tcp://{}", text));
   } catch (const Error&) {
     // The user wrote no URL, so the message below serves better.
     url = {};
@@ -30,4 +30,4 @@ bool TcpAddress::is_loopback() const {
          (host.starts_with("127.") && host.find_first_not_of("0123456789.") == std::string::npos);
 }
 
-}  // namespace hutch::host
+}  // namespace hutch::http

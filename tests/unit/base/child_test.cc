@@ -1,10 +1,9 @@
 #include "base/child.h"
+#include "base/file.h"
 #include "base/io.h"
-#include "service/emulator/qemu.h"
-#include "service/emulator/tcp_address.h"
 #include "tests/unit/catch.h"
 
-namespace hutch::host {
+namespace hutch {
 namespace {
 
 TEST_CASE("a child gets the descriptors that it is given, in order, and no others") {
@@ -36,21 +35,5 @@ TEST_CASE("a tool's failure is told in its own words") {
   CHECK(mentions(error_of([] { run_tool({"no-such-tool"}); }), "cannot run no-such-tool"));
 }
 
-TEST_CASE("a comma in a folder's name does not start another of QEMU's options") {
-  const std::vector<std::string> line = qemu_command_line({.shares = {"/a,readonly=off"}});
-  const auto share = std::ranges::find(line, "-fsdev");
-  REQUIRE(share != line.end());
-  CHECK_THAT(share[1],
-             Catch::Matchers::StartsWith("local,id=share00,path=/a,,readonly=off,readonly=on"));
-}
-
-TEST_CASE("TCP addresses are read and written") {
-  CHECK(TcpAddress::parse("[::1]:80").host == "::1");
-  CHECK(TcpAddress::parse("[::1]:80").text() == "[::1]:80");
-  CHECK(TcpAddress::parse("LocalHost:0").text() == "localhost:0");
-  const std::string bad = GENERATE("", "8080", "host:", "host:65536", "host:http", "::1:80");
-  CHECK(mentions(error_of([&] { TcpAddress::parse(bad); }), "HOST:PORT"));
-}
-
 }  // namespace
-}  // namespace hutch::host
+}  // namespace hutch
