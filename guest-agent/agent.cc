@@ -133,7 +133,7 @@ std::unique_ptr<CallHandler> Agent::prepare(Call& call, const Frame& request) {
   const std::vector<std::string> root_variables = trusted_roots_.environment();
   setup.environment.insert(setup.environment.begin(), root_variables.begin(), root_variables.end());
   planner_.set_environment(std::move(setup.environment));
-  if (setup.new_identity) {
+  if (setup.drops_old_calls) {
     server_.drop_all_but(call);
   }
   if (setup.disk_size <= root_disk_size_) {

@@ -23,7 +23,7 @@ Manifest Runner::rolled_back(const std::string& snapshot_id) const {
   next.volumes = present.volumes;
   next.environment = present.environment;
   next.network = present.network;
-  next.has_settings = false;
+  next.records_network = false;
   return next;
 }
 

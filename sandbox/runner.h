@@ -26,8 +26,8 @@ class Runner : public GuestLink {
   void set_connections(std::weak_ptr<AgentConnections> pool) { connections_ = std::move(pool); }
 
   // Call exactly one of these two first: start() for a new sandbox, and recover() for an existing
-  // one. Hold the store for start(). `forked` is the parent of a fork, and otherwise null.
-  virtual void start(const Manifest& manifest, const Runner* forked) = 0;
+  // one. Hold the store for start(). `parent` is null except for a fork.
+  virtual void start(const Manifest& manifest, const Runner* parent) = 0;
   virtual void recover() = 0;
 
   virtual Manifest manifest() const = 0;

@@ -116,9 +116,9 @@ Sandbox::Sandbox(std::shared_ptr<Runner> runner) : runner_(std::move(runner)) {
 Sandbox::~Sandbox() = default;
 
 std::shared_ptr<Sandbox> Sandbox::start(const std::shared_ptr<Home>& home, const Manifest& manifest,
-                                        const Runner* forked) {
+                                        const Runner* parent) {
   std::shared_ptr<Sandbox> sandbox(new Sandbox(make_runner(home, home->impl().new_id())));
-  sandbox->runner_->start(manifest, forked);
+  sandbox->runner_->start(manifest, parent);
   return sandbox;
 }
 
@@ -134,7 +134,7 @@ std::shared_ptr<Sandbox> Sandbox::create(const std::shared_ptr<Home>& home,
     manifest.volumes = volumes;
     manifest.environment = options.environment;
     manifest.network = options.snapshot_id ? choose_network(*home, options, manifest) : network;
-    manifest.has_settings = false;
+    manifest.records_network = false;
     return start(home, manifest);
   };
   try {

@@ -30,21 +30,21 @@ void set_word(uint64_t& number, uint32_t word, uint32_t value) {
 
 void MmioTransport::read(uint64_t offset, MutableBytes data) {
   if (offset == VIRTIO_MMIO_INTERRUPT_STATUS) {
-    read_on_loop(offset, data);
+    read_now(offset, data);
   } else {
-    loop_.call([&] { read_on_loop(offset, data); });
+    loop_.call([&] { read_now(offset, data); });
   }
 }
 
 void MmioTransport::write(uint64_t offset, Bytes data) {
   if (offset == VIRTIO_MMIO_INTERRUPT_ACK) {
-    write_on_loop(offset, data);
+    write_now(offset, data);
   } else {
-    loop_.call([&] { write_on_loop(offset, data); });
+    loop_.call([&] { write_now(offset, data); });
   }
 }
 
-void MmioTransport::read_on_loop(uint64_t offset, MutableBytes data) {
+void MmioTransport::read_now(uint64_t offset, MutableBytes data) {
   std::ranges::fill(data, std::byte{0});
   if (offset >= VIRTIO_MMIO_CONFIG) {
     const std::string config = slot_.config();
@@ -58,7 +58,7 @@ void MmioTransport::read_on_loop(uint64_t offset, MutableBytes data) {
   }
 }
 
-void MmioTransport::write_on_loop(uint64_t offset, Bytes data) {
+void MmioTransport::write_now(uint64_t offset, Bytes data) {
   if (data.size() == sizeof(uint32_t)) {
     write_register(offset, decode<uint32_t>(data));
   }

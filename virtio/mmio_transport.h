@@ -28,9 +28,10 @@ class MmioTransport {
   void read(uint64_t offset, MutableBytes data);
   void write(uint64_t offset, Bytes data);
 
-  // read() and write() for the loop's own thread.
-  void read_on_loop(uint64_t offset, MutableBytes data);
-  void write_on_loop(uint64_t offset, Bytes data);
+  // read() and write() on the calling thread. That must be the loop's, except for the two interrupt
+  // registers, which are atomic.
+  void read_now(uint64_t offset, MutableBytes data);
+  void write_now(uint64_t offset, Bytes data);
 
   // On the loop's thread, in the order and with the rules that Slot gives.
   void quiesce() { slot_.quiesce(); }

@@ -30,6 +30,7 @@ void Prefaulter::work(const std::stop_token& stop) {
     changed_.wait(lock, stop, [this] { return may_proceed_; });
   }
   // KVM prefaults as for a read, and maps a page as writable if it is so for the host already.
+  // The other runs list the written pages again, so skipping those runs leaves no page out.
   for (const TouchedRun& run : runs_) {
     if (run.written || stop.stop_requested()) {
       continue;

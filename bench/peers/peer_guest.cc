@@ -66,7 +66,7 @@ void PeerGuest::start(const std::optional<Path>& snapshot) {
 }
 
 Fd PeerGuest::prepare_agent() {
-  const GuestSetup setup{.host_name = run_folder_->folder().filename(), .new_identity = true};
+  const GuestSetup setup{.host_name = run_folder_->folder().filename(), .drops_old_calls = true};
   const Deadline deadline = Clock::now() + kBootTimeout;
   while (true) {
     try {

@@ -40,7 +40,7 @@ struct GuestSetup {
 
   // For a fork or a rollback: the calls that were in flight at the snapshot will not be resumed,
   // so uploads are dropped and no process waits for its reader.
-  bool new_identity = false;
+  bool drops_old_calls = false;
 
   // There is no gateway at the other end of the network link.
   bool unplugged = false;
@@ -54,7 +54,7 @@ struct GuestSetup {
   std::optional<SharedLink> shared_link;
 
   static void fields(auto& self, auto& codec) {
-    codec(self.host_name, self.environment, self.disk_size, self.new_identity, self.unplugged,
+    codec(self.host_name, self.environment, self.disk_size, self.drops_old_calls, self.unplugged,
           self.new_link, self.trusted_roots, self.shared_link);
   }
 };

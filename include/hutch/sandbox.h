@@ -123,7 +123,7 @@ class Sandbox {
  private:
   explicit Sandbox(std::shared_ptr<Runner> runner);
   static std::shared_ptr<Sandbox> start(const std::shared_ptr<Home>& home, const Manifest& manifest,
-                                        const Runner* forked = nullptr);
+                                        const Runner* parent = nullptr);
 
   std::shared_ptr<Runner> runner_;
   std::unique_ptr<GuestProcesses> processes_;

@@ -75,7 +75,7 @@ uint32_t GuestControl::hello(Deadline deadline) {
 
 void GuestControl::prepare(const GuestSetup& setup, Deadline deadline) {
   const auto info = state_->ask<agent::AgentInfo>(prepare_request(setup), deadline);
-  if (checked_version(info) == 1 && setup.new_identity) {
+  if (checked_version(info) == 1 && setup.drops_old_calls) {
     // An agent of version 1 frees the ids of the commands that had finished only at a Settle.
     state_->ask<agent::Done>(agent::Settle{}, deadline);
   }

@@ -33,7 +33,7 @@ void Lifecycle::set_hooks(SandboxHooks hooks) {
 
 SandboxStatus Lifecycle::status() {
   if (const std::unique_lock state_lock(state_change_, std::try_to_lock); state_lock) {
-    publish_crash();
+    show_crash_in_status();
   }
   const network::Traffic traffic_so_far = traffic();
   const std::lock_guard lock(mutex_);
@@ -132,7 +132,7 @@ void Lifecycle::require_not_stopped() const {
 
 void Lifecycle::require_alive() {
   require_not_stopped();
-  notice_crash();
+  end_run_if_crashed();
   if (status_.state != SandboxState::kCrashed) {
     return;
   }
@@ -164,7 +164,7 @@ void Lifecycle::tend() {
 }
 
 void Lifecycle::tend_now() {
-  notice_crash();
+  end_run_if_crashed();
   reread_damaged_manifest();
   finish_reboot();
   if (!has_date_stepped()) {

@@ -30,16 +30,16 @@ class Gateway;
 //                        crashed                       stop(), from any state --> stopped
 //
 // A guest that has rebooted is crashed in this diagram, but status() shows it as running, since any
-// call or tend() boots it again. SandboxFiles makes every change to the files.
+// call or tend() boots it again. SandboxFiles commits every change of the manifest.
 //
-// Locks, outermost first: the flock on the sandbox's folder (in `files_`), `state_change_`, then
-// `mutex_`. A Store::hold() may be taken before or after `state_change_`: it is shared, and the
+// Take `state_change_` before `mutex_`. The flock on the sandbox's folder (in `files_`) is never
+// waited for. A Store::hold() may be taken before or after `state_change_`: it is shared, and the
 // garbage collector, which takes it exclusively, waits for no lock of a sandbox.
 class Lifecycle : public Runner {
  public:
   using Runner::Runner;
 
-  void start(const Manifest& manifest, const Runner* forked) override;
+  void start(const Manifest& manifest, const Runner* parent) override;
   void recover() override;
 
   Manifest manifest() const override;
@@ -89,7 +89,9 @@ class Lifecycle : public Runner {
   void recover_without_monitor(const std::string& likely_reason);
   void reread_damaged_manifest();
   void finish_reboot();
-  void run(const std::function<Commit(const SandboxFiles::Start&)>& change_files);
+  // `change_files` calls one method of SandboxFiles, which prepares the folder, starts the machine
+  // through the Start that it is given, and commits the manifest. The run then begins.
+  void start_and_commit(const std::function<Commit(const SandboxFiles::Start&)>& change_files);
   // Completes a save that the last supervisor left unfinished in this monitor. Returns whether the
   // monitor can be adopted.
   bool resynchronize(Monitor& monitor);
@@ -106,10 +108,10 @@ class Lifecycle : public Runner {
                  std::chrono::nanoseconds guests_date_offset);
   void end_run(SandboxState state, std::string reason = {}, bool is_rebooting = false);
   // If the monitor has ended, lets status() show that, without waiting for anything.
-  void publish_crash();
+  void show_crash_in_status();
   // If the monitor has ended, ends the run, which waits for the gateway and calls a hook.
-  void notice_crash();
-  void note_crash(std::string reason);
+  void end_run_if_crashed();
+  void end_run_as_crashed(std::string reason);
   void note_loss(const std::string& reason);
   void require_alive();
   void require_save_to_return_to() const;
@@ -139,7 +141,7 @@ class Lifecycle : public Runner {
   std::shared_ptr<Monitor> monitor_;
   StartTimes start_times_;
   bool is_rebooting_ = false;
-  // Why the monitor ended, from publish_crash() until end_run().
+  // Why the monitor ended, from show_crash_in_status() until end_run().
   std::optional<std::string> pending_crash_;
   // What date_offset() was when the guest was last told the date.
   std::chrono::nanoseconds guests_date_offset_{};

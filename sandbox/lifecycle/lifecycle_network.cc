@@ -75,7 +75,7 @@ NetworkStatus Lifecycle::network() {
 void Lifecycle::change_network(const std::function<void(network::Settings&)>& edit) {
   const std::lock_guard state_lock(state_change_);
   require_not_stopped();
-  notice_crash();
+  end_run_if_crashed();
   network::Gateway& gateway = require_gateway();
   const network::Settings before = gateway.settings();
   network::Settings after = before;

@@ -69,7 +69,7 @@ void Lifecycle::recover() {
 
 void Lifecycle::recover_without_monitor(const std::string& likely_reason) {
   if (files_.has_run(manifest_)) {
-    note_crash(read_end_reason(folder_).value_or(likely_reason));
+    end_run_as_crashed(read_end_reason(folder_).value_or(likely_reason));
   } else {
     end_run(SandboxState::kPaused);
   }
@@ -122,7 +122,7 @@ void Lifecycle::adopt(std::unique_ptr<Monitor> monitor) {
   folder_.tidy(manifest_.generation);
 }
 
-void Lifecycle::publish_crash() {
+void Lifecycle::show_crash_in_status() {
   if (!monitor_ || pending_crash_ || !monitor_->process().has_ended()) {
     return;
   }
@@ -133,13 +133,13 @@ void Lifecycle::publish_crash() {
   pending_crash_ = std::move(reason);
 }
 
-void Lifecycle::notice_crash() {
+void Lifecycle::end_run_if_crashed() {
   if (monitor_ && monitor_->process().has_ended()) {
-    note_crash(monitor_->process().end_reason());
+    end_run_as_crashed(monitor_->process().end_reason());
   }
 }
 
-void Lifecycle::note_crash(std::string reason) {
+void Lifecycle::end_run_as_crashed(std::string reason) {
   const bool has_rebooted = is_guest_reboot(reason);
   ++incarnation_;
   end_run(SandboxState::kCrashed, std::move(reason), has_rebooted);
@@ -172,7 +172,7 @@ void Lifecycle::finish_reboot() {
 
 void Lifecycle::salvage() {
   const std::lock_guard state_lock(state_change_);
-  notice_crash();
+  end_run_if_crashed();
   if (status_.state == SandboxState::kCrashed) {
     salvage_now();
   }

@@ -21,7 +21,7 @@ constexpr auto kUnmountTimeout = std::chrono::minutes(1);
 
 void Lifecycle::pause(PauseMode mode) {
   const std::lock_guard state_lock(state_change_);
-  notice_crash();
+  end_run_if_crashed();
   if (is_rebooting_) {
     salvage_now();
   }
@@ -36,7 +36,7 @@ bool Lifecycle::pause_if_idle(Clock::duration idle_time) {
   if (!state_lock) {
     return false;
   }
-  notice_crash();
+  end_run_if_crashed();
   activity_->note_traffic(traffic());
   if (!monitor_ || activity_->idle_time(monitor_->process().usage().cpu_time) < idle_time ||
       monitor_->process().is_stalled()) {
@@ -104,7 +104,7 @@ Commit Lifecycle::freeze_and_save(const std::function<Commit(const FrozenMachine
     status_.last_snapshot_bytes = written;
     return commit;
   } catch (const devices::SyncFailure& failure) {
-    note_crash(failure.what());
+    end_run_as_crashed(failure.what());
     require_alive();
     throw;
   } catch (const Error& error) {
@@ -120,7 +120,7 @@ void Lifecycle::thaw() {
   try {
     monitor_->thaw();
   } catch (const Error& error) {
-    note_crash(error.what());
+    end_run_as_crashed(error.what());
     require_alive();
   }
 }

@@ -16,7 +16,8 @@ constexpr auto kDelayOfFirstSync = std::chrono::seconds(1);
 
 }  // namespace
 
-void Lifecycle::run(const std::function<Commit(const SandboxFiles::Start&)>& change_files) {
+void Lifecycle::start_and_commit(
+    const std::function<Commit(const SandboxFiles::Start&)>& change_files) {
   StartedMachine started;
   std::optional<Commit> commit;
   const std::chrono::nanoseconds offset = date_offset();
@@ -43,12 +44,12 @@ void Lifecycle::run(const std::function<Commit(const SandboxFiles::Start&)>& cha
   commit->require_durable();
 }
 
-void Lifecycle::start(const Manifest& manifest, const Runner* forked) {
+void Lifecycle::start(const Manifest& manifest, const Runner* parent) {
   const std::lock_guard state_lock(state_change_);
-  const auto* const parent = dynamic_cast<const Lifecycle*>(forked);
-  if (parent != nullptr && manifest.network) {
-    std::unique_lock lock(parent->mutex_);
-    const std::shared_ptr<network::Gateway> original = parent->gateway_;
+  const auto* const local_parent = dynamic_cast<const Lifecycle*>(parent);
+  if (local_parent != nullptr && manifest.network) {
+    std::unique_lock lock(local_parent->mutex_);
+    const std::shared_ptr<network::Gateway> original = local_parent->gateway_;
     lock.unlock();
     if (original) {
       open_gateway(manifest)->inherit_names(*original);
@@ -56,8 +57,8 @@ void Lifecycle::start(const Manifest& manifest, const Runner* forked) {
   }
   // A fork is synced at once, since it may soon be the only copy of its parent's work. Any other
   // new sandbox has nothing to lose until its guest flushes.
-  const Durability durability = forked != nullptr ? Durability::kSynced : Durability::kCached;
-  run([&](const auto& start) { return files_.create(manifest, durability, start); });
+  const Durability durability = parent != nullptr ? Durability::kSynced : Durability::kCached;
+  start_and_commit([&](const auto& start) { return files_.create(manifest, durability, start); });
   home_->impl().launcher().background().run_after(
       kDelayOfFirstSync, [folder = folder_] { folder.sync_first_manifest(); });
 }
@@ -65,7 +66,7 @@ void Lifecycle::start(const Manifest& manifest, const Runner* forked) {
 void Lifecycle::wake(WakeMode mode) {
   const std::lock_guard state_lock(state_change_);
   require_not_stopped();
-  notice_crash();
+  end_run_if_crashed();
   reread_damaged_manifest();
   if (status_.state != SandboxState::kRunning) {
     wake_now(mode);
@@ -84,15 +85,15 @@ void Lifecycle::wake_now(WakeMode mode) {
     }
     const bool has_crashed = files_.has_run(manifest_);
     if (mode == WakeMode::kResume && manifest_.machine && !has_crashed) {
-      run([&](const auto& start) { return files_.resume(manifest_, start); });
+      start_and_commit([&](const auto& start) { return files_.resume(manifest_, start); });
       return;
     }
     mode = WakeMode::kCold;
     if (!has_crashed) {
-      ++incarnation_;  // After a crash, note_crash() has done this.
+      ++incarnation_;  // After a crash, end_run_as_crashed() has done this.
     }
     const std::string reason = status_.reason;
-    run([&](const auto& start) { return files_.boot(manifest_, start); });
+    start_and_commit([&](const auto& start) { return files_.boot(manifest_, start); });
     if (has_crashed) {
       note_loss(reason);
     }
@@ -118,7 +119,7 @@ void Lifecycle::require_save_to_return_to() const {
 
 Manifest Lifecycle::newest_disk() {
   const std::lock_guard state_lock(state_change_);
-  notice_crash();
+  end_run_if_crashed();
   require_save_to_return_to();
   return files_.newest_disk(manifest_);
 }
@@ -126,7 +127,7 @@ Manifest Lifecycle::newest_disk() {
 bool Lifecycle::wake_at_last_save(const std::string& snapshot_id) {
   const std::lock_guard state_lock(state_change_);
   require_not_stopped();
-  notice_crash();
+  end_run_if_crashed();
   const Fd hold = home_->impl().store().hold();
   set_manifest(folder_.read_manifest());
   if (status_.state != SandboxState::kRunning && !files_.has_run(manifest_)) {
@@ -138,7 +139,7 @@ bool Lifecycle::wake_at_last_save(const std::string& snapshot_id) {
     hooks_.before_wake();
   }
   try {
-    run([&](const auto& start) {
+    start_and_commit([&](const auto& start) {
       return files_.return_to_last_save(manifest_, snapshot_id, start);
     });
   } catch (const Error& error) {
@@ -150,7 +151,7 @@ bool Lifecycle::wake_at_last_save(const std::string& snapshot_id) {
 void Lifecycle::roll_back(const std::string& snapshot_id) {
   const std::lock_guard state_lock(state_change_);
   require_not_stopped();
-  notice_crash();
+  end_run_if_crashed();
   Store& store = home_->impl().store();
   const Fd hold = store.hold();
   reread_damaged_manifest();
@@ -170,7 +171,7 @@ void Lifecycle::roll_back(const std::string& snapshot_id) {
   }
   ++incarnation_;
   try {
-    run([&](const auto& start) { return files_.replace(manifest, start); });
+    start_and_commit([&](const auto& start) { return files_.replace(manifest, start); });
   } catch (...) {
     if (was_running && !monitor_) {
       end_run(SandboxState::kCrashed, "a rollback did not finish");

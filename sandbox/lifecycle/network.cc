@@ -65,7 +65,7 @@ std::optional<network::Settings> choose_network(Home& home, const SandboxOptions
   network::Settings saved;
   const bool gives_policy = options.replaces_snapshot_network ||
                             chosen.mode != network::Mode::kPublic || !chosen.allow.empty();
-  if (origin.has_settings && !gives_policy) {
+  if (origin.records_network && !gives_policy) {
     if (!origin.network && chosen == network::Settings{.secret_scope = chosen.secret_scope}) {
       return std::nullopt;
     }

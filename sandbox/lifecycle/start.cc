@@ -154,9 +154,9 @@ StartedMachine start_machine(Home& home, const RunFolder& folder, const Manifest
     const auto boot_time = manifest.machine ? 0 : manifest.shape.memory / kGiB + 1;
     const Deadline deadline = agent_deadline() + boot_time * kBootTimeoutPerGiB +
                               manifest.shape.disk / kGiB * kDiskTimeoutPerGiB;
-    setup.new_identity = !manifest.saved_by_itself;
+    setup.drops_old_calls = !manifest.saved_by_itself;
     // A restored guest must drop its old connections, unless it is a template, which had none.
-    setup.new_link = manifest.machine && !manifest.machine->state.shared;
+    setup.new_link = manifest.machine && !manifest.machine->is_template();
     GuestControl guest = prepare_guest(*monitor, setup, deadline);
     if (started.tsc_drifts) {
       correct_drift(home, folder, *monitor);

@@ -53,7 +53,7 @@ Manifest parse(std::string_view text, const std::string& origin) {
   }
   auto manifest = json.get<Manifest>();
   manifest.cpu_class = json.value("cpu_class", "");
-  manifest.has_settings = json.value("has_settings", false);
+  manifest.records_network = json.value("has_settings", false);
   if (json.contains("machine")) {
     const nlohmann::json& machine = json.at("machine");
     manifest.machine = machine.get<SavedMachine>();
@@ -124,7 +124,7 @@ std::string format_manifest(const Manifest& manifest) {
   if (!manifest.cpu_class.empty()) {
     json["cpu_class"] = manifest.cpu_class;
   }
-  if (manifest.has_settings) {
+  if (manifest.records_network) {
     json["has_settings"] = true;
   }
   if (manifest.network) {

@@ -40,6 +40,8 @@ struct SavedMachine {
   std::optional<StoredFile> working_set;
   // What the guest has mounted.
   std::vector<AttachedVolume> volumes;
+
+  bool is_template() const { return state.shared; }
 };
 
 // Describes a template, a snapshot or a sandbox. All three are the same thing: stacks of layers.
@@ -54,7 +56,7 @@ struct Manifest {
 
   // In a snapshot: whether `network` records the settings of the snapshot's sandbox. Snapshots of
   // version 0.1.0 did not record them.
-  bool has_settings = false;
+  bool records_network = false;
 
   // The rest is for a sandbox alone.
 

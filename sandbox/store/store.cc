@@ -122,7 +122,7 @@ void Store::write_snapshot(const std::string& id, const Manifest& manifest) cons
   const Path folder = path_of(Kind::kSnapshot, id);
   const RunFolder draft(draft_of(folder));
   Manifest snapshot = manifest.layers_only();
-  snapshot.has_settings = true;
+  snapshot.records_network = true;
   snapshot.network = manifest.network;
   make_private_directories(draft.path());
   write_manifest(draft.manifest(), snapshot, Durability::kSynced);

@@ -17,7 +17,7 @@ constexpr auto kWakePollInterval = std::chrono::milliseconds(200);
 RemoteRunner::RemoteRunner(NomadLauncher& cluster, std::shared_ptr<Home> home, std::string id)
     : Runner(std::move(home), std::move(id)), cluster_(cluster) {}
 
-void RemoteRunner::start(const Manifest& manifest, const Runner* /*forked*/) {
+void RemoteRunner::start(const Manifest& manifest, const Runner* /*parent*/) {
   {
     const std::lock_guard state_lock(state_change_);
     make_private_directories(folder_.path());

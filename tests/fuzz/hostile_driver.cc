@@ -83,9 +83,9 @@ class HostileDriver {
     auto value = input_.usually_below<uint64_t>(16);
     const size_t size = input_.one_in(8) ? input_.below(9) : 4;
     if (input_.one_in(4)) {
-      driver_.transport().read_on_loop(offset, mutable_bytes_of(value).first(size));
+      driver_.transport().read_now(offset, mutable_bytes_of(value).first(size));
     } else {
-      driver_.transport().write_on_loop(offset, bytes_of(value).first(size));
+      driver_.transport().write_now(offset, bytes_of(value).first(size));
     }
   }
 

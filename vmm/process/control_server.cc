@@ -18,11 +18,11 @@ void announce_stall(bool is_stalled) {
 }  // namespace
 
 ControlServer::ControlServer(const HostFiles& host, Fd listener, Fd lifeline,
-                             std::function<void()> before_guest_runs)
+                             std::function<void()> apply_seccomp)
     : host_(host),
       listener_(std::move(listener)),
       lifeline_(std::move(lifeline)),
-      before_guest_runs_(std::move(before_guest_runs)) {
+      apply_seccomp_(std::move(apply_seccomp)) {
   listener_watch_ = loop_.watch(listener_.get(), EPOLLIN, [this](uint32_t) { accept(); });
   if (lifeline_) {
     lifeline_watch_ =
@@ -136,7 +136,7 @@ void ControlServer::start(Decoder& argument) {
   }
   halt_watch_ = loop_.watch(started.halted().fd(), EPOLLIN,
                             [this](uint32_t) { end(machine().halt_reason()); });
-  before_guest_runs_();
+  apply_seccomp_();
   started.thaw();
 }
 

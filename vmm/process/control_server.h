@@ -16,9 +16,9 @@ namespace hutch::vmm {
 class ControlServer {
  public:
   // The server ends when the other end of `lifeline` is closed. `lifeline` may be empty.
-  // `before_guest_runs` is called once the machine is built, to apply the seccomp filter.
+  // `apply_seccomp` is called once the machine is built, and before its guest runs.
   ControlServer(const HostFiles& host, Fd listener, Fd lifeline,
-                std::function<void()> before_guest_runs);
+                std::function<void()> apply_seccomp);
 
   // Serves until the guest halts or the lifeline closes, or the supervisor hangs up with no machine
   // started. Returns that reason, followed by the console's last output.
@@ -39,7 +39,7 @@ class ControlServer {
   const HostFiles& host_;
   Fd listener_;
   Fd lifeline_;
-  std::function<void()> before_guest_runs_;
+  std::function<void()> apply_seccomp_;
   Fd connection_;
   ConsoleTail console_;
   Fd console_copy_;

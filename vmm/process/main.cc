@@ -45,13 +45,13 @@ namespace {
   write_file("/proc/self/oom_score_adj", "1000");
 
   const HostFiles host;
-  std::function<void()> before_guest_runs = [] {};
+  std::function<void()> apply_seccomp = [] {};
   if (!has_flag(kUnconfinedFlag)) {
     confine(has_flag(kOwnUserFlag));
-    before_guest_runs = apply_allow_list;
+    apply_seccomp = apply_allow_list;
   }
   Fd lifeline(has_flag(kTiedFlag) ? kLifelineFd : -1);
-  ControlServer server(host, Fd(kControlListenerFd), std::move(lifeline), before_guest_runs);
+  ControlServer server(host, Fd(kControlListenerFd), std::move(lifeline), apply_seccomp);
   exit_saying(server.run(), 0);
 }
 

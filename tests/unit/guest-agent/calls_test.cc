@@ -151,15 +151,15 @@ TEST_CASE("preparing a guest sends the time and a fresh seed, and checks the ver
 }
 
 TEST_CASE("in a new copy, an agent of version 1 is made to forget its finished commands") {
-  const bool new_identity = GENERATE(true, false);
+  const bool drops_old_calls = GENERATE(true, false);
   std::atomic<bool> has_forgotten = false;
   AgentRig rig([&](Call& call, const Frame& request) {
     has_forgotten = request.is<agent::Settle>();
     call.send(has_forgotten ? agent::Message(agent::Done{}) : agent::Message(agent::AgentInfo{1}));
     return nullptr;
   });
-  GuestControl(rig.connect()).prepare({.new_identity = new_identity}, soon());
-  CHECK(has_forgotten == new_identity);
+  GuestControl(rig.connect()).prepare({.drops_old_calls = drops_old_calls}, soon());
+  CHECK(has_forgotten == drops_old_calls);
 }
 
 TEST_CASE("setting the date replaces no set-up, in an agent of either version") {

@@ -13,12 +13,12 @@ FakeDriver::FakeDriver(EventLoop& loop, FakeGuest& guest)
 
 uint32_t FakeDriver::read(uint64_t offset) {
   uint32_t value = 0;
-  transport_->read_on_loop(offset, mutable_bytes_of(value));
+  transport_->read_now(offset, mutable_bytes_of(value));
   return value;
 }
 
 void FakeDriver::write(uint64_t offset, uint32_t value) {
-  transport_->write_on_loop(offset, bytes_of(value));
+  transport_->write_now(offset, bytes_of(value));
 }
 
 Features FakeDriver::offered_features() {

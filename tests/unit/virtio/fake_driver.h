@@ -31,7 +31,7 @@ class FakeDriver {
   template <typename T>
   T config(uint64_t offset = 0) {
     T value{};
-    transport_->read_on_loop(VIRTIO_MMIO_CONFIG + offset, mutable_bytes_of(value));
+    transport_->read_now(VIRTIO_MMIO_CONFIG + offset, mutable_bytes_of(value));
     return value;
   }
 

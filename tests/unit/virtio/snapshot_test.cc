@@ -107,7 +107,7 @@ TEST_CASE_METHOD(EchoRig, "a state from a machine with fewer slots restores thos
 
   const auto status_of = [](MmioTransport& transport) {
     uint32_t status = 0;
-    transport.read_on_loop(VIRTIO_MMIO_STATUS, mutable_bytes_of(status));
+    transport.read_now(VIRTIO_MMIO_STATUS, mutable_bytes_of(status));
     return status;
   };
   CHECK((status_of(transports.front()) & Status::kDriverOk) != 0);

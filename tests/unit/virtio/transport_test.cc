@@ -140,7 +140,7 @@ TEST_CASE_METHOD(EchoRig, "accesses that match no register do nothing") {
   CHECK(driver.config<uint64_t>(2) == ('h' | 'o' << 8));
   CHECK(driver.config<uint32_t>(MmioTransport::kSize - VIRTIO_MMIO_CONFIG - 4) == 0);
   const uint8_t zero = 0;
-  driver.transport().write_on_loop(VIRTIO_MMIO_STATUS, bytes_of(zero));
+  driver.transport().write_now(VIRTIO_MMIO_STATUS, bytes_of(zero));
   driver.write(VIRTIO_MMIO_STATUS + 1, 0);
   driver.write(VIRTIO_MMIO_CONFIG, 0);
   driver.write(VIRTIO_MMIO_QUEUE_NOTIFY, 1);
