@@ -40,7 +40,9 @@ def test_only_the_library_and_the_importer_load_anything_and_that_is_the_runtime
 
 
 def test_it_imports_an_image_with_the_hosts_tools(tree, tmp_path):
-    subprocess.run(["tar", "--zstd", "-cf", tmp_path / "root.tar", "-C", ROOT, "image"], check=True)
+    subprocess.run(
+        ["tar", "--zstd", "-cf", tmp_path / "root.tar", "-C", ROOT, "images"], check=True
+    )
     image = tmp_path / "image.erofs"
     argv = [tree / "bin/hutch", "image", "import", tmp_path / "root.tar", "--output", image]
     subprocess.run(argv, check=True)

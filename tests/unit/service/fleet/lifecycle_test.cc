@@ -52,14 +52,14 @@ TEST_CASE_METHOD(FakeFleet, "get-or-creates that race for one name make one sand
   starting.release();
 
   int created = 0;
-  std::set<Managed> result;
+  std::set<Managed> obtained;
   for (std::future<Fleet::GetOrCreateResult>& call : calls) {
     const Fleet::GetOrCreateResult result = call.get();
     created += result.created ? 1 : 0;
-    result.insert(result.managed);
+    obtained.insert(result.managed);
   }
   CHECK(created == 1);
-  CHECK(result.size() == 1);
+  CHECK(obtained.size() == 1);
   CHECK(launcher->started() == 2);
 }
 
