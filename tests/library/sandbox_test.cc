@@ -107,7 +107,7 @@ TEST_CASE("a sandbox gets a placeholder for a secret of its home") {
 
   home->secrets().set("library", "TOKEN", "the-real-value", {"api.example.com"});
   const auto sandbox = Sandbox::create(home, options);
-  const std::string placeholder = output_of(*sandbox, "printenv TOKEN");
+  const std::string placeholder = output_of(*sandbox, "echo $TOKEN");
   CHECK(placeholder.size() > 1);
   CHECK(placeholder.find("the-real-value") == std::string::npos);
   sandbox->stop();

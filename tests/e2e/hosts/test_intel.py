@@ -35,6 +35,7 @@ def on_intel(text, *arguments, options=()):
     return subprocess.check_output(argv, text=True, stdin=subprocess.DEVNULL)
 
 
+@pytest.mark.batch
 def test_a_process_is_kept_on_a_cpu_with_a_pmu():
     flags = "hutch exec chat -- grep -m1 ^flags /proc/cpuinfo"
     kept, flags = on_intel(KEEP_A_PROCESS + flags, *SMALL).split("flags")

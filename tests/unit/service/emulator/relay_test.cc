@@ -46,7 +46,8 @@ TEST_CASE("an empty command fails like one that cannot be run") {
   const std::jthread thread(serve_command, std::move(server));
   std::string output;
   const auto keep = [&](int /*stream*/, std::string_view bytes) { output += bytes; };
-  CHECK(run_command(std::move(client), {}, -1, keep, EndSignals::kLeaveAlone) == 126);
+  const int status = run_command(std::move(client), {}, -1, keep, EndSignals::kLeaveAlone);
+  CHECK(status == 126);
   CHECK(output == "hutch-emulator: the command is empty\n");
 }
 
