@@ -7,6 +7,8 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pytest
+
 pytestmark = pytest.mark.batch
 
 ROOT = Path(__file__).resolve().parents[2]

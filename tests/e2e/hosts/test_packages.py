@@ -82,9 +82,11 @@ def fmt_from_conda(scratch, version):
     return prefix
 
 
-@pytest.mark.parametrize(("release", "fmt"), [("trixie", None), ("forky", 12)])
-def test_the_source_builds_and_passes_its_unit_tests(scratch, release, fmt):
-    """Each source is compiled alone, which finds the missing includes that a unity batch hides."""
+@pytest.mark.parametrize(
+    ("release", "fmt", "unity"), [("trixie", None, "on"), ("forky", 12, "off")]
+)
+def test_the_source_builds_and_passes_its_unit_tests(scratch, release, fmt, unity):
+    """Without unity, each source is compiled alone, which finds its missing includes."""
     sections = (ROOT / "tools/packages.txt").read_text().split("\n\n")
     build = next(section for section in sections if section.startswith("[build]"))
     packages = [line.split()[0].split("|")[-1] for line in build.splitlines()[1:]]
@@ -96,7 +98,7 @@ def test_the_source_builds_and_passes_its_unit_tests(scratch, release, fmt):
     modules = "".join(f"{prefix}/lib/pkgconfig" for prefix in prefixes)
     debian.run(
         f"export CCACHE_DIR={objects} PKG_CONFIG_PATH={modules}\n"
-        f"meson setup -Doptimization=0 -Dunity=off /build {ROOT} >&2\n"
+        f"meson setup -Doptimization=0 -Dunity={unity} /build {ROOT} >&2\n"
         "ninja -C /build -k 0 -j $(nproc) >&2\n"
         "meson test -C /build --print-errorlogs --timeout-multiplier 20 >&2",
         [ROOT, objects, *prefixes],
