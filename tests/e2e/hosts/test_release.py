@@ -105,9 +105,7 @@ def test_all_that_the_release_stored_opens_and_its_monitors_run_on(host, release
 
         # The release's monitor runs a command, saves, runs on from the new layers, and ends.
         assert home.service.sandbox("running").monitor_pid() == old_monitor
-        assert home.host.run("readlink", f"/proc/{old_monitor}/exe").stdout.startswith(
-            f"{released}"
-        )
+        home.host.run("test", f"/proc/{old_monitor}/exe", "-ef", released / "hutch-vmm")
         assert home.sh('count running; count "$(hutch fork running)"') == "2\n3"
         assert home.sh("count running; hutch pause running; count running") == "3\n4"
 
