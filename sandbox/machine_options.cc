@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "base/fail.h"
+#include "base/file.h"
 #include "hutch/shape.h"
 #include "sandbox/given_tap.h"
 #include "sandbox/halt_reason.h"

@@ -1,4 +1,5 @@
 #include "base/format.h"
+#include "base/size.h"
 #include "base/text.h"
 #include "bench/report/ratios.h"
 #include "bench/report/report.h"

@@ -1,6 +1,7 @@
 #include "sandbox/lifecycle/boot.h"
 
 #include "base/fail.h"
+#include "base/file.h"
 #include "base/size.h"
 
 namespace hutch {

@@ -1,6 +1,7 @@
 // The part of Node that does what the service asks.
 
 #include "base/fail.h"
+#include "network/hub.h"
 #include "network/secrets/secret_store.h"
 #include "sandbox/home_impl.h"
 #include "service/cluster/cpu_class.h"

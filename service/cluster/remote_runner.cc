@@ -3,6 +3,7 @@
 #include "service/cluster/remote_runner.h"
 
 #include "base/fail.h"
+#include "network/hub.h"
 #include "network/secrets/secret_store.h"
 #include "sandbox/home_impl.h"
 #include "sandbox/lifecycle/network.h"

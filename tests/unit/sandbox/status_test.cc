@@ -6,6 +6,7 @@
 #include <future>
 #include <latch>
 
+#include "base/codec.h"
 #include "base/fail.h"
 #include "base/temporary_folder.h"
 #include "base/unix_socket.h"
