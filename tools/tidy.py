@@ -19,9 +19,9 @@ TIDY = ["clang-tidy-22", "--quiet", "--extra-arg=-w", "--header-filter=.*"]
 
 
 def sources_of(batch: Path) -> set[Path]:
-    """The checkout's own, without those that the build generates."""
+    """The checkout's own, not the generated ones. With -Dunity=off a source is its own batch."""
     paths = re.findall(r"^#include<(.+)>", batch.read_text(), re.MULTILINE)
-    sources = {Path(os.path.relpath(path)) for path in paths}
+    sources = {Path(os.path.relpath(path)) for path in paths or [batch]}
     return {source for source in sources if source.parts[0] != "build"}
 
 
