@@ -14,6 +14,7 @@ base_lib = static_library(
   'file_lock.cc',
   'format.cc',
   'guest_memory.cc',
+  'host_clock.cc',
   'io.cc',
   'log.cc',
   'mapping.cc',

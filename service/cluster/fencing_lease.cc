@@ -24,7 +24,7 @@ std::string describe_lost_run(const Record& record) {
 
 }  // namespace
 
-FencingLease::FencingLease(const Records& records, LeaseClock& clock, std::string sandbox_id,
+FencingLease::FencingLease(const Records& records, const HostClock& clock, std::string sandbox_id,
                            std::string job, Clock::duration term)
     : records_(records),
       clock_(clock),
@@ -37,7 +37,7 @@ std::optional<FencingLease::Acquired> FencingLease::acquire(const std::stop_toke
   const Clock::duration takeover_delay = term_ + term_ / 4;
   std::pair<std::string, Time> last_seen;
   Deadline expiry = kNoDeadline;
-  for (; !stop.stop_requested(); clock_.sleep_for(kLeasePollInterval)) {
+  for (; !stop.stop_requested(); clock_.sleep_for(kLeasePollInterval, stop)) {
     const std::optional<Record> seen = records_.find(sandbox_id_);
     if (!seen || seen->job != job_) {
       break;

@@ -6,25 +6,12 @@
 #include <optional>
 #include <stop_token>
 #include <string>
-#include <thread>
 
 #include "base/io.h"
 #include "base/random.h"
 #include "service/cluster/records.h"
 
 namespace hutch::cluster {
-
-// The clocks that a FencingLease reads. Tests override them.
-class LeaseClock {
- public:
-  virtual ~LeaseClock() = default;
-
-  // Times the lease.
-  virtual Deadline now() { return Clock::now(); }
-  // Goes into the record, where it is never compared with another machine's clock.
-  virtual Time date() { return std::chrono::system_clock::now(); }
-  virtual void sleep_for(Clock::duration time) { std::this_thread::sleep_for(time); }
-};
 
 // One process's right to run a sandbox, which keeps the sandbox from running on two nodes at once.
 //
@@ -35,8 +22,8 @@ class LeaseClock {
 // Safe from many threads.
 class FencingLease {
  public:
-  FencingLease(const Records& records, LeaseClock& clock, std::string sandbox_id, std::string job,
-               Clock::duration term);
+  FencingLease(const Records& records, const HostClock& clock, std::string sandbox_id,
+               std::string job, Clock::duration term);
 
   struct Acquired {
     // As the last holder left it.
@@ -70,7 +57,7 @@ class FencingLease {
   std::optional<Record> take_over(const Record& seen);
 
   const Records& records_;
-  LeaseClock& clock_;
+  const HostClock& clock_;
   const std::string sandbox_id_;
   const std::string job_;
   const Clock::duration term_;

@@ -37,7 +37,8 @@ Node::Node(NodeOptions options)
       bucket_(options_.config.store),
       layer_store_(bucket_),
       records_(bucket_),
-      lease_(records_, clock_, options_.sandbox_id, options_.job, options_.config.lease_duration),
+      lease_(records_, HostClock::real(), options_.sandbox_id, options_.job,
+             options_.config.lease_duration),
       home_(open_home(options_)),
       sandbox_(home_, options_.sandbox_id) {}
 

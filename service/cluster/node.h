@@ -89,7 +89,6 @@ class Node {
   const Bucket bucket_;
   const LayerStore layer_store_;
   const Records records_;
-  LeaseClock clock_;
   FencingLease lease_;
   const std::shared_ptr<Home> home_;
   Lifecycle sandbox_;

@@ -6,13 +6,12 @@
 #include <string>
 #include <vector>
 
+#include "base/host_clock.h"
 #include "hutch/error.h"
 #include "sandbox/store/manifest.h"
 #include "service/cluster/object_store.h"
 
 namespace hutch::cluster {
-
-using Time = std::chrono::system_clock::time_point;
 
 // The authoritative state of one sandbox of a cluster. The service and the nodes all change it.
 struct Record {

@@ -6,9 +6,9 @@
 #include <map>
 #include <mutex>
 
+#include "base/host_clock.h"
 #include "base/io.h"
 #include "service/fleet/headroom.h"
-#include "service/fleet/host_clock.h"
 #include "service/fleet/options.h"
 
 namespace hutch {

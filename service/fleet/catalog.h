@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
+#include "base/host_clock.h"
 #include "hutch/error.h"
 #include "hutch/shape.h"
-#include "service/fleet/host_clock.h"
 #include "service/fleet/name_locks.h"
 #include "service/fleet/record.h"
 

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "service/fleet/host_clock.h"
+#include "base/host_clock.h"
 #include "service/fleet/record.h"
 
 namespace hutch {

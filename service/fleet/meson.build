@@ -6,7 +6,6 @@ fleet_lib = static_library(
   'database.cc',
   'fleet.cc',
   'headroom.cc',
-  'host_clock.cc',
   'housekeeper.cc',
   'identity.cc',
   'keys.cc',

@@ -4,10 +4,10 @@
 #include <functional>
 #include <string>
 
+#include "base/host_clock.h"
 #include "base/size.h"
 #include "sandbox/home_impl.h"
 #include "service/fleet/headroom.h"
-#include "service/fleet/host_clock.h"
 #include "service/fleet/usage.h"
 
 namespace hutch {

@@ -3,8 +3,8 @@
 #include <mutex>
 
 #include "base/file.h"
+#include "base/host_clock.h"
 #include "base/io.h"
-#include "service/fleet/host_clock.h"
 #include "service/fleet/times.h"
 
 namespace hutch {

@@ -2,10 +2,9 @@
 
 #include <chrono>
 
-namespace hutch {
+#include "base/host_clock.h"
 
-// A date. It is only for showing, since the host's date may be wrong or step at any moment.
-using Time = std::chrono::system_clock::time_point;
+namespace hutch {
 
 class ServiceClock;
 // A reading of the clock that leases, retention and storage charges go by.

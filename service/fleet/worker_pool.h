@@ -12,7 +12,7 @@
 #include <set>
 #include <string>
 
-#include "service/fleet/host_clock.h"
+#include "base/host_clock.h"
 
 namespace hutch {
 

@@ -17,13 +17,17 @@ using namespace cluster;
 using http::Json;
 
 // Each sleep lasts an hour, so a lease is soon taken over.
-class HurriedClock : public LeaseClock {
+class HurriedClock : public HostClock {
  public:
-  Deadline now() override { return now_; }
-  void sleep_for(Clock::duration /*time*/) override { now_ += std::chrono::hours(1); }
+  Deadline now() const override { return now_; }
+  Time date() const override { return HostClock::real().date(); }
+  bool sleep_for(Clock::duration /*time*/, const std::stop_token& stop) const override {
+    now_ += std::chrono::hours(1);
+    return !stop.stop_requested();
+  }
 
  private:
-  Deadline now_;
+  mutable Deadline now_;
 };
 
 Json any_value(Input& input) {

@@ -18,18 +18,19 @@ constexpr Clock::duration kTakeoverDelay = 75s;
 constexpr const char* kSandbox = "sandbox";
 
 // One machine's view of the test's time, which passes only when a lease sleeps or a test says so.
-class FakeClock : public LeaseClock {
+class FakeClock : public HostClock {
  public:
   FakeClock(Clock::duration& elapsed, Clock::duration skew) : elapsed_(elapsed), skew_(skew) {}
 
   // Called after each sleep: what the rest of the cluster does meanwhile.
   std::function<void()> meanwhile = [] {};
 
-  Deadline now() override { return Deadline(elapsed_ + skew_); }
-  Time date() override { return Time(elapsed_ + skew_); }
-  void sleep_for(Clock::duration time) override {
+  Deadline now() const override { return Deadline(elapsed_ + skew_); }
+  Time date() const override { return Time(elapsed_ + skew_); }
+  bool sleep_for(Clock::duration time, const std::stop_token& stop) const override {
     elapsed_ += time;
     meanwhile();
+    return !stop.stop_requested();
   }
 
  private:

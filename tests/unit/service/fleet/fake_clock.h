@@ -3,7 +3,7 @@
 #include <atomic>
 #include <thread>
 
-#include "service/fleet/host_clock.h"
+#include "base/host_clock.h"
 
 namespace hutch {
 

@@ -6,8 +6,8 @@
 #include <mutex>
 #include <string>
 
+#include "base/host_clock.h"
 #include "sandbox/runner.h"
-#include "service/fleet/host_clock.h"
 
 namespace hutch {
 

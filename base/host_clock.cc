@@ -1,4 +1,4 @@
-#include "service/fleet/host_clock.h"
+#include "base/host_clock.h"
 
 #include <condition_variable>
 #include <mutex>

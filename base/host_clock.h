@@ -1,14 +1,17 @@
 #pragma once
 
+#include <chrono>
 #include <stop_token>
 
 #include "base/io.h"
-#include "service/fleet/times.h"
 
 namespace hutch {
 
-// The host's clocks. The fleet reads every time that decides something through this interface, so
-// that a test can move time by hand. Safe from many threads.
+// A date. It is only for showing, since the host's date may be wrong or step at any moment.
+using Time = std::chrono::system_clock::time_point;
+
+// The host's clocks. The fleet and the cluster's fencing read the time through this interface, so
+// that a test can move it by hand. Safe from many threads.
 class HostClock {
  public:
   static const HostClock& real();
