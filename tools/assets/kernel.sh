@@ -1,27 +1,28 @@
 # shellcheck shell=bash
-# The guest kernel: Debian's source, with kernel-config/ applied over allnoconfig.
+# The guest kernel: Debian's source, with the patches and the options of kernel-config/.
 
 readonly SOURCE_PACKAGE=linux-source-6.12
-
-# The one change to the source. virtio-net's watchdog can only log, no option turns it off, and it
-# wakes an idle guest every 5 seconds.
-readonly NO_WATCHDOG='/\.ndo_tx_timeout/d'
 
 wanted_options() {
   grep --no-filename --extended-regexp '^(CONFIG_|# CONFIG_\w+ is not set)' \
     "$ROOT"/kernel-config/*.config
 }
 
+source_version() {
+  package_version "$SOURCE_PACKAGE"
+  cat "$ROOT"/kernel-config/patches/*.patch | digest
+}
+
 inputs() {
   wanted_options
-  package_version "$SOURCE_PACKAGE"
-  echo "$NO_WATCHDOG"
+  source_version
 }
 
 unpack_source() {
   unpack_package "$SOURCE_PACKAGE" package
   tar --extract --file "package/usr/src/$SOURCE_PACKAGE.tar.xz" --directory source \
     --strip-components 1
+  cat "$ROOT"/kernel-config/patches/*.patch | patch --directory source --strip 1
   rm -rf package objects
 }
 
@@ -43,8 +44,7 @@ check_options() {
 produce() {
   export KBUILD_BUILD_USER=hutch KBUILD_BUILD_HOST=hutch KBUILD_BUILD_TIMESTAMP=@0
   export KBUILD_BUILD_VERSION=1
-  stage source "$(package_version "$SOURCE_PACKAGE")" unpack_source
-  sed --in-place "$NO_WATCHDOG" source/drivers/net/virtio_net.c
+  stage source "$(source_version)" unpack_source
   wanted_options >wanted.config
   make -C source O="$PWD/objects" KCONFIG_ALLCONFIG="$PWD/wanted.config" allnoconfig
   check_options
