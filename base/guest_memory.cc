@@ -6,22 +6,35 @@
 #include "base/fail.h"
 
 namespace hutch {
+namespace {
 
-GuestMemory::GuestMemory(std::vector<Region> regions, Discarder discarder)
-    : regions_(std::move(regions)), discarder_(std::move(discarder)) {}
+auto part_of(const auto& region, GuestAddress start, uint64_t size) {
+  const uint64_t offset = static_cast<uint64_t>(start) - static_cast<uint64_t>(region.start);
+  // The guest chose both numbers, so their sum could wrap.
+  const bool is_inside = !region.bytes.empty() && start >= region.start &&
+                         offset <= region.bytes.size() && size <= region.bytes.size() - offset;
+  return is_inside ? std::optional(region.bytes.subspan(offset, size)) : std::nullopt;
+}
+
+}  // namespace
+
+GuestMemory::GuestMemory(std::vector<Region> regions, Discarder discarder, Rom rom)
+    : regions_(std::move(regions)), discarder_(std::move(discarder)), rom_(rom) {}
 
 std::optional<MutableBytes> GuestMemory::slice(GuestAddress start, uint64_t size) const {
   for (const Region& region : regions_) {
-    if (start < region.start) {
-      continue;
-    }
-    const uint64_t offset = static_cast<uint64_t>(start) - static_cast<uint64_t>(region.start);
-    // The guest chose both numbers, so their sum could wrap.
-    if (offset <= region.bytes.size() && size <= region.bytes.size() - offset) {
-      return region.bytes.subspan(offset, size);
+    if (const std::optional<MutableBytes> bytes = part_of(region, start, size)) {
+      return bytes;
     }
   }
   return std::nullopt;
+}
+
+std::optional<Bytes> GuestMemory::view(GuestAddress start, uint64_t size) const {
+  if (const std::optional<MutableBytes> bytes = slice(start, size)) {
+    return *bytes;
+  }
+  return part_of(rom_, start, size);
 }
 
 void GuestMemory::write(GuestAddress start, Bytes data) const {

@@ -18,8 +18,8 @@ constexpr GuestAddress operator+(GuestAddress address, uint64_t offset) {
   return GuestAddress{static_cast<uint64_t>(address) + offset};
 }
 
-// The guest's RAM, as devices see it. The guest can change any byte at any time, so a value is
-// copied out once and then checked.
+// The guest's RAM and ROM, as devices see them. The guest can change any byte of RAM at any time,
+// so a value is copied out once and then checked.
 class GuestMemory {
  public:
   struct Region {
@@ -27,13 +27,21 @@ class GuestMemory {
     MutableBytes bytes;
   };
 
-  // Gives whole pages back to the host. They read as zeros afterwards.
+  // Memory that neither the guest nor a device can write. It may be empty.
+  struct Rom {
+    GuestAddress start;
+    Bytes bytes;
+  };
+
+  // Gives whole pages back to the host. What they hold afterwards is undefined.
   using Discarder = std::function<void(MutableBytes pages)>;
 
-  explicit GuestMemory(std::vector<Region> regions, Discarder discarder = {});
+  explicit GuestMemory(std::vector<Region> regions, Discarder discarder = {}, Rom rom = {});
 
   // Returns nullopt unless the whole range lies in one region.
   std::optional<MutableBytes> slice(GuestAddress start, uint64_t size) const;
+  // The same for reading alone, so the range may be in the ROM too.
+  std::optional<Bytes> view(GuestAddress start, uint64_t size) const;
 
   // For addresses that the host chose. Throws if they are not in RAM.
   void write(GuestAddress start, Bytes data) const;
@@ -42,10 +50,12 @@ class GuestMemory {
   void discard(MutableBytes bytes) const;
 
   const std::vector<Region>& regions() const { return regions_; }
+  const Rom& rom() const { return rom_; }
 
  private:
   std::vector<Region> regions_;
   Discarder discarder_;
+  Rom rom_;
 };
 
 }  // namespace hutch

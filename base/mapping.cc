@@ -27,6 +27,15 @@ Mapping Mapping::of_file(int fd) {
   return {file_size(fd), PROT_READ, MAP_PRIVATE, fd};
 }
 
+Mapping Mapping::of_file(int fd, size_t alignment) {
+  const uint64_t size = file_size(fd);
+  Mapping mapping = aligned(round_up(size, alignment), alignment);
+  void* const start =
+      ::mmap(mapping.bytes_.data(), size, PROT_READ, MAP_PRIVATE | MAP_FIXED, fd, 0);
+  check(start == MAP_FAILED ? -1 : 0, "map {} bytes", size);
+  return mapping;
+}
+
 Mapping Mapping::shared(int fd, size_t size) {
   return {size, PROT_READ | PROT_WRITE, MAP_SHARED, fd};
 }

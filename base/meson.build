@@ -6,6 +6,7 @@ base_lib = static_library(
   'child.cc',
   'clone.cc',
   'codec.cc',
+  'erofs.cc',
   'error.cc',
   'event_fd.cc',
   'event_loop.cc',

@@ -3,7 +3,6 @@
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <cstring>
 #include <iterator>
 #include <utility>
 
@@ -14,15 +13,17 @@
 namespace hutch {
 namespace {
 
-// A bottom layer keeps gaps of zeros up to this many pages as data, so that it maps in few pieces.
-constexpr uint64_t kBridgedGap = 32;
-
 // Short runs of changed pages are mostly the guest kernel's own, which it will soon write again.
 // Mapping such a run costs more than copying it, so up to 4 MiB of them are copied.
 constexpr uint64_t kShortRun = 4;
 constexpr uint64_t kMaxPagesInShortRuns = 1024;
 
+// A discarded run of this many pages is saved as zeros, so that a merge drops its old contents. A
+// shorter one is left as the layers have it, since each run of zeros costs a restore a mapping.
+constexpr uint64_t kShortestClearedRun = 32;
+
 constexpr size_t kHugePageSize = 2 * kMiB;
+constexpr uint64_t kPagesInHugePage = kHugePageSize / kBlockSize;
 
 // For memory that no layer has. The guest fills one free 2 MiB block before it takes the next, and
 // reports whole blocks when they are free again. So huge pages waste little, and one fault does the
@@ -31,70 +32,18 @@ void prefer_huge_pages(MutableBytes pages) {
   ::madvise(pages.data(), pages.size(), MADV_HUGEPAGE);
 }
 
-// Compares pages of memory with a stack, and adds those that differ to a new layer.
-class ChangeFinder {
- public:
-  ChangeFinder(Bytes memory, const LayerStack& stack, LayerWriter& writer)
-      : memory_(memory), stack_(stack), writer_(writer) {
-    for (const Fd& layer : stack.layers()) {
-      layers_.push_back(Mapping::of_file(layer.get()));
-    }
-  }
-
-  void examine(uint64_t first, uint64_t end) {
-    while (first < end) {
-      const LayerStack::Run below = stack_.run_at(first, end - first);
-      for (; first < below.end(); ++first) {
-        examine_page(below.part(first, first + 1));
-      }
-    }
-  }
-
-  void flush() {
-    writer_.add_data(pending_.first,
-                     memory_.subspan(pending_.first * kBlockSize, pending_.count * kBlockSize));
-    pending_ = {};
-  }
-
- private:
-  void examine_page(const LayerStack::Run& below) {
-    const Bytes page = memory_.subspan(below.first * kBlockSize, kBlockSize);
-    if (!below.zero) {
-      const Bytes old_page = layers_[below.layer].bytes().subspan(below.file_offset, kBlockSize);
-      if (std::memcmp(page.data(), old_page.data(), kBlockSize) == 0) {
-        return;
-      }
-    }
-    if (!is_all_zero(page)) {
-      add_data(below.first);
-    } else if (!below.zero) {
-      flush();
-      writer_.add_zeros(below.first, 1);
-    }
-  }
-
-  void add_data(uint64_t page) {
-    const uint64_t allowed_gap = layers_.empty() ? kBridgedGap : 0;
-    if (pending_.count == 0 || page - pending_.end() > allowed_gap) {
-      flush();
-      pending_.first = page;
-    }
-    pending_.count = page + 1 - pending_.first;
-  }
-
-  Bytes memory_;
-  const LayerStack& stack_;
-  LayerWriter& writer_;
-  std::vector<Mapping> layers_;
-  Extent pending_;
-};
+// Whether any of the sorted `runs` overlaps `extent`.
+bool overlaps(const std::vector<LayerStack::Run>& runs, const Extent& extent) {
+  const auto next = std::ranges::upper_bound(runs, extent.first, {}, &Extent::end);
+  return next != runs.end() && next->first < extent.end();
+}
 
 }  // namespace
 
 LayeredMemory::LayeredMemory(uint64_t size, LayerStack stack, size_t max_mapped_runs)
     : mapping_(Mapping::aligned(size, kHugePageSize)),
       stack_(std::move(stack)),
-      mappable_runs_(max_mapped_runs) {
+      is_split_(round_up(size, kHugePageSize) / kHugePageSize) {
   prefer_huge_pages(bytes());
   if (stack_.layers().empty()) {
     return;
@@ -103,12 +52,13 @@ LayeredMemory::LayeredMemory(uint64_t size, LayerStack stack, size_t max_mapped_
   // would take an mmap() for each.
   std::vector<Run> bottom = stack_.runs_of_layer(0);
   std::erase_if(bottom, [](const Run& run) { return run.zero; });
-  copy(map_longest(std::move(bottom)));
-
   std::vector<Run> upper = stack_.runs();
-  std::erase_if(upper, [](const Run& run) { return run.layer == 0; });
+  std::erase_if(upper, [&](const Run& run) {
+    return run.layer == 0 || (run.zero && !overlaps(bottom, run));
+  });
+  copy(map_longest(std::move(bottom), max_mapped_runs));
   copy(take_short_runs(upper));
-  copy(map_longest(std::move(upper)));
+  copy(map_longest(std::move(upper), max_mapped_runs));
 }
 
 MutableBytes LayeredMemory::pages_of(const Extent& extent) const {
@@ -142,15 +92,15 @@ void LayeredMemory::copy(const std::vector<Run>& runs) {
   }
 }
 
-std::vector<LayerStack::Run> LayeredMemory::map_longest(std::vector<Run> runs) {
-  if (runs.size() > mappable_runs_) {
+std::vector<LayerStack::Run> LayeredMemory::map_longest(std::vector<Run> runs, size_t& budget) {
+  if (runs.size() > budget) {
     std::ranges::sort(runs, std::greater(), &Run::count);
   }
-  const size_t count = std::min(runs.size(), mappable_runs_);
+  const size_t count = std::min(runs.size(), budget);
   for (const Run& run : std::span(runs).first(count)) {
     map(run);
   }
-  mappable_runs_ -= count;
+  budget -= count;
   return {runs.begin() + static_cast<ptrdiff_t>(count), runs.end()};
 }
 
@@ -168,11 +118,45 @@ void LayeredMemory::map(const Run& run) {
 }
 
 void LayeredMemory::discard(MutableBytes pages) {
-  uint64_t first = (pages.data() - bytes().data()) / kBlockSize;
-  uint64_t end = first + pages.size() / kBlockSize;
-  // MADV_DONTNEED would bring back a layer's bytes, and not zeros.
-  map({{.first = first, .count = end - first, .zero = true}});
+  const uint64_t first = (pages.data() - bytes().data()) / kBlockSize;
+  const uint64_t end = first + pages.size() / kBlockSize;
+  const uint64_t huge_first = std::min(round_up(first, kPagesInHugePage), end);
+  const uint64_t huge_end = std::max(end - end % kPagesInHugePage, huge_first);
 
+  discard_within_huge_page({.first = first, .count = huge_first - first});
+  if (huge_first < huge_end) {
+    // New memory in place of a layer's, so that the next touch can get a huge page.
+    map({{.first = huge_first, .count = huge_end - huge_first, .zero = true}});
+    std::fill_n(is_split_.begin() + static_cast<ptrdiff_t>(huge_first / kPagesInHugePage),
+                (huge_end - huge_first) / kPagesInHugePage, false);
+  }
+  discard_within_huge_page({.first = huge_end, .count = end - huge_end});
+
+  if (end - first >= kShortestClearedRun) {
+    note_discarded(first, end);
+  }
+}
+
+// A mapping for each small run would soon pass vm.max_map_count, so the pages go back to what is
+// mapped there: zeros, or a layer's bytes.
+void LayeredMemory::discard_within_huge_page(const Extent& pages) {
+  if (pages.count == 0) {
+    return;
+  }
+  const MutableBytes range = pages_of(pages);
+  const uint64_t huge_page = pages.first / kPagesInHugePage;
+  if (!is_split_[huge_page]) {
+    is_split_[huge_page] = true;
+    // Linux frees no part of a huge page until that is split, which MADV_COLD does at once
+    // (madvise_cold_or_pageout_pte_range()). MADV_NOHUGEPAGE keeps khugepaged from refilling it.
+    const MutableBytes rest = bytes().subspan(huge_page * kHugePageSize);
+    ::madvise(rest.data(), std::min(rest.size(), kHugePageSize), MADV_NOHUGEPAGE);
+    ::madvise(range.data(), range.size(), MADV_COLD);
+  }
+  check(::madvise(range.data(), range.size(), MADV_DONTNEED), "free the guest's memory");
+}
+
+void LayeredMemory::note_discarded(uint64_t first, uint64_t end) {
   auto next = discarded_.upper_bound(end);
   while (next != discarded_.begin() && std::prev(next)->second >= first) {
     const auto touching = discarded_.extract(std::prev(next));
@@ -182,52 +166,34 @@ void LayeredMemory::discard(MutableBytes pages) {
   discarded_.emplace(first, end);
 }
 
-void LayeredMemory::save_changes(const Pagemap& pagemap, LayerWriter& writer) const {
-  ChangeFinder finder(bytes(), stack_, writer);
+MemoryChanges LayeredMemory::changes(const Pagemap& pagemap) const {
+  MemoryChanges::Candidates candidates;
   uint64_t position = 0;
-  const auto pass_over_shared_pages = [&](uint64_t end) {
-    if (!stack_.layers().empty() && position < end) {
-      finder.flush();
-      save_discarded(position, end, writer);
-    }
-  };
   // The zero page must count as a change. Linux puts it in place of a page that the guest has
   // zeroed when it splits a huge page (try_to_map_unused_to_zeropage()), and so can KSM.
   pagemap.visit(Pagemap::Kind::kPrivate, bytes(), [&](Bytes pages) {
     const uint64_t first = (pages.data() - bytes().data()) / kBlockSize;
-    pass_over_shared_pages(first);
-    position = first + pages.size() / kBlockSize;
-    finder.examine(first, position);
+    list_discarded(position, first, candidates);
+    candidates.push_back({.first = first, .count = pages.size() / kBlockSize});
+    position = candidates.back().end();
   });
-  pass_over_shared_pages(bytes().size() / kBlockSize);
-  finder.flush();
+  list_discarded(position, bytes().size() / kBlockSize, candidates);
+  return {bytes(), stack_, std::move(candidates)};
 }
 
-void LayeredMemory::save_discarded(uint64_t first, uint64_t end, LayerWriter& writer) const {
+// The pages from `first` up to `end` are not private, so none has been written since a discard.
+void LayeredMemory::list_discarded(uint64_t first, uint64_t end,
+                                   MemoryChanges::Candidates& candidates) const {
   auto run = discarded_.upper_bound(first);
   if (run != discarded_.begin()) {
     --run;
   }
   for (; run != discarded_.end() && run->first < end; ++run) {
-    const uint64_t stop = std::min(run->second, end);
-    for (uint64_t page = std::max(run->first, first); page < stop;) {
-      const Run below = stack_.run_at(page, stop - page);
-      if (!below.zero) {
-        writer.add_zeros(below.first, below.count);
-      }
-      page = below.end();
+    const uint64_t from = std::max(run->first, first);
+    const uint64_t to = std::min(run->second, end);
+    if (from < to) {
+      candidates.push_back({.first = from, .count = to - from, .zero = true});
     }
-  }
-}
-
-void LayeredMemory::rebase(LayerStack stack) {
-  stack_ = std::move(stack);
-  discarded_.clear();
-  if (!stack_.layers().empty()) {
-    // The runs that are left over stay private, and the next snapshot finds them unchanged.
-    std::vector<Run> top = stack_.runs_of_layer(stack_.layers().size() - 1);
-    take_short_runs(top);
-    map_longest(std::move(top));
   }
 }
 

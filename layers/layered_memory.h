@@ -6,6 +6,7 @@
 
 #include "base/mapping.h"
 #include "layers/layer_stack.h"
+#include "layers/memory_changes.h"
 #include "layers/pagemap.h"
 
 namespace hutch {
@@ -23,15 +24,16 @@ class LayeredMemory {
 
   MutableBytes bytes() const { return mapping_.bytes(); }
 
-  // Gives whole pages back to the host. They read as zeros afterwards.
+  // Gives whole pages back to the host. Until such a page is written again, it reads and is saved
+  // as zeros or as any of its earlier contents.
   void discard(MutableBytes pages);
 
-  // Adds the pages that differ from the stack. Nothing may write to the memory meanwhile.
-  void save_changes(const Pagemap& pagemap, LayerWriter& writer) const;
+  // Nothing may write to the memory meanwhile.
+  MemoryChanges changes(const Pagemap& pagemap) const;
 
-  // `stack` must have the same contents as this memory, with the saved changes as its top layer.
-  // Maps that layer over the private pages, which frees them.
-  void rebase(LayerStack stack);
+  // Makes later changes relative to `stack`, which is the old stack and the changes that were last
+  // taken. The memory may have been written since, so its private pages stay private.
+  void rebase(LayerStack stack) { stack_ = std::move(stack); }
 
  private:
   using Run = LayerStack::Run;
@@ -39,17 +41,20 @@ class LayeredMemory {
   MutableBytes pages_of(const Extent& extent) const;
   // Moves out of `runs` those that are not worth a mapping.
   std::vector<Run> take_short_runs(std::vector<Run>& runs) const;
-  // Maps the longest of `runs`, as many as may be, and returns the rest.
-  std::vector<Run> map_longest(std::vector<Run> runs);
+  // Maps the longest of `runs`, as many as `budget` allows, and returns the rest.
+  std::vector<Run> map_longest(std::vector<Run> runs, size_t& budget);
   void map(const Run& run);
   void copy(const std::vector<Run>& runs);
-  void save_discarded(uint64_t first, uint64_t end, LayerWriter& writer) const;
+  void discard_within_huge_page(const Extent& pages);
+  void note_discarded(uint64_t first, uint64_t end);
+  void list_discarded(uint64_t first, uint64_t end, MemoryChanges::Candidates& candidates) const;
 
   Mapping mapping_;
   LayerStack stack_;
-  size_t mappable_runs_;
-  // The first page and the end of each run that was discarded since the last rebase.
+  // The first page and the end of each long run that has been discarded.
   std::map<uint64_t, uint64_t> discarded_;
+  // For each huge page's worth of memory, whether it is kept in small pages.
+  std::vector<bool> is_split_;
 };
 
 }  // namespace hutch

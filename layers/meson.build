@@ -3,6 +3,7 @@ layers_lib = static_library(
   'layer.cc',
   'layer_stack.cc',
   'layered_memory.cc',
+  'memory_changes.cc',
   'pagemap.cc',
   'scratch_disk.cc',
   dependencies: base_dep,

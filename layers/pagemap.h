@@ -20,7 +20,7 @@ class Pagemap {
     // Pages that no file backs. They include every page that was written.
     kPrivate,
     // kPrivate without the shared zero page, where the kernel can tell. This leaves out pages that
-    // were only read, but also some that were written: see LayeredMemory::save_changes().
+    // were only read, but also some that were written: see LayeredMemory::changes().
     kAllocated,
     // Pages that are mapped. On a read of a file's page, the kernel maps its neighbours too.
     kPresent,

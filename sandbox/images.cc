@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "base/erofs.h"
 #include "base/fail.h"
 #include "base/io.h"
 #include "base/random.h"
@@ -16,9 +17,6 @@ namespace hutch {
 namespace {
 
 constexpr size_t kMaxNameSize = 64;
-// struct erofs_super_block, in Linux's fs/erofs/erofs_fs.h.
-constexpr uint64_t kSuperblockOffset = 1024;
-constexpr uint32_t kMagic = 0xe0f5e1e2;
 
 Path path_of(const Home& home, std::string_view given_name) {
   const std::string name = checked_image_name(given_name);
@@ -34,11 +32,7 @@ Path path_of(const Home& home, std::string_view given_name) {
 }
 
 void require_erofs(int file) {
-  uint32_t magic = 0;
-  if (file_size(file) >= kSuperblockOffset + sizeof magic) {
-    read_at(file, kSuperblockOffset, mutable_bytes_of(magic));
-  }
-  if (magic != kMagic) {
+  if (!is_erofs(file)) {
     fail(ErrorCode::kInvalidArgument,
          "that is not an EROFS image; `hutch image import` makes one from an archive");
   }

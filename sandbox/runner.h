@@ -14,11 +14,23 @@
 
 namespace hutch {
 
+class Runner;
+class UnsyncedFiles;
+
+// What a fork's copy starts from, beside its manifest.
+struct ForkParent {
+  const Runner& runner;
+  // Null if all the manifest's files are durable.
+  UnsyncedFiles* unsynced = nullptr;
+};
+
 // Runs one sandbox and changes its state. Lifecycle does so on this host, and a RemoteLauncher
 // makes runners that do so on another. Sandbox (hutch/sandbox.h) documents the methods that it
 // shares with this class. "Hold the store" means that the caller must have a Store::hold().
 class Runner : public GuestLink {
  public:
+  using StartCopies = std::function<void(const Manifest& saved, const ForkParent& parent)>;
+
   Runner(std::shared_ptr<Home> home, std::string id);
 
   const std::shared_ptr<Home>& home() const { return home_; }
@@ -27,7 +39,7 @@ class Runner : public GuestLink {
 
   // Call exactly one of these two first: start() for a new sandbox, and recover() for an existing
   // one. Hold the store for start(). `parent` is null except for a fork.
-  virtual void start(const Manifest& manifest, const Runner* parent) = 0;
+  virtual void start(const Manifest& manifest, const ForkParent* parent) = 0;
   virtual void recover() = 0;
 
   virtual Manifest manifest() const = 0;
@@ -51,6 +63,9 @@ class Runner : public GuestLink {
   // Saves the present memory and disk, and leaves the sandbox running or paused as it was. Hold the
   // store.
   virtual Manifest save() = 0;
+  // Saves, and calls `start_copies`, perhaps on another thread and before the save is durable. It
+  // may throw after that call. Hold the store.
+  virtual void fork(const StartCopies& start_copies) { start_copies(save(), {*this}); }
 
  protected:
   // The next generation of the manifest, with the snapshot's layers. Hold the store.

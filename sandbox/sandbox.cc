@@ -116,7 +116,7 @@ Sandbox::Sandbox(std::shared_ptr<Runner> runner) : runner_(std::move(runner)) {
 Sandbox::~Sandbox() = default;
 
 std::shared_ptr<Sandbox> Sandbox::start(const std::shared_ptr<Home>& home, const Manifest& manifest,
-                                        const Runner* parent) {
+                                        const ForkParent* parent) {
   std::shared_ptr<Sandbox> sandbox(new Sandbox(make_runner(home, home->impl().new_id())));
   sandbox->runner_->start(manifest, parent);
   return sandbox;
@@ -251,14 +251,14 @@ std::vector<std::shared_ptr<Sandbox>> Sandbox::fork(uint32_t count) {
     fail(ErrorCode::kInvalidArgument, "a fork makes 1 to {} copies, not {}", kMaxForks, count);
   }
   const Fd hold = runner_->home()->impl().store().hold();
-  Manifest manifest = runner_->save();
-  manifest.saved_by_itself = false;
-  std::erase_if(manifest.volumes, [](const auto& volume) { return !volume.mount.read_only; });
-
   std::vector<std::shared_ptr<Sandbox>> copies(count);
   try {
-    in_parallel(count, [&](uint32_t index) {
-      copies[index] = start(runner_->home(), manifest, runner_.get());
+    runner_->fork([&](Manifest manifest, const ForkParent& parent) {
+      manifest.saved_by_itself = false;
+      std::erase_if(manifest.volumes, [](const auto& volume) { return !volume.mount.read_only; });
+      in_parallel(count, [&](uint32_t index) {
+        copies[index] = start(runner_->home(), manifest, &parent);
+      });
     });
   } catch (...) {
     std::erase(copies, nullptr);

@@ -29,8 +29,10 @@ std::variant<ChainBuffers, DriverError> resolve_chain(const GuestMemory& memory,
     }
     const Descriptor descriptor = copy_descriptor(table, index);
     const bool has_next = (descriptor.flags & Descriptor::kNext) != 0;
-    const auto bytes = memory.slice(descriptor.address, descriptor.length);
-    if (!bytes) {
+    const bool is_writable = (descriptor.flags & Descriptor::kWrite) != 0;
+    // A readable buffer may be in the ROM, as when a program sends a mapped file with O_DIRECT.
+    const std::optional<Bytes> bytes = memory.view(descriptor.address, descriptor.length);
+    if (!bytes || (is_writable && !memory.slice(descriptor.address, descriptor.length))) {
       return DriverError::kBufferOutsideMemory;
     }
 
@@ -48,10 +50,11 @@ std::variant<ChainBuffers, DriverError> resolve_chain(const GuestMemory& memory,
     if (total_length > std::numeric_limits<uint32_t>::max()) {
       return DriverError::kChainTooLong;
     }
-    if ((descriptor.flags & Descriptor::kWrite) != 0) {
-      buffers.writable.push_back({bytes->data(), bytes->size()});
+    const iovec buffer{const_cast<std::byte*>(bytes->data()), bytes->size()};
+    if (is_writable) {
+      buffers.writable.push_back(buffer);
     } else if (buffers.writable.empty()) {
-      buffers.readable.push_back({bytes->data(), bytes->size()});
+      buffers.readable.push_back(buffer);
     } else {
       return DriverError::kReadableAfterWritable;
     }

@@ -106,16 +106,11 @@ void Board::plug_root_disk(LayeredDiskSpec spec) {
   plug_block(kRootDiskSlot, std::move(disk), "root");
 }
 
-void Board::rebase_root_disk(LayerStack stack, Fd scratch) {
-  if (root_disk_ != nullptr) {
-    root_disk_->rebase(std::move(stack), std::move(scratch));
+devices::LayeredDisk& Board::root_disk() const {
+  if (root_disk_ == nullptr) {
+    fail(ErrorCode::kConflict, "the machine has no root disk");
   }
-}
-
-void Board::sync_at_next_flush(const Fd& file) {
-  if (root_disk_ != nullptr) {
-    root_disk_->sync_at_next_flush(file);
-  }
+  return *root_disk_;
 }
 
 virtio::MmioTransport* Board::transport_at(GuestAddress address) {

@@ -42,8 +42,8 @@ class Board : public Bus {
   void attach_tap(Fd tap) { net_->attach(std::move(tap)); }
   // Gives the console input, and returns how much of it there was room for. For any thread.
   size_t type(Bytes input) { return serial_.input(input); }
-  void rebase_root_disk(LayerStack stack, Fd scratch);
-  void sync_at_next_flush(const Fd& file);
+  // Throws if the machine has none.
+  devices::LayeredDisk& root_disk() const;
 
   // Finishes the requests in flight, and takes no more until resume(). Throws if a disk is stalled,
   // and resume() must be called even then.

@@ -19,6 +19,17 @@ LayeredMemory map_ram(MachineSpec& spec) {
           spec.restore ? LayerStack(std::move(spec.restore->memory_layers)) : LayerStack()};
 }
 
+std::optional<MachineState> saved_state_of(const MachineSpec& spec) {
+  if (!spec.restore) {
+    return std::nullopt;
+  }
+  MachineState state = read_machine_state(spec.restore->state.get());
+  if (state.vcpu_count() != spec.vcpu_count || state.memory_size != spec.memory_size) {
+    fail(ErrorCode::kMalformedData, "the saved state is of a machine of another shape");
+  }
+  return state;
+}
+
 WorkingSet working_set_of(const MachineSpec& spec) {
   if (spec.restore && spec.restore->working_set) {
     return read_working_set(spec.restore->working_set.get());
@@ -30,9 +41,16 @@ WorkingSet working_set_of(const MachineSpec& spec) {
 
 Machine::Machine(const HostFiles& host, MachineSpec spec, std::function<void(Bytes)> console,
                  std::function<void(bool is_stalled)> on_stall)
+    : Machine(host, spec, saved_state_of(spec), std::move(console), std::move(on_stall)) {}
+
+Machine::Machine(const HostFiles& host, MachineSpec& spec, const std::optional<MachineState>& saved,
+                 std::function<void(Bytes)> console, std::function<void(bool is_stalled)> on_stall)
     : host_(host),
       ram_(map_ram(spec)),
-      memory_(ram_regions(ram_.bytes()), [this](MutableBytes pages) { ram_.discard(pages); }),
+      image_(spec, saved),
+      memory_(ram_regions(ram_.bytes()), std::bind_front(&LayeredMemory::discard, &ram_),
+              image_.rom()),
+      no_fault_around_(spec.records_working_set ? stop_fault_around(memory_) : Fd()),
       prefaulter_(memory_, working_set_of(spec)),
       vm_(host.kvm, memory_),
       arch_(host.kvm, vm_),
@@ -42,12 +60,8 @@ Machine::Machine(const HostFiles& host, MachineSpec spec, std::function<void(Byt
               .on_stall = std::move(on_stall)}) {
   if (spec.boot) {
     vcpus_ = arch_.boot(*spec.boot, spec.vcpu_count, memory_);
-  } else if (spec.restore) {
-    const MachineState state = read_machine_state(spec.restore->state.get());
-    if (state.vcpu_count() != spec.vcpu_count || state.memory_size != spec.memory_size) {
-      fail(ErrorCode::kMalformedData, "the saved state is of a machine of another shape");
-    }
-    restore(state);
+  } else if (saved) {
+    restore(*saved);
   }
   vcpu_threads_.emplace(vcpus_, board_, std::bind_front(&Machine::halt, this));
   device_thread_ = std::jthread([this] { run_devices(); });
@@ -94,6 +108,9 @@ void Machine::run_devices() {
 }
 
 void Machine::thaw() {
+  if (!frozen_) {
+    return;
+  }
   loop_.call([this] { board_.resume(); });
   vcpu_threads_->thaw();
   frozen_ = false;
@@ -112,32 +129,39 @@ std::string Machine::save_state() {
   ArchState arch = arch_.save(vcpus_);
   Encoder devices;
   loop_.call([&] { board_.save(devices); });
-  return encode_machine_state({std::move(arch), ram_.bytes().size(), devices.take()});
+  return encode_machine_state(
+      {std::move(arch), ram_.bytes().size(), devices.take(), !memory_.rom().bytes.empty()});
 }
 
-void Machine::save_memory(LayerWriter& writer) {
+MemoryChanges Machine::memory_changes() const {
   require_frozen();
-  ram_.save_changes(host_.pagemap, writer);
+  return ram_.changes(host_.pagemap);
+}
+
+void Machine::seal_root_disk(Fd next_scratch) {
+  require_frozen();
+  loop_.call([&] { board_.root_disk().seal(std::move(next_scratch)); });
 }
 
 void Machine::rebase(RebaseSpec spec) {
-  require_frozen();
   LayerStack memory(std::move(spec.memory_layers));
   LayerStack disk(std::move(spec.disk_layers));
   loop_.call([&] {
-    board_.rebase_root_disk(std::move(disk), std::move(spec.scratch));
+    board_.root_disk().rebase(std::move(disk));
     ram_.rebase(std::move(memory));
   });
 }
 
 std::string Machine::record_working_set() {
-  return encode_working_set(recorder_.record(host_.pagemap, memory_));
+  recorded_ =
+      extend_working_set(recorded_.value_or(prefaulter_.working_set()), host_.pagemap, memory_);
+  return encode_working_set(*recorded_);
 }
 
 void Machine::sync_at_next_flush(std::span<const Fd> files) {
   loop_.call([&] {
     for (const Fd& file : files) {
-      board_.sync_at_next_flush(file);
+      board_.root_disk().sync_at_next_flush(file);
     }
   });
 }

@@ -13,6 +13,7 @@
 #include "vmm/board.h"
 #include "vmm/machine_spec.h"
 #include "vmm/machine_state.h"
+#include "vmm/mapped_image.h"
 #include "vmm/prefaulter.h"
 #include "vmm/vcpu_threads.h"
 #include "vmm/x86/arch.h"
@@ -46,14 +47,16 @@ class Machine {
   // stalled, it throws once the vCPUs have stopped.
   void freeze();
 
-  // These three are only for a frozen machine. The state, the memory and the root disk's scratch
-  // file make a snapshot. rebase() then moves the machine onto the layers that were made of those.
+  // These three are only for a frozen machine. The state, the memory's changes and the root disk's
+  // scratch files make a save. To run on during the save, the machine needs a new scratch file.
   std::string save_state();
-  void save_memory(LayerWriter& writer);
+  MemoryChanges memory_changes() const;
+  void seal_root_disk(Fd next_scratch);
+  // Moves the machine onto the layers of its last save. It may have run since then.
   void rebase(RebaseSpec spec);
 
-  // Encodes the pages that the guest has touched since its restore. Pages that an earlier call saw
-  // come first.
+  // Encodes the working set that the machine was restored with, and then the other pages that the
+  // guest has touched. Pages that an earlier call saw come first.
   std::string record_working_set();
 
   // See LayeredDisk::sync_at_next_flush().
@@ -69,6 +72,9 @@ class Machine {
   std::string halt_reason();
 
  private:
+  Machine(const HostFiles& host, MachineSpec& spec, const std::optional<MachineState>& saved,
+          std::function<void(Bytes)> console, std::function<void(bool is_stalled)> on_stall);
+
   void restore(const MachineState& state);
   void run_devices();
   void halt(const std::string& reason);
@@ -81,14 +87,17 @@ class Machine {
 
   // The order matters: a member may use those above it, from its construction to its destruction.
   LayeredMemory ram_;
+  MappedImage image_;
   GuestMemory memory_;
+  // Closing this would drop KVM's page tables, so it stays open after the recording.
+  Fd no_fault_around_;
   Prefaulter prefaulter_;
   Vm vm_;
   Arch arch_;
   std::vector<Vcpu> vcpus_;
   EventLoop loop_;
   Board board_;
-  WorkingSetRecorder recorder_;
+  std::optional<WorkingSet> recorded_;
   std::optional<VcpuThreads> vcpu_threads_;
   std::jthread device_thread_;
   bool frozen_ = true;

@@ -77,6 +77,9 @@ struct MachineSpec {
   Fd tap;
   // A socket to which hutch-vmm copies the console's output. May be empty.
   Fd console;
+  // Whether Machine::record_working_set() will be called. It is not among the fields: see
+  // Request::kStart.
+  bool records_working_set = false;
 
   static void fields(auto& self, auto& codec) {
     codec(self.vcpu_count, self.memory_size, self.boot, self.restore, self.root_disk,
@@ -84,16 +87,12 @@ struct MachineSpec {
   }
 };
 
-// The layers that a machine runs on from after a save, which hold all its memory and root disk, and
-// a new, empty scratch file.
+// The layers of a save, which a machine goes on from.
 struct RebaseSpec {
   std::vector<Fd> memory_layers;
   std::vector<Fd> disk_layers;
-  Fd scratch;
 
-  static void fields(auto& self, auto& codec) {
-    codec(self.memory_layers, self.disk_layers, self.scratch);
-  }
+  static void fields(auto& self, auto& codec) { codec(self.memory_layers, self.disk_layers); }
 };
 
 }  // namespace hutch::vmm

@@ -7,12 +7,12 @@ namespace hutch::vmm {
 namespace {
 
 constexpr uint64_t kStateMagic = 0x534d564843545548;  // "HUTCHVMS"
-constexpr uint32_t kStateVersion = 1;
+constexpr uint32_t kStateVersion = 2;
 
 }  // namespace
 
 std::string encode_machine_state(const MachineState& state) {
-  return encode(kStateMagic, kStateVersion, state);
+  return encode(kStateMagic, kStateVersion, state, state.has_mapped_image);
 }
 
 MachineState read_machine_state(int file) {
@@ -24,11 +24,12 @@ MachineState read_machine_state(int file) {
     fail(ErrorCode::kMalformedData, "the file is not a machine's saved state");
   }
   const auto version = decoder.get<uint32_t>();
-  if (version != kStateVersion) {
-    fail(ErrorCode::kMalformedData, "the machine's state has format {}, and this Hutch reads {}",
-         version, kStateVersion);
+  if (version < 1 || version > kStateVersion) {
+    fail(ErrorCode::kMalformedData,
+         "the machine's state has format {}, and this Hutch reads 1 to {}", version, kStateVersion);
   }
   auto state = decoder.get<MachineState>();
+  state.has_mapped_image = version >= 2 && decoder.get<bool>();
   decoder.expect_end();
   return state;
 }

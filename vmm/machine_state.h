@@ -12,6 +12,8 @@ struct MachineState : ArchState {
   uint64_t memory_size = 0;
   // What Board::save() wrote.
   std::string devices;
+  // Whether the image is mapped into the guest. It follows the fields, from version 2 on.
+  bool has_mapped_image = false;
 
   static void fields(auto& self, auto& codec) {
     codec(self.memory_size);

@@ -44,8 +44,8 @@ void Prefaulter::work(const std::stop_token& stop) {
 }
 
 void Prefaulter::populate(const TouchedRun& run, int advice) const {
-  if (const std::optional<MutableBytes> pages = memory_.slice(run.start, run.size)) {
-    ::madvise(pages->data(), pages->size(), advice);
+  if (const std::optional<Bytes> pages = memory_.view(run.start, run.size)) {
+    ::madvise(const_cast<std::byte*>(pages->data()), pages->size(), advice);
   }
 }
 

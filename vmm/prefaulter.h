@@ -18,6 +18,7 @@ class Prefaulter {
   // for reading, since replacing a mapped page interrupts the vCPUs and restarts their faults.
   Prefaulter(const GuestMemory& memory, WorkingSet working_set);
 
+  const WorkingSet& working_set() const { return runs_; }
   bool has_work() const { return !runs_.empty(); }
 
   // Lets the thread go on to map all the pages. KVM fills its own page tables only through a vCPU

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -30,18 +29,13 @@ std::string encode_working_set(const WorkingSet& working_set);
 // Throws kMalformedData for a file that is no working set of a known version.
 WorkingSet read_working_set(int file);
 
-// Builds a working set in stages, from a machine that was restored without one.
-class WorkingSetRecorder {
- public:
-  // Adds what has been touched since the last call.
-  const WorkingSet& record(const Pagemap& pagemap, const GuestMemory& memory);
+// Adds the pages that have been touched since the restore and are not in `known` yet, up to a
+// limit.
+WorkingSet extend_working_set(WorkingSet known, const Pagemap& pagemap, const GuestMemory& memory);
 
- private:
-  void add(GuestAddress page, bool written);
-
-  WorkingSet runs_;
-  std::set<GuestAddress> seen_;
-  std::set<GuestAddress> written_;
-};
+// At a fault in a file, Linux also maps up to 15 pages around it, which would look touched. This
+// turns that off for as long as the result is open. It returns nothing, and a recording then has
+// those neighbours too, where the host lacks Linux 6.7's userfaultfd or denies it.
+Fd stop_fault_around(const GuestMemory& memory);
 
 }  // namespace hutch::vmm

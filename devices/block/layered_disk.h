@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "devices/block/disk.h"
@@ -21,9 +22,12 @@ class LayeredDisk : public Disk {
   // file could not be used after a power cut.
   void sync_at_next_flush(const Fd& file) { unsynced_.emplace_back(ring_, file.get()); }
 
-  // After a snapshot, while the device is still quiesced: goes on with a durable `stack` that has
-  // all the disk's contents, and a new empty scratch file. Changes nothing if it throws.
-  void rebase(LayerStack stack, Fd scratch);
+  // For a save that the guest does not wait for. While the device is quiesced, this stops writing
+  // to the scratch file, and goes on with an empty one on top. It changes nothing if it throws.
+  void seal(Fd next_scratch);
+  // Replaces the layers and the sealed scratch files by a durable `stack` of the same contents.
+  // Requests may be in flight. It changes nothing if it throws.
+  void rebase(LayerStack stack);
 
   Shape shape() const override { return {.size = size_, .block_size = kBlockSize}; }
   Task read(Range range, virtio::Writer& target) override;
@@ -33,19 +37,39 @@ class LayeredDisk : public Disk {
   void prepare_to_save() override;
 
  private:
-  struct Files {
-    Files(IoRing& ring, LayerStack below, Fd empty_scratch);
+  struct Layers {
+    Layers(IoRing& ring, LayerStack below);
 
     LayerStack stack;
-    std::vector<IoRing::File> layers;
-    Fd scratch_fd;
-    IoRing::File scratch;
-    ScratchRecord record;
+    std::vector<IoRing::File> files;
   };
+
+  struct Scratch {
+    Scratch(IoRing& ring, Fd empty);
+
+    Fd fd;
+    IoRing::File file;
+    ScratchRecord record;
+    // Set once it is sealed and flushed, after which no flush has anything to add.
+    bool is_final = false;
+  };
+
+  // Where a run of blocks is. `file` is null for zeros, and keeps the file open through a rebase.
+  struct Place {
+    std::shared_ptr<const IoRing::File> file;
+    uint64_t offset = 0;
+    uint64_t count = 0;
+  };
+
+  // Looks in the lowest `depth` scratch files, and then in the layers.
+  Place find(uint64_t first, uint64_t max_count, size_t depth) const;
+  Task flush_scratch(std::shared_ptr<Scratch> scratch);
 
   IoRing& ring_;
   uint64_t size_;
-  Files files_;
+  std::shared_ptr<const Layers> layers_;
+  // The last takes the writes, and any before it are sealed.
+  std::vector<std::shared_ptr<Scratch>> scratches_;
   std::vector<IoRing::File> unsynced_;
 };
 

@@ -18,6 +18,7 @@ namespace hutch::agent {
 namespace {
 
 constexpr const char* kImageDevice = "/dev/vda";
+constexpr const char* kMappedImageDevice = "/dev/pmem0";
 constexpr const char* kRootDevice = "/dev/vdb";
 
 void mount_kernel_file_systems() {
@@ -63,6 +64,22 @@ bool exists(const char* path) {
   return ::access(path, F_OK) == 0;
 }
 
+// The image is always a disk. Where the monitor has mapped it as well, DAX lets programs use the
+// host's pages of it, with no copy in the guest's page cache.
+void mount_image() {
+  mount_at("/sys", "sysfs", "sysfs", MS_NOSUID | MS_NODEV | MS_NOEXEC);
+  // The kernel probes persistent memory in the background, and reading this waits for that.
+  read_file_if_present("/sys/bus/nd/devices/ndbus0/wait_probe");
+  if (!exists(kMappedImageDevice)) {
+    mount_at("/image", kImageDevice, "erofs", MS_RDONLY);
+    return;
+  }
+  const int read_only = 1;
+  check(::ioctl(open_file(kMappedImageDevice, O_RDONLY).get(), BLKROSET, &read_only),
+        "make the image read-only");
+  mount_at("/image", kMappedImageDevice, "erofs", MS_RDONLY, "dax=always");
+}
+
 void add_ordinary_user(Users& users) {
   make_directories("/etc");
   if (!users.has_user("root")) {
@@ -102,7 +119,7 @@ Disk mount_root() {
   // mnt_already_visible() in fs/namespace.c.
   mount_at("/proc", "proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC);
 
-  mount_at("/image", kImageDevice, "erofs", MS_RDONLY);
+  mount_image();
   Disk disk(kRootDevice, "/disk", false);
   attempt("grow the root disk", [&] { disk.grow(); });
   make_directories("/disk/upper");

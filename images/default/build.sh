@@ -87,8 +87,9 @@ remove_python_tests
 fill_caches
 describe_node >"$output.node"
 
-# Uncompressed, so that reading costs no CPU. File times are kept, because Python ignores a .pyc
-# whose source's time has changed.
+# base/erofs.h explains the options that let a guest map the image. File times are kept, because
+# Python ignores a .pyc whose source's time has changed.
 echo "writing the image"
-mkfs.erofs --quiet --preserve-mtime "$output.erofs" root
+mkfs.erofs --quiet --preserve-mtime -Enoinline_data -U 68757463-6800-4000-8000-000000000002 \
+  "$output.erofs" root
 rm -rf --one-file-system root

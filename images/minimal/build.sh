@@ -20,4 +20,6 @@ chown 1000:1000 root/home/user root/workspace
 chmod 4755 root/usr/bin/sudo
 chmod 1777 root/tmp root/var/tmp
 chmod 700 root/root
-mkfs.erofs --quiet -T 1700000000 -U 68757463-6800-4000-8000-000000000001 "$output" root
+# base/erofs.h explains the options that let a guest map the image.
+mkfs.erofs --quiet -T 1700000000 -Enoinline_data -U 68757463-6800-4000-8000-000000000002 \
+  "$output" root

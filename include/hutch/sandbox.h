@@ -18,6 +18,7 @@ namespace hutch {
 class GuestFiles;
 class GuestProcesses;
 class Runner;
+struct ForkParent;
 struct Manifest;
 
 // A Linux guest behind a confined monitor process. Every method blocks, is safe from many threads,
@@ -123,7 +124,7 @@ class Sandbox {
  private:
   explicit Sandbox(std::shared_ptr<Runner> runner);
   static std::shared_ptr<Sandbox> start(const std::shared_ptr<Home>& home, const Manifest& manifest,
-                                        const Runner* parent = nullptr);
+                                        const ForkParent* parent = nullptr);
 
   std::shared_ptr<Runner> runner_;
   std::unique_ptr<GuestProcesses> processes_;

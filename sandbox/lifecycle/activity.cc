@@ -23,6 +23,7 @@ std::shared_ptr<void> Activity::track_call(const std::shared_ptr<Activity>& acti
 void Activity::end_call() {
   const std::lock_guard lock(mutex_);
   --calls_;
+  has_served_call_ = true;
   last_active_ = Clock::now();
 }
 
@@ -31,6 +32,12 @@ void Activity::begin_run(std::chrono::nanoseconds cpu_time) {
   last_active_ = Clock::now();
   sampled_at_ = last_active_;
   sampled_cpu_time_ = cpu_time;
+  has_served_call_ = false;
+}
+
+bool Activity::has_served_call() {
+  const std::lock_guard lock(mutex_);
+  return has_served_call_;
 }
 
 void Activity::watch(std::shared_ptr<const network::PendingReplies> replies) {

@@ -23,6 +23,9 @@ class Activity {
   // A run starts as active, with this much CPU time used.
   void begin_run(std::chrono::nanoseconds cpu_time);
 
+  // Whether a call has ended since the run began.
+  bool has_served_call();
+
   void watch(std::shared_ptr<const network::PendingReplies> replies);
 
   // Marks the sandbox as active now if these counts have moved, or if it awaits a watched reply.
@@ -37,6 +40,7 @@ class Activity {
   // Guards all the members. Only PendingReplies' own mutex is taken under it.
   std::mutex mutex_;
   size_t calls_ = 0;
+  bool has_served_call_ = false;
   Clock::time_point last_active_;
   Clock::time_point sampled_at_;
   std::chrono::nanoseconds sampled_cpu_time_{};

@@ -33,8 +33,7 @@ void replay_journal(Home& home, const StoredFile& image, const std::string& volu
   const TemporaryFolder temporary;
   const RunFolder folder(temporary.path() / "replay");
   make_private_directories(folder.path());
-  StartedMachine machine = start_machine(home, folder, manifest, {make_scratch(folder.scratch(0))},
-                                         MonitorLifetime::kTiedToSupervisor);
+  StartedMachine machine = start_machine(home, folder, manifest, {make_scratch(folder.scratch(0))});
   GuestControl(std::move(machine.agent_stream))
       .unmount(manifest.volumes.front().slot, agent_deadline());
 }

@@ -49,13 +49,16 @@ SandboxStatus Lifecycle::status() {
     status.state = SandboxState::kCrashed;
     status.reason = *pending_crash_;
   }
-  status.needs_tending = pending_crash_ || is_rebooting_ || has_date_stepped();
+  status.needs_tending =
+      pending_crash_ || is_rebooting_ || has_date_stepped() || has_working_set_to_keep();
   if (is_rebooting_ || (pending_crash_ && is_guest_reboot(*pending_crash_))) {
     status.state = SandboxState::kRunning;
     status.reason = "it is rebooting";
   }
   if (status.state == SandboxState::kRunning || status.state == SandboxState::kCrashed) {
-    status.stored_bytes += allocated_size(folder_.scratch(manifest_.generation));
+    for (const Path& scratch : folder_.scratches(manifest_.generation)) {
+      status.stored_bytes += allocated_size(scratch);
+    }
   }
   return status;
 }
@@ -111,6 +114,7 @@ void Lifecycle::end_run(SandboxState state, std::string reason, bool is_rebootin
     const std::lock_guard lock(mutex_);
     monitor_.reset();
     pending_crash_.reset();
+    records_working_set_ = false;
     status_.state = state;
     status_.reason = std::move(reason);
     is_rebooting_ = is_rebooting;
@@ -161,6 +165,7 @@ bool Lifecycle::has_date_stepped() const {
 void Lifecycle::tend() {
   const std::lock_guard state_lock(state_change_);
   tend_now();
+  keep_working_set();
 }
 
 void Lifecycle::tend_now() {

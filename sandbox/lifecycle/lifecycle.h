@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <condition_variable>
+#include <exception>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -32,14 +33,14 @@ class Gateway;
 // A guest that has rebooted is crashed in this diagram, but status() shows it as running, since any
 // call or tend() boots it again. SandboxFiles commits every change of the manifest.
 //
-// Take `state_change_` before `mutex_`. The flock on the sandbox's folder (in `files_`) is never
-// waited for. A Store::hold() may be taken before or after `state_change_`: it is shared, and the
-// garbage collector, which takes it exclusively, waits for no lock of a sandbox.
+// Take `saving_`, `state_change_` and `mutex_` in that order. The flock on the sandbox's folder (in
+// `files_`) is never waited for. A Store::hold() may be taken before or after `state_change_`: it
+// is shared, and the garbage collector, which takes it exclusively, waits for no lock of a sandbox.
 class Lifecycle : public Runner {
  public:
   using Runner::Runner;
 
-  void start(const Manifest& manifest, const Runner* parent) override;
+  void start(const Manifest& manifest, const ForkParent* parent) override;
   void recover() override;
 
   Manifest manifest() const override;
@@ -65,6 +66,7 @@ class Lifecycle : public Runner {
   NetworkStatus network() override;
   void change_network(const std::function<void(network::Settings&)>& edit) override;
   Manifest save() override;
+  void fork(const StartCopies& start_copies) override;
 
   // Turns a crashed sandbox into a paused one that has no memory, and the files that it had synced.
   void salvage();
@@ -81,7 +83,26 @@ class Lifecycle : public Runner {
   network::Gateway& require_gateway();
   network::Traffic traffic() const;
 
+  // A running guest that has been captured, and what its save is relative to.
+  struct Captured {
+    std::unique_ptr<Capture> copy;
+    Manifest base;
+    OpenScratches sealed;
+  };
+
+  // `on_written` gets the save as soon as a machine can start from it.
+  Manifest save_and_run_on(UnsyncedFiles& unsynced,
+                           const std::function<void(const Manifest&)>& on_written);
+
   // Call the rest with `state_change_` held.
+  Captured capture();
+  void commit_capture(const Captured& captured, Manifest saved);
+  // Moves the monitor onto the layers of the manifest, if it is still on those before.
+  void catch_up();
+  void drop_hidden_blocks();
+  // Stores what the guest has needed for its first call, if the run is recording that.
+  void keep_working_set(std::chrono::seconds timeout = Monitor::kTimeout);
+  bool has_working_set_to_keep() const;
   void pause_now(PauseMode mode);
   void wake_now(WakeMode mode);
   void tend_now();
@@ -91,14 +112,15 @@ class Lifecycle : public Runner {
   void finish_reboot();
   // `change_files` calls one method of SandboxFiles, which prepares the folder, starts the machine
   // through the Start that it is given, and commits the manifest. The run then begins.
-  void start_and_commit(const std::function<Commit(const SandboxFiles::Start&)>& change_files);
-  // Completes a save that the last supervisor left unfinished in this monitor. Returns whether the
-  // monitor can be adopted.
+  void start_and_commit(const std::function<Commit(const SandboxFiles::Start&)>& change_files,
+                        bool may_record = true);
+  // Undoes what the last supervisor left unfinished in this monitor. Returns whether the monitor
+  // can be adopted.
   bool resynchronize(Monitor& monitor);
   void adopt(std::unique_ptr<Monitor> monitor);
-  // Leaves the guest frozen, and `manifest_` as saved. If the save fails, thaws the guest and
-  // throws.
-  Commit freeze_and_save(const std::function<Commit(const FrozenMachine&)>& save);
+  // Ends the run if the failure leaves the guest unable to go on, and throws it.
+  [[noreturn]] void fail_to_save(const std::exception_ptr& failure, const Monitor& monitor);
+  void note_save(const Manifest& saved);
   void thaw();
   void ask_guest_to_sync();
   void release_volumes();
@@ -124,6 +146,10 @@ class Lifecycle : public Runner {
 
   const std::shared_ptr<Activity> activity_ = std::make_shared<Activity>();
 
+  // Held for the whole of a fork's or a snapshot's save, during most of which calls reach the
+  // guest. All that would end the guest on purpose waits for it.
+  FifoMutex saving_;
+
   // Held for the whole of each change of state, which may wait for the monitor, the guest and the
   // disk. It guards the next three members.
   FifoMutex state_change_;
@@ -141,6 +167,7 @@ class Lifecycle : public Runner {
   std::shared_ptr<Monitor> monitor_;
   StartTimes start_times_;
   bool is_rebooting_ = false;
+  bool records_working_set_ = false;
   // Why the monitor ended, from show_crash_in_status() until end_run().
   std::optional<std::string> pending_crash_;
   // What date_offset() was when the guest was last told the date.

@@ -90,14 +90,14 @@ bool Lifecycle::resynchronize(Monitor& monitor) {
     return false;
   }
   const vmm::Status status = monitor.status();
-  if (status.frozen && status.generation + 1 == generation) {
-    // The last supervisor died in a fork or a snapshot, after the commit.
-    folder_.sync_commit();
-    const Fd hold = home_->impl().store().hold();
-    Fd scratch = open_file(folder_.scratch(generation), O_RDWR);
-    monitor.rebase(generation,
-                   describe_rebase(home_->impl().store(), manifest_, std::move(scratch)));
-  } else if (status.generation != generation) {
+  // The last supervisor may have died in a fork or a snapshot, after the commit. The next save then
+  // begins by catching up.
+  const bool is_behind = status.generation + 1 == generation;
+  if (is_behind && status.frozen && !monitor.can_capture()) {
+    files_.cancel_run(manifest_);
+    return false;
+  }
+  if (status.generation != generation && !(is_behind && monitor.can_capture())) {
     fail(ErrorCode::kSandboxCrashed, "its monitor did not match its saved state, and was ended");
   }
   if (status.frozen) {

@@ -17,15 +17,20 @@ constexpr auto kDelayOfFirstSync = std::chrono::seconds(1);
 }  // namespace
 
 void Lifecycle::start_and_commit(
-    const std::function<Commit(const SandboxFiles::Start&)>& change_files) {
+    const std::function<Commit(const SandboxFiles::Start&)>& change_files, bool may_record) {
+  bool records = false;
   StartedMachine started;
   std::optional<Commit> commit;
   const std::chrono::nanoseconds offset = date_offset();
   try {
     commit = change_files([&](const Manifest& manifest, Scratch scratch) {
+      const std::optional<SavedMachine>& machine = manifest.machine;
+      records = may_record && machine && !machine->is_template() && !machine->own_working_set;
       started = start_machine(*home_, folder_, manifest, std::move(scratch),
-                              home_->options().monitor_lifetime, open_gateway(manifest),
-                              home_->impl().tap());
+                              {.lifetime = home_->options().monitor_lifetime,
+                               .gateway = open_gateway(manifest),
+                               .tap = home_->impl().tap(),
+                               .records_working_set = records});
     });
   } catch (...) {
     if (started.monitor) {
@@ -40,13 +45,24 @@ void Lifecycle::start_and_commit(
   }
   volume_locks_ = std::move(started.volume_locks);
   begin_run(std::move(started.monitor), started.times, offset);
+  {
+    const std::lock_guard lock(mutex_);
+    records_working_set_ = records;
+  }
   folder_.tidy(manifest_.generation);
   commit->require_durable();
 }
 
-void Lifecycle::start(const Manifest& manifest, const Runner* parent) {
+void Lifecycle::start(const Manifest& manifest, const ForkParent* parent) {
   const std::lock_guard state_lock(state_change_);
-  const auto* const local_parent = dynamic_cast<const Lifecycle*>(parent);
+  if (parent == nullptr) {
+    // The sandbox has nothing to lose until its guest flushes.
+    start_and_commit([&](const auto& start) { return files_.create(manifest, start); });
+    home_->impl().launcher().background().run_after(
+        kDelayOfFirstSync, [folder = folder_] { folder.sync_first_manifest(); });
+    return;
+  }
+  const auto* const local_parent = dynamic_cast<const Lifecycle*>(&parent->runner);
   if (local_parent != nullptr && manifest.network) {
     std::unique_lock lock(local_parent->mutex_);
     const std::shared_ptr<network::Gateway> original = local_parent->gateway_;
@@ -55,12 +71,11 @@ void Lifecycle::start(const Manifest& manifest, const Runner* parent) {
       open_gateway(manifest)->inherit_names(*original);
     }
   }
-  // A fork is synced at once, since it may soon be the only copy of its parent's work. Any other
-  // new sandbox has nothing to lose until its guest flushes.
-  const Durability durability = parent != nullptr ? Durability::kSynced : Durability::kCached;
-  start_and_commit([&](const auto& start) { return files_.create(manifest, durability, start); });
-  home_->impl().launcher().background().run_after(
-      kDelayOfFirstSync, [folder = folder_] { folder.sync_first_manifest(); });
+  // A copy is synced at once, since it may soon be the only copy of its parent's work. It records
+  // no working set, which would cost each of many copies a commit.
+  start_and_commit(
+      [&](const auto& start) { return files_.create_copy(manifest, parent->unsynced, start); },
+      false);
 }
 
 void Lifecycle::wake(WakeMode mode) {
@@ -149,6 +164,7 @@ bool Lifecycle::wake_at_last_save(const std::string& snapshot_id) {
 }
 
 void Lifecycle::roll_back(const std::string& snapshot_id) {
+  const std::lock_guard save_lock(saving_);
   const std::lock_guard state_lock(state_change_);
   require_not_stopped();
   end_run_if_crashed();

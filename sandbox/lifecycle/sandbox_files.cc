@@ -1,6 +1,9 @@
 #include "sandbox/lifecycle/sandbox_files.h"
 
 #include <sys/file.h>
+#include <unistd.h>
+
+#include <algorithm>
 
 #include "base/fail.h"
 #include "layers/scratch_disk.h"
@@ -29,24 +32,45 @@ void Commit::require_durable() const {
 SandboxFiles::SandboxFiles(Store& store, std::string id)
     : store_(store), id_(std::move(id)), folder_(store.path_of(Store::Kind::kSandbox, id_)) {}
 
-Commit SandboxFiles::create(const Manifest& manifest, Durability durability, const Start& start) {
-  // The folder is made and locked under a draft's name, so that no other process can open it first.
+// The folder is made and locked under a draft's name, so that no other process can open it first.
+void SandboxFiles::make_folder(const std::function<void(const RunFolder& draft)>& fill) {
   const RunFolder draft(Store::draft_of(folder_.path()));
-  const std::string text = format_manifest(manifest);
   make_private_directories(draft.path());
   lock_ = FileLock(draft.path(), LOCK_EX);
-  write_all(open_file(draft.first_manifest(), O_WRONLY | O_CREAT).get(), to_bytes(text));
-  make_marker(draft.start_marker(manifest.generation));
+  fill(draft);
   rename_file(draft.path(), folder_.path());
+}
+
+Commit SandboxFiles::create(const Manifest& manifest, const Start& start) {
+  const std::string text = format_manifest(manifest);
+  make_folder([&](const RunFolder& draft) {
+    write_all(open_file(draft.first_manifest(), O_WRONLY | O_CREAT).get(), to_bytes(text));
+    make_marker(draft.start_marker(manifest.generation));
+  });
   try {
     Scratch scratch = begin_start(manifest);
     scratch.unsynced.push_back(open_file(folder_.first_manifest(), O_RDONLY));
     scratch.unsynced.push_back(open_file(folder_.path().parent_path(), O_RDONLY));
     start(manifest, std::move(scratch));
     remove_file(folder_.start_marker(manifest.generation));
-    if (durability == Durability::kSynced) {
-      folder_.sync_first_manifest();
+  } catch (...) {
+    remove();
+    throw;
+  }
+  return {manifest};
+}
+
+Commit SandboxFiles::create_copy(const Manifest& manifest, UnsyncedFiles* unsynced,
+                                 const Start& start) {
+  make_folder([](const RunFolder& draft) { make_marker(draft.copy_marker()); });
+  try {
+    start(manifest, {.file = make_scratch(folder_.scratch(manifest.generation))});
+    if (unsynced != nullptr) {
+      unsynced->sync();
     }
+    update(manifest).require_durable();
+    sync_directory(folder_.path().parent_path());
+    remove_file(folder_.copy_marker());
   } catch (...) {
     remove();
     throw;
@@ -71,8 +95,11 @@ void SandboxFiles::lock() {
 }
 
 bool SandboxFiles::is_half_made() const {
-  if (file_exists(folder_.manifest()) || !file_exists(folder_.first_manifest())) {
+  if (file_exists(folder_.manifest())) {
     return false;
+  }
+  if (!file_exists(folder_.first_manifest())) {
+    return file_exists(folder_.copy_marker());
   }
   for (const Path& scratch : folder_.scratch_files()) {
     if (has_flushed(scratch)) {
@@ -83,14 +110,14 @@ bool SandboxFiles::is_half_made() const {
 }
 
 bool SandboxFiles::has_run(const Manifest& present) const {
-  const Path scratch = folder_.scratch(present.generation);
+  const std::vector<Path> scratches = folder_.scratches(present.generation);
   // A power cut can bring back a deleted start marker, so a flush outweighs the marker.
-  return file_exists(scratch) &&
-         (!file_exists(folder_.start_marker(present.generation)) || has_flushed(scratch));
+  return !scratches.empty() && (!file_exists(folder_.start_marker(present.generation)) ||
+                                std::ranges::any_of(scratches, has_flushed));
 }
 
 Manifest SandboxFiles::newest_disk(const Manifest& present) const {
-  return salvage_disk(store_, present, folder_.scratch(present.generation));
+  return salvage_disk(store_, present, OpenScratches(folder_, present.generation));
 }
 
 Commit SandboxFiles::resume(Manifest present, const Start& start) {
@@ -147,18 +174,43 @@ Commit SandboxFiles::replace(Manifest next, const Start& start) {
 }
 
 Commit SandboxFiles::save(const Manifest& present, const FrozenMachine& machine) {
-  const Manifest next = save_machine(store_, machine, present, folder_.scratch(present.generation));
+  UnsyncedFiles unsynced(store_);
+  const Manifest next =
+      save_machine(store_, machine, present, OpenScratches(folder_, present.generation), unsynced);
+  sync_volumes(store_, next);
+  unsynced.sync();
   clear_generation(next.generation);
   return update(next);
 }
 
-Commit SandboxFiles::save_and_run_on(
-    const Manifest& present, const FrozenMachine& machine,
-    const std::function<void(const Manifest& next, Fd scratch)>& prepare) {
-  const Manifest next = save_machine(store_, machine, present, folder_.scratch(present.generation));
-  clear_generation(next.generation);
-  prepare(next, make_scratch(folder_.scratch(next.generation)));
-  return update(next);
+OpenScratches SandboxFiles::seal_scratch(
+    const Manifest& present, const std::function<void(const Fd& next_scratch)>& capture) const {
+  OpenScratches sealed(folder_, present.generation);
+  const Path next = folder_.later_scratch(present.generation, sealed.paths.size());
+  const Fd file = make_scratch(next);
+  try {
+    // The guest may flush to the new file at once.
+    sync_directory(folder_.path());
+    capture(file);
+  } catch (const Error& error) {
+    // A monitor that ended may have used the file first.
+    if (error.code() != ErrorCode::kSandboxCrashed) {
+      ::unlink(next.c_str());
+    }
+    throw;
+  }
+  return sealed;
+}
+
+// For a moment the guest's scratch file has a name in both generations, so whichever manifest a
+// crash leaves, all that the guest has flushed is on top of it.
+Commit SandboxFiles::commit_under_guest(const Manifest& saved, const OpenScratches& sealed) {
+  const Path live = folder_.later_scratch(saved.generation - 1, sealed.paths.size());
+  const Path renamed = folder_.scratch(saved.generation);
+  clear_generation(saved.generation);
+  check(::link(live.c_str(), renamed.c_str()), "make {}", renamed.native());
+  sync_directory(folder_.path());
+  return update(saved);
 }
 
 void SandboxFiles::cancel_run(const Manifest& saved) const {

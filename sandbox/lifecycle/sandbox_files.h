@@ -33,15 +33,18 @@ class SandboxFiles {
 
   SandboxFiles(Store& store, std::string id);
 
-  // Call create() or lock() first. Either takes the flock on the sandbox's folder, and keeps it
-  // until remove() or this object's end. After a create() with kCached, call
+  // Call create(), create_copy() or lock() first. Each takes the flock on the sandbox's folder, and
+  // keeps it until remove() or this object's end. After a create(), call
   // RunFolder::sync_first_manifest() soon.
-  Commit create(const Manifest& manifest, Durability durability, const Start& start);
+  Commit create(const Manifest& manifest, const Start& start);
+  // The copy is durable on return. It starts while the manifest's files are still `unsynced`, which
+  // may be null.
+  Commit create_copy(const Manifest& manifest, UnsyncedFiles* unsynced, const Start& start);
   // Throws kSandboxNotFound, or kConflict if anyone else has the sandbox.
   void lock();
 
   // Whether the sandbox's create never finished, or a power cut undid it. The guest of such a
-  // sandbox has flushed nothing.
+  // sandbox has flushed nothing that anyone was told of.
   bool is_half_made() const;
   // Whether a guest has run since the last save. If not, the sandbox is paused.
   bool has_run(const Manifest& present) const;
@@ -60,11 +63,13 @@ class SandboxFiles {
 
   // Saves a frozen machine, and leaves the sandbox paused.
   Commit save(const Manifest& present, const FrozenMachine& machine);
-  // Saves a frozen machine that is to keep running. `prepare` gets the next scratch file just
-  // before the commit.
-  Commit save_and_run_on(const Manifest& present, const FrozenMachine& machine,
-                         const std::function<void(const Manifest& next, Fd scratch)>& prepare);
-  // Turns a save_and_run_on() into a pause. The machine must not have been thawed since that save.
+  // A save that the guest does not wait for takes these two steps, with a save_machine() between.
+  // The first has `capture` give the guest a new scratch file, and returns the ones below that.
+  OpenScratches seal_scratch(const Manifest& present,
+                             const std::function<void(const Fd& next_scratch)>& capture) const;
+  // The second commits the save, whose files must be durable, with the guest running on top of it.
+  Commit commit_under_guest(const Manifest& saved, const OpenScratches& sealed);
+  // Turns a sandbox whose guest has not run since its last save into a paused one.
   void cancel_run(const Manifest& saved) const;
   // Leaves a crashed sandbox paused, with its newest disk and no saved machine.
   Commit salvage(const Manifest& present);
@@ -75,6 +80,7 @@ class SandboxFiles {
   void remove();
 
  private:
+  void make_folder(const std::function<void(const RunFolder& draft)>& fill);
   void clear_generation(uint64_t generation) const;
   Scratch begin_start(const Manifest& manifest) const;
   void abandon_start(uint64_t generation) const;

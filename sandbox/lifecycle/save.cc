@@ -6,38 +6,44 @@
 #include "devices/block/io_ring.h"
 #include "layers/scratch_disk.h"
 #include "sandbox/lifecycle/volumes.h"
-#include "sandbox/monitor/monitor.h"
+#include "sandbox/monitor/control_channel.h"
 #include "sandbox/store/compaction.h"
 
 namespace hutch {
 namespace {
 
-void push_layer(Store& store, std::vector<StoredFile>& stack, Draft& layer) {
-  stack.push_back(layer.commit());
+// A guest's needs change as it works, so every so many saves its working set is recorded anew.
+constexpr uint64_t kSavesPerWorkingSet = 8;
+
+void push_layer(Store& store, std::vector<StoredFile>& stack, StoredFile layer) {
+  stack.push_back(std::move(layer));
   if (const std::optional<Merge> merge = merge_top(store, stack, kMaxDepth)) {
     merge->apply_to(stack);
   }
 }
 
-void save_disk(Store& store, Manifest& manifest, const Path& scratch, ScratchPoint point) {
-  Draft layer = store.draft();
-  LayerWriter writer = layer.layer_writer();
-  append_scratch(open_file(scratch, O_RDONLY).get(), manifest.shape.disk, point, writer);
-  if (!writer.empty()) {
-    writer.finish();
-    push_layer(store, manifest.disk, layer);
+void save_disk(Store& store, Manifest& manifest, const OpenScratches& scratches, ScratchPoint point,
+               UnsyncedFiles& unsynced) {
+  for (const Fd& scratch : scratches.files) {
+    Draft layer = store.draft();
+    LayerWriter writer = layer.layer_writer();
+    append_scratch(scratch.get(), manifest.shape.disk, point, writer);
+    if (!writer.empty()) {
+      writer.finish();
+      push_layer(store, manifest.disk, unsynced.add(layer));
+    }
   }
 }
 
-void save_memory(Store& store, const FrozenMachine& machine, uint64_t size,
-                 std::vector<StoredFile>& stack) {
+StoredFile save_memory(Store& store, const FrozenMachine& machine, uint64_t size,
+                       UnsyncedFiles& unsynced) {
   Draft layer = store.draft();
   machine.save_memory([&](Bytes bytes) { layer.write(bytes); });
   const std::vector<Extent> extents = read_extents(layer.flush());
   if (!extents.empty() && extents.back().end() > size / kBlockSize) {
     fail(ErrorCode::kMalformedData, "the monitor saved pages past the end of memory");
   }
-  push_layer(store, stack, layer);
+  return unsynced.add(layer);
 }
 
 // Linux reports a failed writeback only once, so a later save would succeed without the lost data.
@@ -51,7 +57,53 @@ void require_written(int result, const Path& disk) {
   }
 }
 
-// A pause promises that the guest's writes are durable, whether or not the guest flushed them.
+}  // namespace
+
+FrozenMachine FrozenMachine::of(ControlChannel& source, const Shape& shape) {
+  return {.save_state = std::bind_front(&ControlChannel::save_state, &source),
+          .save_memory = std::bind_front(&ControlChannel::save_memory, &source, shape.memory)};
+}
+
+Fd make_scratch(const Path& path) {
+  remove_file(path);
+  return open_file(path, O_RDWR | O_CREAT | O_EXCL);
+}
+
+OpenScratches::OpenScratches(const RunFolder& folder, uint64_t generation)
+    : paths(folder.scratches(generation)) {
+  for (const Path& path : paths) {
+    files.push_back(open_file(path, O_RDONLY));
+  }
+}
+
+Manifest save_machine(Store& store, const FrozenMachine& frozen, Manifest base,
+                      const OpenScratches& scratches, UnsyncedFiles& unsynced) {
+  if (scratches.files.empty()) {
+    fail(ErrorCode::kFileNotFound, "the file with its disk's changes is missing");
+  }
+  SavedMachine machine = base.machine.value_or(SavedMachine{});
+  Draft state = store.draft();
+  frozen.save_state([&](Bytes bytes) { state.write(bytes); });
+  push_layer(store, machine.memory, save_memory(store, frozen, base.shape.memory, unsynced));
+  machine.state = unsynced.add(state);
+  save_disk(store, base, scratches, ScratchPoint::kQuiesced, unsynced);
+  for (size_t index = 0; index < scratches.files.size(); ++index) {
+    // This starts no write. It only reports a failed writeback of the scratch file, after which the
+    // blocks that save_disk() has just read could be stale.
+    require_written(
+        ::sync_file_range(scratches.files[index].get(), 0, 1, SYNC_FILE_RANGE_WAIT_BEFORE),
+        scratches.paths[index]);
+  }
+  machine.volumes = stamp_volumes(store, base.volumes);
+  if (++base.generation % kSavesPerWorkingSet == 0) {
+    machine.own_working_set.reset();
+  }
+  base.machine = std::move(machine);
+  base.saved_by_itself = true;
+  base.snapshot_id.clear();
+  return base;
+}
+
 void sync_volumes(const Store& store, const Manifest& manifest) {
   for (const AttachedVolume& volume : manifest.volumes) {
     if (!volume.mount.read_only) {
@@ -62,56 +114,18 @@ void sync_volumes(const Store& store, const Manifest& manifest) {
   }
 }
 
-}  // namespace
-
-FrozenMachine FrozenMachine::of(Monitor& monitor, const Shape& shape) {
-  return {.save_state = std::bind_front(&Monitor::save_state, &monitor),
-          .save_memory = std::bind_front(&Monitor::save_memory, &monitor, shape.memory)};
-}
-
-Fd make_scratch(const Path& path) {
-  remove_file(path);
-  return open_file(path, O_RDWR | O_CREAT | O_EXCL);
-}
-
-Manifest save_machine(Store& store, const FrozenMachine& frozen, Manifest base,
-                      const Path& scratch) {
-  SavedMachine machine = base.machine.value_or(SavedMachine{});
-  Draft state = store.draft();
-  frozen.save_state([&](Bytes bytes) { state.write(bytes); });
-  save_memory(store, frozen, base.shape.memory, machine.memory);
-  machine.state = state.commit();
-  save_disk(store, base, scratch, ScratchPoint::kQuiesced);
-  // This starts no write. It only reports a failed writeback of the scratch file, after which the
-  // blocks that save_disk() has just read could be stale.
-  const Fd written = open_file(scratch, O_RDONLY);
-  require_written(::sync_file_range(written.get(), 0, 1, SYNC_FILE_RANGE_WAIT_BEFORE), scratch);
-  sync_volumes(store, base);
-  machine.volumes = stamp_volumes(store, base.volumes);
-  store.sync();
-
-  base.machine = std::move(machine);
-  base.saved_by_itself = true;
-  ++base.generation;
-  return base;
-}
-
-Manifest salvage_disk(Store& store, Manifest base, const Path& scratch) {
-  if (file_exists(scratch)) {
-    save_disk(store, base, scratch, ScratchPoint::kLastFlush);
-    store.sync();
-  }
+Manifest salvage_disk(Store& store, Manifest base, const OpenScratches& scratches) {
+  UnsyncedFiles unsynced(store);
+  save_disk(store, base, scratches, ScratchPoint::kLastFlush, unsynced);
+  unsynced.sync();
   base.machine.reset();
   ++base.generation;
   return base;
 }
 
-vmm::RebaseSpec describe_rebase(Store& store, const Manifest& saved, Fd empty_scratch) {
-  return {
-      .memory_layers = store.open_all(saved.machine.value_or(SavedMachine{}).memory),
-      .disk_layers = store.open_all(saved.disk),
-      .scratch = std::move(empty_scratch),
-  };
+vmm::RebaseSpec describe_rebase(Store& store, const Manifest& saved) {
+  return {.memory_layers = store.open_all(saved.machine.value_or(SavedMachine{}).memory),
+          .disk_layers = store.open_all(saved.disk)};
 }
 
 uint64_t bytes_added(Manifest before, Manifest after) {

@@ -21,6 +21,20 @@ constexpr auto kBootTimeoutPerGiB = std::chrono::seconds(15);
 // The guest may have to grow its file system.
 constexpr auto kDiskTimeoutPerGiB = std::chrono::seconds(1);
 
+// A working set only makes a start quicker, so the guest's own is passed over if it is damaged.
+Fd open_working_set(Store& store, const SavedMachine& machine) {
+  if (machine.own_working_set) {
+    try {
+      return store.open(*machine.own_working_set);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kSnapshotDamaged) {
+        throw;
+      }
+    }
+  }
+  return machine.working_set ? store.open(*machine.working_set) : Fd();
+}
+
 vmm::MachineSpec describe_machine(Home& home, const Manifest& manifest, Fd scratch) {
   Store& store = home.impl().store();
   vmm::MachineSpec spec{.vcpu_count = manifest.shape.cpus, .memory_size = manifest.shape.memory};
@@ -28,10 +42,8 @@ vmm::MachineSpec describe_machine(Home& home, const Manifest& manifest, Fd scrat
     spec.restore = {
         .state = store.verify(manifest.machine->state),
         .memory_layers = store.open_all(manifest.machine->memory),
+        .working_set = open_working_set(store, *manifest.machine),
     };
-    if (manifest.machine->working_set) {
-      spec.restore->working_set = store.open(*manifest.machine->working_set);
-    }
   } else {
     spec.boot = describe_boot(home.options().assets);
     spec.boot->cpu_level = home.options().cpu_level;
@@ -129,14 +141,15 @@ Deadline agent_deadline() {
 }
 
 StartedMachine start_machine(Home& home, const RunFolder& folder, const Manifest& manifest,
-                             Scratch scratch, MonitorLifetime lifetime, network::Gateway* gateway,
-                             const GivenTap* tap) {
+                             Scratch scratch, const StartOptions& options) {
+  const auto [lifetime, gateway, tap, records_working_set] = options;
   const Clock::time_point began = Clock::now();
   // The monitor confines itself while its files are opened.
   std::unique_ptr<Monitor> monitor = home.impl().launcher().launch(
       folder, manifest.shape, lifetime, size_of_disks_in_memory(home.impl().store(), manifest));
   try {
     vmm::MachineSpec spec = describe_machine(home, manifest, std::move(scratch.file));
+    spec.records_working_set = records_working_set;
     GuestSetup setup = describe_guest(folder, manifest, gateway);
     if (gateway != nullptr) {
       spec.tap = gateway->connect();

@@ -26,12 +26,20 @@ struct StartedMachine {
   std::vector<FileLock> volume_locks;
 };
 
+struct StartOptions {
+  MonitorLifetime lifetime = MonitorLifetime::kTiedToSupervisor;
+  // With neither of these, the machine is unplugged.
+  network::Gateway* gateway = nullptr;
+  const GivenTap* tap = nullptr;
+  // Whether Monitor::record_working_set() will be called.
+  bool records_working_set = false;
+};
+
 // The one way in which a template, a create, a wake, a fork and a rollback all start: restores the
 // manifest's machine, or boots its disk if it has none, and makes the guest ready for a command.
-// Hold the store. With neither a gateway nor a TAP, the machine is unplugged.
+// Hold the store.
 StartedMachine start_machine(Home& home, const RunFolder& folder, const Manifest& manifest,
-                             Scratch scratch, MonitorLifetime lifetime,
-                             network::Gateway* gateway = nullptr, const GivenTap* tap = nullptr);
+                             Scratch scratch, const StartOptions& options = {});
 
 // The part of a guest's set-up that can be sent again at any time while it runs.
 GuestSetup describe_guest(const RunFolder& folder, const Manifest& manifest,

@@ -35,15 +35,10 @@ class Shell {
   std::shared_ptr<AgentConnections> connections_;
 };
 
-StartedMachine start_tied(Home& home, const RunFolder& folder, const Manifest& manifest) {
-  return start_machine(home, folder, manifest, {make_scratch(folder.scratch(0))},
-                       MonitorLifetime::kTiedToSupervisor);
-}
-
 }  // namespace
 
 Manifest boot_and_warm_up(Home& home, const RunFolder& folder, const Manifest& blank) {
-  StartedMachine machine = start_tied(home, folder, blank);
+  StartedMachine machine = start_machine(home, folder, blank, {make_scratch(folder.scratch(0))});
   Monitor& monitor = *machine.monitor;
   Shell(machine).run(kWarmUp);
   {
@@ -54,11 +49,16 @@ Manifest boot_and_warm_up(Home& home, const RunFolder& folder, const Manifest& b
   }
   monitor.freeze();
   const FrozenMachine frozen = FrozenMachine::of(monitor, blank.shape);
-  return save_machine(home.impl().store(), frozen, blank, folder.scratch(0)).layers_only();
+  Store& store = home.impl().store();
+  UnsyncedFiles unsynced(store);
+  const Manifest saved = save_machine(store, frozen, blank, OpenScratches(folder, 0), unsynced);
+  unsynced.sync();
+  return saved.layers_only();
 }
 
 StoredFile record_working_set(Home& home, const RunFolder& folder, const Manifest& saved) {
-  StartedMachine machine = start_tied(home, folder, saved);
+  StartedMachine machine = start_machine(home, folder, saved, {make_scratch(folder.scratch(0))},
+                                         {.records_working_set = true});
   const Shell shell(machine);
   // Each recording appends to the one before, so the pages end up in the order of their first use.
   for (const char* line : kFirstCommands) {

@@ -1,23 +1,19 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <string>
 
-#include "base/codec.h"
+#include "sandbox/monitor/capture.h"
+#include "sandbox/monitor/control_channel.h"
 #include "sandbox/monitor/monitor_process.h"
 #include "vmm/process/protocol.h"
 
 namespace hutch {
 
-// The supervisor's end of a monitor's control channel. A monitor may have been taken over by its
-// guest, so each reply has a size limit and a deadline, and a monitor that exceeds either is
-// killed. Requests are for one thread at a time. If the monitor has ended they throw
-// kSandboxCrashed.
-class Monitor {
+// A monitor, and the requests that it takes. One that breaks the protocol is killed. If the monitor
+// has ended, requests throw kSandboxCrashed.
+class Monitor final : public ControlChannel {
  public:
-  using Sink = std::function<void(Bytes)>;
-
   Monitor(std::unique_ptr<MonitorProcess> process, Fd control);
 
   MonitorProcess& process() const { return *process_; }
@@ -29,10 +25,15 @@ class Monitor {
   vmm::Status status();
   void freeze();
   void thaw();
-  void save_state(const Sink& sink);
-  void save_memory(uint64_t memory_size, const Sink& sink);
-  void record_working_set(const Sink& sink);
+  void record_working_set(const Sink& sink, std::chrono::seconds timeout = kTimeout);
+
+  // False for a monitor of version 1, which has neither of the next two requests.
+  bool can_capture() const { return version_ >= 2; }
+  std::unique_ptr<Capture> capture(uint64_t memory_size, const Fd& next_scratch);
   void rebase(uint64_t generation, const vmm::RebaseSpec& spec);
+  // Of the layers that the machine stands on.
+  uint64_t generation() const { return generation_; }
+
   void plug_disk(const vmm::FileDiskSpec& disk);
   void attach_tap(const Fd& tap);
   // Returns how much of the input the console had room for.
@@ -45,20 +46,14 @@ class Monitor {
   // seconds to see.
   bool is_ending() const;
   // If is_ending(), throws kSandboxCrashed with the monitor's reason.
-  void throw_if_ended() const;
+  void throw_if_ended() const override;
 
  private:
-  template <typename... Arguments>
-  void send(vmm::Request request, const Arguments&... arguments);
-  template <typename... Arguments>
-  std::string call(vmm::Request request, const Arguments&... arguments);
-  std::string receive_reply();
-  void receive_stream(vmm::Request request, uint64_t max_size, const Sink& sink);
-  void await(int fd);
-  [[noreturn]] void give_up(std::string_view fault);
+  [[noreturn]] void give_up(std::string_view fault) override;
 
   std::unique_ptr<MonitorProcess> process_;
-  Fd control_;
+  uint32_t version_ = vmm::kControlVersion;
+  uint64_t generation_ = 0;
 };
 
 }  // namespace hutch

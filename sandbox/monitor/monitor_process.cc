@@ -136,6 +136,14 @@ bool MonitorProcess::is_stalled() const {
   return log && ::fcntl(log.get(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
+std::shared_ptr<Quota> MonitorProcess::quota() {
+  const std::lock_guard lock(mutex_);
+  if (killed_) {
+    fail(ErrorCode::kSandboxCrashed, "its monitor was killed");
+  }
+  return quota_;
+}
+
 RunUsage MonitorProcess::usage() {
   clockid_t clock = 0;
   timespec used{};

@@ -43,6 +43,9 @@ class MonitorProcess {
   // holding a lock on its log.
   bool is_stalled() const;
 
+  // Throws kSandboxCrashed after kill().
+  std::shared_ptr<Quota> quota();
+
   RunUsage usage();
   // Works out how long an adopted monitor has been running.
   void recall_duration();

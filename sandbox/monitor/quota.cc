@@ -60,6 +60,16 @@ Quota::~Quota() {
   }
 }
 
+void Quota::change_memory(int64_t bytes) const {
+  if (folder_.empty()) {
+    return;
+  }
+  const Path limit = folder_ / "memory.max";
+  if (const auto present = parse_integer<int64_t>(trim(read_file(limit)))) {
+    write_file(limit, std::to_string(*present + bytes));
+  }
+}
+
 Fd Quota::open() const {
   return folder_.empty() ? Fd() : open_file(folder_, O_PATH | O_DIRECTORY);
 }

@@ -28,6 +28,9 @@ class Quota {
   // The cgroup's folder, for Placement::cgroup. Empty if there is no cgroup.
   Fd open() const;
 
+  // Raises or lowers the limit on memory.
+  void change_memory(int64_t bytes) const;
+
  private:
   explicit Quota(Path folder) : folder_(std::move(folder)) {}
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -25,5 +26,23 @@ inline constexpr size_t kMaxDepth = 20;
 // Merges the top of a stack that is deeper than `depth`. Large, old layers are left alone for as
 // long as can be, since rewriting them is slow and forks may share them. Hold the store.
 std::optional<Merge> merge_top(Store& store, const std::vector<StoredFile>& stack, size_t depth);
+
+// Merges the top of a stack where most of its bytes are hidden by later layers, as after a file has
+// been deleted. It reads no more than `max_size`. Hold the store.
+std::optional<Merge> merge_hidden(Store& store, const std::vector<StoredFile>& stack,
+                                  uint64_t max_size = UINT64_MAX);
+
+// A merge, or none, for each stack of a manifest.
+struct Compaction {
+  using Merger = std::function<std::optional<Merge>(const std::vector<StoredFile>& stack)>;
+
+  Compaction(const Manifest& manifest, const Merger& merge);
+
+  bool empty() const { return !memory && !disk; }
+  Manifest applied_to(Manifest manifest) const;
+
+  std::optional<Merge> memory;
+  std::optional<Merge> disk;
+};
 
 }  // namespace hutch

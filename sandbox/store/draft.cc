@@ -62,20 +62,27 @@ void Draft::write_through(Bytes bytes) {
 }
 
 StoredFile Draft::commit(std::string name) {
-  if (name.empty()) {
-    name = path_.stem();
-  }
   sync_file(flush());
+  return rename_to(name.empty() ? path_.stem().native() : std::move(name)).first;
+}
+
+std::pair<StoredFile, Fd> Draft::commit_unsynced() {
+  flush();
+  return rename_to(path_.stem());
+}
+
+std::pair<StoredFile, Fd> Draft::rename_to(std::string name) {
   const Path path = path_.parent_path() / name;
   check(::rename(path_.c_str(), path.c_str()), "name {}", path.native());
 
-  const Fd file = std::move(file_);
-  return {
+  Fd file = std::move(file_);
+  StoredFile stored{
       .name = std::move(name),
       .hash = hash(),
       .size = file_size(file.get()),
       .changed_ns = change_time_ns(file.get()),
   };
+  return {std::move(stored), std::move(file)};
 }
 
 int64_t change_time_ns(int file) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 
 #include "base/file.h"
 #include "layers/layer.h"
@@ -27,9 +28,12 @@ class Draft {
   // Makes the contents durable and read-only, under `name` or else a new one. The name is durable
   // after Store::sync().
   StoredFile commit(std::string name = {});
+  // Gives the file a new name without syncing it, and returns it open: see UnsyncedFiles.
+  std::pair<StoredFile, Fd> commit_unsynced();
 
  private:
   void write_through(Bytes bytes);
+  std::pair<StoredFile, Fd> rename_to(std::string name);
 
   Path path_;
   Fd file_;

@@ -60,6 +60,9 @@ Manifest parse(std::string_view text, const std::string& origin) {
     if (machine.contains("working_set")) {
       manifest.machine->working_set = machine.at("working_set").get<StoredFile>();
     }
+    if (machine.contains("own_working_set")) {
+      manifest.machine->own_working_set = machine.at("own_working_set").get<StoredFile>();
+    }
   }
   if (json.contains("network")) {
     manifest.network = json.at("network").get<network::Settings>();
@@ -82,6 +85,9 @@ std::vector<StoredFile*> Manifest::files() {
     }
     if (machine->working_set) {
       all.push_back(&*machine->working_set);
+    }
+    if (machine->own_working_set) {
+      all.push_back(&*machine->own_working_set);
     }
   }
   return all;
@@ -119,6 +125,9 @@ std::string format_manifest(const Manifest& manifest) {
     json["machine"] = *manifest.machine;
     if (manifest.machine->working_set) {
       json["machine"]["working_set"] = *manifest.machine->working_set;
+    }
+    if (manifest.machine->own_working_set) {
+      json["machine"]["own_working_set"] = *manifest.machine->own_working_set;
     }
   }
   if (!manifest.cpu_class.empty()) {

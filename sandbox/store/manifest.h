@@ -38,6 +38,8 @@ struct SavedMachine {
   std::vector<StoredFile> memory;
   // The pages that its template needed first after a restore.
   std::optional<StoredFile> working_set;
+  // Those, and the others that this guest has needed for its first call after a restore.
+  std::optional<StoredFile> own_working_set;
   // What the guest has mounted.
   std::vector<AttachedVolume> volumes;
 
@@ -57,6 +59,9 @@ struct Manifest {
   // In a snapshot: whether `network` records the settings of the snapshot's sandbox. Snapshots of
   // version 0.1.0 did not record them.
   bool records_network = false;
+
+  // Not stored: the snapshot that this manifest was read from, if any.
+  std::string snapshot_id;
 
   // The rest is for a sandbox alone.
 

@@ -65,6 +65,14 @@ void RunFolder::sync_commit() const {
   }
 }
 
+std::vector<Path> RunFolder::scratches(uint64_t generation) const {
+  std::vector<Path> files;
+  while (file_exists(later_scratch(generation, files.size()))) {
+    files.push_back(later_scratch(generation, files.size()));
+  }
+  return files;
+}
+
 bool RunFolder::has_start_marker() const {
   return std::ranges::any_of(scratch_files(), is_start_marker);
 }
@@ -79,9 +87,11 @@ void RunFolder::tidy(std::optional<uint64_t> running_generation) const try {
   // Until the commit is durable, a power cut can bring back the previous manifest, which needs its
   // scratch file.
   sync_commit();
+  const std::vector<Path> in_use =
+      running_generation ? scratches(*running_generation) : std::vector<Path>();
   for (const Path& file : list_folder(path_)) {
     const bool stays = running_generation
-                           ? !is_scratch(file) || file == scratch(*running_generation)
+                           ? !is_scratch(file) || std::ranges::count(in_use, file) > 0
                            : file == manifest() || file == first_manifest();
     if (!stays) {
       remove_file(file);

@@ -45,6 +45,15 @@ class RunFolder {
   Path scratch(uint64_t generation) const {
     return path_ / ("scratch-" + std::to_string(generation));
   }
+  // A save that the guest does not wait for seals the scratch file, and the guest goes on with the
+  // next of these. They are numbered from 0, which is scratch().
+  Path later_scratch(uint64_t generation, size_t number) const {
+    return scratch(generation).native() + (number == 0 ? "" : "." + std::to_string(number));
+  }
+  // Those that exist, from the oldest on.
+  std::vector<Path> scratches(uint64_t generation) const;
+  // Stands in for the manifest of a fork's copy, until the layers that it starts from are durable.
+  Path copy_marker() const { return path_ / "forking"; }
   // Exists until a start is complete, so a guest with this marker has served no call. A failed
   // start leaves the marker behind.
   Path start_marker(uint64_t generation) const {

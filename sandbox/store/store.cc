@@ -115,7 +115,9 @@ void Store::remove(Kind kind, const std::string& id) const {
 }
 
 Manifest Store::read_snapshot(const std::string& id) const {
-  return RunFolder(existing_path_of(Kind::kSnapshot, id)).read_manifest();
+  Manifest snapshot = RunFolder(existing_path_of(Kind::kSnapshot, id)).read_manifest();
+  snapshot.snapshot_id = id;
+  return snapshot;
 }
 
 void Store::write_snapshot(const std::string& id, const Manifest& manifest) const {
@@ -124,6 +126,10 @@ void Store::write_snapshot(const std::string& id, const Manifest& manifest) cons
   Manifest snapshot = manifest.layers_only();
   snapshot.records_network = true;
   snapshot.network = manifest.network;
+  if (snapshot.machine) {
+    // The first sandbox that starts from the snapshot records one that suits it.
+    snapshot.machine->own_working_set.reset();
+  }
   make_private_directories(draft.path());
   write_manifest(draft.manifest(), snapshot, Durability::kSynced);
   rename_file(draft.path(), folder);
@@ -132,6 +138,17 @@ void Store::write_snapshot(const std::string& id, const Manifest& manifest) cons
   } catch (const Error&) {
     ::rename(folder.c_str(), draft.path().c_str());
     throw;
+  }
+}
+
+void Store::add_working_set(const std::string& snapshot_id, const StoredFile& working_set) const {
+  // Of two writers, the second could make garbage of a file that a power cut then names again.
+  const RunFolder folder(existing_path_of(Kind::kSnapshot, snapshot_id));
+  const Fd lock = open_locked(folder.path(), LOCK_EX | LOCK_NB);
+  Manifest snapshot = folder.read_manifest();
+  if (lock && snapshot.machine && !snapshot.machine->own_working_set) {
+    snapshot.machine->own_working_set = working_set;
+    write_manifest(folder.manifest(), snapshot, Durability::kSynced);
   }
 }
 

@@ -52,6 +52,8 @@ class Store {
   Manifest read_snapshot(const std::string& id) const;
   // Hold the store.
   void write_snapshot(const std::string& id, const Manifest& manifest) const;
+  // Gives a snapshot its own working set, unless it has one by now. Hold the store.
+  void add_working_set(const std::string& snapshot_id, const StoredFile& working_set) const;
 
   // "Holds the store": takes a shared flock on layers/, which keeps every process from collecting
   // garbage. Hold it from before you make a file, or read a manifest, until a manifest that names

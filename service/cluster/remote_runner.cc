@@ -18,7 +18,7 @@ constexpr auto kWakePollInterval = std::chrono::milliseconds(200);
 RemoteRunner::RemoteRunner(NomadLauncher& cluster, std::shared_ptr<Home> home, std::string id)
     : Runner(std::move(home), std::move(id)), cluster_(cluster) {}
 
-void RemoteRunner::start(const Manifest& manifest, const Runner* /*parent*/) {
+void RemoteRunner::start(const Manifest& manifest, const ForkParent* /*parent*/) {
   {
     const std::lock_guard state_lock(state_change_);
     make_private_directories(folder_.path());

@@ -24,7 +24,7 @@ class RemoteRunner : public Runner {
  public:
   RemoteRunner(NomadLauncher& cluster, std::shared_ptr<Home> home, std::string id);
 
-  void start(const Manifest& manifest, const Runner* parent) override;
+  void start(const Manifest& manifest, const ForkParent* parent) override;
   void recover() override;
 
   Manifest manifest() const override;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/child.h"
+#include "base/erofs.h"
 #include "base/fail.h"
 #include "base/text.h"
 #include "service/oci/layout.h"
@@ -106,7 +107,8 @@ Path unpack_root(const Path& archive, const Path& scratch, const Warn& warn) try
 
 void make_erofs(const Path& root, const Path& output) try {
   // Python ignores a .pyc unless its source has the modification time that the .pyc records.
-  run_tool({"mkfs.erofs", "--quiet", "--preserve-mtime", output, root});
+  run_tool({"mkfs.erofs", "--quiet", "--preserve-mtime", "-Enoinline_data", "-U",
+            kMappableImageUuid, output, root});
 } catch (...) {
   rethrow_printable();
 }

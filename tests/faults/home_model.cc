@@ -30,10 +30,10 @@ std::string read_blocks(std::vector<Fd> layers) {
   return blocks;
 }
 
-// `scratch` may be empty. The files are copies, whose new change times make the store hash them.
-std::string describe(Store& store, const Manifest& manifest, const Path& scratch) {
+// The files are copies, whose new change times make the store hash them.
+std::string describe(Store& store, const Manifest& manifest, const std::vector<Path>& scratches) {
   std::vector<Fd> disk = store.open_all(manifest.disk);
-  if (!scratch.empty()) {
+  for (const Path& scratch : scratches) {
     disk.push_back(make_memory_file(""));
     LayerWriter writer([&](Bytes bytes) { write_all(disk.back().get(), bytes); });
     append_scratch(open_file(scratch, O_RDONLY).get(), manifest.shape.disk,
@@ -44,6 +44,9 @@ std::string describe(Store& store, const Manifest& manifest, const Path& scratch
   store.open(manifest.image);
   if (manifest.machine) {
     store.open(manifest.machine->state);
+    if (manifest.machine->own_working_set) {
+      store.open(*manifest.machine->own_working_set);
+    }
     memory = read_blocks(store.open_all(manifest.machine->memory));
   }
   return memory + " " + read_blocks(std::move(disk));
@@ -64,39 +67,47 @@ FrozenMachine frozen_with(std::string_view memory) {
 
 SandboxFiles::Start ScratchWriter::start() {
   return [this](const Manifest&, Scratch scratch) {
-    scratch_ = std::move(scratch);
-    record_ = {};
+    files_.clear();
+    files_.push_back({std::move(scratch.file)});
+    unsynced_ = std::move(scratch.unsynced);
   };
 }
 
 void ScratchWriter::write(std::string_view blocks) {
   for (size_t block = 0; block < blocks.size(); ++block) {
     if (blocks[block] != '.') {
-      write_at(scratch_.file.get(), ScratchRecord::offset_of_block(block),
+      write_at(files_.back().fd.get(), ScratchRecord::offset_of_block(block),
                to_bytes(std::string(kBlockSize, blocks[block])));
-      record_.set(block, 1, ScratchRecord::State::kData);
+      files_.back().record.set(block, 1, ScratchRecord::State::kData);
     }
   }
 }
 
 void ScratchWriter::flush() {
-  const ScratchRecord::Update update = record_.update_for(ScratchPoint::kLastFlush);
-  sync_file(scratch_.file.get());
-  for (const Fd& file : std::exchange(scratch_.unsynced, {})) {
-    sync_file(file.get());
+  for (File& scratch : files_) {
+    const ScratchRecord::Update update = scratch.record.update_for(ScratchPoint::kLastFlush);
+    sync_file(scratch.fd.get());
+    for (const Fd& file : std::exchange(unsynced_, {})) {
+      sync_file(file.get());
+    }
+    scratch.write_record(update);
+    sync_file(scratch.fd.get());
+    scratch.record.mark_flushed(update);
   }
-  write_record(update);
-  sync_file(scratch_.file.get());
-  record_.mark_flushed(update);
 }
 
 void ScratchWriter::quiesce() {
-  write_record(record_.update_for(ScratchPoint::kQuiesced));
+  files_.back().write_record(files_.back().record.update_for(ScratchPoint::kQuiesced));
 }
 
-void ScratchWriter::write_record(const ScratchRecord::Update& update) const {
+void ScratchWriter::seal(const Fd& next) {
+  quiesce();
+  files_.push_back({duplicate(next.get())});
+}
+
+void ScratchWriter::File::write_record(const ScratchRecord::Update& update) const {
   for (const auto& [offset, bytes] : update.writes) {
-    write_at(scratch_.file.get(), offset, to_bytes(bytes));
+    write_at(fd.get(), offset, to_bytes(bytes));
   }
 }
 
@@ -119,7 +130,7 @@ HomeContents read_home(const Path& root) {
     if (!is_bare(folder) && !files.is_half_made()) {
       const Manifest manifest = folder.read_manifest();
       contents[id] = files.has_run(manifest)
-                         ? describe(store, manifest, folder.scratch(manifest.generation))
+                         ? describe(store, manifest, folder.scratches(manifest.generation))
                          : describe(store, manifest, {}) + " paused";
     }
   }

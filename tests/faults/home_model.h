@@ -26,12 +26,19 @@ class ScratchWriter {
   void write(std::string_view blocks);
   void flush();
   void quiesce();
+  // Quiesces, and goes on with a new scratch file.
+  void seal(const Fd& next);
 
  private:
-  void write_record(const ScratchRecord::Update& update) const;
+  struct File {
+    Fd fd;
+    ScratchRecord record;
 
-  Scratch scratch_;
-  ScratchRecord record_;
+    void write_record(const ScratchRecord::Update& update) const;
+  };
+
+  std::vector<File> files_;
+  std::vector<Fd> unsynced_;
 };
 
 // What a new supervisor finds after it has collected garbage. Each sandbox and snapshot is

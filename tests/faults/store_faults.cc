@@ -39,6 +39,12 @@ struct Supervisor {
   SandboxFiles child{store, "child"};
   Manifest manifest;
   ScratchWriter guest;
+  ScratchWriter copy;
+
+  // Of a save that the guest does not wait for.
+  std::optional<OpenScratches> sealed;
+  UnsyncedFiles unsynced{store};
+  Manifest saved;
 };
 
 enum class Origin { kPaused, kRunning };
@@ -60,8 +66,8 @@ HomeContents fill_home(const Path& root, Origin origin, size_t depth) {
     manifest.machine->memory.push_back(add_layer(store, ".m"));
   }
   add_layer(store, "garbage");
-  supervisor.finish(
-      supervisor.files.create(manifest, Durability::kSynced, supervisor.guest.start()), true);
+  supervisor.finish(supervisor.files.create_copy(manifest, nullptr, supervisor.guest.start()),
+                    true);
   if (origin == Origin::kPaused) {
     supervisor.files.cancel_run(manifest);
     return {{"old", "oooo pppp"}, {"a", "mmm. dd.. paused"}};
@@ -90,13 +96,47 @@ void pause(Supervisor& supervisor) {
   supervisor.finish(supervisor.files.save(supervisor.manifest, frozen_with("n..n")), false);
 }
 
-void save_and_run_on(Supervisor& supervisor) {
-  const auto prepare = [&](const Manifest& next, Fd scratch) {
-    supervisor.guest.start()(next,
-                             {describe_rebase(supervisor.store, next, std::move(scratch)).scratch});
-  };
+// Has the guest run from the start, so that its record knows all that the scratch file holds.
+void resume_and_write(Supervisor& supervisor) {
+  supervisor.finish(supervisor.files.resume(supervisor.manifest, supervisor.guest.start()), true);
+  supervisor.write_and_flush("..f.");
+  supervisor.guest.write("...q");
+}
+
+void capture(Supervisor& supervisor) {
+  supervisor.sealed = supervisor.files.seal_scratch(
+      supervisor.manifest, [&](const Fd& next) { supervisor.guest.seal(next); });
+}
+
+void write_capture(Supervisor& supervisor) {
+  supervisor.saved = save_machine(supervisor.store, frozen_with("n..n"), supervisor.manifest,
+                                  supervisor.sealed.value(), supervisor.unsynced);
+}
+
+void commit_capture(Supervisor& supervisor) {
+  supervisor.unsynced.sync();
   supervisor.finish(
-      supervisor.files.save_and_run_on(supervisor.manifest, frozen_with("n..n"), prepare), true);
+      supervisor.files.commit_under_guest(supervisor.saved, supervisor.sealed.value()), true);
+}
+
+void quiesce(Supervisor& supervisor) {
+  supervisor.guest.quiesce();
+}
+
+void fork_unsynced(Supervisor& supervisor) {
+  const auto start_and_flush = [&](const Manifest& manifest, Scratch scratch) {
+    supervisor.copy.start()(manifest, std::move(scratch));
+    supervisor.copy.write(".c");
+    supervisor.copy.flush();
+  };
+  supervisor.child.create_copy(supervisor.saved, &supervisor.unsynced, start_and_flush)
+      .require_durable();
+}
+
+void add_working_set(Supervisor& supervisor) {
+  const StoredFile working_set = add_layer(supervisor.store, "w");
+  supervisor.store.sync();
+  supervisor.store.add_working_set("old", working_set);
 }
 
 void snapshot(Supervisor& supervisor) {
@@ -104,13 +144,13 @@ void snapshot(Supervisor& supervisor) {
 }
 
 void fork_child(Supervisor& supervisor) {
-  supervisor.child.create(supervisor.manifest, Durability::kSynced, supervisor.guest.start())
+  supervisor.child.create_copy(supervisor.manifest, nullptr, supervisor.guest.start())
       .require_durable();
 }
 
 void create(Supervisor& supervisor) {
   const Manifest origin = supervisor.store.read_snapshot("old");
-  supervisor.child.create(origin, Durability::kCached, supervisor.guest.start()).require_durable();
+  supervisor.child.create(origin, supervisor.guest.start()).require_durable();
 }
 
 void sync_child(Supervisor& supervisor) {
@@ -160,18 +200,40 @@ void flush(Supervisor& supervisor) {
 std::vector<Scenario> scenarios() {
   using enum Origin;
   const Step paused{pause, {{"a", "nmmn ddfq paused"}}};
-  const Step saved{save_and_run_on, {{"a", "nmmn ddfq"}}};
+  const Step ran{resume_and_write, {{"a", "mmm. dd.."}, {"a", "mmm. ddf."}}};
+  const Step committed{commit_capture, {{"a", "nmmn ddfq"}}};
+  const Step flushed_during_save{flush, {{"a", "mmm. ddfq"}, {"a", "mmm. wdfq"}}};
   const Step rolled_back{roll_back, {{"a", "oooo pppp"}}};
   const Step created{create, {{"child", "oooo pppp"}}, false};
   return {
       {"a pause", kRunning, {paused, {collect}}},
       {"a pause that must merge", kRunning, {paused, {collect}}, kMaxDepth},
       {"a snapshot",
-       kRunning,
-       {saved, {snapshot, {{"new", "nmmn ddfq"}}}, {flush, {{"a", "nmmn wdfq"}}}}},
+       kPaused,
+       {ran,
+        {capture},
+        {write_capture},
+        committed,
+        {snapshot, {{"new", "nmmn ddfq"}}},
+        {flush, {{"a", "nmmn wdfq"}}}}},
+      {"a flush during a snapshot",
+       kPaused,
+       {ran,
+        {capture},
+        flushed_during_save,
+        {write_capture},
+        {commit_capture, {{"a", "nmmn wdfq"}}},
+        {collect}}},
       {"a fork",
-       kRunning,
-       {saved, {fork_child, {{"child", "nmmn ddfq"}}}, {flush, {{"child", "nmmn wdfq"}}}}},
+       kPaused,
+       {ran, {capture}, {write_capture}, {fork_unsynced, {{"child", "nmmn dcfq"}}}, committed}},
+      {"a pause after a snapshot that failed",
+       kPaused,
+       {ran, {capture}, flushed_during_save, {quiesce}, {pause, {{"a", "nmmn wdfq paused"}}}}},
+      {"a wake after a crash during a snapshot",
+       kPaused,
+       {ran, {capture}, flushed_during_save, {boot, {{"a", "none wdfq"}}}, {collect}}},
+      {"a snapshot's working set", kPaused, {{add_working_set}, {collect}}},
       {"a fork of a paused sandbox", kPaused, {{fork_child, {{"child", "mmm. dd.."}}}}},
       {"a create", kPaused, {created, {sync_child}}},
       {"a flush just after a create",

@@ -8,14 +8,21 @@ Vm::Vm(const Kvm& kvm, const GuestMemory& memory)
   // grace period (kvm_swap_active_memslots()), and that wait is slow once the creation of the
   // controllers has started a grace period of its own.
   uint32_t slot = 0;
-  for (const GuestMemory::Region& region : memory.regions()) {
+  const auto add = [&](GuestAddress start, Bytes bytes, uint32_t flags) {
     const kvm_userspace_memory_region description{
         .slot = slot++,
-        .guest_phys_addr = static_cast<uint64_t>(region.start),
-        .memory_size = region.bytes.size(),
-        .userspace_addr = reinterpret_cast<uintptr_t>(region.bytes.data()),
+        .flags = flags,
+        .guest_phys_addr = static_cast<uint64_t>(start),
+        .memory_size = bytes.size(),
+        .userspace_addr = reinterpret_cast<uintptr_t>(bytes.data()),
     };
     kvm_call(fd(), KVM_SET_USER_MEMORY_REGION, &description, "give the guest its memory");
+  };
+  for (const GuestMemory::Region& region : memory.regions()) {
+    add(region.start, region.bytes, 0);
+  }
+  if (const GuestMemory::Rom& rom = memory.rom(); !rom.bytes.empty()) {
+    add(rom.start, rom.bytes, KVM_MEM_READONLY);
   }
 }
 

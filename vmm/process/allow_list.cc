@@ -5,11 +5,13 @@
 #include <linux/filter.h>
 #include <linux/if_tun.h>
 #include <linux/io_uring.h>
+#include <sched.h>
 #include <seccomp.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
 #include <array>
+#include <csignal>
 #include <cstdio>
 #include <memory>
 
@@ -27,7 +29,8 @@ namespace {
 constexpr std::array kCalls{
     // Descriptors that it was given.
     "read", "readv", "pread64", "write", "writev", "pwrite64", "lseek", "fstat", "newfstatat",
-    "close", "accept4", "recvmsg", "recvfrom", "sendmsg", "sendto", "shutdown", "io_uring_enter",
+    "close", "close_range", "accept4", "recvmsg", "recvfrom", "sendmsg", "sendto", "shutdown",
+    "io_uring_enter",
     // Waiting.
     "epoll_ctl", "epoll_wait", "eventfd2", "timerfd_create", "timerfd_settime", "futex",
     "restart_syscall", "clock_gettime",
@@ -106,10 +109,13 @@ std::vector<sock_filter> make_filter() {
   for (const int command : {F_GETFL, F_SETFL, F_OFD_SETLK}) {
     filter.allow_if("fcntl", 1, command);
   }
-  for (const int advice : {MADV_DONTNEED, MADV_HUGEPAGE, MADV_POPULATE_READ, MADV_POPULATE_WRITE}) {
+  for (const int advice : {MADV_COLD, MADV_DONTNEED, MADV_HUGEPAGE, MADV_NOHUGEPAGE,
+                           MADV_POPULATE_READ, MADV_POPULATE_WRITE}) {
     filter.allow_if("madvise", 2, advice);
   }
   filter.allow_if("mmap", 2, 0, PROT_EXEC);
+  // glibc's fork(), for a capture. The child keeps this filter and every namespace.
+  filter.allow_if("clone", 0, CLONE_CHILD_CLEARTID | CLONE_CHILD_SETTID | SIGCHLD, UINT64_MAX);
   filter.allow_if("prctl", 0, PR_SET_NAME);
   // There is no io_uring_setup: a new ring would have no restrictions.
   filter.allow_if("io_uring_register", 1, IORING_REGISTER_FILES_UPDATE);

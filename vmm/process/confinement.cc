@@ -5,9 +5,11 @@
 #include <sched.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
 
@@ -43,6 +45,15 @@ void become_user(uid_t user) {
   check(::unshare(CLONE_NEWUSER), "make a user namespace");
 }
 
+// A monitor may fork, and may have no cgroup. Linux counts this limit within the user namespace.
+void limit_tasks() {
+  constexpr rlim_t kMaxTasks = 256;
+  rlimit tasks{};
+  check(::getrlimit(RLIMIT_NPROC, &tasks), "read its limit on tasks");
+  tasks.rlim_cur = tasks.rlim_max = std::min(tasks.rlim_cur, kMaxTasks);
+  check(::setrlimit(RLIMIT_NPROC, &tasks), "limit its tasks");
+}
+
 void drop_capabilities() {
   __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
   std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> none{};
@@ -62,6 +73,7 @@ void confine(bool take_own_user) {
     if (take_own_user) {
       become_user(user);
     }
+    limit_tasks();
     drop_capabilities();
   } catch (const Error& error) {
     fail(ErrorCode::kUnsupported, "the monitor {}", error.what());

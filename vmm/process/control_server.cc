@@ -4,7 +4,8 @@
 #include <sys/socket.h>
 
 #include "base/io.h"
-#include "base/unix_socket.h"
+#include "vmm/process/capture.h"
+#include "vmm/process/requests.h"
 
 namespace hutch::vmm {
 namespace {
@@ -51,15 +52,7 @@ void ControlServer::accept() {
 }
 
 void ControlServer::receive() {
-  try {
-    std::optional<Packet> packet = receive_packet(connection_.get());
-    if (!packet) {
-      hang_up();
-      return;
-    }
-    Decoder request(to_bytes(packet->data), packet->fds);
-    send_packet(connection_.get(), to_bytes(encode(answer(request))));
-  } catch (const Error&) {
+  if (!answer_request(connection_.get(), std::bind_front(&ControlServer::perform, this))) {
     hang_up();
   }
 }
@@ -69,14 +62,6 @@ void ControlServer::hang_up() {
   connection_.reset();
   if (!machine_) {
     end("its supervisor went away before it started a machine");
-  }
-}
-
-Reply ControlServer::answer(Decoder& request) {
-  try {
-    return {.body = perform(request.get<Request>(), request)};
-  } catch (const Error& error) {
-    return {.error = std::string(error_code_name(error.code())), .body = error.what()};
   }
 }
 
@@ -97,8 +82,13 @@ std::string ControlServer::perform(Request request, Decoder& argument) {
       write_all(argument.get<Fd>().get(), to_bytes(machine().save_state()));
       return {};
     case Request::kSaveMemory:
-      save_memory(argument.get<Fd>());
+      write_changes(machine().memory_changes(), argument.get<Fd>());
       return {};
+    case Request::kCapture: {
+      const Fd socket = argument.get<Fd>();
+      capture(machine(), socket, argument.get<Fd>());
+      return {};
+    }
     case Request::kRebase: {
       const auto generation = argument.get<uint64_t>();
       machine().rebase(argument.get<RebaseSpec>());
@@ -119,7 +109,7 @@ std::string ControlServer::perform(Request request, Decoder& argument) {
     case Request::kType:
       return encode(uint64_t{machine().type(to_bytes(argument.get<std::string>()))});
   }
-  fail(ErrorCode::kUnsupported, "the monitor does not know request {}", static_cast<int>(request));
+  fail_unknown(request);
 }
 
 void ControlServer::start(Decoder& argument) {
@@ -128,12 +118,14 @@ void ControlServer::start(Decoder& argument) {
   }
   generation_ = argument.get<uint64_t>();
   auto spec = argument.get<MachineSpec>();
+  // A supervisor that has run since before an upgrade leaves these out.
+  Unsynced unsynced = argument.remaining() > 0 ? argument.get<Unsynced>() : Unsynced();
+  spec.records_working_set = argument.remaining() > 0 && argument.get<bool>();
   console_copy_ = std::move(spec.console);
   Machine& started = machine_.emplace(host_, std::move(spec),
                                       std::bind_front(&ControlServer::show, this), announce_stall);
-  if (argument.remaining() > 0) {
-    started.sync_at_next_flush(argument.get<Unsynced>());
-  }
+  started.sync_at_next_flush(unsynced);
+  unsynced.clear();
   halt_watch_ = loop_.watch(started.halted().fd(), EPOLLIN,
                             [this](uint32_t) { end(machine().halt_reason()); });
   apply_seccomp_();
@@ -145,12 +137,6 @@ void ControlServer::show(Bytes output) {
   if (console_copy_) {
     send_all(console_copy_.get(), output);
   }
-}
-
-void ControlServer::save_memory(const Fd& pipe) {
-  LayerWriter writer([&](Bytes bytes) { write_all(pipe.get(), bytes); });
-  machine().save_memory(writer);
-  writer.finish();
 }
 
 Machine& ControlServer::machine() {

@@ -28,11 +28,9 @@ class ControlServer {
   void accept();
   void receive();
   void hang_up();
-  Reply answer(Decoder& request);
   std::string perform(Request request, Decoder& argument);
   void start(Decoder& argument);
   void show(Bytes output);
-  void save_memory(const Fd& pipe);
   void end(std::string reason);
   Machine& machine();
 

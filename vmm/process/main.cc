@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <cstdio>
 #include <span>
 
@@ -43,6 +44,8 @@ namespace {
   raise_limit(RLIMIT_MEMLOCK);
   // If the host runs out of memory, losing one guest does less harm than losing the supervisor.
   write_file("/proc/self/oom_score_adj", "1000");
+  // The kernel then reaps the process that each capture makes.
+  std::signal(SIGCHLD, SIG_IGN);
 
   const HostFiles host;
   std::function<void()> apply_seccomp = [] {};

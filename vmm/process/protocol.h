@@ -15,7 +15,7 @@
 
 namespace hutch::vmm {
 
-inline constexpr uint32_t kControlVersion = 1;
+inline constexpr uint32_t kControlVersion = 2;
 inline constexpr uint32_t kOldestControlVersion = 1;
 
 // The monitor's stderr is a log file, where it writes why it ended. It locks that file
@@ -36,18 +36,29 @@ inline constexpr const char* kUnconfinedFlag = "--unconfined";
 inline constexpr const char* kProbeFlag = "--probe";
 
 enum class Request : uint8_t {
-  kStatus,      // Answers with a Status.
-  kStart,       // Takes a generation, a MachineSpec and Unsynced, and answers with Started.
-  kFreeze,      //
-  kThaw,        //
+  kStatus,  // Answers with a Status.
+  // Takes a generation, a MachineSpec, Unsynced and the spec's `records_working_set`, and answers
+  // with Started.
+  kStart,
+  kFreeze,
+  kThaw,
   kSaveState,   // Takes a pipe to write to.
   kSaveMemory,  // Takes a pipe to write a layer to. So a monitor never holds a writable layer.
-  kRebase,      // Takes a generation and a RebaseSpec.
-  kPlugDisk,    // Takes a FileDiskSpec.
-  kAttachTap,   // Takes an Fd.
-  kConsole,     // Answers with the last of the console's output.
+
+  kPlugDisk = 7,      // Takes a FileDiskSpec.
+  kAttachTap,         // Takes an Fd.
+  kConsole,           // Answers with the last of the console's output.
   kRecordWorkingSet,  // Takes a pipe to write to.
   kType,              // Takes input for the console, and answers with how much it took.
+
+  // The rest are of version 2.
+
+  // Takes a socket and an empty scratch file. The guest stops for a moment, and goes on with that
+  // file. A copy of the monitor, as it was in that moment, answers kSaveState and kSaveMemory on
+  // the socket until that is shut down. After an error, the guest runs on with its old scratch
+  // file.
+  kCapture,
+  kRebase,  // Takes a generation and a RebaseSpec.
 };
 
 struct Status {

@@ -29,10 +29,12 @@ class TreeWriter {
   void end() { verify(fdt_end_node(tree())); }
 
   void begin_device(std::string_view name, const std::string& compatible, GuestAddress start,
-                    uint32_t size) {
+                    uint64_t size) {
+    const auto high = [](uint64_t number) { return static_cast<uint32_t>(number >> 32); };
     begin(fmt::format("{}@{:x}", name, to_number(start)));
     text("compatible", compatible);
-    cells("reg", {0, static_cast<uint32_t>(start), 0, size});
+    cells("reg", {high(to_number(start)), static_cast<uint32_t>(start), high(size),
+                  static_cast<uint32_t>(size)});
   }
 
   void text(const char* name, const std::string& value) {
@@ -112,7 +114,7 @@ void add_devices(TreeWriter& tree) {
 
 }  // namespace
 
-std::string make_device_tree(uint32_t vcpu_count) {
+std::string make_device_tree(uint32_t vcpu_count, const GuestMemory::Rom& image) {
   TreeWriter tree;
   tree.begin("");
   // Without this property Linux skips the CPUs, and says nothing.
@@ -123,6 +125,11 @@ std::string make_device_tree(uint32_t vcpu_count) {
   add_cpus(tree, vcpu_count);
   add_interrupt_controllers(tree);
   add_devices(tree);
+  if (!image.bytes.empty()) {
+    tree.begin_device("image", "pmem-region", image.start, image.bytes.size());
+    tree.flag("volatile");
+    tree.end();
+  }
   tree.end();
   return tree.finish();
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "base/guest_memory.h"
@@ -11,7 +12,7 @@ namespace hutch::vmm {
 
 // Part of a template's key. Raise it with any change to the machine that a new template would show,
 // so that templates are made again.
-inline constexpr uint32_t kLayoutVersion = 1;
+inline constexpr uint32_t kLayoutVersion = 2;
 
 inline constexpr uint32_t kMaxVcpus = 16;
 
@@ -61,6 +62,11 @@ inline constexpr uint32_t kGenerationIdPin = 23;
 
 constexpr uint64_t to_number(GuestAddress address) {
   return static_cast<uint64_t>(address);
+}
+
+// The mapped image begins at the first whole gibibyte above both the hole and RAM.
+constexpr GuestAddress image_address(uint64_t memory_size) {
+  return kHoleEnd + round_up(memory_size - std::min(memory_size, to_number(kHoleStart)), kGiB);
 }
 
 constexpr GuestAddress slot_address(uint32_t slot) {

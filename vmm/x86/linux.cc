@@ -84,8 +84,8 @@ GuestAddress load_linux(const BootSpec& boot, uint32_t vcpu_count, const GuestMe
   if (boot.initramfs) {
     load_initramfs(boot.initramfs.get(), kernel.end, memory, params.hdr);
   }
-  const GuestAddress next =
-      add_setup_data(kSetupData, SETUP_DTB, make_device_tree(vcpu_count), memory, params.hdr);
+  const std::string tree = make_device_tree(vcpu_count, memory.rom());
+  const GuestAddress next = add_setup_data(kSetupData, SETUP_DTB, tree, memory, params.hdr);
   add_setup_data(next, SETUP_RNG_SEED, random_seed(), memory, params.hdr);
 
   memory.write(kBootParams, bytes_of(params));

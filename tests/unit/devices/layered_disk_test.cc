@@ -36,29 +36,51 @@ struct LayeredRig : BlockDriver {
     start(std::move(owned));
   }
 
-  std::vector<Extent> add_layer(ScratchPoint point) {
+  std::vector<Extent> add_layer(ScratchPoint point) { return add_layer(scratch, point); }
+
+  std::vector<Extent> add_layer(const Fd& file, ScratchPoint point) {
     layers.push_back(make_memory_file(""));
     LayerWriter writer([&](Bytes bytes) { write_all(layers.back().get(), bytes); });
-    append_scratch(scratch.get(), size, point, writer);
+    append_scratch(file.get(), size, point, writer);
     writer.finish();
     return read_extents(layers.back().get());
   }
 
-  std::vector<Extent> snapshot_and_run_on() {
+  void seal() {
     driver.transport().quiesce();
-    std::vector<Extent> extents = add_layer(ScratchPoint::kQuiesced);
-    scratch = make_memory_file("");
-    disk->rebase(stack(), duplicate(scratch.get()));
+    sealed.push_back(std::exchange(scratch, make_memory_file("")));
+    disk->seal(duplicate(scratch.get()));
     driver.transport().resume();
+  }
+
+  // Returns the extents of the last.
+  std::vector<Extent> add_sealed_layers(ScratchPoint point) {
+    std::vector<Extent> extents;
+    for (const Fd& file : std::exchange(sealed, {})) {
+      extents = add_layer(file, point);
+    }
     return extents;
   }
 
+  std::vector<Extent> finish_snapshot() {
+    std::vector<Extent> extents = add_sealed_layers(ScratchPoint::kQuiesced);
+    disk->rebase(stack());
+    return extents;
+  }
+
+  std::vector<Extent> snapshot_and_run_on() {
+    seal();
+    return finish_snapshot();
+  }
+
   void crash_and_boot() {
+    add_sealed_layers(ScratchPoint::kLastFlush);
     add_layer(ScratchPoint::kLastFlush);
     boot(size);
   }
 
   std::vector<Fd> layers;
+  std::vector<Fd> sealed;
   Fd scratch;
   uint64_t size = 0;
   LayeredDisk* disk = nullptr;
@@ -74,7 +96,7 @@ TEST_CASE_METHOD(LayeredRig, "a layered disk follows a model through snapshots a
   for (int round = 0; round < 250; ++round) {
     const size_t length = (1 + random() % 8) * kBlockSize;
     const size_t offset = random() % (kCount - 7) * kBlockSize;
-    const uint32_t choice = random() % 20;
+    const uint32_t choice = random() % 22;
     if (choice < 9) {
       model.replace(offset, length, random_bytes(random, length));
       REQUIRE(write(kStart + offset, model.substr(offset, length)));
@@ -84,7 +106,9 @@ TEST_CASE_METHOD(LayeredRig, "a layered disk follows a model through snapshots a
     } else if (choice < 16) {
       REQUIRE(flush());
     } else if (choice == 16) {
-      snapshot_and_run_on();
+      finish_snapshot();
+    } else if (choice >= 20) {
+      seal();
     } else if (choice == 17) {
       REQUIRE(flush());
       crash_and_boot();
@@ -111,6 +135,16 @@ TEST_CASE_METHOD(LayeredRig, "after a crash the disk is as it was at the last fl
   driver.transport().resume();
   crash_and_boot();
   CHECK((read(0, size) == blocks(1, 'b') + blocks(3, 'a')));
+}
+
+TEST_CASE_METHOD(LayeredRig, "a flush during a snapshot covers the sealed scratch file too") {
+  boot(2 * kBlockSize);
+  REQUIRE(write(0, blocks(2, 'a')));
+  seal();
+  REQUIRE(write(kBlockSize, blocks(1, 'b')));
+  REQUIRE(flush());
+  crash_and_boot();
+  CHECK((read(0, size) == blocks(1, 'a') + blocks(1, 'b')));
 }
 
 TEST_CASE_METHOD(LayeredRig, "a flush does not record a write that it did not sync") {
@@ -169,14 +203,15 @@ TEST_CASE_METHOD(LayeredRig, "a layered disk refuses a bad size or a used scratc
   CHECK(mentions(error_of([&] { boot(1000); }), "multiple of 4 KiB"));
   boot(kBlockSize);
   REQUIRE(write(0, blocks(1, 'a')));
-  CHECK(mentions(error_of([&] { disk->rebase({}, make_memory_file("used")); }), "start empty"));
+  CHECK(mentions(error_of([&] { disk->seal(make_memory_file("used")); }), "start empty"));
   CHECK((read(0, kBlockSize) == blocks(1, 'a')));
 }
 
 TEST_CASE_METHOD(LayeredRig, "rebasing lets go of the old files") {
   boot(kBlockSize);
   for (unsigned round = 0; round < 2 * IoRing::kMaxFiles; ++round) {
-    disk->rebase({}, make_memory_file(""));
+    disk->seal(make_memory_file(""));
+    disk->rebase({});
   }
   CHECK(write(0, blocks(1, 'a')));
 }

@@ -80,7 +80,8 @@ void for_each_control_message(const auto& visit) {
   request("SaveMemory", Request::kSaveMemory);
   request("AttachTap", Request::kAttachTap);
   request("Console", Request::kConsole);
-  visit("Rebase", Request::kRebase, RebaseSpec{one_layer(), {}, make_memory_file("")});
+  request("Capture", Request::kCapture);
+  visit("RebaseRunning", Request::kRebase, RebaseSpec{one_layer(), {}});
   visit("PlugDisk", Request::kPlugDisk, FileDiskSpec{5, Fd(), true});
   visit("StatusReply", Request::kStatus, Status{1, 2, true});
   visit("Reply", Request::kStatus, Reply{"error", "body"});

@@ -12,12 +12,14 @@
 namespace hutch {
 namespace {
 
-TEST_CASE("every message starts with the bytes that the first release gave it") {
-  const std::string text = read_sample("messages.txt");
+TEST_CASE("every message starts with the bytes that it was released with") {
+  const std::string text = read_sample("messages.txt") + read_sample("messages-control-2.txt");
   std::map<std::string, std::string> released;
   for (const std::string_view line : split(text, '\n')) {
     released.emplace(split(line, ' ').at(0), split(line, ' ').at(1));
   }
+  // No supervisor sends this any more, and its number stays unused.
+  released.erase("control.Rebase");
   std::map<std::string, std::string> present;
   for_each_message([&](const std::string& name, const std::string& bytes) {
     present[name] = to_hex(to_bytes(bytes));

@@ -2,6 +2,9 @@
 
 #include <sys/mman.h>
 
+#include <array>
+#include <cstring>
+#include <optional>
 #include <random>
 
 #include "base/codec.h"
@@ -23,44 +26,87 @@ LayerStack stack_of(const std::vector<Fd>& layers) {
 }
 
 Fd save(const LayeredMemory& memory, const Pagemap& pagemap) {
-  return make_layer([&](LayerWriter& writer) { memory.save_changes(pagemap, writer); });
+  Fd layer = make_memory_file("");
+  memory.changes(pagemap).write([&](Bytes bytes) { write_all(layer.get(), bytes); });
+  return layer;
 }
 
-void change_at_random(std::mt19937& random, LayeredMemory& memory, std::string& model) {
-  const uint64_t pages = model.size() / kBlockSize;
-  const uint64_t first = random() % pages;
-  const uint64_t offset = first * kBlockSize;
-  const uint64_t size = std::min<uint64_t>(1 + random() % 6, pages - first) * kBlockSize;
-  const char value = static_cast<char>(random() % 3);
-  if (random() % 4 == 0) {
-    memory.discard(memory.bytes().subspan(offset, size));
-    model.replace(offset, size, size, '\0');
+// The byte that fills each page, or nothing for a page that has been discarded.
+using Model = std::vector<std::optional<char>>;
+
+// Runs are mostly short, and now and then longer than a huge page.
+void change_at_random(std::mt19937& random, LayeredMemory& memory, Model& model) {
+  const uint64_t first = random() % model.size();
+  const uint64_t longest = std::array{6, 6, 80, 1200}[random() % 4];
+  const uint64_t count = std::min<uint64_t>(1 + random() % longest, model.size() - first);
+  const MutableBytes pages = memory.bytes().subspan(first * kBlockSize, count * kBlockSize);
+  std::optional<char> value;
+  if (random() % 3 == 0) {
+    memory.discard(pages);
   } else {
-    std::ranges::fill(memory.bytes().subspan(offset, size), static_cast<std::byte>(value));
-    model.replace(offset, size, size, value);
+    value = static_cast<char>(random() % 3);
+    std::memset(pages.data(), *value, pages.size());
   }
+  std::ranges::fill(std::span(model).subspan(first, count), value);
+}
+
+bool agrees(const LayeredMemory& memory, const Model& model) {
+  for (size_t page = 0; page < model.size(); ++page) {
+    const Bytes bytes = memory.bytes().subspan(page * kBlockSize, kBlockSize);
+    if (model[page] && to_string_view(bytes) != std::string(kBlockSize, *model[page])) {
+      return false;
+    }
+  }
+  return true;
 }
 
 TEST_CASE("memory keeps its contents through any mix of writes, discards, forks and wakes") {
   const Pagemap pagemap(GENERATE(Pagemap::Method::kBest, Pagemap::Method::kReadEntries));
   const size_t max_mapped_runs = GENERATE(3, 1000);
-  std::mt19937 random(GENERATE(range(0, 10)));
+  std::mt19937 random(GENERATE(range(0, 5)));
 
-  std::string model(200 * kBlockSize, '\0');
+  Model model(1800, '\0');
+  const uint64_t size = model.size() * kBlockSize;
   std::vector<Fd> layers;
-  LayeredMemory memory(model.size(), {}, max_mapped_runs);
-  for (int round = 0; round < 12; ++round) {
-    for (int change = 0; change < 15; ++change) {
+  LayeredMemory memory(size, {}, max_mapped_runs);
+  const auto change_some = [&] {
+    for (int change = 0; change < 8; ++change) {
       change_at_random(random, memory, model);
     }
+  };
+  for (int round = 0; round < 12; ++round) {
+    change_some();
     layers.push_back(save(memory, pagemap));
-    if (random() % 2 == 0) {
-      memory.rebase(stack_of(layers));
+    LayeredMemory restored(size, stack_of(layers), max_mapped_runs);
+    REQUIRE(agrees(restored, model));
+    const uint32_t choice = random() % 4;
+    if (choice == 0) {
+      memory = std::move(restored);
+    } else if (choice == 1) {
+      layers.pop_back();  // The save failed.
     } else {
-      memory = LayeredMemory(model.size(), stack_of(layers), max_mapped_runs);
+      change_some();  // The guest runs on during a fork's save.
+      memory.rebase(stack_of(layers));
     }
-    REQUIRE((to_string_view(memory.bytes()) == model));
+    REQUIRE(agrees(memory, model));
   }
+}
+
+TEST_CASE("a discard frees small runs too, and they leave the next save") {
+  const Pagemap pagemap;
+  LayeredMemory memory(4 * kMiB, {});
+  std::vector<Fd> layers;
+  layers.push_back(save(memory, pagemap));
+  memory.rebase(stack_of(layers));
+  std::ranges::fill(memory.bytes(), std::byte{1});
+  for (uint64_t offset = 0; offset < memory.bytes().size(); offset += 4 * kBlockSize) {
+    memory.discard(memory.bytes().subspan(offset, 3 * kBlockSize));
+  }
+  uint64_t held = 0;
+  pagemap.visit(Pagemap::Kind::kPresent, memory.bytes(),
+                [&](Bytes pages) { held += pages.size(); });
+  CHECK(held == kMiB);
+  CHECK(read_extents(save(memory, pagemap).get()).size() == kMiB / kBlockSize);
 }
 
 TEST_CASE("a snapshot holds only the pages that differ") {

@@ -117,6 +117,20 @@ TEST_CASE_METHOD(ChainRig, "breakout: a descriptor's range runs past guest memor
   CHECK(driver.queue(0).used_index() == 0);
 }
 
+TEST_CASE("a device may read the ROM, and never write it") {
+  const std::string image(kPageSize, 'x');
+  const GuestAddress start{uint64_t{1} << 33};
+  const GuestMemory memory({}, {}, {start, to_bytes(image)});
+  const auto is_taken = [&](uint32_t length, uint16_t flags) {
+    const Descriptor descriptor{start, length, flags, 0};
+    return std::holds_alternative<ChainBuffers>(
+        resolve_chain(memory, bytes_of(descriptor), 0, false));
+  };
+  CHECK(is_taken(kPageSize, 0));
+  CHECK_FALSE(is_taken(kPageSize + 1, 0));
+  CHECK_FALSE(is_taken(kPageSize, Descriptor::kWrite));
+}
+
 TEST_CASE_METHOD(ChainRig, "a buffer may end where memory ends") {
   driver.initialize();
   CHECK(offer({{kBuffer, 16, kNext, 1}, {GuestAddress{FakeGuest::kLowSize - 16}, 16, kWrite, 0}}) ==

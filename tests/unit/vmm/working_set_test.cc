@@ -28,13 +28,13 @@ struct RestoredRam {
 TEST_CASE("a working set has its pages in the order of the stages that needed them") {
   const Pagemap pagemap(GENERATE(Pagemap::Method::kBest, Pagemap::Method::kReadEntries));
   const RestoredRam restored;
-  WorkingSetRecorder recorder;
   restored.memory.write(kStart + 5 * kPageSize, to_bytes(std::string(2 * kPageSize, 'y')));
-  recorder.record(pagemap, restored.memory);
+  const WorkingSet first = extend_working_set({}, pagemap, restored.memory);
   restored.memory.write(kStart, to_bytes("y"));
   REQUIRE(restored.ram.bytes()[4 * kMiB] == std::byte{'x'});
 
-  const Fd file = make_memory_file(encode_working_set(recorder.record(pagemap, restored.memory)));
+  const Fd file =
+      make_memory_file(encode_working_set(extend_working_set(first, pagemap, restored.memory)));
   const WorkingSet runs = read_working_set(file.get());
   REQUIRE(runs.size() == 5);
   const WorkingSet first_four{{kStart + 5 * kPageSize, 2 * kPageSize, true},
@@ -44,6 +44,20 @@ TEST_CASE("a working set has its pages in the order of the stages that needed th
   CHECK(encode(WorkingSet(runs.begin(), runs.end() - 1)) == encode(first_four));
   CHECK(runs.back().start == kStart + 4 * kMiB);
   CHECK_FALSE(runs.back().written);
+}
+
+TEST_CASE("a working set covers the ROM, and one recording adds only so much") {
+  LayeredMemory ram(32 * kMiB, {});
+  const Fd file = make_memory_file(std::string(kPageSize, 'x'));
+  const Mapping rom = Mapping::of_file(file.get(), 2 * kMiB);
+  const GuestMemory memory({{GuestAddress{0}, ram.bytes()}}, {}, {kStart, rom.bytes()});
+  std::ranges::fill(ram.bytes(), std::byte{1});
+  REQUIRE(rom.bytes().front() == std::byte{'x'});
+
+  const WorkingSet wanted{{GuestAddress{0}, 8 * kMiB, true},
+                          {GuestAddress{0}, 32 * kMiB, false},
+                          {kStart, kPageSize, false}};
+  CHECK(encode(extend_working_set({}, Pagemap(), memory)) == encode(wanted));
 }
 
 TEST_CASE("without KVM's help a working set is still mapped, and changes no byte") {
@@ -57,7 +71,7 @@ TEST_CASE("without KVM's help a working set is still mapped, and changes no byte
   prefaulter.proceed(std::nullopt);
   prefaulter.join();
 
-  CHECK(encode(WorkingSetRecorder().record(Pagemap(), restored.memory)) == encode(wanted));
+  CHECK(encode(extend_working_set({}, Pagemap(), restored.memory)) == encode(wanted));
   CHECK((to_string_view(restored.ram.bytes()) == std::string(kSize, 'x')));
 }
 

@@ -17,7 +17,7 @@ class FakeRunner final : public Runner {
   FakeRunner(FakeLauncher& launcher, std::shared_ptr<Home> home, std::string id)
       : Runner(std::move(home), std::move(id)), launcher_(launcher) {}
 
-  void start(const Manifest& manifest, const Runner* /*parent*/) override {
+  void start(const Manifest& manifest, const ForkParent* /*parent*/) override {
     launcher_.reach(Step::kStart);
     Manifest own = manifest;
     own.image = {.name = std::string(32, 'a'), .hash = std::string(32, 'a')};

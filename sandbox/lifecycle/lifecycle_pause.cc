@@ -1,4 +1,4 @@
-// The part of Lifecycle that saves a sandbox, or ends it.
+// The part of Lifecycle that pauses a sandbox, or ends it.
 
 #include "base/fail.h"
 #include "devices/block/io_ring.h"
@@ -6,7 +6,6 @@
 #include "sandbox/lifecycle/lifecycle.h"
 #include "sandbox/lifecycle/start.h"
 #include "sandbox/lifecycle/volumes.h"
-#include "sandbox/store/compaction.h"
 
 namespace hutch {
 namespace {
@@ -17,9 +16,13 @@ constexpr auto kSyncTimeout = std::chrono::seconds(10);
 // What the guest has not written to a volume by then is lost, as in a power cut.
 constexpr auto kUnmountTimeout = std::chrono::minutes(1);
 
+// A stop does not wait long for a working set.
+constexpr auto kLastRecordingTimeout = std::chrono::seconds(5);
+
 }  // namespace
 
 void Lifecycle::pause(PauseMode mode) {
+  const std::lock_guard save_lock(saving_);
   const std::lock_guard state_lock(state_change_);
   end_run_if_crashed();
   if (is_rebooting_) {
@@ -32,8 +35,9 @@ void Lifecycle::pause(PauseMode mode) {
 }
 
 bool Lifecycle::pause_if_idle(Clock::duration idle_time) {
+  const std::unique_lock save_lock(saving_, std::try_to_lock);
   const std::unique_lock state_lock(state_change_, std::try_to_lock);
-  if (!state_lock) {
+  if (!save_lock || !state_lock) {
     return false;
   }
   end_run_if_crashed();
@@ -48,63 +52,43 @@ bool Lifecycle::pause_if_idle(Clock::duration idle_time) {
 
 void Lifecycle::pause_now(PauseMode mode) {
   const Fd hold = home_->impl().store().hold();
+  keep_working_set();
   // A guest with no open streams needs no reset of its vsock when it wakes.
   close_idle_streams();
   if (mode == PauseMode::kSynced || has_writable_volume(manifest_)) {
     ask_guest_to_sync();
   }
-  const Commit commit = freeze_and_save(
-      [&](const FrozenMachine& machine) { return files_.save(manifest_, machine); });
+  std::optional<Commit> commit;
+  try {
+    catch_up();
+    monitor_->freeze();
+    commit = files_.save(manifest_, FrozenMachine::of(*monitor_, manifest_.shape));
+  } catch (...) {
+    fail_to_save(std::current_exception(), *monitor_);
+  }
+  note_save(commit->manifest);
   end_run(SandboxState::kPaused);
   folder_.tidy(std::nullopt);
-  commit.require_durable();
+  commit->require_durable();
+  drop_hidden_blocks();
 }
 
-Manifest Lifecycle::save() {
-  const std::lock_guard state_lock(state_change_);
-  tend_now();
-  require_alive();
-  if (status_.state == SandboxState::kPaused) {
-    return folder_.read_manifest();
-  }
-  ask_guest_to_sync();
-  // The new layers are opened before the commit, so that running out of descriptors only fails the
-  // save, and the guest keeps running.
-  vmm::RebaseSpec layers;
-  const Commit commit = freeze_and_save([&](const FrozenMachine& machine) {
-    return files_.save_and_run_on(manifest_, machine, [&](const Manifest& next, Fd scratch) {
-      layers = describe_rebase(home_->impl().store(), next, std::move(scratch));
-    });
-  });
-  try {
-    commit.require_durable();
-    monitor_->rebase(manifest_.generation, layers);
-  } catch (const Error& error) {
-    // The save has all that the guest had, so any call wakes it from there.
-    home_->options().log(LogLevel::kWarning, "paused_after_save",
-                         {{"sandbox", id_}, {"error", error.what()}});
-    end_run(SandboxState::kPaused);
-    files_.cancel_run(manifest_);
-    folder_.tidy(std::nullopt);
-    commit.require_durable();
-    return manifest_;
-  }
-  thaw();
-  folder_.tidy(manifest_.generation);
-  return manifest_;
+void Lifecycle::note_save(const Manifest& saved) {
+  const uint64_t written = bytes_added(manifest_, saved);
+  set_manifest(saved);
+  const std::lock_guard lock(mutex_);
+  status_.last_snapshot_bytes = written;
 }
 
-Commit Lifecycle::freeze_and_save(const std::function<Commit(const FrozenMachine&)>& save) {
+void Lifecycle::fail_to_save(const std::exception_ptr& failure, const Monitor& monitor) {
+  if (monitor_.get() != &monitor) {
+    fail(ErrorCode::kSandboxCrashed, "sandbox {} crashed or rebooted while it was being saved",
+         id_);
+  }
   try {
-    monitor_->freeze();
-    Commit commit = save(FrozenMachine::of(*monitor_, manifest_.shape));
-    const uint64_t written = bytes_added(manifest_, commit.manifest);
-    set_manifest(commit.manifest);
-    const std::lock_guard lock(mutex_);
-    status_.last_snapshot_bytes = written;
-    return commit;
-  } catch (const devices::SyncFailure& failure) {
-    end_run_as_crashed(failure.what());
+    std::rethrow_exception(failure);
+  } catch (const devices::SyncFailure& lost_writes) {
+    end_run_as_crashed(lost_writes.what());
     require_alive();
     throw;
   } catch (const Error& error) {
@@ -160,47 +144,14 @@ void Lifecycle::release_volumes() {
 }
 
 void Lifecycle::stop() {
+  const std::lock_guard save_lock(saving_);
   const std::lock_guard state_lock(state_change_);
+  if (!manifest_.snapshot_id.empty()) {
+    keep_working_set(kLastRecordingTimeout);
+  }
   release_volumes();
   end_run(SandboxState::kStopped);
   files_.remove();
-}
-
-void Lifecycle::verify() {
-  Store& store = home_->impl().store();
-  const Fd hold = store.hold();
-  store.verify_all(RunFolder(store.existing_path_of(Store::Kind::kSandbox, id_)).read_manifest());
-}
-
-void Lifecycle::compact() {
-  const Manifest before = manifest();
-  const std::vector<StoredFile> memory = before.machine.value_or(SavedMachine{}).memory;
-  if (memory.size() <= kCompactionDepth && before.disk.size() <= kCompactionDepth) {
-    return;
-  }
-  Store& store = home_->impl().store();
-  const Fd hold = store.hold();
-  if (manifest().generation != before.generation) {
-    return;
-  }
-  const std::optional<Merge> memory_merge = merge_top(store, memory, kCompactionDepth);
-  const std::optional<Merge> disk_merge = merge_top(store, before.disk, kCompactionDepth);
-
-  // A merge keeps the contents, so the generation stays, and a running monitor need not be told.
-  const std::lock_guard state_lock(state_change_);
-  if (status_.state == SandboxState::kStopped) {
-    return;
-  }
-  Manifest after = manifest_;
-  if (memory_merge && after.machine) {
-    memory_merge->apply_to(after.machine->memory);
-  }
-  if (disk_merge) {
-    disk_merge->apply_to(after.disk);
-  }
-  const Commit commit = files_.update(after);
-  set_manifest(commit.manifest);
-  commit.require_durable();
 }
 
 }  // namespace hutch

@@ -1,0 +1,39 @@
+#include "vmm/process/requests.h"
+
+#include "base/fail.h"
+#include "base/io.h"
+#include "base/unix_socket.h"
+
+namespace hutch::vmm {
+namespace {
+
+Reply reply_to(Decoder& request, const Perform& perform) {
+  try {
+    return {.body = perform(request.get<Request>(), request)};
+  } catch (const Error& error) {
+    return {.error = std::string(error_code_name(error.code())), .body = error.what()};
+  }
+}
+
+}  // namespace
+
+bool answer_request(int socket, const Perform& perform) try {
+  std::optional<Packet> packet = receive_packet(socket);
+  if (packet) {
+    Decoder request(to_bytes(packet->data), packet->fds);
+    send_packet(socket, to_bytes(encode(reply_to(request, perform))));
+  }
+  return packet.has_value();
+} catch (const Error&) {
+  return false;
+}
+
+void write_changes(const MemoryChanges& changes, const Fd& pipe) {
+  changes.write([&](Bytes bytes) { write_all(pipe.get(), bytes); });
+}
+
+void fail_unknown(Request request) {
+  fail(ErrorCode::kUnsupported, "the monitor does not know request {}", static_cast<int>(request));
+}
+
+}  // namespace hutch::vmm
