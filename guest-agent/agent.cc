@@ -12,9 +12,16 @@
 #include "guest-agent/machine/machine_id.h"
 #include "guest-agent/port_forward.h"
 #include "guest-agent/processes/process_calls.h"
+#include "guest-agent/trim/discards.h"
 
 namespace hutch::agent {
 namespace {
+
+// A guest is trimmed two to three of these after its last activity.
+constexpr auto kIdlePeriod = std::chrono::seconds(10);
+
+// The host waits 10 seconds for a Sync.
+constexpr auto kTimeToSyncAndTrim = std::chrono::seconds(5);
 
 Fd listen_on_vsock() {
   Fd listener(check(::socket(AF_VSOCK, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0),
@@ -34,7 +41,9 @@ Agent::Agent(Disk root_disk, Users& users)
       root_disk_size_(root_disk_.device_size()),
       users_(users),
       planner_(users),
-      processes_(loop_, planner_),
+      idle_timer_(loop_, kIdlePeriod, std::bind_front(&Trimmer::cpu_time, &trimmer_),
+                  std::bind_front(&Agent::trim_idle, this)),
+      processes_(loop_, planner_, [this] { idle_timer_.note_activity(); }),
       workers_(loop_),
       files_(workers_, users, kWorkspace),
       server_(loop_, std::bind_front(&Agent::dispatch, this),
@@ -59,6 +68,7 @@ void Agent::accept() {
 }
 
 void Agent::connect(Fd stream, uint64_t call, Connect request) {
+  idle_timer_.note_activity();
   workers_.run([stream = std::make_shared<Fd>(std::move(stream)), call, request] {
     forward_port(stream->get(), call, request);
   });
@@ -66,13 +76,15 @@ void Agent::connect(Fd stream, uint64_t call, Connect request) {
 
 std::unique_ptr<CallHandler> Agent::dispatch(Call& call, const Frame& request) {
   const MessageType type = request.header.type;
-  if (type >= MessageType::kReadFile) {
-    return files_.serve(call, request);
+  if (type < MessageType::kStart) {
+    // These are no activity: the host pings an agent whose command only sleeps.
+    return serve_machine_call(call, request);
   }
-  if (type >= MessageType::kStart) {
+  idle_timer_.note_activity();
+  if (type < MessageType::kReadFile) {
     return serve_process_call(processes_, call, request);
   }
-  return serve_machine_call(call, request);
+  return files_.serve(call, request);
 }
 
 std::unique_ptr<CallHandler> Agent::serve_machine_call(Call& call, const Frame& request) {
@@ -91,14 +103,9 @@ std::unique_ptr<CallHandler> Agent::serve_machine_call(Call& call, const Frame& 
       call.send(Done{});
       return nullptr;
     case Sync::kType:
-      return in_background(call, request, [this] {
-        ::sync();
-        volumes_.flush_journals();
-      });
+      return in_background(call, request, [this] { sync_for_save(); });
     case Settle::kType:
-      server_.drop_all_but(call);
-      processes_.forget_finished();
-      ::sync();
+      settle(call);
       call.send(Done{});
       return nullptr;
     case Mount::kType:
@@ -155,6 +162,35 @@ void Agent::begin_as_new_sandbox() {
   if (std::exchange(has_been_named_, true) || !has_own_machine_id(root_disk_)) {
     attempt("renew the machine id", renew_machine_id);
   }
+}
+
+void Agent::sync_for_save() {
+  const Deadline deadline = Clock::now() + kTimeToSyncAndTrim;
+  const DiskActivity before = DiskActivity::now();
+  ::sync();
+  volumes_.flush_journals();
+  attempt("trim the guest", [&] {
+    trimmer_.trim_for_save(deadline);
+    await_discards(before, deadline);
+  });
+}
+
+void Agent::settle(Call& call) {
+  server_.drop_all_but(call);
+  processes_.forget_finished();
+  idle_timer_.cancel();
+  const DiskActivity before = DiskActivity::now();
+  ::sync();
+  attempt("trim the template", [&] {
+    await_discards(before, Clock::now() + kTimeToSyncAndTrim);
+    trimmer_.trim_template();
+  });
+}
+
+void Agent::trim_idle(std::stop_token stop) {
+  workers_.run([this, stop = std::move(stop)] {
+    attempt("trim the idle guest", [&] { trimmer_.trim_idle(stop); });
+  });
 }
 
 std::unique_ptr<CallHandler> Agent::in_background(Call& call, const Frame& request,

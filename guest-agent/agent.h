@@ -14,13 +14,16 @@
 #include "guest-agent/processes/launch.h"
 #include "guest-agent/processes/process_table.h"
 #include "guest-agent/server.h"
+#include "guest-agent/trim/idle_timer.h"
+#include "guest-agent/trim/trimmer.h"
 #include "guest-agent/users.h"
 #include "guest-agent/workers.h"
 
 namespace hutch::agent {
 
 // The guest's PID 1, once the machine has booted. One event loop serves the host and watches the
-// processes, and work that can block goes to Workers. An idle agent sleeps, with no timer running.
+// processes, and work that can block goes to Workers. An idle agent trims the guest once, and then
+// sleeps with no timer running.
 class Agent {
  public:
   Agent(Disk root_disk, Users& users);
@@ -34,6 +37,9 @@ class Agent {
   std::unique_ptr<CallHandler> serve_machine_call(Call& call, const Frame& request);
   std::unique_ptr<CallHandler> prepare(Call& call, const Frame& request);
   void begin_as_new_sandbox();
+  void sync_for_save();
+  void settle(Call& call);
+  void trim_idle(std::stop_token stop);
   std::unique_ptr<CallHandler> in_background(Call& call, const Frame& request,
                                              std::function<void()> work, Message reply = Done{});
 
@@ -46,7 +52,9 @@ class Agent {
   TrustedRoots trusted_roots_;
   Volumes volumes_;
   LaunchPlanner planner_;
+  Trimmer trimmer_;
   EventLoop loop_;
+  IdleTimer idle_timer_;
   ProcessTable processes_;
   Workers workers_;
   FileService files_;

@@ -8,6 +8,7 @@
 #include "guest-agent/agent.h"
 #include "guest-agent/machine/boot.h"
 #include "guest-agent/machine/console.h"
+#include "guest-agent/machine/memory_cgroup.h"
 
 namespace hutch::agent {
 namespace {
@@ -25,6 +26,7 @@ void tune_heap() {
   tune_heap();
   Disk root_disk = mount_root();
   configure_kernel();
+  set_up_cgroups();
   Users users("/etc");
   attempt("add the user and the workspace", [&] { add_user_and_workspace(users); });
   Agent(std::move(root_disk), users).run();

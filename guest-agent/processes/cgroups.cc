@@ -8,27 +8,18 @@
 #include "base/fail.h"
 #include "base/size.h"
 #include "base/text.h"
+#include "guest-agent/machine/counters.h"
 
 namespace hutch::agent {
 namespace {
 
-const Path kRoot = "/sys/fs/cgroup";
-const Path kCommands = kRoot / "commands";
-
 constexpr size_t kMinSpares = 2;
 constexpr size_t kMaxSpares = 8;
 
-// From a file of "KEY VALUE" lines.
 uint64_t read_counter(int file, std::string_view key) {
   std::array<char, 256> text{};
   const ssize_t size = check(::pread(file, text.data(), text.size(), 0), "read {}", key);
-  for (const std::string_view line : split({text.data(), static_cast<size_t>(size)}, '\n')) {
-    const size_t space = line.find(' ');
-    if (line.substr(0, space) == key) {
-      return parse_integer<uint64_t>(line.substr(space + 1)).value_or(0);
-    }
-  }
-  return 0;
+  return find_counter({text.data(), static_cast<size_t>(size)}, key);
 }
 
 uint64_t memory_for_commands() {
@@ -69,21 +60,19 @@ void Cgroup::kill() {
 }
 
 Cgroups::Cgroups() : max_tasks_(tasks_of_machine()) {
-  // With the cpu controller, all commands together have the same weight as the agent, however many
-  // are busy.
-  write_file(kRoot / "cgroup.subtree_control", "+cpu +memory +pids");
-  check(::mkdir(kCommands.c_str(), 0755), "make a cgroup");
-  write_file(kCommands / "memory.max", std::to_string(memory_for_commands()));
-  write_file(kCommands / "pids.max", std::to_string(max_tasks_ / 4 * 3));
-  write_file(kCommands / "cgroup.subtree_control", "+pids");
-  memory_events_ = open_file(kCommands / "memory.events", O_RDONLY);
+  const Path& parent = commands_.parent();
+  write_file(parent / "memory.max", std::to_string(memory_for_commands()));
+  write_file(parent / "pids.max", std::to_string(max_tasks_ / 4 * 3));
+  write_file(parent / "cgroup.subtree_control", "+pids");
+  write_file(commands_.own() / "cgroup.subtree_control", "+pids");
+  memory_events_ = open_file(parent / "memory.events", O_RDONLY);
   tidy();
 }
 
 // One command gets at most half of the tasks, so that a fork bomb leaves room for the command that
 // kills it.
 std::unique_ptr<Cgroup> Cgroups::make() {
-  return std::make_unique<Cgroup>(kCommands / std::to_string(next_number_++), max_tasks_ / 2);
+  return std::make_unique<Cgroup>(commands_.own() / std::to_string(next_number_++), max_tasks_ / 2);
 }
 
 std::unique_ptr<Cgroup> Cgroups::take() {

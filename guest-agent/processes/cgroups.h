@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/file.h"
+#include "guest-agent/machine/memory_cgroup.h"
 #include "hutch/fd.h"
 
 namespace hutch::agent {
@@ -51,6 +52,7 @@ class Cgroups {
  private:
   std::unique_ptr<Cgroup> make();
 
+  MemoryCgroup commands_ = MemoryCgroup::of_commands();
   uint64_t max_tasks_;
   Fd memory_events_;
   uint64_t oom_kills_ = 0;

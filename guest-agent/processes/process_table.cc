@@ -40,9 +40,11 @@ size_t fingerprint_of(const Start& request) {
 
 }  // namespace
 
-ProcessTable::ProcessTable(EventLoop& loop, const LaunchPlanner& planner)
+ProcessTable::ProcessTable(EventLoop& loop, const LaunchPlanner& planner,
+                           std::function<void()> on_exit)
     : loop_(loop),
       planner_(planner),
+      on_exit_(std::move(on_exit)),
       child_signals_(watch_child_signals()),
       watch_(loop.watch(child_signals_.get(), EPOLLIN, [this](uint32_t) { reap(); })) {}
 
@@ -130,6 +132,7 @@ void ProcessTable::reap() {
       process->check_dying();
     }
   }
+  on_exit_();
 }
 
 void ProcessTable::tidy() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string_view>
 #include <vector>
@@ -15,7 +16,8 @@ namespace hutch::agent {
 // the machine's orphans. It must be made before any thread, since it blocks SIGCHLD.
 class ProcessTable {
  public:
-  ProcessTable(EventLoop& loop, const LaunchPlanner& planner);
+  // `on_exit` is called when a command or an orphan has ended.
+  ProcessTable(EventLoop& loop, const LaunchPlanner& planner, std::function<void()> on_exit);
 
   // The process that the request repeats, or nothing if its id is free. Throws kConflict if the id
   // is another command's.
@@ -44,6 +46,7 @@ class ProcessTable {
 
   EventLoop& loop_;
   const LaunchPlanner& planner_;
+  std::function<void()> on_exit_;
   Cgroups cgroups_;
   Fd child_signals_;
   EventLoop::Watch watch_;

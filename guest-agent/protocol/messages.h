@@ -110,7 +110,8 @@ struct Failure {
 // The machine. Hello and Prepare are answered by AgentInfo.
 
 using Hello = EmptyMessage<MessageType::kHello>;
-// Flushes every file system, and empties the volumes' journals.
+// Flushes every file system, empties the volumes' journals, and gives back what a save need not
+// hold: clean page cache, free pages, and the blocks of deleted files.
 using Sync = EmptyMessage<MessageType::kSync>;
 // Drops all other calls, forgets finished processes, and syncs, as before a template is saved.
 using Settle = EmptyMessage<MessageType::kSettle>;

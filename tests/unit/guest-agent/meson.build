@@ -7,6 +7,7 @@ test(
     'hostile_agent_test.cc',
     'rig.cc',
     'streams_test.cc',
+    'trim_test.cc',
     dependencies: [agent_dep, guest_dep, catch_dep],
   ),
   timeout: 300,
