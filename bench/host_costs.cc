@@ -3,6 +3,7 @@
 #include <linux/perf_event.h>
 #include <sys/syscall.h>
 #include <sys/sysinfo.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <ctime>
@@ -83,6 +84,21 @@ uint64_t HostCounter::count() const {
     total += part;
   }
   return total;
+}
+
+bool HostEvents::are_available() {
+  return ::geteuid() == 0 && ::access("/sys/kernel/tracing/events/kvm/kvm_exit/id", R_OK) == 0;
+}
+
+HostEvents::Counts HostEvents::during(const std::function<void()>& action) const {
+  const uint64_t exits = exits_.count();
+  const uint64_t faults = faults_.count();
+  const uint64_t calls = calls_.count();
+  action();
+  const auto system_calls = static_cast<double>(calls_.count() - calls);
+  return {.vm_exits = static_cast<double>(exits_.count() - exits),
+          .page_faults = static_cast<double>(faults_.count() - faults),
+          .system_calls = system_calls};
 }
 
 }  // namespace hutch::bench

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <chrono>
+#include <functional>
 #include <string_view>
 #include <vector>
 
@@ -32,6 +33,28 @@ class HostCounter {
 
  private:
   std::vector<Fd> counters_;
+};
+
+// Counts the events that cost a start the most, for the whole host. That slows the host for as long
+// as this object lives.
+class HostEvents {
+ public:
+  struct Counts {
+    double vm_exits = 0;
+    // The exits that were for a page that KVM had not mapped.
+    double page_faults = 0;
+    double system_calls = 0;
+  };
+
+  // Whether this process may count them. A container often hides the tracepoints even from root.
+  static bool are_available();
+
+  Counts during(const std::function<void()>& action) const;
+
+ private:
+  HostCounter exits_{"kvm/kvm_exit"};
+  HostCounter faults_{"kvm/kvm_page_fault"};
+  HostCounter calls_{"raw_syscalls/sys_enter"};
 };
 
 }  // namespace hutch::bench

@@ -5,44 +5,77 @@
 #include <string>
 #include <vector>
 
-#include "bench/trial.h"
+#include "bench/recorder.h"
 
 namespace hutch::bench {
 
-// One of the experiments that `hutch bench --only` names.
-struct Scenario {
-  enum class Runs { kByDefault, kWhenNamed, kOnceWhenNamed };
+// One client's part in one scenario.
+struct Step {
+  enum class Kind {
+    // Takes a sample in each round, and is run in the counting rounds too.
+    kTimed,
+    // Takes a sample in each round, of something that is not a time.
+    kUntimed,
+    // Takes all its samples in one call after the last round, with one client.
+    kOnce,
+  };
 
   std::string_view name;
-  void (*run)(Trial& trial);
-  Runs runs = Runs::kByDefault;
+  Kind kind = Kind::kTimed;
+  // Empty if the subject sits this scenario out.
+  std::function<void()> run;
 };
 
-// The scenarios with these names, or the default ones if `names` is empty. Each string may hold
-// several names, separated by commas.
-std::vector<Scenario> choose_scenarios(const std::vector<std::string>& names);
+// One of the things that a run compares, such as a service or another monitor.
+struct Entrant {
+  // Its key in the JSON report.
+  std::string name;
+  std::string version;
+  // Whether it runs on this kernel, whose counts of events then cover it.
+  bool is_local = false;
+  // Makes the steps of one more client. Every entrant of a run gives the same list of scenarios.
+  std::function<std::vector<Step>(Recorder& recorder)> make_steps;
+};
 
-using Subjects = std::vector<std::unique_ptr<Subject>>;
+struct Schedule {
+  uint32_t rounds = 20;
+  // Rounds after the timed ones, in which one client's steps are counted.
+  uint32_t count_rounds = 2;
+  // How many clients run each step at the same time. Each round goes through all these levels.
+  std::vector<uint32_t> concurrency{1};
+};
 
 struct Result {
-  Traits subject;
+  std::string name;
+  std::string version;
   Measurements measurements;
+  std::vector<Span> spans;
 };
 
-// Called before each step, with rounds counted from 1. It may throw to end the run.
-using Progress = std::function<void(uint32_t round, std::string_view step)>;
+// What was measured with one number of clients.
+struct Level {
+  uint32_t clients = 1;
+  // In the order of the entrants.
+  std::vector<Result> results;
+};
+
+// Is told what the run does next, and how far it is, from 0 to 1. It may throw to end the run. Any
+// of the run's threads may call it.
+using Progress = std::function<void(double done, std::string_view step)>;
 
 // A run can take hours, so one that fails or is interrupted still gives what it has measured.
 struct Outcome {
-  std::vector<Result> results;
-  // How many rounds were finished.
+  std::vector<Level> levels;
+  // How many timed rounds were finished.
   uint32_t rounds = 0;
+  // For each round, the milliseconds of time_reference_work().
+  std::vector<double> reference;
   std::exception_ptr failure;
 };
 
-// Each round puts every subject through every scenario in turn, so that drift in the host's speed
-// affects all subjects alike.
-Outcome run(const Subjects& subjects, const std::vector<Scenario>& scenarios, const Sizes& sizes,
+// Each round puts every entrant through every scenario in turn, so that drift in the host's speed
+// affects all entrants alike.
+Outcome run(const std::vector<Entrant>& entrants, const Schedule& schedule,
             const Progress& progress);
 
 }  // namespace hutch::bench

@@ -1,36 +1,62 @@
 #include "bench/series.h"
 
 #include <algorithm>
+#include <numeric>
+
+#include "bench/statistics.h"
 
 namespace hutch::bench {
 namespace {
 
-std::string_view name_of(const Series& series) {
-  return series.metric.name;
+std::string_view name_of(const Samples& samples) {
+  return samples.metric.name;
+}
+
+template <typename Entry>
+Entry& append_samples(std::vector<Entry>& entries, const Samples& more) {
+  const auto found = std::ranges::find(entries, name_of(more), name_of);
+  Entry& entry = found == entries.end() ? entries.emplace_back() : *found;
+  entry.metric = more.metric;
+  entry.samples.insert(entry.samples.end(), more.samples.begin(), more.samples.end());
+  return entry;
 }
 
 }  // namespace
 
-double Series::percentile(int percent) const {
-  std::vector<double> sorted = samples;
-  std::ranges::sort(sorted);
-  const size_t rank = (sorted.size() * percent + 99) / 100;
-  return sorted.at(std::max<size_t>(rank, 1) - 1);
+std::optional<double> Samples::percentile(int percent) const {
+  if (samples.size() < samples_needed(percent)) {
+    return std::nullopt;
+  }
+  return quantile(samples, percent / 100.0);
 }
 
-void Measurements::add(const Metric& metric, double sample) {
-  const auto found = std::ranges::find(series_, metric.name, name_of);
-  if (found == series_.end()) {
-    series_.push_back({metric, {sample}});
-  } else {
-    found->samples.push_back(sample);
+double Samples::mean() const {
+  return std::accumulate(samples.begin(), samples.end(), 0.0) / static_cast<double>(samples.size());
+}
+
+double Samples::min() const {
+  return std::ranges::min(samples);
+}
+
+double Samples::max() const {
+  return std::ranges::max(samples);
+}
+
+void Measurements::add(const Series& more) {
+  Series& series = append_samples(series_, more);
+  for (const Samples& phase : more.phases) {
+    append_samples(series.phases, phase);
+  }
+  for (const Samples& events : more.counts) {
+    append_samples(series.counts, events);
   }
 }
 
-void Measurements::add(const Measurements& others) {
-  for (const Series& series : others.series_) {
-    for (const double sample : series.samples) {
-      add(series.metric, sample);
+void Measurements::truncate(size_t count) {
+  for (Series& series : series_) {
+    series.samples.resize(std::min(count, series.samples.size()));
+    for (Samples& phase : series.phases) {
+      phase.samples.resize(std::min(count, phase.samples.size()));
     }
   }
 }

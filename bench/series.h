@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,43 +11,57 @@ enum class Unit { kMilliseconds, kBytes, kBytesPerSecond, kCount, kPercent };
 
 // Something that is measured. Its name is the key in the JSON report, so it never changes.
 struct Metric {
-  std::string_view name;
-  Unit unit;
-  std::string_view description;
+  std::string name;
+  Unit unit = Unit::kCount;
+  std::string description;
 };
 
-inline Metric duration(std::string_view name, std::string_view description) {
-  return {name, Unit::kMilliseconds, description};
+inline Metric duration(std::string name, std::string description) {
+  return {std::move(name), Unit::kMilliseconds, std::move(description)};
 }
 
-inline Metric size(std::string_view name, std::string_view description) {
-  return {name, Unit::kBytes, description};
+inline Metric size(std::string name, std::string description) {
+  return {std::move(name), Unit::kBytes, std::move(description)};
 }
 
-inline Metric rate(std::string_view name, std::string_view description) {
-  return {name, Unit::kBytesPerSecond, description};
+inline Metric rate(std::string name, std::string description) {
+  return {std::move(name), Unit::kBytesPerSecond, std::move(description)};
 }
 
-inline Metric count(std::string_view name, std::string_view description) {
-  return {name, Unit::kCount, description};
+inline Metric count(std::string name, std::string description) {
+  return {std::move(name), Unit::kCount, std::move(description)};
 }
 
 // The samples of one metric.
-struct Series {
+struct Samples {
   Metric metric;
-  // In the order taken. Never empty.
+  // Each client's in turn, in the order of the rounds.
   std::vector<double> samples;
 
-  // By the nearest-rank method: the smallest sample that at least `percent` of the samples do not
-  // exceed.
-  double percentile(int percent) const;
+  // Nothing if the samples are too few to bound this percentile.
+  std::optional<double> percentile(int percent) const;
+  double mean() const;
+  double min() const;
+  double max() const;
+};
+
+// A metric's samples, with what explains them.
+struct Series : Samples {
+  // The parts of a time, in order. Their samples add up to the time's, index by index.
+  std::vector<Samples> phases;
+  // The host's events during the same work, from rounds that were not timed.
+  std::vector<Samples> counts;
 };
 
 // One series for each metric, in the order in which the metrics were first sampled.
 class Measurements {
  public:
-  void add(const Metric& metric, double sample);
-  void add(const Measurements& others);
+  void add(const Metric& metric, double sample) { add(Series{{metric, {sample}}}); }
+  // Appends to the series of the same name, and likewise to its phases and counts.
+  void add(const Series& more);
+
+  // Keeps only the first samples of each series.
+  void truncate(size_t count);
 
   const std::vector<Series>& all() const { return series_; }
   const Series* find(std::string_view name) const;

@@ -6,6 +6,7 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "bench/host_costs.h"
+#include "bench/this_machine.h"
 #include "client/remote_sandbox.h"
 #include "http/socket.h"
 #include "sandbox/store/run_folder.h"
@@ -18,8 +19,9 @@ using http::Json;
 
 class ServiceGuest : public Guest {
  public:
-  ServiceGuest(client::Client& service, const std::string& id, std::optional<Path> home)
-      : service_(service), sandbox_(service, id), home_(std::move(home)) {}
+  ServiceGuest(client::Client& service, const std::string& id,
+               const ServiceSubject::Options& options)
+      : service_(service), sandbox_(service, id), options_(options) {}
 
   ServiceGuest(const ServiceGuest&) = delete;
   ServiceGuest& operator=(const ServiceGuest&) = delete;
@@ -36,8 +38,7 @@ class ServiceGuest : public Guest {
   std::string run(const std::vector<std::string>& argv) override {
     const Json result = sandbox_.exec(Json::Object{{"argv", argv}});
     if (result["exitCode"].integer() != 0) {
-      fail(ErrorCode::kInternal, "{} exited with {} in the guest: {}", argv.front(),
-           result["exitCode"].integer(), quote(result["stderr"].text()));
+      fail_command(argv, options_.name, result["exitCode"].integer(), result["stderr"].text());
     }
     return result["stdout"].text();
   }
@@ -56,29 +57,33 @@ class ServiceGuest : public Guest {
     return contents;
   }
 
-  uint64_t pause() override {
-    return sandbox_.request("POST", {{"pause"}})["lastSnapshotBytes"].integer();
+  Saved pause() override {
+    const Json reply = sandbox_.request("POST", {{"pause"}});
+    return {.written = static_cast<uint64_t>(reply["lastSnapshotBytes"].integer()),
+            .stored = static_cast<uint64_t>(reply["storedBytes"].integer())};
   }
 
   void evict() override {
-    const Path folder = home_.value() / "sandboxes" / sandbox_.name();
+    const Path folder = options_.home.value() / "sandboxes" / sandbox_.name();
     Manifest manifest = RunFolder(folder).read_manifest();
     for (const StoredFile* file : manifest.files()) {
       if (!file->shared) {
-        evict_from_page_cache(*home_ / "layers" / file->name);
+        evict_from_page_cache(*options_.home / "layers" / file->name);
       }
     }
   }
 
   void wake() override { sandbox_.request("POST", {{"wake"}}); }
 
-  std::vector<std::unique_ptr<Guest>> fork(int count) override {
-    const Json reply = sandbox_.request("POST", {{"fork"}}, Json::Object{{"count", count}});
-    std::vector<std::unique_ptr<Guest>> copies;
-    for (const Json& copy : reply["sandboxes"].items()) {
-      copies.push_back(std::make_unique<ServiceGuest>(service_, copy["id"].text(), home_));
-    }
-    return copies;
+  Forker prepare_fork(int count) override {
+    return [this, count] {
+      const Json reply = sandbox_.request("POST", {{"fork"}}, Json::Object{{"count", count}});
+      Guests copies;
+      for (const Json& copy : reply["sandboxes"].items()) {
+        copies.push_back(std::make_unique<ServiceGuest>(service_, copy["id"].text(), options_));
+      }
+      return copies;
+    };
   }
 
   SandboxFootprint footprint() override {
@@ -103,8 +108,20 @@ class ServiceGuest : public Guest {
  private:
   client::Client& service_;
   RemoteSandbox sandbox_;
-  std::optional<Path> home_;
+  const ServiceSubject::Options& options_;
 };
+
+bool may_read_footprint(Guest& guest) {
+  try {
+    // A sandbox on another node of a cluster has an empty footprint.
+    return guest.footprint().monitor_pid != 0;
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kPermissionDenied) {
+      throw;
+    }
+    return false;
+  }
+}
 
 }  // namespace
 
@@ -115,16 +132,20 @@ ServiceSubject::ServiceSubject(Options options)
 
   const Json service = service_.request("GET", {{"v1", "info"}});
   const Json sandbox = service_.request("POST", {{"v1", "sandboxes"}}, options_.sandbox);
-  ServiceGuest guest(service_, sandbox["id"].text(), std::nullopt);
-  const std::string cpu = guest.run({"sed", "-n", "/^model name/{s/.*: //p;q}", "/proc/cpuinfo"});
-  setting_ = Json::Object{
-      {"version", service["version"]}, {"host", service["host"]},
-      {"cpuModel", trim(cpu)},         {"guestKernel", trim(guest.run({"uname", "-r"}))},
-      {"image", sandbox["image"]},     {"cpus", sandbox["cpus"]},
-      {"memory", sandbox["memory"]},   {"disk", sandbox["disk"]}};
+  ServiceGuest guest(service_, sandbox["id"].text(), options_);
+  // Read as files, since the image may have no program but the user's.
+  setting_ = Json::Object{{"version", service["version"]},
+                          {"host", service["host"]},
+                          {"cpuModel", cpu_model_in(guest.read_file("/proc/cpuinfo"))},
+                          {"guestKernel", trim(guest.read_file("/proc/sys/kernel/osrelease"))},
+                          {"image", sandbox["image"]},
+                          {"cpus", sandbox["cpus"]},
+                          {"memory", sandbox["memory"]},
+                          {"disk", sandbox["disk"]}};
   traits_ = {.name = options_.name,
              .version = "Hutch " + service["version"].text(),
              .is_service = true,
+             .has_footprints = may_read_footprint(guest),
              .is_inspectable = options_.home.has_value()};
 }
 
@@ -146,7 +167,7 @@ Subject::Starter ServiceSubject::prepare(Start how) {
 
 std::unique_ptr<Guest> ServiceSubject::start(const Json& body) {
   const RemoteSandbox sandbox = RemoteSandbox::create(service_, body);
-  return std::make_unique<ServiceGuest>(service_, sandbox.name(), options_.home);
+  return std::make_unique<ServiceGuest>(service_, sandbox.name(), options_);
 }
 
 void ServiceSubject::await_spares(const Json& body) {

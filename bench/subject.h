@@ -2,6 +2,9 @@
 
 #include <functional>
 #include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -10,15 +13,18 @@
 
 namespace hutch::bench {
 
-// A command, and what it must print. A time counts only with the right answer.
-struct Probe {
-  std::vector<std::string> argv;
-  std::string output;
+// What a pause saved, in bytes.
+struct Saved {
+  uint64_t written = 0;
+  // All that a service now stores for the guest, apart from its image and template.
+  uint64_t stored = 0;
 };
 
 // One machine under measurement. Destroying it ends the machine.
 class Guest {
  public:
+  using Forker = std::function<std::vector<std::unique_ptr<Guest>>()>;
+
   virtual ~Guest() = default;
 
   // Returns the standard output, and throws unless the command succeeds.
@@ -27,17 +33,23 @@ class Guest {
   virtual void write_file(const std::string& path, std::string_view contents) = 0;
   virtual std::string read_file(const std::string& path) = 0;
 
-  // Returns how many bytes the pause wrote.
-  virtual uint64_t pause() = 0;
+  virtual Saved pause() = 0;
   // Drops what the pause wrote from the host's page cache.
   virtual void evict() = 0;
   virtual void wake() = 0;
-  virtual std::vector<std::unique_ptr<Guest>> fork(int count) = 0;
+  // Does the untimed set-up for one fork, and returns the function that does the timed part.
+  virtual Forker prepare_fork(int count) = 0;
 
   virtual SandboxFootprint footprint() = 0;
   // A TCP listener on this host, whose port the guest can reach at its gateway's address.
   virtual Fd listen() = 0;
 };
+
+using Guests = std::vector<std::unique_ptr<Guest>>;
+
+// The error for a command that failed in a guest. It quotes the end of `errors`.
+[[noreturn]] void fail_command(const std::vector<std::string>& argv, std::string_view subject,
+                               int64_t status, std::string_view errors);
 
 // A subject's name, and which scenarios it can take part in.
 struct Traits {
@@ -48,6 +60,8 @@ struct Traits {
   bool is_service = false;
   // Whether its guests can pause and fork.
   bool can_save = true;
+  // Whether Guest::footprint() works. A service allows it only to its administrator.
+  bool has_footprints = true;
   // Whether this process can look into the subject's monitors: it is root, on the same kernel.
   bool is_inspectable = false;
 };
@@ -70,6 +84,13 @@ class Subject {
   virtual Starter prepare(Start how) = 0;
 
   std::unique_ptr<Guest> create() { return prepare(Start::kRestore)(); }
+
+  // Whether the image has this program, which must be one that a scenario runs.
+  bool has(std::string_view program);
+
+ private:
+  std::mutex programs_mutex_;
+  std::optional<std::set<std::string, std::less<>>> programs_;
 };
 
 }  // namespace hutch::bench

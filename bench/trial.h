@@ -3,53 +3,79 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <set>
 
-#include "base/io.h"
-#include "bench/series.h"
+#include "bench/recorder.h"
 #include "bench/subject.h"
 
 namespace hutch::bench {
 
-// How much work a run does.
-struct Sizes {
-  // Samples of each figure.
+// A command, and what it must print. A time counts only with the right answer.
+struct Probe {
+  // What a metric's description calls it.
+  std::string label;
+  std::vector<std::string> argv;
+  // Not set for a user's command, which only has to succeed.
+  std::optional<std::string> output;
+};
+
+// What the scenarios do, as far as the user chooses it.
+struct Workload {
+  // The user's command. If there is one, it takes the place of the scenarios' own probes.
+  std::vector<std::string> command;
+  // The parts of scenarios that were not asked for.
+  std::set<std::string, std::less<>> left_out;
+  // How many samples a scenario takes that runs only once.
   uint32_t rounds = 20;
-  // How many clients run each scenario at the same time.
-  uint32_t concurrency = 1;
+  // The bytes of memory that the scenario `stall` changes.
+  uint64_t changed = 300'000'000;
+  uint32_t rest_seconds = 45;
   // How many sandboxes the density scenario holds.
   uint32_t running = 100;
   uint32_t paused = 1000;
 };
 
-// One client's state across all rounds: its samples, and the guests that it keeps. Only one thread
-// at a time uses a trial.
+// What one client's scenarios work with, and the guests that they keep from round to round. Only
+// one thread at a time uses a trial.
 class Trial {
  public:
-  Trial(Subject& subject, Sizes sizes) : subject_(subject), sizes_(sizes) {}
+  Trial(Subject& subject, const Workload& workload, Recorder& recorder)
+      : subject_(subject), workload_(workload), recorder_(recorder) {}
 
   Subject& subject() { return subject_; }
-  const Sizes& sizes() const { return sizes_; }
-  const Measurements& measurements() const { return measurements_; }
+  const Traits& traits() const { return subject_.traits(); }
+  const Workload& workload() const { return workload_; }
+  Recorder& recorder() { return recorder_; }
 
-  void record(const Metric& metric, double sample) { measurements_.add(metric, sample); }
+  bool wants(std::string_view part) const { return !workload_.left_out.contains(part); }
+  bool has(std::string_view program) { return subject_.has(program); }
+  // The user's command, or else `true`.
+  Probe probe() const;
 
-  // Records how long `action` takes.
-  void time(const Metric& metric, const std::function<void()>& action);
-  // Records how long a new guest takes to answer, if the image has the probe's program.
-  void time_start(const Metric& metric, Start how, const Probe& probe);
+  void record(const Metric& metric, double sample) { recorder_.record(metric, sample); }
+
+  // Each of these records how long it takes until the probe has answered, by phase. The metric's
+  // description gets " to " and the probe's label.
+  void time_start(Metric metric, Start how, const Probe& probe);
+  void time_wake(Metric metric, Guest& guest);
+  // With no probe, the time ends when the fork returns.
+  Guests time_fork(Metric metric, Guest& parent, int count, const std::optional<Probe>& probe);
+
+  Saved time_pause(const Metric& metric, Guest& guest);
+
+  // Runs a program that times steps by itself. Its last argument lists the steps to run, as
+  // indexes of `metrics`, and it prints a figure for each: bytes a second, or nanoseconds.
+  void record_own_figures(Guest& guest, std::vector<std::string> argv,
+                          const std::vector<Metric>& metrics);
 
   // A guest that lasts from round to round. `prepare` is called once, when the guest is new.
   Guest& kept_guest(std::string_view purpose, const std::function<void(Guest&)>& prepare = {});
 
-  // Whether the image has this program.
-  bool has(const std::string& program);
-
  private:
   Subject& subject_;
-  Sizes sizes_;
-  Measurements measurements_;
+  const Workload& workload_;
+  Recorder& recorder_;
   std::map<std::string_view, std::unique_ptr<Guest>> kept_guests_;
-  std::map<std::string, bool> programs_;
 };
 
 // Runs the probe's command, and throws unless it prints the expected output.
@@ -57,11 +83,5 @@ void run_probe(Guest& guest, const Probe& probe);
 
 // A whole number that a guest printed.
 double parse_figure(std::string_view text);
-
-// Waits for the previous step's teardown, which goes on in the background.
-void let_host_settle();
-
-// Lets the host settle, and then returns the seconds that `action` takes.
-double seconds_of(const std::function<void()>& action);
 
 }  // namespace hutch::bench

@@ -13,11 +13,11 @@ namespace {
 // CLI11 does not know about a trailing command, and would leave it out.
 class Formatter : public CLI::Formatter {
  public:
-  explicit Formatter(bool takes_command) : takes_command_(takes_command) { column_width(32); }
+  explicit Formatter(std::string_view command) : command_(command) { column_width(32); }
 
   std::string make_usage(const CLI::App* app, std::string name) const override {
     std::string usage = CLI::Formatter::make_usage(app, std::move(name));
-    return takes_command_ ? usage.insert(usage.size() - 1, " -- COMMAND...") : usage;
+    return usage.insert(usage.size() - 1, command_);
   }
 
   std::string make_option_opts(const CLI::Option* option) const override {
@@ -25,7 +25,7 @@ class Formatter : public CLI::Formatter {
   }
 
  private:
-  bool takes_command_;
+  std::string_view command_;
 };
 
 bool is_on(const std::string& word) {
@@ -90,7 +90,8 @@ void CommandLine::refuse(std::string_view problem) const {
 
 void CommandLine::parse() {
   CLI::App app(summary_, name_);
-  app.formatter(std::make_shared<Formatter>(command_ != nullptr));
+  const std::string_view command = needs_command_ ? " -- COMMAND..." : " [-- COMMAND...]";
+  app.formatter(std::make_shared<Formatter>(command_ != nullptr ? command : ""));
   app.set_help_flag("-h,--help", "Show this help");
   app.prefix_command(command_ != nullptr);
   std::vector<CLI::Option*> options;
@@ -134,7 +135,7 @@ void CommandLine::take_command(std::vector<std::string> rest) {
   } else if (!rest.empty() && rest.front().starts_with('-')) {
     refuse("there is no option " + rest.front());
   }
-  if (rest.empty()) {
+  if (rest.empty() && needs_command_) {
     refuse("a command is required");
   }
   *command_ = std::move(rest);

@@ -46,6 +46,10 @@ class CommandLine {
   void arguments(std::string name, std::vector<std::string>& values, std::string help);
   // A program and its arguments: all the rest, with or without a "--" before it.
   void command(std::vector<std::string>& words) { command_ = &words; }
+  void optional_command(std::vector<std::string>& words) {
+    command_ = &words;
+    needs_command_ = false;
+  }
 
   // `names` is such as "-t,--tty", and `value_name` such as "SECONDS".
   void flag(std::string names, bool& value, std::string help);
@@ -80,6 +84,7 @@ class CommandLine {
   std::vector<std::string> words_;
   std::vector<Parameter> parameters_;
   std::vector<std::string>* command_ = nullptr;
+  bool needs_command_ = true;
 };
 
 // Throws UsageError.

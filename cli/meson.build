@@ -7,6 +7,10 @@ configure_file(
 cli_lib = static_library(
   'cli',
   'bench.cc',
+  'bench_compare.cc',
+  'bench_kernel.cc',
+  'bench_run.cc',
+  'bench_sandboxes.cc',
   'cluster_flags.cc',
   'command_line.cc',
   'connect.cc',

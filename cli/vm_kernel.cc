@@ -18,21 +18,6 @@ namespace {
 // Ctrl-], as in telnet. On a terminal every other key is the guest's.
 constexpr char kEscapeKey = 0x1d;
 
-void add_machine_options(CommandLine& line, MachineOptions& options) {
-  const auto into = [](auto& field) { return [&field](const std::string& text) { field = text; }; };
-  const auto add_drive = [&](const std::string& text) {
-    const auto [path, read_only] = parse_path_with_access(text);
-    options.drives.push_back({.path = path, .read_only = read_only});
-  };
-  line.option("--kernel", "FILE", into(options.kernel), "An uncompressed vmlinux");
-  line.option("--initrd", "FILE", into(options.initrd), "An initramfs");
-  line.option("--append", "TEXT", into(options.arguments), "More arguments for the kernel");
-  line.option("--drive", "FILE[:ro]", add_drive, "A raw disk: vda, then vdb; up to 9 times");
-  line.option("--tap", "DEVICE", into(options.tap), "A TAP device, for the guest's eth0");
-  line.option("--cpus", "N", integer_setter(options.cpus, 1, kMaxCpus), "1 to 16 (1)");
-  line.option("--memory", "SIZE", size_setter(options.memory), "128MiB to 64GiB (512MiB)");
-}
-
 void pass_input(ConfinedMachine& machine, const std::stop_token& stop) try {
   const client::ByteSource input = client::read_from(STDIN_FILENO, stop);
   std::array<char, 4096> buffer{};
@@ -63,6 +48,21 @@ bool show_console(const ConfinedMachine& machine, const Signals& signals) {
 }
 
 }  // namespace
+
+void add_machine_options(CommandLine& line, MachineOptions& options) {
+  const auto into = [](auto& field) { return [&field](const std::string& text) { field = text; }; };
+  const auto add_drive = [&](const std::string& text) {
+    const auto [path, read_only] = parse_path_with_access(text);
+    options.drives.push_back({.path = path, .read_only = read_only});
+  };
+  line.option("--kernel", "FILE", into(options.kernel), "An uncompressed vmlinux");
+  line.option("--initrd", "FILE", into(options.initrd), "An initramfs");
+  line.option("--append", "TEXT", into(options.arguments), "More arguments for the kernel");
+  line.option("--drive", "FILE[:ro]", add_drive, "A raw disk: vda, then vdb; up to 9 times");
+  line.option("--tap", "DEVICE", into(options.tap), "A TAP device, for the guest's eth0");
+  line.option("--cpus", "N", integer_setter(options.cpus, 1, kMaxCpus), "1 to 16 (1)");
+  line.option("--memory", "SIZE", size_setter(options.memory), "128MiB to 64GiB (512MiB)");
+}
 
 int vm_of_kernel(CommandLine& line) {
   MachineOptions options;

@@ -1,5 +1,6 @@
 // Firecracker, as its docs/snapshotting/snapshot-support.md sets it up: memory from a file, and
-// snapshots that are sparse diffs with no tracking of dirty pages. It runs without its jailer.
+// snapshots that are sparse diffs. A diff has the pages that KVM logged as dirty or, with no such
+// tracking, all that mincore(2) finds in memory. It runs without its jailer.
 
 #include <thread>
 
@@ -28,13 +29,14 @@ Json drive(std::string_view id, std::string_view path, bool read_only) {
 
 // A snapshot records the paths of the disk and the vsock socket. They are relative, so that a
 // restored guest uses the files of its own run folder.
-Json configuration(const PeerParts& parts) {
+Json configuration(const Peer& peer, const PeerParts& parts) {
   const Json card = Json::Object{{"iface_id", "eth0"},
                                  {"host_dev_name", PeerRunFolder::kTapName},
                                  {"guest_mac", "02:68:75:74:63:68"}};
   return Json::Object{
-      {"machine-config",
-       Json::Object{{"vcpu_count", parts.shape.cpus}, {"mem_size_mib", parts.shape.memory / kMiB}}},
+      {"machine-config", Json::Object{{"vcpu_count", parts.shape.cpus},
+                                      {"mem_size_mib", parts.shape.memory / kMiB},
+                                      {"track_dirty_pages", peer.tracks_dirty_pages}}},
       {"boot-source", Json::Object{{"kernel_image_path", PeerMachine::kKernelPath},
                                    {"initrd_path", PeerMachine::kInitramfsPath},
                                    {"boot_args", parts.boot.command_line}}},
@@ -50,6 +52,7 @@ class Firecracker : public PeerMachine {
   Firecracker(const Peer& peer, const PeerRunFolder& run_folder, const PeerParts& parts,
               std::optional<Path> snapshot)
       : folder_(run_folder.folder()),
+        tracks_dirty_pages_(peer.tracks_dirty_pages),
         snapshot_(std::move(snapshot)),
         api_(client::ServiceAddress::of_socket(folder_ / kApiSocket)) {
     std::filesystem::remove(folder_ / kApiSocket);
@@ -57,7 +60,8 @@ class Firecracker : public PeerMachine {
     std::vector<std::string> argv = peer.command;
     argv.insert(argv.end(), {"--api-sock", kApiSocket, "--level", "Error"});
     if (!snapshot_) {
-      replace_file(folder_ / "machine.json", configuration(parts).dump(), Durability::kCached);
+      replace_file(folder_ / "machine.json", configuration(peer, parts).dump(),
+                   Durability::kCached);
       argv.insert(argv.end(), {"--config-file", "machine.json"});
     }
     spawn(run_folder, parts, argv);
@@ -71,6 +75,7 @@ class Firecracker : public PeerMachine {
       call_api("PUT", {{"snapshot", "load"}},
                Json::Object{{"snapshot_path", (*snapshot_ / kStateName).native()},
                             {"mem_backend", memory},
+                            {"track_dirty_pages", tracks_dirty_pages_},
                             {"resume_vm", true}});
     }
   }
@@ -87,11 +92,13 @@ class Firecracker : public PeerMachine {
   }
 
   void save(const Path& folder) override {
-    call_api("PATCH", {{"vm"}}, Json::Object{{"state", "Paused"}});
     if (snapshot_) {
       // A diff holds only some pages, so it is written over a copy of the snapshot that it follows.
+      // The guest can run on during the copy.
       copy_sparse_file(*snapshot_ / kMemoryName, folder / kMemoryName);
     }
+    snapshot_ = folder;
+    call_api("PATCH", {{"vm"}}, Json::Object{{"state", "Paused"}});
     call_api("PUT", {{"snapshot", "create"}},
              Json::Object{{"snapshot_type", "Diff"},
                           {"snapshot_path", (folder / kStateName).native()},
@@ -128,16 +135,19 @@ class Firecracker : public PeerMachine {
   }
 
   Path folder_;
+  bool tracks_dirty_pages_;
+  // The snapshot that the machine was restored from, or has last saved.
   std::optional<Path> snapshot_;
   client::Client api_;
 };
 
 }  // namespace
 
-Peer firecracker(const Path& program) {
-  return {.name = "firecracker",
+Peer firecracker(const Path& program, bool tracks_dirty_pages) {
+  return {.name = tracks_dirty_pages ? "firecracker-tracking" : "firecracker",
           .command = {std::filesystem::absolute(program)},
           .can_save = true,
+          .tracks_dirty_pages = tracks_dirty_pages,
           .launch = [](const auto&... arguments) -> std::unique_ptr<PeerMachine> {
             return std::make_unique<Firecracker>(arguments...);
           }};

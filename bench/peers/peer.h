@@ -63,13 +63,16 @@ struct Peer {
   std::vector<std::string> command;
   // Whether it can save a machine that it has restored.
   bool can_save = false;
+  // For Firecracker: whether KVM logs the pages that the guest writes, so that a save has only
+  // those.
+  bool tracks_dirty_pages = false;
   // Starts a process that is ready for start(). It restores `snapshot`, or boots if there is none.
   std::unique_ptr<PeerMachine> (*launch)(const Peer& peer, const PeerRunFolder& run_folder,
                                          const PeerParts& parts,
                                          const std::optional<Path>& snapshot) = nullptr;
 };
 
-Peer firecracker(const Path& program);
+Peer firecracker(const Path& program, bool tracks_dirty_pages);
 // `emulator` is the folder of the emulated host's QEMU. If it is missing, QEMU comes from PATH.
 Peer qemu_microvm(const Path& emulator);
 

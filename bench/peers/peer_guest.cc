@@ -4,7 +4,6 @@
 
 #include "base/fail.h"
 #include "base/random.h"
-#include "base/text.h"
 #include "bench/host_costs.h"
 #include "hutch/files.h"
 #include "hutch/processes.h"
@@ -85,8 +84,7 @@ Fd PeerGuest::prepare_agent() {
 std::string PeerGuest::run(const std::vector<std::string>& argv) {
   CommandResult result = GuestProcesses(connections_).run({.argv = argv});
   if (result.exit.code != 0) {
-    fail(ErrorCode::kInternal, "{} exited with {} under {}: {}", argv.front(), result.exit.code,
-         peer_.name, quote(result.err.bytes));
+    fail_command(argv, peer_.name, result.exit.code, result.err.bytes);
   }
   return std::move(result.out.bytes);
 }
@@ -107,35 +105,48 @@ void PeerGuest::save() {
   machine_->save(saved_);
 }
 
-uint64_t PeerGuest::pause() {
+Saved PeerGuest::pause() {
   save();
   sync_file(open_file(run_folder_->disk(), O_RDONLY).get());
-  machine_.reset();
-  return allocated_size(saved_ / PeerMachine::kMemoryName) +
-         allocated_size(saved_ / PeerMachine::kStateName);
+  ending_ = std::async(std::launch::async, [this] { machine_.reset(); });
+  return {.written = allocated_size(saved_ / PeerMachine::kMemoryName) +
+                     allocated_size(saved_ / PeerMachine::kStateName)};
+}
+
+void PeerGuest::wake() {
+  ending_.get();
+  start(saved_);
 }
 
 void PeerGuest::evict() {
+  ending_.wait();
   evict_from_page_cache(saved_ / PeerMachine::kMemoryName);
   evict_from_page_cache(saved_ / PeerMachine::kStateName);
   evict_from_page_cache(run_folder_->disk());
 }
 
-std::vector<std::unique_ptr<Guest>> PeerGuest::fork(int count) {
+// Making the copies' TAP devices is left out of the time, as it is for a create.
+Guest::Forker PeerGuest::prepare_fork(int count) {
+  std::vector<std::shared_ptr<PeerRunFolder>> run_folders(count);
+  for (std::shared_ptr<PeerRunFolder>& run_folder : run_folders) {
+    run_folder = std::make_shared<PeerRunFolder>(run_folder_->folder().parent_path());
+  }
+  return [this, run_folders] { return fork(run_folders); };
+}
+
+Guests PeerGuest::fork(const std::vector<std::shared_ptr<PeerRunFolder>>& run_folders) {
   save();
   copy_sparse_file(run_folder_->disk(), saved_ / PeerRunFolder::kDiskName);
   machine_->resume();
-  const auto start_copy = [this]() -> std::unique_ptr<Guest> {
-    auto run_folder = std::make_shared<PeerRunFolder>(run_folder_->folder().parent_path());
-    copy_sparse_file(saved_ / PeerRunFolder::kDiskName, run_folder->disk());
-    return std::make_unique<PeerGuest>(peer_, parts_, std::move(run_folder), saved_);
+  const auto start_copy = [this](std::shared_ptr<PeerRunFolder> folder) -> std::unique_ptr<Guest> {
+    copy_sparse_file(saved_ / PeerRunFolder::kDiskName, folder->disk());
+    return std::make_unique<PeerGuest>(peer_, parts_, std::move(folder), saved_);
   };
-  std::vector<std::future<std::unique_ptr<Guest>>> starting(count);
-  for (auto& copy : starting) {
-    copy = std::async(std::launch::async, start_copy);
+  std::vector<std::future<std::unique_ptr<Guest>>> starting;
+  for (const std::shared_ptr<PeerRunFolder>& run_folder : run_folders) {
+    starting.push_back(std::async(std::launch::async, start_copy, run_folder));
   }
-  std::vector<std::unique_ptr<Guest>> copies;
-  copies.reserve(count);
+  Guests copies;
   for (auto& copy : starting) {
     copies.push_back(copy.get());
   }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <future>
+
 #include "bench/peers/peer.h"
 #include "bench/subject.h"
 #include "sandbox/guest/connections.h"
@@ -17,10 +19,10 @@ class PeerGuest : public Guest {
   void write_file(const std::string& path, std::string_view contents) override;
   std::string read_file(const std::string& path) override;
 
-  uint64_t pause() override;
+  Saved pause() override;
   void evict() override;
-  void wake() override { start(saved_); }
-  std::vector<std::unique_ptr<Guest>> fork(int count) override;
+  void wake() override;
+  Forker prepare_fork(int count) override;
 
   SandboxFootprint footprint() override;
   Fd listen() override;
@@ -32,6 +34,7 @@ class PeerGuest : public Guest {
   void start(const std::optional<Path>& snapshot);
   Fd prepare_agent();
   void save();
+  Guests fork(const std::vector<std::shared_ptr<PeerRunFolder>>& run_folders);
 
   const Peer& peer_;
   const PeerParts& parts_;
@@ -41,6 +44,8 @@ class PeerGuest : public Guest {
   std::unique_ptr<PeerMachine> machine_;
   std::shared_ptr<AgentConnections> connections_;
   StartTimes start_times_;
+  // Ends the monitor after a pause. Hutch's pause does not wait for that either.
+  std::future<void> ending_;
 };
 
 }  // namespace hutch::bench

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <string>
 
 #include "bench/run.h"
@@ -8,27 +7,27 @@
 
 namespace hutch::bench {
 
-// All that a run measured, ready to print in one of three formats.
+// All that a run measured, and all that it takes to repeat the run.
 struct Report {
-  // From ServiceSubject::setting().
+  // An object, whose members are at the top of the JSON report too.
   http::Json setting;
-  Sizes sizes;
-  // Hutch's result comes first, and then the peers'.
-  std::vector<Result> results;
+  uint32_t rounds = 0;
+  // Never empty. In each, Hutch's result comes first, and then the peers'.
+  std::vector<Level> levels;
+  // See Outcome::reference.
+  std::vector<double> reference;
 };
 
 // Includes every sample.
 http::Json to_json(const Report& report);
+// Reads what to_json() wrote, in this version or in 0.1.0, less the phases and counts. Throws
+// kMalformedData or kInvalidArgument for anything else.
+Report parse_report(std::string_view text);
+
 std::string to_table(const Report& report);
 // One page that needs no other file, with every sample plotted.
 std::string to_html(const Report& report);
-
-// Shared by the three formats.
-
-inline constexpr std::array kPercentiles{50, 95, 99};
-
-// What was measured, and where, in a few lines.
-std::vector<std::string> describe(const Report& report);
-std::string format_sample(double sample, Unit unit);
+// Every timed step and its phases, in Chrome's trace event format, which Perfetto opens.
+http::Json to_trace(const Report& report);
 
 }  // namespace hutch::bench

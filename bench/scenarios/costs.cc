@@ -6,15 +6,14 @@
 namespace hutch::bench {
 namespace {
 
-using Guests = std::vector<std::unique_ptr<Guest>>;
-
 // An idle guest wakes about once a minute, to reseed its random number generator. A shorter
 // measurement could miss that.
 constexpr auto kIdleTime = std::chrono::minutes(1);
 
 void time_creates(Trial& trial, const Metric& metric) {
-  for (uint32_t round = 0; round < trial.sizes().rounds; ++round) {
-    trial.time_start(metric, Start::kRestore, true_probe());
+  for (uint32_t round = 0; round < trial.workload().rounds; ++round) {
+    trial.recorder().check_in();
+    trial.time_start(metric, Start::kRestore, trial.probe());
   }
 }
 
@@ -31,13 +30,17 @@ void measure_idle_guests(Trial& trial, const Guests& guests, uint64_t table_byte
     const uint64_t memory = footprint.private_memory + table_bytes / guests.size();
     trial.record(size("crowd_memory", "private memory of each in a crowd"),
                  static_cast<double>(memory));
-    trial.record({"crowd_cpu", Unit::kPercent, "its use of a CPU"}, 100 * (used / kIdleTime));
+    trial.record({"crowd_cpu", Unit::kPercent, "use of a CPU by each in a crowd"},
+                 100 * (used / kIdleTime));
   }
 }
 
 }  // namespace
 
 void idle_memory(Trial& trial) {
+  if (!trial.traits().has_footprints) {
+    return;
+  }
   const Probe probe = first_command(trial);
   const std::unique_ptr<Guest> guest = trial.subject().create();
   run_probe(*guest, probe);
@@ -45,53 +48,54 @@ void idle_memory(Trial& trial) {
   const SandboxFootprint footprint = guest->footprint();
   trial.record(size("idle_memory", "private memory, idle after one command"),
                static_cast<double>(footprint.private_memory));
-  if (trial.subject().traits().is_inspectable) {
-    trial.record(size("own_memory", "  the monitor's own"),
+  if (trial.traits().is_inspectable) {
+    trial.record(size("own_memory", "the monitor's own part of that memory"),
                  static_cast<double>(own_memory_of(footprint.monitor_pid)));
   }
-  trial.record(count("idle_page_faults", "host page faults until then"),
+  trial.record(count("idle_page_faults", "host page faults until idle"),
                static_cast<double>(footprint.page_faults));
 }
 
 // Kept apart from the timed scenarios, because counting tracepoints slows the host.
 void count_events(Trial& trial) {
-  if (!trial.subject().traits().is_inspectable) {
+  if (!trial.traits().is_inspectable || !HostEvents::are_available()) {
     return;
   }
   const Probe probe = first_command(trial);
   const Subject::Starter start = trial.subject().prepare(Start::kRestore);
   let_host_settle();
-  const HostCounter exits("kvm/kvm_exit");
-  const HostCounter faults("kvm/kvm_page_fault");
-  const HostCounter calls("raw_syscalls/sys_enter");
-  const std::unique_ptr<Guest> guest = start();
-  run_probe(*guest, probe);
-  trial.record(count("system_calls", "system calls, create to first result"),
-               static_cast<double>(calls.count()));
-  trial.record(count("vm_exits", "VM exits"), static_cast<double>(exits.count()));
-  trial.record(count("vm_page_faults", "  for a page"), static_cast<double>(faults.count()));
+  std::unique_ptr<Guest> guest;
+  const HostEvents::Counts counts = HostEvents().during([&] {
+    guest = start();
+    run_probe(*guest, probe);
+  });
+  trial.record(count("system_calls", "system calls, create to first result"), counts.system_calls);
+  trial.record(count("vm_exits", "VM exits, create to first result"), counts.vm_exits);
+  trial.record(count("vm_page_faults", "page faults, create to first result"), counts.page_faults);
 }
 
 void density(Trial& trial) {
-  if (!trial.subject().traits().is_service || !trial.subject().traits().is_inspectable) {
+  if (!trial.traits().is_service || !trial.traits().is_inspectable) {
     return;
   }
   const Probe probe = first_command(trial);
-  time_creates(trial, duration("create_alone", "create to `true`, on an empty host"));
+  time_creates(trial, duration("create_alone", "create on an empty host"));
   Guests paused;
-  while (paused.size() < trial.sizes().paused) {
+  while (paused.size() < trial.workload().paused) {
+    trial.recorder().check_in();
     paused.push_back(trial.subject().create());
     paused.back()->pause();
   }
   let_host_settle();
   const uint64_t tables_before = guest_page_table_bytes();
   Guests running;
-  while (running.size() < trial.sizes().running) {
+  while (running.size() < trial.workload().running) {
+    trial.recorder().check_in();
     running.push_back(trial.subject().create());
     run_probe(*running.back(), probe);
   }
   measure_idle_guests(trial, running, guest_page_table_bytes() - tables_before);
-  time_creates(trial, duration("create_crowded", "create to `true`, in the crowd"));
+  time_creates(trial, duration("create_crowded", "create in the crowd"));
 }
 
 }  // namespace hutch::bench

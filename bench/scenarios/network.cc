@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "base/fail.h"
-#include "base/text.h"
+#include "base/size.h"
 #include "bench/scenarios/scenarios.h"
 #include "guest-agent/protocol/network_plan.h"
 #include "http/socket.h"
@@ -30,10 +30,14 @@ def exchange(blocks_to_send, bytes_wanted):
             received += count
     assert received == bytes_wanted
     return time.perf_counter() - start
+steps = [
+    lambda: (32 << 20) / exchange(32, 1),
+    lambda: (32 << 20) / exchange(0, 32 << 20),
+    lambda: sum(exchange(0, 1) for _ in range(20)) / 20 * 1e9,
+]
 exchange(1, 1 << 20)
-print(int((32 << 20) / exchange(32, 1)))
-print(int((32 << 20) / exchange(0, 32 << 20)))
-print(int(sum(exchange(0, 1) for _ in range(20)) / 20 * 1e9)))";
+for step in sys.argv[3].split():
+    print(int(steps[int(step)]())))";
 
 // A client begins with the number of bytes that it will send, and the number that it then wants.
 void answer(const Fd& client, MutableBytes buffer) {
@@ -67,7 +71,7 @@ void serve(const std::stop_token& stop, Fd listener) try {
 
 void network_throughput(Trial& trial) {
   // The server is in this process, so the guest must be on this host.
-  if (!trial.subject().traits().is_inspectable || !trial.has("python3")) {
+  if (!trial.traits().is_inspectable || !trial.has("python3")) {
     return;
   }
   std::jthread server;
@@ -76,30 +80,27 @@ void network_throughput(Trial& trial) {
   const std::string port = std::to_string(http::local_port(listener.get()));
   server = std::jthread(serve, std::move(listener));
 
-  const std::string output =
-      guest->run({"python3", "-c", kClientProgram, std::string(kLinkIpv4.gateway), port});
-  const std::vector<std::string_view> lines = split(output, '\n');
-  trial.record(rate("tcp_send", "TCP: sending 32 MiB"), parse_figure(lines.at(0)));
-  trial.record(rate("tcp_receive", "TCP: receiving 32 MiB"), parse_figure(lines.at(1)));
-  trial.record(duration("tcp_connect", "TCP: connect, ask, get a byte, close"),
-               parse_figure(lines.at(2)) / 1e6);
+  trial.record_own_figures(
+      *guest, {"python3", "-c", kClientProgram, std::string(kLinkIpv4.gateway), port},
+      {rate("tcp_send", "TCP: sending 32 MiB"), rate("tcp_receive", "TCP: receiving 32 MiB"),
+       duration("tcp_connect", "TCP: connect, ask, get a byte, close")});
 }
 
 void create_unplugged(Trial& trial) {
-  if (!trial.subject().traits().is_service) {
+  if (!trial.traits().is_service) {
     return;
   }
-  const Metric plugged = duration("create_plugged", "create to `true`, with a network");
-  const Metric unplugged = duration("create_unplugged", "create to `true`, unplugged");
+  const Metric plugged = duration("create_plugged", "create with a network");
+  const Metric unplugged = duration("create_unplugged", "create with no network");
   std::array starts{std::pair(plugged, Start::kRestore), std::pair(unplugged, Start::kUnplugged)};
   // Alternate the order from round to round, so that each kind of create follows each kind of
   // teardown equally often.
-  const Series* const earlier = trial.measurements().find(plugged.name);
+  const Series* const earlier = trial.recorder().measurements().find(plugged.name);
   if (earlier != nullptr && earlier->samples.size() % 2 == 1) {
     std::ranges::reverse(starts);
   }
   for (const auto& [metric, how] : starts) {
-    trial.time_start(metric, how, true_probe());
+    trial.time_start(metric, how, trial.probe());
   }
 }
 

@@ -15,7 +15,14 @@ void warm_exec(Trial& trial);
 void pause_and_wake(Trial& trial);
 void wake_from_disk(Trial& trial);
 void wake_after_cycles(Trial& trial);
+void stored_bytes(Trial& trial);
+
 void fork_copies(Trial& trial);
+void fork_stall(Trial& trial);
+
+void used_sandbox(Trial& trial);
+// The scenario `rest`. It runs once and takes all its samples then, so that the rests overlap.
+void used_sandbox_at_rest(Trial& trial);
 
 void file_throughput(Trial& trial);
 void disk_throughput(Trial& trial);
@@ -29,16 +36,20 @@ void count_events(Trial& trial);
 // the other scenarios need an empty one.
 void density(Trial& trial);
 
-inline Probe true_probe() {
-  return {{"true"}, ""};
+// With dd, because busybox's `head -c` copies byte by byte.
+inline void write_random_file(Guest& guest, const std::string& path, int blocks,
+                              uint64_t block_size) {
+  guest.run({"dd", "if=/dev/urandom", "iflag=fullblock", "of=" + path,
+             "count=" + std::to_string(blocks), "bs=" + std::to_string(block_size)});
 }
 
 inline Probe python_probe() {
-  return {{"python3", "-c", "print(6 * 7)"}, "42\n"};
+  return {"Python", {"python3", "-c", "print(6 * 7)"}, "42\n"};
 }
 
+// The user's command, or else Python if the image has it.
 inline Probe first_command(Trial& trial) {
-  return trial.has("python3") ? python_probe() : true_probe();
+  return trial.workload().command.empty() && trial.has("python3") ? python_probe() : trial.probe();
 }
 
 }  // namespace hutch::bench

@@ -21,6 +21,7 @@ fuzz_targets = {
   'agent_client': guest_dep,
   'agent_server': agent_dep,
   'balloon': hostile_driver_dep,
+  'bench': bench_dep,
   'block': hostile_driver_dep,
   'cluster': cluster_dep,
   'control': sandbox_dep,

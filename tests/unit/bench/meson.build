@@ -1,1 +1,12 @@
-test('bench', executable('bench_test', 'report_test.cc', dependencies: [bench_dep, catch_dep]))
+test(
+  'bench',
+  executable(
+    'bench_test',
+    'phases_test.cc',
+    'report_test.cc',
+    'run_test.cc',
+    'statistics_test.cc',
+    dependencies: [bench_dep, catch_dep],
+  ),
+  timeout: 120,
+)
