@@ -10,6 +10,7 @@ devices_lib = static_library(
   'block/layered_disk.cc',
   'block/request.cc',
   'block/stall.cc',
+  'block/write_cache.cc',
   'generation_id.cc',
   'net.cc',
   'pvpanic.cc',

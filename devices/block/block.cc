@@ -34,7 +34,8 @@ Block::Block(EventLoop& loop, IoRing& ring, std::unique_ptr<Disk> disk, std::str
       shape_(disk_ ? disk_->shape() : Disk::Shape{}),
       serial_(std::move(serial)),
       limiter_(loop, limit, [this] { process(0); }),
-      stall_(loop, ring, std::move(alerts)) {
+      stall_(loop, ring, std::move(alerts)),
+      cache_(loop, ring, stall_) {
   serial_.resize(VIRTIO_BLK_ID_BYTES);
 }
 
@@ -92,7 +93,8 @@ void Block::process(size_t /*queue_index*/) {
 }
 
 void Block::await_io() {
-  while (requests_in_flight_ > stall_.waiting()) {
+  cache_.start_batch();
+  while (requests_in_flight_ + cache_.size() > stall_.waiting() + cache_.waiting()) {
     ring_.wait();
   }
 }
@@ -103,6 +105,7 @@ void Block::drain() {
   if (stall_.waiting() > 0) {
     throw Error(stall_.cause().value());
   }
+  cache_.throw_if_lost();
 }
 
 void Block::stop() {
@@ -173,6 +176,14 @@ DetachedTask Block::serve(virtio::Chain chain, BlockRequest request) {
 }
 
 Task Block::perform(virtio::Chain& chain, BlockRequest request) {
+  if (request.kind == Kind::kWrite && !write_through_ && cache_.takes(request.range)) {
+    cache_.write(*disk_, request.range, chain.reader());
+    co_return;
+  }
+  // The guest takes the writes in the cache for done, so this request must come after them.
+  const Disk::Range affected = flushes(request) ? Disk::Range{0, shape_.size} : request.range;
+  co_await stall_.retry([&] { return cache_.await_writes(affected); });
+
   if (request.kind == Kind::kRead) {
     const virtio::Writer start = chain.writer();
     co_await stall_.retry([&] { return disk_->read(request.range, chain.writer() = start); });

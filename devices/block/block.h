@@ -8,6 +8,7 @@
 #include "devices/block/io_ring.h"
 #include "devices/block/request.h"
 #include "devices/block/stall.h"
+#include "devices/block/write_cache.h"
 #include "devices/rate_limiter.h"
 #include "virtio/device.h"
 
@@ -48,6 +49,7 @@ class Block : public virtio::Device {
   std::string serial_;
   RateLimiter limiter_;
   Stall stall_;
+  WriteCache cache_;
 
   virtio::Queue* queue_ = nullptr;
   bool write_through_ = false;

@@ -17,8 +17,8 @@ namespace {
 
 constexpr unsigned kSubmissionEntries = 64;
 
-// A request has one operation at a time, so this holds all that ten busy disks can have in flight.
-// The kernel keeps any more until there is room.
+// A request or a cached write has one operation at a time, so this holds all that ten busy disks
+// can have in flight. The kernel keeps any more until there is room.
 constexpr unsigned kCompletionEntries = 512;
 
 // liburing returns errors as negative numbers.

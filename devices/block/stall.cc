@@ -53,6 +53,9 @@ Task Stall::retry(std::function<Task()> step) {
       co_await step();
       co_return;
     } catch (const SyncFailure& failure) {
+      if (is_giving_up_) {
+        throw;
+      }
       cause_ = failure;
       alerts_.on_lost_writes(failure.what());
     } catch (const Error& error) {

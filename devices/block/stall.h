@@ -29,6 +29,7 @@ class Stall {
   // never succeeds.
   Task retry(std::function<Task()> step);
 
+  bool is_stalled() const { return stalled_ > 0; }
   // How many requests wait for their next attempt, with no I/O in flight.
   size_t waiting() const { return waiting_.size(); }
   // What the host last refused.

@@ -65,7 +65,32 @@ TEST_CASE_METHOD(FileRig, "random requests leave a file as they leave a string")
         REQUIRE((read(offset, size) == contents.substr(offset, size)));
     }
   }
+  REQUIRE(flush());
   CHECK((contents_of(file.get()) == contents));
+}
+
+TEST_CASE_METHOD(FileRig, "a small write is answered before the file has it, and gets there") {
+  const std::string sector(kSectorSize, 'x');
+  REQUIRE(write(0, sector));
+  CHECK((contents_of(file.get()) == contents));
+  contents.replace(0, kSectorSize, sector);
+  const auto is_written = [&] { return contents_of(file.get()) == contents; };
+  SECTION("by itself") {
+    driver.run_until(is_written);
+  }
+  SECTION("at a read") {
+    CHECK(read(0, kSectorSize) == sector);
+  }
+  SECTION("at a flush") {
+    CHECK(flush());
+  }
+  SECTION("at a snapshot") {
+    driver.transport().quiesce();
+  }
+  SECTION("at a reset") {
+    driver.write(VIRTIO_MMIO_STATUS, 0);
+  }
+  CHECK(is_written());
 }
 
 TEST_CASE_METHOD(FileRig, "a request may be framed in any way, with up to seg_max buffers") {
@@ -161,6 +186,7 @@ TEST_CASE_METHOD(FileRig, "a full queue of writes passes through a snapshot or a
   SECTION("a snapshot") {
     driver.restore(driver.save(), make_block(file_disk(file)));
     driver.run_until([&] { return driver.used(0).size() == virtio::kMaxQueueSize; });
+    driver.transport().quiesce();
     CHECK((contents_of(file.get()) == contents));
   }
   SECTION("a reset") {

@@ -185,6 +185,7 @@ TEST_CASE_METHOD(LayeredRig, "a discard works where the file system will not pun
   scratch = Fd(::memfd_create("scratch", MFD_ALLOW_SEALING));
   start(std::make_unique<LayeredDisk>(ring, stack(), duplicate(scratch.get()), kMiB));
   REQUIRE(write(0, std::string(kBlockSize, 'x')));
+  REQUIRE(flush());
   REQUIRE(::fcntl(scratch.get(), F_ADD_SEALS, F_SEAL_WRITE) == 0);
   CHECK(discard(0, kBlockSize));
   CHECK(read(0, kBlockSize) == std::string(kBlockSize, '\0'));

@@ -8,21 +8,21 @@
 namespace hutch::devices {
 namespace {
 
-// A file on a host that can run out of room.
+// A file on a host that can run out of room, or fail.
 class FillingDisk : public FileDisk {
  public:
-  FillingDisk(IoRing& ring, const Fd& file, const bool& is_full)
-      : FileDisk(ring, duplicate(file.get()), false), is_full_(is_full) {}
+  FillingDisk(IoRing& ring, const Fd& file, const int& error_number)
+      : FileDisk(ring, duplicate(file.get()), false), error_number_(error_number) {}
 
   Task write(Range range, virtio::Reader& source) override {
-    if (is_full_) {
-      fail_errno(ENOSPC, "write");
+    if (error_number_ != 0) {
+      fail_errno(error_number_, "write");
     }
     return FileDisk::write(range, source);
   }
 
  private:
-  const bool& is_full_;
+  const int& error_number_;
 };
 
 struct StallRig : BlockDriver {
@@ -35,18 +35,26 @@ struct StallRig : BlockDriver {
   }
 
   void stall_a_write() {
-    plug(std::make_unique<FillingDisk>(ring, file, is_full));
+    plug(std::make_unique<FillingDisk>(ring, file, write_error));
     driver.submit(0, write_request(0, data));
     driver.run_until([&] { return is_stalled; });
     REQUIRE(driver.used(0).empty());
   }
 
+  void stall_a_cached_write() {
+    plug(std::make_unique<FillingDisk>(ring, file, write_error));
+    REQUIRE(write(0, sector));
+    driver.run_until([&] { return is_stalled; });
+  }
+
   // Reset the device now. Its destructor runs later, and would report to members that are gone.
   ~StallRig() { driver.write(VIRTIO_MMIO_STATUS, 0); }
 
-  const std::string data = std::string(kBlockSize, 'x');
-  Fd file = make_memory_file(std::string(kBlockSize, '.'));
-  bool is_full = true;
+  // Too large for the write cache.
+  const std::string data = std::string(2 * WriteCache::kMaxWriteSize, 'x');
+  const std::string sector = std::string(kSectorSize, 's');
+  Fd file = make_memory_file(std::string(data.size(), '.'));
+  int write_error = ENOSPC;
   bool is_stalled = false;
   std::string loss;
 };
@@ -54,7 +62,7 @@ struct StallRig : BlockDriver {
 TEST_CASE_METHOD(StallRig, "a write waits while the host is full, and reads go on") {
   stall_a_write();
   CHECK(read(0, kSectorSize) == std::string(kSectorSize, '.'));
-  is_full = false;
+  write_error = 0;
   CHECK(driver.wait_used(0).written.back() == VIRTIO_BLK_S_OK);
   CHECK(contents_of(file.get()) == data);
   CHECK_FALSE(is_stalled);
@@ -64,7 +72,7 @@ TEST_CASE_METHOD(StallRig, "a snapshot is refused, and fails no request, while a
   stall_a_write();
   CHECK(error_of([&] { driver.transport().quiesce(); }).code() == ErrorCode::kNoSpace);
   driver.transport().resume();
-  is_full = false;
+  write_error = 0;
   driver.transport().quiesce();
   CHECK(contents_of(file.get()) == data);
   driver.transport().resume();
@@ -77,8 +85,40 @@ TEST_CASE_METHOD(StallRig, "a reset ends a write that waits") {
   CHECK_FALSE(is_stalled);
 }
 
+TEST_CASE_METHOD(StallRig, "a cached write that waits holds back only what depends on it") {
+  stall_a_cached_write();
+  driver.submit(0, GENERATE(flush_request(), read_request(0, kSectorSize),
+                            zero_request(VIRTIO_BLK_T_DISCARD, 0, kSectorSize),
+                            write_request(kBlockSize, std::string(kSectorSize, 't'))));
+  CHECK(read(kSectorSize, kSectorSize) == std::string(kSectorSize, '.'));
+  CHECK(error_of([&] { driver.transport().quiesce(); }).code() == ErrorCode::kNoSpace);
+  driver.transport().resume();
+  CHECK(driver.used(0).empty());
+  write_error = 0;
+  CHECK(driver.wait_used(0).written.back() == VIRTIO_BLK_S_OK);
+}
+
+TEST_CASE_METHOD(StallRig, "a cached write that is lost ends the machine at the next request") {
+  if (GENERATE(false, true)) {
+    stall_a_cached_write();
+    driver.submit(0, flush_request());
+    driver.run_until_idle();
+    driver.initialize();
+  } else {
+    write_error = EIO;
+    plug(std::make_unique<FillingDisk>(ring, file, write_error));
+    REQUIRE(write(0, sector));
+  }
+  CHECK(mentions(error_of([&] { driver.transport().quiesce(); }), "failed to write"));
+  driver.transport().resume();
+  write_error = 0;
+  driver.submit(0, GENERATE(flush_request(), read_request(0, kSectorSize)));
+  driver.run_until([&] { return !loss.empty(); });
+  CHECK(driver.used(0).empty());
+}
+
 TEST_CASE_METHOD(StallRig, "a flush that the host fails is never answered, and ends the machine") {
-  auto disk = std::make_unique<LayeredDisk>(ring, LayerStack(), make_memory_file(""), kBlockSize);
+  auto disk = std::make_unique<LayeredDisk>(ring, LayerStack(), make_memory_file(""), data.size());
   // A pipe cannot be synced.
   disk->sync_at_next_flush(make_pipe().reader);
   plug(std::move(disk));
