@@ -191,9 +191,8 @@ bool Net::gather_room(virtio::ReceiveBuffers& buffers, std::vector<iovec>& vecto
     if (buffer == nullptr) {
       return false;
     }
-    virtio::Writer payload = *buffer;
-    payload.skip(i == 0 ? sizeof(NetHeader) : 0);
-    std::ranges::copy(payload.vectors(), std::back_inserter(vectors));
+    // Linux cuts its buffers from blocks of 32 KiB, so most of them join.
+    buffer->append_to(vectors, i == 0 ? sizeof(NetHeader) : 0);
     room += buffer->remaining();
   }
   return true;

@@ -2,9 +2,18 @@
 
 #include <algorithm>
 #include <cstring>
+#include <memory>
+#include <span>
 #include <utility>
 
 namespace hutch::virtio {
+namespace {
+
+MutableBytes bytes_in(const iovec& buffer) {
+  return {static_cast<std::byte*>(buffer.iov_base), buffer.iov_len};
+}
+
+}  // namespace
 
 Cursor::Cursor(std::vector<iovec> buffers) : buffers_(std::move(buffers)) {
   std::erase_if(buffers_, [](const iovec& buffer) { return buffer.iov_len == 0; });
@@ -23,6 +32,22 @@ std::vector<iovec> Cursor::vectors(size_t size) const {
   return vectors;
 }
 
+void Cursor::append_to(std::vector<iovec>& vectors, size_t offset) const {
+  for (const iovec& buffer : std::span(buffers_).subspan(current_)) {
+    const size_t skipped = std::min(offset, buffer.iov_len);
+    offset -= skipped;
+    const MutableBytes bytes = bytes_in(buffer).subspan(skipped);
+    if (bytes.empty()) {
+      continue;
+    }
+    if (!vectors.empty() && std::to_address(bytes_in(vectors.back()).end()) == bytes.data()) {
+      vectors.back().iov_len += bytes.size();
+    } else {
+      vectors.push_back({bytes.data(), bytes.size()});
+    }
+  }
+}
+
 void Cursor::skip(size_t size) {
   while (size > 0 && remaining_ > 0) {
     size -= take(size).size();
@@ -34,7 +59,7 @@ MutableBytes Cursor::take(size_t size) {
     return {};
   }
   iovec& buffer = buffers_[current_];
-  const MutableBytes whole(static_cast<std::byte*>(buffer.iov_base), buffer.iov_len);
+  const MutableBytes whole = bytes_in(buffer);
   const MutableBytes taken = whole.first(std::min(size, whole.size()));
   const MutableBytes rest = whole.subspan(taken.size());
   buffer = {rest.data(), rest.size()};

@@ -25,6 +25,10 @@ class Cursor {
   // skip() what the kernel reports.
   std::vector<iovec> vectors(size_t size = SIZE_MAX) const;
 
+  // Adds all that remains, less its first `offset` bytes, to `vectors`. Adjacent buffers are
+  // joined.
+  void append_to(std::vector<iovec>& vectors, size_t offset = 0) const;
+
   // Moves on by `size` bytes, or to the end.
   void skip(size_t size);
 

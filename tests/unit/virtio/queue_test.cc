@@ -1,3 +1,4 @@
+#include <array>
 #include <random>
 
 #include "tests/unit/catch.h"
@@ -244,6 +245,17 @@ TEST_CASE_METHOD(ChainRig, "a random table is served or refused, and nothing els
   }
   CHECK(served > 100);
   CHECK(served < 900);
+}
+
+TEST_CASE("a cursor joins adjacent buffers as it appends them, and no others") {
+  std::array<char, 40> bytes{};
+  const Cursor cursor({{bytes.data(), 4}, {&bytes[4], 6}, {&bytes[10], 5}, {&bytes[20], 5}});
+  std::vector<iovec> vectors;
+  cursor.append_to(vectors, 6);
+  Cursor(std::vector(1, iovec{&bytes[25], 5})).append_to(vectors);
+  REQUIRE(vectors.size() == 2);
+  CHECK((vectors[0].iov_base == &bytes[6] && vectors[0].iov_len == 9));
+  CHECK((vectors[1].iov_base == &bytes[20] && vectors[1].iov_len == 10));
 }
 
 }  // namespace
