@@ -1,6 +1,7 @@
 #include "guest-agent/machine/uplink.h"
 
 #include <arpa/inet.h>
+#include <net/ethernet.h>
 #include <net/if.h>
 #include <net/if_arp.h>
 #include <net/route.h>
@@ -54,9 +55,16 @@ void set_flags(const Fd& socket, short flags) {
   check(::ioctl(socket.get(), SIOCSIFFLAGS, &request), "set the flags of {}", kDevice);
 }
 
+void set_mtu(const Fd& socket, int mtu) {
+  ifreq request = device_request();
+  request.ifr_mtu = mtu;
+  check(::ioctl(socket.get(), SIOCSIFMTU, &request), "set the MTU of {}", kDevice);
+}
+
 // With no ARP and no link-local address, the device sends nothing of its own accord.
 void bring_up(const Fd& socket) {
   write_file(fmt::format("/proc/sys/net/ipv6/conf/{}/addr_gen_mode", kDevice), "1");
+  set_mtu(socket, kLinkMtu);
   set_flags(socket, IFF_UP | IFF_NOARP);
 }
 
@@ -129,6 +137,7 @@ void Uplink::join(const SharedLink& link) {
   request.ifr_hwaddr.sa_family = ARPHRD_ETHER;
   link.mac.copy(request.ifr_hwaddr.sa_data, kLinkMac.size());
   check(::ioctl(ipv4_.get(), SIOCSIFHWADDR, &request), "give {} its MAC address", kDevice);
+  set_mtu(ipv4_, ETHERMTU);
   set_flags(ipv4_, IFF_UP | IFF_MULTICAST);
   set_ipv4_address(ipv4_, link.address, link.prefix_length);
   if (!link.router.empty()) {

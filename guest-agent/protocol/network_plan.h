@@ -13,6 +13,10 @@ namespace hutch {
 // device's own MAC, so neither end needs neighbour discovery.
 inline constexpr std::array<uint8_t, 6> kLinkMac = {0x02, 0x68, 0x75, 0x74, 0x63, 0x68};
 
+// No frame leaves the link, so its MTU is free to choose. With Ethernet's, TCP sizes its offloaded
+// frames by the rate that it measures, and a busy host gets many small ones.
+inline constexpr int kLinkMtu = 65520;
+
 struct LinkAddresses {
   std::string_view gateway;
   std::string_view guest;

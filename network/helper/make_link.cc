@@ -123,6 +123,7 @@ Link make_link() {
   Namespace space;
   space.load_rules(link_rules());
   Link link{.tap = open_tap()};
+  space.set_mtu(kDevice, kLinkMtu);
   space.bring_up(kDevice, bytes_of(kLinkMac));
   link.ipv4 = serve_family(space, kLinkIpv4);
   if (space.has_ipv6()) {

@@ -77,6 +77,12 @@ void Namespace::bring_up(const std::string& device, Bytes mac) {
   netlink_.require(up, "bring up " + device);
 }
 
+void Namespace::set_mtu(const std::string& device, uint32_t mtu) {
+  NetlinkRequest request = change_flags(device, 0);
+  request.put(IFLA_MTU, bytes_of(mtu));
+  netlink_.require(request, "set the MTU of " + device);
+}
+
 void Namespace::add_address(const std::string& device, const Prefix& address) {
   const ifaddrmsg header{.ifa_family = static_cast<uint8_t>(address.address.family()),
                          .ifa_prefixlen = address.length,

@@ -19,6 +19,7 @@ class Namespace {
 
   // With ARP off and no link-local address, so that the device sends nothing of its own accord.
   void bring_up(const std::string& device, Bytes mac = {});
+  void set_mtu(const std::string& device, uint32_t mtu);
   void add_address(const std::string& device, const Prefix& address);
   // `type` is RTN_UNICAST, or RTN_LOCAL to make every address the namespace's own.
   void add_default_route(const std::string& device, int family, uint8_t type);

@@ -200,6 +200,7 @@ def test_it_joins_the_network_of_a_tap_that_it_is_given(launch, host):
         vm = launch(*SHAPE, "--ephemeral", *link, "--name-server", "10.99.0.53")
         assert "1 packets received" in vm.sh("sudo ping -c 1 -W 60 10.99.0.1")
         assert "default via 10.99.0.1" in vm.sh("ip route")
+        assert vm.sh("cat /sys/class/net/eth0/mtu") == "1500"
         assert vm.sh("cat /etc/resolv.conf") == "nameserver 10.99.0.53"
         assert "02:68:0a:63:00:02" in host.run("ip neighbour show dev given0").stdout
         assert vm.end(signal.SIGTERM) == 0

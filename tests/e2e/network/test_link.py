@@ -45,6 +45,26 @@ def test_bulk_data_passes_both_ways_with_offloads_and_is_counted(
     assert usage() == pytest.approx((len(data), 3 * len(data)), abs=1000)
 
 
+LARGE_DATAGRAMS = """
+import os, socket, sys
+for address in sys.argv[1:]:
+    udp = socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET, socket.SOCK_DGRAM)
+    udp.settimeout(60)
+    data = os.urandom(8000)
+    udp.sendto(data, (address, 7))
+    print(udp.recv(1 << 16) == data)
+"""
+
+
+def test_a_large_datagram_passes_at_the_links_mtu_and_at_ethernets(world, workstation):
+    assert workstation.sh("cat /sys/class/net/eth0/mtu") == "65520"
+    # A guest that an earlier release booted has Ethernet's.
+    for mtu in (1500, 65520):
+        workstation.sh(f"sudo ip link set eth0 mtu {mtu}")
+        echoes = workstation.sh(f"python3 -c '{LARGE_DATAGRAMS}' {ONE} {ONE_V6}")
+        assert echoes.split() == ["True", "True"]
+
+
 def test_after_a_wake_old_connections_fail_and_new_ones_work(world, service):
     sandbox = service.create(network=ALLOW_ONE)
     hold_connection(sandbox, "one.test")
