@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import refusal
+from harness import eventually, refusal
 
 
 @pytest.fixture
@@ -68,3 +68,31 @@ def test_a_rollback_brings_back_files_and_processes(service, cli, prepared):
     assert "no snapshot" in cli("snapshot", "rollback", prepared.id, "other", check=False).stderr
     refused = refusal(service.create, snapshot="ready", memory="1GiB")
     assert "memory 256 MiB" in refused.problem["detail"]
+
+
+def own_working_set(service, folder):
+    manifest = service.host.read(service.home / folder / "manifest").splitlines()[0]
+    return json.loads(manifest)["machine"].get("own_working_set")
+
+
+def test_a_snapshot_and_a_wake_each_record_a_working_set(service, prepared):
+    snapshot = f"snapshots/{service.api.call('GET', '/v1/snapshots/ready')['id']}"
+    assert own_working_set(service, snapshot) is None
+    first = service.sandbox(service.cli("create", "--from", "ready").stdout.strip())
+    assert is_as_prepared(first)
+    first.stop()
+    recorded = own_working_set(service, snapshot)
+    assert recorded["size"] > 0
+
+    second = service.sandbox(service.cli("create", "--from", "ready").stdout.strip())
+    assert is_as_prepared(second)
+    second.call("POST", "/pause")
+    assert own_working_set(service, f"sandboxes/{second.id}") == recorded
+
+    # The file only makes a start quicker, so its loss stops none.
+    service.host.run("rm", service.home / "layers" / recorded["name"])
+    assert is_as_prepared(second)
+
+    prepared.call("POST", "/pause")
+    assert is_as_prepared(prepared)
+    eventually(lambda: own_working_set(service, f"sandboxes/{prepared.id}"))

@@ -103,7 +103,7 @@ def test_all_that_the_release_stored_opens_and_its_monitors_run_on(host, release
         assert reply.status_code == 200
         home.sh(f"hutch snapshot verify moment paused {fork}")
 
-        # The release's monitor runs a command, saves, runs on from the new layers, and ends.
+        # The release's monitor runs a command, and saves. Its guest runs on in today's monitor.
         assert home.service.sandbox("running").monitor_pid() == old_monitor
         home.host.run("test", f"/proc/{old_monitor}/exe", "-ef", released / "hutch-vmm")
         assert home.sh('count running; count "$(hutch fork running)"') == "2\n3"

@@ -152,7 +152,15 @@ TEST_CASE("a released machine state opens") {
   CHECK(state.memory_size == 256 * kMiB);
   CHECK(state.vcpus.size() == vcpus);
   CHECK(vmm::cpu_vendor(state.cpuid_table()) == vendor);
-  CHECK(vmm::encode_machine_state(state) == read_sample(name));
+  CHECK_FALSE(state.has_mapped_image);
+  // Version 2 differs in its number, and in one more field at the end.
+  CHECK(vmm::encode_machine_state(state).substr(12) == read_sample(name).substr(12) + '\0');
+}
+
+TEST_CASE("a machine state of version 2 opens") {
+  const vmm::MachineState state = vmm::read_machine_state(open_sample("machine-state-2.zst").get());
+  CHECK(state.has_mapped_image);
+  CHECK(vmm::encode_machine_state(state) == read_sample("machine-state-2.zst"));
 }
 
 TEST_CASE("the PMU's MSRs in a released save from Intel are not restored") {

@@ -203,6 +203,33 @@ TEST_CASE_METHOD(Fixture, "a merge takes the small layers on top, and keeps the 
   CHECK_FALSE(merge_top(store, stack, kCompactionDepth));
 }
 
+TEST_CASE_METHOD(Fixture, "layers are merged once most of their bytes are hidden") {
+  constexpr uint64_t kBlocks = 12 * kMiB / kBlockSize;
+  const auto clearing = [&](uint64_t count) {
+    Draft draft = store.draft();
+    LayerWriter writer = draft.layer_writer();
+    writer.add_zeros(0, count);
+    writer.finish();
+    return draft.commit();
+  };
+  std::vector<StoredFile> stack{add_layer(0, 1, 't'), add_layer(kBlocks, kBlocks, 'k'),
+                                add_layer(0, kBlocks, 'd'), clearing(kBlocks / 3)};
+  stack.front().shared = true;
+  const std::string kept = stack.at(1).name;
+  CHECK_FALSE(merge_hidden(store, stack));
+
+  stack.push_back(clearing(kBlocks - 1));
+  CHECK_FALSE(merge_hidden(store, stack, kMiB));
+  merge_hidden(store, stack).value_or(Merge{}).apply_to(stack);
+  REQUIRE(stack.size() == 3);
+  CHECK(stack.at(1).name == kept);
+  CHECK(stack.at(2).size < 2 * kBlockSize);
+  std::string edge(3 * kBlockSize, '?');
+  LayerStack(store.open_all(stack)).read(kBlocks - 2, to_mutable_bytes(edge));
+  CHECK((edge == std::string(kBlockSize, '\0') + std::string(kBlockSize, 'd') +
+                     std::string(kBlockSize, 'k')));
+}
+
 TEST_CASE_METHOD(Fixture, "an image is named by its contents, and mended from its asset") {
   const Path asset = folder.path() / "asset";
   write_file(asset, "an image");

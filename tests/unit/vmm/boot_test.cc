@@ -143,8 +143,8 @@ TEST_CASE("saved state of a later format, or cut short, is refused") {
 
   state.pop_back();
   CHECK(error_of(read).code() == ErrorCode::kMalformedData);
-  state[8] = 2;
-  CHECK(mentions(error_of(read), "has format 2"));
+  state[8] = 3;
+  CHECK(mentions(error_of(read), "has format 3"));
 }
 
 }  // namespace
