@@ -22,8 +22,7 @@ constexpr uint64_t kMaxPagesInShortRuns = 1024;
 // shorter one is left as the layers have it, since each run of zeros costs a restore a mapping.
 constexpr uint64_t kShortestClearedRun = 32;
 
-constexpr size_t kHugePageSize = 2 * kMiB;
-constexpr uint64_t kPagesInHugePage = kHugePageSize / kBlockSize;
+constexpr uint64_t kPagesInHugePage = LayeredMemory::kHugePageSize / kBlockSize;
 
 // For memory that no layer has. The guest fills one free 2 MiB block before it takes the next, and
 // reports whole blocks when they are free again. So huge pages waste little, and one fault does the
@@ -117,6 +116,28 @@ void LayeredMemory::map(const Run& run) {
   }
 }
 
+void LayeredMemory::use_small_pages(MutableBytes pages) {
+  const uint64_t first = (pages.data() - bytes().data()) / kBlockSize;
+  const uint64_t end = first + pages.size() / kBlockSize;
+  for (uint64_t page = first; page < end;) {
+    const Run run = stack_.run_at(page, std::min(end, round_up(page + 1, kPagesInHugePage)) - page);
+    if (run.zero) {
+      forbid_huge_page(page / kPagesInHugePage);
+    }
+    page = run.end();
+  }
+}
+
+bool LayeredMemory::forbid_huge_page(uint64_t number) {
+  if (is_split_[number]) {
+    return false;
+  }
+  is_split_[number] = true;
+  const MutableBytes rest = bytes().subspan(number * kHugePageSize);
+  ::madvise(rest.data(), std::min(rest.size(), kHugePageSize), MADV_NOHUGEPAGE);
+  return true;
+}
+
 void LayeredMemory::discard(MutableBytes pages) {
   const uint64_t first = (pages.data() - bytes().data()) / kBlockSize;
   const uint64_t end = first + pages.size() / kBlockSize;
@@ -144,13 +165,9 @@ void LayeredMemory::discard_within_huge_page(const Extent& pages) {
     return;
   }
   const MutableBytes range = pages_of(pages);
-  const uint64_t huge_page = pages.first / kPagesInHugePage;
-  if (!is_split_[huge_page]) {
-    is_split_[huge_page] = true;
+  if (forbid_huge_page(pages.first / kPagesInHugePage)) {
     // Linux frees no part of a huge page until that is split, which MADV_COLD does at once
-    // (madvise_cold_or_pageout_pte_range()). MADV_NOHUGEPAGE keeps khugepaged from refilling it.
-    const MutableBytes rest = bytes().subspan(huge_page * kHugePageSize);
-    ::madvise(rest.data(), std::min(rest.size(), kHugePageSize), MADV_NOHUGEPAGE);
+    // (madvise_cold_or_pageout_pte_range()). Nor will khugepaged now fill it again.
     ::madvise(range.data(), range.size(), MADV_COLD);
   }
   check(::madvise(range.data(), range.size(), MADV_DONTNEED), "free the guest's memory");

@@ -19,10 +19,14 @@ class LayeredMemory {
   // By default a process may have 65,530 mappings (vm.max_map_count), and mapping a run can split
   // another mapping in two. Past this many runs, the shortest are copied instead.
   static constexpr size_t kMaxMappedRuns = 12000;
+  static constexpr size_t kHugePageSize = 2 << 20;
 
   LayeredMemory(uint64_t size, LayerStack stack, size_t max_mapped_runs = kMaxMappedRuns);
 
   MutableBytes bytes() const { return mapping_.bytes(); }
+
+  // Keeps untouched memory around `pages` out of huge pages, until it is discarded.
+  void use_small_pages(MutableBytes pages);
 
   // Gives whole pages back to the host. Until such a page is written again, it reads and is saved
   // as zeros or as any of its earlier contents.
@@ -45,6 +49,8 @@ class LayeredMemory {
   std::vector<Run> map_longest(std::vector<Run> runs, size_t& budget);
   void map(const Run& run);
   void copy(const std::vector<Run>& runs);
+  // Returns false if that huge page's worth was in small pages already.
+  bool forbid_huge_page(uint64_t number);
   void discard_within_huge_page(const Extent& pages);
   void note_discarded(uint64_t first, uint64_t end);
   void list_discarded(uint64_t first, uint64_t end, MemoryChanges::Candidates& candidates) const;

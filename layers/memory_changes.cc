@@ -70,8 +70,10 @@ MemoryChanges::MemoryChanges(Bytes memory, const LayerStack& stack, Candidates c
   }
 }
 
-void MemoryChanges::write(const LayerWriter::Sink& sink) const {
-  LayerWriter writer(sink);
+void MemoryChanges::write(const LayerWriter::Sink& page_sink,
+                          const LayerWriter::Sink& index_sink) const {
+  const LayerWriter::Sink* sink = &page_sink;
+  LayerWriter writer([&](Bytes bytes) { (*sink)(bytes); });
   ChangeFinder finder(memory_, layers_, writer);
   for (const Extent& pages : candidates_) {
     for (uint64_t page = pages.first; page < pages.end();) {
@@ -86,6 +88,7 @@ void MemoryChanges::write(const LayerWriter::Sink& sink) const {
     }
   }
   finder.flush();
+  sink = &index_sink;
   writer.finish();
 }
 

@@ -18,7 +18,8 @@ class MemoryChanges {
   MemoryChanges(Bytes memory, const LayerStack& stack, Candidates candidates);
 
   // Writes a whole layer of the pages that differ. Nothing may write to the memory meanwhile.
-  void write(const LayerWriter::Sink& sink) const;
+  // `page_sink` gets parts of the memory itself, and then `index_sink` gets the layer's end.
+  void write(const LayerWriter::Sink& page_sink, const LayerWriter::Sink& index_sink) const;
 
  private:
   Bytes memory_;

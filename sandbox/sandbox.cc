@@ -77,7 +77,7 @@ Manifest origin_of(Home& home, const SandboxOptions& options) {
     return {.shape = shape};
   }
   return options.cold_boot ? home.impl().templates().blank(shape)
-                           : home.impl().templates().get(shape);
+                           : home.impl().templates().get(shape, Importer::Check::kExists);
 }
 
 // Calls `task` with each index below `count`, on as many threads as there are CPUs. After a task
@@ -149,8 +149,9 @@ std::shared_ptr<Sandbox> Sandbox::create(const std::shared_ptr<Home>& home,
     if (home->impl().remote()) {
       throw;
     }
+    home->options().log(LogLevel::kWarning, "template_damaged", {{"error", error.what()}});
   }
-  // The template is damaged or does not suit this CPU, so make it again.
+  // The template is damaged or does not suit this CPU, so make it again. That checks the image too.
   home->impl().templates().forget(checked_shape(options.shape));
   return attempt();
 }

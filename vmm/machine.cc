@@ -30,13 +30,6 @@ std::optional<MachineState> saved_state_of(const MachineSpec& spec) {
   return state;
 }
 
-WorkingSet working_set_of(const MachineSpec& spec) {
-  if (spec.restore && spec.restore->working_set) {
-    return read_working_set(spec.restore->working_set.get());
-  }
-  return {};
-}
-
 }  // namespace
 
 Machine::Machine(const HostFiles& host, MachineSpec spec, std::function<void(Bytes)> console,
@@ -50,8 +43,9 @@ Machine::Machine(const HostFiles& host, MachineSpec& spec, const std::optional<M
       image_(spec, saved),
       memory_(ram_regions(ram_.bytes()), std::bind_front(&LayeredMemory::discard, &ram_),
               image_.rom()),
-      no_fault_around_(spec.records_working_set ? stop_fault_around(memory_) : Fd()),
-      prefaulter_(memory_, working_set_of(spec)),
+      no_fault_around_(
+          spec.working_set_use.recording == Recording::kNone ? Fd() : stop_fault_around(memory_)),
+      prefaulter_(memory_, prepare_ram_for(spec)),
       vm_(host.kvm, memory_),
       arch_(host.kvm, vm_),
       board_(loop_, vm_, memory_, spec,
@@ -71,6 +65,27 @@ Machine::~Machine() {
   // End the vCPU threads first, because one may be waiting for the devices' thread.
   vcpu_threads_.reset();
   loop_.stop();
+}
+
+// A few written pages would otherwise cost a huge page each, to zero and to hold.
+WorkingSet Machine::prepare_ram_for(const MachineSpec& spec) {
+  if (spec.working_set_use.recording == Recording::kRehearsal) {
+    ram_.use_small_pages(ram_.bytes());
+  }
+  if (!spec.restore || !spec.restore->working_set) {
+    return {};
+  }
+  WorkingSet working_set = read_working_set(spec.restore->working_set.get());
+  if (spec.working_set_use.is_inherited) {
+    std::erase_if(working_set, [](const TouchedRun& run) { return run.written; });
+  }
+  for (const TouchedRun& run : working_set) {
+    const std::optional<MutableBytes> pages = memory_.slice(run.start, run.size);
+    if (run.written && pages && run.size < LayeredMemory::kHugePageSize) {
+      ram_.use_small_pages(*pages);
+    }
+  }
+  return working_set;
 }
 
 void Machine::restore(const MachineState& state) {

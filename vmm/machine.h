@@ -75,6 +75,8 @@ class Machine {
   Machine(const HostFiles& host, MachineSpec& spec, const std::optional<MachineState>& saved,
           std::function<void(Bytes)> console, std::function<void(bool is_stalled)> on_stall);
 
+  // Returns the working set to prefault.
+  WorkingSet prepare_ram_for(const MachineSpec& spec);
   void restore(const MachineState& state);
   void run_devices();
   void halt(const std::string& reason);

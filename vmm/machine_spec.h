@@ -59,6 +59,24 @@ struct LayeredDiskSpec {
   static void fields(auto& self, auto& codec) { codec(self.size, self.layers, self.scratch); }
 };
 
+// Whether Machine::record_working_set() will be called.
+enum class Recording : uint8_t {
+  kNone,
+  kWhileWorking,
+  // The machine runs only for the recording. It gets no huge pages, in which every page would look
+  // touched.
+  kRehearsal,
+};
+
+struct WorkingSetUse {
+  Recording recording = Recording::kNone;
+  // The working set is a template's, and the guest has run on since. It still reads the same code,
+  // but no longer writes to the same pages.
+  bool is_inherited = false;
+
+  static void fields(auto& self, auto& codec) { codec(self.recording, self.is_inherited); }
+};
+
 struct MachineSpec {
   uint32_t vcpu_count = 1;
   uint64_t memory_size = 0;
@@ -77,9 +95,8 @@ struct MachineSpec {
   Fd tap;
   // A socket to which hutch-vmm copies the console's output. May be empty.
   Fd console;
-  // Whether Machine::record_working_set() will be called. It is not among the fields: see
-  // Request::kStart.
-  bool records_working_set = false;
+  // This is not among the fields: see Request::kStart.
+  WorkingSetUse working_set_use;
 
   static void fields(auto& self, auto& codec) {
     codec(self.vcpu_count, self.memory_size, self.boot, self.restore, self.root_disk,

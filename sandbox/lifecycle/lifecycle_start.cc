@@ -26,11 +26,12 @@ void Lifecycle::start_and_commit(
     commit = change_files([&](const Manifest& manifest, Scratch scratch) {
       const std::optional<SavedMachine>& machine = manifest.machine;
       records = may_record && machine && !machine->is_template() && !machine->own_working_set;
-      started = start_machine(*home_, folder_, manifest, std::move(scratch),
-                              {.lifetime = home_->options().monitor_lifetime,
-                               .gateway = open_gateway(manifest),
-                               .tap = home_->impl().tap(),
-                               .records_working_set = records});
+      started = start_machine(
+          *home_, folder_, manifest, std::move(scratch),
+          {.lifetime = home_->options().monitor_lifetime,
+           .gateway = open_gateway(manifest),
+           .tap = home_->impl().tap(),
+           .recording = records ? vmm::Recording::kWhileWorking : vmm::Recording::kNone});
     });
   } catch (...) {
     if (started.monitor) {

@@ -44,6 +44,8 @@ vmm::MachineSpec describe_machine(Home& home, const Manifest& manifest, Fd scrat
         .memory_layers = store.open_all(manifest.machine->memory),
         .working_set = open_working_set(store, *manifest.machine),
     };
+    spec.working_set_use.is_inherited =
+        !manifest.machine->is_template() && !manifest.machine->own_working_set;
   } else {
     spec.boot = describe_boot(home.options().assets);
     spec.boot->cpu_level = home.options().cpu_level;
@@ -142,14 +144,14 @@ Deadline agent_deadline() {
 
 StartedMachine start_machine(Home& home, const RunFolder& folder, const Manifest& manifest,
                              Scratch scratch, const StartOptions& options) {
-  const auto [lifetime, gateway, tap, records_working_set] = options;
+  const auto [lifetime, gateway, tap, recording] = options;
   const Clock::time_point began = Clock::now();
   // The monitor confines itself while its files are opened.
   std::unique_ptr<Monitor> monitor = home.impl().launcher().launch(
       folder, manifest.shape, lifetime, size_of_disks_in_memory(home.impl().store(), manifest));
   try {
     vmm::MachineSpec spec = describe_machine(home, manifest, std::move(scratch.file));
-    spec.records_working_set = records_working_set;
+    spec.working_set_use.recording = recording;
     GuestSetup setup = describe_guest(folder, manifest, gateway);
     if (gateway != nullptr) {
       spec.tap = gateway->connect();

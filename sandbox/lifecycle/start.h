@@ -31,8 +31,7 @@ struct StartOptions {
   // With neither of these, the machine is unplugged.
   network::Gateway* gateway = nullptr;
   const GivenTap* tap = nullptr;
-  // Whether Monitor::record_working_set() will be called.
-  bool records_working_set = false;
+  vmm::Recording recording = vmm::Recording::kNone;
 };
 
 // The one way in which a template, a create, a wake, a fork and a rollback all start: restores the

@@ -39,19 +39,19 @@ StoredFile Templates::blank_disk() {
   return importer_.import_disk(home_.options().assets.blank_disk);
 }
 
-Manifest Templates::blank(const Shape& shape) {
+Manifest Templates::blank(const Shape& shape, Importer::Check check) {
   const Path image = home_.options().assets.image(shape.image);
   TemplateProgress::Report report(progress_, shape);
   Manifest manifest{
       .shape = shape,
-      .image = importer_.import_image(image, [&] { report.begin("copying the image"); }),
-      .disk = {blank_disk()}};
+      .image = importer_.import_image(image, check, [&] { report.begin("copying the image"); }),
+      .disk = {importer_.import_disk(home_.options().assets.blank_disk, check)}};
   manifest.shape.image = image.stem();
   return manifest;
 }
 
-Manifest Templates::inputs_of(const Shape& shape) {
-  Manifest inputs = blank(shape);
+Manifest Templates::inputs_of(const Shape& shape, Importer::Check check) {
+  Manifest inputs = blank(shape, check);
   // A disk can grow after the restore but not shrink, so templates need only two disk sizes.
   const uint64_t usual_disk = Shape().disk;
   inputs.shape.disk = shape.disk >= usual_disk ? usual_disk : kMinDisk;
@@ -77,14 +77,14 @@ void Templates::forget(const Shape& shape) {
   remove_file(folder_for(shape).manifest());
 }
 
-Manifest Templates::get(const Shape& shape) {
-  const Manifest inputs = inputs_of(shape);
+Manifest Templates::get(const Shape& shape, Importer::Check check) {
+  const Manifest inputs = inputs_of(shape, check);
   const RunFolder folder = folder_of(inputs);
-  std::optional<Manifest> found = find(folder);
+  std::optional<Manifest> found = find(folder, check);
   if (!found) {
     make_private_directories(folder.path());
     const Fd lock = open_locked(folder.path(), LOCK_EX);
-    found = find(folder);
+    found = find(folder, check);
     if (!found) {
       found = make(folder, inputs);
     }
@@ -95,11 +95,13 @@ Manifest Templates::get(const Shape& shape) {
   return *found;
 }
 
-std::optional<Manifest> Templates::find(const RunFolder& folder) const {
+std::optional<Manifest> Templates::find(const RunFolder& folder, Importer::Check check) const {
   try {
     Manifest manifest = read_manifest(folder.manifest());
-    for (const StoredFile* file : manifest.files()) {
-      home_.impl().store().open(*file);
+    if (check == Importer::Check::kWhole) {
+      for (const StoredFile* file : manifest.files()) {
+        home_.impl().store().open(*file);
+      }
     }
     ::utimensat(AT_FDCWD, folder.path().c_str(), nullptr, 0);
     return manifest;

@@ -19,16 +19,19 @@ class Templates {
   Templates(Home& home, Store& store);
 
   // The template for a shape. The first call makes it, while other calls, in any process, wait on
-  // the flock of the template's folder. A damaged template is made again. Hold the store.
-  Manifest get(const Shape& shape);
+  // the flock of the template's folder. A damaged template is made again, unless `check` leaves the
+  // damage for a start to find. Hold the store.
+  Manifest get(const Shape& shape, Importer::Check check = Importer::Check::kWhole);
 
   // Where the template for a shape is, or will be. Its name is the template's key. Hold the store.
-  RunFolder folder_for(const Shape& shape) { return folder_of(inputs_of(shape)); }
+  RunFolder folder_for(const Shape& shape) {
+    return folder_of(inputs_of(shape, Importer::Check::kWhole));
+  }
   // Makes the next get() build the template again.
   void forget(const Shape& shape);
 
   // The image and an empty disk, with no machine. Hold the store.
-  Manifest blank(const Shape& shape);
+  Manifest blank(const Shape& shape, Importer::Check check = Importer::Check::kWhole);
   StoredFile blank_disk();
 
   // Deletes the templates that no create has used for a long time, such as those of an older Hutch.
@@ -37,9 +40,9 @@ class Templates {
   const TemplateProgress& progress() const { return progress_; }
 
  private:
-  Manifest inputs_of(const Shape& shape);
+  Manifest inputs_of(const Shape& shape, Importer::Check check);
   RunFolder folder_of(const Manifest& inputs);
-  std::optional<Manifest> find(const RunFolder& folder) const;
+  std::optional<Manifest> find(const RunFolder& folder, Importer::Check check) const;
   Manifest make(const RunFolder& folder, const Manifest& inputs);
 
   Home& home_;

@@ -58,7 +58,7 @@ Manifest boot_and_warm_up(Home& home, const RunFolder& folder, const Manifest& b
 
 StoredFile record_working_set(Home& home, const RunFolder& folder, const Manifest& saved) {
   StartedMachine machine = start_machine(home, folder, saved, {make_scratch(folder.scratch(0))},
-                                         {.records_working_set = true});
+                                         {.recording = vmm::Recording::kRehearsal});
   const Shell shell(machine);
   // Each recording appends to the one before, so the pages end up in the order of their first use.
   for (const char* line : kFirstCommands) {

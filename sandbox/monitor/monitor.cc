@@ -36,7 +36,7 @@ void Monitor::throw_if_ended() const {
 vmm::Started Monitor::start(uint64_t generation, vmm::MachineSpec spec,
                             const vmm::Unsynced& unsynced) {
   spec.vsock_listener = listen_unix(process_->folder().vsock_socket());
-  send(Request::kStart, generation, spec, unsynced, spec.records_working_set);
+  send(Request::kStart, generation, spec, unsynced, spec.working_set_use);
   generation_ = generation;
   // Close our copy of the listener, which would keep new streams waiting after the monitor has
   // ended.

@@ -74,8 +74,9 @@ std::string Importer::hash(const Path& asset) {
   return file.hash;
 }
 
-StoredFile Importer::import_image(const Path& asset, const std::function<void()>& before_copying) {
-  return import(asset, [&](int source, Draft& draft) {
+StoredFile Importer::import_image(const Path& asset, Check check,
+                                  const std::function<void()>& before_copying) {
+  return import(asset, check, [&](int source, Draft& draft) {
     before_copying();
     copy_bytes(source, draft);
     draft.flush();
@@ -92,14 +93,14 @@ Fd Importer::lock() const {
   return open_locked(cache_, LOCK_EX);
 }
 
-StoredFile Importer::import_disk(const Path& asset) {
-  return import(asset, copy_as_layer);
+StoredFile Importer::import_disk(const Path& asset, Check check) {
+  return import(asset, check, copy_as_layer);
 }
 
-std::optional<StoredFile> Importer::find_imported(const Path& entry) {
+std::optional<StoredFile> Importer::find_imported(const Path& entry, Check check) {
   std::optional<StoredFile> file = read_cache_entry(entry);
   try {
-    if (file) {
+    if (file && (check == Check::kWhole || !file_exists(store_.path_of(*file)))) {
       store_.open(*file);
     }
     return file;
@@ -113,13 +114,13 @@ std::optional<StoredFile> Importer::find_imported(const Path& entry) {
   }
 }
 
-StoredFile Importer::import(const Path& asset, const Copy& copy) {
+StoredFile Importer::import(const Path& asset, Check check, const Copy& copy) {
   const Path entry = cache_entry_of(asset);
-  if (const std::optional<StoredFile> known = find_imported(entry)) {
+  if (const std::optional<StoredFile> known = find_imported(entry, check)) {
     return *known;
   }
   const Fd alone = lock();
-  if (const std::optional<StoredFile> known = find_imported(entry)) {
+  if (const std::optional<StoredFile> known = find_imported(entry, check)) {
     return *known;
   }
   Draft draft = store_.draft();

@@ -13,13 +13,19 @@ namespace hutch {
 // Hold the store while using it.
 class Importer {
  public:
+  // How a copy that the store has already is checked. kExists is for one that the caller will open
+  // through the store anyway.
+  enum class Check { kWhole, kExists };
+
   explicit Importer(Store& store);
 
   // The hash of an asset that is not copied into the store, such as the kernel.
   std::string hash(const Path& asset);
 
   // Copies an image byte for byte. Throws kSnapshotDamaged if it does not match its hash file.
-  StoredFile import_image(const Path& asset, const std::function<void()>& before_copying = [] {});
+  StoredFile import_image(
+      const Path& asset, Check check = Check::kWhole,
+      const std::function<void()>& before_copying = [] {});
 
   // An image may have its hash in this file.
   static Path hash_file_of(const Path& image) { return image.native() + ".xxh128"; }
@@ -28,14 +34,14 @@ class Importer {
   Fd lock() const;
 
   // Copies a raw disk as a layer.
-  StoredFile import_disk(const Path& asset);
+  StoredFile import_disk(const Path& asset, Check check = Check::kWhole);
 
  private:
   using Copy = std::function<void(int source, Draft& draft)>;
 
-  StoredFile import(const Path& asset, const Copy& copy);
+  StoredFile import(const Path& asset, Check check, const Copy& copy);
   Path cache_entry_of(const Path& asset) const;
-  std::optional<StoredFile> find_imported(const Path& entry);
+  std::optional<StoredFile> find_imported(const Path& entry, Check check);
 
   Store& store_;
   Path cache_;

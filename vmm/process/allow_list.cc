@@ -30,7 +30,7 @@ constexpr std::array kCalls{
     // Descriptors that it was given.
     "read", "readv", "pread64", "write", "writev", "pwrite64", "lseek", "fstat", "newfstatat",
     "close", "close_range", "accept4", "recvmsg", "recvfrom", "sendmsg", "sendto", "shutdown",
-    "io_uring_enter",
+    "io_uring_enter", "vmsplice",
     // Waiting.
     "epoll_ctl", "epoll_wait", "eventfd2", "timerfd_create", "timerfd_settime", "futex",
     "restart_syscall", "clock_gettime",

@@ -120,7 +120,7 @@ void ControlServer::start(Decoder& argument) {
   auto spec = argument.get<MachineSpec>();
   // A supervisor that has run since before an upgrade leaves these out.
   Unsynced unsynced = argument.remaining() > 0 ? argument.get<Unsynced>() : Unsynced();
-  spec.records_working_set = argument.remaining() > 0 && argument.get<bool>();
+  spec.working_set_use = argument.remaining() > 0 ? argument.get<WorkingSetUse>() : WorkingSetUse();
   console_copy_ = std::move(spec.console);
   Machine& started = machine_.emplace(host_, std::move(spec),
                                       std::bind_front(&ControlServer::show, this), announce_stall);

@@ -37,7 +37,7 @@ inline constexpr const char* kProbeFlag = "--probe";
 
 enum class Request : uint8_t {
   kStatus,  // Answers with a Status.
-  // Takes a generation, a MachineSpec, Unsynced and the spec's `records_working_set`, and answers
+  // Takes a generation, a MachineSpec, Unsynced and the spec's WorkingSetUse, and answers
   // with Started.
   kStart,
   kFreeze,

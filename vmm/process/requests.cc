@@ -1,5 +1,8 @@
 #include "vmm/process/requests.h"
 
+#include <fcntl.h>
+#include <sys/uio.h>
+
 #include "base/fail.h"
 #include "base/io.h"
 #include "base/unix_socket.h"
@@ -12,6 +15,15 @@ Reply reply_to(Decoder& request, const Perform& perform) {
     return {.body = perform(request.get<Request>(), request)};
   } catch (const Error& error) {
     return {.error = std::string(error_code_name(error.code())), .body = error.what()};
+  }
+}
+
+// The pipe refers to the pages, and copies none. They must not change until they have been read.
+void lend_pages(int pipe, Bytes pages) {
+  while (!pages.empty()) {
+    const iovec rest{const_cast<std::byte*>(pages.data()), pages.size()};
+    const auto lend = [&] { return ::vmsplice(pipe, &rest, 1, 0); };
+    pages = pages.subspan(check(retry_interrupted(lend), "send the guest's memory"));
   }
 }
 
@@ -29,7 +41,7 @@ bool answer_request(int socket, const Perform& perform) try {
 }
 
 void write_changes(const MemoryChanges& changes, const Fd& pipe) {
-  changes.write([&](Bytes bytes) { write_all(pipe.get(), bytes); });
+  changes.write(std::bind_front(lend_pages, pipe.get()), std::bind_front(write_all, pipe.get()));
 }
 
 void fail_unknown(Request request) {

@@ -27,7 +27,8 @@ LayerStack stack_of(const std::vector<Fd>& layers) {
 
 Fd save(const LayeredMemory& memory, const Pagemap& pagemap) {
   Fd layer = make_memory_file("");
-  memory.changes(pagemap).write([&](Bytes bytes) { write_all(layer.get(), bytes); });
+  const auto sink = [&](Bytes bytes) { write_all(layer.get(), bytes); };
+  memory.changes(pagemap).write(sink, sink);
   return layer;
 }
 
