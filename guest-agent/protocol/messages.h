@@ -113,7 +113,8 @@ using Hello = EmptyMessage<MessageType::kHello>;
 // Flushes every file system, empties the volumes' journals, and gives back what a save need not
 // hold: clean page cache, free pages, and the blocks of deleted files.
 using Sync = EmptyMessage<MessageType::kSync>;
-// Drops all other calls, forgets finished processes, and syncs, as before a template is saved.
+// Drops all other calls, forgets finished processes, and syncs, as before a template is saved. The
+// page cache so far becomes the template's, which a Sync leaves alone.
 using Settle = EmptyMessage<MessageType::kSettle>;
 
 struct Prepare {

@@ -1,5 +1,7 @@
 #include "sandbox/guest/control.h"
 
+#include <thread>
+
 #include "base/fail.h"
 #include "base/random.h"
 #include "sandbox/guest/channel.h"
@@ -8,6 +10,10 @@ namespace hutch {
 namespace {
 
 static_assert(kAgentPort == agent::kVsockPort);
+
+// After its last stream has closed, a guest still frees the socket, and runs RCU callbacks and
+// workqueues. Whatever is unfinished in a template is done again by every sandbox, as it starts.
+constexpr auto kTimeToComeToRest = std::chrono::milliseconds(250);
 
 uint32_t checked_version(const agent::AgentInfo& info) {
   if (info.version < agent::kOldestProtocolVersion || info.version > agent::kProtocolVersion) {
@@ -112,6 +118,7 @@ void GuestControl::sync(Deadline deadline) {
 void GuestControl::settle(Deadline deadline) {
   state_->ask<agent::Done>(agent::Settle{}, deadline);
   state_->channel.hang_up(deadline);
+  std::this_thread::sleep_for(kTimeToComeToRest);
 }
 
 void GuestControl::mount(const SlotMount& volume, Deadline deadline) {

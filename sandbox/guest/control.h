@@ -40,7 +40,7 @@ class GuestControl {
   void sync(Deadline deadline);
 
   // The last call before a template's snapshot: syncs, forgets finished processes, and waits until
-  // the agent has closed all its streams, this one too.
+  // the agent has closed all its streams, this one too, and the guest has come to rest.
   void settle(Deadline deadline);
 
   // Does nothing if the slot is already mounted in this way.
