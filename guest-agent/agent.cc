@@ -21,7 +21,7 @@ namespace {
 constexpr auto kIdlePeriod = std::chrono::seconds(10);
 
 // The host waits 10 seconds for a Sync.
-constexpr auto kTimeToSyncAndTrim = std::chrono::seconds(5);
+constexpr auto kTimeToSyncAndTrim = std::chrono::seconds(7);
 
 Fd listen_on_vsock() {
   Fd listener(check(::socket(AF_VSOCK, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0),

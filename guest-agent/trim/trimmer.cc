@@ -20,13 +20,15 @@ constexpr uint64_t kIdleStep = 2 * kMiB;
 constexpr uint64_t kLeastTrimmedWhenIdle = 1 * kMiB;
 // The host takes a guest that uses a twentieth of a CPU to be busy, and puts off its idle pause.
 constexpr int kRestPerWork = 40;
+// The host looks once a second, so a longer rest would gain nothing.
+constexpr Clock::duration kLongestRest = std::chrono::seconds(1);
 
 // Rests in proportion to the work that began at `began`. Returns false if it was stopped.
 bool rest_after(Clock::time_point began, const std::stop_token& stop) {
   std::mutex mutex;
   std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stop, (Clock::now() - began) * kRestPerWork,
-                                         [] { return false; });
+  const Clock::duration rest = std::min((Clock::now() - began) * kRestPerWork, kLongestRest);
+  std::condition_variable_any().wait_for(lock, stop, rest, [] { return false; });
   return !stop.stop_requested();
 }
 
@@ -62,7 +64,11 @@ void Trimmer::trim_idle(const std::stop_token& stop) {
   }
   const auto is_dirty = [](const MemoryCgroup& cgroup) { return cgroup.usage().dirty_cache > 0; };
   if (std::ranges::any_of(cgroups_, is_dirty)) {
+    const Clock::time_point began = Clock::now();
     ::sync();
+    if (!rest_after(began, stop)) {
+      return;
+    }
   }
   for (const MemoryCgroup& cgroup : cgroups_) {
     const MemoryCgroup::Usage usage = cgroup.usage();
