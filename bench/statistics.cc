@@ -28,6 +28,7 @@ bool can_estimate(const Rounds& rounds) {
 // The standard fixes mt19937's output, but not that of its distributions, hence the plain modulo.
 double resampled_median(const Rounds& rounds, std::mt19937_64& random) {
   std::vector<double> pool;
+  pool.reserve(rounds.size());
   for (size_t drawn = 0; drawn < rounds.size(); ++drawn) {
     const std::vector<double>& round = rounds[random() % rounds.size()];
     pool.insert(pool.end(), round.begin(), round.end());
@@ -66,6 +67,12 @@ double count_below(const std::vector<double>& sorted, double value) {
 // Both tests return a standard score, which is positive if the numerator is the larger. In the far
 // tail, where Holm's method looks, the normal approximation errs towards no difference.
 
+// With the correction for continuity, for a statistic whose values are `step` apart.
+double standard_score(double from_mean, double step, double variance) {
+  const double distance = std::abs(from_mean) - step / 2;
+  return distance > 0 ? std::copysign(distance, from_mean) / std::sqrt(variance) : 0;
+}
+
 // Wilcoxon's signed-rank test.
 double signed_rank_score(const std::vector<double>& above, const std::vector<double>& below) {
   std::vector<double> sizes;
@@ -82,7 +89,7 @@ double signed_rank_score(const std::vector<double>& above, const std::vector<dou
       squares += rank * rank;
     }
   }
-  return squares > 0 ? sum / std::sqrt(squares) : 0;
+  return standard_score(sum, 2, squares);
 }
 
 // The Mann-Whitney test, with `shift` taken from each of `above`.
@@ -94,7 +101,7 @@ double rank_sum_score(const std::vector<double>& above, std::vector<double> belo
   }
   const auto pairs = static_cast<double>(above.size() * below.size());
   const auto total = static_cast<double>(above.size() + below.size());
-  return (wins - pairs / 2) / std::sqrt(pairs * (total + 1) / 12);
+  return standard_score(wins - pairs / 2, 1, pairs * (total + 1) / 12);
 }
 
 // Two-sided, and 1 if the score points the other way than the ratio does.

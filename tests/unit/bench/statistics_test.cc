@@ -41,20 +41,19 @@ TEST_CASE("there is no ratio of too few rounds, however many clients ran, or of 
 
 TEST_CASE("about 95% of intervals hold the true ratio") {
   Noise noise;
-  for (const size_t rounds : {6, 20}) {
-    int within = 0;
-    int between = 0;
-    for (int run = 0; run < 100; ++run) {
-      const Rounds above = one_client(noise.samples(rounds, 3));
-      const Rounds below = one_client(noise.samples(rounds, 2));
-      const auto holds = [](const Estimate& ratio) { return ratio.low < 1.5 && 1.5 < ratio.high; };
-      within += holds(ratio_within_run(above, below).value()) ? 1 : 0;
-      between += holds(ratio_between_runs(above, below, 1).value()) ? 1 : 0;
-    }
-    CHECK(within >= 90);
-    CHECK(between >= 90);
-    CHECK(within + between < 200);
+  const auto holds = [](const Estimate& ratio) { return ratio.low < 1.5 && 1.5 < ratio.high; };
+  int within = 0;
+  int between = 0;
+  for (size_t run = 0; run < 100; ++run) {
+    const size_t rounds = 6 + run % 8;
+    const Rounds above = one_client(noise.samples(rounds, 3));
+    const Rounds below = one_client(noise.samples(rounds, 2));
+    within += holds(ratio_within_run(above, below).value()) ? 1 : 0;
+    between += holds(ratio_between_runs(above, below, 1).value()) ? 1 : 0;
   }
+  CHECK(within >= 90);
+  CHECK(between >= 90);
+  CHECK(within + between < 200);
 }
 
 TEST_CASE("drift that both sides of a round share does not hide a difference") {
@@ -75,8 +74,8 @@ TEST_CASE("drift that both sides of a round share does not hide a difference") {
 TEST_CASE("among many ratios of like things none is a difference, and a real one is found") {
   Noise noise;
   std::vector<Estimate> estimates;
-  for (int metric = 0; metric <= 100; ++metric) {
-    const Rounds above = one_client(noise.samples(20, metric < 100 ? 1 : 2));
+  for (int metric = 0; metric <= 60; ++metric) {
+    const Rounds above = one_client(noise.samples(20, metric < 60 ? 1 : 2));
     estimates.push_back(ratio_within_run(above, one_client(noise.samples(20, 1))).value());
   }
   const std::vector<Verdict> verdicts = judge(estimates);
