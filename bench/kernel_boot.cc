@@ -11,16 +11,20 @@
 namespace hutch::bench {
 namespace {
 
+constexpr auto kCheckInInterval = std::chrono::milliseconds(200);
+
 void watch_console(const KernelBoot& boot, const ConfinedMachine& machine, ConsoleWatch& watch,
                    const Recorder& recorder) {
   const Deadline deadline = Clock::now() + boot.timeout;
   std::array<char, 4096> buffer{};
+  Deadline next_check_in = Clock::now() + kCheckInInterval;
   while (!watch.is_over()) {
     if (Clock::now() > deadline) {
       watch.fail_boot(fmt::format("{} s have passed", boot.timeout.count()));
     }
-    if (!wait_ready(machine.console(), POLLIN, Clock::now() + std::chrono::milliseconds(200))) {
+    if (Clock::now() > next_check_in || !wait_ready(machine.console(), POLLIN, next_check_in)) {
       recorder.check_in();
+      next_check_in = Clock::now() + kCheckInInterval;
     } else if (const size_t count = read_some(machine.console(), to_mutable_bytes(buffer))) {
       watch.add({buffer.data(), count}, Clock::now());
     } else {

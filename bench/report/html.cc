@@ -49,8 +49,9 @@ std::string to_html(const Report& report) {
       section_of("Latency against concurrency",
                  "A dot is a median, or the mean of too few samples for one. A bar is their range.",
                  plot_concurrency(report));
-  html += section_of("Phases", "The phases' means add up to the mean of the whole.",
-                     plot_phases(report.levels.front()));
+  html +=
+      section_of("Phases", "The phases' means add up to the whole's. Each plot has its own scale.",
+                 plot_phases(report.levels.front()));
   constexpr std::array kTitles{"Times", "Sizes", "Rates", "Counts", "Use of a CPU"};
   for (size_t unit = 0; unit < kTitles.size(); ++unit) {
     html += section_of(kTitles.at(unit), "A dot is a sample. These plots share one scale.",

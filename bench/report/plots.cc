@@ -16,7 +16,7 @@ figure { margin: 0 0 1.2em; break-inside: avoid }
 figcaption { font-weight: 600 }
 svg { display: block; width: 100%; overflow: visible; font-size: 12px }
 text { fill: CanvasText; text-anchor: middle }
-.row { display: grid; grid-template-columns: 13em 1fr 13em; column-gap: 1.5em; align-items: center }
+.row { display: grid; grid-template-columns: 16em 1fr 11em; column-gap: 1.5em; align-items: center }
 .ratios .row { grid-template-columns: 21em 1fr 15em }
 .row > :last-child { font-variant-numeric: tabular-nums }
 small { display: block; opacity: .75 }

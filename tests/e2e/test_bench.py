@@ -84,7 +84,7 @@ def test_a_kernel_boots_until_its_console_shows_the_text(host):
         "--mark",
         "Linux version",
         "--until",
-        "command line",
+        "Command line",
     ]
     report = json.loads(host.run(*kernel, *texts, "--count-rounds", "0", "--json").stdout)
     assert_phases_add_up(report["metrics"]["kernel_boot"], ["launch", "silent", "mark_1", "until"])
