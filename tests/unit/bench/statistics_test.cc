@@ -74,8 +74,8 @@ TEST_CASE("drift that both sides of a round share does not hide a difference") {
 TEST_CASE("among many ratios of like things none is a difference, and a real one is found") {
   Noise noise;
   std::vector<Estimate> estimates;
-  for (int metric = 0; metric <= 60; ++metric) {
-    const Rounds above = one_client(noise.samples(20, metric < 60 ? 1 : 2));
+  for (int metric = 0; metric <= 100; ++metric) {
+    const Rounds above = one_client(noise.samples(20, metric < 100 ? 1 : 2));
     estimates.push_back(ratio_within_run(above, one_client(noise.samples(20, 1))).value());
   }
   const std::vector<Verdict> verdicts = judge(estimates);
