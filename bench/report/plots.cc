@@ -17,7 +17,7 @@ figcaption { font-weight: 600 }
 svg { display: block; width: 100%; overflow: visible; font-size: 12px }
 text { fill: CanvasText; text-anchor: middle }
 .row { display: grid; grid-template-columns: 16em 1fr 11em; column-gap: 1.5em; align-items: center }
-.ratios .row { grid-template-columns: 21em 1fr 15em }
+.ratios .row { grid-template-columns: 21em 1fr 17em }
 .row > :last-child { font-variant-numeric: tabular-nums }
 small { display: block; opacity: .75 }
 .grid { stroke: #8885 }
