@@ -55,8 +55,15 @@ LayeredMemory::LayeredMemory(uint64_t size, LayerStack stack, size_t max_mapped_
   std::erase_if(upper, [&](const Run& run) {
     return run.layer == 0 || (run.zero && !overlaps(bottom, run));
   });
+  const std::vector<Run> short_runs = take_short_runs(upper);
+  for (const Run& run : short_runs) {
+    // Copying a few pages into untouched memory would otherwise fill a huge page.
+    if (!overlaps(bottom, run)) {
+      forbid_huge_page(run.first / kPagesInHugePage);
+    }
+  }
   copy(map_longest(std::move(bottom), max_mapped_runs));
-  copy(take_short_runs(upper));
+  copy(short_runs);
   copy(map_longest(std::move(upper), max_mapped_runs));
 }
 

@@ -110,6 +110,21 @@ TEST_CASE("a discard frees small runs too, and they leave the next save") {
   CHECK(read_extents(save(memory, pagemap).get()).size() == kMiB / kBlockSize);
 }
 
+TEST_CASE("a restore holds a few scattered pages, and no huge page around each") {
+  std::vector<Fd> layers;
+  layers.push_back(make_layer([](LayerWriter&) {}));
+  layers.push_back(make_layer([](LayerWriter& writer) {
+    for (uint64_t page = 7; page < 4096; page += 512) {
+      writer.add_data(page, to_bytes(std::string(kBlockSize, 'x')));
+    }
+  }));
+  const LayeredMemory memory(16 * kMiB, stack_of(layers));
+  uint64_t held = 0;
+  Pagemap().visit(Pagemap::Kind::kPresent, memory.bytes(),
+                  [&](Bytes pages) { held += pages.size(); });
+  CHECK(held == 8 * kBlockSize);
+}
+
 TEST_CASE("a snapshot holds only the pages that differ") {
   const Pagemap pagemap(GENERATE(Pagemap::Method::kBest, Pagemap::Method::kReadEntries));
   LayeredMemory first(kGiB, {});
