@@ -80,8 +80,11 @@ Manifest origin_of(Home& home, const SandboxOptions& options) {
                            : home.impl().templates().get(shape, Importer::Check::kExists);
 }
 
-// Calls `task` with each index below `count`, on as many threads as there are CPUs. After a task
-// throws, no more are started, and the error is rethrown once the running tasks have returned.
+// A fork's copy waits for the disk once it has started, so other copies can use its CPU meanwhile.
+constexpr uint32_t kStartsPerCpu = 8;
+
+// Calls `task` with each index below `count`, on several threads. After a task throws, no more are
+// started, and the error is rethrown once the running tasks have returned.
 void in_parallel(uint32_t count, const std::function<void(uint32_t)>& task) {
   std::atomic<uint32_t> next = 0;
   const auto work = [&] {
@@ -95,7 +98,8 @@ void in_parallel(uint32_t count, const std::function<void(uint32_t)>& task) {
     }
   };
   std::vector<std::future<void>> helpers;
-  while (helpers.size() + 1 < std::min(count, std::thread::hardware_concurrency())) {
+  while (helpers.size() + 1 <
+         std::min(count, kStartsPerCpu * std::thread::hardware_concurrency())) {
     helpers.push_back(std::async(std::launch::async, work));
   }
   work();

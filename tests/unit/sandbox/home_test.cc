@@ -42,7 +42,10 @@ TEST_CASE("an image that cannot be put in place is an Error") {
   SECTION("a folder has the image's name") {
     make_private_directories(folder.path() / "images/mine.erofs");
   }
-  const auto write_magic = [](int file) { write_at(file, 1024, to_bytes("\xe2\xe1\xf5\xe0")); };
+  const auto write_magic = [](int file) {
+    write_at(file, 1024, to_bytes("\xe2\xe1\xf5\xe0"));
+    resize_file(file, 4096);
+  };
   CHECK(mentions(error_of([&] { add_image(home, "mine", write_magic); }), "mine.erofs"));
 }
 
