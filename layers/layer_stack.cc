@@ -80,19 +80,30 @@ void LayerStack::read(uint64_t first, MutableBytes buffer) const {
 }
 
 void LayerStack::merge_into(LayerWriter& writer) const {
-  constexpr uint64_t kChunkBlocks = 256;
-  std::vector<std::byte> buffer(kChunkBlocks * kBlockSize);
   for (const Run& run : runs_) {
-    if (run.zero) {
-      writer.add_zeros(run.first, run.count);
-      continue;
+    copy_run(run, writer);
+  }
+}
+
+void LayerStack::copy_visible(size_t layer, LayerWriter& writer) const {
+  for (const Run& run : runs_) {
+    if (run.layer == layer) {
+      copy_run(run, writer);
     }
-    for (uint64_t first = run.first; first < run.end(); first += kChunkBlocks) {
-      const uint64_t count = std::min(kChunkBlocks, run.end() - first);
-      const MutableBytes chunk = std::span(buffer).first(count * kBlockSize);
-      read(first, chunk);
-      writer.add_data(first, chunk);
-    }
+  }
+}
+
+void LayerStack::copy_run(const Run& run, LayerWriter& writer) const {
+  constexpr uint64_t kChunkBlocks = 256;
+  if (run.zero) {
+    writer.add_zeros(run.first, run.count);
+    return;
+  }
+  std::vector<std::byte> chunk;
+  for (uint64_t first = run.first; first < run.end(); first += kChunkBlocks) {
+    chunk.resize(std::min(kChunkBlocks, run.end() - first) * kBlockSize);
+    read(first, chunk);
+    writer.add_data(first, chunk);
   }
 }
 

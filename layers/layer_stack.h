@@ -42,9 +42,12 @@ class LayerStack {
 
   // Writes one layer that has the same effect as all of these.
   void merge_into(LayerWriter& writer) const;
+  // Writes what the higher layers leave visible of one layer.
+  void copy_visible(size_t layer, LayerWriter& writer) const;
 
  private:
   void cover_with(size_t layer);
+  void copy_run(const Run& run, LayerWriter& writer) const;
 
   std::vector<Fd> layers_;
   std::vector<Run> runs_;

@@ -260,6 +260,7 @@ std::vector<std::shared_ptr<Sandbox>> Sandbox::fork(uint32_t count) {
   try {
     runner_->fork([&](Manifest manifest, const ForkParent& parent) {
       manifest.saved_by_itself = false;
+      manifest.mark_layers_inherited();
       std::erase_if(manifest.volumes, [](const auto& volume) { return !volume.mount.read_only; });
       in_parallel(count, [&](uint32_t index) {
         copies[index] = start(runner_->home(), manifest, &parent);

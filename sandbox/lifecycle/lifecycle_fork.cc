@@ -63,10 +63,10 @@ Manifest Lifecycle::save_and_run_on(UnsyncedFiles& unsynced,
     sync_volumes(store, saved);
     unsynced.sync();
     state_lock.lock();
-    // If the guest has crashed meanwhile, its scratch files have all that it flushed.
-    if (monitor_ == monitor) {
-      commit_capture(captured, saved);
+    if (monitor_ != monitor) {
+      fail(ErrorCode::kSandboxCrashed, "its run has ended");
     }
+    commit_capture(captured, saved);
     return saved;
   } catch (...) {
     if (!state_lock) {

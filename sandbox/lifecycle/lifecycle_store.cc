@@ -39,7 +39,7 @@ void Lifecycle::compact() {
   }
   const Compaction compaction(manifest(), [&](const std::vector<StoredFile>& stack) {
     return stack.size() > kCompactionDepth ? merge_top(store, stack, kCompactionDepth)
-                                           : merge_hidden(store, stack);
+                                           : drop_hidden(store, stack);
   });
   if (compaction.empty()) {
     return;
@@ -55,7 +55,7 @@ void Lifecycle::compact() {
 
 void Lifecycle::drop_hidden_blocks() try {
   const Compaction compaction(manifest_, [&](const std::vector<StoredFile>& stack) {
-    return merge_hidden(home_->impl().store(), stack, kLargestMergeInPause);
+    return drop_hidden(home_->impl().store(), stack, kLargestMergeInPause);
   });
   if (!compaction.empty()) {
     set_manifest(files_.update(compaction.applied_to(manifest_)).manifest);

@@ -1,6 +1,7 @@
 #include "sandbox/store/compaction.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/size.h"
 #include "layers/layer_stack.h"
@@ -8,7 +9,7 @@
 namespace hutch {
 namespace {
 
-constexpr uint64_t kLeastHiddenBytes = 8 * kMiB;
+constexpr uint64_t kLeastHiddenBytes = 4 * kMiB;
 
 // The index of the lowest layer to merge.
 size_t choose_start(const std::vector<StoredFile>& stack) {
@@ -26,29 +27,30 @@ size_t choose_start(const std::vector<StoredFile>& stack) {
   return start;
 }
 
-Merge merge_from(Store& store, const std::vector<StoredFile>& stack, size_t start) {
-  Merge merge;
-  merge.parts.assign(stack.begin() + static_cast<ptrdiff_t>(start), stack.end());
-
-  // The merged layer gets a new hash, which would vouch for any damage that it copied.
-  std::vector<Fd> layers;
-  layers.reserve(merge.parts.size());
-  for (const StoredFile& part : merge.parts) {
-    layers.push_back(store.verify(part));
-  }
+StoredFile write_layer(Store& store, const std::function<void(LayerWriter&)>& fill) {
   Draft draft = store.draft();
   LayerWriter writer = draft.layer_writer();
-  LayerStack(std::move(layers)).merge_into(writer);
+  fill(writer);
   writer.finish();
-  merge.whole = draft.commit();
+  StoredFile layer = draft.commit();
   store.sync();
-  return merge;
+  return layer;
 }
 
-// For each layer, the bytes that no higher one hides. This reads only the indexes, and does not
-// check the files: a merge does that.
-std::vector<uint64_t> visible_bytes(const Store& store, std::span<const StoredFile> layers) {
+// A new layer gets a new hash, which would vouch for any damage that it copied.
+LayerStack open_verified(Store& store, const std::vector<StoredFile>& layers) {
   std::vector<Fd> files;
+  files.reserve(layers.size());
+  for (const StoredFile& layer : layers) {
+    files.push_back(store.verify(layer));
+  }
+  return LayerStack(std::move(files));
+}
+
+// For each layer, the bytes that no higher one hides. This reads only the indexes, unchecked.
+std::vector<uint64_t> visible_bytes(const Store& store, const std::vector<StoredFile>& layers) {
+  std::vector<Fd> files;
+  files.reserve(layers.size());
   for (const StoredFile& layer : layers) {
     files.push_back(open_file(store.path_of(layer), O_RDONLY));
   }
@@ -65,7 +67,7 @@ std::vector<uint64_t> visible_bytes(const Store& store, std::span<const StoredFi
 void Merge::apply_to(std::vector<StoredFile>& stack) const {
   const auto found = std::ranges::search(stack, parts, {}, &StoredFile::name, &StoredFile::name);
   if (!found.empty()) {
-    stack.insert(stack.erase(found.begin(), found.end()), whole);
+    stack.insert(stack.erase(found.begin(), found.end()), replacement.begin(), replacement.end());
   }
 }
 
@@ -73,35 +75,48 @@ std::optional<Merge> merge_top(Store& store, const std::vector<StoredFile>& stac
   if (stack.size() <= depth) {
     return std::nullopt;
   }
-  return merge_from(store, stack, choose_start(stack));
+  Merge merge;
+  merge.parts.assign(stack.begin() + static_cast<ptrdiff_t>(choose_start(stack)), stack.end());
+  const LayerStack parts = open_verified(store, merge.parts);
+  merge.replacement = {write_layer(store, [&](LayerWriter& writer) { parts.merge_into(writer); })};
+  return merge;
 }
 
-std::optional<Merge> merge_hidden(Store& store, const std::vector<StoredFile>& stack,
-                                  uint64_t max_size) {
-  size_t lowest = stack.size();
-  uint64_t size = 0;
-  while (lowest > 0 && !stack[lowest - 1].shared && stack[lowest - 1].size <= max_size - size) {
-    size += stack[--lowest].size;
-  }
-  if (stack.size() - lowest < 2 || size < kLeastHiddenBytes) {
+std::optional<Merge> drop_hidden(Store& store, const std::vector<StoredFile>& stack,
+                                 uint64_t max_size) {
+  const auto is_candidate = [](const StoredFile& layer) {
+    return !layer.shared && !layer.inherited && layer.size > kLeastHiddenBytes;
+  };
+  // The parts go up to the top, since a rewritten layer is right only under those that hid it.
+  Merge merge;
+  merge.parts.assign(std::ranges::find_if(stack, is_candidate), stack.end());
+  if (merge.parts.size() < 2) {
     return std::nullopt;
   }
-  const std::vector<uint64_t> visible = visible_bytes(store, std::span(stack).subspan(lowest));
-
-  // The best start frees the most bytes beyond those that it writes again.
-  std::optional<size_t> best;
-  uint64_t best_gain = 0;
-  uint64_t kept = 0;
-  uint64_t hidden = 0;
-  for (size_t start = stack.size(); start-- > lowest;) {
-    kept += visible[start - lowest];
-    hidden += stack[start].size - visible[start - lowest];
-    if (hidden >= kLeastHiddenBytes && hidden > kept + best_gain) {
-      best = start;
-      best_gain = hidden - kept;
+  const std::vector<uint64_t> visible = visible_bytes(store, merge.parts);
+  std::vector<size_t> sparse;
+  for (size_t layer = 0; layer < visible.size(); ++layer) {
+    const uint64_t hidden = merge.parts[layer].size - visible[layer];
+    if (is_candidate(merge.parts[layer]) && hidden > std::max(visible[layer], kLeastHiddenBytes)) {
+      sparse.push_back(layer);
     }
   }
-  return best ? std::optional(merge_from(store, stack, *best)) : std::nullopt;
+  if (sparse.empty()) {
+    return std::nullopt;
+  }
+  merge.parts.erase(merge.parts.begin(), merge.parts.begin() + static_cast<ptrdiff_t>(sparse[0]));
+  if (std::transform_reduce(merge.parts.begin(), merge.parts.end(), uint64_t{0}, std::plus(),
+                            std::mem_fn(&StoredFile::size)) > max_size) {
+    return std::nullopt;
+  }
+  const LayerStack parts = open_verified(store, merge.parts);
+  merge.replacement = merge.parts;
+  for (const size_t layer : sparse) {
+    const size_t part = layer - sparse[0];
+    merge.replacement[part] =
+        write_layer(store, [&](LayerWriter& writer) { parts.copy_visible(part, writer); });
+  }
+  return merge;
 }
 
 Compaction::Compaction(const Manifest& manifest, const Merger& merge)

@@ -9,10 +9,10 @@
 
 namespace hutch {
 
-// Neighbouring layers of a stack, and the one layer that can stand for them.
+// Neighbouring layers of a stack, and smaller or fewer layers that can stand for them.
 struct Merge {
   std::vector<StoredFile> parts;
-  StoredFile whole;
+  std::vector<StoredFile> replacement;
 
   // Does nothing if the stack no longer has the parts.
   void apply_to(std::vector<StoredFile>& stack) const;
@@ -27,10 +27,11 @@ inline constexpr size_t kMaxDepth = 20;
 // long as can be, since rewriting them is slow and forks may share them. Hold the store.
 std::optional<Merge> merge_top(Store& store, const std::vector<StoredFile>& stack, size_t depth);
 
-// Merges the top of a stack where most of its bytes are hidden by later layers, as after a file has
-// been deleted. It reads no more than `max_size`. Hold the store.
-std::optional<Merge> merge_hidden(Store& store, const std::vector<StoredFile>& stack,
-                                  uint64_t max_size = UINT64_MAX);
+// Rewrites each layer that higher ones hide most of, as after a file has been deleted, with only
+// what is left of it. It leaves alone the layers that the sandbox has inherited, since others have
+// those too, and reads no more than `max_size`. Hold the store.
+std::optional<Merge> drop_hidden(Store& store, const std::vector<StoredFile>& stack,
+                                 uint64_t max_size = UINT64_MAX);
 
 // A merge, or none, for each stack of a manifest.
 struct Compaction {

@@ -1,5 +1,6 @@
 #include "sandbox/store/manifest.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/fail.h"
@@ -23,8 +24,23 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Grants, rules, tunnel)
 
 namespace hutch {
 
+void to_json(nlohmann::json& json, const StoredFile& file) {
+  json = {{"name", file.name},
+          {"hash", file.hash},
+          {"size", file.size},
+          {"changed_ns", file.changed_ns},
+          {"shared", file.shared}};
+  if (file.inherited) {
+    json["inherited"] = true;
+  }
+}
+
+void from_json(const nlohmann::json& json, StoredFile& file) {
+  file = {json.at("name"),       json.at("hash"),   json.at("size"),
+          json.at("changed_ns"), json.at("shared"), json.value("inherited", false)};
+}
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Shape, cpus, memory, disk, image)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StoredFile, name, hash, size, changed_ns, shared)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(VolumeMount, volume_id, path, read_only)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AttachedVolume, slot, mount, changed_ns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SavedMachine, state, memory, volumes)
@@ -91,6 +107,14 @@ std::vector<StoredFile*> Manifest::files() {
     }
   }
   return all;
+}
+
+void Manifest::mark_layers_inherited() {
+  const auto mark = [](StoredFile& layer) { layer.inherited = !layer.shared; };
+  std::ranges::for_each(disk, mark);
+  if (machine) {
+    std::ranges::for_each(machine->memory, mark);
+  }
 }
 
 uint64_t Manifest::own_bytes() const {

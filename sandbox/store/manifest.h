@@ -20,6 +20,8 @@ struct StoredFile {
   int64_t changed_ns = 0;
   // Part of a template, which many sandboxes share. It is never merged, nor counted as theirs.
   bool shared = false;
+  // A layer of the snapshot or the parent that the sandbox began as.
+  bool inherited = false;
 };
 
 struct AttachedVolume {
@@ -75,6 +77,7 @@ struct Manifest {
   std::optional<network::Settings> network;
 
   std::vector<StoredFile*> files();
+  void mark_layers_inherited();
   // The size of the files that are not shared.
   uint64_t own_bytes() const;
   // The same layers, with nothing that belongs to a sandbox.

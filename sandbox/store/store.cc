@@ -117,6 +117,7 @@ void Store::remove(Kind kind, const std::string& id) const {
 Manifest Store::read_snapshot(const std::string& id) const {
   Manifest snapshot = RunFolder(existing_path_of(Kind::kSnapshot, id)).read_manifest();
   snapshot.snapshot_id = id;
+  snapshot.mark_layers_inherited();
   return snapshot;
 }
 

@@ -203,7 +203,7 @@ TEST_CASE_METHOD(Fixture, "a merge takes the small layers on top, and keeps the 
   CHECK_FALSE(merge_top(store, stack, kCompactionDepth));
 }
 
-TEST_CASE_METHOD(Fixture, "layers are merged once most of their bytes are hidden") {
+TEST_CASE_METHOD(Fixture, "a layer is rewritten once most of its bytes are hidden") {
   constexpr uint64_t kBlocks = 12 * kMiB / kBlockSize;
   const auto clearing = [&](uint64_t count) {
     Draft draft = store.draft();
@@ -216,12 +216,21 @@ TEST_CASE_METHOD(Fixture, "layers are merged once most of their bytes are hidden
                                 add_layer(0, kBlocks, 'd'), clearing(kBlocks / 3)};
   stack.front().shared = true;
   const std::string kept = stack.at(1).name;
-  CHECK_FALSE(merge_hidden(store, stack));
+  CHECK_FALSE(drop_hidden(store, stack));
 
   stack.push_back(clearing(kBlocks - 1));
-  CHECK_FALSE(merge_hidden(store, stack, kMiB));
-  merge_hidden(store, stack).value_or(Merge{}).apply_to(stack);
-  REQUIRE(stack.size() == 3);
+  CHECK_FALSE(drop_hidden(store, stack, kMiB));
+  stack.at(2).inherited = true;
+  CHECK_FALSE(drop_hidden(store, stack));
+  stack.at(2).inherited = false;
+  const Merge merge = drop_hidden(store, stack).value_or(Merge{});
+
+  // As after a rollback to when the layer was not hidden yet.
+  std::vector<StoredFile> earlier(stack.begin(), stack.end() - 1);
+  merge.apply_to(earlier);
+  CHECK(earlier.at(2).name == stack.at(2).name);
+
+  merge.apply_to(stack);
   CHECK(stack.at(1).name == kept);
   CHECK(stack.at(2).size < 2 * kBlockSize);
   std::string edge(3 * kBlockSize, '?');
