@@ -30,7 +30,7 @@ def words(sandbox):
 @pytest.fixture
 def parent(sandbox):
     # So much takes long enough to save for the capture to be caught.
-    sandbox.sh("yes | head -c 60m >/dev/shm/ballast")
+    sandbox.sh("dd if=/dev/urandom of=/dev/shm/ballast bs=1M count=48")
     leave(sandbox, "before")
     return sandbox
 

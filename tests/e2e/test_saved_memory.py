@@ -119,14 +119,14 @@ def test_a_stream_and_an_upload_pass_through_with_no_byte_lost_or_repeated(
 
 
 def test_a_snapshot_writes_what_changed_and_a_paused_sandbox_has_no_process(service, sandbox, host):
-    sandbox.sh("head -c 10000000 /dev/urandom >change")
+    sandbox.sh("head -c 10000000 /dev/urandom >/dev/shm/change")
     monitor = sandbox.monitor_pid()
     assert 10 * MEGABYTE < sandbox.call("POST", "/pause")["lastSnapshotBytes"] < 30 * MEGABYTE
     eventually(lambda: host.run("test", "-e", f"/proc/{monitor}", check=False).returncode)
 
     forget = 'for layer in "$0"/*; do dd if="$layer" iflag=nocache count=0 status=none; done'
     host.run("sh", "-c", forget, service.home / "layers", check=False)
-    sandbox.sh("cat change >/dev/null")
+    sandbox.sh("cat /dev/shm/change >/dev/null")
     assert sandbox.call("POST", "/pause")["lastSnapshotBytes"] < 5 * MEGABYTE
 
     sandbox.sh("head -c 10000000 /dev/urandom >change")
