@@ -77,7 +77,7 @@ WorkingSet Machine::prepare_ram_for(const MachineSpec& spec) {
   }
   WorkingSet working_set = read_working_set(spec.restore->working_set.get());
   if (spec.working_set_use.is_inherited) {
-    std::erase_if(working_set, [](const TouchedRun& run) { return run.written; });
+    drop_last_writes(working_set);
   }
   for (const TouchedRun& run : working_set) {
     const std::optional<MutableBytes> pages = memory_.slice(run.start, run.size);

@@ -70,8 +70,8 @@ enum class Recording : uint8_t {
 
 struct WorkingSetUse {
   Recording recording = Recording::kNone;
-  // The working set is a template's, and the guest has run on since. It still reads the same code,
-  // but no longer writes to the same pages.
+  // The working set is a template's, and the guest has run on since. It reads the same code,
+  // and its kernel writes to the same pages, but a new process gets other ones.
   bool is_inherited = false;
 
   static void fields(auto& self, auto& codec) { codec(self.recording, self.is_inherited); }

@@ -4,6 +4,9 @@
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
+#include <algorithm>
+#include <functional>
+
 #include "base/codec.h"
 #include "base/fail.h"
 #include "base/file.h"
@@ -103,6 +106,13 @@ WorkingSet extend_working_set(WorkingSet known, const Pagemap& pagemap, const Gu
     }
   }
   return known;
+}
+
+void drop_last_writes(WorkingSet& working_set) {
+  const auto is_written = std::mem_fn(&TouchedRun::written);
+  const auto last = std::find_if(working_set.rbegin(), working_set.rend(), is_written);
+  const auto before_first = std::find_if_not(last, working_set.rend(), is_written);
+  working_set.erase(before_first.base(), last.base());
 }
 
 // Registering a range for write protection is enough, and no page is ever protected

@@ -33,6 +33,9 @@ WorkingSet read_working_set(int file);
 // limit.
 WorkingSet extend_working_set(WorkingSet known, const Pagemap& pagemap, const GuestMemory& memory);
 
+// Removes the written runs that the last recording added. In a template's, they are Python's heap.
+void drop_last_writes(WorkingSet& working_set);
+
 // At a fault in a file, Linux also maps up to 15 pages around it, which would look touched. This
 // turns that off for as long as the result is open. It returns nothing, and a recording then has
 // those neighbours too, where the host lacks Linux 6.7's userfaultfd or denies it.

@@ -44,6 +44,10 @@ TEST_CASE("a working set has its pages in the order of the stages that needed th
   CHECK(encode(WorkingSet(runs.begin(), runs.end() - 1)) == encode(first_four));
   CHECK(runs.back().start == kStart + 4 * kMiB);
   CHECK_FALSE(runs.back().written);
+
+  WorkingSet inherited = runs;
+  drop_last_writes(inherited);
+  CHECK(encode(inherited) == encode(WorkingSet{runs[0], runs[1], runs[3], runs[4]}));
 }
 
 TEST_CASE("a working set covers the ROM, and one recording adds only so much") {
