@@ -22,8 +22,13 @@ Reply reply_to(Decoder& request, const Perform& perform) {
 void lend_pages(int pipe, Bytes pages) {
   while (!pages.empty()) {
     const iovec rest{const_cast<std::byte*>(pages.data()), pages.size()};
-    const auto lend = [&] { return ::vmsplice(pipe, &rest, 1, 0); };
-    pages = pages.subspan(check(retry_interrupted(lend), "send the guest's memory"));
+    const ssize_t lent = ::vmsplice(pipe, &rest, 1, 0);
+    if (lent < 0) {
+      // Podman's seccomp profile denies vmsplice(). Any other cause fails this too.
+      write_all(pipe, pages);
+      return;
+    }
+    pages = pages.subspan(lent);
   }
 }
 

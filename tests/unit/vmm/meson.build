@@ -6,6 +6,7 @@ test(
     'cpuid_test.cc',
     'exits_test.cc',
     'msrs_test.cc',
+    'requests_test.cc',
     'working_set_test.cc',
     dependencies: [vmm_dep, catch_dep],
   ),
