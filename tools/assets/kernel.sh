@@ -41,13 +41,35 @@ check_options() {
   return $status
 }
 
+# For tools/kernel-cc, with the flags that Kbuild gave an ordinary source.
+precompile_headers() {
+  local flags header
+  printf '#include <linux/%s.h>\n' device fs mm module sched/signal slab >precompiled/common.h
+  printf '#include <%s.h>\n' linux/module linux/netdevice net/sock >precompiled/network.h
+  printf '#define %s %s\n' KBUILD_MODFILE FILE_MODFILE KBUILD_BASENAME FILE_BASENAME \
+    KBUILD_MODNAME FILE_MODNAME __KBUILD_MODNAME FILE__MODNAME >precompiled/names.h
+  # Otherwise a change to one option would rebuild every object.
+  touch --date @0 precompiled/*.h
+  read -ra flags < <(grep --only-matching -- '-nostdinc.* -Wall' objects/kernel/.bounds.s.cmd)
+  for header in ../precompiled/{common,network}.h; do
+    env --chdir objects gcc "${flags[@]}" -w -MD -x c-header "$header" -o "$header.gch"
+  done
+}
+
+kbuild() {
+  make -C source O="$PWD/objects" CC="$PWD/kernel-cc" --no-print-directory --jobs "$(nproc)" "$@"
+}
+
 produce() {
   export KBUILD_BUILD_USER=hutch KBUILD_BUILD_HOST=hutch KBUILD_BUILD_TIMESTAMP=@0
   export KBUILD_BUILD_VERSION=1
   stage source "$(source_version)" unpack_source
   wanted_options >wanted.config
-  make -C source O="$PWD/objects" KCONFIG_ALLCONFIG="$PWD/wanted.config" allnoconfig
+  cp "$ROOT/tools/kernel-cc" .
+  kbuild KCONFIG_ALLCONFIG="$PWD/wanted.config" allnoconfig
   check_options
-  make -C source O="$PWD/objects" --no-print-directory --jobs "$(nproc)" vmlinux
+  kbuild prepare
+  stage precompiled "$(inputs && gcc --version)" precompile_headers
+  kbuild vmlinux
   install --mode 644 objects/vmlinux "$1/vmlinux"
 }
