@@ -19,13 +19,13 @@ namespace {
 
 // `entry` is one mapping in /proc/PID/smaps, and `flags` its VmFlags line. Monitors map guest RAM
 // with MAP_NORESERVE ("nr") or advise MADV_HUGEPAGE ("hg"). The C library's heaps are "nr" too,
-// but are small and anonymous.
+// and are small and anonymous. Such a piece of guest RAM is also advised MADV_NOHUGEPAGE ("nh").
 bool is_guest_memory(std::string_view entry, std::string_view flags) {
   const bool is_file = entry.substr(0, entry.find('\n')).find('/') != std::string_view::npos;
   const bool is_large = status_field(entry, "Size:") * kKiB >= 2 * kMiB;
   const std::vector<std::string_view> names = split(flags, ' ');
-  return std::ranges::count(names, "hg") > 0 ||
-         (std::ranges::count(names, "nr") > 0 && (is_file || is_large));
+  const auto has = [&](std::string_view name) { return std::ranges::count(names, name) > 0; };
+  return has("hg") || (has("nr") && (is_file || is_large || has("nh")));
 }
 
 }  // namespace
