@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "bench/kernel_boot.h"
 #include "bench/this_machine.h"
 #include "cli/bench.h"

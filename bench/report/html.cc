@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/format.h"
 #include "bench/report/comparison.h"
 #include "bench/report/plots.h"
