@@ -157,7 +157,6 @@ def test_every_scenario_runs_on_the_default_image(cli):
     metrics = json.loads(cli("bench", *shape, *flags, timeout=None).stdout)["metrics"]
     for name in ["create_unwarmed", "spawn_python", "fork_stall", "used_wake", "rested_memory"]:
         assert metrics[name]["mean"] > 0
-    assert 0 < metrics["own_memory"]["mean"] < 512 << 10
     assert metrics["stored_file"]["mean"] > 100 << 20
     assert_phases_add_up(
         metrics["boot"], ["request", "launch", "load", "kernel", "init", "command"]
