@@ -2,6 +2,7 @@ test(
   'bench',
   executable(
     'bench_test',
+    'host_costs_test.cc',
     'phases_test.cc',
     'report_test.cc',
     'run_test.cc',
