@@ -46,6 +46,7 @@ root_include = include_directories('.', 'include')
 
 # From the lowest row of the layout to the highest.
 subdir('base')
+subdir('bundle')
 subdir('layers')
 subdir('virtio')
 subdir('devices')
@@ -55,6 +56,7 @@ subdir('client')
 subdir('vmm')
 subdir('network')
 subdir('sandbox')
+subdir('c-api')
 subdir('service')
 subdir('api')
 subdir('bench')
@@ -65,11 +67,19 @@ executable('hutch-agent', 'guest-agent/main.cc', dependencies: agent_dep, link_a
 executable('hutch-vmm', vmm_main, dependencies: vmm_dep, link_args: static_link_args)
 executable('hutch-emulator', 'service/emulator/main.cc', dependencies: emulator_dep)
 executable('hutch-image', 'service/oci/main.cc', dependencies: oci_dep)
+if not sanitized
+  executable(
+    'hutch-loader',
+    bundle_loader,
+    cpp_args: ['-ffreestanding', '-fno-exceptions', '-fno-stack-protector'],
+    link_args: ['-nostdlib', '-static-pie'],
+  )
+endif
 network_helper = executable('hutch-net', network_helper_sources, dependencies: network_base_dep)
 
 shared_library(
   'hutch',
-  link_whole: [sandbox_lib, guest_lib, base_lib],
+  link_whole: [c_api_lib, sandbox_lib, guest_lib, base_lib],
   dependencies: sandbox_dep,
   link_args: '-Wl,--version-script=' + meson.project_source_root() / 'sandbox/libhutch.map',
   link_depends: 'sandbox/libhutch.map',

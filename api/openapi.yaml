@@ -1332,6 +1332,7 @@ components:
         env: {$ref: "#/components/schemas/Strings"}
         user: {type: string, description: "A name or number, with an optional :GROUP. By default, the ordinary user."}
         timeoutSeconds: {type: number, minimum: 0, default: 0, description: Ends its whole tree with exit code 124. 0 is no limit.}
+        limits: {$ref: "#/components/schemas/Limits"}
         pty:
           $ref: "#/components/schemas/TerminalSize"
           description: Runs it on a terminal. Its input is then open, and all its output is on stdout.
@@ -1342,6 +1343,18 @@ components:
             The process's id, by default a random one. While a process with this id is listed, the
             call joins it instead of starting another, so a retry runs the command once. A different
             command with that id gets `conflict`.
+    Limits:
+      type: object
+      additionalProperties: false
+      description: |
+        What a command and all that it starts may use together. 0 is no limit. root in the guest can
+        lift these, so run code that you do not trust as a user without sudo, such as `nobody`.
+      properties:
+        memory:
+          $ref: "#/components/schemas/Size"
+          description: At least 4MiB. Past it the whole tree is killed, with `outOfMemory`.
+        cpuSeconds: {type: number, minimum: 0, description: "Over all vCPUs. Past it the whole tree is killed, with exit code 124, `timedOut` and `outOfCpuTime`."}
+        processes: {type: integer, minimum: 0, description: "Processes and threads at one time. Past it a fork fails, and the result has `outOfProcesses`."}
     OpenStdin: {type: boolean, default: false, description: Keep its input open for the `stdin` route. Otherwise it is empty.}
     KillOnDisconnect:
       type: boolean
@@ -1359,13 +1372,17 @@ components:
 
     Exit:
       type: object
-      required: [exitCode, signal, timedOut, outOfMemory, durationMs]
+      required: [exitCode, signal, timedOut, outOfMemory, outOfCpuTime, outOfProcesses, durationMs, cpuTimeMs, peakMemory]
       properties:
         exitCode: {type: integer, description: "As a shell gives it: 126, 127, or 128 + a signal. 124 after a timeout."}
         signal: {type: [integer, "null"]}
-        timedOut: {type: boolean}
+        timedOut: {type: boolean, description: It ran past its timeout or its limit on CPU time.}
         outOfMemory: {type: boolean}
         durationMs: {type: number, description: "From spawn to exit, by the guest's clock."}
+        outOfCpuTime: {type: boolean, description: The time that ran out was CPU time.}
+        outOfProcesses: {type: boolean, description: Its limit on processes made a fork fail.}
+        cpuTimeMs: {type: [number, "null"], description: "Of it and all that it started, over all vCPUs. Null in a guest that Hutch 0.1.0 booted."}
+        peakMemory: {type: [integer, "null"], description: "The most bytes that they held at one time, with the page cache that they filled. Null where `cpuTimeMs` is."}
 
     Result:
       type: object

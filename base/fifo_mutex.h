@@ -1,39 +1,56 @@
 #pragma once
 
 #include <condition_variable>
-#include <cstdint>
+#include <list>
 #include <mutex>
+#include <stop_token>
+
+#include "base/cancel.h"
 
 namespace hutch {
 
-// A ticket lock: threads get it in the order in which they asked. With std::mutex, a wake that was
+// Threads get this lock in the order in which they asked. With std::mutex, a wake that was
 // requested during a pause could be overtaken by the next pause.
 class FifoMutex {
  public:
-  void lock() {
+  // Throws kCancelled once a stop is requested.
+  void lock(const std::stop_token& stop = {}) {
+    throw_if_cancelled(stop);
     std::unique_lock lock(mutex_);
-    const uint64_t ticket = next_ticket_++;
-    moved_.wait(lock, [&] { return serving_ == ticket; });
+    const auto place = queue_.emplace(queue_.end());
+    if (!moved_.wait(lock, stop, [&] { return queue_.begin() == place; })) {
+      queue_.erase(place);
+      throw_if_cancelled(stop);
+    }
+  }
+
+  [[nodiscard]] std::unique_lock<FifoMutex> take(const std::stop_token& stop) {
+    lock(stop);
+    return {*this, std::adopt_lock};
   }
 
   bool try_lock() {
     const std::lock_guard lock(mutex_);
-    const bool free = serving_ == next_ticket_;
-    next_ticket_ += free ? 1 : 0;
-    return free;
+    const bool is_free = queue_.empty();
+    if (is_free) {
+      queue_.emplace_back();
+    }
+    return is_free;
   }
 
   void unlock() {
     const std::lock_guard lock(mutex_);
-    ++serving_;
+    queue_.pop_front();
     moved_.notify_all();
   }
 
  private:
+  struct Place {};
+
   std::mutex mutex_;
-  std::condition_variable moved_;
-  uint64_t next_ticket_ = 0;
-  uint64_t serving_ = 0;
+  std::condition_variable_any moved_;
+  // The holder comes first.
+  std::list<Place> queue_;
 };
 
 }  // namespace hutch

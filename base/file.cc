@@ -129,13 +129,17 @@ bool is_in_memory(const Path& path) {
   return status.f_type == TMPFS_MAGIC || status.f_type == RAMFS_MAGIC;
 }
 
-Path executable_directory() {
+Path executable_path() {
   std::error_code error;
-  const Path executable = std::filesystem::read_symlink("/proc/self/exe", error);
+  Path executable = std::filesystem::read_symlink("/proc/self/exe", error);
   if (error) {
     fail_errno(error.value(), "find this program through /proc/self/exe");
   }
-  return executable.parent_path();
+  return executable;
+}
+
+Path executable_directory() {
+  return executable_path().parent_path();
 }
 
 Path temporary_directory() {

@@ -53,7 +53,8 @@ void make_private_directories(const Path& path);
 // Whether the file or folder is on a file system whose only storage is RAM and swap.
 bool is_in_memory(const Path& path);
 
-// The folder that holds the running executable.
+// The running executable, and the folder that holds it.
+Path executable_path();
 Path executable_directory();
 
 // $TMPDIR, or else /tmp.

@@ -5,6 +5,11 @@
 #include "base/fail.h"
 
 namespace hutch {
+namespace {
+
+constexpr std::chrono::milliseconds kLockPollInterval(20);
+
+}  // namespace
 
 bool lock_file(int fd, int operation) {
   const int result = retry_interrupted([&] { return ::flock(fd, operation); });
@@ -17,21 +22,25 @@ bool lock_file_by(int fd, Deadline deadline) {
     if (Clock::now() >= deadline) {
       return false;
     }
-    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    std::this_thread::sleep_for(kLockPollInterval);
   }
   return true;
 }
 
-Fd open_locked(const Path& path, int operation) {
-  Fd file = open_file(path, O_RDONLY);
+FileLock::FileLock(const Path& path, int operation, const std::stop_token& stop) {
+  CloseOnFork file([&] { return open_file(path, O_RDONLY); });
   try {
-    return lock_file(file.get(), operation) ? std::move(file) : Fd();
+    // flock(2) cannot be cancelled, so poll.
+    while (stop.stop_possible() && !lock_file(file.get(), operation | LOCK_NB)) {
+      wait_ready(-1, 0, Clock::now() + kLockPollInterval, stop);
+    }
+    if (lock_file(file.get(), operation)) {
+      file_ = std::move(file);
+    }
   } catch (const Error& error) {
     fail(error.code(), "{}: {}", path.native(), error.what());
   }
 }
-
-FileLock::FileLock(const Path& path, int operation) : file_(open_locked(path, operation)) {}
 
 FileLock& FileLock::operator=(FileLock&& other) noexcept {
   std::swap(file_, other.file_);

@@ -2,6 +2,7 @@
 
 #include <sys/file.h>
 
+#include "base/close_on_fork.h"
 #include "base/file.h"
 #include "base/io.h"
 
@@ -16,16 +17,13 @@ bool lock_file(int fd, int operation);
 // Takes the exclusive lock. Returns false if someone else still holds it at the deadline.
 bool lock_file_by(int fd, Deadline deadline);
 
-// Opens a file or folder and locks it. The result is empty where lock_file() returns false.
-Fd open_locked(const Path& path, int operation);
-
 // Holds a lock, and unlocks it explicitly when destroyed. Closing the descriptor is not enough: a
 // child that another thread is starting has a copy of it until its exec.
 class FileLock {
  public:
   FileLock() = default;
-  // Empty if `operation` has LOCK_NB and the lock is taken.
-  FileLock(const Path& path, int operation);
+  // Of a file or a folder. Empty if `operation` has LOCK_NB and the lock is taken.
+  FileLock(const Path& path, int operation, const std::stop_token& stop = {});
   FileLock(FileLock&&) = default;
   FileLock& operator=(FileLock&& other) noexcept;
   ~FileLock();
@@ -33,7 +31,7 @@ class FileLock {
   explicit operator bool() const { return static_cast<bool>(file_); }
 
  private:
-  Fd file_;
+  CloseOnFork file_;
 };
 
 }  // namespace hutch

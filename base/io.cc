@@ -8,6 +8,7 @@
 #include <array>
 #include <climits>
 
+#include "base/cancel.h"
 #include "base/event_fd.h"
 #include "base/fail.h"
 #include "base/mapping.h"
@@ -106,9 +107,7 @@ bool wait_ready(int fd, short events, Deadline deadline, const std::stop_token& 
   const std::stop_callback on_stop(stop, [&] { stopped.signal(); });
   std::array fds{pollfd{.fd = fd, .events = events}, pollfd{.fd = stopped.fd(), .events = POLLIN}};
   const bool ready = poll_until(fds, deadline);
-  if (stop.stop_requested()) {
-    fail(ErrorCode::kCancelled, "the call was cancelled");
-  }
+  throw_if_cancelled(stop);
   return ready;
 }
 

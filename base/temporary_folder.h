@@ -10,7 +10,8 @@ namespace hutch {
 // A new private folder, which is deleted with this object.
 class TemporaryFolder {
  public:
-  TemporaryFolder() { make_private_directories(path_); }
+  TemporaryFolder() : TemporaryFolder(temporary_directory() / ("hutch-" + random_id())) {}
+  explicit TemporaryFolder(Path path) : path_(std::move(path)) { make_private_directories(path_); }
   TemporaryFolder(const TemporaryFolder&) = delete;
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;
   ~TemporaryFolder() {
@@ -21,7 +22,7 @@ class TemporaryFolder {
   const Path& path() const { return path_; }
 
  private:
-  Path path_ = temporary_directory() / ("hutch-" + random_id());
+  Path path_;
 };
 
 }  // namespace hutch

@@ -15,6 +15,7 @@ bench_lib = static_library(
   'scenarios/catalog.cc',
   'scenarios/costs.cc',
   'scenarios/fork.cc',
+  'scenarios/launch.cc',
   'scenarios/network.cc',
   'scenarios/sleep.cc',
   'scenarios/start.cc',

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "base/fail.h"
+#include "base/file.h"
 #include "base/io.h"
 #include "base/text.h"
 #include "bench/host_costs.h"
@@ -127,6 +128,12 @@ bool may_read_footprint(Guest& guest) {
 
 ServiceSubject::ServiceSubject(Options options)
     : options_(std::move(options)), service_(options_.address) {
+  Json job = Json::Object();
+  for (const char* field :
+       {"cpus", "memory", "disk", "image", "snapshot", "volumes", "network", "unplugged"}) {
+    job.set(field, options_.sandbox[field]);
+  }
+  job_config_ = make_memory_file(job.dump());
   options_.sandbox.set("idlePauseSeconds", 0);
   options_.sandbox.set("labels", Json::Object{{"hutch", "bench"}});
 
@@ -163,6 +170,14 @@ Subject::Starter ServiceSubject::prepare(Start how) {
     await_spares(body);
   }
   return [this, body] { return start(body); };
+}
+
+std::vector<std::string> ServiceSubject::job_command() const {
+  if (options_.job_program.empty()) {
+    return {};
+  }
+  return {options_.job_program, "vm", "--config",
+          fmt::format("/proc/{}/fd/{}", ::getpid(), job_config_.get())};
 }
 
 std::unique_ptr<Guest> ServiceSubject::start(const Json& body) {

@@ -19,6 +19,8 @@ class ServiceSubject : public Subject {
     uint32_t clients = 1;
     // The service's HUTCH_HOME. Set only if the service is inspectable: see Traits.
     std::optional<Path> home;
+    // A `hutch` or a bundle that can run batch jobs in that home. May be empty.
+    Path job_program;
   };
 
   // Creates one sandbox, so that the template is made before anything is timed.
@@ -26,6 +28,7 @@ class ServiceSubject : public Subject {
 
   const Traits& traits() const override { return traits_; }
   Starter prepare(Start how) override;
+  std::vector<std::string> job_command() const override;
 
   // The service's version and kind of host, and the image, shape and guest kernel that it gives.
   const http::Json& setting() const { return setting_; }
@@ -35,6 +38,8 @@ class ServiceSubject : public Subject {
   void await_spares(const http::Json& body);
 
   Options options_;
+  // The --config of a job, which has no policy.
+  Fd job_config_;
   client::Client service_;
   http::Json setting_;
   Traits traits_;

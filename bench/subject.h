@@ -83,6 +83,10 @@ class Subject {
   // Does the untimed set-up for one start, and returns the function that does the timed part.
   virtual Starter prepare(Start how) = 0;
 
+  // The start of a command line that runs a batch job like these guests, up to its "--". Empty for
+  // a subject that has no such thing on this host.
+  virtual std::vector<std::string> job_command() const { return {}; }
+
   std::unique_ptr<Guest> create() { return prepare(Start::kRestore)(); }
 
   // Whether the image has this program, which must be one that a scenario runs.

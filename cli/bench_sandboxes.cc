@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/size.h"
 #include "base/text.h"
 #include "bench/peers/peer_subject.h"
@@ -36,6 +37,7 @@ struct ScenarioFlags {
     line.option("--running", "N", integer_setter(workload.running, 1, 100000),
                 "Running sandboxes in the scenario crowd (100)");
     line.option("--paused", "N", integer_setter(workload.paused, 0, 100000), "Paused ones (1000)");
+    line.option("--bundle", "FILE", bundle, "What the scenario launch runs (this program)");
     line.flag("--qemu", qemu, "Measure QEMU's microvm too");
     line.option("--firecracker", "PROGRAM", firecracker, "Measure this Firecracker too");
     line.option(
@@ -51,6 +53,7 @@ struct ScenarioFlags {
 
   std::vector<std::string> only;
   bench::Workload workload;
+  std::optional<std::string> bundle;
   bool qemu = false;
   std::optional<std::string> firecracker;
   std::vector<bool> tracking{false, true};
@@ -141,7 +144,10 @@ int bench_sandboxes(CommandLine& line) {
   const BenchRun run(line, run_flags);
   run.show("making the templates");
   const uint32_t clients = run_flags.concurrency.back();
-  bench::ServiceSubject own({"hutch", address, flags.sandbox, clients, inspectable_home()});
+  const Path job_program =
+      flags.bundle ? std::filesystem::absolute(*flags.bundle) : executable_path();
+  bench::ServiceSubject own({"hutch", address, flags.sandbox, clients, inspectable_home(),
+                             inspectable_home() ? job_program : Path()});
   std::vector<std::unique_ptr<bench::Subject>> others;
   for (const bench::Peer& peer : peers) {
     others.push_back(std::make_unique<bench::PeerSubject>(

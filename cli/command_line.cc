@@ -37,25 +37,30 @@ bool is_on(const std::string& word) {
 CommandLine::CommandLine(std::string name, std::string_view summary, std::vector<std::string> words)
     : name_(std::move(name)), summary_(summary), words_(std::move(words)) {}
 
+void CommandLine::add(Parameter parameter) {
+  parameter.group = group_;
+  parameters_.push_back(std::move(parameter));
+}
+
 void CommandLine::argument(std::string name, std::string& value, std::string help) {
-  parameters_.push_back({Kind::kArgument, std::move(name), "", std::move(help),
-                         [&value](const std::string& word) { value = word; }});
+  add({Kind::kArgument, std::move(name), "", std::move(help),
+       [&value](const std::string& word) { value = word; }});
 }
 
 void CommandLine::optional_argument(std::string name, std::optional<std::string>& value,
                                     std::string help) {
-  parameters_.push_back({Kind::kOptionalArgument, std::move(name), "", std::move(help),
-                         [&value](const std::string& word) { value = word; }});
+  add({Kind::kOptionalArgument, std::move(name), "", std::move(help),
+       [&value](const std::string& word) { value = word; }});
 }
 
 void CommandLine::arguments(std::string name, std::vector<std::string>& values, std::string help) {
-  parameters_.push_back({Kind::kArguments, std::move(name), "", std::move(help),
-                         [&values](const std::string& word) { values.push_back(word); }});
+  add({Kind::kArguments, std::move(name), "", std::move(help),
+       [&values](const std::string& word) { values.push_back(word); }});
 }
 
 void CommandLine::flag(std::string names, bool& value, std::string help) {
-  parameters_.push_back({Kind::kFlag, std::move(names), "", std::move(help),
-                         [&value](const std::string& word) { value = is_on(word); }});
+  add({Kind::kFlag, std::move(names), "", std::move(help),
+       [&value](const std::string& word) { value = is_on(word); }});
 }
 
 void CommandLine::flag(std::string names, std::function<void()> on_given, std::string help) {
@@ -64,12 +69,11 @@ void CommandLine::flag(std::string names, std::function<void()> on_given, std::s
       on_given();
     }
   };
-  parameters_.push_back({Kind::kFlag, std::move(names), "", std::move(help), set});
+  add({Kind::kFlag, std::move(names), "", std::move(help), set});
 }
 
 void CommandLine::option(std::string names, std::string value_name, Setter set, std::string help) {
-  parameters_.push_back(
-      {Kind::kOption, std::move(names), std::move(value_name), std::move(help), std::move(set)});
+  add({Kind::kOption, std::move(names), std::move(value_name), std::move(help), std::move(set)});
 }
 
 void CommandLine::option(std::string names, std::string value_name,
@@ -80,12 +84,20 @@ void CommandLine::option(std::string names, std::string value_name,
 
 void CommandLine::option(std::string names, std::string value_name,
                          std::vector<std::string>& values, std::string help) {
-  const auto add = [&values](const std::string& word) { values.push_back(word); };
-  option(std::move(names), std::move(value_name), add, std::move(help));
+  const auto append = [&values](const std::string& word) { values.push_back(word); };
+  option(std::move(names), std::move(value_name), append, std::move(help));
 }
 
 void CommandLine::refuse(std::string_view problem) const {
   throw UsageError(std::string(problem) + "; see `" + name_ + " --help`");
+}
+
+void CommandLine::refuse_group(std::string_view title, std::string_view problem) const {
+  for (const Parameter& parameter : parameters_) {
+    if (parameter.group == title && parameter.is_given) {
+      refuse(parameter.names.substr(parameter.names.find("--")) + " " + std::string(problem));
+    }
+  }
 }
 
 void CommandLine::parse() {
@@ -93,7 +105,7 @@ void CommandLine::parse() {
   const std::string_view command = needs_command_ ? " -- COMMAND..." : " [-- COMMAND...]";
   app.formatter(std::make_shared<Formatter>(command_ != nullptr ? command : ""));
   app.set_help_flag("-h,--help", "Show this help");
-  app.prefix_command(command_ != nullptr);
+  app.prefix_command(command_ != nullptr && !needs_dashes_);
   std::vector<CLI::Option*> options;
   for (const Parameter& parameter : parameters_) {
     const Kind kind = parameter.kind;
@@ -105,10 +117,14 @@ void CommandLine::parse() {
     if (kind == Kind::kArguments) {
       option->expected(1, -1)->allow_extra_args();
     }
+    if (!parameter.group.empty()) {
+      option->group(parameter.group);
+    }
     options.push_back(option);
   }
+  const auto dashes = needs_dashes_ ? std::ranges::find(words_, "--") : words_.end();
   try {
-    app.parse(std::vector(words_.rbegin(), words_.rend()));
+    app.parse(std::vector(std::reverse_iterator(dashes), words_.rend()));
   } catch (const CLI::CallForHelp&) {
     print(app.help());
     throw HelpShown();
@@ -117,6 +133,7 @@ void CommandLine::parse() {
   }
   for (size_t index = 0; index < options.size(); ++index) {
     for (const std::string& value : options[index]->results()) {
+      parameters_[index].is_given = true;
       try {
         parameters_[index].set(value);
       } catch (const UsageError& error) {
@@ -125,7 +142,7 @@ void CommandLine::parse() {
     }
   }
   if (command_ != nullptr) {
-    take_command(app.remaining());
+    take_command(needs_dashes_ ? std::vector(dashes, words_.end()) : app.remaining());
   }
 }
 

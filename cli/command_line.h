@@ -51,6 +51,12 @@ class CommandLine {
     needs_command_ = false;
   }
 
+  // The same, but only after a "--", so that the command is never taken for an optional argument.
+  void optional_command_after_dashes(std::vector<std::string>& words) {
+    optional_command(words);
+    needs_dashes_ = true;
+  }
+
   // `names` is such as "-t,--tty", and `value_name` such as "SECONDS".
   void flag(std::string names, bool& value, std::string help);
   void flag(std::string names, std::function<void()> on_given, std::string help);
@@ -62,7 +68,12 @@ class CommandLine {
   // `set` is called for each time it is given, and may throw UsageError.
   void option(std::string names, std::string value_name, Setter set, std::string help);
 
+  // The options that are declared from now on are listed under this title.
+  void group(std::string title) { group_ = std::move(title); }
+
   void parse();
+  // After parse(): refuses any option of the group, with "OPTION PROBLEM".
+  void refuse_group(std::string_view title, std::string_view problem) const;
 
   [[noreturn]] void refuse(std::string_view problem) const;
 
@@ -75,14 +86,19 @@ class CommandLine {
     std::string value_name;
     std::string help;
     Setter set;
+    std::string group;
+    bool is_given = false;
   };
 
+  void add(Parameter parameter);
   void take_command(std::vector<std::string> rest);
 
   std::string name_;
   std::string summary_;
   std::vector<std::string> words_;
   std::vector<Parameter> parameters_;
+  std::string group_;
+  bool needs_dashes_ = false;
   std::vector<std::string>* command_ = nullptr;
   bool needs_command_ = true;
 };

@@ -18,6 +18,7 @@ int forward(CommandLine& line);
 int image(CommandLine& line);
 int key(CommandLine& line);
 int ls(CommandLine& line);
+int make_bundle(CommandLine& line);
 int mcp(CommandLine& line);
 int network(CommandLine& line);
 int pause(CommandLine& line);

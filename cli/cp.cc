@@ -2,6 +2,7 @@
 #include "cli/connect.h"
 #include "cli/output.h"
 #include "client/copy.h"
+#include "client/remote_files.h"
 
 namespace hutch::cli {
 
@@ -41,14 +42,12 @@ int cp(CommandLine& line) {
   }
 
   client::Client service = connect();
-  const client::CopyOptions options{
-      .user = user.value_or(""), .on_skipped = [](std::string_view path) {
-        warn("skipped " + printable(path) + ", which is not a file, a folder or a link");
-      }};
+  const client::RemoteFiles guest({service, from ? from->sandbox : to.value().sandbox},
+                                  user.value_or(""));
   if (from) {
-    client::copy_out({service, from->sandbox}, from->path, destination, options);
-  } else if (to) {
-    client::copy_in({service, to->sandbox}, source, to->path, options);
+    client::copy_out(guest, from->path, destination, warn_of_skipped);
+  } else {
+    client::copy_in(guest, source, to.value().path, warn_of_skipped);
   }
   return 0;
 }

@@ -12,14 +12,14 @@
 
 namespace hutch::cli {
 
-namespace {
-
 bool stdin_is_null() {
   struct stat input{};
   struct stat null{};
   return fstat(STDIN_FILENO, &input) == 0 && stat("/dev/null", &null) == 0 &&
          S_ISCHR(input.st_mode) && input.st_rdev == null.st_rdev;
 }
+
+namespace {
 
 class Foreground {
  public:
@@ -87,7 +87,7 @@ class Foreground {
     try {
       sandbox_.feed(id_, until_unreadable, stop);
     } catch (const Error&) {
-      return;  // The command has ended, or its output will post_in_background what went wrong.
+      return;  // The command has ended, or its output will show what went wrong.
     }
   }
 
@@ -133,13 +133,31 @@ class Foreground {
   std::atomic<int> signal_ = 0;
 };
 
+// `field` is text_field() or number_field().
+CommandLine::Setter limit_field(Json& body, decltype(&text_field) field, const char* name) {
+  return [&body, field, name](const std::string& value) {
+    Json limits = body["limits"].is_null() ? Json(Json::Object()) : body["limits"];
+    field(limits, name)(value);
+    body.set("limits", std::move(limits));
+  };
+}
+
 }  // namespace
 
-ForegroundCommand::ForegroundCommand(CommandLine& line) {
+ForegroundCommand::ForegroundCommand(CommandLine& line, bool takes_env) {
   line.option("--timeout", "SECONDS", number_field(body, "timeoutSeconds"),
               "Kill it after this long, with status 124");
+  line.option("--max-memory", "SIZE", limit_field(body, text_field, "memory"),
+              "Kill it if its processes together need more");
+  line.option("--max-cpu-time", "SECONDS", limit_field(body, number_field, "cpuSeconds"),
+              "Kill it once they have used this much, with status 124");
+  line.option("--max-processes", "N", limit_field(body, number_field, "processes"),
+              "Let it have no more processes and threads at once");
   line.option("-w,--cwd", "FOLDER", text_field(body, "cwd"), "Where it runs (/workspace)");
-  line.option("-e,--env", "KEY=VALUE", pair_field(body, "env"), "Set a variable; may be repeated");
+  if (takes_env) {
+    line.option("-e,--env", "KEY=VALUE", pair_field(body, "env"),
+                "Set a variable; may be repeated");
+  }
   line.option("-u,--user", "USER", text_field(body, "user"), "Whom it runs as (user)");
   line.flag("-t,--tty", on_terminal, "Run it on a terminal");
 }
@@ -150,11 +168,27 @@ Signals hold_foreground_signals() {
 
 int run_in_foreground(const client::RemoteSandbox& sandbox, const ForegroundCommand& command,
                       const Signals& signals) {
-  const Json exit = Foreground(sandbox, command).run(signals);
-  if (exit["timedOut"].flag()) {
-    warn(fmt::format("the command timed out after {} s", command.body["timeoutSeconds"].number()));
-  } else if (exit["outOfMemory"].flag()) {
+  return command.report(Foreground(sandbox, command).run(signals));
+}
+
+int ForegroundCommand::report(const Json& exit) const {
+  // An older service gives no outOfCpuTime or outOfProcesses.
+  const auto is_set = [&](std::string_view name) {
+    return exit[name].is<bool>() && exit[name].flag();
+  };
+  if (is_set("outOfCpuTime")) {
+    warn(fmt::format("the command used up its {} s of CPU time",
+                     body["limits"]["cpuSeconds"].number()));
+  } else if (is_set("timedOut")) {
+    warn(fmt::format("the command timed out after {} s", body["timeoutSeconds"].number()));
+  } else if (is_set("outOfMemory") && !body["limits"].is_null() &&
+             !body["limits"]["memory"].is_null()) {
+    warn(
+        "the command was killed because it needed more than --max-memory, or than the sandbox has");
+  } else if (is_set("outOfMemory")) {
     warn("the command was killed because the sandbox ran out of memory; --memory gives it more");
+  } else if (is_set("outOfProcesses")) {
+    warn("the command wanted more processes than --max-processes");
   }
   return static_cast<int>(exit["exitCode"].integer());
 }

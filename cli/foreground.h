@@ -9,13 +9,20 @@
 
 namespace hutch::cli {
 
-// The options that `run`, `exec` and `shell` share.
+// The options that `run`, `exec`, `shell` and a batch job share.
 struct ForegroundCommand {
-  explicit ForegroundCommand(CommandLine& line);
+  // A batch job has an --env for its whole sandbox instead.
+  explicit ForegroundCommand(CommandLine& line, bool takes_env = true);
+
+  // Says why the command was killed, if it was. Returns its status. `exit` is as the API gives it.
+  int report(const Json& exit) const;
 
   Json body = Json::Object();
   bool on_terminal = false;
 };
+
+// Whether the command need not be given an input.
+bool stdin_is_null();
 
 // Blocks the signals that run_in_foreground() passes on. Call it before starting any thread.
 Signals hold_foreground_signals();

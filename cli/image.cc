@@ -6,6 +6,7 @@
 #include "base/fail.h"
 #include "base/io.h"
 #include "base/temporary_folder.h"
+#include "bundle/reader.h"
 #include "cli/commands.h"
 #include "cli/connect.h"
 #include "cli/each.h"
@@ -17,6 +18,11 @@ namespace {
 
 // Under fakeroot, hutch-image can give files any owner, mode or type with no effect on this host.
 void convert(const Path& archive, const Path& image) {
+  if (bundle::Reader::own() != nullptr) {
+    fail(ErrorCode::kUnsupported,
+         "a bundle cannot convert archives. Import it with an installed Hutch, and bundle the "
+         "result");
+  }
   open_file(archive, O_RDONLY);
   const Path tool = executable_directory() / "hutch-image";
   const Launch launch{

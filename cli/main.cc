@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/signals.h"
+#include "cli/vm.h"
 
 namespace hutch::cli {
 
@@ -37,7 +38,8 @@ constexpr Subcommand kSubcommands[] = {
     {"key", "Manage API keys", key},
     {"mcp", "Serve a sandbox's four tools over MCP, on the standard streams", mcp},
     {"serve", "Run the service in the foreground", serve},
-    {"vm", "Run one sandbox in the foreground, or with --kernel a kernel of your own", vm},
+    {"vm", "Run a batch job, one sandbox, or with --kernel your own kernel, with no service", vm},
+    {"bundle", "Write one executable that holds Hutch and an image", make_bundle},
     {"doctor", "Check that this machine can run sandboxes", doctor},
     {"cpu-class", "Print the class of CPU that this machine offers to guests", cpu_class},
     {"bench", "Measure how quick and how small sandboxes are", bench},
@@ -46,8 +48,8 @@ constexpr Subcommand kSubcommands[] = {
 
 constexpr int kFailed = 1;
 constexpr int kUsageError = 2;
-// `run`, `exec` and `shell` exit with the guest command's status, so their own failures use 125, as
-// env(1) does.
+// `run`, `exec`, `shell` and a batch job exit with the guest command's status, so their own
+// failures use 125, as env(1) does.
 constexpr int kHutchFailed = 125;
 
 // Opens /dev/null for each closed standard stream, or the first socket would get that descriptor.
@@ -61,7 +63,8 @@ void fill_standard_streams() {
 
 int run_program(const std::vector<std::string>& words) {
   const std::string first = words.empty() ? "" : words.front();
-  const bool passes_status = first == "run" || first == "exec" || first == "shell";
+  const bool passes_status = first == "run" || first == "exec" || first == "shell" ||
+                             (first == "vm" && is_batch_job(words));
   try {
     if (first == "--version" || first == "version") {
       print("hutch " HUTCH_VERSION "\n");

@@ -41,6 +41,12 @@ MonitorFlags::MonitorFlags(CommandLine& line) {
 }
 
 HomeOptions MonitorFlags::options(Path home, Log log) const {
+  HomeOptions options = unchecked_options(std::move(home), std::move(log));
+  require_prerequisites(options);
+  return options;
+}
+
+HomeOptions MonitorFlags::unchecked_options(Path home, Log log) const {
   if (unconfined_) {
     log(LogLevel::kWarning, "monitors_are_unconfined");
   }
@@ -49,7 +55,6 @@ HomeOptions MonitorFlags::options(Path home, Log log) const {
   options.disk_operations_per_second = disk_iops_;
   options.cpu_level = parse_cpu_baseline(cpu_baseline_);
   options.unconfined = unconfined_;
-  require_prerequisites(options);
   return options;
 }
 

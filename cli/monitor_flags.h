@@ -15,6 +15,8 @@ class MonitorFlags {
 
   // Throws, with the remedy, if this host cannot run monitors in this way.
   HomeOptions options(Path home, Log log) const;
+  // For a caller that starts a monitor at once, which fails with the same remedy.
+  HomeOptions unchecked_options(Path home, Log log) const;
   bool are_defaults() const { return *this == MonitorFlags(); }
   // The same flags, for a service on the emulated host.
   std::vector<std::string> arguments() const;

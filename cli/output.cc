@@ -29,6 +29,10 @@ void print_json(const http::Json& json) {
   print(json.dump(2) + "\n");
 }
 
+void warn_of_skipped(std::string_view path) {
+  warn("skipped " + printable(path) + ", which is not a file, a folder or a link");
+}
+
 std::string printable(std::string_view text) {
   std::string quoted = quote(text);
   const auto harmless = std::ranges::count(text, '"') + std::ranges::count(text, '\\');

@@ -15,6 +15,9 @@ void print_json(const http::Json& json);
 // Prints "hutch: MESSAGE" on stderr, with control characters escaped.
 void warn(std::string_view message);
 
+// For a copy: see client::OnSkipped.
+void warn_of_skipped(std::string_view path);
+
 // The text as it is, unless it holds control characters or invalid UTF-8: then quoted and escaped.
 std::string printable(std::string_view text);
 

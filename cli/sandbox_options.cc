@@ -56,19 +56,24 @@ void add_shape_options(CommandLine& line, Json& body) {
   line.flag("--unplugged", [&body] { body.set("unplugged", true); }, "Give it no network for life");
 }
 
-void add_sandbox_options(CommandLine& line, Json& body) {
+void add_content_options(CommandLine& line, Json& body) {
   add_shape_options(line, body);
   line.option("--from", "SNAPSHOT", text_field(body, "snapshot"), "Start from this snapshot");
   line.option("-v,--volume", "NAME:/PATH[:ro]", mount_field(body), "Mount a volume; up to 8 times");
+}
+
+void add_sandbox_options(CommandLine& line, Json& body) {
+  add_content_options(line, body);
   line.option("--spares", "N", number_field(body, "spares"),
               "Keep N more like it started, for the next creates with this flag");
   add_policy_options(line, body);
   add_network_options(line, body);
 }
 
-void add_policy_options(CommandLine& line, Json& body) {
-  line.option("--idle-pause", "SECONDS", number_field(body, "idlePauseSeconds"),
-              "Pause after this long unused, or never if 0 (60)");
+void add_policy_options(CommandLine& line, Json& body, std::chrono::seconds idle_pause) {
+  line.option(
+      "--idle-pause", "SECONDS", number_field(body, "idlePauseSeconds"),
+      "Pause after this long unused, or never if 0 (" + std::to_string(idle_pause.count()) + ")");
   line.option("--keep-days", "DAYS", keep_field(body),
               "Delete it once paused this long: 1 to 365, or none (30; none if named)");
   line.option("--spending-cap", "DOLLARS", cap_field(body), "Pause it at this cost (none)");

@@ -1,17 +1,21 @@
 #pragma once
 
 #include "cli/command_line.h"
+#include "service/fleet/policy.h"
 
 namespace hutch::cli {
 
 // The options of every command that makes a sandbox. They fill in `body` for POST /v1/sandboxes.
 void add_sandbox_options(CommandLine& line, Json& body);
 
+// The subset that says what the sandbox is made of.
+void add_content_options(CommandLine& line, Json& body);
 // The subset that describes the machine, which `hutch doctor` takes too.
 void add_shape_options(CommandLine& line, Json& body);
 
 // The subset that `hutch update` can change later.
-void add_policy_options(CommandLine& line, Json& body);
+void add_policy_options(CommandLine& line, Json& body,
+                        std::chrono::seconds idle_pause = Policy().idle_pause);
 
 // --env for the whole sandbox. `hutch run` has an --env for its one command instead.
 void add_environment_option(CommandLine& line, Json& body);

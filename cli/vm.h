@@ -3,10 +3,17 @@
 #include "cli/command_line.h"
 #include "hutch/machine.h"
 
-// The three things that `hutch vm` can run. Each has its own options.
+// The four things that `hutch vm` can run.
 namespace hutch::cli {
 
-int vm_of_sandbox(CommandLine& line);
+class VmFlags;
+
+// Whether the words have a "--".
+bool is_batch_job(const std::vector<std::string>& words);
+
+int vm_of_sandbox(VmFlags& flags);
+// With -- COMMAND.
+int vm_of_job(VmFlags& flags);
 // With --kernel.
 int vm_of_kernel(CommandLine& line);
 // With --cluster.

@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "base/text.h"
 #include "cli/monitor_flags.h"
 #include "cli/output.h"
 #include "cli/sandbox_options.h"
@@ -9,6 +10,7 @@
 #include "cli/terminal.h"
 #include "cli/vm.h"
 #include "client/remote_sandbox.h"
+#include "sandbox/machine_end.h"
 #include "sandbox/monitor/confined_machine.h"
 
 namespace hutch::cli {
@@ -17,6 +19,7 @@ namespace {
 
 // Ctrl-], as in telnet. On a terminal every other key is the guest's.
 constexpr char kEscapeKey = 0x1d;
+constexpr int kLongestSilenceMs = 30'000;
 
 void pass_input(ConfinedMachine& machine, const std::stop_token& stop) try {
   const client::ByteSource input = client::read_from(STDIN_FILENO, stop);
@@ -37,6 +40,9 @@ void pass_input(ConfinedMachine& machine, const std::stop_token& stop) try {
 bool show_console(const ConfinedMachine& machine, const Signals& signals) {
   std::array<pollfd, 2> events{{{signals.fd(), POLLIN, 0}, {machine.console(), POLLIN, 0}}};
   std::array<char, 4096> buffer{};
+  if (::poll(events.data(), events.size(), kLongestSilenceMs) == 0) {
+    warn(fmt::format("the kernel has printed nothing so far. {}", kWhyNoOutput));
+  }
   while (::poll(events.data(), events.size(), -1) > 0 && events[0].revents == 0) {
     const size_t count = read_some(machine.console(), to_mutable_bytes(buffer));
     if (count == 0) {
@@ -52,13 +58,15 @@ bool show_console(const ConfinedMachine& machine, const Signals& signals) {
 void add_machine_options(CommandLine& line, MachineOptions& options) {
   const auto into = [](auto& field) { return [&field](const std::string& text) { field = text; }; };
   const auto add_drive = [&](const std::string& text) {
-    const auto [path, read_only] = parse_path_with_access(text);
-    options.drives.push_back({.path = path, .read_only = read_only});
+    auto [path, read_only] = parse_path_with_access(text);
+    const bool is_raw = to_lower(path).ends_with(":raw");
+    path.erase(is_raw ? path.rfind(':') : path.size());
+    options.drives.push_back({.path = path, .read_only = read_only, .is_known_to_be_raw = is_raw});
   };
-  line.option("--kernel", "FILE", into(options.kernel), "An uncompressed vmlinux");
+  line.option("--kernel", "FILE", into(options.kernel), "A bzImage, or an uncompressed vmlinux");
   line.option("--initrd", "FILE", into(options.initrd), "An initramfs");
   line.option("--append", "TEXT", into(options.arguments), "More arguments for the kernel");
-  line.option("--drive", "FILE[:ro]", add_drive, "A raw disk: vda, then vdb; up to 9 times");
+  line.option("--drive", "FILE[:raw][:ro]", add_drive, "A raw disk: vda, then vdb; up to 9 times");
   line.option("--tap", "DEVICE", into(options.tap), "A TAP device, for the guest's eth0");
   line.option("--cpus", "N", integer_setter(options.cpus, 1, kMaxCpus), "1 to 16 (1)");
   line.option("--memory", "SIZE", size_setter(options.memory), "128MiB to 64GiB (512MiB)");

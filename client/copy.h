@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "base/file.h"
-#include "client/remote_sandbox.h"
+#include "client/file_access.h"
 
 // Copies of a file or of a whole folder, as `cp -R` makes them. If the destination is a folder, or
 // ends in a slash, the copy goes into it under the source's name. A source that ends in "/." stands
@@ -13,20 +13,16 @@
 
 namespace hutch::client {
 
-struct CopyOptions {
-  // The guest user to act as. Empty for the ordinary user.
-  std::string user;
-  // Called for each socket, pipe or device, which the copy leaves out.
-  std::function<void(std::string_view path)> on_skipped = [](std::string_view) {};
-};
+// Is called for each socket, pipe or device, which the copy leaves out.
+using OnSkipped = std::function<void(std::string_view path)>;
 
-void copy_in(const RemoteSandbox& sandbox, const Path& source, const std::string& destination,
-             const CopyOptions& options = {});
+void copy_in(const FileAccess& guest, const Path& source, const std::string& destination,
+             const OnSkipped& on_skipped);
 
 // The guest is not trusted: no name or link from it can direct a write outside the destination, and
 // no file gets a set-id bit.
-void copy_out(const RemoteSandbox& sandbox, const std::string& source, const Path& destination,
-              const CopyOptions& options = {});
+void copy_out(const FileAccess& guest, const std::string& source, const Path& destination,
+              const OnSkipped& on_skipped);
 
 // The name that a copy of `source` takes in a folder. Empty if its contents are meant.
 inline std::string name_of_copy(const Path& source) {

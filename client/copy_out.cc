@@ -37,8 +37,8 @@ class TemporaryEntry {
 };
 
 // The permission bits alone. The user's umask then applies, as it does for cp.
-mode_t mode_of(const Json& file) {
-  return parse_integer<mode_t>(file["mode"].text(), 8).value_or(0644) & 0777;
+mode_t mode_of(const FileInfo& file) {
+  return file.mode & 0777;
 }
 
 Fd enter(int folder, const std::string& name, mode_t mode = 0777) {
@@ -67,32 +67,25 @@ std::vector<std::string> names_in(const std::string& relative_path) {
 
 class Downloader {
  public:
-  Downloader(const RemoteSandbox& sandbox, const CopyOptions& options)
-      : sandbox_(sandbox), options_(options) {}
-
-  http::Query query(const Path& path) const { return {{"path", path}, {"user", options_.user}}; }
+  Downloader(const FileAccess& guest, const OnSkipped& on_skipped)
+      : guest_(guest), on_skipped_(on_skipped) {}
 
   void copy_file(const Path& from, mode_t mode, int folder, const std::string& name) const {
     const TemporaryEntry temporary(folder);
     const Fd file(
         check(openat(folder, temporary.name(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode),
               "write {}", quote(name)));
-    sandbox_.read_file(query(from), write_to(file.get()));
+    guest_.read(from, write_to(file.get()));
     temporary.publish(name);
   }
 
   void copy_contents(const Path& from, int folder) const {
-    http::Query everything = query(from);
-    everything.emplace_back("depth", std::to_string(PATH_MAX));
-    const Json listing = sandbox_.request("GET", {{"files", "list"}, everything});
-    for (const Json& entry : listing["entries"].items()) {
-      copy_entry(from, entry, folder);
-    }
+    guest_.walk(from, [&](const FileInfo& entry) { copy_entry(from, entry, folder); });
   }
 
  private:
-  void copy_entry(const Path& from, const Json& entry, int top) const {
-    const std::string path = exact_name(entry, "path");
+  void copy_entry(const Path& from, const FileInfo& entry, int top) const {
+    const std::string& path = entry.path;
     const std::vector<std::string> names = names_in(path);
     Fd parent;
     int folder = top;
@@ -100,37 +93,36 @@ class Downloader {
       parent = enter(folder, name);
       folder = parent.get();
     }
-    const std::string& type = entry["type"].text();
-    if (type == "directory") {
+    if (entry.type == FileType::kDirectory) {
       enter(folder, names.back(), mode_of(entry));
-    } else if (type == "file") {
+    } else if (entry.type == FileType::kFile) {
       copy_file(from / path, mode_of(entry), folder, names.back());
-    } else if (type == "symlink") {
+    } else if (entry.type == FileType::kSymlink) {
       const TemporaryEntry temporary(folder);
-      check(symlinkat(exact_name(entry, "linkTarget").c_str(), folder, temporary.name()),
-            "write {}", quote(path));
+      check(symlinkat(entry.link_target.c_str(), folder, temporary.name()), "write {}",
+            quote(path));
       temporary.publish(names.back());
     } else {
-      options_.on_skipped((from / path).native());
+      on_skipped_((from / path).native());
     }
   }
 
-  const RemoteSandbox& sandbox_;
-  const CopyOptions& options_;
+  const FileAccess& guest_;
+  const OnSkipped& on_skipped_;
 };
 
 }  // namespace
 
-void copy_out(const RemoteSandbox& sandbox, const std::string& source, const Path& destination,
-              const CopyOptions& options) {
-  const Downloader downloader(sandbox, options);
+void copy_out(const FileAccess& guest, const std::string& source, const Path& destination,
+              const OnSkipped& on_skipped) {
+  const Downloader downloader(guest, on_skipped);
   const Path from = source.empty() ? "." : source;
-  const Json top = sandbox.request("GET", {{"files", "stat"}, downloader.query(from)});
-  const bool is_folder = top["type"].text() == "directory";
+  const FileInfo top = guest.stat(from);
+  const bool is_folder = top.type == FileType::kDirectory;
 
   if (!is_folder && fs::is_other(destination) && !fs::is_symlink(destination)) {
     const Fd device = open_file(destination, O_WRONLY);  // Such as /dev/null: never to be replaced.
-    sandbox.read_file(downloader.query(from), write_to(device.get()));
+    guest.read(from, write_to(device.get()));
     return;
   }
   const bool goes_inside = fs::is_directory(destination) || !destination.has_filename();

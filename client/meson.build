@@ -5,6 +5,7 @@ client_lib = static_library(
   'copy_out.cc',
   'leased_sandbox.cc',
   'port_forward.cc',
+  'remote_files.cc',
   'remote_sandbox.cc',
   dependencies: http_dep,
 )

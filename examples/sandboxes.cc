@@ -43,7 +43,6 @@ int main() {
     for (std::future<std::string>& answer : answers) {
       std::cout << answer.get();
     }
-    home->collect_garbage();
   } catch (const hutch::Error& error) {
     std::cerr << hutch::error_code_name(error.code()) << ": " << error.what() << "\n";
     return 1;

@@ -185,6 +185,7 @@ void Agent::settle(Call& call) {
     await_discards(before, Clock::now() + kTimeToSyncAndTrim);
     trimmer_.trim_template();
   });
+  processes_.renew_cgroups();
 }
 
 void Agent::trim_idle(std::stop_token stop) {

@@ -33,6 +33,7 @@ agent_dep = declare_dependency(
     'machine/volumes.cc',
     'port_forward.cc',
     'processes/capture.cc',
+    'processes/cgroup.cc',
     'processes/cgroups.cc',
     'processes/child.cc',
     'processes/input_writer.cc',

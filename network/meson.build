@@ -56,9 +56,9 @@ network_lib = static_library(
   'secrets/vault.cc',
   'tunnel/config.cc',
   'tunnel/tunnel.cc',
-  dependencies: [network_base_dep, devices_dep, http_dep, dependency('libcares')],
+  dependencies: [network_base_dep, bundle_dep, devices_dep, http_dep, dependency('libcares')],
 )
-network_dep = declare_dependency(link_with: network_lib, dependencies: [network_base_dep, http_dep])
+network_dep = declare_dependency(link_with: network_lib, dependencies: [network_base_dep, bundle_dep, http_dep])
 
 network_helper_sources = files(
   'helper/main.cc',

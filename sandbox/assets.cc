@@ -7,6 +7,9 @@
 #include "base/fail.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "bundle/reader.h"
+#include "hutch/shape.h"
+#include "sandbox/asset_files.h"
 
 namespace hutch {
 namespace {
@@ -14,10 +17,8 @@ namespace {
 std::vector<Path> images_in(std::initializer_list<Path> folders) {
   std::vector<Path> images;
   for (const Path& folder : folders) {
-    if (::access(folder.c_str(), R_OK) == 0) {
-      std::ranges::copy_if(list_folder(folder), std::back_inserter(images),
-                           [](const Path& file) { return file.extension() == ".erofs"; });
-    }
+    std::ranges::copy_if(list_assets(folder), std::back_inserter(images),
+                         [](const Path& file) { return file.extension() == ".erofs"; });
   }
   return images;
 }
@@ -40,7 +41,7 @@ Assets Assets::installed() {
   ::dladdr(reinterpret_cast<void*>(&images_in), &self);
   const Path file = self.dli_fname != nullptr ? self.dli_fname : "";
   if (!file.filename().native().starts_with("libhutch.so")) {
-    return in(executable_directory());
+    return in(bundle::Reader::own() != nullptr ? bundle::kOwnFile : executable_directory());
   }
   std::error_code failure;
   const Path library = std::filesystem::canonical(file, failure);
@@ -56,6 +57,9 @@ Path Assets::image(std::string_view name) const {
     if (to_lower(candidate.stem().native()) == to_lower(trim(name))) {
       return candidate;
     }
+  }
+  if (bundle::is_inside(images) && to_lower(trim(name)) == Shape().image) {
+    return images_in({images}).at(0);
   }
   fail(ErrorCode::kImageNotFound,
        "there is no image named {}. There are: {}. `hutch image import` adds one", quote(name),

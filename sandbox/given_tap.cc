@@ -2,7 +2,9 @@
 
 #include <arpa/inet.h>
 #include <fcntl.h>
+#include <linux/ethtool.h>
 #include <linux/if_tun.h>
+#include <linux/sockios.h>
 #include <net/if.h>
 #include <sys/ioctl.h>
 
@@ -25,6 +27,24 @@ uint32_t parse_ipv4(const std::string& text) {
   return address.s_addr;
 }
 
+// Whether the device is a TAP that is up, and that some program has open.
+bool has_carrier(ifreq device) {
+  const Fd socket(check(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "make a socket"));
+  const auto ask = [&](auto& question) {
+    device.ifr_data = reinterpret_cast<char*>(&question);
+    ::ioctl(socket.get(), SIOCETHTOOL, &device);
+  };
+  ethtool_drvinfo driver{.cmd = ETHTOOL_GDRVINFO};
+  ethtool_value link{.cmd = ETHTOOL_GLINK};
+  ask(driver);
+  ask(link);
+  return std::string_view(driver.bus_info) == "tap" && link.data != 0;
+}
+
+[[noreturn]] void fail_tap_in_use(const std::string& name) {
+  fail(ErrorCode::kConflict, "the TAP device {} is in use; give each machine its own", quote(name));
+}
+
 }  // namespace
 
 Fd open_tap(const std::string& name) {
@@ -37,7 +57,24 @@ Fd open_tap(const std::string& name) {
   ifreq request{};
   name.copy(request.ifr_name, IFNAMSIZ - 1);
   request.ifr_flags = IFF_TAP | IFF_NO_PI | IFF_VNET_HDR;
-  check(::ioctl(tap.get(), TUNSETIFF, &request), "open {} as a TAP device", quote(name));
+  int result = ::ioctl(tap.get(), TUNSETIFF, &request);
+  if (result < 0 && errno == EINVAL) {
+    // A multi-queue device must be opened as one, and then works with a single queue. But it would
+    // also take a second machine, and give each a part of the other's packets.
+    if (has_carrier(request)) {
+      fail_tap_in_use(name);
+    }
+    request.ifr_flags |= IFF_MULTI_QUEUE;
+    result = ::ioctl(tap.get(), TUNSETIFF, &request);
+  }
+  if (result < 0 && errno == EINVAL) {
+    fail(ErrorCode::kInvalidArgument,
+         "{} is not a TAP device; `ip tuntap add NAME mode tap` makes one", quote(name));
+  }
+  if (result < 0 && errno == EBUSY) {
+    fail_tap_in_use(name);
+  }
+  check(result, "open {} as a TAP device", quote(name));
   return tap;
 }
 

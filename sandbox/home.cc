@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "base/fail.h"
@@ -9,6 +10,7 @@
 #include "base/text.h"
 #include "layers/layer_stack.h"
 #include "network/hub.h"
+#include "sandbox/collector.h"
 #include "sandbox/home_impl.h"
 #include "sandbox/images.h"
 #include "sandbox/lifecycle/templates.h"
@@ -19,11 +21,15 @@
 #include "sandbox/shape.h"
 #include "sandbox/store/scrub.h"
 #include "sandbox/store/store.h"
+#include "sandbox/unopened.h"
 
 namespace hutch {
 namespace {
 
 using Kind = Store::Kind;
+
+// For the garbage that nobody notes: that of a killed program, and templates that fall out of use.
+constexpr auto kLongestUncollected = std::chrono::hours(1);
 
 std::string environment_variable(const char* name) {
   const char* const value = std::getenv(name);
@@ -82,12 +88,57 @@ Home::Impl::Impl(Home& home, Backends backends)
           .folder = store_->root() / "network",
           .site = options_.network,
           .log = options_.log,
-      })) {}
+      })) {
+  if (options_.collects_garbage) {
+    collector_ = std::make_unique<Collector>(std::bind_front(&Impl::collect_in_background, this),
+                                             options_.log);
+  }
+}
 
 Home::Impl::~Impl() = default;
 
 std::string Home::Impl::new_id() const {
   return options_.id_prefix + random_id();
+}
+
+void Home::Impl::note_garbage() const {
+  if (collector_) {
+    collector_->note_garbage();
+  }
+}
+
+bool Home::Impl::remove_abandoned_sandboxes(const std::stop_token& stop) {
+  bool has_removed = false;
+  for (const std::string& id : store_->ids(Kind::kSandbox)) {
+    throw_if_cancelled(stop);
+    has_removed |= remove_if_abandoned(*this, id);
+  }
+  return has_removed;
+}
+
+std::optional<uint64_t> Home::Impl::remove_unused_layers(const std::stop_token& stop) {
+  templates_->remove_unused();
+  return store_->collect_garbage(stop);
+}
+
+// A program that runs one short job must not read every manifest of a shared home. So the stamp
+// says when the last collection ended, and is deleted when the next becomes due.
+bool Home::Impl::collect_in_background(bool is_noted) {
+  const Path stamp = store_->root() / "collected";
+  if (remove_abandoned_sandboxes({}) || is_noted) {
+    remove_file(stamp);
+  }
+  std::error_code missing;
+  const auto collected = std::filesystem::last_write_time(stamp, missing);
+  if (!missing &&
+      std::chrono::abs(std::chrono::file_clock::now() - collected) < kLongestUncollected) {
+    return true;
+  }
+  const bool is_done = remove_unused_layers({}).has_value();
+  if (is_done) {
+    write_file(stamp, "");
+  }
+  return is_done;
 }
 
 Home::Home(HomeOptions options) : Home(std::move(options), {}) {}
@@ -99,7 +150,23 @@ Home::Home(HomeOptions options, Backends backends)
   }
 }
 
-Home::~Home() = default;
+Home::~Home() {
+  if (impl_->is_inherited()) {
+    std::ignore = impl_.release();
+  }
+}
+
+std::vector<SandboxSummary> Home::sandboxes(const Labels& labels) const {
+  std::vector<SandboxSummary> summaries;
+  for (const std::string& id : sandbox_ids()) {
+    std::optional<SandboxSummary> summary = summarize_sandbox(*impl_, id);
+    if (summary && std::ranges::includes(summary->labels, labels)) {
+      summaries.push_back(std::move(*summary));
+    }
+  }
+  std::ranges::sort(summaries, {}, &SandboxSummary::id);
+  return summaries;
+}
 
 std::vector<std::string> Home::sandbox_ids() const {
   return impl_->store().ids(Kind::kSandbox);
@@ -111,18 +178,19 @@ std::vector<std::string> Home::snapshot_ids() const {
 
 void Home::remove_snapshot(const std::string& id) {
   impl_->store().remove(Kind::kSnapshot, id);
+  impl_->note_garbage();
 }
 
 uint64_t Home::snapshot_bytes(const std::string& id) const {
   return impl_->store().read_snapshot(id).own_bytes();
 }
 
-void Home::verify_snapshot(const std::string& id) const {
-  const Fd hold = impl_->store().hold();
+void Home::verify_snapshot(const std::string& id, const std::stop_token& stop) const {
+  const FileLock hold = impl_->store().hold();
   if (impl_->remote()) {
     impl_->remote()->verify(impl_->store().read_snapshot(id));
   } else {
-    impl_->store().verify_all(impl_->store().read_snapshot(id));
+    impl_->store().verify_all(impl_->store().read_snapshot(id), stop);
   }
 }
 
@@ -133,7 +201,7 @@ std::string Home::create_volume(uint64_t size) {
          "in a named sandbox or a snapshot instead");
   }
   size = checked_disk_size(size);
-  const Fd hold = impl_->store().hold();
+  const FileLock hold = impl_->store().hold();
   Fd blank = impl_->store().open(impl_->templates().blank_disk());
 
   std::string id = impl_->new_id();
@@ -172,12 +240,12 @@ network::Secrets& Home::secrets() const {
   return impl_->hub().secrets();
 }
 
-uint64_t Home::collect_garbage() {
+uint64_t Home::collect_garbage(const std::stop_token& stop) {
   if (impl_->remote()) {
     impl_->remote()->collect_garbage(*this);
   }
-  impl_->templates().remove_unused();
-  return impl_->store().collect_garbage();
+  impl_->remove_abandoned_sandboxes(stop);
+  return impl_->remove_unused_layers(stop).value_or(0);
 }
 
 size_t Home::scrub(uint64_t bytes_per_second, const std::stop_token& stop) {

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "hutch/home.h"
@@ -11,6 +14,7 @@ namespace network {
 class Hub;
 }
 
+class Collector;
 class Launcher;
 class RemoteLauncher;
 class Store;
@@ -34,6 +38,16 @@ class Home::Impl {
   // A random id for a new sandbox, snapshot or volume.
   std::string new_id() const;
 
+  // Some layer may have lost its last user.
+  void note_garbage() const;
+  bool remove_abandoned_sandboxes(const std::stop_token& stop);
+  // Returns the bytes freed, or nothing if somebody holds the store.
+  std::optional<uint64_t> remove_unused_layers(const std::stop_token& stop);
+
+  // Whether this is a copy in the child of a fork(). The child has none of the home's threads, and
+  // the sandboxes are its parent's, so it must destroy nothing.
+  bool is_inherited() const { return ::getpid() != owner_; }
+
   Store& store() const { return *store_; }
   Launcher& launcher() const { return *launcher_; }
   Templates& templates() const { return *templates_; }
@@ -42,12 +56,17 @@ class Home::Impl {
   RemoteLauncher* remote() const { return backends_.remote.get(); }
 
  private:
+  bool collect_in_background(bool is_noted);
+
+  const pid_t owner_ = ::getpid();
   const HomeOptions& options_;
   const Backends backends_;
   std::unique_ptr<Store> store_;
   std::unique_ptr<Launcher> launcher_;
   std::unique_ptr<Templates> templates_;
   std::unique_ptr<network::Hub> hub_;
+  // Null unless HomeOptions::collects_garbage.
+  std::unique_ptr<Collector> collector_;
 };
 
 }  // namespace hutch

@@ -10,13 +10,14 @@
 #include "base/io.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "sandbox/asset_files.h"
 #include "sandbox/home_impl.h"
 #include "sandbox/store/importer.h"
 
 namespace hutch {
 namespace {
 
-constexpr size_t kMaxNameSize = 64;
+constexpr size_t kMaxImageNameSize = 64;
 
 Path path_of(const Home& home, std::string_view given_name) {
   const std::string name = checked_image_name(given_name);
@@ -25,7 +26,7 @@ Path path_of(const Home& home, std::string_view given_name) {
     fail(ErrorCode::kUnsupported,
          "images are files on the nodes; copy the result of `hutch image import --output` to each");
   }
-  if (file_exists(assets.images / (name + ".erofs"))) {
+  if (asset_exists(assets.images / (name + ".erofs"))) {
     fail(ErrorCode::kConflict, "the image {} is part of Hutch, and cannot be changed", name);
   }
   return assets.imported_images / (name + ".erofs");
@@ -42,11 +43,11 @@ void require_erofs(int file) {
 
 std::string checked_image_name(std::string_view name) {
   std::string lower = to_lower(trim(name));
-  if (lower.empty() || lower.size() > kMaxNameSize || lower.starts_with('.') ||
+  if (lower.empty() || lower.size() > kMaxImageNameSize || lower.starts_with('.') ||
       lower.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789._-") != lower.npos) {
     fail(ErrorCode::kInvalidArgument,
-         "an image's name is 1 to {} letters, digits, '_', '-' and inner '.', not {}", kMaxNameSize,
-         quote(name.substr(0, 2 * kMaxNameSize)));
+         "an image's name is 1 to {} letters, digits, '_', '-' and inner '.', not {}",
+         kMaxImageNameSize, quote(name.substr(0, 2 * kMaxImageNameSize)));
   }
   return lower;
 }
@@ -63,7 +64,7 @@ void add_image(const Home& home, std::string_view name, const std::function<void
   check(::lseek(file.get(), 0, SEEK_SET), "read the image");
   const std::string hash = hash_of_file(file.get());
 
-  const Fd lock = Importer(home.impl().store()).lock();
+  const FileLock lock = Importer(home.impl().store()).lock();
   // The old hash file goes first, so that a crash leaves the image with no hash, and never with the
   // hash of another image.
   if (remove_file(Importer::hash_file_of(path))) {

@@ -5,18 +5,23 @@
 #include <mutex>
 
 #include "base/io.h"
+#include "sandbox/machine_end.h"
 #include "sandbox/machine_options.h"
 #include "sandbox/prerequisites.h"
 #include "vmm/machine.h"
+#include "vmm/process/console_tail.h"
 
 namespace hutch {
 
 struct Machine::State {
   State(const MachineOptions& options, Console console)
       : machine(host, describe_machine(options),
-                [console = std::move(console)](Bytes output) { console(to_string_view(output)); }) {
-  }
+                [this, console = std::move(console)](Bytes output) {
+                  tail.append(output);
+                  console(to_string_view(output));
+                }) {}
 
+  vmm::ConsoleTail tail;
   vmm::HostFiles host;
   vmm::Machine machine;
   // Serializes freeze() and thaw().
@@ -60,7 +65,7 @@ std::optional<MachineEnd> Machine::wait(std::chrono::milliseconds timeout) {
   if (!wait_ready(state_->machine.halted().fd(), POLLIN, Clock::now() + bounded)) {
     return std::nullopt;
   }
-  return describe_end(state_->machine.halt_reason());
+  return describe_end(state_->machine.halt_reason(), state_->tail.text());
 }
 
 }  // namespace hutch

@@ -5,8 +5,8 @@
 #include "base/fail.h"
 #include "base/file.h"
 #include "hutch/shape.h"
+#include "sandbox/drive.h"
 #include "sandbox/given_tap.h"
-#include "sandbox/halt_reason.h"
 #include "sandbox/shape.h"
 #include "vmm/x86/layout.h"
 
@@ -14,8 +14,10 @@ namespace hutch {
 namespace {
 
 // reboot=t makes a reboot a triple fault, which KVM reports. The machine has no PIT or HPET for
-// Linux to check its timer interrupt and TSC against.
-constexpr std::string_view kNeededArguments = "console=ttyS0 reboot=t no_timer_check tsc=reliable";
+// Linux to check its timer interrupt and TSC against. The last two make a kernel that cannot boot
+// say so, and end.
+constexpr std::string_view kNeededArguments =
+    "console=ttyS0 reboot=t no_timer_check tsc=reliable earlyprintk=ttyS0 panic=-1";
 // Drives take the image's slot, and then the volumes' slots.
 constexpr size_t kMaxDrives = 1 + vmm::kSlotCount - vmm::kFirstVolumeSlot;
 
@@ -36,7 +38,7 @@ vmm::MachineSpec describe_machine(const MachineOptions& options) {
     const auto index = static_cast<uint32_t>(spec.file_disks.size());
     spec.file_disks.push_back({
         .slot = index == 0 ? vmm::kImageSlot : vmm::kFirstVolumeSlot + index - 1,
-        .file = open_file(drive.path, drive.read_only ? O_RDONLY : O_RDWR),
+        .file = open_drive(drive),
         .read_only = drive.read_only,
     });
   }
@@ -44,11 +46,6 @@ vmm::MachineSpec describe_machine(const MachineOptions& options) {
     spec.tap = open_tap(options.tap);
   }
   return spec;
-}
-
-MachineEnd describe_end(std::string reason) {
-  const bool is_orderly = is_guest_power_off(reason) || is_guest_reboot(reason);
-  return {.is_orderly = is_orderly, .reason = std::move(reason)};
 }
 
 }  // namespace hutch

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "hutch/machine.h"
 #include "vmm/machine_spec.h"
 
@@ -10,8 +8,5 @@ namespace hutch {
 
 // Checks the options, and opens their files.
 vmm::MachineSpec describe_machine(const MachineOptions& options);
-
-// Interprets the reason that the machine gave for its halt.
-MachineEnd describe_end(std::string reason);
 
 }  // namespace hutch

@@ -2,6 +2,7 @@ subdir('guest')
 
 sandbox_dependencies = [
   base_dep,
+  bundle_dep,
   guest_dep,
   network_dep,
   vmm_dep,
@@ -11,10 +12,14 @@ sandbox_dependencies = [
 
 sandbox_lib = static_library(
   'sandbox',
+  'asset_files.cc',
   'assets.cc',
+  'collector.cc',
+  'drive.cc',
   'given_tap.cc',
   'home.cc',
   'images.cc',
+  'labels.cc',
   'lifecycle/activity.cc',
   'lifecycle/boot.cc',
   'lifecycle/guest_clock.cc',
@@ -35,6 +40,7 @@ sandbox_lib = static_library(
   'lifecycle/volumes.cc',
   'lifecycle/warm_up.cc',
   'machine.cc',
+  'machine_end.cc',
   'machine_options.cc',
   'monitor/background.cc',
   'monitor/capture.cc',
@@ -56,6 +62,7 @@ sandbox_lib = static_library(
   'store/hash.cc',
   'store/importer.cc',
   'store/manifest.cc',
+  'store/names.cc',
   'store/page_cache.cc',
   'store/run_folder.cc',
   'store/scrub.cc',
@@ -63,6 +70,7 @@ sandbox_lib = static_library(
   'store/store_checks.cc',
   'store/store_garbage.cc',
   'store/unsynced_files.cc',
+  'unopened.cc',
   dependencies: sandbox_dependencies,
 )
 

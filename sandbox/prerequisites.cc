@@ -16,6 +16,7 @@
 #include "base/child.h"
 #include "base/fail.h"
 #include "base/text.h"
+#include "bundle/reader.h"
 #include "sandbox/monitor/spawn.h"
 #include "vmm/process/protocol.h"
 
@@ -130,7 +131,9 @@ bool is_kernel_at_least(const char* release) {
 void require_kvm() {
   if (!has_hardware_virtualization()) {
     fail_on_host("this machine has no hardware virtualization (VT-x or AMD-V)",
-                 "Use the emulated host: `hutch serve --emulated`, or `./dev emulate CMD`");
+                 bundle::Reader::own() != nullptr
+                     ? "A bundle has no emulated host, so run it on a machine that has"
+                     : "Use the emulated host: `hutch serve --emulated`, or `./dev emulate CMD`");
   }
   if (Fd(::open(kKvm, O_RDWR | O_CLOEXEC))) {
     return;

@@ -23,8 +23,13 @@ Manifest Runner::rolled_back(const std::string& snapshot_id) const {
   next.volumes = present.volumes;
   next.environment = present.environment;
   next.network = present.network;
+  next.identity = present.identity;
   next.records_network = false;
   return next;
+}
+
+void Runner::set_labels(const Labels& /*labels*/, const std::stop_token& /*stop*/) {
+  fail(ErrorCode::kUnsupported, "the labels of sandbox {} are its service's", id_);
 }
 
 void Runner::close_idle_streams() const {

@@ -39,7 +39,8 @@ class Runner : public GuestLink {
 
   // Call exactly one of these two first: start() for a new sandbox, and recover() for an existing
   // one. Hold the store for start(). `parent` is null except for a fork.
-  virtual void start(const Manifest& manifest, const ForkParent* parent) = 0;
+  virtual void start(const Manifest& manifest, const ForkParent* parent,
+                     const std::stop_token& stop) = 0;
   virtual void recover() = 0;
 
   virtual Manifest manifest() const = 0;
@@ -48,24 +49,30 @@ class Runner : public GuestLink {
   virtual void set_hooks(SandboxHooks hooks) = 0;
 
   virtual void begin_use() = 0;
-  virtual void tend() = 0;
-  virtual void pause(PauseMode mode) = 0;
-  virtual bool pause_if_idle(Clock::duration idle_time) = 0;
-  virtual void wake(WakeMode mode) = 0;
+  virtual void tend(const std::stop_token& stop) = 0;
+  virtual void pause(PauseMode mode, const std::stop_token& stop) = 0;
+  virtual bool pause_if_idle(Clock::duration idle_time, const std::stop_token& stop) = 0;
+  virtual void wake(WakeMode mode, const std::stop_token& stop) = 0;
   // Returns whether it saved the crashed disk as the snapshot `snapshot_id`.
-  virtual bool wake_at_last_save(const std::string& snapshot_id) = 0;
-  virtual void roll_back(const std::string& snapshot_id) = 0;
-  virtual void compact() = 0;
-  virtual void verify() = 0;
+  virtual bool wake_at_last_save(const std::string& snapshot_id, const std::stop_token& stop) = 0;
+  virtual void roll_back(const std::string& snapshot_id, const std::stop_token& stop) = 0;
+  virtual void compact(const std::stop_token& stop) = 0;
+  virtual void verify(const std::stop_token& stop) = 0;
   virtual void stop() = 0;
   virtual NetworkStatus network() = 0;
-  virtual void change_network(const std::function<void(network::Settings&)>& edit) = 0;
+  virtual void change_network(const std::function<void(network::Settings&)>& edit,
+                              const std::stop_token& stop) = 0;
   // Saves the present memory and disk, and leaves the sandbox running or paused as it was. Hold the
   // store.
-  virtual Manifest save() = 0;
+  virtual Manifest save(const std::stop_token& stop) = 0;
   // Saves, and calls `start_copies`, perhaps on another thread and before the save is durable. It
   // may throw after that call. Hold the store.
-  virtual void fork(const StartCopies& start_copies) { start_copies(save(), {*this}); }
+  virtual void fork(const StartCopies& start_copies, const std::stop_token& stop) {
+    start_copies(save(stop), {*this});
+  }
+
+  // A service keeps its sandboxes' labels itself, so a remote runner refuses this.
+  virtual void set_labels(const Labels& labels, const std::stop_token& stop);
 
  protected:
   // The next generation of the manifest, with the snapshot's layers. Hold the store.

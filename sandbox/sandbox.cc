@@ -9,12 +9,15 @@
 #include "hutch/files.h"
 #include "hutch/processes.h"
 #include "sandbox/home_impl.h"
+#include "sandbox/labels.h"
 #include "sandbox/lifecycle/lifecycle.h"
 #include "sandbox/lifecycle/network.h"
 #include "sandbox/lifecycle/start.h"
 #include "sandbox/lifecycle/templates.h"
 #include "sandbox/lifecycle/volumes.h"
 #include "sandbox/shape.h"
+#include "sandbox/store/names.h"
+#include "sandbox/unopened.h"
 
 namespace hutch {
 namespace {
@@ -42,7 +45,26 @@ std::shared_ptr<Runner> make_runner(const std::shared_ptr<Home>& home, const std
   if (RemoteLauncher* const remote = home->impl().remote()) {
     return remote->make_runner(home, id);
   }
-  return std::make_shared<Lifecycle>(home, id);
+  return {new Lifecycle(home, id), [](Lifecycle* lifecycle) {
+            if (!lifecycle->home()->impl().is_inherited()) {
+              lifecycle->close();
+              delete lifecycle;
+            }
+          }};
+}
+
+// Keep the result until the sandbox has been made. Hold the store.
+FileLock claim_name(Home& home, const std::string& name, const std::stop_token& stop) {
+  check_name("a sandbox's name", name);
+  const Names names(home.impl().store());
+  FileLock lock = names.lock(name, stop);
+  const std::optional<std::string> holder = names.find(name);
+  if (holder && !remove_if_abandoned(home.impl(), *holder)) {
+    fail(ErrorCode::kAlreadyExists,
+         "there is a sandbox named {} already: open it, stop it, or choose another name",
+         quote_name(name));
+  }
+  return lock;
 }
 
 void require_shape_of_snapshot(Shape asked, const Shape& saved) {
@@ -59,7 +81,7 @@ void require_shape_of_snapshot(Shape asked, const Shape& saved) {
   }
 }
 
-Manifest origin_of(Home& home, const SandboxOptions& options) {
+Manifest origin_of(Home& home, const SandboxOptions& options, const std::stop_token& stop) {
   if (options.snapshot_id) {
     Manifest snapshot = home.impl().store().read_snapshot(*options.snapshot_id);
     require_shape_of_snapshot(options.shape, snapshot.shape);
@@ -76,8 +98,8 @@ Manifest origin_of(Home& home, const SandboxOptions& options) {
     }
     return {.shape = shape};
   }
-  return options.cold_boot ? home.impl().templates().blank(shape)
-                           : home.impl().templates().get(shape, Importer::Check::kExists);
+  return options.cold_boot ? home.impl().templates().blank(shape, Importer::Check::kWhole, stop)
+                           : home.impl().templates().get(shape, Importer::Check::kExists, stop);
 }
 
 // A fork's copy waits for the disk once it has started, so other copies can use its CPU meanwhile.
@@ -120,26 +142,33 @@ Sandbox::Sandbox(std::shared_ptr<Runner> runner) : runner_(std::move(runner)) {
 Sandbox::~Sandbox() = default;
 
 std::shared_ptr<Sandbox> Sandbox::start(const std::shared_ptr<Home>& home, const Manifest& manifest,
-                                        const ForkParent* parent) {
+                                        const ForkParent* parent, const std::stop_token& stop) {
   std::shared_ptr<Sandbox> sandbox(new Sandbox(make_runner(home, home->impl().new_id())));
-  sandbox->runner_->start(manifest, parent);
+  if (!manifest.identity.name.empty()) {
+    Names(home->impl().store()).assign(manifest.identity.name, sandbox->id());
+  }
+  sandbox->runner_->start(manifest, parent, stop);
   return sandbox;
 }
 
 std::shared_ptr<Sandbox> Sandbox::create(const std::shared_ptr<Home>& home,
-                                         const SandboxOptions& options) {
+                                         const SandboxOptions& options,
+                                         const std::stop_token& stop) {
   check_environment(options.environment);
+  check_labels(options.labels);
   const std::vector<AttachedVolume> volumes = attach_volumes(home->impl().store(), options.volumes);
   // Check the network first, so that a bad request does not wait for a template to be made.
   const auto network = options.snapshot_id ? std::nullopt : choose_network(*home, options, {});
-  const Fd hold = home->impl().store().hold();
+  const FileLock hold = home->impl().store().hold();
+  const FileLock name = options.name.empty() ? FileLock() : claim_name(*home, options.name, stop);
   const auto attempt = [&] {
-    Manifest manifest = origin_of(*home, options);
+    Manifest manifest = origin_of(*home, options, stop);
     manifest.volumes = volumes;
     manifest.environment = options.environment;
     manifest.network = options.snapshot_id ? choose_network(*home, options, manifest) : network;
     manifest.records_network = false;
-    return start(home, manifest);
+    manifest.identity = {options.name, options.labels, options.ephemeral};
+    return start(home, manifest, nullptr, stop);
   };
   try {
     return attempt();
@@ -160,14 +189,35 @@ std::shared_ptr<Sandbox> Sandbox::create(const std::shared_ptr<Home>& home,
   return attempt();
 }
 
-std::shared_ptr<Sandbox> Sandbox::open(const std::shared_ptr<Home>& home, const std::string& id) {
-  std::shared_ptr<Sandbox> sandbox(new Sandbox(make_runner(home, id)));
+std::shared_ptr<Sandbox> Sandbox::open(const std::shared_ptr<Home>& home,
+                                       const std::string& id_or_name) {
+  const Store& store = home->impl().store();
+  const std::optional<std::string> id =
+      store.has(Store::Kind::kSandbox, id_or_name) ? id_or_name : Names(store).find(id_or_name);
+  if (!id) {
+    fail(ErrorCode::kSandboxNotFound, "there is no sandbox with the id or name {}",
+         quote_name(id_or_name));
+  }
+  std::shared_ptr<Sandbox> sandbox(new Sandbox(make_runner(home, *id)));
   sandbox->runner_->recover();
   return sandbox;
 }
 
 const std::string& Sandbox::id() const {
   return runner_->id();
+}
+
+std::string Sandbox::name() const {
+  return runner_->manifest().identity.name;
+}
+
+Labels Sandbox::labels() const {
+  return runner_->manifest().identity.labels;
+}
+
+void Sandbox::set_labels(const Labels& labels, const std::stop_token& stop) {
+  check_labels(labels);
+  runner_->set_labels(labels, stop);
 }
 
 Shape Sandbox::shape() const {
@@ -200,7 +250,7 @@ GuestFiles& Sandbox::files() {
 
 Sandbox::Connection Sandbox::connect_to_port(uint16_t port, const std::stop_token& stop) {
   constexpr int kAttempts = 3;
-  const GuestLink::Call call = runner_->begin_call();
+  const GuestLink::Call call = runner_->begin_call(stop);
   for (int attempt = 1;; ++attempt) {
     try {
       GuestControl guest(runner_->connect(GuestLink::IfPaused::kWake, stop), stop);
@@ -222,50 +272,61 @@ NetworkStatus Sandbox::network() {
   return runner_->network();
 }
 
-void Sandbox::change_network(const std::function<void(network::Settings&)>& edit) {
-  runner_->change_network(edit);
+void Sandbox::change_network(const std::function<void(network::Settings&)>& edit,
+                             const std::stop_token& stop) {
+  runner_->change_network(edit, stop);
 }
 
 void Sandbox::begin_use() {
   runner_->begin_use();
 }
 
-void Sandbox::tend() {
-  runner_->tend();
+void Sandbox::tend(const std::stop_token& stop) {
+  runner_->tend(stop);
 }
 
-void Sandbox::pause(PauseMode mode) {
-  runner_->pause(mode);
+void Sandbox::pause(PauseMode mode, const std::stop_token& stop) {
+  runner_->pause(mode, stop);
 }
 
-bool Sandbox::pause_if_idle(std::chrono::milliseconds idle_time) {
-  return runner_->pause_if_idle(idle_time);
+bool Sandbox::pause_if_idle(std::chrono::milliseconds idle_time, const std::stop_token& stop) {
+  return runner_->pause_if_idle(idle_time, stop);
 }
 
-void Sandbox::wake(WakeMode mode) {
-  runner_->wake(mode);
+void Sandbox::wake(WakeMode mode, const std::stop_token& stop) {
+  runner_->wake(mode, stop);
 }
 
-std::optional<std::string> Sandbox::wake_at_last_save() {
+std::optional<std::string> Sandbox::wake_at_last_save(const std::stop_token& stop) {
   std::string id = runner_->home()->impl().new_id();
-  return runner_->wake_at_last_save(id) ? std::optional(std::move(id)) : std::nullopt;
+  return runner_->wake_at_last_save(id, stop) ? std::optional(std::move(id)) : std::nullopt;
 }
 
-std::vector<std::shared_ptr<Sandbox>> Sandbox::fork(uint32_t count) {
+std::vector<std::shared_ptr<Sandbox>> Sandbox::fork(uint32_t count, const ForkOptions& options,
+                                                    const std::stop_token& stop) {
   if (count < 1 || count > kMaxForks) {
     fail(ErrorCode::kInvalidArgument, "a fork makes 1 to {} copies, not {}", kMaxForks, count);
   }
-  const Fd hold = runner_->home()->impl().store().hold();
+  const SandboxIdentity own = runner_->manifest().identity;
+  SandboxIdentity identity{.labels = options.labels,
+                           .is_ephemeral = options.ephemeral || own.is_ephemeral};
+  identity.labels.insert(own.labels.begin(), own.labels.end());
+  check_labels(identity.labels);
+  const FileLock hold = runner_->home()->impl().store().hold();
   std::vector<std::shared_ptr<Sandbox>> copies(count);
   try {
-    runner_->fork([&](Manifest manifest, const ForkParent& parent) {
-      manifest.saved_by_itself = false;
-      manifest.mark_layers_inherited();
-      std::erase_if(manifest.volumes, [](const auto& volume) { return !volume.mount.read_only; });
-      in_parallel(count, [&](uint32_t index) {
-        copies[index] = start(runner_->home(), manifest, &parent);
-      });
-    });
+    runner_->fork(
+        [&](Manifest manifest, const ForkParent& parent) {
+          manifest.identity = identity;
+          manifest.saved_by_itself = false;
+          manifest.mark_layers_inherited();
+          std::erase_if(manifest.volumes,
+                        [](const auto& volume) { return !volume.mount.read_only; });
+          in_parallel(count, [&](uint32_t index) {
+            copies[index] = start(runner_->home(), manifest, &parent, stop);
+          });
+        },
+        stop);
   } catch (...) {
     std::erase(copies, nullptr);
     for (const std::shared_ptr<Sandbox>& copy : copies) {
@@ -276,24 +337,24 @@ std::vector<std::shared_ptr<Sandbox>> Sandbox::fork(uint32_t count) {
   return copies;
 }
 
-std::string Sandbox::snapshot() {
+std::string Sandbox::snapshot(const std::stop_token& stop) {
   const Home& home = *runner_->home();
-  const Fd hold = home.impl().store().hold();
+  const FileLock hold = home.impl().store().hold();
   std::string id = home.impl().new_id();
-  home.impl().store().write_snapshot(id, runner_->save());
+  home.impl().store().write_snapshot(id, runner_->save(stop));
   return id;
 }
 
-void Sandbox::roll_back(const std::string& snapshot_id) {
-  runner_->roll_back(snapshot_id);
+void Sandbox::roll_back(const std::string& snapshot_id, const std::stop_token& stop) {
+  runner_->roll_back(snapshot_id, stop);
 }
 
-void Sandbox::compact() {
-  runner_->compact();
+void Sandbox::compact(const std::stop_token& stop) {
+  runner_->compact(stop);
 }
 
-void Sandbox::verify() {
-  runner_->verify();
+void Sandbox::verify(const std::stop_token& stop) {
+  runner_->verify(stop);
 }
 
 void Sandbox::stop() {

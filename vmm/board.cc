@@ -6,10 +6,13 @@
 #include "devices/block/block.h"
 #include "devices/block/file_disk.h"
 #include "devices/vsock/vsock.h"
+#include "vmm/x86/acpi.h"
 #include "vmm/x86/exits.h"
 
 namespace hutch::vmm {
 namespace {
+
+constexpr const char* kPoweredOff = "the guest powered off";
 
 // Every guest is alone on its link, so all can have the same address.
 constexpr devices::MacAddress kGuestMac{0x02, 0x68, 0x75, 0x74, 0x63, 0x68};
@@ -26,12 +29,13 @@ Board::Board(EventLoop& loop, const Vm& vm, const GuestMemory& memory, MachineSp
     : loop_(loop),
       vm_(vm),
       outputs_(outputs),
+      is_bare_(spec.is_bare()),
       disk_limit_(spec.disk_limit),
       ring_(loop),
       serial_(outputs.console),
       pvpanic_([on_halt = outputs.on_halt](devices::PvPanic::Event event) {
         const bool panicked = event == devices::PvPanic::Event::kPanic;
-        on_halt(panicked ? "the guest's kernel panicked" : "the guest powered off");
+        on_halt(panicked ? "the guest's kernel panicked" : kPoweredOff);
       }),
       generation_id_(generation_id_place(memory)) {
   vm.connect_interrupt(serial_.interrupt_line(), kSerialPin);
@@ -135,6 +139,8 @@ void Board::write_memory(GuestAddress address, Bytes data) {
     transport->write(to_number(address) % kVirtioSlotSize, data);
   } else if (address == kPvpanic) {
     pvpanic_.write(0, data);
+  } else if (is_bare_ && address == kSleepControl && is_acpi_power_off(data.front())) {
+    outputs_.on_halt(kPoweredOff);
   }
 }
 

@@ -66,6 +66,7 @@ class Board : public Bus {
   EventLoop& loop_;
   const Vm& vm_;
   Outputs outputs_;
+  const bool is_bare_;
   std::bitset<kSlotCount> stalled_;
   devices::RateLimit disk_limit_;
   devices::IoRing ring_;

@@ -53,7 +53,7 @@ Machine::Machine(const HostFiles& host, MachineSpec& spec, const std::optional<M
               .on_halt = std::bind_front(&Machine::halt, this),
               .on_stall = std::move(on_stall)}) {
   if (spec.boot) {
-    vcpus_ = arch_.boot(*spec.boot, spec.vcpu_count, memory_);
+    vcpus_ = arch_.boot(spec, memory_);
   } else if (saved) {
     restore(*saved);
   }

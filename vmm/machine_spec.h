@@ -13,7 +13,7 @@
 namespace hutch::vmm {
 
 struct BootSpec {
-  // An uncompressed vmlinux.
+  // A bzImage, or an uncompressed vmlinux.
   Fd kernel;
   // May be empty.
   Fd initramfs;
@@ -97,6 +97,9 @@ struct MachineSpec {
   Fd console;
   // This is not among the fields: see Request::kStart.
   WorkingSetUse working_set_use;
+
+  // Whether the machine runs a kernel of the user's, and is no sandbox.
+  bool is_bare() const { return !root_disk; }
 
   static void fields(auto& self, auto& codec) {
     codec(self.vcpu_count, self.memory_size, self.boot, self.restore, self.root_disk,

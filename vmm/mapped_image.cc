@@ -25,8 +25,8 @@ bool suits_guest(int image, const MachineSpec& spec) {
 MappedImage::MappedImage(const MachineSpec& spec, const std::optional<MachineState>& saved)
     : start_(image_address(spec.memory_size)) {
   const auto image = std::ranges::find(spec.file_disks, kImageSlot, &FileDiskSpec::slot);
-  // In a machine with no root disk, the image's slot has a drive of the user's.
-  if (!spec.root_disk || image == spec.file_disks.end()) {
+  // In a bare machine, the image's slot has a drive of the user's.
+  if (spec.is_bare() || image == spec.file_disks.end()) {
     return;
   }
   if (saved ? saved->has_mapped_image : suits_guest(image->file.get(), spec)) {

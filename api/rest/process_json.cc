@@ -11,7 +11,8 @@
 namespace hutch::api {
 
 FieldNames command_fields(const FieldNames& more) {
-  FieldNames names{"command", "argv", "cwd", "env", "user", "timeoutSeconds", "pty", "id"};
+  FieldNames names{"command",        "argv",   "cwd", "env", "user",
+                   "timeoutSeconds", "limits", "pty", "id"};
   names.insert(names.end(), more.begin(), more.end());
   return names;
 }
@@ -54,6 +55,12 @@ Command read_command(const Input& input) {
   if (const auto timeout = input.seconds("timeoutSeconds")) {
     command.timeout_ms = timeout->count();
   }
+  if (const auto limits = input.object("limits", {"memory", "cpuSeconds", "processes"})) {
+    command.limits.memory = limits->size("memory").value_or(0);
+    command.limits.cpu_time_ms =
+        limits->seconds("cpuSeconds").value_or(std::chrono::seconds(0)).count();
+    command.limits.processes = limits->integer("processes", 0, UINT32_MAX).value_or(0);
+  }
   command.open_stdin = input.flag("openStdin").value_or(false);
   if (const auto terminal = input.object("pty", {"rows", "columns"})) {
     command.terminal = read_terminal_size(*terminal);
@@ -85,11 +92,18 @@ Encoding read_encoding(const Input& input) {
 }
 
 Json exit_json(const ExitStatus& exit) {
+  const auto in_ms = [](uint64_t nanoseconds) {
+    return Json(static_cast<double>(nanoseconds) / 1e6);
+  };
   return Json::Object{{"exitCode", exit.code},
                       {"signal", exit.signal == 0 ? Json() : Json(exit.signal)},
                       {"timedOut", exit.timed_out},
                       {"outOfMemory", exit.out_of_memory},
-                      {"durationMs", static_cast<double>(exit.duration_ns) / 1e6}};
+                      {"outOfCpuTime", exit.out_of_cpu_time},
+                      {"outOfProcesses", exit.out_of_processes},
+                      {"durationMs", in_ms(exit.duration_ns)},
+                      {"cpuTimeMs", exit.usage ? in_ms(exit.usage->cpu_time_ns) : Json()},
+                      {"peakMemory", exit.usage ? Json(exit.usage->peak_memory) : Json()}};
 }
 
 Json process_json(const ProcessInfo& process) {

@@ -91,7 +91,8 @@ void exec_streaming(Call& call) {
   }
   Sandbox& sandbox = call.sandbox();
   try {
-    if (send_events(call, sandbox.processes().stream(command, call.stop_token()))) {
+    if (send_events(call, sandbox.processes().stream(command, call.stop_token(),
+                                                     GuestProcesses::OnStop::kLeaveRunning))) {
       return;
     }
   } catch (const Error& error) {

@@ -35,7 +35,7 @@ class PeerLink : public GuestLink {
  public:
   explicit PeerLink(PeerMachine& machine) : machine_(machine) {}
 
-  Call begin_call() override { return nullptr; }
+  Call begin_call(const std::stop_token& /*stop*/) override { return nullptr; }
 
   Fd connect(IfPaused /*if_paused*/, const std::stop_token& /*stop*/) override {
     return connect_to_agent(machine_);

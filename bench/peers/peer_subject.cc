@@ -10,7 +10,7 @@ namespace {
 // Opens the copy in Hutch's store, so that all subjects share the image's cached pages.
 Fd open_image(const Path& image, const Path& home) {
   Store store(home);
-  const Fd hold = store.hold();
+  const FileLock hold = store.hold();
   return store.open(Importer(store).import_image(image));
 }
 

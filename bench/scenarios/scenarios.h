@@ -11,6 +11,7 @@ void cold_boot(Trial& trial);
 void create(Trial& trial);
 void create_from_spare(Trial& trial);
 void warm_exec(Trial& trial);
+void launch_job(Trial& trial);
 
 void pause_and_wake(Trial& trial);
 void wake_from_disk(Trial& trial);
@@ -35,6 +36,10 @@ void count_events(Trial& trial);
 // The scenario `crowd`. It runs once and takes all its samples then, because it fills the host and
 // the other scenarios need an empty one.
 void density(Trial& trial);
+
+// The probes of the scenarios that start a guest or a command, by the word that ends their metrics'
+// names. Only those are given whose part, which is `prefix` and that word, is wanted.
+std::vector<std::pair<std::string, Probe>> probes_for(Trial& trial, const std::string& prefix);
 
 // With dd, because busybox's `head -c` copies byte by byte.
 inline void write_random_file(Guest& guest, const std::string& path, int blocks,

@@ -18,8 +18,8 @@ print(elapsed))"};
   return parse_figure(guest.run(argv)) / 1e6;
 }
 
-// The probes of the scenarios create, spare and exec, by the word that ends their metrics' names.
-// Only those are given whose part, which is `prefix` and that word, is wanted.
+}  // namespace
+
 std::vector<std::pair<std::string, Probe>> probes_for(Trial& trial, const std::string& prefix) {
   if (!trial.workload().command.empty()) {
     return {{"command", trial.probe()}};
@@ -33,8 +33,6 @@ std::vector<std::pair<std::string, Probe>> probes_for(Trial& trial, const std::s
   }
   return probes;
 }
-
-}  // namespace
 
 void cold_boot(Trial& trial) {
   trial.time_start(duration("boot", "cold boot"), Start::kBoot, trial.probe());

@@ -26,6 +26,7 @@ void MemoryCgroup::create() const {
 // Turning the controller off and on gives the child a new account. Pages stay charged to the old
 // one, which lives on, with no name, under the parent.
 void MemoryCgroup::disown_memory() const {
+  write_file(own_ / "cgroup.subtree_control", "-memory");
   write_file(parent_ / "cgroup.subtree_control", "-memory");
   write_file(parent_ / "cgroup.subtree_control", "+memory");
 }

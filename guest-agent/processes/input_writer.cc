@@ -12,6 +12,7 @@ InputWriter::InputWriter(EventLoop& loop, Fd sink, bool is_terminal,
       on_change_(std::move(on_change)) {}
 
 void InputWriter::write(std::string_view bytes) {
+  size_ += bytes.size();
   if (is_open() && !bytes.empty()) {
     pending_ += bytes;
     is_mid_line_ = bytes.back() != '\n' && bytes.back() != '\r';

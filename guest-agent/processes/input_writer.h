@@ -23,6 +23,9 @@ class InputWriter {
 
   void write(std::string_view bytes);
 
+  // How many bytes write() has been given.
+  uint64_t size() const { return size_; }
+
   // Ends the input after what is pending. A terminal stays open, as it does after Ctrl-D.
   void finish();
 
@@ -38,6 +41,7 @@ class InputWriter {
   bool is_terminal_;
   std::function<void()> on_change_;
   std::string pending_;
+  uint64_t size_ = 0;
   bool is_mid_line_ = false;
   bool closing_ = false;
 };

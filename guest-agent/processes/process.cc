@@ -37,6 +37,12 @@ void Process::Watcher::hold_output_from(OutputOffsets offsets) {
   process_->update_holds();
 }
 
+void Process::Watcher::take_over() {
+  for (Watcher* other : process_->watchers_) {
+    other->is_replaced_ = other != this;
+  }
+}
+
 Process::Process(EventLoop& loop, Cgroups& cgroups, const Command& command, size_t fingerprint,
                  Launch launch, StandardStreams streams)
     : cgroups_(cgroups),
@@ -49,8 +55,7 @@ Process::Process(EventLoop& loop, Cgroups& cgroups, const Command& command, size
       input_(loop, std::move(streams.agent.in), info_.has_terminal, [this] { on_change(); }),
       out_(loop, std::move(streams.agent.out), [this] { on_change(); }),
       err_(loop, std::move(streams.agent.err), [this] { on_change(); }),
-      cgroup_(cgroups.take()),
-      oom_kills_at_start_(cgroups.known_oom_kills()) {
+      cgroup_(cgroups.take(command.limits)) {
   if (command.timeout_ms > 0) {
     constexpr uint64_t kCentury = uint64_t{100} * 365 * 24 * 3600 * 1000;
     timeout_.emplace(loop, [this] { on_timeout(); });
@@ -128,10 +133,15 @@ void Process::on_reaped(pid_t pid, int wait_status) {
   status_.duration_ns = std::chrono::nanoseconds(Clock::now() - started_at_).count();
   status_.signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
   status_.code = status_.signal != 0 ? kSignalBase + status_.signal : WEXITSTATUS(wait_status);
-  if (status_.timed_out) {
+  status_.usage = cgroup_->usage();
+  status_.out_of_processes = cgroup_->ran_out_of_processes();
+  status_.out_of_cpu_time = cgroup_->ran_out_of_cpu_time();
+  if (status_.timed_out || status_.out_of_cpu_time) {
+    status_.timed_out = true;
     status_.code = kTimedOut;
-  } else if (status_.code == kSignalBase + SIGKILL && !cgroup_->was_killed()) {
-    status_.out_of_memory = cgroups_.count_oom_kills() > oom_kills_at_start_;
+    is_dying_ = cgroup_->is_populated();
+  } else if (status_.code == kSignalBase + SIGKILL) {
+    status_.out_of_memory = cgroup_->ran_out_of_memory();
   }
   if (const std::string failure = child_->failure(); !failure.empty()) {
     Capture& errors = terminal_ ? out_ : err_;
@@ -167,7 +177,7 @@ void Process::update_holds() {
   for (const OutputStream stream : {OutputStream::kStdout, OutputStream::kStderr}) {
     std::optional<uint64_t> slowest;
     for (Watcher* watcher : watchers_) {
-      if (watcher->held_from_) {
+      if (watcher->held_from_ && !watcher->is_replaced_) {
         slowest = std::min(slowest.value_or(UINT64_MAX), watcher->held_from_->of(stream));
       }
     }

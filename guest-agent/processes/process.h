@@ -31,12 +31,16 @@ class Process {
     // No output at or after `offsets` is dropped: the process is blocked instead.
     void hold_output_from(OutputOffsets offsets);
 
+    // No other watcher so far holds output any more. Call it before hold_output_from().
+    void take_over();
+
    private:
     friend Process;
 
     std::shared_ptr<Process> process_;
     Call& call_;
     std::optional<OutputOffsets> held_from_;
+    bool is_replaced_ = false;
   };
 
   Process(EventLoop& loop, Cgroups& cgroups, const Command& command, size_t fingerprint,
@@ -92,7 +96,6 @@ class Process {
   Capture err_;
   std::optional<Timer> timeout_;
   std::unique_ptr<Cgroup> cgroup_;
-  uint64_t oom_kills_at_start_;
   Clock::time_point started_at_;
 
   // Null once the process has been reaped.

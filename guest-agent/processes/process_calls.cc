@@ -17,6 +17,7 @@ class Follower : public CallHandler {
     bool was_there = true;
     bool announce_at_once = true;
     bool kill_on_hang_up = false;
+    bool takes_over = false;
   };
 
   Follower(std::shared_ptr<Process> process, Call& call, Options options)
@@ -26,6 +27,9 @@ class Follower : public CallHandler {
     }
     if (options.announce_at_once) {
       announce();
+    }
+    if (options.takes_over) {
+      process_.take_over();
     }
     hold_output();
   }
@@ -65,6 +69,9 @@ class Follower : public CallHandler {
 
  private:
   static constexpr std::array kStreams{OutputStream::kStdout, OutputStream::kStderr};
+  static constexpr size_t kMaxPieceSize = 64 * kKiB;
+  static constexpr uint64_t kMaxUnconfirmed = kWindowSize + kMaxPieceSize;
+  static_assert(kMaxUnconfirmed < OutputBuffer::kTailSize);
 
   void announce() {
     if (!std::exchange(is_announced_, true)) {
@@ -72,15 +79,17 @@ class Follower : public CallHandler {
     }
   }
 
+  // What the host may not have had yet is held too, for a call that takes over from this one.
   void hold_output() {
     if (options_.follow == Follow::kLive) {
-      process_.hold_output_from(cursor_);
+      process_.hold_output_from({.out = cursor_.out - std::min(cursor_.out, kMaxUnconfirmed),
+                                 .err = cursor_.err - std::min(cursor_.err, kMaxUnconfirmed)});
     }
   }
 
   bool send_piece(OutputStream stream) {
     const OutputBuffer::Piece piece = process_->output(stream).read(cursor_.of(stream));
-    const std::string_view bytes = piece.bytes.substr(0, 64 * kKiB);
+    const std::string_view bytes = piece.bytes.substr(0, kMaxPieceSize);
     if (bytes.empty()) {
       return false;
     }
@@ -107,7 +116,13 @@ class InputHandler : public CallHandler {
     if (!writer.is_idle() && !input_.bytes.empty()) {
       return State::kOpen;
     }
-    writer.write(input_.bytes);
+    const uint64_t offset = input_.offset.value_or(writer.size());
+    if (offset > writer.size()) {
+      fail(ErrorCode::kConflict, "the process has had {} bytes of input, and not {}", writer.size(),
+           offset);
+    }
+    const uint64_t repeated = std::min(writer.size() - offset, input_.bytes.size());
+    writer.write(std::string_view(input_.bytes).substr(repeated));
     process_.call().send(InputTaken{.was_open = writer.is_open()});
     if (input_.close) {
       writer.finish();
@@ -182,7 +197,9 @@ std::unique_ptr<CallHandler> serve_process_call(ProcessTable& table, Call& call,
       return start(table, call, request.as<Start>());
     case Attach::kType: {
       const auto attach = request.as<Attach>();
-      return follow(table.get(attach.id), call, {.follow = attach.follow, .from = attach.from});
+      return follow(
+          table.get(attach.id), call,
+          {.follow = attach.follow, .from = attach.from, .takes_over = attach.takes_over});
     }
     case Input::kType: {
       auto input = request.as<Input>();

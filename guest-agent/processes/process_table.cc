@@ -35,7 +35,7 @@ size_t fingerprint_of(const Start& request) {
   std::ranges::sort(environment);
   return std::hash<std::string>()(encode(command.argv, command.shell, command.cwd, environment,
                                          command.user, command.terminal.has_value(), request.input,
-                                         request.later_input_hash));
+                                         request.later_input_hash, command.limits));
 }
 
 }  // namespace

@@ -31,6 +31,8 @@ class ProcessTable {
 
   std::vector<ProcessInfo> list() const;
   void forget_finished();
+  // See Cgroups::renew().
+  void renew_cgroups() { cgroups_.renew(); }
 
   // In a new copy of a sandbox: finished processes stay listed, until a command takes their id.
   void free_finished_ids();
@@ -47,7 +49,7 @@ class ProcessTable {
   EventLoop& loop_;
   const LaunchPlanner& planner_;
   std::function<void()> on_exit_;
-  Cgroups cgroups_;
+  Cgroups cgroups_{loop_};
   Fd child_signals_;
   EventLoop::Watch watch_;
 

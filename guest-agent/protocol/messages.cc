@@ -20,8 +20,8 @@ std::string summary_of(const Command& command) {
 
 void fail_id_is_taken(const ProcessInfo& holder) {
   fail(ErrorCode::kConflict,
-       "the id {} belongs to {}, whose command, folder, variables, user, terminal or input is "
-       "different; choose another id",
+       "the id {} belongs to {}, whose command, folder, variables, user, terminal, limits or "
+       "input is different; choose another id",
        quote(holder.id), quote(holder.command.substr(0, 80)));
 }
 

@@ -15,7 +15,7 @@
 
 namespace hutch::agent {
 
-inline constexpr uint32_t kProtocolVersion = 2;
+inline constexpr uint32_t kProtocolVersion = 3;
 inline constexpr uint32_t kOldestProtocolVersion = 1;
 inline constexpr uint32_t kVsockPort = 1024;
 
@@ -69,7 +69,7 @@ enum class MessageType : uint16_t {
   kSetMode = 311,
 };
 
-// Codes a field that a later version appended to a reply. An older agent's reply ends before the
+// Codes a field that a later version appended to a message. An older peer's message ends before the
 // field, which then keeps its default.
 void appended(auto& codec, auto& field) {
   if constexpr (requires { codec.remaining(); }) {
@@ -166,6 +166,13 @@ struct Connect {
 // Processes. Start and Attach are answered by Started and, if they follow, by any number of Output
 // and one Exited.
 
+// Version 3 ends each message with this, once for each ExitStatus in it.
+void append_usage(auto& codec, auto& status) {
+  appended(codec, status.out_of_cpu_time);
+  appended(codec, status.out_of_processes);
+  appended(codec, status.usage);
+}
+
 enum class Follow : uint8_t {
   kNo,
   // All output as it comes. The process waits for the reader.
@@ -193,6 +200,7 @@ struct Start {
     codec(command.argv, command.shell, command.cwd, command.environment, command.user,
           command.timeout_ms, command.open_stdin, command.terminal, command.id);
     codec(self.follow, self.kill_on_hang_up, self.input, self.later_input_hash);
+    appended(codec, command.limits);
   }
 };
 
@@ -206,14 +214,26 @@ struct Attach {
   std::string id;
   Follow follow = Follow::kLive;
   OutputOffsets from;
-  static void fields(auto& self, auto& codec) { codec(self.id, self.follow, self.from); }
+
+  // The process stops waiting for its other followers.
+  bool takes_over = false;
+
+  static void fields(auto& self, auto& codec) {
+    codec(self.id, self.follow, self.from);
+    appended(codec, self.takes_over);
+  }
 };
 
 struct Started {
   static constexpr auto kType = MessageType::kStarted;
   ProcessInfo process;
   bool was_there = false;
-  static void fields(auto& self, auto& codec) { codec(self.process, self.was_there); }
+  static void fields(auto& self, auto& codec) {
+    codec(self.process, self.was_there);
+    if (self.process.exit) {
+      append_usage(codec, *self.process.exit);
+    }
+  }
 };
 
 struct Output {
@@ -227,7 +247,10 @@ struct Output {
 struct Exited {
   static constexpr auto kType = MessageType::kExited;
   ExitStatus status;
-  static void fields(auto& self, auto& codec) { codec(self.status); }
+  static void fields(auto& self, auto& codec) {
+    codec(self.status);
+    append_usage(codec, self.status);
+  }
 };
 
 struct Input {
@@ -235,7 +258,13 @@ struct Input {
   std::string id;
   std::string bytes;
   bool close = false;
-  static void fields(auto& self, auto& codec) { codec(self.id, self.bytes, self.close); }
+  // Where `bytes` lie in the whole input. Those that the process has been given are left out.
+  std::optional<uint64_t> offset;
+
+  static void fields(auto& self, auto& codec) {
+    codec(self.id, self.bytes, self.close);
+    appended(codec, self.offset);
+  }
 };
 
 struct InputTaken {
@@ -264,7 +293,14 @@ using ListProcesses = EmptyMessage<MessageType::kListProcesses>;
 struct ProcessList {
   static constexpr auto kType = MessageType::kProcessList;
   std::vector<ProcessInfo> processes;
-  static void fields(auto& self, auto& codec) { codec(self.processes); }
+  static void fields(auto& self, auto& codec) {
+    codec(self.processes);
+    for (auto& process : self.processes) {
+      if (process.exit) {
+        append_usage(codec, *process.exit);
+      }
+    }
+  }
 };
 
 // Files. Every first request starts with a FileTarget.

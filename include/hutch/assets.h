@@ -22,11 +22,12 @@ struct Assets {
 
   // Takes hutch-vmm, hutch-agent and hutch-net from `folder`, and the rest from `folder`/assets.
   static Assets in(const Path& folder);
-  // The assets that were installed with this code: in hutch/ beside libhutch, or else beside the
-  // executable.
+  // The assets that were installed with this code: in hutch/ beside libhutch, or else in or
+  // beside the executable.
   static Assets installed();
 
   // The file of the image with this name. Throws kImageNotFound, and lists the images that exist.
+  // In a bundle, its own image is the default one.
   Path image(std::string_view name) const;
   std::vector<std::string> image_names() const;
 };

@@ -10,6 +10,7 @@
 #include "hutch/log.h"
 #include "hutch/network.h"
 #include "hutch/path.h"
+#include "hutch/sandbox_types.h"
 #include "hutch/secrets.h"
 
 namespace hutch {
@@ -17,7 +18,8 @@ namespace hutch {
 // What becomes of a running monitor when its supervisor, the program that has the Sandbox object,
 // destroys that object or ends.
 enum class MonitorLifetime {
-  // The monitor ends, and so do the guest's processes.
+  // Destroying the object pauses the sandbox. If the program ends without that, however it ends, so
+  // does the monitor, and the sandbox has crashed.
   kTiedToSupervisor,
   // The monitor keeps running, and Sandbox::open() adopts it.
   kDetached,
@@ -46,6 +48,9 @@ struct HomeOptions {
   // 2, 3 or 4 offers guests no instruction beyond that level of x86-64, so that they can wake on
   // other kinds of host. 0 offers all the features of this host's CPU that Hutch supports.
   uint8_t cpu_level = 0;
+  // Calls collect_garbage() in the background when there may be some, and when the Home is
+  // destroyed.
+  bool collects_garbage = true;
 };
 
 // $HUTCH_HOME, or else hutch/ in the user's state folder.
@@ -60,6 +65,9 @@ class Home {
 
   const HomeOptions& options() const { return options_; }
 
+  // The sandboxes that have all these labels, in the order of their ids. It opens none of them, so
+  // it works on those that other programs have open.
+  std::vector<SandboxSummary> sandboxes(const Labels& labels = {}) const;
   // Every sandbox that has not been stopped.
   std::vector<std::string> sandbox_ids() const;
 
@@ -69,7 +77,7 @@ class Home {
   // The size of the snapshot's layers, without those of its image and template.
   uint64_t snapshot_bytes(const std::string& id) const;
   // Hashes all the snapshot's files. Throws kSnapshotDamaged, naming the file.
-  void verify_snapshot(const std::string& id) const;
+  void verify_snapshot(const std::string& id, const std::stop_token& stop = {}) const;
 
   // Makes an empty, durable disk and returns its id. A volume has one running writer or any number
   // of running readers: a start, a wake or a removal that breaks this rule throws kVolumeInUse.
@@ -79,9 +87,10 @@ class Home {
   // The space that the volume takes on the host's disk.
   uint64_t volume_bytes(const std::string& id) const;
 
-  // Deletes the layers that nothing refers to, and returns the bytes freed. It does nothing while
-  // any process is starting or saving a sandbox of this home, so call it from time to time.
-  uint64_t collect_garbage();
+  // Deletes the layers that nothing refers to, and the ephemeral and half-made sandboxes of
+  // programs that were killed. Returns the bytes freed from layers, which it leaves alone while any
+  // process is starting or saving a sandbox of this home.
+  uint64_t collect_garbage(const std::stop_token& stop = {});
 
   // Reads every stored file from the disk, at no more than `bytes_per_second`, and checks its hash.
   // Logs each damaged file, and returns their number. Throws kCancelled if a stop is requested.

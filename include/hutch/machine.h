@@ -15,15 +15,18 @@
 namespace hutch {
 
 struct MachineOptions {
-  // A disk whose contents are the raw bytes of a file.
+  // A disk whose contents are the raw bytes of a file. A file has one writer or any number of
+  // readers.
   struct Drive {
     Path path;
     bool read_only = false;
+    // A file that begins as qcow2 or another format does is refused, unless this is set.
+    bool is_known_to_be_raw = false;
   };
 
   uint32_t cpus = 1;
   uint64_t memory = 512 * kMiB;
-  // An uncompressed vmlinux that can boot from a device tree.
+  // A bzImage, or an uncompressed vmlinux.
   Path kernel;
   // May be empty.
   Path initrd;
@@ -36,7 +39,8 @@ struct MachineOptions {
 };
 
 struct MachineEnd {
-  // Whether the guest powered off or rebooted. Otherwise it panicked, or the machine failed.
+  // Whether the guest powered off or rebooted. Otherwise it panicked or could not boot, or the
+  // machine failed.
   bool is_orderly = false;
   std::string reason;
 };

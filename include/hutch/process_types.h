@@ -19,6 +19,26 @@ struct TerminalSize {
   static void fields(auto& self, auto& codec) { codec(self.rows, self.columns); }
 };
 
+// What a command and all that it starts may use together. 0 is no limit but the sandbox's own. root
+// in the guest can lift these, so run code that you do not trust as a user without sudo.
+struct CommandLimits {
+  // In bytes, and at least kMinMemoryLimit. Past it, the whole process tree is killed.
+  uint64_t memory = 0;
+
+  // The sum over all vCPUs. Past it, the whole process tree is killed as by a timeout.
+  uint64_t cpu_time_ms = 0;
+
+  // Processes and threads at one time. Past it, fork(2) fails.
+  uint32_t processes = 0;
+
+  bool operator==(const CommandLimits&) const = default;
+  static void fields(auto& self, auto& codec) {
+    codec(self.memory, self.cpu_time_ms, self.processes);
+  }
+};
+
+inline constexpr uint64_t kMinMemoryLimit = uint64_t{4} << 20;
+
 struct Command {
   // Set one of these two: a program with its arguments, or a line for bash (or for sh, in an image
   // without bash).
@@ -48,6 +68,8 @@ struct Command {
   // different command throws kConflict. In a fork, or a sandbox made from a snapshot, the ids of
   // the processes that had finished are free again.
   std::string id;
+
+  CommandLimits limits = {};
 };
 
 enum class OutputStream : uint8_t { kStdout, kStderr };
@@ -61,6 +83,18 @@ struct OutputOffsets {
   static void fields(auto& self, auto& codec) { codec(self.out, self.err); }
 };
 
+// What a command and all that it started had used when it ended, as the guest measured it.
+struct CommandUsage {
+  // In user space and in the kernel, over all vCPUs.
+  uint64_t cpu_time_ns = 0;
+
+  // The most memory that they held at one time, to within 1 MiB. It includes the page cache that
+  // they filled, and not the files of a mapped image.
+  uint64_t peak_memory = 0;
+
+  static void fields(auto& self, auto& codec) { codec(self.cpu_time_ns, self.peak_memory); }
+};
+
 struct ExitStatus {
   // As a shell gives it: 126 if the program cannot be run, 127 if it is not found, and 128 + N for
   // signal N. 124 after a timeout.
@@ -69,12 +103,23 @@ struct ExitStatus {
   // The signal that ended the process, or 0.
   int32_t signal = 0;
 
+  // Whether it ran past its timeout or its limit on CPU time.
   bool timed_out = false;
   bool out_of_memory = false;
 
   // From spawn to exit, measured in the guest.
   uint64_t duration_ns = 0;
 
+  // Whether the time that ran out was CPU time.
+  bool out_of_cpu_time = false;
+
+  // Whether the limit on processes made a fork(2) fail.
+  bool out_of_processes = false;
+
+  // Empty in a guest that Hutch 0.1.0 booted.
+  std::optional<CommandUsage> usage = {};
+
+  // A message appends the rest.
   static void fields(auto& self, auto& codec) {
     codec(self.code, self.signal, self.timed_out, self.out_of_memory, self.duration_ns);
   }

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include <functional>
 #include "hutch/process_types.h"
 
 namespace hutch {
@@ -45,7 +46,7 @@ struct OutputChunk {
 };
 
 // A process's output as it comes, for one thread at a time. The process waits for a slow reader, so
-// nothing is lost. Destroying this leaves the process running.
+// nothing is lost. Destroying this leaves the process running, unless its stream() was cancelled.
 class ProcessOutput {
  public:
   ProcessOutput(ProcessOutput&&) noexcept;
@@ -65,8 +66,11 @@ class ProcessOutput {
  private:
   friend class GuestProcesses;
   ProcessOutput(std::unique_ptr<AgentCall> call, OutputOffsets from);
+  std::optional<OutputChunk> receive();
+  void act_on_stop();
 
   std::unique_ptr<AgentCall> call_;
+  std::function<void()> on_stop_;
   ProcessInfo process_;
   bool was_there_ = false;
   OutputOffsets offsets_;
@@ -78,7 +82,7 @@ class ProcessOutput {
 // from many threads.
 class GuestProcesses {
  public:
-  // What run() does to its process when a stop is requested.
+  // What run() and stream() do to their process when a stop is requested.
   enum class OnStop : uint8_t { kKill, kLeaveRunning };
 
   // For Hutch's own programs: libhutch does not export this constructor.
@@ -90,22 +94,34 @@ class GuestProcesses {
   CommandResult run(Command command, std::string_view input = {}, std::stop_token stop = {},
                     OnStop on_stop = OnStop::kKill) const;
 
-  // Starts a command in the background.
+  // Starts a command in the background. A call that is cancelled may have started it.
   ProcessInfo start(Command command, std::stop_token stop = {}) const;
 
   // Starts a command, and follows its output from the first byte. To give it input, call
   // write_stdin() from another thread.
-  ProcessOutput stream(Command command, std::stop_token stop = {}) const;
+  ProcessOutput stream(Command command, std::stop_token stop = {},
+                       OnStop on_stop = OnStop::kKill) const;
 
   // Follows a running or finished process. An offset past the end means "from now on".
   ProcessOutput attach(const std::string& id, OutputOffsets from = {},
                        std::stop_token stop = {}) const;
+
+  // As attach(), in place of a reader that ended while the sandbox was paused, or was killed. The
+  // guest keeps what that reader had not read for a minute of its own time, and the process then
+  // stops waiting for it.
+  ProcessOutput take_over(const std::string& id, OutputOffsets from,
+                          std::stop_token stop = {}) const;
 
   // Waits for the end of a process, and gives what is kept of its output.
   CommandResult wait(const std::string& id, std::stop_token stop = {}) const;
 
   // Blocks while the process's input is full. Returns false if that input is closed.
   bool write_stdin(const std::string& id, std::string_view bytes, std::stop_token stop = {}) const;
+
+  // The same for `bytes` that lie at `offset` in the whole input. The process gets none of them
+  // twice, so a call that was cancelled can be made again.
+  bool write_stdin_at(const std::string& id, uint64_t offset, std::string_view bytes,
+                      std::stop_token stop = {}) const;
 
   // On a terminal this types the end-of-file character.
   void close_stdin(const std::string& id, std::stop_token stop = {}) const;

@@ -23,26 +23,34 @@ struct Manifest;
 
 // A Linux guest behind a confined monitor process. Every method blocks, is safe from many threads,
 // and throws Error. Changes of state, and the calls that arrive during one, run in order of
-// arrival.
+// arrival. A call that is cancelled through its stop token throws kCancelled, and leaves the
+// sandbox as it was. One that is too far along for that finishes.
 //
-// A sandbox stays in its Home until stop(). Destroying this object only closes the sandbox,
-// although that ends a monitor whose lifetime is kTiedToSupervisor. Among all processes, only one
-// object at a time can have a sandbox open.
+// A sandbox stays in its Home until stop(). Letting go of this object, and of the readers and
+// writers that came from it, pauses the sandbox: see MonitorLifetime and SandboxOptions::ephemeral
+// for the exceptions. Among all processes, only one object at a time can have a sandbox open.
 class Sandbox {
  public:
   // Returns once the guest is ready for a command.
   static std::shared_ptr<Sandbox> create(const std::shared_ptr<Home>& home,
-                                         const SandboxOptions& options);
+                                         const SandboxOptions& options,
+                                         const std::stop_token& stop = {});
 
-  // Opens an existing sandbox, running or not, without waking it. A sandbox whose saved state is
-  // damaged opens as crashed. Throws kConflict while another object has it open, and
+  // Opens a sandbox by its id or else its name, running or not, without waking it. A sandbox whose
+  // saved state is damaged opens as crashed. Throws kConflict while another object has it open, and
   // kSandboxNotFound if its create never finished.
-  static std::shared_ptr<Sandbox> open(const std::shared_ptr<Home>& home, const std::string& id);
+  static std::shared_ptr<Sandbox> open(const std::shared_ptr<Home>& home,
+                                       const std::string& id_or_name);
 
   ~Sandbox();
 
   // Letters and digits. The id is also the guest's host name.
   const std::string& id() const;
+  // Empty if it has none.
+  std::string name() const;
+  Labels labels() const;
+  // Replaces all the labels, durably. It does not wake the sandbox.
+  void set_labels(const Labels& labels, const std::stop_token& stop = {});
   Shape shape() const;
   std::vector<VolumeMount> volumes() const;
 
@@ -71,7 +79,8 @@ class Sandbox {
   NetworkStatus network();
   // The change is durable, and applies to open connections too. If it is refused, nothing has
   // changed.
-  void change_network(const std::function<void(network::Settings&)>& edit);
+  void change_network(const std::function<void(network::Settings&)>& edit,
+                      const std::stop_token& stop = {});
 
   // Restarts the run's duration and the idle time, for a sandbox that was created ahead of need.
   void begin_use();
@@ -79,44 +88,45 @@ class Sandbox {
   // Does the work that status() reports by `needs_tending`: finishes the run of a guest that has
   // crashed, boots a guest that has rebooted, and sets the guest's date after the host's date has
   // stepped. Every call into the guest does this first, so only an unused sandbox needs it.
-  void tend();
+  void tend(const std::stop_token& stop = {});
 
   // Saves what has changed, makes it durable, and ends the monitor. If the save fails, the sandbox
   // keeps running.
-  void pause(PauseMode mode = PauseMode::kSynced);
+  void pause(PauseMode mode = PauseMode::kSynced, const std::stop_token& stop = {});
 
   // Pauses the sandbox, and returns true, if for `idle_time` it has had no call in flight, no
   // traffic and almost no use of the CPU. Each call samples the CPU time, so call this about once a
   // second.
-  bool pause_if_idle(std::chrono::milliseconds idle_time);
+  bool pause_if_idle(std::chrono::milliseconds idle_time, const std::stop_token& stop = {});
 
   // Does nothing to a running sandbox.
-  void wake(WakeMode mode = WakeMode::kResume);
+  void wake(WakeMode mode = WakeMode::kResume, const std::stop_token& stop = {});
 
   // Returns a crashed sandbox to the memory and disk of its last pause, fork or snapshot. The disk
   // as it was at the crash becomes a snapshot, whose id is returned. A paused sandbox only wakes,
   // and nothing is returned.
-  std::optional<std::string> wake_at_last_save();
+  std::optional<std::string> wake_at_last_save(const std::stop_token& stop = {});
 
   // Makes running copies, all or none. This sandbox stays as it is, running or paused. The copies
   // keep its read-only volumes, and its writable volumes are unmounted in them.
-  std::vector<std::shared_ptr<Sandbox>> fork(uint32_t count = 1);
+  std::vector<std::shared_ptr<Sandbox>> fork(uint32_t count = 1, const ForkOptions& options = {},
+                                             const std::stop_token& stop = {});
 
   // Saves the memory, processes and disk, without the volumes, and returns the snapshot's id.
-  std::string snapshot();
+  std::string snapshot(const std::stop_token& stop = {});
 
   // Replaces the memory and disk with those of a snapshot of the same shape, and leaves the sandbox
   // running. Its volumes keep their contents.
-  void roll_back(const std::string& snapshot_id);
+  void roll_back(const std::string& snapshot_id, const std::stop_token& stop = {});
 
   // Merges the sandbox's layers if it has many. That can be slow, but other calls are served
   // meanwhile.
-  void compact();
+  void compact(const std::stop_token& stop = {});
 
   // Hashes all the sandbox's saved files. Throws kSnapshotDamaged, naming the file.
-  void verify();
+  void verify(const std::stop_token& stop = {});
 
-  // Ends the sandbox and deletes its state. Home::collect_garbage() then frees its layers.
+  // Ends the sandbox and deletes its state.
   void stop();
 
   void set_hooks(SandboxHooks hooks);
@@ -124,7 +134,7 @@ class Sandbox {
  private:
   explicit Sandbox(std::shared_ptr<Runner> runner);
   static std::shared_ptr<Sandbox> start(const std::shared_ptr<Home>& home, const Manifest& manifest,
-                                        const ForkParent* parent = nullptr);
+                                        const ForkParent* parent, const std::stop_token& stop);
 
   std::shared_ptr<Runner> runner_;
   std::unique_ptr<GuestProcesses> processes_;

@@ -19,6 +19,12 @@ namespace hutch {
 inline constexpr size_t kMaxVolumes = 8;
 inline constexpr uint32_t kMaxForks = 100;
 
+// Names and labels are any UTF-8 without NUL. A label's key is as long as a name, and has no '='.
+using Labels = std::map<std::string, std::string>;
+inline constexpr size_t kMaxNameSize = 128;
+inline constexpr size_t kMaxLabels = 64;
+inline constexpr size_t kMaxLabelValueSize = 1024;
+
 struct VolumeMount {
   // From Home::create_volume().
   std::string volume_id;
@@ -46,8 +52,22 @@ struct SandboxOptions {
   // adds what `network` sets. `network` replaces those settings instead if its mode is not kPublic,
   // if it has an allow rule, or if this flag is set.
   bool replaces_snapshot_network = false;
+  // What Sandbox::open() can find it by, or empty. A home has one sandbox of each name.
+  std::string name = {};
+  Labels labels = {};
+  // An ephemeral sandbox is stopped when you let go of it. If your process is killed, the next
+  // program that opens the home deletes it.
+  bool ephemeral = false;
 
   bool operator==(const SandboxOptions&) const = default;
+};
+
+// The copies of a fork have no name.
+struct ForkOptions {
+  // Added to the parent's labels, in place of those with the same key.
+  Labels labels = {};
+  // The copies of an ephemeral sandbox are ephemeral in any case.
+  bool ephemeral = false;
 };
 
 enum class SandboxState {
@@ -60,6 +80,16 @@ enum class SandboxState {
 
 // For example "running".
 std::string_view state_name(SandboxState state);
+
+// What a home's files say of a sandbox. One whose manifest is damaged is crashed, and has only its
+// id.
+struct SandboxSummary {
+  std::string id;
+  std::string name;
+  Labels labels;
+  SandboxState state = SandboxState::kCrashed;
+  Shape shape;
+};
 
 // What a sandbox used in one run, as the host measured it. A run lasts from a start or a wake to
 // the next pause, crash or stop.

@@ -8,6 +8,7 @@
 #include "base/codec.h"
 #include "base/fail.h"
 #include "base/unix_socket.h"
+#include "bundle/reader.h"
 
 namespace hutch::network {
 namespace {
@@ -27,8 +28,8 @@ pid_t spawn(const Path& executable, int socket) {
   const std::array<char*, 2> arguments = {name.data(), nullptr};
   const std::array<char*, 1> environment = {nullptr};
   pid_t pid = 0;
-  const int error_number = ::posix_spawn(&pid, name.c_str(), &actions, &attributes,
-                                         arguments.data(), environment.data());
+  const int error_number = ::posix_spawn(&pid, bundle::executable_of(executable).c_str(), &actions,
+                                         &attributes, arguments.data(), environment.data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error_number != 0) {
@@ -40,9 +41,10 @@ pid_t spawn(const Path& executable, int socket) {
 }  // namespace
 
 Helper::Helper(const Path& executable) {
-  auto [ours, theirs] = make_socket_pair(SOCK_SEQPACKET);
-  pid_ = spawn(executable, theirs.get());
-  socket_ = std::move(ours);
+  std::pair<Fd, Fd> sockets;
+  socket_ =
+      CloseOnFork([&] { return std::move((sockets = make_socket_pair(SOCK_SEQPACKET)).first); });
+  pid_ = spawn(executable, sockets.second.get());
 }
 
 Helper::~Helper() {

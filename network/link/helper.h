@@ -5,6 +5,7 @@
 #include <mutex>
 #include <vector>
 
+#include "base/close_on_fork.h"
 #include "base/file.h"
 #include "hutch/fd.h"
 #include "network/link/helper_protocol.h"
@@ -27,7 +28,7 @@ class Helper {
  private:
   // Held from a request to its reply.
   std::mutex mutex_;
-  Fd socket_;
+  CloseOnFork socket_;
   pid_t pid_ = 0;
 };
 

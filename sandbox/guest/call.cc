@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <thread>
 
+#include "base/cancel.h"
 #include "base/fail.h"
 
 namespace hutch {
@@ -21,7 +22,7 @@ constexpr int kMaxSilences = 2;
 AgentCall::AgentCall(std::shared_ptr<AgentConnections> connections, std::stop_token stop)
     : connections_(std::move(connections)),
       stop_(std::move(stop)),
-      in_flight_(connections_->link().begin_call()),
+      in_flight_(connections_->link().begin_call(stop_)),
       limit_(connections_->timeouts().reply) {}
 
 AgentCall::~AgentCall() {
@@ -34,9 +35,7 @@ void AgentCall::require_open() const {
   if (is_finished_) {
     fail(ErrorCode::kConflict, "the call to the sandbox is over");
   }
-  if (stop_.stop_requested()) {
-    fail(ErrorCode::kCancelled, "the call was cancelled");
-  }
+  throw_if_cancelled(stop_);
 }
 
 void AgentCall::send(const agent::Message& request) {

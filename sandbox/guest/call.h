@@ -41,6 +41,7 @@ class AgentCall {
   // Call this after the last reply. It frees the stream for another call.
   void finish();
   bool is_finished() const { return is_finished_; }
+  bool is_cancelled() const { return stop_.stop_requested(); }
 
   // A whole call of one request and one reply.
   template <typename Reply>

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/cancel.h"
 #include "base/fail.h"
 #include "base/random.h"
 #include "base/text.h"
@@ -89,9 +90,7 @@ std::optional<agent::Frame> AgentChannel::receive(Deadline deadline) {
   while (Clock::now() < deadline) {
     // wait_ready() checks for a stop too, but an agent that sends without a break never gets us
     // there.
-    if (stop_.stop_requested()) {
-      fail(ErrorCode::kCancelled, "the call was cancelled");
-    }
+    throw_if_cancelled(stop_);
     try {
       if (std::optional<agent::Frame> frame = reader_.next()) {
         return frame;

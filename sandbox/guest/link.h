@@ -22,7 +22,7 @@ class GuestLink {
 
   virtual ~GuestLink() = default;
 
-  [[nodiscard]] virtual Call begin_call() = 0;
+  [[nodiscard]] virtual Call begin_call(const std::stop_token& stop) = 0;
 
   // A new blocking stream to the agent, once any change of state is over. It breaks when the
   // sandbox pauses. Throws if the sandbox has stopped or crashed, with the reason.

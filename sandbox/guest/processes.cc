@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <csignal>
 
+#include "base/cancel.h"
 #include "base/fail.h"
 #include "base/random.h"
+#include "base/size.h"
 #include "base/text.h"
 #include "sandbox/guest/call.h"
 
@@ -22,7 +24,26 @@ bool is_process_id(std::string_view id) {
   return !id.empty() && id.size() <= 64 && std::ranges::all_of(id, is_allowed);
 }
 
-Command with_id(Command command) {
+// An older agent would ignore what it does not know of a request.
+void require_version_3(const Connections& connections, std::string_view feature,
+                       std::stop_token stop) {
+  if (AgentCall(connections, std::move(stop)).ask<agent::AgentInfo>(agent::Hello{}).version < 3) {
+    fail(ErrorCode::kUnsupported,
+         "an older Hutch booted this guest, which has no {}. Pause the sandbox, and wake it cold",
+         feature);
+  }
+}
+
+// Checks a command, and gives it an id.
+Command checked(Command command, const Connections& connections, const std::stop_token& stop) {
+  throw_if_cancelled(stop);
+  if (command.limits.memory > 0 && command.limits.memory < kMinMemoryLimit) {
+    fail(ErrorCode::kInvalidArgument, "a command's limit on memory is at least {}, not {}",
+         format_size(kMinMemoryLimit), format_size(command.limits.memory));
+  }
+  if (command.limits != CommandLimits()) {
+    require_version_3(connections, "limits for commands", stop);
+  }
   if (command.id.empty()) {
     command.id = random_id(6);
   } else if (!is_process_id(command.id)) {
@@ -81,6 +102,30 @@ bool give_input(const Connections& connections, const agent::Input& input, std::
   return call.ask<agent::InputTaken>(input).was_open;
 }
 
+bool give_all_input(const Connections& connections, agent::Input input, std::string_view bytes,
+                    const std::stop_token& stop) {
+  bool is_open = true;
+  do {
+    input.bytes = bytes.substr(0, agent::kPieceSize);
+    is_open = give_input(connections, input, stop);
+    bytes.remove_prefix(input.bytes.size());
+    if (input.offset) {
+      *input.offset += input.bytes.size();
+    }
+  } while (is_open && !bytes.empty());
+  return is_open;
+}
+
+// Kills the process of a call that was cancelled. The agent acts as the request arrives, so its
+// answer is not waited for long.
+void kill_abandoned(const Connections& connections, const std::string& id) try {
+  AgentCall call(connections, {});
+  call.set_limit(connections->timeouts().hang_up);
+  call.ask<agent::Done>(agent::Signal{id, SIGKILL});
+} catch (const std::exception&) {
+  return;  // The process never started, or its sandbox has ended.
+}
+
 void keep(KeptOutput& kept, const OutputChunk& chunk) {
   const bool skips = chunk.offset != kept.size;
   if (kept.bytes.size() + chunk.bytes.size() > kKeptOutputSize ||
@@ -104,16 +149,32 @@ ProcessOutput::ProcessOutput(std::unique_ptr<AgentCall> call, OutputOffsets from
 
 ProcessOutput::ProcessOutput(ProcessOutput&&) noexcept = default;
 ProcessOutput& ProcessOutput::operator=(ProcessOutput&&) noexcept = default;
-ProcessOutput::~ProcessOutput() = default;
+
+ProcessOutput::~ProcessOutput() {
+  act_on_stop();
+}
 
 std::optional<OutputChunk> ProcessOutput::next() {
-  if (exit_) {
-    return std::nullopt;
+  try {
+    return exit_ ? std::nullopt : receive();
+  } catch (const Error&) {
+    act_on_stop();
+    throw;
   }
+}
+
+void ProcessOutput::act_on_stop() {
+  if (call_ && on_stop_ && !exit_ && call_->is_cancelled()) {
+    std::exchange(on_stop_, {})();
+  }
+}
+
+std::optional<OutputChunk> ProcessOutput::receive() {
   const agent::Frame frame = call_->receive();
   if (frame.is<agent::Exited>()) {
     const ExitStatus status = reply_as<agent::Exited>(frame).status;
-    if (status.code < 0 || status.code > 255 || status.signal < 0 || status.signal >= NSIG) {
+    if (status.code < 0 || status.code > 255 || status.signal < 0 || status.signal >= NSIG ||
+        (status.usage && status.usage->peak_memory > INT64_MAX)) {
       fail_garbage("an exit status is out of range");
     }
     exit_ = status;
@@ -135,7 +196,7 @@ CommandResult GuestProcesses::run(Command command, std::string_view input, std::
                                   OnStop on_stop) const {
   const std::string_view rest = input.substr(std::min(input.size(), agent::kPieceSize));
   command.open_stdin = !rest.empty();
-  const agent::Start request{.command = with_id(std::move(command)),
+  const agent::Start request{.command = checked(std::move(command), connections_, stop),
                              .follow = Follow::kAtExit,
                              .kill_on_hang_up = on_stop == OnStop::kKill,
                              .input = std::string(input.substr(0, agent::kPieceSize)),
@@ -179,7 +240,7 @@ CommandResult GuestProcesses::collect(ProcessOutput output) {
 }
 
 ProcessInfo GuestProcesses::start(Command command, std::stop_token stop) const {
-  const agent::Start request{.command = with_id(std::move(command))};
+  const agent::Start request{.command = checked(std::move(command), connections_, stop)};
   auto started = AgentCall(connections_, std::move(stop)).ask<agent::Started>(request);
   if (started.was_there) {
     require_same(request.command, started.process);
@@ -187,19 +248,38 @@ ProcessInfo GuestProcesses::start(Command command, std::stop_token stop) const {
   return checked(std::move(started.process));
 }
 
-ProcessOutput GuestProcesses::stream(Command command, std::stop_token stop) const {
-  const agent::Start request{.command = with_id(std::move(command)), .follow = Follow::kLive};
-  ProcessOutput output(
-      begin_following(connections_, request, request.command.timeout_ms, std::move(stop)), {});
-  if (output.was_there_) {
-    require_same(request.command, output.process());
+ProcessOutput GuestProcesses::stream(Command command, std::stop_token stop, OnStop on_stop) const {
+  const agent::Start request{.command = checked(std::move(command), connections_, stop),
+                             .follow = Follow::kLive};
+  std::function<void()> kill;
+  if (on_stop == OnStop::kKill) {
+    kill = std::bind_front(kill_abandoned, connections_, request.command.id);
   }
-  return output;
+  try {
+    ProcessOutput output(begin_following(connections_, request, request.command.timeout_ms, stop),
+                         {});
+    if (output.was_there_) {
+      require_same(request.command, output.process());
+    }
+    output.on_stop_ = kill;
+    return output;
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::kCancelled && kill) {
+      kill();
+    }
+    throw;
+  }
 }
 
 ProcessOutput GuestProcesses::attach(const std::string& id, OutputOffsets from,
                                      std::stop_token stop) const {
   const agent::Attach request{.id = id, .follow = Follow::kLive, .from = from};
+  return {begin_following(connections_, request, 0, std::move(stop)), from};
+}
+
+ProcessOutput GuestProcesses::take_over(const std::string& id, OutputOffsets from,
+                                        std::stop_token stop) const {
+  const agent::Attach request{.id = id, .follow = Follow::kLive, .from = from, .takes_over = true};
   return {begin_following(connections_, request, 0, std::move(stop)), from};
 }
 
@@ -210,13 +290,13 @@ CommandResult GuestProcesses::wait(const std::string& id, std::stop_token stop) 
 
 bool GuestProcesses::write_stdin(const std::string& id, std::string_view bytes,
                                  std::stop_token stop) const {
-  bool is_open = true;
-  do {
-    const std::string_view piece = bytes.substr(0, agent::kPieceSize);
-    is_open = give_input(connections_, {.id = id, .bytes = std::string(piece)}, stop);
-    bytes.remove_prefix(piece.size());
-  } while (is_open && !bytes.empty());
-  return is_open;
+  return give_all_input(connections_, {.id = id}, bytes, stop);
+}
+
+bool GuestProcesses::write_stdin_at(const std::string& id, uint64_t offset, std::string_view bytes,
+                                    std::stop_token stop) const {
+  require_version_3(connections_, "offsets in a command's input", stop);
+  return give_all_input(connections_, {.id = id, .offset = offset}, bytes, stop);
 }
 
 void GuestProcesses::close_stdin(const std::string& id, std::stop_token stop) const {

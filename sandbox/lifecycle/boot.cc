@@ -3,6 +3,7 @@
 #include "base/fail.h"
 #include "base/file.h"
 #include "base/size.h"
+#include "sandbox/asset_files.h"
 
 namespace hutch {
 namespace {
@@ -24,7 +25,9 @@ Fd make_initramfs(const Path& agent) {
     archive += contents;
     archive.resize(round_up(archive.size(), 4));
   };
-  add("init", 0100755, read_file(agent));
+  std::string program;
+  read_asset(agent, [&](Bytes chunk) { program += to_string_view(chunk); });
+  add("init", 0100755, program);
   add("TRAILER!!!", 0, "");
   return make_memory_file(archive);
 }
@@ -33,7 +36,7 @@ Fd make_initramfs(const Path& agent) {
 
 vmm::BootSpec describe_boot(const Assets& assets) {
   return {
-      .kernel = open_file(assets.kernel, O_RDONLY),
+      .kernel = open_asset(assets.kernel),
       .initramfs = make_initramfs(assets.agent),
       .command_line = kKernelCommandLine,
   };

@@ -11,7 +11,7 @@ class DirectLink : public GuestLink {
  public:
   explicit DirectLink(const Monitor& monitor) : monitor_(monitor) {}
 
-  Call begin_call() override { return nullptr; }
+  Call begin_call(const std::stop_token& /*stop*/) override { return nullptr; }
 
   Fd connect(IfPaused /*if_paused*/, const std::stop_token& /*stop*/) override {
     try {

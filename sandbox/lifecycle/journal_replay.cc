@@ -22,7 +22,8 @@ bool needs_journal_replay(const Path& volume) {
   return (features & kNeedsRecovery) != 0;
 }
 
-void replay_journal(Home& home, const StoredFile& image, const std::string& volume_id) {
+void replay_journal(Home& home, const StoredFile& image, const std::string& volume_id,
+                    const std::stop_token& stop) {
   const Manifest manifest{
       .shape = {.cpus = 1, .memory = 256 * kMiB, .disk = kMinDisk},
       .image = image,
@@ -30,10 +31,13 @@ void replay_journal(Home& home, const StoredFile& image, const std::string& volu
       .volumes =
           attach_volumes(home.impl().store(), {{.volume_id = volume_id, .path = "/run/volume"}}),
   };
-  const TemporaryFolder temporary;
+  // Garbage collection deletes a draft, if this process is killed.
+  const TemporaryFolder temporary(
+      Store::draft_of(home.impl().store().folder_of(Store::Kind::kTemplate) / "replay"));
   const RunFolder folder(temporary.path() / "replay");
   make_private_directories(folder.path());
-  StartedMachine machine = start_machine(home, folder, manifest, {make_scratch(folder.scratch(0))});
+  StartedMachine machine =
+      start_machine(home, folder, manifest, {make_scratch(folder.scratch(0))}, {.stop = stop});
   GuestControl(std::move(machine.agent_stream))
       .unmount(manifest.volumes.front().slot, agent_deadline());
 }

@@ -12,6 +12,7 @@ bool needs_journal_replay(const Path& volume);
 
 // Boots a small machine that runs only the agent, and has it mount and unmount the volume. Any
 // image will do. Hold the store.
-void replay_journal(Home& home, const StoredFile& image, const std::string& volume_id);
+void replay_journal(Home& home, const StoredFile& image, const std::string& volume_id,
+                    const std::stop_token& stop);
 
 }  // namespace hutch

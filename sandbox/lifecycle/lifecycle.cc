@@ -21,6 +21,9 @@ Manifest Lifecycle::manifest() const {
 }
 
 void Lifecycle::set_manifest(Manifest manifest) {
+  if (bytes_added(manifest, manifest_) > 0) {
+    home_->impl().note_garbage();
+  }
   const std::lock_guard lock(mutex_);
   manifest_ = std::move(manifest);
   status_.stored_bytes = manifest_.own_bytes();
@@ -162,16 +165,16 @@ bool Lifecycle::has_date_stepped() const {
   return monitor_ && std::chrono::abs(date_offset() - guests_date_offset_) > kSmallestDateStep;
 }
 
-void Lifecycle::tend() {
-  const std::lock_guard state_lock(state_change_);
-  tend_now();
+void Lifecycle::tend(const std::stop_token& stop) {
+  const auto state_lock = state_change_.take(stop);
+  tend_now(stop);
   keep_working_set();
 }
 
-void Lifecycle::tend_now() {
+void Lifecycle::tend_now(const std::stop_token& stop) {
   end_run_if_crashed();
   reread_damaged_manifest();
-  finish_reboot();
+  finish_reboot(stop);
   if (!has_date_stepped()) {
     return;
   }
@@ -191,14 +194,14 @@ bool Lifecycle::is_stalled() const {
   return monitor_ && monitor_->process().is_stalled();
 }
 
-GuestLink::Call Lifecycle::begin_call() {
-  const std::lock_guard state_lock(state_change_);
-  tend_now();
+GuestLink::Call Lifecycle::begin_call(const std::stop_token& stop) {
+  const auto state_lock = state_change_.take(stop);
+  tend_now(stop);
   return Activity::track_call(activity_);
 }
 
 Fd Lifecycle::connect(IfPaused if_paused, const std::stop_token& stop) {
-  std::unique_lock state_lock(state_change_);
+  std::unique_lock state_lock = state_change_.take(stop);
   require_alive();
   while (status_.state == SandboxState::kPaused && if_paused == IfPaused::kWait) {
     if (hooks_.before_waiting) {
@@ -206,15 +209,13 @@ Fd Lifecycle::connect(IfPaused if_paused, const std::stop_token& stop) {
     }
     std::unique_lock lock(mutex_);
     state_lock.unlock();
-    if (!state_changed_.wait(lock, stop, [&] { return status_.state != SandboxState::kPaused; })) {
-      fail(ErrorCode::kCancelled, "the call was cancelled");
-    }
+    state_changed_.wait(lock, stop, [&] { return status_.state != SandboxState::kPaused; });
     lock.unlock();
-    state_lock.lock();
+    state_lock = state_change_.take(stop);
     require_alive();
   }
   if (status_.state == SandboxState::kPaused) {
-    wake_now(WakeMode::kResume);
+    wake_now(WakeMode::kResume, stop);
     const auto connections = connections_.lock();
     if (Fd prepared = connections ? connections->take() : Fd()) {
       return prepared;

@@ -40,7 +40,8 @@ class Lifecycle : public Runner {
  public:
   using Runner::Runner;
 
-  void start(const Manifest& manifest, const ForkParent* parent) override;
+  void start(const Manifest& manifest, const ForkParent* parent,
+             const std::stop_token& stop) override;
   void recover() override;
 
   Manifest manifest() const override;
@@ -48,25 +49,32 @@ class Lifecycle : public Runner {
   SandboxFootprint footprint() const override;
   void set_hooks(SandboxHooks hooks) override;
 
-  Call begin_call() override;
+  Call begin_call(const std::stop_token& stop) override;
   Fd connect(IfPaused if_paused, const std::stop_token& stop) override;
   bool is_stalled() const override;
   uint64_t incarnation() const override { return incarnation_; }
 
   void begin_use() override;
-  void tend() override;
-  void pause(PauseMode mode) override;
-  bool pause_if_idle(Clock::duration idle_time) override;
-  void wake(WakeMode mode) override;
-  bool wake_at_last_save(const std::string& snapshot_id) override;
-  void roll_back(const std::string& snapshot_id) override;
-  void compact() override;
-  void verify() override;
+  void tend(const std::stop_token& stop) override;
+  void pause(PauseMode mode, const std::stop_token& stop) override;
+  bool pause_if_idle(Clock::duration idle_time, const std::stop_token& stop) override;
+  void wake(WakeMode mode, const std::stop_token& stop) override;
+  bool wake_at_last_save(const std::string& snapshot_id, const std::stop_token& stop) override;
+  void roll_back(const std::string& snapshot_id, const std::stop_token& stop) override;
+  void compact(const std::stop_token& stop) override;
+  void verify(const std::stop_token& stop) override;
   void stop() override;
   NetworkStatus network() override;
-  void change_network(const std::function<void(network::Settings&)>& edit) override;
-  Manifest save() override;
-  void fork(const StartCopies& start_copies) override;
+  void change_network(const std::function<void(network::Settings&)>& edit,
+                      const std::stop_token& stop) override;
+  Manifest save(const std::stop_token& stop) override;
+  void fork(const StartCopies& start_copies, const std::stop_token& stop) override;
+
+  void set_labels(const Labels& labels, const std::stop_token& stop) override;
+
+  // For when its last user lets go: pauses a sandbox that would otherwise crash, and stops an
+  // ephemeral one. It logs a failure.
+  void close();
 
   // Turns a crashed sandbox into a paused one that has no memory, and the files that it had synced.
   void salvage();
@@ -92,7 +100,8 @@ class Lifecycle : public Runner {
 
   // `on_written` gets the save as soon as a machine can start from it.
   Manifest save_and_run_on(UnsyncedFiles& unsynced,
-                           const std::function<void(const Manifest&)>& on_written);
+                           const std::function<void(const Manifest&)>& on_written,
+                           const std::stop_token& stop);
 
   // Call the rest with `state_change_` held.
   Captured capture();
@@ -103,17 +112,17 @@ class Lifecycle : public Runner {
   // Stores what the guest has needed for its first call, if the run is recording that.
   void keep_working_set(std::chrono::seconds timeout = Monitor::kTimeout);
   bool has_working_set_to_keep() const;
-  void pause_now(PauseMode mode);
-  void wake_now(WakeMode mode);
-  void tend_now();
+  void pause_now(PauseMode mode, const std::stop_token& stop);
+  void wake_now(WakeMode mode, const std::stop_token& stop);
+  void tend_now(const std::stop_token& stop);
   void salvage_now();
   void recover_without_monitor(const std::string& likely_reason);
   void reread_damaged_manifest();
-  void finish_reboot();
+  void finish_reboot(const std::stop_token& stop);
   // `change_files` calls one method of SandboxFiles, which prepares the folder, starts the machine
   // through the Start that it is given, and commits the manifest. The run then begins.
   void start_and_commit(const std::function<Commit(const SandboxFiles::Start&)>& change_files,
-                        bool may_record = true);
+                        const std::stop_token& stop, bool may_record = true);
   // Undoes what the last supervisor left unfinished in this monitor. Returns whether the monitor
   // can be adopted.
   bool resynchronize(Monitor& monitor);
@@ -122,7 +131,7 @@ class Lifecycle : public Runner {
   [[noreturn]] void fail_to_save(const std::exception_ptr& failure, const Monitor& monitor);
   void note_save(const Manifest& saved);
   void thaw();
-  void ask_guest_to_sync();
+  void ask_guest_to_sync(const std::stop_token& stop);
   void release_volumes();
   void reconnect(Monitor& monitor);
   void disconnect();

@@ -14,50 +14,54 @@ constexpr size_t kMaxScratches = 16;
 
 }  // namespace
 
-Manifest Lifecycle::save() {
+Manifest Lifecycle::save(const std::stop_token& stop) {
   UnsyncedFiles unsynced(home_->impl().store());
-  return save_and_run_on(unsynced, [](const Manifest&) {});
+  return save_and_run_on(unsynced, [](const Manifest&) {}, stop);
 }
 
-void Lifecycle::fork(const StartCopies& start_copies) {
+void Lifecycle::fork(const StartCopies& start_copies, const std::stop_token& stop) {
   UnsyncedFiles unsynced(home_->impl().store());
   std::future<void> copies;
-  save_and_run_on(unsynced, [&](const Manifest& saved) {
-    copies = std::async(std::launch::async, start_copies, saved, ForkParent{*this, &unsynced});
-  });
+  save_and_run_on(
+      unsynced,
+      [&](const Manifest& saved) {
+        copies = std::async(std::launch::async, start_copies, saved, ForkParent{*this, &unsynced});
+      },
+      stop);
   copies.get();
 }
 
 Manifest Lifecycle::save_and_run_on(UnsyncedFiles& unsynced,
-                                    const std::function<void(const Manifest&)>& on_written) {
-  const std::lock_guard save_lock(saving_);
-  std::unique_lock state_lock(state_change_);
-  tend_now();
+                                    const std::function<void(const Manifest&)>& on_written,
+                                    const std::stop_token& stop) {
+  const auto save_lock = saving_.take(stop);
+  std::unique_lock state_lock = state_change_.take(stop);
+  tend_now(stop);
   require_alive();
   const bool must_restart =
       monitor_ &&
       (!monitor_->can_capture() || folder_.scratches(manifest_.generation).size() >= kMaxScratches);
   if (must_restart) {
-    pause_now(PauseMode::kSynced);
+    pause_now(PauseMode::kSynced, stop);
   }
   if (status_.state == SandboxState::kPaused) {
     Manifest saved = folder_.read_manifest();
     on_written(saved);
     if (must_restart) {
-      wake_now(WakeMode::kResume);
+      wake_now(WakeMode::kResume, {});
     }
     return saved;
   }
 
   keep_working_set();
-  ask_guest_to_sync();
+  ask_guest_to_sync(stop);
   Store& store = home_->impl().store();
   const std::shared_ptr<Monitor> monitor = monitor_;
   try {
     Captured captured = capture();
     state_lock.unlock();
     const FrozenMachine machine = FrozenMachine::of(*captured.copy, captured.base.shape);
-    Manifest saved = save_machine(store, machine, captured.base, captured.sealed, unsynced);
+    Manifest saved = save_machine(store, machine, captured.base, captured.sealed, unsynced, stop);
     on_written(saved);
     captured.copy.reset();
     sync_volumes(store, saved);
@@ -86,7 +90,8 @@ Lifecycle::Captured Lifecycle::capture() {
 }
 
 void Lifecycle::commit_capture(const Captured& captured, Manifest saved) {
-  // The network's settings may have changed during the save.
+  // The network's settings and the labels may have changed during the save.
+  saved.identity = manifest_.identity;
   saved.network = manifest_.network;
   const Commit commit = files_.commit_under_guest(saved, captured.sealed);
   note_save(commit.manifest);

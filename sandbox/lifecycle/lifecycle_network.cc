@@ -72,8 +72,9 @@ NetworkStatus Lifecycle::network() {
   return {gateway.settings(), gateway.traffic(), gateway.denials()};
 }
 
-void Lifecycle::change_network(const std::function<void(network::Settings&)>& edit) {
-  const std::lock_guard state_lock(state_change_);
+void Lifecycle::change_network(const std::function<void(network::Settings&)>& edit,
+                               const std::stop_token& stop) {
+  const auto state_lock = state_change_.take(stop);
   require_not_stopped();
   end_run_if_crashed();
   network::Gateway& gateway = require_gateway();
@@ -84,7 +85,7 @@ void Lifecycle::change_network(const std::function<void(network::Settings&)>& ed
 
   Commit commit;
   gateway.change(after, [&] {
-    const Fd hold = home_->impl().store().hold();
+    const FileLock hold = home_->impl().store().hold();
     Manifest manifest = manifest_;
     manifest.network = sealed(*home_, after);
     commit = files_.update(manifest);

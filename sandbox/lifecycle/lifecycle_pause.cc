@@ -21,20 +21,20 @@ constexpr auto kLastRecordingTimeout = std::chrono::seconds(5);
 
 }  // namespace
 
-void Lifecycle::pause(PauseMode mode) {
-  const std::lock_guard save_lock(saving_);
-  const std::lock_guard state_lock(state_change_);
+void Lifecycle::pause(PauseMode mode, const std::stop_token& stop) {
+  const auto save_lock = saving_.take(stop);
+  const auto state_lock = state_change_.take(stop);
   end_run_if_crashed();
   if (is_rebooting_) {
     salvage_now();
   }
   require_alive();
   if (status_.state == SandboxState::kRunning) {
-    pause_now(mode);
+    pause_now(mode, stop);
   }
 }
 
-bool Lifecycle::pause_if_idle(Clock::duration idle_time) {
+bool Lifecycle::pause_if_idle(Clock::duration idle_time, const std::stop_token& stop) {
   const std::unique_lock save_lock(saving_, std::try_to_lock);
   const std::unique_lock state_lock(state_change_, std::try_to_lock);
   if (!save_lock || !state_lock) {
@@ -46,23 +46,23 @@ bool Lifecycle::pause_if_idle(Clock::duration idle_time) {
       monitor_->process().is_stalled()) {
     return false;
   }
-  pause_now(PauseMode::kSynced);
+  pause_now(PauseMode::kSynced, stop);
   return true;
 }
 
-void Lifecycle::pause_now(PauseMode mode) {
-  const Fd hold = home_->impl().store().hold();
+void Lifecycle::pause_now(PauseMode mode, const std::stop_token& stop) {
+  const FileLock hold = home_->impl().store().hold();
   keep_working_set();
   // A guest with no open streams needs no reset of its vsock when it wakes.
   close_idle_streams();
   if (mode == PauseMode::kSynced || has_writable_volume(manifest_)) {
-    ask_guest_to_sync();
+    ask_guest_to_sync(stop);
   }
   std::optional<Commit> commit;
   try {
     catch_up();
     monitor_->freeze();
-    commit = files_.save(manifest_, FrozenMachine::of(*monitor_, manifest_.shape));
+    commit = files_.save(manifest_, FrozenMachine::of(*monitor_, manifest_.shape), stop);
   } catch (...) {
     fail_to_save(std::current_exception(), *monitor_);
   }
@@ -110,13 +110,14 @@ void Lifecycle::thaw() {
 }
 
 // A synced disk is complete without the memory, so a cold wake loses no file.
-void Lifecycle::ask_guest_to_sync() {
+void Lifecycle::ask_guest_to_sync(const std::stop_token& stop) {
   if (is_stalled()) {
     return;  // The host's disk is full, which the freeze will report.
   }
   try {
-    GuestControl(monitor_->connect_to_agent()).sync(Clock::now() + kSyncTimeout);
+    GuestControl(monitor_->connect_to_agent(), stop).sync(Clock::now() + kSyncTimeout);
   } catch (const Error& error) {
+    throw_if_cancelled(stop);
     home_->options().log(LogLevel::kWarning, "guest_did_not_sync",
                          {{"sandbox", id_}, {"error", error.what()}});
   }
@@ -152,6 +153,23 @@ void Lifecycle::stop() {
   release_volumes();
   end_run(SandboxState::kStopped);
   files_.remove();
+  if (manifest_.own_bytes() > 0 || !manifest_.identity.name.empty()) {
+    home_->impl().note_garbage();
+  }
+}
+
+void Lifecycle::close() try {
+  // What the hooks refer to may be gone.
+  set_hooks({});
+  if (manifest().identity.is_ephemeral) {
+    stop();
+  } else if (home_->options().monitor_lifetime == MonitorLifetime::kTiedToSupervisor &&
+             status().state == SandboxState::kRunning) {
+    pause(PauseMode::kSynced, {});
+  }
+} catch (const std::exception& error) {
+  home_->options().log(LogLevel::kError, "close_failed",
+                       {{"sandbox", id_}, {"error", error.what()}});
 }
 
 }  // namespace hutch

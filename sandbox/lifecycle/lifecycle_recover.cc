@@ -32,10 +32,12 @@ void Lifecycle::recover() {
       monitor->process().has_ended(Clock::now() + kMonitorExitTimeout);
     }
   };
-  if (files_.is_half_made()) {
+  if (files_.is_disposable()) {
     end_monitor();
     files_.remove();
-    fail(ErrorCode::kSandboxNotFound, "the create of sandbox {} never finished", id_);
+    home_->impl().note_garbage();
+    fail(ErrorCode::kSandboxNotFound, "sandbox {} was ephemeral, or its create never finished",
+         id_);
   }
   try {
     set_manifest(folder_.read_manifest());
@@ -156,14 +158,14 @@ void Lifecycle::note_loss(const std::string& reason) {
   status_.loss = describe_loss(reason);
 }
 
-void Lifecycle::finish_reboot() {
+void Lifecycle::finish_reboot(const std::stop_token& stop) {
   if (!is_rebooting_) {
     return;
   }
   try {
-    wake_now(WakeMode::kCold);
+    wake_now(WakeMode::kCold, stop);
   } catch (const Error& error) {
-    if (!monitor_ && !is_transient(error)) {
+    if (!monitor_ && !is_transient(error) && error.code() != ErrorCode::kCancelled) {
       end_run(SandboxState::kCrashed, error.what());
     }
     throw;
@@ -179,7 +181,7 @@ void Lifecycle::salvage() {
 }
 
 void Lifecycle::salvage_now() {
-  const Fd hold = home_->impl().store().hold();
+  const FileLock hold = home_->impl().store().hold();
   const Commit commit = files_.salvage(manifest_);
   set_manifest(commit.manifest);
   note_loss(status_.reason);

@@ -17,7 +17,8 @@ constexpr auto kDelayOfFirstSync = std::chrono::seconds(1);
 }  // namespace
 
 void Lifecycle::start_and_commit(
-    const std::function<Commit(const SandboxFiles::Start&)>& change_files, bool may_record) {
+    const std::function<Commit(const SandboxFiles::Start&)>& change_files,
+    const std::stop_token& stop, bool may_record) {
   bool records = false;
   StartedMachine started;
   std::optional<Commit> commit;
@@ -28,10 +29,12 @@ void Lifecycle::start_and_commit(
       records = may_record && machine && !machine->is_template() && !machine->own_working_set;
       started = start_machine(
           *home_, folder_, manifest, std::move(scratch),
-          {.lifetime = home_->options().monitor_lifetime,
+          {.lifetime = manifest.identity.is_ephemeral ? MonitorLifetime::kTiedToSupervisor
+                                                      : home_->options().monitor_lifetime,
            .gateway = open_gateway(manifest),
            .tap = home_->impl().tap(),
-           .recording = records ? vmm::Recording::kWhileWorking : vmm::Recording::kNone});
+           .recording = records ? vmm::Recording::kWhileWorking : vmm::Recording::kNone,
+           .stop = stop});
     });
   } catch (...) {
     if (started.monitor) {
@@ -54,11 +57,12 @@ void Lifecycle::start_and_commit(
   commit->require_durable();
 }
 
-void Lifecycle::start(const Manifest& manifest, const ForkParent* parent) {
-  const std::lock_guard state_lock(state_change_);
+void Lifecycle::start(const Manifest& manifest, const ForkParent* parent,
+                      const std::stop_token& stop) {
+  const auto state_lock = state_change_.take(stop);
   if (parent == nullptr) {
     // The sandbox has nothing to lose until its guest flushes.
-    start_and_commit([&](const auto& start) { return files_.create(manifest, start); });
+    start_and_commit([&](const auto& start) { return files_.create(manifest, start); }, stop);
     home_->impl().launcher().background().run_after(
         kDelayOfFirstSync, [folder = folder_] { folder.sync_first_manifest(); });
     return;
@@ -76,32 +80,32 @@ void Lifecycle::start(const Manifest& manifest, const ForkParent* parent) {
   // no working set, which would cost each of many copies a commit.
   start_and_commit(
       [&](const auto& start) { return files_.create_copy(manifest, parent->unsynced, start); },
-      false);
+      stop, false);
 }
 
-void Lifecycle::wake(WakeMode mode) {
-  const std::lock_guard state_lock(state_change_);
+void Lifecycle::wake(WakeMode mode, const std::stop_token& stop) {
+  const auto state_lock = state_change_.take(stop);
   require_not_stopped();
   end_run_if_crashed();
   reread_damaged_manifest();
   if (status_.state != SandboxState::kRunning) {
-    wake_now(mode);
+    wake_now(mode, stop);
   }
 }
 
-void Lifecycle::wake_now(WakeMode mode) {
+void Lifecycle::wake_now(WakeMode mode, const std::stop_token& stop) {
   if (hooks_.before_wake) {
     hooks_.before_wake();
   }
   try {
-    const Fd hold = home_->impl().store().hold();
+    const FileLock hold = home_->impl().store().hold();
     // A cold wake uses the manifest in memory, so that it works even if the file has been damaged.
     if (mode == WakeMode::kResume) {
       set_manifest(folder_.read_manifest());
     }
     const bool has_crashed = files_.has_run(manifest_);
     if (mode == WakeMode::kResume && manifest_.machine && !has_crashed) {
-      start_and_commit([&](const auto& start) { return files_.resume(manifest_, start); });
+      start_and_commit([&](const auto& start) { return files_.resume(manifest_, start); }, stop);
       return;
     }
     mode = WakeMode::kCold;
@@ -109,7 +113,7 @@ void Lifecycle::wake_now(WakeMode mode) {
       ++incarnation_;  // After a crash, end_run_as_crashed() has done this.
     }
     const std::string reason = status_.reason;
-    start_and_commit([&](const auto& start) { return files_.boot(manifest_, start); });
+    start_and_commit([&](const auto& start) { return files_.boot(manifest_, start, stop); }, stop);
     if (has_crashed) {
       note_loss(reason);
     }
@@ -140,14 +144,14 @@ Manifest Lifecycle::newest_disk() {
   return files_.newest_disk(manifest_);
 }
 
-bool Lifecycle::wake_at_last_save(const std::string& snapshot_id) {
-  const std::lock_guard state_lock(state_change_);
+bool Lifecycle::wake_at_last_save(const std::string& snapshot_id, const std::stop_token& stop) {
+  const auto state_lock = state_change_.take(stop);
   require_not_stopped();
   end_run_if_crashed();
-  const Fd hold = home_->impl().store().hold();
+  const FileLock hold = home_->impl().store().hold();
   set_manifest(folder_.read_manifest());
   if (status_.state != SandboxState::kRunning && !files_.has_run(manifest_)) {
-    wake_now(WakeMode::kResume);
+    wake_now(WakeMode::kResume, stop);
     return false;
   }
   require_save_to_return_to();
@@ -155,27 +159,29 @@ bool Lifecycle::wake_at_last_save(const std::string& snapshot_id) {
     hooks_.before_wake();
   }
   try {
-    start_and_commit([&](const auto& start) {
-      return files_.return_to_last_save(manifest_, snapshot_id, start);
-    });
+    start_and_commit(
+        [&](const auto& start) {
+          return files_.return_to_last_save(manifest_, snapshot_id, start, stop);
+        },
+        stop);
   } catch (const Error& error) {
     fail_to_wake(error, WakeMode::kResume);
   }
   return true;
 }
 
-void Lifecycle::roll_back(const std::string& snapshot_id) {
-  const std::lock_guard save_lock(saving_);
-  const std::lock_guard state_lock(state_change_);
+void Lifecycle::roll_back(const std::string& snapshot_id, const std::stop_token& stop) {
+  const auto save_lock = saving_.take(stop);
+  const auto state_lock = state_change_.take(stop);
   require_not_stopped();
   end_run_if_crashed();
   Store& store = home_->impl().store();
-  const Fd hold = store.hold();
+  const FileLock hold = store.hold();
   reread_damaged_manifest();
   Manifest manifest = rolled_back(snapshot_id);
   // Check the snapshot's files now, while the running guest can still be kept.
   for (const StoredFile* file : manifest.files()) {
-    store.open(*file);
+    store.open(*file, stop);
   }
 
   const bool was_running = status_.state == SandboxState::kRunning;
@@ -188,7 +194,7 @@ void Lifecycle::roll_back(const std::string& snapshot_id) {
   }
   ++incarnation_;
   try {
-    start_and_commit([&](const auto& start) { return files_.replace(manifest, start); });
+    start_and_commit([&](const auto& start) { return files_.replace(manifest, start); }, {});
   } catch (...) {
     if (was_running && !monitor_) {
       end_run(SandboxState::kCrashed, "a rollback did not finish");

@@ -25,21 +25,22 @@ StoredFile store_working_set(Store& store, Monitor& monitor, std::chrono::second
 
 }  // namespace
 
-void Lifecycle::verify() {
+void Lifecycle::verify(const std::stop_token& stop) {
   Store& store = home_->impl().store();
-  const Fd hold = store.hold();
-  store.verify_all(RunFolder(store.existing_path_of(Store::Kind::kSandbox, id_)).read_manifest());
+  const FileLock hold = store.hold();
+  store.verify_all(RunFolder(store.existing_path_of(Store::Kind::kSandbox, id_)).read_manifest(),
+                   stop);
 }
 
-void Lifecycle::compact() {
+void Lifecycle::compact(const std::stop_token& stop) {
   Store& store = home_->impl().store();
-  const Fd hold = store.hold();
+  const FileLock hold = store.hold();
   if (status().state == SandboxState::kStopped) {
     return;
   }
   const Compaction compaction(manifest(), [&](const std::vector<StoredFile>& stack) {
-    return stack.size() > kCompactionDepth ? merge_top(store, stack, kCompactionDepth)
-                                           : drop_hidden(store, stack);
+    return stack.size() > kCompactionDepth ? merge_top(store, stack, kCompactionDepth, stop)
+                                           : drop_hidden(store, stack, UINT64_MAX, stop);
   });
   if (compaction.empty()) {
     return;
@@ -51,6 +52,18 @@ void Lifecycle::compact() {
     set_manifest(commit.manifest);
     commit.require_durable();
   }
+}
+
+void Lifecycle::set_labels(const Labels& labels, const std::stop_token& stop) {
+  const auto state_lock = state_change_.take(stop);
+  require_not_stopped();
+  reread_damaged_manifest();
+  const FileLock hold = home_->impl().store().hold();
+  Manifest next = manifest_;
+  next.identity.labels = labels;
+  const Commit commit = files_.update(next);
+  set_manifest(commit.manifest);
+  commit.require_durable();
 }
 
 void Lifecycle::drop_hidden_blocks() try {
@@ -78,7 +91,7 @@ void Lifecycle::keep_working_set(std::chrono::seconds timeout) try {
     records_working_set_ = false;
   }
   Store& store = home_->impl().store();
-  const Fd hold = store.hold();
+  const FileLock hold = store.hold();
   Manifest next = manifest_;
   const StoredFile working_set = store_working_set(store, *monitor_, timeout);
   next.machine.value().own_working_set = working_set;

@@ -33,17 +33,21 @@ SandboxFiles::SandboxFiles(Store& store, std::string id)
     : store_(store), id_(std::move(id)), folder_(store.path_of(Store::Kind::kSandbox, id_)) {}
 
 // The folder is made and locked under a draft's name, so that no other process can open it first.
-void SandboxFiles::make_folder(const std::function<void(const RunFolder& draft)>& fill) {
+void SandboxFiles::make_folder(const Manifest& manifest,
+                               const std::function<void(const RunFolder& draft)>& fill) {
   const RunFolder draft(Store::draft_of(folder_.path()));
   make_private_directories(draft.path());
   lock_ = FileLock(draft.path(), LOCK_EX);
+  if (manifest.identity.is_ephemeral) {
+    make_marker(draft.ephemeral_marker());
+  }
   fill(draft);
   rename_file(draft.path(), folder_.path());
 }
 
 Commit SandboxFiles::create(const Manifest& manifest, const Start& start) {
   const std::string text = format_manifest(manifest);
-  make_folder([&](const RunFolder& draft) {
+  make_folder(manifest, [&](const RunFolder& draft) {
     write_all(open_file(draft.first_manifest(), O_WRONLY | O_CREAT).get(), to_bytes(text));
     make_marker(draft.start_marker(manifest.generation));
   });
@@ -62,7 +66,7 @@ Commit SandboxFiles::create(const Manifest& manifest, const Start& start) {
 
 Commit SandboxFiles::create_copy(const Manifest& manifest, UnsyncedFiles* unsynced,
                                  const Start& start) {
-  make_folder([](const RunFolder& draft) { make_marker(draft.copy_marker()); });
+  make_folder(manifest, [](const RunFolder& draft) { make_marker(draft.copy_marker()); });
   try {
     start(manifest, {.file = make_scratch(folder_.scratch(manifest.generation))});
     if (unsynced != nullptr) {
@@ -78,7 +82,7 @@ Commit SandboxFiles::create_copy(const Manifest& manifest, UnsyncedFiles* unsync
   return {manifest};
 }
 
-void SandboxFiles::lock() {
+bool SandboxFiles::try_lock() {
   try {
     lock_ = FileLock(folder_.path(), LOCK_EX | LOCK_NB);
   } catch (const Error& error) {
@@ -87,8 +91,12 @@ void SandboxFiles::lock() {
     }
   }
   // Check only after trying the lock, since the lock's last holder may have deleted the sandbox.
-  store_.existing_path_of(Store::Kind::kSandbox, id_);
-  if (!lock_) {
+  return lock_ && store_.has(Store::Kind::kSandbox, id_);
+}
+
+void SandboxFiles::lock() {
+  if (!try_lock()) {
+    store_.existing_path_of(Store::Kind::kSandbox, id_);
     fail(ErrorCode::kConflict,
          "sandbox {} is in use: reach it through the program that has it open, or end that", id_);
   }
@@ -109,6 +117,10 @@ bool SandboxFiles::is_half_made() const {
   return folder_.has_start_marker() || is_damaged_manifest(read_file(folder_.first_manifest()));
 }
 
+bool SandboxFiles::is_disposable() const {
+  return file_exists(folder_.ephemeral_marker()) || is_half_made();
+}
+
 bool SandboxFiles::has_run(const Manifest& present) const {
   const std::vector<Path> scratches = folder_.scratches(present.generation);
   // A power cut can bring back a deleted start marker, so a flush outweighs the marker.
@@ -116,8 +128,8 @@ bool SandboxFiles::has_run(const Manifest& present) const {
                                 std::ranges::any_of(scratches, has_flushed));
 }
 
-Manifest SandboxFiles::newest_disk(const Manifest& present) const {
-  return salvage_disk(store_, present, OpenScratches(folder_, present.generation));
+Manifest SandboxFiles::newest_disk(const Manifest& present, const std::stop_token& stop) const {
+  return salvage_disk(store_, present, OpenScratches(folder_, present.generation), stop);
 }
 
 Commit SandboxFiles::resume(Manifest present, const Start& start) {
@@ -125,12 +137,20 @@ Commit SandboxFiles::resume(Manifest present, const Start& start) {
   folder_.sync_first_manifest();
   folder_.sync_commit();
   Manifest starting = present;
-  if (folder_.has_start_marker()) {
+  const bool has_failed_before = folder_.has_start_marker();
+  if (has_failed_before) {
     mark_volumes_stale(starting);
   }
   try {
     start(starting, begin_start(starting));
     remove_file(folder_.start_marker(present.generation));
+  } catch (const Error& error) {
+    abandon_start(present.generation);
+    // The marker would make the guest drop its mounts, and the files that it has open on them.
+    if (error.code() == ErrorCode::kCancelled && !has_failed_before) {
+      remove_file(folder_.start_marker(present.generation));
+    }
+    throw;
   } catch (...) {
     abandon_start(present.generation);
     throw;
@@ -138,13 +158,14 @@ Commit SandboxFiles::resume(Manifest present, const Start& start) {
   return {std::move(present)};
 }
 
-Commit SandboxFiles::boot(const Manifest& present, const Start& start) {
-  return replace(newest_disk(present), start);
+Commit SandboxFiles::boot(const Manifest& present, const Start& start,
+                          const std::stop_token& stop) {
+  return replace(newest_disk(present, stop), start);
 }
 
 Commit SandboxFiles::return_to_last_save(Manifest present, const std::string& snapshot_id,
-                                         const Start& start) {
-  store_.write_snapshot(snapshot_id, newest_disk(present));
+                                         const Start& start, const std::stop_token& stop) {
+  store_.write_snapshot(snapshot_id, newest_disk(present, stop));
   ++present.generation;
   try {
     return replace(std::move(present), start);
@@ -173,10 +194,11 @@ Commit SandboxFiles::replace(Manifest next, const Start& start) {
   return std::move(*commit);
 }
 
-Commit SandboxFiles::save(const Manifest& present, const FrozenMachine& machine) {
+Commit SandboxFiles::save(const Manifest& present, const FrozenMachine& machine,
+                          const std::stop_token& stop) {
   UnsyncedFiles unsynced(store_);
-  const Manifest next =
-      save_machine(store_, machine, present, OpenScratches(folder_, present.generation), unsynced);
+  const Manifest next = save_machine(store_, machine, present,
+                                     OpenScratches(folder_, present.generation), unsynced, stop);
   sync_volumes(store_, next);
   unsynced.sync();
   clear_generation(next.generation);

@@ -28,7 +28,8 @@ struct [[nodiscard]] Commit {
 class SandboxFiles {
  public:
   // Starts a machine from the manifest. If the method that called this function throws afterwards,
-  // its caller must end that machine.
+  // its caller must end that machine. It may throw kCancelled only before a restored guest has run
+  // with its volumes.
   using Start = std::function<void(const Manifest& manifest, Scratch scratch)>;
 
   SandboxFiles(Store& store, std::string id);
@@ -42,27 +43,33 @@ class SandboxFiles {
   Commit create_copy(const Manifest& manifest, UnsyncedFiles* unsynced, const Start& start);
   // Throws kSandboxNotFound, or kConflict if anyone else has the sandbox.
   void lock();
+  // Returns false where lock() would throw.
+  [[nodiscard]] bool try_lock();
 
   // Whether the sandbox's create never finished, or a power cut undid it. The guest of such a
   // sandbox has flushed nothing that anyone was told of.
   bool is_half_made() const;
+  // Whether the sandbox is garbage unless somebody has its lock: it is half made, or ephemeral.
+  bool is_disposable() const;
   // Whether a guest has run since the last save. If not, the sandbox is paused.
   bool has_run(const Manifest& present) const;
 
   // The disk with all that the guest has flushed to it, as the next generation. It commits nothing.
-  Manifest newest_disk(const Manifest& present) const;
+  Manifest newest_disk(const Manifest& present, const std::stop_token& stop = {}) const;
 
   // Restores a paused sandbox.
   Commit resume(Manifest present, const Start& start);
   // Boots the disk, with all that the guest has flushed to it.
-  Commit boot(const Manifest& present, const Start& start);
+  Commit boot(const Manifest& present, const Start& start, const std::stop_token& stop = {});
   // Keeps the newest disk as a snapshot, and then restores the last save.
-  Commit return_to_last_save(Manifest present, const std::string& snapshot_id, const Start& start);
+  Commit return_to_last_save(Manifest present, const std::string& snapshot_id, const Start& start,
+                             const std::stop_token& stop = {});
   // Starts a machine from other layers, and commits those as the next generation.
   Commit replace(Manifest next, const Start& start);
 
   // Saves a frozen machine, and leaves the sandbox paused.
-  Commit save(const Manifest& present, const FrozenMachine& machine);
+  Commit save(const Manifest& present, const FrozenMachine& machine,
+              const std::stop_token& stop = {});
   // A save that the guest does not wait for takes these two steps, with a save_machine() between.
   // The first has `capture` give the guest a new scratch file, and returns the ones below that.
   OpenScratches seal_scratch(const Manifest& present,
@@ -80,7 +87,8 @@ class SandboxFiles {
   void remove();
 
  private:
-  void make_folder(const std::function<void(const RunFolder& draft)>& fill);
+  void make_folder(const Manifest& manifest,
+                   const std::function<void(const RunFolder& draft)>& fill);
   void clear_generation(uint64_t generation) const;
   Scratch begin_start(const Manifest& manifest) const;
   void abandon_start(uint64_t generation) const;

@@ -15,29 +15,30 @@ namespace {
 // A guest's needs change as it works, so every so many saves its working set is recorded anew.
 constexpr uint64_t kSavesPerWorkingSet = 8;
 
-void push_layer(Store& store, std::vector<StoredFile>& stack, StoredFile layer) {
+void push_layer(Store& store, std::vector<StoredFile>& stack, StoredFile layer,
+                const std::stop_token& stop) {
   stack.push_back(std::move(layer));
-  if (const std::optional<Merge> merge = merge_top(store, stack, kMaxDepth)) {
+  if (const std::optional<Merge> merge = merge_top(store, stack, kMaxDepth, stop)) {
     merge->apply_to(stack);
   }
 }
 
 void save_disk(Store& store, Manifest& manifest, const OpenScratches& scratches, ScratchPoint point,
-               UnsyncedFiles& unsynced) {
+               UnsyncedFiles& unsynced, const std::stop_token& stop) {
   for (const Fd& scratch : scratches.files) {
-    Draft layer = store.draft();
+    Draft layer = store.draft(stop);
     LayerWriter writer = layer.layer_writer();
     append_scratch(scratch.get(), manifest.shape.disk, point, writer);
     if (!writer.empty()) {
       writer.finish();
-      push_layer(store, manifest.disk, unsynced.add(layer));
+      push_layer(store, manifest.disk, unsynced.add(layer), stop);
     }
   }
 }
 
 StoredFile save_memory(Store& store, const FrozenMachine& machine, uint64_t size,
-                       UnsyncedFiles& unsynced) {
-  Draft layer = store.draft();
+                       UnsyncedFiles& unsynced, const std::stop_token& stop) {
+  Draft layer = store.draft(stop);
   machine.save_memory([&](Bytes bytes) { layer.write(bytes); });
   const std::vector<Extent> extents = read_extents(layer.flush());
   if (!extents.empty() && extents.back().end() > size / kBlockSize) {
@@ -77,16 +78,18 @@ OpenScratches::OpenScratches(const RunFolder& folder, uint64_t generation)
 }
 
 Manifest save_machine(Store& store, const FrozenMachine& frozen, Manifest base,
-                      const OpenScratches& scratches, UnsyncedFiles& unsynced) {
+                      const OpenScratches& scratches, UnsyncedFiles& unsynced,
+                      const std::stop_token& stop) {
   if (scratches.files.empty()) {
     fail(ErrorCode::kFileNotFound, "the file with its disk's changes is missing");
   }
   SavedMachine machine = base.machine.value_or(SavedMachine{});
-  Draft state = store.draft();
+  Draft state = store.draft(stop);
   frozen.save_state([&](Bytes bytes) { state.write(bytes); });
-  push_layer(store, machine.memory, save_memory(store, frozen, base.shape.memory, unsynced));
+  push_layer(store, machine.memory, save_memory(store, frozen, base.shape.memory, unsynced, stop),
+             stop);
   machine.state = unsynced.add(state);
-  save_disk(store, base, scratches, ScratchPoint::kQuiesced, unsynced);
+  save_disk(store, base, scratches, ScratchPoint::kQuiesced, unsynced, stop);
   for (size_t index = 0; index < scratches.files.size(); ++index) {
     // This starts no write. It only reports a failed writeback of the scratch file, after which the
     // blocks that save_disk() has just read could be stale.
@@ -114,9 +117,10 @@ void sync_volumes(const Store& store, const Manifest& manifest) {
   }
 }
 
-Manifest salvage_disk(Store& store, Manifest base, const OpenScratches& scratches) {
+Manifest salvage_disk(Store& store, Manifest base, const OpenScratches& scratches,
+                      const std::stop_token& stop) {
   UnsyncedFiles unsynced(store);
-  save_disk(store, base, scratches, ScratchPoint::kLastFlush, unsynced);
+  save_disk(store, base, scratches, ScratchPoint::kLastFlush, unsynced, stop);
   unsynced.sync();
   base.machine.reset();
   ++base.generation;

@@ -50,7 +50,8 @@ struct OpenScratches {
 // The next generation of `base`, with all that a frozen machine has changed since. Its new files
 // are added to `unsynced`. After a devices::SyncFailure, the machine must not run on.
 Manifest save_machine(Store& store, const FrozenMachine& frozen, Manifest base,
-                      const OpenScratches& scratches, UnsyncedFiles& unsynced);
+                      const OpenScratches& scratches, UnsyncedFiles& unsynced,
+                      const std::stop_token& stop = {});
 
 // Makes all that the guest has written to its volumes durable, whether or not it has flushed. After
 // a devices::SyncFailure, the machine must not run on.
@@ -58,7 +59,8 @@ void sync_volumes(const Store& store, const Manifest& manifest);
 
 // The next generation of `base` after a crash: no saved machine, and the disk as the guest last
 // flushed it. Its new files are durable.
-Manifest salvage_disk(Store& store, Manifest base, const OpenScratches& scratches);
+Manifest salvage_disk(Store& store, Manifest base, const OpenScratches& scratches,
+                      const std::stop_token& stop = {});
 
 // Opens the layers of a machine's last save, so that the machine can continue on top of them.
 vmm::RebaseSpec describe_rebase(Store& store, const Manifest& saved);

@@ -22,27 +22,28 @@ constexpr auto kBootTimeoutPerGiB = std::chrono::seconds(15);
 constexpr auto kDiskTimeoutPerGiB = std::chrono::seconds(1);
 
 // A working set only makes a start quicker, so the guest's own is passed over if it is damaged.
-Fd open_working_set(Store& store, const SavedMachine& machine) {
+Fd open_working_set(Store& store, const SavedMachine& machine, const std::stop_token& stop) {
   if (machine.own_working_set) {
     try {
-      return store.open(*machine.own_working_set);
+      return store.open(*machine.own_working_set, stop);
     } catch (const Error& error) {
       if (error.code() != ErrorCode::kSnapshotDamaged) {
         throw;
       }
     }
   }
-  return machine.working_set ? store.open(*machine.working_set) : Fd();
+  return machine.working_set ? store.open(*machine.working_set, stop) : Fd();
 }
 
-vmm::MachineSpec describe_machine(Home& home, const Manifest& manifest, Fd scratch) {
+vmm::MachineSpec describe_machine(Home& home, const Manifest& manifest, Fd scratch,
+                                  const std::stop_token& stop) {
   Store& store = home.impl().store();
   vmm::MachineSpec spec{.vcpu_count = manifest.shape.cpus, .memory_size = manifest.shape.memory};
   if (manifest.machine) {
     spec.restore = {
-        .state = store.verify(manifest.machine->state),
-        .memory_layers = store.open_all(manifest.machine->memory),
-        .working_set = open_working_set(store, *manifest.machine),
+        .state = store.verify(manifest.machine->state, stop),
+        .memory_layers = store.open_all(manifest.machine->memory, stop),
+        .working_set = open_working_set(store, *manifest.machine, stop),
     };
     spec.working_set_use.is_inherited =
         !manifest.machine->is_template() && !manifest.machine->own_working_set;
@@ -51,12 +52,12 @@ vmm::MachineSpec describe_machine(Home& home, const Manifest& manifest, Fd scrat
     spec.boot->cpu_level = home.options().cpu_level;
   }
   spec.file_disks.push_back(
-      {.slot = vmm::kImageSlot, .file = store.open(manifest.image), .read_only = true});
+      {.slot = vmm::kImageSlot, .file = store.open(manifest.image, stop), .read_only = true});
   spec.disk_limit = {.bytes_per_second = home.options().disk_bytes_per_second,
                      .operations_per_second = home.options().disk_operations_per_second};
   spec.root_disk = {
       .size = manifest.shape.disk,
-      .layers = store.open_all(manifest.disk),
+      .layers = store.open_all(manifest.disk, stop),
       .scratch = std::move(scratch),
   };
   return spec;
@@ -88,11 +89,13 @@ vmm::Started start_monitor(const Home& home, Monitor& monitor, uint64_t generati
 }
 
 // A booting guest refuses streams until its agent listens.
-GuestControl prepare_guest(const Monitor& monitor, const GuestSetup& setup, Deadline deadline) {
+GuestControl prepare_guest(const Monitor& monitor, const GuestSetup& setup, Deadline deadline,
+                           const std::stop_token& stop) {
   constexpr auto kRetryInterval = std::chrono::milliseconds(5);
   while (true) {
     try {
-      GuestControl guest(monitor.connect_to_agent());
+      throw_if_cancelled(stop);
+      GuestControl guest(monitor.connect_to_agent(), stop);
       guest.prepare(setup, deadline);
       return guest;
     } catch (const Error& error) {
@@ -144,13 +147,13 @@ Deadline agent_deadline() {
 
 StartedMachine start_machine(Home& home, const RunFolder& folder, const Manifest& manifest,
                              Scratch scratch, const StartOptions& options) {
-  const auto [lifetime, gateway, tap, recording] = options;
+  const auto& [lifetime, gateway, tap, recording, stop] = options;
   const Clock::time_point began = Clock::now();
   // The monitor confines itself while its files are opened.
   std::unique_ptr<Monitor> monitor = home.impl().launcher().launch(
       folder, manifest.shape, lifetime, size_of_disks_in_memory(home.impl().store(), manifest));
   try {
-    vmm::MachineSpec spec = describe_machine(home, manifest, std::move(scratch.file));
+    vmm::MachineSpec spec = describe_machine(home, manifest, std::move(scratch.file), stop);
     spec.working_set_use.recording = recording;
     GuestSetup setup = describe_guest(folder, manifest, gateway);
     if (gateway != nullptr) {
@@ -159,7 +162,7 @@ StartedMachine start_machine(Home& home, const RunFolder& folder, const Manifest
       spec.tap = duplicate(tap->device.get());
       setup.shared_link = tap->link;
     }
-    VolumePlan volumes(home, manifest);
+    VolumePlan volumes(home, manifest, stop);
     volumes.add_remembered_disks(spec);
     const Clock::time_point launched = Clock::now();
     const vmm::Started started =
@@ -172,7 +175,10 @@ StartedMachine start_machine(Home& home, const RunFolder& folder, const Manifest
     setup.drops_old_calls = !manifest.saved_by_itself;
     // A restored guest must drop its old connections, unless it is a template, which had none.
     setup.new_link = manifest.machine && !manifest.machine->is_template();
-    GuestControl guest = prepare_guest(*monitor, setup, deadline);
+    // A restored guest may write to its volumes at once, after which its save no longer fits them.
+    const bool has_mounts = manifest.machine && !manifest.machine->volumes.empty();
+    GuestControl guest =
+        prepare_guest(*monitor, setup, deadline, has_mounts ? std::stop_token() : stop);
     if (started.tsc_drifts) {
       correct_drift(home, folder, *monitor);
     }

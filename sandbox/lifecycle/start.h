@@ -32,6 +32,7 @@ struct StartOptions {
   network::Gateway* gateway = nullptr;
   const GivenTap* tap = nullptr;
   vmm::Recording recording = vmm::Recording::kNone;
+  std::stop_token stop = {};
 };
 
 // The one way in which a template, a create, a wake, a fork and a rollback all start: restores the

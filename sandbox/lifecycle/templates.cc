@@ -39,19 +39,21 @@ StoredFile Templates::blank_disk() {
   return importer_.import_disk(home_.options().assets.blank_disk);
 }
 
-Manifest Templates::blank(const Shape& shape, Importer::Check check) {
+Manifest Templates::blank(const Shape& shape, Importer::Check check, const std::stop_token& stop) {
+  Importer importer(home_.impl().store(), stop);
   const Path image = home_.options().assets.image(shape.image);
   TemplateProgress::Report report(progress_, shape);
   Manifest manifest{
       .shape = shape,
-      .image = importer_.import_image(image, check, [&] { report.begin("copying the image"); }),
-      .disk = {importer_.import_disk(home_.options().assets.blank_disk, check)}};
+      .image = importer.import_image(image, check, [&] { report.begin("copying the image"); }),
+      .disk = {importer.import_disk(home_.options().assets.blank_disk, check)}};
   manifest.shape.image = image.stem();
   return manifest;
 }
 
-Manifest Templates::inputs_of(const Shape& shape, Importer::Check check) {
-  Manifest inputs = blank(shape, check);
+Manifest Templates::inputs_of(const Shape& shape, Importer::Check check,
+                              const std::stop_token& stop) {
+  Manifest inputs = blank(shape, check, stop);
   // A disk can grow after the restore but not shrink, so templates need only two disk sizes.
   const uint64_t usual_disk = Shape().disk;
   inputs.shape.disk = shape.disk >= usual_disk ? usual_disk : kMinDisk;
@@ -77,16 +79,16 @@ void Templates::forget(const Shape& shape) {
   remove_file(folder_for(shape).manifest());
 }
 
-Manifest Templates::get(const Shape& shape, Importer::Check check) {
-  const Manifest inputs = inputs_of(shape, check);
+Manifest Templates::get(const Shape& shape, Importer::Check check, const std::stop_token& stop) {
+  const Manifest inputs = inputs_of(shape, check, stop);
   const RunFolder folder = folder_of(inputs);
   std::optional<Manifest> found = find(folder, check);
   if (!found) {
     make_private_directories(folder.path());
-    const Fd lock = open_locked(folder.path(), LOCK_EX);
+    const FileLock lock(folder.path(), LOCK_EX, stop);
     found = find(folder, check);
     if (!found) {
-      found = make(folder, inputs);
+      found = make(folder, inputs, stop);
     }
   }
   found->shape = inputs.shape;
@@ -115,22 +117,27 @@ std::optional<Manifest> Templates::find(const RunFolder& folder, Importer::Check
   }
 }
 
-Manifest Templates::make(const RunFolder& folder, const Manifest& inputs) {
+Manifest Templates::make(const RunFolder& folder, const Manifest& inputs,
+                         const std::stop_token& stop) try {
   home_.options().log(LogLevel::kInfo, "making_template",
                       {{"image", inputs.shape.image},
                        {"cpus", std::to_string(inputs.shape.cpus)},
                        {"memory", format_size(inputs.shape.memory)}});
   TemplateProgress::Report report(progress_, inputs.shape);
   report.begin("booting Linux and warming it up");
-  Manifest saved = boot_and_warm_up(home_, folder, inputs);
+  Manifest saved = boot_and_warm_up(home_, folder, inputs, stop);
   report.begin("recording what a first command needs");
-  saved.machine->working_set = record_working_set(home_, folder, saved);
+  saved.machine->working_set = record_working_set(home_, folder, saved, stop);
   for (StoredFile* file : saved.files()) {
     file->shared = true;
   }
   write_manifest(folder.manifest(), saved, Durability::kSynced);
   folder.tidy(std::nullopt);
   return saved;
+} catch (const Error&) {
+  folder.tidy(std::nullopt);
+  home_.impl().note_garbage();
+  throw;
 }
 
 // The host's date may be wrong for a while. So a template that looks unused first gets a KEY.unused

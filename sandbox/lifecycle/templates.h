@@ -21,7 +21,8 @@ class Templates {
   // The template for a shape. The first call makes it, while other calls, in any process, wait on
   // the flock of the template's folder. A damaged template is made again, unless `check` leaves the
   // damage for a start to find. Hold the store.
-  Manifest get(const Shape& shape, Importer::Check check = Importer::Check::kWhole);
+  Manifest get(const Shape& shape, Importer::Check check = Importer::Check::kWhole,
+               const std::stop_token& stop = {});
 
   // Where the template for a shape is, or will be. Its name is the template's key. Hold the store.
   RunFolder folder_for(const Shape& shape) {
@@ -31,7 +32,8 @@ class Templates {
   void forget(const Shape& shape);
 
   // The image and an empty disk, with no machine. Hold the store.
-  Manifest blank(const Shape& shape, Importer::Check check = Importer::Check::kWhole);
+  Manifest blank(const Shape& shape, Importer::Check check = Importer::Check::kWhole,
+                 const std::stop_token& stop = {});
   StoredFile blank_disk();
 
   // Deletes the templates that no create has used for a long time, such as those of an older Hutch.
@@ -40,10 +42,10 @@ class Templates {
   const TemplateProgress& progress() const { return progress_; }
 
  private:
-  Manifest inputs_of(const Shape& shape, Importer::Check check);
+  Manifest inputs_of(const Shape& shape, Importer::Check check, const std::stop_token& stop = {});
   RunFolder folder_of(const Manifest& inputs);
   std::optional<Manifest> find(const RunFolder& folder, Importer::Check check) const;
-  Manifest make(const RunFolder& folder, const Manifest& inputs);
+  Manifest make(const RunFolder& folder, const Manifest& inputs, const std::stop_token& stop);
 
   Home& home_;
   Importer importer_;

@@ -35,7 +35,7 @@ FileLock lock_volume(const Store& store, const VolumeMount& mount);
 class VolumePlan {
  public:
   // Locks the volumes, and replays the journal of each read-only one that needs it. Hold the store.
-  VolumePlan(Home& home, const Manifest& manifest);
+  VolumePlan(Home& home, const Manifest& manifest, const std::stop_token& stop);
 
   void add_remembered_disks(vmm::MachineSpec& spec) const;
   void mount_the_rest(Monitor& monitor, GuestControl& guest) const;

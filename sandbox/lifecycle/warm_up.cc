@@ -27,8 +27,9 @@ class Shell {
     connections_->add(std::move(machine.agent_stream));
   }
 
-  void run(const char* line) const {
-    GuestProcesses(connections_).run({.shell = line, .timeout_ms = kWarmUpTimeout.count()});
+  void run(const char* line, const std::stop_token& stop) const {
+    GuestProcesses(connections_)
+        .run({.shell = line, .timeout_ms = kWarmUpTimeout.count()}, {}, stop);
   }
 
  private:
@@ -37,12 +38,14 @@ class Shell {
 
 }  // namespace
 
-Manifest boot_and_warm_up(Home& home, const RunFolder& folder, const Manifest& blank) {
-  StartedMachine machine = start_machine(home, folder, blank, {make_scratch(folder.scratch(0))});
+Manifest boot_and_warm_up(Home& home, const RunFolder& folder, const Manifest& blank,
+                          const std::stop_token& stop) {
+  StartedMachine machine =
+      start_machine(home, folder, blank, {make_scratch(folder.scratch(0))}, {.stop = stop});
   Monitor& monitor = *machine.monitor;
-  Shell(machine).run(kWarmUp);
+  Shell(machine).run(kWarmUp, stop);
   {
-    GuestControl guest(monitor.connect_to_agent());
+    GuestControl guest(monitor.connect_to_agent(), stop);
     // The warm-up ran unplugged. Most sandboxes are not, so the template gets its routes.
     guest.prepare({.unplugged = false}, agent_deadline());
     guest.settle(agent_deadline());
@@ -51,19 +54,21 @@ Manifest boot_and_warm_up(Home& home, const RunFolder& folder, const Manifest& b
   const FrozenMachine frozen = FrozenMachine::of(monitor, blank.shape);
   Store& store = home.impl().store();
   UnsyncedFiles unsynced(store);
-  const Manifest saved = save_machine(store, frozen, blank, OpenScratches(folder, 0), unsynced);
+  const Manifest saved =
+      save_machine(store, frozen, blank, OpenScratches(folder, 0), unsynced, stop);
   unsynced.sync();
   return saved.layers_only();
 }
 
-StoredFile record_working_set(Home& home, const RunFolder& folder, const Manifest& saved) {
+StoredFile record_working_set(Home& home, const RunFolder& folder, const Manifest& saved,
+                              const std::stop_token& stop) {
   StartedMachine machine = start_machine(home, folder, saved, {make_scratch(folder.scratch(0))},
-                                         {.recording = vmm::Recording::kRehearsal});
+                                         {.recording = vmm::Recording::kRehearsal, .stop = stop});
   const Shell shell(machine);
   // Each recording appends to the one before, so the pages end up in the order of their first use.
   for (const char* line : kFirstCommands) {
     machine.monitor->record_working_set([](Bytes) {});
-    shell.run(line);
+    shell.run(line, stop);
   }
   Draft draft = home.impl().store().draft();
   machine.monitor->record_working_set([&](Bytes bytes) { draft.write(bytes); });

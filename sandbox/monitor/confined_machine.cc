@@ -1,6 +1,8 @@
 #include "sandbox/monitor/confined_machine.h"
 
+#include "base/text.h"
 #include "base/unix_socket.h"
+#include "sandbox/machine_end.h"
 #include "sandbox/machine_options.h"
 
 namespace hutch {
@@ -35,7 +37,11 @@ void ConfinedMachine::type(std::string_view input, const std::stop_token& stop) 
 
 MachineEnd ConfinedMachine::end() const {
   monitor_->process().has_ended(kNoDeadline);
-  return describe_end(monitor_->process().end_reason());
+  // The monitor's log has the reason on its first line, and then the last of the console.
+  const std::string log = read_file(monitor_->process().folder().monitor_log());
+  const size_t end_of_reason = std::min(log.find('\n'), log.size());
+  return describe_end(log.empty() ? "its monitor was killed" : escape(log.substr(0, end_of_reason)),
+                      std::string_view(log).substr(end_of_reason));
 }
 
 }  // namespace hutch

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 
+#include "base/close_on_fork.h"
 #include "base/fail.h"
 #include "base/io.h"
 #include "base/mapping.h"
@@ -49,16 +50,18 @@ std::string ControlChannel::receive_reply(std::chrono::seconds timeout) {
 
 void ControlChannel::receive_stream(Request request, uint64_t max_size, const Sink& sink,
                                     std::chrono::seconds timeout) {
-  Pipe pipe = make_pipe();
-  ::fcntl(pipe.reader.get(), F_SETPIPE_SZ, kPipeSize);
+  // A monitor that is blocked on this pipe does not watch its lifeline.
+  Pipe pipe;
+  CloseOnFork reader([&] { return std::move((pipe = make_pipe()).reader); });
+  ::fcntl(reader.get(), F_SETPIPE_SZ, kPipeSize);
   send(request, pipe.writer);
   pipe.writer.reset();
 
   const Mapping buffer = Mapping::anonymous(kPipeSize);
   uint64_t total = 0;
   while (true) {
-    await(pipe.reader.get(), timeout);
-    const size_t count = read_some(pipe.reader.get(), buffer.bytes());
+    await(reader.get(), timeout);
+    const size_t count = read_some(reader.get(), buffer.bytes());
     if (count == 0) {
       receive_reply(timeout);
       return;
@@ -72,7 +75,7 @@ void ControlChannel::receive_stream(Request request, uint64_t max_size, const Si
     } catch (const Error&) {
       // Closing the pipe fails the monitor's next write, and the monitor replies with an error.
       // Read that reply now, or the next request would take it for its own.
-      pipe.reader.reset();
+      reader = {};
       await(socket_.get(), timeout);
       receive_packet(socket_.get());
       throw;

@@ -74,11 +74,12 @@ std::unique_ptr<Monitor> Launcher::launch(const RunFolder& folder, const Shape& 
   std::vector<std::string> argv{options_.assets.monitor};
   std::vector<int> fds{log.get(), log.get(), log.get(), listener.get()};
   static_assert(vmm::kControlListenerFd == 3 && vmm::kLifelineFd == 4);
-  Pipe lifeline;
+  Pipe pipe;
+  CloseOnFork lifeline;
   if (lifetime == MonitorLifetime::kTiedToSupervisor) {
-    lifeline = make_pipe();
+    lifeline = CloseOnFork([&] { return std::move((pipe = make_pipe()).writer); });
     argv.emplace_back(vmm::kTiedFlag);
-    fds.push_back(lifeline.reader.get());
+    fds.push_back(pipe.reader.get());
   }
   if (options_.unconfined) {
     argv.emplace_back(vmm::kUnconfinedFlag);
@@ -98,7 +99,7 @@ std::unique_ptr<Monitor> Launcher::launch(const RunFolder& folder, const Shape& 
     throw;
   }
   auto process = std::make_unique<MonitorProcess>(std::move(child), std::move(quota),
-                                                  std::move(lifeline.writer), folder, background_);
+                                                  std::move(lifeline), folder, background_);
   return std::make_unique<Monitor>(std::move(process), std::move(control));
 }
 
@@ -115,8 +116,8 @@ std::unique_ptr<Monitor> Launcher::adopt(const RunFolder& folder) {
     ChildProcess peer = peer_of(control.get());
     if (is_monitor_of(peer, options_.assets.monitor, folder)) {
       Quota quota = Quota::of_process(options_.cgroup, peer.pid);
-      auto process = std::make_unique<MonitorProcess>(std::move(peer), std::move(quota), Fd(),
-                                                      folder, background_);
+      auto process = std::make_unique<MonitorProcess>(std::move(peer), std::move(quota),
+                                                      CloseOnFork(), folder, background_);
       process->recall_duration();
       return std::make_unique<Monitor>(std::move(process), std::move(control));
     }

@@ -55,8 +55,8 @@ std::optional<std::string> read_end_reason(const RunFolder& folder) {
   return fmt::format("{} (console: {})", printable(lines.front()), printable(console));
 }
 
-MonitorProcess::MonitorProcess(ChildProcess process, Quota quota, Fd lifeline, RunFolder folder,
-                               Background& background)
+MonitorProcess::MonitorProcess(ChildProcess process, Quota quota, CloseOnFork lifeline,
+                               RunFolder folder, Background& background)
     : process_(std::move(process)),
       quota_(std::make_shared<Quota>(std::move(quota))),
       lifeline_(std::move(lifeline)),
@@ -132,7 +132,7 @@ std::string MonitorProcess::end_reason() const {
 
 bool MonitorProcess::is_stalled() const {
   const Fd log(::open(folder_.monitor_log().c_str(), O_RDONLY | O_CLOEXEC));
-  flock lock{.l_type = F_RDLCK};
+  struct flock lock{.l_type = F_RDLCK};
   return log && ::fcntl(log.get(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "base/close_on_fork.h"
 #include "hutch/sandbox_types.h"
 #include "sandbox/monitor/background.h"
 #include "sandbox/monitor/quota.h"
@@ -22,7 +23,7 @@ class MonitorProcess {
  public:
   // `lifeline` is the write end of a pipe whose closing ends the monitor. It is empty for a
   // detached monitor, which outlives this object.
-  MonitorProcess(ChildProcess process, Quota quota, Fd lifeline, RunFolder folder,
+  MonitorProcess(ChildProcess process, Quota quota, CloseOnFork lifeline, RunFolder folder,
                  Background& background);
   MonitorProcess(const MonitorProcess&) = delete;
   MonitorProcess& operator=(const MonitorProcess&) = delete;
@@ -58,7 +59,7 @@ class MonitorProcess {
 
   ChildProcess process_;
   std::shared_ptr<Quota> quota_;
-  Fd lifeline_;
+  CloseOnFork lifeline_;
   RunFolder folder_;
   Background& background_;
 

@@ -12,6 +12,7 @@
 #include "base/mapping.h"
 #include "base/privileges.h"
 #include "base/size.h"
+#include "bundle/reader.h"
 
 namespace hutch {
 namespace {
@@ -19,6 +20,7 @@ namespace {
 // The child shares our memory until its execve(), so it must not allocate. All that it needs is
 // prepared here, and it makes only system calls.
 struct ChildPlan {
+  Path executable;
   std::vector<char*> argv;
   std::vector<int> fds;
   bool maps_user = false;
@@ -61,7 +63,7 @@ void run_child(void* argument) {
   if (plan.has_namespaces && arrange_descriptors(plan.fds)) {
     ::setsid();
     std::array<char*, 1> no_environment{};
-    ::execve(plan.argv.front(), plan.argv.data(), no_environment.data());
+    ::execve(plan.executable.c_str(), plan.argv.data(), no_environment.data());
   }
   plan.error = errno;
   ::_exit(127);
@@ -77,6 +79,7 @@ bool is_real_root() {
 ChildProcess spawn(const std::vector<std::string>& argv, const std::vector<int>& fds,
                    const Placement& placement) {
   ChildPlan plan{
+      .executable = bundle::executable_of(argv.front()),
       .argv = to_pointers(argv),
       .fds = fds,
       .maps_user = placement.namespaces && !is_real_root(),

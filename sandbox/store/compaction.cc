@@ -27,8 +27,9 @@ size_t choose_start(const std::vector<StoredFile>& stack) {
   return start;
 }
 
-StoredFile write_layer(Store& store, const std::function<void(LayerWriter&)>& fill) {
-  Draft draft = store.draft();
+StoredFile write_layer(Store& store, const std::stop_token& stop,
+                       const std::function<void(LayerWriter&)>& fill) {
+  Draft draft = store.draft(stop);
   LayerWriter writer = draft.layer_writer();
   fill(writer);
   writer.finish();
@@ -38,11 +39,12 @@ StoredFile write_layer(Store& store, const std::function<void(LayerWriter&)>& fi
 }
 
 // A new layer gets a new hash, which would vouch for any damage that it copied.
-LayerStack open_verified(Store& store, const std::vector<StoredFile>& layers) {
+LayerStack open_verified(Store& store, const std::vector<StoredFile>& layers,
+                         const std::stop_token& stop) {
   std::vector<Fd> files;
   files.reserve(layers.size());
   for (const StoredFile& layer : layers) {
-    files.push_back(store.verify(layer));
+    files.push_back(store.verify(layer, stop));
   }
   return LayerStack(std::move(files));
 }
@@ -71,19 +73,21 @@ void Merge::apply_to(std::vector<StoredFile>& stack) const {
   }
 }
 
-std::optional<Merge> merge_top(Store& store, const std::vector<StoredFile>& stack, size_t depth) {
+std::optional<Merge> merge_top(Store& store, const std::vector<StoredFile>& stack, size_t depth,
+                               const std::stop_token& stop) {
   if (stack.size() <= depth) {
     return std::nullopt;
   }
   Merge merge;
   merge.parts.assign(stack.begin() + static_cast<ptrdiff_t>(choose_start(stack)), stack.end());
-  const LayerStack parts = open_verified(store, merge.parts);
-  merge.replacement = {write_layer(store, [&](LayerWriter& writer) { parts.merge_into(writer); })};
+  const LayerStack parts = open_verified(store, merge.parts, stop);
+  merge.replacement = {
+      write_layer(store, stop, [&](LayerWriter& writer) { parts.merge_into(writer); })};
   return merge;
 }
 
 std::optional<Merge> drop_hidden(Store& store, const std::vector<StoredFile>& stack,
-                                 uint64_t max_size) {
+                                 uint64_t max_size, const std::stop_token& stop) {
   const auto is_candidate = [](const StoredFile& layer) {
     return !layer.shared && !layer.inherited && layer.size > kLeastHiddenBytes;
   };
@@ -109,12 +113,12 @@ std::optional<Merge> drop_hidden(Store& store, const std::vector<StoredFile>& st
                             std::mem_fn(&StoredFile::size)) > max_size) {
     return std::nullopt;
   }
-  const LayerStack parts = open_verified(store, merge.parts);
+  const LayerStack parts = open_verified(store, merge.parts, stop);
   merge.replacement = merge.parts;
   for (const size_t layer : sparse) {
     const size_t part = layer - sparse[0];
     merge.replacement[part] =
-        write_layer(store, [&](LayerWriter& writer) { parts.copy_visible(part, writer); });
+        write_layer(store, stop, [&](LayerWriter& writer) { parts.copy_visible(part, writer); });
   }
   return merge;
 }

@@ -21,8 +21,9 @@ int64_t time_ns(int file, timespec stat::* which) {
 
 }  // namespace
 
-Draft::Draft(Path folder)
-    : path_(std::move(folder) / (random_id(kNameBytes) + ".draft")),
+Draft::Draft(Path folder, std::stop_token stop)
+    : stop_(std::move(stop)),
+      path_(std::move(folder) / (random_id(kNameBytes) + ".draft")),
       file_(open_file(path_, O_RDWR | O_CREAT | O_EXCL, 0400)) {}
 
 Draft::~Draft() {
@@ -53,6 +54,7 @@ int Draft::flush() {
 }
 
 void Draft::write_through(Bytes bytes) {
+  throw_if_cancelled(stop_);
   hasher_.add(bytes);
   try {
     write_all(file_.get(), bytes);

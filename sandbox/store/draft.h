@@ -3,6 +3,7 @@
 #include <string>
 #include <utility>
 
+#include "base/cancel.h"
 #include "base/file.h"
 #include "layers/layer.h"
 #include "sandbox/store/hash.h"
@@ -13,7 +14,8 @@ namespace hutch {
 // A file of the store while it is being written. It is deleted unless it is committed.
 class Draft {
  public:
-  explicit Draft(Path folder);
+  // Once a stop is requested, a write throws kCancelled.
+  explicit Draft(Path folder, std::stop_token stop = {});
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;
   ~Draft();
@@ -35,6 +37,7 @@ class Draft {
   void write_through(Bytes bytes);
   std::pair<StoredFile, Fd> rename_to(std::string name);
 
+  std::stop_token stop_;
   Path path_;
   Fd file_;
   std::string buffer_;

@@ -38,9 +38,12 @@ std::string hash_of(std::string_view text) {
   return hasher.digest();
 }
 
-std::string hash_of_file(int file) {
+std::string hash_of_file(int file, const std::stop_token& stop) {
   Hasher hasher;
-  read_in_chunks(file, [&](Bytes chunk) { hasher.add(chunk); });
+  read_in_chunks(file, [&](Bytes chunk) {
+    throw_if_cancelled(stop);
+    hasher.add(chunk);
+  });
   return hasher.digest();
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/bytes.h"
+#include "base/cancel.h"
 
 struct XXH3_state_s;
 
@@ -28,7 +29,7 @@ class Hasher {
 std::string hash_of(std::string_view text);
 
 // Reads from the descriptor's position to its end.
-std::string hash_of_file(int file);
+std::string hash_of_file(int file, const std::stop_token& stop = {});
 
 // SHA-256, as hexadecimal digits, for input that an adversary may choose.
 std::string sha256_of(std::string_view text);

@@ -1,12 +1,11 @@
 #include "sandbox/store/importer.h"
 
 #include <sys/file.h>
-#include <sys/stat.h>
-
 #include "base/codec.h"
 #include "base/fail.h"
 #include "base/file_lock.h"
 #include "base/io.h"
+#include "sandbox/asset_files.h"
 
 namespace hutch {
 namespace {
@@ -30,14 +29,10 @@ void write_cache_entry(const Path& entry, const StoredFile& file) {
   replace_file(entry, encode(file.hash, file.size, file.changed_ns), Durability::kSynced);
 }
 
-void copy_bytes(int source, Draft& draft) {
-  read_in_chunks(source, [&](Bytes chunk) { draft.write(chunk); });
-}
-
-void copy_as_layer(int source, Draft& draft) {
+void copy_as_layer(const Path& source, Draft& draft) {
   LayerWriter writer = draft.layer_writer();
   uint64_t block = 0;
-  read_in_chunks(source, [&](Bytes chunk) {
+  read_asset(source, [&](Bytes chunk) {
     for (; chunk.size() >= kBlockSize; chunk = chunk.subspan(kBlockSize), ++block) {
       if (!is_all_zero(chunk.first(kBlockSize))) {
         writer.add_data(block, chunk.first(kBlockSize));
@@ -49,19 +44,13 @@ void copy_as_layer(int source, Draft& draft) {
 
 }  // namespace
 
-Importer::Importer(Store& store) : store_(store), cache_(store.root() / "imports") {
+Importer::Importer(Store& store, std::stop_token stop)
+    : store_(store), stop_(std::move(stop)), cache_(store.root() / "imports") {
   make_private_directories(cache_);
 }
 
 Path Importer::cache_entry_of(const Path& asset) const {
-  struct stat status{};
-  if (::stat(asset.c_str(), &status) < 0) {
-    const std::string reason = std::generic_category().message(errno);
-    fail(ErrorCode::kBootFailed, "cannot find {}: {}; build or install Hutch again", asset.native(),
-         reason);
-  }
-  return cache_ / hash_of(fmt::format("{} {} {}.{}", asset.native(), status.st_size,
-                                      status.st_mtim.tv_sec, status.st_mtim.tv_nsec));
+  return cache_ / hash_of(fmt::format("{} {}", asset.native(), version_of_asset(asset)));
 }
 
 std::string Importer::hash(const Path& asset) {
@@ -69,19 +58,21 @@ std::string Importer::hash(const Path& asset) {
   if (const std::optional<StoredFile> known = read_cache_entry(entry)) {
     return known->hash;
   }
-  const StoredFile file{.hash = hash_of_file(open_file(asset, O_RDONLY).get())};
+  Hasher hasher;
+  read_asset(asset, [&](Bytes chunk) { hasher.add(chunk); });
+  const StoredFile file{.hash = hasher.digest()};
   write_cache_entry(entry, file);
   return file.hash;
 }
 
 StoredFile Importer::import_image(const Path& asset, Check check,
                                   const std::function<void()>& before_copying) {
-  return import(asset, check, [&](int source, Draft& draft) {
+  return import(asset, check, [&](const Path& source, Draft& draft) {
     before_copying();
-    copy_bytes(source, draft);
+    read_asset(source, [&](Bytes chunk) { draft.write(chunk); });
     draft.flush();
     const Path expected = hash_file_of(asset);
-    if (file_exists(expected) && read_file(expected) != draft.hash()) {
+    if (asset_exists(expected) && read_file(expected) != draft.hash()) {
       fail(ErrorCode::kSnapshotDamaged,
            "{} is damaged: its contents do not match the hash in {}; import the image again",
            asset.native(), expected.filename().native());
@@ -89,8 +80,8 @@ StoredFile Importer::import_image(const Path& asset, Check check,
   });
 }
 
-Fd Importer::lock() const {
-  return open_locked(cache_, LOCK_EX);
+FileLock Importer::lock() const {
+  return {cache_, LOCK_EX, stop_};
 }
 
 StoredFile Importer::import_disk(const Path& asset, Check check) {
@@ -101,7 +92,7 @@ std::optional<StoredFile> Importer::find_imported(const Path& entry, Check check
   std::optional<StoredFile> file = read_cache_entry(entry);
   try {
     if (file && (check == Check::kWhole || !file_exists(store_.path_of(*file)))) {
-      store_.open(*file);
+      store_.open(*file, stop_);
     }
     return file;
   } catch (const Error& error) {
@@ -119,12 +110,12 @@ StoredFile Importer::import(const Path& asset, Check check, const Copy& copy) {
   if (const std::optional<StoredFile> known = find_imported(entry, check)) {
     return *known;
   }
-  const Fd alone = lock();
+  const FileLock alone = lock();
   if (const std::optional<StoredFile> known = find_imported(entry, check)) {
     return *known;
   }
-  Draft draft = store_.draft();
-  copy(open_file(asset, O_RDONLY).get(), draft);
+  Draft draft = store_.draft(stop_);
+  copy(asset, draft);
   draft.flush();
   StoredFile file = draft.commit(draft.hash());
   file.shared = true;

@@ -17,7 +17,7 @@ class Importer {
   // through the store anyway.
   enum class Check { kWhole, kExists };
 
-  explicit Importer(Store& store);
+  explicit Importer(Store& store, std::stop_token stop = {});
 
   // The hash of an asset that is not copied into the store, such as the kernel.
   std::string hash(const Path& asset);
@@ -31,19 +31,20 @@ class Importer {
   static Path hash_file_of(const Path& image) { return image.native() + ".xxh128"; }
   // Takes the flock on imports/, which serializes imports. Take it to change an image and its hash
   // file.
-  Fd lock() const;
+  FileLock lock() const;
 
   // Copies a raw disk as a layer.
   StoredFile import_disk(const Path& asset, Check check = Check::kWhole);
 
  private:
-  using Copy = std::function<void(int source, Draft& draft)>;
+  using Copy = std::function<void(const Path& source, Draft& draft)>;
 
   StoredFile import(const Path& asset, Check check, const Copy& copy);
   Path cache_entry_of(const Path& asset) const;
   std::optional<StoredFile> find_imported(const Path& entry, Check check);
 
   Store& store_;
+  std::stop_token stop_;
   Path cache_;
 };
 

@@ -43,6 +43,7 @@ void from_json(const nlohmann::json& json, StoredFile& file) {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Shape, cpus, memory, disk, image)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(VolumeMount, volume_id, path, read_only)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AttachedVolume, slot, mount, changed_ns)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SandboxIdentity, name, labels, is_ephemeral)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SavedMachine, state, memory, volumes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest, shape, image, disk, generation, saved_by_itself,
                                    volumes, environment)
@@ -70,6 +71,7 @@ Manifest parse(std::string_view text, const std::string& origin) {
   auto manifest = json.get<Manifest>();
   manifest.cpu_class = json.value("cpu_class", "");
   manifest.records_network = json.value("has_settings", false);
+  manifest.identity = json.value("identity", SandboxIdentity());
   if (json.contains("machine")) {
     const nlohmann::json& machine = json.at("machine");
     manifest.machine = machine.get<SavedMachine>();
@@ -156,6 +158,9 @@ std::string format_manifest(const Manifest& manifest) {
   }
   if (!manifest.cpu_class.empty()) {
     json["cpu_class"] = manifest.cpu_class;
+  }
+  if (manifest.identity != SandboxIdentity()) {
+    json["identity"] = manifest.identity;
   }
   if (manifest.records_network) {
     json["has_settings"] = true;

@@ -48,6 +48,15 @@ struct SavedMachine {
   bool is_template() const { return state.shared; }
 };
 
+// What the library's user knows a sandbox by. The service keeps its own in its database.
+struct SandboxIdentity {
+  std::string name;
+  Labels labels;
+  bool is_ephemeral = false;
+
+  bool operator==(const SandboxIdentity&) const = default;
+};
+
 // Describes a template, a snapshot or a sandbox. All three are the same thing: stacks of layers.
 struct Manifest {
   Shape shape;
@@ -75,6 +84,7 @@ struct Manifest {
   std::map<std::string, std::string> environment;
   // With its WireGuard file encrypted. An unplugged sandbox has none.
   std::optional<network::Settings> network;
+  SandboxIdentity identity = {};
 
   std::vector<StoredFile*> files();
   void mark_layers_inherited();

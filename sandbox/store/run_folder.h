@@ -54,6 +54,9 @@ class RunFolder {
   std::vector<Path> scratches(uint64_t generation) const;
   // Stands in for the manifest of a fork's copy, until the layers that it starts from are durable.
   Path copy_marker() const { return path_ / "forking"; }
+  // Says, without a look into the manifest, that the sandbox is ephemeral.
+  Path ephemeral_marker() const { return path_ / "ephemeral"; }
+
   // Exists until a start is complete, so a guest with this marker has served no call. A failed
   // start leaves the marker behind.
   Path start_marker(uint64_t generation) const {
@@ -65,8 +68,8 @@ class RunFolder {
   std::vector<Path> scratch_files() const;
 
   // Deletes the files of runs that are over. With `running_generation`, those are the scratch files
-  // of other generations. Without it, they are all but the manifest. What cannot be deleted safely
-  // is left.
+  // of other generations. Without it, they are all but the manifest and ephemeral_marker(). What
+  // cannot be deleted safely is left.
   void tidy(std::optional<uint64_t> running_generation) const;
 
  private:

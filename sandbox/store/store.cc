@@ -82,6 +82,10 @@ Path Store::existing_path_of(Kind kind, const std::string& id) const {
   return path;
 }
 
+bool Store::has(Kind kind, const std::string& id) const {
+  return is_id(id) && file_exists(path_of(kind, id));
+}
+
 std::vector<std::string> Store::ids(Kind kind) const {
   std::vector<std::string> ids;
   for (const Path& entry : list_folder(folder_of(kind))) {
@@ -145,7 +149,7 @@ void Store::write_snapshot(const std::string& id, const Manifest& manifest) cons
 void Store::add_working_set(const std::string& snapshot_id, const StoredFile& working_set) const {
   // Of two writers, the second could make garbage of a file that a power cut then names again.
   const RunFolder folder(existing_path_of(Kind::kSnapshot, snapshot_id));
-  const Fd lock = open_locked(folder.path(), LOCK_EX | LOCK_NB);
+  const FileLock lock(folder.path(), LOCK_EX | LOCK_NB);
   Manifest snapshot = folder.read_manifest();
   if (lock && snapshot.machine && !snapshot.machine->own_working_set) {
     snapshot.machine->own_working_set = working_set;
@@ -153,8 +157,8 @@ void Store::add_working_set(const std::string& snapshot_id, const StoredFile& wo
   }
 }
 
-Fd Store::hold() const {
-  return open_locked(layers_, LOCK_SH);
+FileLock Store::hold() const {
+  return {layers_, LOCK_SH};
 }
 
 }  // namespace hutch

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/file.h"
+#include "base/file_lock.h"
 #include "base/io.h"
 #include "sandbox/store/draft.h"
 #include "sandbox/store/manifest.h"
@@ -23,6 +24,7 @@ namespace hutch {
 //   snapshots/ID/manifest
 //   sandboxes/ID/manifest     beside the files of its run: see RunFolder
 //   volumes/ID
+//   names/HASH                the id of the sandbox that has a name: see Names
 //   imports/                  what is known of each asset, so that it is read once
 //
 // Safe from many threads and processes. Locks, outermost first: the flock on layers/ (see hold()),
@@ -37,6 +39,7 @@ class Store {
   Path path_of(Kind kind, const std::string& id) const;
   // The same, and also for an id that is not there.
   Path existing_path_of(Kind kind, const std::string& id) const;
+  bool has(Kind kind, const std::string& id) const;
   std::vector<std::string> ids(Kind kind) const;
   Path folder_of(Kind kind) const;
   const Path& root() const { return root_; }
@@ -58,29 +61,29 @@ class Store {
   // "Holds the store": takes a shared flock on layers/, which keeps every process from collecting
   // garbage. Hold it from before you make a file, or read a manifest, until a manifest that names
   // the file, or your copy of that manifest, is written.
-  [[nodiscard]] Fd hold() const;
+  [[nodiscard]] FileLock hold() const;
 
-  Draft draft() const { return Draft(layers_); }
+  Draft draft(const std::stop_token& stop = {}) const { return Draft(layers_, stop); }
   // Makes the names of committed drafts durable.
   void sync() const { sync_directory(layers_); }
 
   // Opens a file for reading. It is hashed first if it must come from the disk, or if its size or
   // change time is not as recorded. Throws kSnapshotDamaged, naming it.
-  Fd open(const StoredFile& file);
-  std::vector<Fd> open_all(std::span<const StoredFile> files);
+  Fd open(const StoredFile& file, const std::stop_token& stop = {});
+  std::vector<Fd> open_all(std::span<const StoredFile> files, const std::stop_token& stop = {});
   // The same, but always hashes.
-  Fd verify(const StoredFile& file);
+  Fd verify(const StoredFile& file, const std::stop_token& stop = {});
   // Hashes the file as the disk has it, which the page cache may hide. `pace` is told of each piece
   // that was read. Returns false if the file is missing.
   bool verify_on_disk(const StoredFile& file, const std::function<void(size_t)>& pace = {});
-  void verify_all(Manifest manifest);
+  void verify_all(Manifest manifest, const std::stop_token& stop = {});
 
   // Records that a file is whole. Use it after writing a file again under its old name, since older
   // manifests have the old change time.
   void trust(const StoredFile& file);
 
-  // Returns the bytes freed.
-  uint64_t collect_garbage();
+  // Returns the bytes freed, or nothing if somebody holds the store.
+  std::optional<uint64_t> collect_garbage(const std::stop_token& stop = {});
 
  private:
   // What hashing a file has shown, where that differs from its manifest.
@@ -94,7 +97,7 @@ class Store {
 
   Fd open_unchecked(const StoredFile& file) const;
   bool is_trusted(const StoredFile& file, int opened);
-  void check_contents(const StoredFile& file, int opened);
+  void check_contents(const StoredFile& file, int opened, const std::stop_token& stop);
   [[noreturn]] void fail_damaged(const StoredFile& file, std::string_view cause);
   void keep_files_of(const std::map<Path, int64_t>& damaged, std::vector<Path>& garbage);
 

@@ -27,29 +27,29 @@ Fd Store::open_unchecked(const StoredFile& file) const {
 // A cached file is trusted, but hashing brings a file into the page cache before it is known to be
 // whole. So hashing takes the file's flock exclusively, and the look into the cache takes it
 // shared.
-Fd Store::open(const StoredFile& file) {
+Fd Store::open(const StoredFile& file, const std::stop_token& stop) {
   Fd opened = open_unchecked(file);
-  if (const FileLock looking(path_of(file), LOCK_SH); is_trusted(file, opened.get())) {
+  if (const FileLock looking(path_of(file), LOCK_SH, stop); is_trusted(file, opened.get())) {
     return opened;
   }
-  if (const FileLock hashing(path_of(file), LOCK_EX); !is_trusted(file, opened.get())) {
-    check_contents(file, opened.get());
+  if (const FileLock hashing(path_of(file), LOCK_EX, stop); !is_trusted(file, opened.get())) {
+    check_contents(file, opened.get(), stop);
   }
   return opened;
 }
 
-std::vector<Fd> Store::open_all(std::span<const StoredFile> files) {
+std::vector<Fd> Store::open_all(std::span<const StoredFile> files, const std::stop_token& stop) {
   std::vector<Fd> opened;
   for (const StoredFile& file : files) {
-    opened.push_back(open(file));
+    opened.push_back(open(file, stop));
   }
   return opened;
 }
 
-Fd Store::verify(const StoredFile& file) {
+Fd Store::verify(const StoredFile& file, const std::stop_token& stop) {
   Fd opened = open_unchecked(file);
-  const FileLock lock(path_of(file), is_in_page_cache(opened.get()) ? LOCK_SH : LOCK_EX);
-  check_contents(file, opened.get());
+  const FileLock lock(path_of(file), is_in_page_cache(opened.get()) ? LOCK_SH : LOCK_EX, stop);
+  check_contents(file, opened.get(), stop);
   return opened;
 }
 
@@ -65,12 +65,14 @@ bool Store::is_trusted(const StoredFile& file, int opened) {
          (Clock::now() < known.trusted_until || is_in_page_cache(opened));
 }
 
-void Store::check_contents(const StoredFile& file, int opened) {
+void Store::check_contents(const StoredFile& file, int opened, const std::stop_token& stop) {
   const int64_t changed = change_time_ns(opened);
   std::string hash;
   try {
-    hash = hash_of_file(opened);
+    hash = hash_of_file(opened, stop);
   } catch (const Error& error) {
+    // What is cached of the file has not been checked.
+    drop_from_page_cache(opened);
     fail(error.code(), "{}: {}", path_of(file).native(), error.what());
   }
   if (hash != file.hash) {
@@ -121,9 +123,9 @@ bool Store::verify_on_disk(const StoredFile& file, const std::function<void(size
   return true;
 }
 
-void Store::verify_all(Manifest manifest) {
+void Store::verify_all(Manifest manifest, const std::stop_token& stop) {
   for (const StoredFile* file : manifest.files()) {
-    if (!verify_on_disk(*file)) {
+    if (!verify_on_disk(*file, [&](size_t) { throw_if_cancelled(stop); })) {
       fail_damaged(*file, "it is missing");
     }
   }

@@ -8,6 +8,7 @@
 #include "base/fail.h"
 #include "base/file_lock.h"
 #include "base/text.h"
+#include "sandbox/store/names.h"
 #include "sandbox/store/run_folder.h"
 #include "sandbox/store/store.h"
 
@@ -63,16 +64,17 @@ void Store::keep_files_of(const std::map<Path, int64_t>& damaged, std::vector<Pa
   std::erase_if(garbage, [&](const Path& file) { return kept_files_.contains(file); });
 }
 
-uint64_t Store::collect_garbage() {
+std::optional<uint64_t> Store::collect_garbage(const std::stop_token& stop) {
   std::vector<Path> garbage;
   {
-    const Fd lock = open_locked(layers_, LOCK_EX | LOCK_NB);
+    const FileLock lock(layers_, LOCK_EX | LOCK_NB);
     if (!lock) {
-      return 0;
+      return std::nullopt;
     }
     Manifests manifests;
     for (const Kind kind : {Kind::kTemplate, Kind::kSnapshot, Kind::kSandbox}) {
       for (const std::string& id : ids(kind)) {
+        throw_if_cancelled(stop);
         manifests.add(kind, RunFolder(path_of(kind, id)));
       }
     }
@@ -94,6 +96,7 @@ uint64_t Store::collect_garbage() {
       sync_directory(folder_of(Kind::kSnapshot));
       sync_directory(folder_of(Kind::kSandbox));
     }
+    Names(*this).remove_unused();
     // Deleting a large file is slow, and creates wait for this lock. So files are only renamed
     // here, and deleted after the lock is released, unless the disk has no room for the new name.
     for (Path& path : garbage) {
@@ -107,6 +110,7 @@ uint64_t Store::collect_garbage() {
   }
   uint64_t freed = 0;
   for (const Path& path : garbage) {
+    throw_if_cancelled(stop);
     std::error_code not_a_file;
     const uint64_t size = std::filesystem::file_size(path, not_a_file);
     std::error_code gone;

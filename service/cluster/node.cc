@@ -25,6 +25,7 @@ std::shared_ptr<Home> open_home(const NodeOptions& node) {
   options.assets.imported_images = imported_images_folder(options.path);
   // A separate home, since clear_leftovers() would delete a local service's sandboxes.
   options.path /= "node";
+  options.collects_garbage = false;  // Its layers are a cache, which clear_leftovers() trims.
   options.cpu_level = node.config.cpu_level;
   options.network.key_file = node.config.key_file;
   return std::make_shared<Home>(std::move(options));
@@ -84,7 +85,7 @@ void Node::start(const Record& record) {
     replace_file(file, authority->contents, Durability::kCached);
   }
 
-  const Fd hold = store.hold();
+  const FileLock hold = store.hold();
   use_own_image(record.manifest.shape);
   Manifest manifest = record.has_layers() ? record.manifest : from_template(record.manifest);
   if (record.is_cold) {
@@ -93,7 +94,7 @@ void Node::start(const Record& record) {
     ++manifest.generation;
   }
   log(LogLevel::kInfo, "pulled", std::to_string(layer_store_.pull(store, manifest)));
-  sandbox_.start(manifest, nullptr);
+  sandbox_.start(manifest, nullptr, {});
   claim_files();
 
   const Manifest started = push_layers();
@@ -150,7 +151,7 @@ void Node::serve(const std::stop_token& stop) {
         hand_over();
       } else if (sandbox_.status().needs_tending) {
         const auto state_lock = lock_for_request();
-        sandbox_.tend();
+        sandbox_.tend({});
       }
       std::this_thread::sleep_for(kTick);
     } catch (const Error& error) {
@@ -175,7 +176,7 @@ void Node::hand_over() {
   require_valid_lease();
   is_handing_over_ = true;
   sandbox_.salvage();
-  sandbox_.pause(PauseMode::kSynced);
+  sandbox_.pause(PauseMode::kSynced, {});
   const std::string loss = sandbox_.status().loss;
   publish(push_layers(), [&](Record& record) {
     clear_holder(record);

@@ -45,7 +45,7 @@ std::optional<Manifest> Node::salvage_leftover() const try {
 
 void Node::recover_leftover(Record& record) {
   claim_files();
-  const Fd hold = home_->impl().store().hold();
+  const FileLock hold = home_->impl().store().hold();
   std::optional<Manifest> newest = salvage_leftover();
   if (!newest) {
     return;
@@ -63,7 +63,7 @@ void Node::recover_leftover(Record& record) {
 }
 
 void Node::clear_leftovers() const {
-  const Fd alone = open_locked(home_->impl().store().root(), LOCK_EX);
+  const FileLock alone(home_->impl().store().root(), LOCK_EX);
   for (const std::string& id : home_->sandbox_ids()) {
     try {
       if (id == sandbox_.id()) {

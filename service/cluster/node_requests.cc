@@ -75,8 +75,8 @@ bool Node::pause(bool only_if_idle) {
     // Fails before the guest is disturbed, if the store cannot be reached.
     lease_.renew();
     if (!only_if_idle) {
-      sandbox_.pause(PauseMode::kSynced);
-    } else if (!sandbox_.pause_if_idle({})) {
+      sandbox_.pause(PauseMode::kSynced, {});
+    } else if (!sandbox_.pause_if_idle({}, {})) {
       return false;
     }
     saved = push_layers();
@@ -84,7 +84,7 @@ bool Node::pause(bool only_if_idle) {
     if (sandbox_.status().state == SandboxState::kCrashed) {
       throw;
     }
-    sandbox_.wake(WakeMode::kResume);
+    sandbox_.wake(WakeMode::kResume, {});
     fail(error.code(), "cannot pause sandbox {}, which runs on: {}", sandbox_.id(), error.what());
   }
   try {
@@ -105,15 +105,15 @@ bool Node::pause(bool only_if_idle) {
 // names this holder, so the renewal loses the lease and the guest never runs here again.
 void Node::resume() {
   lease_.renew();
-  sandbox_.wake(WakeMode::kResume);
+  sandbox_.wake(WakeMode::kResume, {});
   must_resume_ = false;
 }
 
 Manifest Node::save() {
   const auto state_lock = lock_for_request();
   {
-    const Fd hold = home_->impl().store().hold();
-    sandbox_.save();
+    const FileLock hold = home_->impl().store().hold();
+    sandbox_.save({});
   }
   Manifest saved = push_layers();
   publish(saved, [](Record&) {});
@@ -122,12 +122,12 @@ Manifest Node::save() {
 
 void Node::wake(WakeMode mode) {
   const auto state_lock = lock_for_request();
-  sandbox_.wake(mode);
+  sandbox_.wake(mode, {});
 }
 
 Manifest Node::newest_disk() {
   const auto state_lock = lock_for_request();
-  const Fd hold = home_->impl().store().hold();
+  const FileLock hold = home_->impl().store().hold();
   return push(sandbox_.newest_disk());
 }
 
@@ -135,19 +135,19 @@ void Node::set_network(const network::Settings& settings, const Secrets& secrets
   const auto state_lock = lock_for_request();
   store_secrets(secrets);
   const network::Settings before = sandbox_.network().settings;
-  sandbox_.change_network([&](network::Settings& present) { present = settings; });
+  sandbox_.change_network([&](network::Settings& present) { present = settings; }, {});
   try {
     lease_.update([&](Record& record) { record.manifest.network = sandbox_.manifest().network; });
   } catch (const Error&) {
     // The next node would not know of the change.
-    sandbox_.change_network([&](network::Settings& present) { present = before; });
+    sandbox_.change_network([&](network::Settings& present) { present = before; }, {});
     throw;
   }
 }
 
 Manifest Node::push_layers() {
-  sandbox_.compact();
-  const Fd hold = home_->impl().store().hold();
+  sandbox_.compact({});
+  const FileLock hold = home_->impl().store().hold();
   return push(sandbox_.manifest());
 }
 

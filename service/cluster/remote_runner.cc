@@ -18,7 +18,8 @@ constexpr auto kWakePollInterval = std::chrono::milliseconds(200);
 RemoteRunner::RemoteRunner(NomadLauncher& cluster, std::shared_ptr<Home> home, std::string id)
     : Runner(std::move(home), std::move(id)), cluster_(cluster) {}
 
-void RemoteRunner::start(const Manifest& manifest, const ForkParent* /*parent*/) {
+void RemoteRunner::start(const Manifest& manifest, const ForkParent* /*parent*/,
+                         const std::stop_token& /*stop*/) {
   {
     const std::lock_guard state_lock(state_change_);
     make_private_directories(folder_.path());
@@ -72,7 +73,7 @@ void RemoteRunner::set_hooks(SandboxHooks hooks) {
   hooks_ = std::move(hooks);
 }
 
-GuestLink::Call RemoteRunner::begin_call() {
+GuestLink::Call RemoteRunner::begin_call(const std::stop_token& /*stop*/) {
   return Activity::track_call(activity_);
 }
 
@@ -103,7 +104,7 @@ void RemoteRunner::begin_use() {
   });
 }
 
-void RemoteRunner::pause(PauseMode /*mode*/) {
+void RemoteRunner::pause(PauseMode /*mode*/, const std::stop_token& /*stop*/) {
   with_node([&](NodeLink* node) {
     if (node != nullptr) {
       pause_now(*node, /*only_if_idle=*/false);
@@ -111,7 +112,7 @@ void RemoteRunner::pause(PauseMode /*mode*/) {
   });
 }
 
-bool RemoteRunner::pause_if_idle(Clock::duration idle_time) {
+bool RemoteRunner::pause_if_idle(Clock::duration idle_time, const std::stop_token& /*stop*/) {
   const std::unique_lock state_lock(state_change_, std::try_to_lock);
   if (!state_lock || !refresh() || status_.state != SandboxState::kRunning) {
     return false;
@@ -121,7 +122,7 @@ bool RemoteRunner::pause_if_idle(Clock::duration idle_time) {
     return false;
   }
   // Counts as activity, so that a node that declines is asked again only after another idle time.
-  const Call asking = begin_call();
+  const Call asking = Activity::track_call(activity_);
   return pause_now(*link_, /*only_if_idle=*/true);
 }
 
@@ -142,7 +143,7 @@ bool RemoteRunner::pause_now(NodeLink& node, bool only_if_idle) {
   return true;
 }
 
-void RemoteRunner::wake(WakeMode mode) {
+void RemoteRunner::wake(WakeMode mode, const std::stop_token& /*stop*/) {
   with_node([&](NodeLink* node) {
     if (node == nullptr) {
       wake_now(mode);
@@ -156,7 +157,8 @@ void RemoteRunner::wake(WakeMode mode) {
   });
 }
 
-bool RemoteRunner::wake_at_last_save(const std::string& snapshot_id) {
+bool RemoteRunner::wake_at_last_save(const std::string& snapshot_id,
+                                     const std::stop_token& /*stop*/) {
   bool has_crashed = false;
   with_node([&](NodeLink* node) {
     if (node == nullptr) {
@@ -167,7 +169,7 @@ bool RemoteRunner::wake_at_last_save(const std::string& snapshot_id) {
     if (hooks_.before_wake) {
       hooks_.before_wake();
     }
-    const Fd hold = home_->impl().store().hold();
+    const FileLock hold = home_->impl().store().hold();
     home_->impl().store().write_snapshot(snapshot_id, disk);
     has_crashed = true;
     try {
@@ -195,7 +197,7 @@ void RemoteRunner::wake_now(WakeMode mode) {
   }
 }
 
-void RemoteRunner::roll_back(const std::string& snapshot_id) {
+void RemoteRunner::roll_back(const std::string& snapshot_id, const std::stop_token& /*stop*/) {
   with_node([&](NodeLink* node) {
     const Manifest snapshot = rolled_back(snapshot_id);
     if (node == nullptr && hooks_.before_wake) {
@@ -214,7 +216,7 @@ void RemoteRunner::roll_back(const std::string& snapshot_id) {
   });
 }
 
-void RemoteRunner::verify() {
+void RemoteRunner::verify(const std::stop_token& /*stop*/) {
   cluster_.verify(cluster_.records().read(id_).manifest);
 }
 
@@ -249,7 +251,8 @@ NetworkStatus RemoteRunner::network_of(NodeLink* node) const {
   return status;
 }
 
-void RemoteRunner::change_network(const std::function<void(network::Settings&)>& edit) {
+void RemoteRunner::change_network(const std::function<void(network::Settings&)>& edit,
+                                  const std::stop_token& /*stop*/) {
   with_node([&](NodeLink* node) {
     const network::Settings before = network_of(node).settings;
     network::Settings after = before;
@@ -275,7 +278,7 @@ Secrets RemoteRunner::secrets_for(const network::Settings& settings) const {
   return secrets;
 }
 
-Manifest RemoteRunner::save() {
+Manifest RemoteRunner::save(const std::stop_token& /*stop*/) {
   Manifest saved;
   with_node([&](NodeLink* node) {
     saved = node != nullptr ? parse_manifest(node->call(verb::kSave), "from its node")

@@ -19,12 +19,15 @@ namespace hutch::cluster {
 // Its local folder caches the manifest and the job's name, so that a service can start without
 // reading every record from the store.
 //
+// Only the service uses this class, and it cancels no change of state.
+//
 // Lock order: `state_change_`, then `mutex_`. The hooks are called under `state_change_` alone.
 class RemoteRunner : public Runner {
  public:
   RemoteRunner(NomadLauncher& cluster, std::shared_ptr<Home> home, std::string id);
 
-  void start(const Manifest& manifest, const ForkParent* parent) override;
+  void start(const Manifest& manifest, const ForkParent* parent,
+             const std::stop_token& stop) override;
   void recover() override;
 
   Manifest manifest() const override;
@@ -32,26 +35,27 @@ class RemoteRunner : public Runner {
   SandboxFootprint footprint() const override;
   void set_hooks(SandboxHooks hooks) override;
 
-  Call begin_call() override;
+  Call begin_call(const std::stop_token& stop) override;
   Fd connect(IfPaused if_paused, const std::stop_token& stop) override;
   bool is_stalled() const override { return is_stalled_; }
   uint64_t incarnation() const override { return incarnation_; }
 
   void begin_use() override;
   // The node tends the sandbox.
-  void tend() override {}
-  void pause(PauseMode mode) override;
-  bool pause_if_idle(Clock::duration idle_time) override;
-  void wake(WakeMode mode) override;
-  bool wake_at_last_save(const std::string& snapshot_id) override;
-  void roll_back(const std::string& snapshot_id) override;
+  void tend(const std::stop_token& /*stop*/) override {}
+  void pause(PauseMode mode, const std::stop_token& stop) override;
+  bool pause_if_idle(Clock::duration idle_time, const std::stop_token& stop) override;
+  void wake(WakeMode mode, const std::stop_token& stop) override;
+  bool wake_at_last_save(const std::string& snapshot_id, const std::stop_token& stop) override;
+  void roll_back(const std::string& snapshot_id, const std::stop_token& stop) override;
   // The node compacts the layers at each save.
-  void compact() override {}
-  void verify() override;
+  void compact(const std::stop_token& /*stop*/) override {}
+  void verify(const std::stop_token& stop) override;
   void stop() override;
   NetworkStatus network() override;
-  void change_network(const std::function<void(network::Settings&)>& edit) override;
-  Manifest save() override;
+  void change_network(const std::function<void(network::Settings&)>& edit,
+                      const std::stop_token& stop) override;
+  Manifest save(const std::stop_token& stop) override;
 
  private:
   // Waits until the sandbox is not moving between nodes. Then calls `work` under `state_change_`,

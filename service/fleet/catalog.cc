@@ -1,7 +1,7 @@
 #include "service/fleet/catalog.h"
 
 #include "base/fail.h"
-#include "service/fleet/checks.h"
+#include "sandbox/labels.h"
 #include "service/fleet/database.h"
 
 namespace hutch {

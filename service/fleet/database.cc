@@ -67,14 +67,24 @@ bool Row::skip_null() {
   return true;
 }
 
-Database::Database(const std::optional<Path>& path, Migrations migrations)
-    : name_(path ? path->string() : ":memory:"), connection_(nullptr, sqlite3_close_v2) {
+void Database::connect(int flags) {
   sqlite3* connection = nullptr;
-  const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
-  const int result = sqlite3_open_v2(name_.c_str(), &connection, flags, nullptr);
+  const int result =
+      sqlite3_open_v2(name_.c_str(), &connection, flags | SQLITE_OPEN_NOMUTEX, nullptr);
   connection_.reset(connection);
   check_result(result);
   sqlite3_busy_timeout(connection, kBusyTimeoutMs);
+}
+
+Database::Database(const Path& path, ReadOnly)
+    : name_(path), connection_(nullptr, sqlite3_close_v2) {
+  connect(SQLITE_OPEN_READONLY);
+}
+
+Database::Database(const std::optional<Path>& path, Migrations migrations)
+    : name_(path ? path->string() : ":memory:"), connection_(nullptr, sqlite3_close_v2) {
+  connect(SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+  sqlite3* const connection = connection_.get();
   check_result(add_checksum_functions(connection));
   // If the checks below refuse the file, closing it must not checkpoint: leave it and its log as
   // they are.

@@ -78,6 +78,9 @@ class Database {
   // Without a path the database is in memory. Throws if the file is damaged, or a newer Hutch wrote
   // it.
   Database(const std::optional<Path>& path, Migrations migrations);
+  // Opens another process's database as it is, of any version, for query() on its plain tables.
+  struct ReadOnly {};
+  Database(const Path& path, ReadOnly);
   ~Database();
 
   // Returns the number of rows changed.
@@ -103,6 +106,7 @@ class Database {
   using Connection = std::unique_ptr<sqlite3, int (*)(sqlite3*)>;
   using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
 
+  void connect(int flags);
   void migrate(Migrations migrations);
   void move_log_into_database();
   void set_log_is_suspect(bool is_suspect);

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "sandbox/labels.h"
 #include "sandbox/shape.h"
-#include "service/fleet/checks.h"
 #include "service/fleet/housekeeper.h"
 #include "service/fleet/parts.h"
 #include "service/fleet/recovery.h"
@@ -13,18 +13,6 @@
 
 namespace hutch {
 namespace {
-
-void check_request(const CreateRequest& request) {
-  if (request.name) {
-    check_name("a sandbox's name", *request.name);
-  }
-  checked_shape(request.shape.over(Shape()));
-  check_labels(request.labels);
-  check_policy(request.policy);
-  if (request.lease) {
-    check_lease_term(*request.lease);
-  }
-}
 
 // Gives each new sandbox a record, which is `model` with an id and times, and adds the sandbox to
 // the registry. If the records cannot be written, the sandboxes are stopped.
@@ -66,6 +54,18 @@ std::vector<std::shared_ptr<ManagedSandbox>> register_new(
 }
 
 }  // namespace
+
+void check_request(const CreateRequest& request) {
+  if (request.name) {
+    check_name("a sandbox's name", *request.name);
+  }
+  checked_shape(request.shape.over(Shape()));
+  check_labels(request.labels);
+  check_policy(request.policy);
+  if (request.lease) {
+    check_lease_term(*request.lease);
+  }
+}
 
 Fleet::Fleet(const FleetOptions& options) : parts_(std::make_unique<FleetParts>(options)) {
   remove_leftovers_of_killed_fleets(parts_->home);

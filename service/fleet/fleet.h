@@ -21,6 +21,9 @@ class Snapshots;
 class Volumes;
 struct FleetParts;
 
+// Throws kInvalidArgument for a request that no fleet would take.
+void check_request(const CreateRequest& request);
+
 // The sandboxes of one service, with their tenants, names, leases and usage. In the background the
 // fleet pauses, expires and compacts them. Every method blocks, is safe from many threads, and
 // throws Error.

@@ -7,8 +7,8 @@
 #include "base/random.h"
 #include "hutch/sandbox.h"
 #include "sandbox/home_impl.h"
+#include "sandbox/labels.h"
 #include "sandbox/store/hash.h"
-#include "service/fleet/checks.h"
 #include "service/fleet/recovery.h"
 
 namespace hutch {

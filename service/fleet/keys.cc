@@ -2,8 +2,8 @@
 
 #include "base/fail.h"
 #include "base/random.h"
+#include "sandbox/labels.h"
 #include "sandbox/store/hash.h"
-#include "service/fleet/checks.h"
 #include "service/fleet/database.h"
 #include "service/fleet/revocations.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.h"
-#include "service/fleet/checks.h"
+#include "sandbox/labels.h"
 #include "service/fleet/parts.h"
 
 namespace hutch {

@@ -22,6 +22,7 @@ std::shared_ptr<Home> open_home(const FleetOptions& fleet, const FleetIdentity& 
   HomeOptions options = fleet.home;
   options.monitor_lifetime = fleet.kind == FleetKind::kService ? MonitorLifetime::kDetached
                                                                : MonitorLifetime::kTiedToSupervisor;
+  options.collects_garbage = false;  // The Housekeeper does.
   options.id_prefix = identity.id_prefix();
   return std::make_shared<Home>(std::move(options), fleet.backends);
 }

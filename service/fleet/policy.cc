@@ -39,6 +39,13 @@ void check_field(const PolicyField<std::optional<T>>& field, const std::optional
 
 }  // namespace
 
+void check_lease_term(std::chrono::seconds term) {
+  if (term.count() < 1 || term > kMaxWait) {
+    fail(ErrorCode::kInvalidArgument, "a lease must be from 1 to {} seconds, not {}",
+         kMaxWait.count(), term.count());
+  }
+}
+
 void check_policy(const Policy& policy) {
   for_each_policy_field([&](const auto& field) { check_field(field, policy.*field.member); });
 }

@@ -71,6 +71,7 @@ void for_each_policy_field(const auto& visit) {
 
 // Throws kInvalidArgument if a member is out of its range.
 void check_policy(const Policy& policy);
+void check_lease_term(std::chrono::seconds term);
 
 // New values for some members of a Policy.
 class PolicyChange {

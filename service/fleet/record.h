@@ -2,18 +2,16 @@
 
 #include <chrono>
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "hutch/sandbox_types.h"
 #include "service/fleet/policy.h"
 #include "service/fleet/tenant.h"
 #include "service/fleet/times.h"
 
 namespace hutch {
-
-using Labels = std::map<std::string, std::string>;
 
 // When a lease ends, a sandbox with a name pauses and any other stops.
 struct Lease {

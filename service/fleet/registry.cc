@@ -2,7 +2,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
-#include "service/fleet/checks.h"
+#include "sandbox/labels.h"
 #include "service/fleet/managed_sandbox.h"
 
 namespace hutch {

@@ -1,7 +1,7 @@
 #include "service/fleet/reports.h"
 
 #include "base/fail.h"
-#include "service/fleet/checks.h"
+#include "sandbox/labels.h"
 #include "service/fleet/managed_sandbox.h"
 #include "service/fleet/parts.h"
 

@@ -1,14 +1,13 @@
 #include "service/fleet/snapshots.h"
 
-#include <algorithm>
-
 #include "base/fail.h"
 #include "sandbox/home_impl.h"
+#include "sandbox/labels.h"
 #include "sandbox/shape.h"
 #include "sandbox/store/store.h"
-#include "service/fleet/checks.h"
 #include "service/fleet/managed_sandbox.h"
 #include "service/fleet/parts.h"
+#include "service/fleet/shared_catalog.h"
 
 namespace hutch {
 
@@ -98,10 +97,10 @@ void Snapshots::roll_back(const Tenant& tenant, ManagedSandbox& managed,
 CatalogEntry Snapshots::resolve(const Tenant& tenant, std::string_view name_or_id,
                                 const ShapeRequest& asked) const {
   // `hutch vm` may also start from what a service or a program has saved in the same Home.
-  const bool is_foreign = parts_.kind != FleetKind::kService &&
-                          std::ranges::count(parts_.home->snapshot_ids(), name_or_id) > 0;
-  CatalogEntry entry =
-      is_foreign ? CatalogEntry{.id = std::string(name_or_id)} : catalog_.find(tenant, name_or_id);
+  const bool may_be_shared =
+      parts_.kind != FleetKind::kService && !catalog_.try_find(tenant, name_or_id);
+  const auto shared = may_be_shared ? find_shared_snapshot(*parts_.home, name_or_id) : std::nullopt;
+  CatalogEntry entry = shared ? *shared : catalog_.find(tenant, name_or_id);
   // The catalog does not have the shape of a snapshot that was recovered.
   if (!entry.shape) {
     entry.shape = parts_.home->impl().store().read_snapshot(entry.id).shape;

@@ -3,9 +3,10 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "sandbox/labels.h"
 #include "sandbox/shape.h"
-#include "service/fleet/checks.h"
 #include "service/fleet/parts.h"
+#include "service/fleet/shared_catalog.h"
 
 namespace hutch {
 namespace {
@@ -61,6 +62,13 @@ void Volumes::remove(const Tenant& tenant, std::string_view name_or_id) {
   parts_.log(LogLevel::kInfo, "volume_deleted", {{"volume", entry.id}});
 }
 
+std::optional<CatalogEntry> Volumes::find_mountable(const Tenant& tenant,
+                                                    std::string_view name_or_id) const {
+  const std::optional<CatalogEntry> own = catalog_.try_find(tenant, name_or_id);
+  return own || parts_.kind == FleetKind::kService ? own
+                                                   : find_shared_volume(*parts_.home, name_or_id);
+}
+
 VolumeLocks::Claim Volumes::claim(const Tenant& tenant, const std::vector<MountRequest>& requests) {
   if (requests.size() > kMaxVolumes) {
     fail(ErrorCode::kInvalidArgument, "a sandbox can mount at most {} volumes, not {}", kMaxVolumes,
@@ -68,7 +76,8 @@ VolumeLocks::Claim Volumes::claim(const Tenant& tenant, const std::vector<MountR
   }
   std::vector<MountInfo> mounts;
   for (const MountRequest& request : requests) {
-    const CatalogEntry entry = catalog_.find(tenant, request.volume);
+    const std::optional<CatalogEntry> found = find_mountable(tenant, request.volume);
+    const CatalogEntry entry = found ? *found : catalog_.find(tenant, request.volume);
     if (std::ranges::count(mounts, entry.id, &MountInfo::volume_id) > 0) {
       fail(ErrorCode::kInvalidArgument, "volume {} is given twice: mount it at one path",
            quote_name(request.volume));
@@ -81,7 +90,7 @@ VolumeLocks::Claim Volumes::claim(const Tenant& tenant, const std::vector<MountR
 VolumeLocks::Claim Volumes::claim_mounted(const std::vector<VolumeMount>& mounts) {
   std::vector<MountInfo> named;
   for (const VolumeMount& mount : mounts) {
-    const CatalogEntry entry = catalog_.try_find(Tenant::administrator(), mount.volume_id)
+    const CatalogEntry entry = find_mountable(Tenant::administrator(), mount.volume_id)
                                    .value_or(CatalogEntry{.id = mount.volume_id});
     named.push_back(mount_of(entry, mount.path, mount.read_only));
   }

@@ -36,6 +36,8 @@ class Volumes {
   Catalog& catalog() { return catalog_; }
 
  private:
+  std::optional<CatalogEntry> find_mountable(const Tenant& tenant,
+                                             std::string_view name_or_id) const;
   VolumeInfo describe(const CatalogEntry& entry) const;
   uint64_t stored_bytes(const std::string& id) const;
 

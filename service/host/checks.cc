@@ -8,6 +8,7 @@
 #include "base/fail.h"
 #include "base/privileges.h"
 #include "base/text.h"
+#include "bundle/reader.h"
 #include "devices/block/io_ring.h"
 #include "network/link/link_pool.h"
 #include "sandbox/prerequisites.h"
@@ -132,12 +133,18 @@ Check run_check(std::string name, const std::function<std::string()>& attempt) {
 
 std::vector<Check> check_this_machine(const Path& home, bool needs_network) {
   const Assets assets = Assets::installed();
-  std::vector<Check> checks = has_hardware_virtualization()
+  const bool is_bundle = bundle::is_inside(assets.monitor);
+  std::vector<Check> checks = has_hardware_virtualization() || is_bundle
                                   ? check_direct_host(assets, needs_network)
                                   : check_emulating_host();
-  checks.push_back(check_files("programs", {assets.monitor, assets.agent, assets.network_helper}));
-  checks.push_back(check_files("guest kernel and disk", {assets.kernel, assets.blank_disk}));
-  checks.push_back(check_images(assets));
+  if (is_bundle) {
+    checks.push_back({"bundle", Verdict::kOk, "with the image " + assets.image_names().at(0)});
+  } else {
+    checks.push_back(
+        check_files("programs", {assets.monitor, assets.agent, assets.network_helper}));
+    checks.push_back(check_files("guest kernel and disk", {assets.kernel, assets.blank_disk}));
+    checks.push_back(check_images(assets));
+  }
   if (const Path record = assets.images / "default.node"; fs::exists(record)) {
     checks.push_back(check_node(record));
   }

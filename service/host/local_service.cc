@@ -8,6 +8,7 @@
 #include "base/child.h"
 #include "base/fail.h"
 #include "base/file_lock.h"
+#include "bundle/reader.h"
 #include "http/socket.h"
 #include "sandbox/prerequisites.h"
 
@@ -46,7 +47,8 @@ Fd open_log(const Path& path) {
 // Returns once the service accepts requests.
 std::unique_ptr<Child> start_service(const Path& home, const Notify& notify,
                                      const std::vector<std::string>& flags) {
-  const bool emulated = !has_hardware_virtualization();
+  // A bundle has no emulated host.
+  const bool emulated = !has_hardware_virtualization() && bundle::Reader::own() == nullptr;
   if (emulated) {
     notify(
         "no hardware virtualization here, so the service is starting on an emulated host "
@@ -58,7 +60,7 @@ std::unique_ptr<Child> start_service(const Path& home, const Notify& notify,
   const Fd log = open_log(log_path);
   const Fd nothing = open_file("/dev/null", O_RDONLY);
   Pipe ready = make_pipe();
-  Launch launch{.arguments = {executable_directory() / "hutch", "serve", "--ready-fd", "3"},
+  Launch launch{.arguments = {executable_path(), "serve", "--ready-fd", "3"},
                 .fds = {nothing.get(), log.get(), log.get(), ready.writer.get()},
                 .directory = "/",
                 .environment = {"HUTCH_HOME=" + home.native()}};

@@ -3,6 +3,7 @@
 import contextlib
 import shutil
 import signal
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -163,6 +164,16 @@ def sandbox(service):
 def default_sandbox(service):
     """A fresh sandbox on the default image, with 1 vCPU and 1 GiB."""
     return service.create(**DEFAULT)
+
+
+@pytest.fixture(scope="session")
+def bundle():
+    """A bundle of the minimal image. It is in the checkout, which is what the host can see."""
+    with tempfile.TemporaryDirectory(dir=BUILD) as folder:
+        file = Path(folder) / "job"
+        make = [BUILD / "static/hutch", "bundle", "--image", "minimal", "--output", file]
+        subprocess.run(make, check=True)
+        yield file
 
 
 WATCHED_LOGS = pytest.StashKey[list]()

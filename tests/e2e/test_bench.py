@@ -162,3 +162,11 @@ def test_every_scenario_runs_on_the_default_image(cli):
         metrics["boot"], ["request", "launch", "load", "kernel", "init", "command"]
     )
     assert_phases_add_up(metrics["fork_10"], ["save", *START_PHASES[1:]])
+
+
+def test_the_launch_of_a_bundle_is_timed_and_weighed(host, service, bundle):
+    flags = ["--only", "launch", "--bundle", bundle, "--rounds", "1", "--count-rounds", "0"]
+    bench = ["env", f"HUTCH_HOME={service.home}", "hutch", "bench", *MINIMAL, *flags, "--json"]
+    metrics = json.loads(host.run(*bench).stdout)["metrics"]
+    assert metrics["launch_true"]["mean"] > 0
+    assert 0.5 * (1 << 20) < metrics["launch_memory"]["mean"] < 4 << 20

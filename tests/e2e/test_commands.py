@@ -135,3 +135,40 @@ def test_in_a_new_sandbox_the_id_of_a_finished_command_is_free(service, sandbox)
     sandbox.call("POST", "/rollback", {"snapshot": snapshot})
     assert refusal(sandbox.exec, "echo second", id="step-2").code == "conflict"
     service.api.call("DELETE", f"/v1/snapshots/{snapshot}")
+
+
+def test_a_result_has_the_cpu_time_and_peak_memory_of_the_whole_tree_and_of_no_other(sandbox):
+    hold = "dd if=/dev/zero bs=20M count=1 2>/dev/null | (head -c 1; : >$0; until [ -e $1 ]; do :; done)"
+    both = sandbox.exec(f"sh -c '{hold}' a b & sh -c '{hold}' b a; wait").reply
+    assert 40 << 20 < both["peakMemory"] < 50 << 20
+    assert both["durationMs"] / 4 < both["cpuTimeMs"] < both["durationMs"] * 1.1
+    # Whatever earlier commands have left in memory is not the next one's.
+    sandbox.sh("dd if=/dev/zero of=/dev/shm/file bs=1M count=10")
+    for _ in range(3):
+        idle = sandbox.exec("sleep 1").reply
+        assert 0 < idle["peakMemory"] < 2 << 20 and 0 < idle["cpuTimeMs"] < 500
+    assert sandbox.call("GET", f"/processes/{idle['id']}")["exit"]["cpuTimeMs"] == idle["cpuTimeMs"]
+
+
+def test_each_limit_ends_only_a_command_that_passes_it_and_says_so(sandbox, cli):
+    def causes(command, **limits):
+        reply = sandbox.exec(command, limits=limits).reply
+        names = ["timedOut", "outOfCpuTime", "outOfMemory", "outOfProcesses"]
+        return [reply["exitCode"], *(name for name in names if reply[name])]
+
+    allocate = "dd if=/dev/zero of=/dev/null bs=20M count=1; true"
+    assert causes(allocate, memory="10MiB") == [137, "outOfMemory"]
+    assert causes(allocate, memory="30MiB", cpuSeconds=60, processes=2) == [0]
+    spin = "setsid sh -c 'while :; do :; done' & sleep 1000"
+    assert causes(spin, cpuSeconds=0.5) == [124, "timedOut", "outOfCpuTime"]
+    assert causes("sleep 2", cpuSeconds=1) == [0]
+    assert causes("sleep 9 & sleep 9 & sleep 9 & wait", processes=3)[1:] == ["outOfProcesses"]
+    assert refusal(sandbox.exec, "true", limits={"memory": 1000}).code == "invalid_argument"
+
+    # A limit also holds for what a command leaves running.
+    pid = sandbox.sh("(while :; do :; done) >/dev/null 2>&1 & echo $!", limits={"cpuSeconds": 1})
+    sandbox.sh(f"while [ -e /proc/{pid} ]; do sleep 0.2; done")
+
+    flags = ["--max-memory", "10M", "--max-cpu-time", "60", "--max-processes", "9"]
+    killed = cli("exec", sandbox.id, *flags, "--", "sh", "-c", allocate, check=False)
+    assert (killed.returncode, "--max-memory" in killed.stderr) == (137, True)

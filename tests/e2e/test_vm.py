@@ -1,4 +1,4 @@
-"""`hutch vm`: one sandbox, or one kernel, in the foreground and with no service."""
+"""`hutch vm`: one sandbox in the foreground and with no service."""
 
 import contextlib
 import json
@@ -7,12 +7,10 @@ import secrets
 import signal
 
 import pytest
-from harness import BUILD, Api, ApiError, eventually
+from harness import Api, ApiError, eventually
 from harness.api import MINIMAL
 
 SHAPE = ["--image", "minimal", "--cpus", "1", "--memory", "256M"]
-KERNEL = ["--kernel", BUILD / "assets/vmlinux", "--memory", "128M"]
-ROOT_DRIVE = ["--drive", f"{BUILD}/assets/images/minimal.erofs:ro"]
 
 
 class Vm:
@@ -190,6 +188,18 @@ print(server.recv(100).decode(), flush=True)
     api.call("DELETE", f"/v1/snapshots/{snapshot}")
 
 
+def test_it_mounts_a_volume_of_the_services_and_resumes_with_it(launch, name, api):
+    volume = api.call("POST", "/v1/volumes", {"name": name, "size": "128MiB"})
+    first = launch(*SHAPE, "--volume", f"{name}:/data")
+    first.sh("echo kept >/data/file")
+    assert first.end(signal.SIGTERM) == 0
+    second = launch(*SHAPE, "--volume", f"{name}:/data")
+    assert second.sh("cat /data/file") == "kept"
+    second.call("DELETE")
+    assert second.process.wait() == 0
+    api.call("DELETE", f"/v1/volumes/{volume['id']}")
+
+
 def test_it_joins_the_network_of_a_tap_that_it_is_given(launch, host):
     host.run(
         "ip tuntap add given0 mode tap && ip address add 10.99.0.1/24 dev given0"
@@ -208,39 +218,14 @@ def test_it_joins_the_network_of_a_tap_that_it_is_given(launch, host):
         host.run("ip link delete given0")
 
 
-def test_it_boots_a_kernel_with_drives_and_a_console(host):
-    disk = host.make_dir() / "disk"
-    host.run("truncate", "--size", "1M", disk)
-    flags = [*KERNEL, *ROOT_DRIVE, "--drive", disk, "--append", "quiet root=/dev/vda init=/bin/sh"]
-    with host.spawn("hutch", "vm", *flags) as vm:
-        # The guest's driver throws away what was typed before it started.
-        shown = b""
-        while not shown.endswith(b"# "):
-            shown += vm.stdout.read(1) or pytest.fail(shown.decode())
-        vm.stdin.write(b"mount -t devtmpfs dev /dev; echo $((6 * 7)) >/dev/vdb; sync; reboot -f\n")
-        assert b"Restarting system" in vm.stdout.readall()
-        assert vm.wait() == 0
-    assert host.read(disk).startswith(b"42\n\0")
-
-
-@pytest.mark.full
-def test_a_kernel_runs_its_initrd_and_a_panic_is_its_status(host):
-    folder = host.make_dir()
-    # The agent is a static program that says so when it cannot find its disks.
-    host.run(f"cd {folder} && cp {BUILD}/hutch-agent init && echo init | cpio -oH newc >initrd")
-    with_initrd = host.run("hutch", "vm", *KERNEL, "--initrd", folder / "initrd")
-    assert "the boot failed" in with_initrd.stdout
-
-    without_root = host.run("hutch", "vm", *KERNEL, "--append", "quiet", check=False)
-    assert without_root.returncode == 3
-    assert "Kernel panic" in without_root.stderr
-
-
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
         (["--config", "/etc/hosts"], "/etc/hosts"),
-        (["--tap", "nothing0", "--address", "10.0.0.2/24"], "no network device"),
+        (["--config", "/nothing.json"], "/nothing.json"),
+        (["--memory", "1M"], "memory must be"),
+        (["--allow", "a b"], "a b"),
+        (["--usage", "file"], "is for a batch job"),
         (["--tap", "lo", "--address", "10.0.0.2"], "such as 10.0.0.2/24"),
         (["--tap", "lo", "--address", "10.0.0.2/24", "--allow", "a.test"], "no network policy"),
         (["--cpu-baseline", "pentium"], "x86-64-v2"),
@@ -249,5 +234,8 @@ def test_a_kernel_runs_its_initrd_and_a_panic_is_its_status(host):
 )
 def test_bad_options_are_named(host, flags, message):
     result = host.run("hutch", "vm", "--socket", "/run/never.sock", *flags, check=False)
-    assert result.returncode in (1, 2)
-    assert message in result.stderr
+    assert (result.returncode, message in result.stderr) == (2, True), result.stderr
+
+
+def test_its_help_gives_its_own_default_for_the_idle_pause(cli):
+    assert "never if 0 (0)" in cli("vm", "--help").stdout

@@ -1,5 +1,6 @@
 // The kernel loader against any file.
 
+#include <asm/bootparam.h>
 #include <elf.h>
 
 #include "base/file.h"
@@ -14,7 +15,20 @@ namespace {
 
 constexpr uint32_t kMemorySize = 8 * kMiB;
 
-std::string any_kernel(Input& input) {
+std::string any_bzimage(Input& input) {
+  const boot_params setup{.hdr = {.setup_sects = input.usually_below<uint8_t>(8),
+                                  .syssize = input.usually_below<uint32_t>(64),
+                                  .header = 0x53726448,
+                                  .version = 0x020f,
+                                  .initrd_addr_max = input.usually_below<uint32_t>(2 * kMemorySize),
+                                  .xloadflags = XLF_KERNEL_64,
+                                  .cmdline_size = input.usually_below<uint32_t>(4096),
+                                  .pref_address = input.usually_below<uint64_t>(kMemorySize),
+                                  .init_size = input.usually_below<uint32_t>(2 * kMiB)}};
+  return input.damage(std::string(to_string_view(bytes_of(setup))) + std::string(1024, 'x'));
+}
+
+std::string any_vmlinux(Input& input) {
   const Elf64_Ehdr header{
       .e_ident = {0x7f, 'E', 'L', 'F', ELFCLASS64},
       .e_machine = EM_X86_64,
@@ -43,12 +57,13 @@ void run(Input& input) {
   const Mapping ram = Mapping::anonymous(kMemorySize);
   const GuestMemory memory({{GuestAddress{0}, ram.bytes()}});
   const vmm::BootSpec boot{
-      .kernel = make_memory_file(any_kernel(input)),
+      .kernel = make_memory_file(input.one_in(2) ? any_bzimage(input) : any_vmlinux(input)),
       .initramfs = make_memory_file(input.text(input.below(16))),
       .command_line = std::string(input.below(2100), 'x'),
   };
   try {
-    const GuestAddress entry = vmm::load_linux(boot, 1 + input.below(vmm::kMaxVcpus), memory);
+    const GuestAddress entry =
+        vmm::load_linux(boot, 1 + input.below(vmm::kMaxVcpus), memory, input.one_in(2));
     require(memory.slice(entry, 1).has_value());
   } catch (const Error& error) {
     require(error.code() == ErrorCode::kBootFailed || error.code() == ErrorCode::kLimitExceeded);

@@ -23,6 +23,7 @@ fuzz_targets = {
   'balloon': hostile_driver_dep,
   'bench': bench_dep,
   'block': hostile_driver_dep,
+  'bundle': bundle_dep,
   'cluster': cluster_dep,
   'control': sandbox_dep,
   'emulator': emulator_dep,

@@ -4,36 +4,14 @@
 
 #include <csignal>
 #include <future>
-#include <thread>
 
-#include "base/file.h"
 #include "base/random.h"
 #include "hutch/files.h"
 #include "hutch/processes.h"
-#include "tests/unit/catch.h"
+#include "tests/library/helpers.h"
 
 namespace hutch {
 namespace {
-
-// The tests share the folder in HUTCH_HOME, and so one template.
-std::shared_ptr<Home> open_home() {
-  return std::make_shared<Home>(HomeOptions{
-      .path = default_home_path(),
-      .assets = Assets::in(executable_directory() / "../.."),
-      .id_prefix = "library",
-  });
-}
-
-SandboxOptions minimal() {
-  return {.shape = {.cpus = 1, .memory = 256 * kMiB, .image = "minimal"}};
-}
-
-std::string output_of(Sandbox& sandbox, const std::string& line) {
-  const CommandResult result = sandbox.processes().run({.shell = line});
-  INFO(line << ": " << result.err.bytes);
-  REQUIRE(result.exit.code == 0);
-  return result.out.bytes;
-}
 
 TEST_CASE("a sandbox runs commands and keeps files") {
   const auto sandbox = Sandbox::create(open_home(), minimal());
@@ -61,22 +39,6 @@ TEST_CASE("a paused sandbox wakes for another supervisor, with its processes") {
   sandbox->stop();
 }
 
-TEST_CASE("a monitor ends with its Sandbox object, and the synced files can be had back") {
-  const auto home = open_home();
-  auto sandbox = Sandbox::create(home, minimal());
-  const std::string id = sandbox->id();
-  sandbox->pause();
-  output_of(*sandbox, "echo kept > file; sync");
-  CHECK(error_of([&] { Sandbox::open(home, id); }).code() == ErrorCode::kConflict);
-  sandbox.reset();
-
-  sandbox = Sandbox::open(home, id);
-  CHECK(error_of([&] { output_of(*sandbox, "true"); }).code() == ErrorCode::kSandboxCrashed);
-  sandbox->wake();
-  CHECK(output_of(*sandbox, "cat file") == "kept\n");
-  sandbox->stop();
-}
-
 TEST_CASE("status() waits for no monitor, and tend() finishes a crash") {
   const auto sandbox = Sandbox::create(open_home(), minimal());
   int runs = 0;
@@ -89,9 +51,7 @@ TEST_CASE("status() waits for no monitor, and tend() finishes a crash") {
   CHECK(sandbox->footprint().private_memory > 0);
 
   ::kill(monitor, SIGKILL);
-  while (sandbox->status().state != SandboxState::kCrashed) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
-  }
+  eventually([&] { return sandbox->status().state == SandboxState::kCrashed; });
   CHECK(sandbox->status().needs_tending);
   CHECK(runs == 0);
   sandbox->tend();

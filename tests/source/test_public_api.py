@@ -12,7 +12,8 @@ import pytest
 pytestmark = pytest.mark.batch
 
 ROOT = Path(__file__).resolve().parents[2]
-HEADERS = sorted((ROOT / "include/hutch").glob("*.h"))
+C_HEADER = ROOT / "include/hutch/hutch_c.h"
+HEADERS = sorted(set((ROOT / "include/hutch").glob("*.h")) - {C_HEADER})
 LIBRARY = ROOT / "build/libhutch.so"
 
 # A program needs these to catch what the library throws.
@@ -62,7 +63,7 @@ def offered_functions():
         function = re.match(rf"[^=(]*?({FUNCTION_NAME})\(", statement)
         if function and not is_internal and not has_no_symbol:
             offered[f"{scope}::{function[1]}"] += 1
-    return offered
+    return offered + Counter(re.findall(r"^\w[\w* ]* (hutch_\w+)\(", C_HEADER.read_text(), re.M))
 
 
 def exported_functions():
@@ -102,7 +103,7 @@ def test_each_header_compiles_alone():
         return subprocess.run(command, input=source, capture_output=True, text=True).stderr
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        assert "".join(pool.map(errors_of, HEADERS)) == ""
+        assert "".join(pool.map(errors_of, [*HEADERS, C_HEADER])) == ""
 
 
 def test_every_export_is_offered_by_a_header():
@@ -113,3 +114,11 @@ def test_every_function_that_a_header_offers_is_exported():
     offered = offered_functions()
     assert offered["hutch::Sandbox::create"] == 1
     assert sorted(offered - exported_functions()) == []
+
+
+def test_the_c_abi_has_only_grown():
+    """Each line of the sample is a function, or the fields that a struct begins with."""
+    code = " ".join(re.sub(r"/\*.*?\*/|#[^\n]*", "", C_HEADER.read_text(), flags=re.S).split())
+    promised = (ROOT / "tests/samples/c-abi.txt").read_text().splitlines()
+    assert len(promised) > 40
+    assert [line for line in promised if line not in code] == []

@@ -63,13 +63,13 @@ std::vector<Vcpu> Arch::create_vcpus(uint32_t count) const {
   return vcpus;
 }
 
-std::vector<Vcpu> Arch::boot(const BootSpec& spec, uint32_t vcpu_count, const GuestMemory& memory) {
-  cpuid_ = guest_cpuid(supported_cpuid(kvm_), spec.cpu_level);
+std::vector<Vcpu> Arch::boot(const MachineSpec& spec, const GuestMemory& memory) {
+  cpuid_ = guest_cpuid(supported_cpuid(kvm_), spec.boot.value().cpu_level);
   msrs_ = msrs_of_new_guest(cpuid_);
-  std::vector<Vcpu> vcpus = create_vcpus(vcpu_count);
+  std::vector<Vcpu> vcpus = create_vcpus(spec.vcpu_count);
   tsc_kilohertz_ = tsc_kilohertz(vcpus.front());
 
-  const GuestAddress entry = load_linux(spec, vcpu_count, memory);
+  const GuestAddress entry = load_linux(*spec.boot, spec.vcpu_count, memory, spec.is_bare());
   for (const Vcpu& vcpu : vcpus) {
     set_up_as_firmware(vcpu);
   }

@@ -13,8 +13,8 @@
 #include "vmm/x86/vcpu_state.h"
 #include "vmm/x86/vm_state.h"
 
-// The rest of vmm/ reaches x86 through four headers: this one, layout.h for addresses and pins,
-// exits.h for port I/O, and allowed_ioctls.h for the seccomp filter.
+// The rest of vmm/ reaches x86 through five headers: this one, layout.h for addresses and pins,
+// exits.h for port I/O, acpi.h for a power-off, and allowed_ioctls.h for the seccomp filter.
 
 namespace hutch::vmm {
 
@@ -42,8 +42,8 @@ class Arch {
   // and refuses an irqfd until it is done (kvm_irqfd_assign()).
   Arch(const Kvm& kvm, const Vm& vm);
 
-  // Loads the kernel, and returns vCPUs that are ready to run it.
-  std::vector<Vcpu> boot(const BootSpec& spec, uint32_t vcpu_count, const GuestMemory& memory);
+  // Loads the kernel of `spec.boot`, and returns vCPUs that are ready to run it.
+  std::vector<Vcpu> boot(const MachineSpec& spec, const GuestMemory& memory);
 
   // A restore takes these steps in order, with a `state` that has at least one vCPU.
   //

@@ -89,7 +89,7 @@ void add_interrupt_controllers(TreeWriter& tree) {
   // interrupt.
   tree.end();
 
-  tree.begin_device("interrupt-controller", "intel,ce4100-ioapic", kIoApic, kPageSize);
+  tree.begin_device("interrupt-controller", std::string(kIoApicName), kIoApic, kPageSize);
   tree.flag("interrupt-controller");
   tree.cells("#interrupt-cells", {2});
   tree.cells("phandle", {kIoApicHandle});

@@ -29,12 +29,16 @@ inline constexpr GuestAddress kSetupData{0x30000};
 inline constexpr GuestAddress kLowRamEnd{0x9f000};
 // Backed by memory, but left out of the e820 map, as Linux's vmgenid driver requires.
 inline constexpr GuestAddress kGenerationId{0xa0000};
+// Only in a bare machine. Linux looks for the root pointer from here to the first mebibyte.
+inline constexpr GuestAddress kAcpiTables{0xe0000};
 inline constexpr GuestAddress kHighRamStart{kMiB};
 
 // Devices, in the hole.
 inline constexpr GuestAddress kVirtioStart{0xd0000000};
 inline constexpr uint64_t kVirtioSlotSize = 0x1000;
 inline constexpr GuestAddress kPvpanic{0xd0100000};
+// Only in a bare machine.
+inline constexpr GuestAddress kSleepControl{0xd0101000};
 inline constexpr GuestAddress kIoApic{0xfec00000};
 inline constexpr GuestAddress kLocalApic{0xfee00000};
 // Three pages that KVM needs on Intel processors.

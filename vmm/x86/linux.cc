@@ -7,14 +7,14 @@
 #include "base/file.h"
 #include "base/io.h"
 #include "base/random.h"
+#include "vmm/x86/acpi.h"
 #include "vmm/x86/device_tree.h"
-#include "vmm/x86/elf_loader.h"
+#include "vmm/x86/kernel_loader.h"
 #include "vmm/x86/layout.h"
 
 namespace hutch::vmm {
 namespace {
 
-constexpr size_t kMaxCommandLine = 2047;
 constexpr uint32_t kRamType = 1;
 
 void describe_ram(const GuestMemory& memory, boot_params& params) {
@@ -29,13 +29,13 @@ void describe_ram(const GuestMemory& memory, boot_params& params) {
 }
 
 void load_command_line(const std::string& text, const GuestMemory& memory, setup_header& header) {
-  if (text.size() > kMaxCommandLine) {
-    fail(ErrorCode::kLimitExceeded, "the kernel's command line is longer than {} bytes",
-         kMaxCommandLine);
+  const uint64_t most =
+      std::min<uint64_t>(header.cmdline_size, to_number(kSetupData) - to_number(kCommandLine) - 1);
+  if (text.size() > most) {
+    fail(ErrorCode::kLimitExceeded, "the kernel's command line is longer than {} bytes", most);
   }
   memory.write(kCommandLine, to_bytes(text));
   header.cmd_line_ptr = to_number(kCommandLine);
-  header.cmdline_size = text.size();
 }
 
 void load_initramfs(int file, GuestAddress kernel_end, const GuestMemory& memory,
@@ -43,7 +43,7 @@ void load_initramfs(int file, GuestAddress kernel_end, const GuestMemory& memory
   // The kernel keeps its first page tables and its heap just past its own end.
   const GuestAddress start{round_up(to_number(kernel_end), 2 * kMiB) + 2 * kMiB};
   const std::optional<MutableBytes> target = memory.slice(start, file_size(file));
-  if (!target) {
+  if (!target || to_number(start) + target->size() > header.initrd_addr_max) {
     fail(ErrorCode::kBootFailed, "the initramfs of {} does not fit in the guest's memory",
          format_size(file_size(file)));
   }
@@ -68,26 +68,37 @@ std::string random_seed() {
   return seed;
 }
 
+// A kernel that is given both descriptions finds each device twice. A vmlinux has this name only
+// with CONFIG_OF (arch/x86/kernel/devicetree.c). A bzImage hides it, and is taken to be a PC's.
+bool reads_device_tree(const LoadedKernel& kernel, const GuestMemory& memory) {
+  const MutableBytes loaded =
+      memory.slice(kernel.start, to_number(kernel.end) - to_number(kernel.start)).value();
+  return ::memmem(loaded.data(), loaded.size(), kIoApicName.data(), kIoApicName.size()) != nullptr;
+}
+
 }  // namespace
 
-GuestAddress load_linux(const BootSpec& boot, uint32_t vcpu_count, const GuestMemory& memory) {
+GuestAddress load_linux(const BootSpec& boot, uint32_t vcpu_count, const GuestMemory& memory,
+                        bool is_bare) {
   const LoadedKernel kernel = load_kernel(boot.kernel.get(), memory);
 
   boot_params params{};
-  params.hdr.boot_flag = 0xaa55;
-  params.hdr.header = 0x53726448;  // "HdrS"
-  params.hdr.version = 0x020f;
+  params.hdr = kernel.header;
   params.hdr.type_of_loader = 0xff;
-  params.hdr.kernel_alignment = 16 * kMiB;
+  params.hdr.setup_data = 0;
   describe_ram(memory, params);
   load_command_line(boot.command_line, memory, params.hdr);
   if (boot.initramfs) {
     load_initramfs(boot.initramfs.get(), kernel.end, memory, params.hdr);
   }
-  const std::string tree = make_device_tree(vcpu_count, memory.rom());
-  const GuestAddress next = add_setup_data(kSetupData, SETUP_DTB, tree, memory, params.hdr);
-  add_setup_data(next, SETUP_RNG_SEED, random_seed(), memory, params.hdr);
-
+  const GuestAddress next =
+      add_setup_data(kSetupData, SETUP_RNG_SEED, random_seed(), memory, params.hdr);
+  if (!is_bare || reads_device_tree(kernel, memory)) {
+    add_setup_data(next, SETUP_DTB, make_device_tree(vcpu_count, memory.rom()), memory, params.hdr);
+  } else {
+    memory.write(kAcpiTables, to_bytes(make_acpi_tables(vcpu_count)));
+    params.acpi_rsdp_addr = to_number(kAcpiTables);
+  }
   memory.write(kBootParams, bytes_of(params));
   return kernel.entry;
 }

@@ -30,6 +30,7 @@ export type WakeOptions = NonNullable<
 export type WokenSandbox = Schemas["Sandbox"];
 
 export type TerminalSize = Schemas["TerminalSize"];
+export type Limits = Schemas["Limits"];
 export type CommandSettings = Omit<Schemas["Command"], "command" | "argv" | "id">;
 export type Exit = Schemas["Exit"];
 export type ProcessInfo = Schemas["Process"];

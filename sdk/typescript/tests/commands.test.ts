@@ -19,6 +19,9 @@ test("a command gives its status and output, and its words stay text", async () 
   const late = await sbx.exec("sleep 1000", { timeoutSeconds: 0.1 });
   assert.deepEqual([late.exitCode, late.timedOut], [124, true]);
 
+  const spun = await sbx.exec("while :; do :; done", { limits: { cpuSeconds: 0.2 } });
+  assert.ok(spun.outOfCpuTime && spun.cpuTimeMs >= 200 && spun.peakMemory > 0);
+
   const failure = await sbx.exec("echo why >&2; exit 2", { check: true }).catch((error) => error);
   assert.ok(failure instanceof CommandError);
   assert.deepEqual(

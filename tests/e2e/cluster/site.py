@@ -113,6 +113,25 @@ class Agent:
         self.process.kill()
 
 
+def client_settings(agent, meta=None):
+    first_port = 20000 + 1000 * int(agent.name[-1])
+    # Nomad's cloud fingerprinters would try to reach each cloud's metadata service.
+    options = {
+        "fingerprint.denylist": "env_aws,env_gce,env_azure,env_digitalocean,consul,vault",
+        "fingerprint.allowlist": "arch,cgroup,cpu,host,memory,network,nomad,signal,storage",
+        "driver.allowlist": "raw_exec",
+    }
+    client = {
+        "servers": [f"127.0.0.1:{NOMAD_PORT + 1}"],
+        "network_interface": "lo",
+        "cpu_total_compute": 2000,
+        "memory_total_mb": 4000,
+        "min_dynamic_port": first_port,
+        "max_dynamic_port": first_port + 999,
+    }
+    return {"client": client | {"meta": meta or {}, "options": options}}
+
+
 class Site:
     """The store, a Nomad server, its nodes and the service. `stack` ends them."""
 
@@ -168,28 +187,13 @@ class Site:
         return Service(self.host, self.host.make_dir(), self.logs / "service.log", flags)
 
     def _client_settings(self, agent):
-        first_port = 20000 + 1000 * int(agent.name[-1])
         meta = {
             "hutch_command": str(BUILD / "hutch"),
             "hutch_cluster": str(self.cluster_file),
             "hutch_home": str(agent.folder / "hutch"),
             "hutch_cpu_class": self.cpu_class.strip(),
         }
-        # Nomad's cloud fingerprinters would try to reach each cloud's metadata service.
-        options = {
-            "fingerprint.denylist": "env_aws,env_gce,env_azure,env_digitalocean,consul,vault",
-            "fingerprint.allowlist": "arch,cgroup,cpu,host,memory,network,nomad,signal,storage",
-            "driver.allowlist": "raw_exec",
-        }
-        client = {
-            "servers": [f"127.0.0.1:{NOMAD_PORT + 1}"],
-            "network_interface": "lo",
-            "cpu_total_compute": 2000,
-            "memory_total_mb": 4000,
-            "min_dynamic_port": first_port,
-            "max_dynamic_port": first_port + 999,
-        }
-        return {"client": client | {"meta": meta, "options": options}}
+        return client_settings(agent, meta)
 
     def _server_has_key(self):
         with contextlib.suppress(httpx.HTTPError, json.JSONDecodeError):

@@ -29,6 +29,9 @@ def test_a_command_gives_its_status_and_output_and_its_words_stay_text(box):
     late = box.exec("sleep 1000", timeout_seconds=0.1)
     assert (late.exit_code, late.timed_out) == (124, True)
 
+    spun = box.exec("while :; do :; done", limits={"cpu_seconds": 0.2, "memory": "8MiB"})
+    assert spun.out_of_cpu_time and spun.cpu_time_ms >= 200 and 0 < spun.peak_memory < 8 << 20
+
     with pytest.raises(hutch.CommandError, match="exited with 2: why") as failure:
         box.exec("echo why >&2; exit 2", check=True)
     assert failure.value.result.exit_code == 2

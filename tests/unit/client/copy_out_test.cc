@@ -1,5 +1,6 @@
 #include "base/random.h"
 #include "client/copy.h"
+#include "client/remote_files.h"
 #include "http/server.h"
 #include "http/socket.h"
 #include "tests/unit/catch.h"
@@ -36,7 +37,7 @@ struct CopyFixture {
     listeners.push_back({http::listen_privately(root / "socket"), answer});
     const http::Server server(std::move(listeners));
     Client client(ServiceAddress::of_socket(root / "socket"));
-    copy_out({client, "box"}, "folder", target);
+    copy_out(RemoteFiles({client, "box"}), "folder", target, [](std::string_view) {});
   }
 
   bool outside_is_untouched() const {

@@ -1,6 +1,7 @@
 #include <sys/eventfd.h>
 
 #include <map>
+#include <set>
 
 #include "base/temporary_folder.h"
 #include "base/text.h"
@@ -24,9 +25,12 @@ TEST_CASE("every message starts with the bytes that it was released with") {
   for_each_message([&](const std::string& name, const std::string& bytes) {
     present[name] = to_hex(to_bytes(bytes));
   });
+  const std::set<std::string> grown{"agent.Attach", "agent.Exited",      "agent.FileStatus",
+                                    "agent.Input",  "agent.ProcessList", "agent.Start",
+                                    "agent.Started"};
   for (const auto& [name, bytes] : released) {
     INFO(name);
-    const bool has_grown = name == "agent.Start" || name == "agent.FileStatus";
+    const bool has_grown = grown.contains(name);
     CHECK((has_grown ? present[name].substr(0, bytes.size()) : present[name]) == bytes);
   }
   CHECK(released.size() > 50);
@@ -37,6 +41,18 @@ TEST_CASE("the first release's replies to a change of files say that it is not s
   CHECK_FALSE(agent::decode_body<agent::FileStatus>(to_bytes(encode(file))).is_synced);
   CHECK_FALSE(agent::decode_body<agent::FilesChanged>({}).is_synced);
   CHECK(agent::decode_body<agent::FileStatus>(to_bytes(encode(file, true))).is_synced);
+}
+
+TEST_CASE("an exit from an agent before version 3 has no usage") {
+  const ExitStatus exit{.code = 3, .usage = CommandUsage{.peak_memory = 7}};
+  CHECK_FALSE(agent::decode_body<agent::Exited>(to_bytes(encode(exit))).status.usage);
+  const std::vector<ProcessInfo> processes{{.exit = exit}, {}, {.exit = exit}};
+  CHECK_FALSE(
+      agent::decode_body<agent::ProcessList>(to_bytes(encode(processes))).processes[2].exit->usage);
+  const std::string present = encode(agent::ProcessList{processes});
+  CHECK(agent::decode_body<agent::ProcessList>(to_bytes(present))
+            .processes[2]
+            .exit->usage->peak_memory == 7);
 }
 
 TEST_CASE("an agent ignores a field that a later host has appended to a command") {

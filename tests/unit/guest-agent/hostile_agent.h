@@ -32,7 +32,7 @@ class HostileAgent : public GuestLink {
     };
   }
 
-  Call begin_call() override { return {}; }
+  Call begin_call(const std::stop_token& /*stop*/) override { return {}; }
 
   // The host makes the guest wait until it has been asked this many times.
   void hold_up(int times) { held_up_for_ = times; }

@@ -39,7 +39,7 @@ class AgentRig::Link : public GuestLink {
  public:
   explicit Link(AgentRig& rig) : rig_(rig) {}
 
-  Call begin_call() override { return rig_.in_flight_; }
+  Call begin_call(const std::stop_token& /*stop*/) override { return rig_.in_flight_; }
 
   Fd connect(IfPaused if_paused, const std::stop_token& /*stop*/) override {
     rig_.streams_that_waited_ += if_paused == IfPaused::kWait ? 1 : 0;

@@ -4,6 +4,7 @@ test(
     'sandbox_test',
     'home_test.cc',
     'launcher_test.cc',
+    'machine_end_test.cc',
     'status_test.cc',
     'store_test.cc',
     dependencies: [sandbox_dep, catch_dep],

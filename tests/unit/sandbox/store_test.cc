@@ -174,7 +174,7 @@ TEST_CASE_METHOD(Fixture, "garbage is what no manifest names, and none goes whil
   const StoredFile unnamed = add_layer(0, 2, 'b');
   store.write_snapshot("a", {.disk = {named}});
   {
-    const Fd hold = store.hold();
+    const FileLock hold = store.hold();
     CHECK(store.collect_garbage() == 0);
   }
   CHECK(store.collect_garbage() == unnamed.size);

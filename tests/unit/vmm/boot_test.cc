@@ -3,6 +3,7 @@
 #include <libfdt.h>
 
 #include <cstring>
+#include <numeric>
 #include <random>
 
 #include "base/file.h"
@@ -10,7 +11,7 @@
 #include "tests/unit/catch.h"
 #include "vmm/machine_state.h"
 #include "vmm/x86/device_tree.h"
-#include "vmm/x86/elf_loader.h"
+#include "vmm/x86/kernel_loader.h"
 #include "vmm/x86/layout.h"
 #include "vmm/x86/linux.h"
 
@@ -50,6 +51,12 @@ struct Ram {
   }
 };
 
+boot_params params_in(const Ram& ram) {
+  boot_params params{};
+  std::memcpy(&params, ram.text_at(to_number(kBootParams), sizeof params).data(), sizeof params);
+  return params;
+}
+
 TEST_CASE("the boot parameters lead to all that was loaded") {
   const Ram ram;
   const BootSpec boot{
@@ -60,8 +67,7 @@ TEST_CASE("the boot parameters lead to all that was loaded") {
   CHECK(to_number(load_linux(boot, 1, ram.memory)) == kLoadAddress);
   CHECK(ram.text_at(kLoadAddress, 8) == "my code!");
 
-  boot_params params{};
-  std::memcpy(&params, ram.text_at(to_number(kBootParams), sizeof params).data(), sizeof params);
+  const boot_params params = params_in(ram);
   CHECK(ram.text_at(params.hdr.cmd_line_ptr, 6) == std::string_view("quiet\0", 6));
   CHECK(ram.text_at(params.hdr.ramdisk_image, params.hdr.ramdisk_size) == "archive");
 
@@ -80,7 +86,7 @@ TEST_CASE("a damaged kernel is refused, with the fault named") {
   std::string fault;
   SECTION("not ELF") {
     kernel.header.e_ident[1] = 'X';
-    fault = "not an ELF file";
+    fault = "neither a bzImage nor a vmlinux";
   }
   SECTION("another CPU") {
     kernel.header.e_machine = EM_AARCH64;
@@ -120,6 +126,68 @@ TEST_CASE("a kernel with random bytes changed loads within memory or is refused"
       REQUIRE(error.code() == ErrorCode::kBootFailed);
     }
   }
+}
+
+struct TinyBzImage {
+  boot_params setup{.hdr = {.setup_sects = 7,
+                            .syssize = 64,
+                            .header = 0x53726448,
+                            .version = 0x020f,
+                            .initrd_addr_max = 0x7fffffff,
+                            .xloadflags = XLF_KERNEL_64,
+                            .cmdline_size = 2047,
+                            .pref_address = kLoadAddress,
+                            .init_size = 5 * kMiB}};
+  std::array<char, 1024> code{'c', 'o', 'd', 'e'};
+
+  Fd file() const { return make_memory_file(to_string_view(bytes_of(*this))); }
+};
+
+TEST_CASE(
+    "a bzImage is entered at its 64-bit code, and its initrd lies past its room to decompress") {
+  const Ram ram;
+  const BootSpec boot{.kernel = TinyBzImage().file(), .initramfs = make_memory_file("archive")};
+  CHECK(to_number(load_linux(boot, 1, ram.memory, true)) == kLoadAddress + 0x200);
+  CHECK(ram.text_at(kLoadAddress, 4) == "code");
+  CHECK(uint64_t{params_in(ram).hdr.ramdisk_image} >= kLoadAddress + 5 * kMiB);
+
+  const auto fault_of = [&](const auto& change) {
+    TinyBzImage image;
+    change(image.setup.hdr);
+    return error_of([&] { load_kernel(image.file().get(), ram.memory); });
+  };
+  CHECK(mentions(fault_of([](setup_header& header) { header.xloadflags = 0; }), "32-bit"));
+  CHECK(mentions(fault_of([](setup_header& header) { header.version = 0x020a; }), "older than"));
+  CHECK(mentions(fault_of([](setup_header& header) { header.init_size = kGiB; }), "needs 1 GiB"));
+}
+
+TEST_CASE("only a bare machine has ACPI tables, and each of them adds up") {
+  const BootSpec boot{.kernel = TinyKernel().file()};
+  const Ram sandbox;
+  load_linux(boot, 3, sandbox.memory);
+  CHECK(uint64_t{params_in(sandbox).acpi_rsdp_addr} == 0);
+
+  const Ram ram;
+  load_linux(boot, 3, ram.memory, true);
+  const auto number_at = [&](uint64_t address) {
+    return decode<uint32_t>(to_bytes(ram.text_at(address, 4)));
+  };
+  const auto adds_up = [&](uint64_t address, size_t size) {
+    const std::string_view bytes = ram.text_at(address, size);
+    return std::accumulate(bytes.begin(), bytes.end(), 0) % 256 == 0;
+  };
+  const uint64_t root = params_in(ram).acpi_rsdp_addr;
+  CHECK((ram.text_at(root, 8) == "RSD PTR " && adds_up(root, 20) && adds_up(root, 36)));
+  const uint64_t xsdt = number_at(root + 24);
+  const uint64_t fadt = number_at(xsdt + 36);
+  const uint64_t madt = number_at(xsdt + 44);
+  std::string signatures;
+  for (const uint64_t table : {xsdt, fadt, madt, uint64_t{number_at(fadt + 140)}}) {
+    signatures += ram.text_at(table, 4);
+    CHECK(adds_up(table, number_at(table + 4)));
+  }
+  CHECK(signatures == "XSDTFACPAPICDSDT");
+  CHECK(number_at(madt + 4) == 44 + 3 * 8 + 12);
 }
 
 TEST_CASE("the device tree has every vCPU and every slot") {

@@ -66,9 +66,16 @@ class Exit:
     # As a shell gives it: 126, 127, or 128 + a signal. 124 after a timeout.
     exit_code: int
     signal: int | None
+    # It ran past its timeout or its limit on CPU time.
     timed_out: bool
     out_of_memory: bool
+    out_of_cpu_time: bool
+    # Its limit on processes made a fork fail.
+    out_of_processes: bool
     duration_ms: float
+    # These two count all that it started. They are None in a guest that Hutch 0.1.0 booted.
+    cpu_time_ms: float | None
+    peak_memory: int | None
 
 
 @dataclass(frozen=True)

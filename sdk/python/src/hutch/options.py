@@ -80,6 +80,14 @@ class TerminalSize(TypedDict, total=False):
     columns: int
 
 
+class Limits(TypedDict, total=False):
+    """For a command and all that it starts. They hold only against a user without sudo."""
+
+    memory: Size
+    cpu_seconds: float
+    processes: int
+
+
 class FollowOptions(TypedDict, total=False):
     # Gets the text as it arrives, in place of the process's `stdout`.
     on_stdout: Callable[[str], object]
@@ -94,5 +102,6 @@ class CommandOptions(FollowOptions, total=False):
     user: str
     # Ends it and all that it started, with exit code 124. No limit by default.
     timeout_seconds: float
+    limits: Limits
     # Runs it on a terminal, with all its output on stdout.
     pty: TerminalSize

@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "service/fleet/checks.h"
+#include "sandbox/labels.h"
 #include "service/fleet/volume_locks.h"
 #include "tests/unit/catch.h"
 

@@ -17,7 +17,8 @@ class FakeRunner final : public Runner {
   FakeRunner(FakeLauncher& launcher, std::shared_ptr<Home> home, std::string id)
       : Runner(std::move(home), std::move(id)), launcher_(launcher) {}
 
-  void start(const Manifest& manifest, const ForkParent* /*parent*/) override {
+  void start(const Manifest& manifest, const ForkParent* /*parent*/,
+             const std::stop_token& /*stop*/) override {
     launcher_.reach(Step::kStart);
     Manifest own = manifest;
     own.image = {.name = std::string(32, 'a'), .hash = std::string(32, 'a')};
@@ -33,7 +34,7 @@ class FakeRunner final : public Runner {
   void recover() override {}
 
   Manifest manifest() const override { return machine().manifest; }
-  Manifest save() override { return manifest(); }
+  Manifest save(const std::stop_token& /*stop*/) override { return manifest(); }
   SandboxFootprint footprint() const override { return {}; }
 
   SandboxStatus status() override {
@@ -53,12 +54,12 @@ class FakeRunner final : public Runner {
     launcher_.edit(id_, [&](Machine& machine) { machine.run_began = machine.last_call = now(); });
   }
 
-  Call begin_call() override {
+  Call begin_call(const std::stop_token& /*stop*/) override {
     launcher_.edit(id_, [&](Machine& machine) { machine.last_call = now(); });
     return nullptr;
   }
 
-  void pause(PauseMode /*mode*/) override {
+  void pause(PauseMode /*mode*/, const std::stop_token& /*stop*/) override {
     const std::scoped_lock lock(state_change_);
     const SandboxState state = require_not_stopped();
     if (state == SandboxState::kCrashed) {
@@ -70,7 +71,7 @@ class FakeRunner final : public Runner {
     }
   }
 
-  bool pause_if_idle(Clock::duration idle_time) override {
+  bool pause_if_idle(Clock::duration idle_time, const std::stop_token& /*stop*/) override {
     const Machine seen = machine();
     if (seen.status.state != SandboxState::kRunning || now() - seen.last_call < idle_time) {
       return false;
@@ -79,7 +80,7 @@ class FakeRunner final : public Runner {
     return true;
   }
 
-  void wake(WakeMode /*mode*/) override {
+  void wake(WakeMode /*mode*/, const std::stop_token& /*stop*/) override {
     const std::scoped_lock lock(state_change_);
     if (require_not_stopped() == SandboxState::kRunning) {
       return;
@@ -98,18 +99,24 @@ class FakeRunner final : public Runner {
     std::filesystem::remove_all(folder_.path());
   }
 
-  void tend() override {
+  void tend(const std::stop_token& /*stop*/) override {
     const std::scoped_lock lock(state_change_);
     report_run();
   }
 
-  void compact() override {}
-  void verify() override {}
+  void compact(const std::stop_token& /*stop*/) override {}
+  void verify(const std::stop_token& /*stop*/) override {}
   Fd connect(IfPaused /*if_paused*/, const std::stop_token& /*stop*/) override { fail_no_guest(); }
-  bool wake_at_last_save(const std::string& /*snapshot_id*/) override { fail_no_guest(); }
-  void roll_back(const std::string& /*snapshot_id*/) override { fail_no_guest(); }
+  bool wake_at_last_save(const std::string& /*snapshot_id*/,
+                         const std::stop_token& /*stop*/) override {
+    fail_no_guest();
+  }
+  void roll_back(const std::string& /*snapshot_id*/, const std::stop_token& /*stop*/) override {
+    fail_no_guest();
+  }
   NetworkStatus network() override { fail_unplugged(); }
-  void change_network(const std::function<void(network::Settings&)>& /*edit*/) override {
+  void change_network(const std::function<void(network::Settings&)>& /*edit*/,
+                      const std::stop_token& /*stop*/) override {
     fail_unplugged();
   }
 

@@ -1,4 +1,4 @@
-#include "service/fleet/checks.h"
+#include "sandbox/labels.h"
 
 #include "base/fail.h"
 #include "base/text.h"
@@ -38,13 +38,6 @@ void check_labels(const Labels& labels) {
            quote(key));
     }
     check_text(fmt::format("the value of label {}", quote(key)), value, kMaxLabelValueSize);
-  }
-}
-
-void check_lease_term(std::chrono::seconds term) {
-  if (term.count() < 1 || term > kMaxWait) {
-    fail(ErrorCode::kInvalidArgument, "a lease must be from 1 to {} seconds, not {}",
-         kMaxWait.count(), term.count());
   }
 }
 

@@ -1,0 +1,11 @@
+c_api_lib = static_library(
+  'c_api',
+  'arguments.cc',
+  'guest.cc',
+  'home.cc',
+  'objects.cc',
+  'sandbox.cc',
+  dependencies: base_dep,
+)
+
+c_api_dep = declare_dependency(link_with: c_api_lib, dependencies: sandbox_dep)

@@ -1,0 +1,89 @@
+#include <elf.h>
+
+#include "base/fail.h"
+#include "base/file.h"
+#include "base/io.h"
+#include "base/random.h"
+#include "bundle/writer.h"
+#include "cli/commands.h"
+#include "hutch/home.h"
+#include "sandbox/asset_files.h"
+#include "sandbox/images.h"
+#include "sandbox/store/hash.h"
+
+namespace hutch::cli {
+
+namespace {
+
+using Storage = bundle::Writer::Storage;
+
+void require_static(const Path& program) {
+  const Fd file = open_asset(program);
+  Elf64_Ehdr header{};
+  read_at(file.get(), 0, mutable_bytes_of(header));
+  for (uint16_t index = 0; index < header.e_phnum; ++index) {
+    Elf64_Phdr segment{};
+    read_at(file.get(), header.e_phoff + index * sizeof segment, mutable_bytes_of(segment));
+    if (segment.p_type == PT_INTERP) {
+      fail(ErrorCode::kUnsupported,
+           "{} needs this machine's libraries, and a bundle must need none. Use the hutch of the "
+           "package or the tarball, or in a checkout run `./dev bundle`",
+           program.native());
+    }
+  }
+}
+
+void write_bundle(int file, const Assets& assets, const Path& image) {
+  bundle::Writer writer(file);
+  const auto add = [&](const Path& name, const Path& asset, Storage storage) {
+    writer.add(name.native(), storage, [&](const auto& write) {
+      Hasher hasher;
+      read_asset(asset, [&](Bytes chunk) {
+        hasher.add(chunk);
+        write(chunk);
+      });
+      return hasher.digest();
+    });
+  };
+  const Path folder = assets.monitor.parent_path();
+  for (const Path& program :
+       {folder / "hutch-loader", folder / "hutch", assets.monitor, assets.network_helper}) {
+    require_static(program);
+    add(program.filename(), program, Storage::kPlain);
+  }
+  for (const Path& asset : {assets.agent, assets.kernel, assets.blank_disk}) {
+    add(asset.lexically_relative(folder), asset, Storage::kCompressed);
+  }
+  add(assets.images.lexically_relative(folder) / image.filename(), image, Storage::kCompressed);
+  writer.finish();
+}
+
+}  // namespace
+
+int make_bundle(CommandLine& line) {
+  std::optional<std::string> name;
+  std::optional<std::string> output;
+  line.option("--image", "NAME", name, "The image, which becomes the bundle's default (default)");
+  line.option("-o,--output", "FILE", output, "The executable to write (required)");
+  line.parse();
+  if (!output) {
+    line.refuse("--output is required");
+  }
+  if (std::filesystem::exists(*output) && !std::filesystem::is_regular_file(*output)) {
+    line.refuse(*output + " is not a regular file");
+  }
+  Assets assets = Assets::installed();
+  assets.imported_images = imported_images_folder(default_home_path());
+  const Path image = assets.image(name.value_or(Shape().image));
+
+  // Launches may be running the file that is there, so it is replaced and not written to.
+  const Path draft = fmt::format("{}.{}.draft", *output, random_id());
+  const std::shared_ptr<void> remove_draft(nullptr, [&](void*) { ::unlink(draft.c_str()); });
+  const Fd file = open_file(draft, O_WRONLY | O_CREAT | O_EXCL, 0777);
+  write_bundle(file.get(), assets, image);
+  sync_file(file.get());
+  rename_file(draft, *output);
+  return 0;
+}
+
+}  // namespace hutch::cli

@@ -1,0 +1,68 @@
+#include "client/remote_files.h"
+
+#include <climits>
+
+#include "base/fail.h"
+#include "base/text.h"
+
+namespace hutch::client {
+
+namespace {
+
+FileInfo read_file_info(const Json& file) {
+  const std::string& type = file["type"].text();
+  return {.path = exact_name(file, "path"),
+          .type = type == "file"        ? FileType::kFile
+                  : type == "directory" ? FileType::kDirectory
+                  : type == "symlink"   ? FileType::kSymlink
+                                        : FileType::kOther,
+          .mode = parse_integer<uint32_t>(file["mode"].text(), 8).value_or(0644),
+          .link_target = type == "symlink" ? exact_name(file, "linkTarget") : ""};
+}
+
+http::Query mode_query(uint32_t mode) {
+  return {{"mode", fmt::format("{:o}", mode)}};
+}
+
+}  // namespace
+
+http::Query RemoteFiles::query_of(const std::string& path, http::Query more) const {
+  more.emplace_back("path", path);
+  more.emplace_back("user", user_);
+  return more;
+}
+
+FileInfo RemoteFiles::stat(const std::string& path) const {
+  return read_file_info(sandbox_.request("GET", {{"files", "stat"}, query_of(path)}));
+}
+
+void RemoteFiles::walk(const std::string& folder,
+                       const std::function<void(const FileInfo&)>& visit) const {
+  const http::Query everything = query_of(folder, {{"depth", std::to_string(PATH_MAX)}});
+  const Json listing = sandbox_.request("GET", {{"files", "list"}, everything});
+  for (const Json& entry : listing["entries"].items()) {
+    visit(read_file_info(entry));
+  }
+}
+
+void RemoteFiles::read(const std::string& path, const ByteSink& sink) const {
+  sandbox_.read_file(query_of(path), sink);
+}
+
+void RemoteFiles::write(const std::string& path, uint32_t mode, const ByteSource& source) const {
+  sandbox_.write_file(query_of(path, mode_query(mode)), source);
+}
+
+void RemoteFiles::make_directory(const std::string& path) const {
+  sandbox_.request("POST", {{"files", "mkdir"}, query_of(path)});
+}
+
+void RemoteFiles::make_symlink(const std::string& path, const std::string& target) const {
+  sandbox_.request("POST", {{"files", "symlink"}, query_of(path, {{"target", target}})});
+}
+
+void RemoteFiles::set_mode(const std::string& path, uint32_t mode) const {
+  sandbox_.request("POST", {{"files", "chmod"}, query_of(path, mode_query(mode))});
+}
+
+}  // namespace hutch::client
