@@ -25,13 +25,13 @@ constexpr auto kSymptoms = std::to_array<Symptom>({
     {"VFS: Unable to mount root fs",
      "Give it a drive, and an argument such as root=/dev/vda. A distribution's kernel needs its "
      "initrd too, and any kernel needs CONFIG_VIRTIO_MMIO, with CONFIG_ACPI or CONFIG_OF"},
-    {"No root device specified", "Give it an argument such as root=/dev/vda"},
     {"Gave up waiting for root",
      "The first drive is /dev/vda, and the initrd needs the modules virtio_mmio and virtio_blk"},
     {"No working init found",
      "The root has no init. If the drive has partitions, try root=/dev/vda1"},
     {kInitrdPanic,
-     "The initrd could not start the root. If the drive has partitions, try root=/dev/vda1"},
+     "The initrd could not start the root. Give it an argument such as root=/dev/vda, or "
+     "root=/dev/vda1 for a partition"},
     {kPanic, "The console has the rest"},
 });
 

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "hutch/files.h"
 #include "hutch/processes.h"
+#include "network/hub.h"
 #include "sandbox/home_impl.h"
 #include "sandbox/labels.h"
 #include "sandbox/lifecycle/lifecycle.h"
@@ -159,6 +160,9 @@ std::shared_ptr<Sandbox> Sandbox::create(const std::shared_ptr<Home>& home,
   const std::vector<AttachedVolume> volumes = attach_volumes(home->impl().store(), options.volumes);
   // Check the network first, so that a bad request does not wait for a template to be made.
   const auto network = options.snapshot_id ? std::nullopt : choose_network(*home, options, {});
+  if (network && !home->impl().remote()) {
+    home->impl().hub().links().expect_take();
+  }
   const FileLock hold = home->impl().store().hold();
   const FileLock name = options.name.empty() ? FileLock() : claim_name(*home, options.name, stop);
   const auto attempt = [&] {

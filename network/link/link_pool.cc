@@ -20,15 +20,23 @@ LinkPool::LinkPool(Path helper, size_t spare_count)
   }
 }
 
+void LinkPool::expect_take() {
+  const std::lock_guard lock(mutex_);
+  if (spare_count_ == 0 && !expected_.valid()) {
+    expected_ = std::async(std::launch::async, &LinkPool::make, this);
+  }
+}
+
 Link LinkPool::take() {
   std::unique_lock lock(mutex_);
   const bool is_running_low = spares_.size() <= spare_count_ / 4;
   refill_at_ = is_running_low ? Clock::now() : Clock::now() + kQuietTime;
   taken_.notify_one();
   if (spares_.empty()) {
+    std::future<Link> expected = std::move(expected_);
     lock.unlock();
     try {
-      return make();
+      return expected.valid() ? expected.get() : make();
     } catch (const Error& error) {
       fail(ErrorCode::kUnsupported,
            "this host cannot give a sandbox a network: {}. A sandbox made with --unplugged needs "

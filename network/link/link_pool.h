@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 #include <deque>
+#include <future>
 #include <memory>
 #include <mutex>
 #include <thread>
@@ -19,6 +20,9 @@ class LinkPool {
  public:
   LinkPool(Path helper, size_t spare_count);
 
+  // For a pool that keeps no spares: begins to make the link of a take() that will come soon.
+  void expect_take();
+
   // Makes one if none is ready.
   Link take();
 
@@ -33,11 +37,12 @@ class LinkPool {
   std::mutex helper_mutex_;
   std::unique_ptr<Helper> helper_;
 
-  // Guards `spares_` and `refill_at_`.
+  // Guards the members below.
   std::mutex mutex_;
   std::condition_variable_any taken_;
   std::deque<Link> spares_;
   Deadline refill_at_;
+  std::future<Link> expected_;
   std::jthread refiller_;
 };
 

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "sandbox/home_impl.h"
 #include "sandbox/lifecycle/warm_up.h"
+#include "sandbox/monitor/launcher.h"
 #include "sandbox/prerequisites.h"
 #include "vmm/x86/cpu_class.h"
 #include "vmm/x86/cpuid.h"
@@ -26,11 +27,15 @@ constexpr std::chrono::seconds kGracePeriod = std::chrono::hours(6);
 
 }  // namespace
 
-std::string describe_offered_cpu(uint8_t cpu_level) {
+std::string describe_offered_cpu(uint8_t cpu_level, Background* background) {
   require_kvm();
   const vmm::Kvm kvm;
-  return vmm::cpu_class(vmm::guest_cpuid(supported_cpuid(kvm), cpu_level),
-                        vmm::fixed_tsc_kilohertz(kvm));
+  auto vm = std::make_shared<Fd>();
+  const uint32_t kilohertz = vmm::fixed_tsc_kilohertz(kvm, *vm);
+  if (background != nullptr && *vm) {
+    background->run_after({}, [vm = std::move(vm)] { vm->reset(); });
+  }
+  return vmm::cpu_class(vmm::guest_cpuid(supported_cpuid(kvm), cpu_level), kilohertz);
 }
 
 Templates::Templates(Home& home, Store& store) : home_(home), importer_(store) {}
@@ -69,7 +74,8 @@ RunFolder Templates::folder_of(const Manifest& inputs) {
 
   const std::lock_guard lock(mutex_);
   if (cpu_class_.empty()) {
-    cpu_class_ = describe_offered_cpu(home_.options().cpu_level);
+    cpu_class_ =
+        describe_offered_cpu(home_.options().cpu_level, &home_.impl().launcher().background());
   }
   return RunFolder(
       home_.impl().store().path_of(Store::Kind::kTemplate, hash_of(machine + cpu_class_)));

@@ -10,8 +10,11 @@
 
 namespace hutch {
 
-// A string that is equal on all hosts that offer guests the same CPU at this level.
-std::string describe_offered_cpu(uint8_t cpu_level);
+class Background;
+
+// A string that is equal on all hosts that offer guests the same CPU at this level. With a
+// `background`, the slow part of cleaning up is left to that.
+std::string describe_offered_cpu(uint8_t cpu_level, Background* background = nullptr);
 
 // Machines that were booted once, warmed up and saved, for every create to restore.
 class Templates {

@@ -105,6 +105,21 @@ std::optional<StoredFile> Importer::find_imported(const Path& entry, Check check
   }
 }
 
+// Running guests have mapped this file, and would share no page with a replacement.
+std::optional<StoredFile> Importer::find_whole(const std::string& hash) try {
+  StoredFile file{.name = hash, .hash = hash};
+  const Fd opened = open_file(store_.path_of(file), O_RDONLY);
+  file.size = file_size(opened.get());
+  file.changed_ns = change_time_ns(opened.get());
+  store_.verify_on_disk(file, [&](size_t) { throw_if_cancelled(stop_); });
+  return file;
+} catch (const Error& error) {
+  if (error.code() != ErrorCode::kFileNotFound && error.code() != ErrorCode::kSnapshotDamaged) {
+    throw;
+  }
+  return std::nullopt;
+}
+
 StoredFile Importer::import(const Path& asset, Check check, const Copy& copy) {
   const Path entry = cache_entry_of(asset);
   if (const std::optional<StoredFile> known = find_imported(entry, check)) {
@@ -117,7 +132,8 @@ StoredFile Importer::import(const Path& asset, Check check, const Copy& copy) {
   Draft draft = store_.draft(stop_);
   copy(asset, draft);
   draft.flush();
-  StoredFile file = draft.commit(draft.hash());
+  const std::optional<StoredFile> same = find_whole(draft.hash());
+  StoredFile file = same ? *same : draft.commit(draft.hash());
   file.shared = true;
   store_.sync();
   store_.trust(file);

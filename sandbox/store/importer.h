@@ -43,6 +43,8 @@ class Importer {
   Path cache_entry_of(const Path& asset) const;
   std::optional<StoredFile> find_imported(const Path& entry, Check check);
 
+  std::optional<StoredFile> find_whole(const std::string& hash);
+
   Store& store_;
   std::stop_token stop_;
   Path cache_;

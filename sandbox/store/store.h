@@ -25,6 +25,7 @@ namespace hutch {
 //   sandboxes/ID/manifest     beside the files of its run: see RunFolder
 //   volumes/ID
 //   names/HASH                the id of the sandbox that has a name: see Names
+//   checked/NAME              the change time at which a layer was whole, if not its manifest's
 //   imports/                  what is known of each asset, so that it is read once
 //
 // Safe from many threads and processes. Locks, outermost first: the flock on layers/ (see hold()),
@@ -98,11 +99,13 @@ class Store {
   Fd open_unchecked(const StoredFile& file) const;
   bool is_trusted(const StoredFile& file, int opened);
   void check_contents(const StoredFile& file, int opened, const std::stop_token& stop);
+  void record_check(const std::string& name, int64_t changed_ns) const;
   [[noreturn]] void fail_damaged(const StoredFile& file, std::string_view cause);
   void keep_files_of(const std::map<Path, int64_t>& damaged, std::vector<Path>& garbage);
 
   Path root_;
   Path layers_;
+  Path checked_ = root_ / "checked";
 
   // Guards the members below.
   std::mutex mutex_;

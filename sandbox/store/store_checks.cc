@@ -1,6 +1,9 @@
 // The part of Store that keeps damaged files from being used.
 
 #include <sys/file.h>
+#include <sys/stat.h>
+
+#include <fstream>
 
 #include "base/fail.h"
 #include "base/file_lock.h"
@@ -61,7 +64,13 @@ bool Store::is_trusted(const StoredFile& file, int opened) {
       known = found->second;
     }
   }
-  return file_size(opened) == file.size && change_time_ns(opened) == known.changed_ns &&
+  const int64_t changed = change_time_ns(opened);
+  const auto was_checked_elsewhere = [&] {
+    return known.changed_ns >= 0 &&
+           read_file_if_present(checked_ / file.name) == std::to_string(changed);
+  };
+  return file_size(opened) == file.size &&
+         (changed == known.changed_ns || was_checked_elsewhere()) &&
          (Clock::now() < known.trusted_until || is_in_page_cache(opened));
 }
 
@@ -80,6 +89,9 @@ void Store::check_contents(const StoredFile& file, int opened, const std::stop_t
     // been put back.
     drop_from_page_cache(opened);
     fail_damaged(file, kWrongHash);
+  }
+  if (changed != file.changed_ns) {
+    record_check(file.name, changed);
   }
   const bool is_cached = is_in_page_cache(opened);
   const std::lock_guard lock(mutex_);
@@ -129,6 +141,13 @@ void Store::verify_all(Manifest manifest, const std::stop_token& stop) {
       fail_damaged(*file, "it is missing");
     }
   }
+}
+
+// Without the record, every launch of a batch job would hash the file again. It only saves time, so
+// errors are ignored.
+void Store::record_check(const std::string& name, int64_t changed_ns) const {
+  ::mkdir(checked_.c_str(), 0700);
+  std::ofstream(checked_ / name) << std::to_string(changed_ns);
 }
 
 void Store::trust(const StoredFile& file) {

@@ -91,6 +91,11 @@ std::optional<uint64_t> Store::collect_garbage(const std::stop_token& stop) {
         }
       }
     }
+    for (const Path& record : file_exists(checked_) ? list_folder(checked_) : std::vector<Path>()) {
+      if (!manifests.named_files.contains(record.filename().native())) {
+        remove_file(record);
+      }
+    }
     if (!garbage.empty()) {
       // A power cut must not bring back a deleted snapshot or sandbox whose files are gone.
       sync_directory(folder_of(Kind::kSnapshot));

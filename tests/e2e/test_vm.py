@@ -229,7 +229,7 @@ def test_it_joins_the_network_of_a_tap_that_it_is_given(launch, host):
         (["--tap", "lo", "--address", "10.0.0.2"], "such as 10.0.0.2/24"),
         (["--tap", "lo", "--address", "10.0.0.2/24", "--allow", "a.test"], "no network policy"),
         (["--cpu-baseline", "pentium"], "x86-64-v2"),
-        (["--spares", "1"], "no spares"),
+        (["--spares", "1"], "--spares"),
     ],
 )
 def test_bad_options_are_named(host, flags, message):

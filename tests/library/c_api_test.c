@@ -110,7 +110,7 @@ static void test_network(hutch_sandbox* sandbox) {
   PRINTS(sandbox, "[ -n \"$TOKEN\" ] && echo $TOKEN | grep -c the-value", "0\n");
   OK(hutch_sandbox_set_policy(sandbox,
                               &(hutch_policy){.size = sizeof(hutch_policy), .mode = "None"}, NULL));
-  PRINTS(sandbox, "nc 203.0.113.9 81 || echo refused", "refused\n");
+  PRINTS(sandbox, "echo hello | nc 203.0.113.9 81", "");
   OK(hutch_sandbox_denials(sandbox, &denials));
   REQUIRE(denials[0] != NULL && denials[0]->port == 81);
   hutch_free(denials);

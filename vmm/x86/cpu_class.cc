@@ -61,11 +61,11 @@ std::string first_release_cpu_class(const CpuidTable& supported, uint8_t level) 
   return text;
 }
 
-uint32_t fixed_tsc_kilohertz(const Kvm& kvm) {
+uint32_t fixed_tsc_kilohertz(const Kvm& kvm, Fd& vm) {
   if (kvm_call(kvm.fd(), KVM_CHECK_EXTENSION, KVM_CAP_TSC_CONTROL, "ask KVM about the TSC") != 0) {
     return 0;
   }
-  const Fd vm(kvm_call(kvm.fd(), KVM_CREATE_VM, 0, "create a virtual machine"));
+  vm.reset(kvm_call(kvm.fd(), KVM_CREATE_VM, 0, "create a virtual machine"));
   return kvm_call(vm.get(), KVM_GET_TSC_KHZ, 0, "read the TSC's frequency");
 }
 

@@ -18,7 +18,8 @@ std::string cpu_class(const CpuidTable& offered, uint32_t fixed_tsc_kilohertz);
 // KVM supports. A cluster's store holds its hash, so the result must never change.
 std::string first_release_cpu_class(const CpuidTable& supported, uint8_t level);
 
-// The frequency of this host's TSC, or 0 if KVM can give a guest any other.
-uint32_t fixed_tsc_kilohertz(const Kvm& kvm);
+// The frequency of this host's TSC, or 0 if KVM can give a guest any other. Asking may take an
+// empty machine, which is left in `vm` because closing it waits for the kernel.
+uint32_t fixed_tsc_kilohertz(const Kvm& kvm, Fd& vm);
 
 }  // namespace hutch::vmm

@@ -2,6 +2,7 @@
 
 import contextlib
 import gzip
+import subprocess
 
 import pytest
 from harness import BUILD
@@ -9,8 +10,26 @@ from harness import BUILD
 KERNEL = ["--kernel", BUILD / "assets/vmlinux", "--memory", "128M"]
 ROOT_DRIVE = ["--drive", f"{BUILD}/assets/images/minimal.erofs:ro"]
 
-STOCK = BUILD / "guests/stock"
-DEBIAN = BUILD / "guests/debian"
+
+
+def copy_to(host, name):
+    """The files of build/guests/ are in the cache, which an emulated host cannot see."""
+    folder = host.make_dir()
+    pack = ["tar", "--create", "--sparse", "--dereference", "-C", BUILD / "guests" / name, "."]
+    with subprocess.Popen(pack, stdout=subprocess.PIPE) as archive:
+        host.run("tar", "--extract", "-C", folder, stdin=archive.stdout, timeout=800)
+    yield folder
+    host.run("rm", "-r", folder)
+
+
+@pytest.fixture(scope="module")
+def stock(host):
+    yield from copy_to(host, "stock")
+
+
+@pytest.fixture(scope="module")
+def debian(host):
+    yield from copy_to(host, "debian")
 
 
 def read_until(vm, text):
@@ -64,14 +83,14 @@ def test_a_kernel_runs_its_initrd_and_a_panic_is_its_status(host):
     assert "root=/dev/vda" in without_root.stderr
 
 
-def test_a_distributions_bzimage_has_its_vcpus_a_disk_and_a_tap_and_powers_off(host):
+def test_a_distributions_bzimage_has_its_vcpus_a_disk_and_a_tap_and_powers_off(host, stock):
     disk = host.make_dir() / "disk"
     host.run("truncate", "--size", "1M", disk)
     line = (
         "echo cpus=$(nproc) >/dev/vda; sync; ip address add 10.98.0.2/24 dev eth0;"
         " ip link set eth0 up; ping -c 1 -W 60 10.98.0.1; echo waiting; read _; poweroff -f"
     )
-    flags = ["--kernel", STOCK / "vmlinuz", "--initrd", STOCK / "initramfs", "--cpus", "2"]
+    flags = ["--kernel", stock / "vmlinuz", "--initrd", stock / "initramfs", "--cpus", "2"]
     flags += ["--memory", "256M", "--drive", disk]
     flags += ["--append", f'quiet cryptomgr.notests -- "{line}"']
     with (
@@ -86,23 +105,23 @@ def test_a_distributions_bzimage_has_its_vcpus_a_disk_and_a_tap_and_powers_off(h
     assert host.read(disk).startswith(b"cpus=2\n\0")
 
 
-def test_what_cannot_be_booted_or_used_is_named(host):
+def test_what_cannot_be_booted_or_used_is_named(host, stock):
     folder = host.make_dir()
     host.write(folder / "disk", b"QFI\xfb\0\0\0\3".ljust(4096, b"\0"))
     host.write(folder / "vmlinux.gz", gzip.compress(b"kernel"))
-    host.run(f"head -c 1000000 {STOCK}/vmlinuz >{folder}/short")
+    host.run(f"head -c 1000000 {stock}/vmlinuz >{folder}/short")
     assert "a qcow2 image" in refusal_of(host, *KERNEL, "--drive", folder / "disk")
     assert "no network device" in refusal_of(host, *KERNEL, "--tap", "nothing0")
     assert "not a TAP device" in refusal_of(host, *KERNEL, "--tap", "lo")
     # The drive is taken, and so the kernel is looked at.
     raw = ["--drive", f"{folder}/disk:raw:ro"]
     assert "gzip" in refusal_of(host, "--kernel", folder / "vmlinux.gz", *raw)
-    assert "as an initrd is" in refusal_of(host, "--kernel", STOCK / "initramfs")
+    assert "as an initrd is" in refusal_of(host, "--kernel", stock / "initramfs")
     assert "cut short" in refusal_of(host, "--kernel", folder / "short")
 
 
 def test_a_kernel_that_crashes_at_once_is_a_failure_and_no_reboot(host):
-    image = bytearray((STOCK / "vmlinuz").read_bytes())
+    image = bytearray((BUILD / "guests/stock/vmlinuz").read_bytes())
     entry = (image[0x1F1] + 1) * 512 + 0x200
     image[entry : entry + 2] = b"\x0f\x0b"  # ud2
     broken = host.make_dir() / "vmlinuz"
@@ -114,20 +133,19 @@ def test_a_kernel_that_crashes_at_once_is_a_failure_and_no_reboot(host):
 @pytest.mark.full
 @pytest.mark.parametrize(
     ("flags", "advice"),
-    [([], "needs its initrd too"), (["--initrd", DEBIAN / "initrd.img"], "such as root=/dev/vda")],
+    [([], "needs its initrd too"), (["--initrd", "initrd.img"], "such as root=/dev/vda")],
 )
-def test_debians_kernel_without_its_root_gets_a_diagnosis(host, flags, advice):
-    flags = ["--kernel", DEBIAN / "vmlinuz", "--append", "quiet", *flags]
-    result = host.run("hutch", "vm", *flags, check=False, timeout=800)
+def test_debians_kernel_without_its_root_gets_a_diagnosis(host, debian, flags, advice):
+    flags = ["--kernel", "vmlinuz", "--append", "quiet", *flags]
+    result = host.run("env", "-C", debian, "hutch", "vm", *flags, check=False, timeout=800)
     assert (result.returncode, advice in result.stderr) == (3, True), result.stderr
 
 
 @pytest.mark.full
 @pytest.mark.timeout(2400)
-def test_debian_boots_to_systemds_login_uses_its_disk_and_a_tap_and_powers_off(host):
-    root = host.make_dir() / "root.img"
-    host.run("cp", "--sparse=always", DEBIAN / "root.img", root)
-    flags = ["--kernel", DEBIAN / "vmlinuz", "--initrd", DEBIAN / "initrd.img", "--cpus", "2"]
+def test_debian_boots_to_systemds_login_uses_its_disk_and_a_tap_and_powers_off(host, debian):
+    root = debian / "root.img"
+    flags = ["--kernel", debian / "vmlinuz", "--initrd", debian / "initrd.img", "--cpus", "2"]
     flags += ["--drive", root, "--append", "root=/dev/vda rw"]
     with tap(host) as device, host.spawn("hutch", "vm", *flags, "--tap", device) as vm:
         assert "Debian GNU/Linux 13" in read_until(vm, b" login: ")
@@ -143,4 +161,3 @@ def test_debian_boots_to_systemds_login_uses_its_disk_and_a_tap_and_powers_off(h
         assert vm.wait() == 0
     note = host.run("/usr/sbin/debugfs", "-R", "cat /note", root).stdout
     assert note.startswith("systemd 13.") and " cpus=2 " in note and "-cloud-amd64" in note
-    host.run("rm", root)

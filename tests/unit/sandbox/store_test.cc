@@ -55,6 +55,29 @@ TEST_CASE_METHOD(Fixture, "a file is whole if its contents are, whatever its cha
   CHECK(file_size(store.open(file).get()) == file.size);
 }
 
+TEST_CASE_METHOD(Fixture,
+                 "a file with a new change time is hashed once, and not by every process") {
+  StoredFile file = add_layer(0, 1, 'a');
+  file.changed_ns -= 1;
+  store.open(file);
+  // Only hashing it again could find this.
+  file.hash = "wrong";
+  CHECK(Store(folder.path()).open(file));
+  file.changed_ns += 1;
+  damage(file);
+  CHECK(error_of([&] { Store(folder.path()).open(file); }).code() == ErrorCode::kSnapshotDamaged);
+}
+
+TEST_CASE_METHOD(Fixture, "the same image from another place leaves the stored file as it is") {
+  write_file(folder.path() / "first", "image");
+  write_file(folder.path() / "second", "image");
+  const Fd stored = store.open(Importer(store).import_image(folder.path() / "first"));
+  Importer(store).import_image(folder.path() / "second");
+  struct stat status{};
+  ::fstat(stored.get(), &status);
+  CHECK(status.st_nlink == 1);
+}
+
 TEST_CASE_METHOD(Fixture, "a changed, cut or missing file is refused by name") {
   const StoredFile file = add_layer(0, 1, 'a');
   SECTION("changed") {
