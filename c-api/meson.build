@@ -7,5 +7,3 @@ c_api_lib = static_library(
   'sandbox.cc',
   dependencies: base_dep,
 )
-
-c_api_dep = declare_dependency(link_with: c_api_lib, dependencies: sandbox_dep)

@@ -10,6 +10,7 @@
 #include "sandbox/asset_files.h"
 #include "sandbox/images.h"
 #include "sandbox/store/hash.h"
+#include "sandbox/store/importer.h"
 
 namespace hutch::cli {
 
@@ -42,6 +43,7 @@ void write_bundle(int file, const Assets& assets, const Path& image) {
         hasher.add(chunk);
         write(chunk);
       });
+      Importer::check_hash(asset, hasher.digest());
       return hasher.digest();
     });
   };

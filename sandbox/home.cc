@@ -125,13 +125,12 @@ std::optional<uint64_t> Home::Impl::remove_unused_layers(const std::stop_token& 
 // says when the last collection ended, and is deleted when the next becomes due.
 bool Home::Impl::collect_in_background(bool is_noted) {
   const Path stamp = store_->root() / "collected";
-  if (remove_abandoned_sandboxes({}) || is_noted) {
-    remove_file(stamp);
-  }
   std::error_code missing;
   const auto collected = std::filesystem::last_write_time(stamp, missing);
-  if (!missing &&
-      std::chrono::abs(std::chrono::file_clock::now() - collected) < kLongestUncollected) {
+  if (remove_abandoned_sandboxes({}) || is_noted) {
+    remove_file(stamp);
+  } else if (!missing &&
+             std::chrono::abs(std::chrono::file_clock::now() - collected) < kLongestUncollected) {
     return true;
   }
   const bool is_done = remove_unused_layers({}).has_value();

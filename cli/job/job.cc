@@ -37,6 +37,13 @@ std::shared_ptr<Home> open_home(const VmFlags& flags) {
   return std::make_shared<Home>(std::move(options), flags.backends());
 }
 
+// As it has when its guest reboots.
+bool has_lost_command(const std::exception& failure) {
+  const auto* const error = dynamic_cast<const Error*>(&failure);
+  return error != nullptr && (error->code() == ErrorCode::kSandboxCrashed ||
+                              error->code() == ErrorCode::kProcessNotFound);
+}
+
 class Job {
  public:
   explicit Job(VmFlags& flags)
@@ -55,8 +62,8 @@ class Job {
       start();
       follow();
       return finish();
-    } catch (const std::exception&) {
-      abandon();
+    } catch (const std::exception& failure) {
+      abandon(failure);
       if (signals_.interruption() == 0) {
         throw;
       }
@@ -88,6 +95,9 @@ class Job {
       check(::access(copy.source.c_str(), R_OK), "copy in {}", copy.source);
     }
     sandbox_ = Sandbox::create(home_, with_job_label(plan_), stop_);
+    if (plan_.is_named() && plan_.sandbox.snapshot_id) {
+      require_resumable(*sandbox_, stop_);
+    }
     const LocalFiles files(sandbox_->files().as_user(plan_.command.user == "root" ? "root" : ""),
                            stop_);
     for (const JobCopy& copy : plan_.copies_in) {
@@ -153,14 +163,17 @@ class Job {
 
   // After a failure or an interruption. `output_` stays open meanwhile, so that the guest keeps the
   // output that has not been passed on.
-  void abandon() {
+  void abandon(const std::exception& failure) {
     if (!sandbox_) {
       return;
     }
     const JobProgress progress = total_progress();
-    if (!plan_.is_named() || !has_command_) {
+    const SandboxState state = sandbox_->status().state;
+    const bool can_go_on =
+        state == SandboxState::kCrashed ? progress_.launches > 0 : !has_lost_command(failure);
+    if (!plan_.is_named() || !has_command_ || !can_go_on) {
       sandbox_->stop();
-    } else if (sandbox_->status().state == SandboxState::kRunning) {
+    } else if (state == SandboxState::kRunning) {
       save_job(*sandbox_, progress);
     }
     write_usage(progress, Json::Object());

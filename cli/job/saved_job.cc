@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cli/output.h"
 #include "http/json.h"
+#include "hutch/processes.h"
 #include "sandbox/labels.h"
 #include "sandbox/store/hash.h"
 
@@ -70,6 +71,15 @@ SandboxOptions with_job_label(const JobPlan& plan) {
     options.labels[kJobLabel] = fingerprint_of(plan);
   }
   return options;
+}
+
+void require_resumable(Sandbox& sandbox, const std::stop_token& stop) {
+  // The agent that reports usage is also the first that hands a command's streams over.
+  if (!sandbox.processes().run({.shell = ":"}, {}, stop).exit.usage) {
+    fail(ErrorCode::kUnsupported,
+         "an older Hutch made this snapshot, and a job that is saved could not go on in it. Leave "
+         "the job's name out, or take the snapshot again");
+  }
 }
 
 std::optional<SavedJob> open_saved_job(const std::shared_ptr<Home>& home, const JobPlan& plan,

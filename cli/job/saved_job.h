@@ -19,6 +19,9 @@ struct SavedJob {
 // The options with which to create the job's sandbox.
 SandboxOptions with_job_label(const JobPlan& plan);
 
+// Throws if the sandbox's agent is too old for a job to go on in it after a save.
+void require_resumable(Sandbox& sandbox, const std::stop_token& stop);
+
 // Opens the job of this name, without waking it. Returns nothing, and deletes what there is, if
 // that cannot go on or `discards` is set. Throws if the name is that of a different or a running
 // job.

@@ -1,17 +1,24 @@
 /* Hutch's C API, for C and for any language that can call it. It is a thin layer over the C++
  * headers beside this one, which say more about each call.
  *
- * Errors     A call that can fail returns NULL, or else an error, which you free. No exception
- * leaves the library. After an error the call's results are NULL. Memory     hutch_free() frees
- * whatever a call has given you, handles too, with all that it points to. The library keeps no
- * pointer of yours, except the log's. Strings    They end in NUL. A list of strings or of structs
- * ends in a NULL pointer. In what you pass, NULL stands for an empty string or list. Options    Set
- * `size` to the struct's size, and leave what you do not need zero. Each field is 64 bits wide, so
- * there is no padding. Threads    Calls block. Every handle but a hutch_stream is safe from many
- * threads. Cancelling Each long call takes a hutch_cancel, or NULL. It then fails with "cancelled".
- * The ABI    It is stable: later versions only add functions, and fields at the ends of structs. So
- *            a binding may declare only the first fields of any struct but hutch_mount and
- * hutch_bytes.
+ * Errors: A call that can fail returns NULL, or else an error, which you free. No exception leaves
+ * the library. After an error the call's results are NULL.
+ *
+ * Memory: hutch_free() frees whatever a call has given you, handles too, with all that it points
+ * to. The library keeps no pointer of yours, except the log's.
+ *
+ * Strings: They end in NUL. A list of strings or of structs ends in a NULL pointer. In what you
+ * pass, NULL stands for an empty string or list.
+ *
+ * Options: Set `size` to the struct's size, and leave what you do not need zero. Each field is 64
+ * bits wide, so there is no padding.
+ *
+ * Threads: Calls block. Every handle but a hutch_stream is safe from many threads.
+ *
+ * Cancelling: Each long call takes a hutch_cancel, or NULL. It then fails with "cancelled".
+ *
+ * The ABI: It is stable. Later versions only add functions, and fields at the ends of structs. So a
+ * binding may declare only the first fields of any struct but hutch_mount and hutch_bytes.
  */
 
 #ifndef HUTCH_HUTCH_C_H
@@ -67,8 +74,7 @@ typedef struct hutch_home_options {
   size_t size;
   /* By default $HUTCH_HOME, or else hutch/ in the user's state folder. */
   const char* path;
-  /* Gets each event as a line, from any thread, until the home and its sandboxes have been freed.
-   */
+  /* Gets each event as a line, from any thread, until the home and its sandboxes are freed. */
   void (*log)(void* context, const char* line);
   void* log_context;
   /* A cgroup v2 folder, below which each monitor gets a quota. */
@@ -105,8 +111,7 @@ hutch_error* hutch_volume_create(hutch_home* home, uint64_t size, char** id);
 hutch_error* hutch_home_volumes(hutch_home* home, char*** ids);
 hutch_error* hutch_volume_remove(hutch_home* home, const char* id);
 
-/* Stores or rotates a secret, which may be sent only to `hosts`. A scope is any name for a group.
- */
+/* Stores or rotates a secret, which may be sent only to `hosts`. A scope names a group of them. */
 hutch_error* hutch_secret_set(hutch_home* home, const char* scope, const char* key,
                               const char* value, const char* const* hosts);
 hutch_error* hutch_home_secrets(hutch_home* home, const char* scope, char*** keys);
@@ -196,8 +201,7 @@ hutch_error* hutch_sandbox_denials(hutch_sandbox* sandbox, hutch_denial*** denia
 hutch_error* hutch_sandbox_pause(hutch_sandbox* sandbox, hutch_cancel* cancel);
 /* A crashed sandbox boots, with the files that it had synced. */
 hutch_error* hutch_sandbox_wake(hutch_sandbox* sandbox, hutch_cancel* cancel);
-/* Fills the array `copies` with `count` running copies, which get `labels` on top of the parent's.
- */
+/* Fills the array `copies` with `count` running copies. They get the parent's labels and these. */
 hutch_error* hutch_sandbox_fork(hutch_sandbox* sandbox, uint32_t count, const char* const* labels,
                                 hutch_cancel* cancel, hutch_sandbox** copies);
 hutch_error* hutch_sandbox_snapshot(hutch_sandbox* sandbox, hutch_cancel* cancel, char** id);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <stop_token>
@@ -8,7 +9,6 @@
 #include <string_view>
 #include <vector>
 
-#include <functional>
 #include "hutch/process_types.h"
 
 namespace hutch {

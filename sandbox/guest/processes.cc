@@ -148,7 +148,14 @@ ProcessOutput::ProcessOutput(std::unique_ptr<AgentCall> call, OutputOffsets from
 }
 
 ProcessOutput::ProcessOutput(ProcessOutput&&) noexcept = default;
-ProcessOutput& ProcessOutput::operator=(ProcessOutput&&) noexcept = default;
+
+ProcessOutput& ProcessOutput::operator=(ProcessOutput&& other) noexcept {
+  if (this != &other) {
+    std::destroy_at(this);
+    std::construct_at(this, std::move(other));
+  }
+  return *this;
+}
 
 ProcessOutput::~ProcessOutput() {
   act_on_stop();

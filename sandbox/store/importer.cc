@@ -1,6 +1,7 @@
 #include "sandbox/store/importer.h"
 
 #include <sys/file.h>
+
 #include "base/codec.h"
 #include "base/fail.h"
 #include "base/file_lock.h"
@@ -71,13 +72,17 @@ StoredFile Importer::import_image(const Path& asset, Check check,
     before_copying();
     read_asset(source, [&](Bytes chunk) { draft.write(chunk); });
     draft.flush();
-    const Path expected = hash_file_of(asset);
-    if (asset_exists(expected) && read_file(expected) != draft.hash()) {
-      fail(ErrorCode::kSnapshotDamaged,
-           "{} is damaged: its contents do not match the hash in {}; import the image again",
-           asset.native(), expected.filename().native());
-    }
+    check_hash(asset, draft.hash());
   });
+}
+
+void Importer::check_hash(const Path& asset, const std::string& hash) {
+  const Path expected = hash_file_of(asset);
+  if (asset_exists(expected) && read_file(expected) != hash) {
+    fail(ErrorCode::kSnapshotDamaged,
+         "{} is damaged: its contents do not match the hash in {}; import the image again",
+         asset.native(), expected.filename().native());
+  }
 }
 
 FileLock Importer::lock() const {

@@ -29,6 +29,8 @@ class Importer {
 
   // An image may have its hash in this file.
   static Path hash_file_of(const Path& image) { return image.native() + ".xxh128"; }
+  // Throws kSnapshotDamaged if the asset has such a file, with another hash in it.
+  static void check_hash(const Path& asset, const std::string& hash);
   // Takes the flock on imports/, which serializes imports. Take it to change an image and its hash
   // file.
   FileLock lock() const;
@@ -42,7 +44,6 @@ class Importer {
   StoredFile import(const Path& asset, Check check, const Copy& copy);
   Path cache_entry_of(const Path& asset) const;
   std::optional<StoredFile> find_imported(const Path& entry, Check check);
-
   std::optional<StoredFile> find_whole(const std::string& hash);
 
   Store& store_;

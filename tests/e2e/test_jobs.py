@@ -150,6 +150,14 @@ def test_a_killed_job_goes_on_from_its_last_save_and_restart_discards_that(jobs)
     assert not jobs.leftovers()
 
 
+@pytest.mark.full
+@pytest.mark.parametrize("ending", ["reboot", "poweroff"])
+def test_a_named_job_that_ends_its_guest_fails_and_is_not_kept(jobs, ending):
+    result = jobs.run(f"sudo {ending} -f; sleep 100", jobs.name, check=False)
+    assert result.returncode == 125, result.stderr
+    assert not jobs.leftovers()
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [

@@ -1347,6 +1347,7 @@ export interface components {
              * @default 0
              */
             timeoutSeconds?: number;
+            limits?: components["schemas"]["Limits"];
             /** @description Runs it on a terminal. Its input is then open, and all its output is on stdout. */
             pty?: components["schemas"]["TerminalSize"];
             /**
@@ -1356,6 +1357,18 @@ export interface components {
              */
             id?: string;
         } & (unknown | unknown);
+        /**
+         * @description What a command and all that it starts may use together. 0 is no limit. root in the guest can
+         *     lift these, so run code that you do not trust as a user without sudo, such as `nobody`.
+         */
+        Limits: {
+            /** @description At least 4MiB. Past it the whole tree is killed, with `outOfMemory`. */
+            memory?: components["schemas"]["Size"];
+            /** @description Over all vCPUs. Past it the whole tree is killed, with exit code 124, `timedOut` and `outOfCpuTime`. */
+            cpuSeconds?: number;
+            /** @description Processes and threads at one time. Past it a fork fails, and the result has `outOfProcesses`. */
+            processes?: number;
+        };
         /**
          * @description Keep its input open for the `stdin` route. Otherwise it is empty.
          * @default false
@@ -1379,10 +1392,19 @@ export interface components {
             /** @description As a shell gives it: 126, 127, or 128 + a signal. 124 after a timeout. */
             exitCode: number;
             signal: number | null;
+            /** @description It ran past its timeout or its limit on CPU time. */
             timedOut: boolean;
             outOfMemory: boolean;
             /** @description From spawn to exit, by the guest's clock. */
             durationMs: number;
+            /** @description The time that ran out was CPU time. */
+            outOfCpuTime: boolean;
+            /** @description Its limit on processes made a fork fail. */
+            outOfProcesses: boolean;
+            /** @description Of it and all that it started, over all vCPUs. Null in a guest that Hutch 0.1.0 booted. */
+            cpuTimeMs: number | null;
+            /** @description The most bytes that they held at one time, with the page cache that they filled. Null where `cpuTimeMs` is. */
+            peakMemory: number | null;
         };
         /**
          * @description 1 MiB of each stream is kept. A longer stream is marked as truncated, and keeps its first and
