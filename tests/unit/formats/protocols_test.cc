@@ -70,7 +70,7 @@ vmm::Status status_from_monitor_that_says(const std::string& status) {
   send_packet(far.get(), to_bytes(encode(vmm::Reply{.body = status})));
   auto process =
       std::make_unique<MonitorProcess>(ChildProcess{.pidfd = Fd(::eventfd(0, 0))},
-                                       Quota::of_process({}, 0), Fd(), folder, background);
+                                       Quota::of_process({}, 0), CloseOnFork(), folder, background);
   return Monitor(std::move(process), std::move(near)).status();
 }
 

@@ -54,8 +54,8 @@ TEST_CASE("a monitor whose socket has been deleted is an Error") {
   const RunFolder folder(temporary.path());
   Background background;
   const auto watch = [&] {
-    return MonitorProcess({.pidfd = Fd(::eventfd(0, EFD_CLOEXEC))}, Quota::of_process({}, 0), Fd(),
-                          folder, background);
+    return MonitorProcess({.pidfd = Fd(::eventfd(0, EFD_CLOEXEC))}, Quota::of_process({}, 0),
+                          CloseOnFork(), folder, background);
   };
   CHECK(error_of(watch).code() == ErrorCode::kFileNotFound);
 

@@ -198,7 +198,7 @@ TEST_CASE_METHOD(Fixture, "garbage is what no manifest names, and none goes whil
   store.write_snapshot("a", {.disk = {named}});
   {
     const FileLock hold = store.hold();
-    CHECK(store.collect_garbage() == 0);
+    CHECK(!store.collect_garbage().has_value());
   }
   CHECK(store.collect_garbage() == unnamed.size);
   CHECK(fs::exists(path_of(named)));

@@ -76,7 +76,7 @@ class FakeRunner final : public Runner {
     if (seen.status.state != SandboxState::kRunning || now() - seen.last_call < idle_time) {
       return false;
     }
-    pause(PauseMode::kSynced);
+    pause(PauseMode::kSynced, {});
     return true;
   }
 
