@@ -74,10 +74,9 @@ class Judge {
   SandboxPtr prepare() const {
     SandboxPtr sandbox = take_up("forking");
     if (!sandbox) {
-      sandbox = hutch::Sandbox::create(home_,
-                                       {.shape = {.cpus = 1, .memory = hutch::kGiB},
-                                        .network = std::nullopt,
-                                        .labels = {{"problem", problem_}, {"purpose", "forking"}}});
+      sandbox = hutch::Sandbox::create(
+          home_,
+          {.network = std::nullopt, .labels = {{"problem", problem_}, {"purpose", "forking"}}});
     }
     if (sandbox->status().state != hutch::SandboxState::kPaused) {
       sandbox->wake();

@@ -138,7 +138,8 @@ def test_in_a_new_sandbox_the_id_of_a_finished_command_is_free(service, sandbox)
 
 
 def test_a_result_has_the_cpu_time_and_peak_memory_of_the_whole_tree_and_of_no_other(sandbox):
-    hold = "dd if=/dev/zero bs=20M count=1 2>/dev/null | (head -c 1; : >$0; until [ -e $1 ]; do :; done)"
+    meet = "head -c 1; : >$0; until [ -e $1 ]; do :; done"
+    hold = f"dd if=/dev/zero bs=20M count=1 2>/dev/null | ({meet})"
     both = sandbox.exec(f"sh -c '{hold}' a b & sh -c '{hold}' b a; wait").reply
     assert 40 << 20 < both["peakMemory"] < 50 << 20
     assert both["durationMs"] / 4 < both["cpuTimeMs"] < both["durationMs"] * 1.1

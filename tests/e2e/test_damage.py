@@ -94,7 +94,7 @@ def test_a_service_with_bad_assets_or_a_full_disk_says_so_and_loses_nothing(host
     assert code == "boot_failed" and str(kernel) in detail
     host.run("sh", "-c", 'head -c 100000 "$0" >"$1"', BUILD / "assets/vmlinux", kernel)
     code, detail = refusal_of(service.create)
-    assert code == "boot_failed" and "kernel is damaged" in detail
+    assert code == "boot_failed" and "kernel: it is cut short" in detail
     host.run("cp", "-L", BUILD / "assets/vmlinux", kernel)
 
     sandbox = service.create()

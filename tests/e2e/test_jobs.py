@@ -85,7 +85,7 @@ def test_folders_go_in_and_out_and_the_usage_is_written(jobs, host):
     assert host.read(jobs.folder / "results/answer") == b"42\n"
     usage = jobs.usage()
     assert (usage["exitCode"], usage["launches"], usage["bytesSent"]) == (3, 1, 0)
-    assert 0 < usage["cpuTimeMs"] and 0 < usage["hostCpuTimeMs"] and 0 < usage["peakMemory"]
+    assert min(usage["cpuTimeMs"], usage["hostCpuTimeMs"], usage["peakMemory"]) > 0
 
     missing = jobs.run("true", "--copy-out", "nothing", check=False)
     assert missing.returncode == 125 and "nothing" in missing.stderr

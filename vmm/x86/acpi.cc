@@ -110,7 +110,8 @@ std::string make_fadt(uint64_t dsdt) {
 std::string make_madt(uint32_t vcpu_count) {
   constexpr uint32_t kEnabled = 1;
   std::string body = encode(to_32_bits(kLocalApic), uint32_t{0});
-  for (uint8_t id = 0; id < vcpu_count; ++id) {
+  for (uint32_t index = 0; index < vcpu_count; ++index) {
+    const auto id = static_cast<uint8_t>(index);
     body += "\x00\x08"s + encode(id, id, kEnabled);
   }
   body += "\x01\x0c\x00\x00"s + encode(to_32_bits(kIoApic), uint32_t{0});

@@ -1,7 +1,7 @@
 """Usage, as root: read_only_root.py FILE HOME ARGUMENT...
 
-Runs FILE as ./job, as an ordinary user, in a read-only root that has only that file, /proc, /dev/kvm
-and HOME, which is writable and noexec. There is no network.
+Runs FILE as ./job, as an ordinary user, in a read-only root that has only that file, /proc,
+/dev/kvm and HOME, which is writable and noexec. There is no network.
 """
 
 import ctypes

@@ -21,6 +21,7 @@ def tree():
         yield Path(prefix)
 
 
+@pytest.mark.full
 def test_a_sandbox_runs_in_a_root_with_nothing_else(tree, host):
     run = f"hutch run {' '.join(SMALL)} --user root -- ping -c 1 -q 192.0.0.1"
     assert "1 packets received" in host.run("/usr/bin/python3", BARE_ROOT, tree, "", run).stdout

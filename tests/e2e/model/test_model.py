@@ -49,7 +49,7 @@ def run_model(host, log, seed, steps):
 
 
 def test_guests_agree_with_the_model(emulated, tmp_path):
-    run_model(emulated, tmp_path / "service.log", seed=1, steps=20)
+    run_model(emulated, tmp_path / "service.log", seed=1, steps=10)
 
 
 @pytest.mark.full

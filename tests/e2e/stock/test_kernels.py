@@ -11,7 +11,6 @@ KERNEL = ["--kernel", BUILD / "assets/vmlinux", "--memory", "128M"]
 ROOT_DRIVE = ["--drive", f"{BUILD}/assets/images/minimal.erofs:ro"]
 
 
-
 def copy_to(host, name):
     """The files of build/guests/ are in the cache, which an emulated host cannot see."""
     folder = host.make_dir()
