@@ -121,6 +121,13 @@ def test_all_that_the_release_stored_opens_and_its_monitors_run_on(host, release
         assert home.sh("hutch wake crashed; hutch read crashed file") == "synced"
         assert home.sh("hutch run --image own --cpus 1 --memory 256M -- echo own") == "own"
         assert home.in_vm("count job") == "2"
+
+        # That agent would ignore a limit, and cannot hand a job's streams over.
+        assert home.service.sandbox("paused").exec("true").reply["cpuTimeMs"] is None
+        refusal = home.sh("hutch exec paused --max-memory 64M -- true 2>&1 || true")
+        assert "has no limits for commands" in refusal
+        assert home.sh("echo piped | hutch vm --from moment -- cat") == "piped"
+        assert "an older Hutch" in home.sh("hutch vm named --from moment -- true 2>&1 || true")
     finally:
         home.service.stop_sandboxes()
         home.service.stop()
