@@ -11,15 +11,20 @@ mount -t devtmpfs devtmpfs /dev
 # Bochs wrongly wants the posted-interrupt descriptor to be page-aligned.
 modprobe kvm_intel enable_apicv=0
 modprobe -a ata_piix sd_mod crc32c ext4 tun nft_tproxy nft_reject_inet
-until [ -b /dev/sdb ]; do
-  sleep 0.1
-done
 
-mount -t ext4 -o noatime /dev/sda /root
+# disk_at SCSI_ADDRESS. Linux probes the disks side by side, so either may become sda.
+disk_at() {
+  until name=$(ls "/sys/bus/scsi/devices/$1/block" 2>/dev/null) && [ -b "/dev/$name" ]; do
+    sleep 0.1
+  done
+  echo "/dev/$name"
+}
+
+mount -t ext4 -o noatime "$(disk_at 0:0:0:0)" /root
 cp -a /bin /root
 cd /root
 mkdir -p dev proc run sys tmp var/lib/hutch
-mount -t ext4 -o noatime,noinit_itable /dev/sdb var/lib/hutch
+mount -t ext4 -o noatime,noinit_itable "$(disk_at 0:0:1:0)" var/lib/hutch
 mount -t cgroup2 cgroup2 /sys/fs/cgroup
 for folder in dev proc sys; do
   mount --rbind "/$folder" "$folder"
