@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "base/fail.h"
 #include "base/text.h"
 #include "cli/monitor_flags.h"
 #include "cli/output.h"

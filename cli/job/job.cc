@@ -7,6 +7,7 @@
 #include "api/rest/process_json.h"
 #include "base/fail.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "cli/job/local_files.h"
 #include "cli/job/saved_job.h"
 #include "cli/job/signal_relay.h"
