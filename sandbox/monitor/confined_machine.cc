@@ -1,6 +1,5 @@
 #include "sandbox/monitor/confined_machine.h"
 
-#include "base/text.h"
 #include "base/unix_socket.h"
 #include "sandbox/machine_end.h"
 #include "sandbox/machine_options.h"
@@ -37,11 +36,9 @@ void ConfinedMachine::type(std::string_view input, const std::stop_token& stop) 
 
 MachineEnd ConfinedMachine::end() const {
   monitor_->process().has_ended(kNoDeadline);
-  // The monitor's log has the reason on its first line, and then the last of the console.
-  const std::string log = read_file(monitor_->process().folder().monitor_log());
-  const size_t end_of_reason = std::min(log.find('\n'), log.size());
-  return describe_end(log.empty() ? "its monitor was killed" : escape(log.substr(0, end_of_reason)),
-                      std::string_view(log).substr(end_of_reason));
+  const std::optional<MonitorLog> log = read_monitor_log(monitor_->process().folder());
+  return log ? describe_end(log->reason, log->console)
+             : describe_end(monitor_->process().end_reason(), {});
 }
 
 }  // namespace hutch

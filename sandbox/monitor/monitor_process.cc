@@ -39,7 +39,7 @@ std::string_view pick_console_line(std::span<const std::string_view> console) {
 
 }  // namespace
 
-std::optional<std::string> read_end_reason(const RunFolder& folder) {
+std::optional<MonitorLog> read_monitor_log(const RunFolder& folder) {
   const Fd file(::open(folder.monitor_log().c_str(), O_RDONLY | O_CLOEXEC));
   std::string log(file ? std::min(file_size(file.get()), kMaxLogSize) : 0, '\0');
   read_at(file.get(), 0, to_mutable_bytes(log));
@@ -48,11 +48,17 @@ std::optional<std::string> read_end_reason(const RunFolder& folder) {
   if (lines.empty()) {
     return std::nullopt;
   }
-  const std::string_view console = pick_console_line(std::span(lines).subspan(1));
-  if (console.empty()) {
-    return printable(lines.front());
+  const std::string_view reason = lines.front();
+  return MonitorLog{printable(reason), log.substr(log.find(reason) + reason.size())};
+}
+
+std::optional<std::string> read_end_reason(const RunFolder& folder) {
+  const std::optional<MonitorLog> log = read_monitor_log(folder);
+  if (!log) {
+    return std::nullopt;
   }
-  return fmt::format("{} (console: {})", printable(lines.front()), printable(console));
+  const std::string_view line = pick_console_line(split(log->console, '\n'));
+  return line.empty() ? log->reason : fmt::format("{} (console: {})", log->reason, printable(line));
 }
 
 MonitorProcess::MonitorProcess(ChildProcess process, Quota quota, CloseOnFork lifeline,

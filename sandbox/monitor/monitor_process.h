@@ -71,6 +71,17 @@ class MonitorProcess {
   bool killed_ = false;
 };
 
+// What a monitor wrote as it ended.
+struct MonitorLog {
+  // One short line, escaped.
+  std::string reason;
+  // The last of the guest's console, as it came.
+  std::string console;
+};
+
+// A monitor is not trusted, so only the start of its log is read. Returns nothing if that is empty.
+std::optional<MonitorLog> read_monitor_log(const RunFolder& folder);
+
 // Why the folder's last monitor ended, from its log and made safe to print. A monitor that was
 // killed has logged no reason.
 std::optional<std::string> read_end_reason(const RunFolder& folder);

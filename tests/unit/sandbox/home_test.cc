@@ -49,6 +49,21 @@ TEST_CASE("an image that cannot be put in place is an Error") {
   CHECK(mentions(error_of([&] { add_image(home, "mine", write_magic); }), "mine.erofs"));
 }
 
+TEST_CASE("a monitor's log gives a reason and a console, and a long one is cut") {
+  const TemporaryFolder temporary;
+  const RunFolder folder(temporary.path());
+  CHECK_FALSE(read_monitor_log(folder));
+
+  write_file(folder.monitor_log(), "the guest rebooted\nfirst\nlast\n");
+  CHECK(read_monitor_log(folder).value().console == "\nfirst\nlast\n");
+  CHECK(read_end_reason(folder) == "the guest rebooted (console: last)");
+
+  write_file(folder.monitor_log(), std::string(1000, 'r') + "\n" + std::string(kMiB, 'c'));
+  const MonitorLog log = read_monitor_log(folder).value();
+  CHECK(log.reason == std::string(300, 'r'));
+  CHECK(log.console.size() < 64 * kKiB);
+}
+
 TEST_CASE("a monitor whose socket has been deleted is an Error") {
   const TemporaryFolder temporary;
   const RunFolder folder(temporary.path());
