@@ -5,6 +5,7 @@
 #include <atomic>
 #include <thread>
 
+#include "base/cancel.h"
 #include "base/format.h"
 #include "base/random.h"
 #include "cli/output.h"
@@ -17,6 +18,13 @@ bool stdin_is_null() {
   struct stat null{};
   return fstat(STDIN_FILENO, &input) == 0 && stat("/dev/null", &null) == 0 &&
          S_ISCHR(input.st_mode) && input.st_rdev == null.st_rdev;
+}
+
+std::string_view read_stdin(std::span<char> buffer, const std::stop_token& stop) try {
+  return {buffer.data(), client::read_from(STDIN_FILENO, stop)(buffer)};
+} catch (const Error&) {
+  throw_if_cancelled(stop);
+  return {};
 }
 
 namespace {
@@ -73,19 +81,9 @@ class Foreground {
   }
 
   void feed(const std::stop_token& stop) const {
-    const client::ByteSource input = client::read_from(STDIN_FILENO, stop);
-    const auto until_unreadable = [&](std::span<char> buffer) -> size_t {
-      try {
-        return input(buffer);
-      } catch (const Error&) {
-        if (stop.stop_requested()) {
-          throw;
-        }
-        return 0;  // Unreadable input, as in a background job or under nohup, counts as its end.
-      }
-    };
     try {
-      sandbox_.feed(id_, until_unreadable, stop);
+      sandbox_.feed(
+          id_, [&](std::span<char> buffer) { return read_stdin(buffer, stop).size(); }, stop);
     } catch (const Error&) {
       return;  // The command has ended, or its output will show what went wrong.
     }

@@ -24,6 +24,10 @@ struct ForegroundCommand {
 // Whether the command need not be given an input.
 bool stdin_is_null();
 
+// Waits for some of the standard input. Empty at its end, and if it cannot be read, as in a
+// background job or under nohup. Throws kCancelled once a stop is requested.
+std::string_view read_stdin(std::span<char> buffer, const std::stop_token& stop);
+
 // Blocks the signals that run_in_foreground() passes on. Call it before starting any thread.
 Signals hold_foreground_signals();
 

@@ -132,9 +132,10 @@ class Job {
 
   int finish() {
     const ExitStatus exit = output_.value().exit();
-    const int status = flags_.job.value().command.report(api::exit_json(exit));
+    const Json described = api::exit_json(exit);
+    const int status = flags_.job.value().command.report(described);
     const bool has_results = copy_out();
-    write_usage(total_progress(), api::exit_json(exit));
+    write_usage(total_progress(), described);
     std::exchange(sandbox_, nullptr)->stop();
     if (!has_results && status == 0) {
       fail(ErrorCode::kFileNotFound,

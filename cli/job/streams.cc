@@ -9,22 +9,14 @@
 #include "base/fail.h"
 #include "base/io.h"
 #include "base/size.h"
+#include "cli/foreground.h"
 #include "cli/output.h"
-#include "client/remote_sandbox.h"
 
 namespace hutch::cli {
 
 namespace {
 
 using InputBuffer = std::array<char, 256 * kKiB>;
-
-// Input that cannot be read, as in a background job or under nohup, counts as its end.
-std::string_view read_input(std::span<char> buffer, const std::stop_token& stop) try {
-  return {buffer.data(), client::read_from(STDIN_FILENO, stop)(buffer)};
-} catch (const Error&) {
-  throw_if_cancelled(stop);
-  return {};
-}
 
 // A pipe that polls as writable takes PIPE_BUF bytes without blocking, and perhaps no more.
 size_t largest_write(int fd) {
@@ -56,7 +48,7 @@ JobInput::JobInput(const InputProgress& earlier, const std::stop_token& stop) : 
   const auto buffer = std::make_unique_for_overwrite<InputBuffer>();
   for (uint64_t left = earlier.size; left > 0;) {
     const std::string_view bytes =
-        read_input(std::span(*buffer).first(std::min<uint64_t>(left, buffer->size())), stop);
+        read_stdin(std::span(*buffer).first(std::min<uint64_t>(left, buffer->size())), stop);
     hasher_.add(to_bytes(bytes));
     left = bytes.empty() ? 0 : left - bytes.size();
   }
@@ -73,7 +65,7 @@ void JobInput::feed(const GuestProcesses& processes, const std::string& id, bool
   progress_.is_typed = progress_.is_typed || ::isatty(STDIN_FILENO) != 0;
   const auto buffer = std::make_unique_for_overwrite<InputBuffer>();
   while (!progress_.has_ended) {
-    const std::string_view bytes = read_input(*buffer, stop);
+    const std::string_view bytes = read_stdin(*buffer, stop);
     if (bytes.empty()) {
       processes.close_stdin(id, stop);
       progress_.has_ended = true;
