@@ -1,8 +1,7 @@
 // The calls on a guest's commands and files.
 
-#include <array>
-
 #include "base/fail.h"
+#include "base/file_type_names.h"
 #include "base/size.h"
 #include "c-api/arguments.h"
 
@@ -13,8 +12,6 @@ namespace {
 constexpr size_t kMaxEntries = 1'000'000;
 constexpr size_t kMaxNameBytes = 256 * kMiB;
 constexpr uint64_t kMaxWholeFile = 64 * kMiB;
-
-constexpr std::array kFileTypeNames{"file", "directory", "symlink", "other"};
 
 Command command_of(const hutch_command* options) {
   const hutch_command given = options_of(options);
@@ -186,13 +183,12 @@ hutch_error* hutch_file_list(hutch_sandbox* sandbox, const char* path, uint32_t 
         hutch::fail(hutch::ErrorCode::kLimitExceeded,
                     "the listing is too long; list a smaller depth");
       }
-      items.push_back(
-          arena.keep(hutch_file_info{.path = arena.text(file->path),
-                                     .type = kFileTypeNames.at(static_cast<size_t>(file->type)),
-                                     .link_target = arena.text(file->link_target),
-                                     .size = file->size,
-                                     .modified_at_ms = file->modified_at_ms,
-                                     .mode = file->mode}));
+      items.push_back(arena.keep(hutch_file_info{.path = arena.text(file->path),
+                                                 .type = hutch::file_type_name(file->type),
+                                                 .link_target = arena.text(file->link_target),
+                                                 .size = file->size,
+                                                 .modified_at_ms = file->modified_at_ms,
+                                                 .mode = file->mode}));
     }
     *entries = std::move(arena).give_list(std::move(items));
   };

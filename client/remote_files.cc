@@ -3,6 +3,7 @@
 #include <climits>
 
 #include "base/fail.h"
+#include "base/file_type_names.h"
 #include "base/text.h"
 
 namespace hutch::client {
@@ -10,14 +11,11 @@ namespace hutch::client {
 namespace {
 
 FileInfo read_file_info(const Json& file) {
-  const std::string& type = file["type"].text();
+  const FileType type = file_type_named(file["type"].text());
   return {.path = exact_name(file, "path"),
-          .type = type == "file"        ? FileType::kFile
-                  : type == "directory" ? FileType::kDirectory
-                  : type == "symlink"   ? FileType::kSymlink
-                                        : FileType::kOther,
+          .type = type,
           .mode = parse_integer<uint32_t>(file["mode"].text(), 8).value_or(0644),
-          .link_target = type == "symlink" ? exact_name(file, "linkTarget") : ""};
+          .link_target = type == FileType::kSymlink ? exact_name(file, "linkTarget") : ""};
 }
 
 http::Query mode_query(uint32_t mode) {

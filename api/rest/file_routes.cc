@@ -1,5 +1,6 @@
 #include "api/call.h"
 #include "api/routes.h"
+#include "base/file_type_names.h"
 #include "base/format.h"
 #include "base/text.h"
 #include "base/timestamp.h"
@@ -12,19 +13,6 @@ namespace hutch::api {
 namespace {
 
 constexpr size_t kListingPieceSize = 64 * kKiB;
-
-std::string_view type_name(FileType type) {
-  switch (type) {
-    case FileType::kFile:
-      return "file";
-    case FileType::kDirectory:
-      return "directory";
-    case FileType::kSymlink:
-      return "symlink";
-    default:
-      return "other";
-  }
-}
 
 std::string mode_text(uint32_t mode) {
   return fmt::format("{:04o}", mode & 07777);
@@ -40,7 +28,7 @@ void set_name(Json& json, const std::string& field, const std::string& name) {
 
 Json file_json(const FileInfo& file) {
   Json json = Json::Object{{"path", nullptr},
-                           {"type", type_name(file.type)},
+                           {"type", file_type_name(file.type)},
                            {"size", file.size},
                            {"mode", mode_text(file.mode)},
                            {"uid", file.uid},
