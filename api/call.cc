@@ -6,12 +6,14 @@
 namespace hutch::api {
 
 Call::Call(Service& service, http::Exchange& exchange, Tenant tenant,
-           std::map<std::string_view, std::string> parameters, http::Query query)
+           std::map<std::string_view, std::string> parameters, http::Query query,
+           bool may_be_proxied)
     : service_(service),
       exchange_(exchange),
       tenant_(std::move(tenant)),
       parameters_(std::move(parameters)),
-      query_(std::move(query)) {}
+      query_(std::move(query)),
+      may_be_proxied_(may_be_proxied) {}
 
 Fleet& Call::fleet_to_add_to() const {
   if (service_.options().single_sandbox) {
@@ -49,6 +51,16 @@ bool Call::stream_body(const std::function<bool(std::string_view piece)>& consum
     }
   }
   return true;
+}
+
+void Call::keep_alive(int status) {
+  if (may_be_proxied_) {
+    exchange_.keep_alive({status,
+                          {{"Content-Type", "application/json"},
+                           {"Hutch-Late-Answer", "true"},
+                           {"X-Accel-Buffering", "no"}}},
+                         "\n");
+  }
 }
 
 void Call::reply(const Json& body, int status, http::Headers headers) {

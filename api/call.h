@@ -14,7 +14,7 @@ namespace hutch::api {
 class Call {
  public:
   Call(Service& service, http::Exchange& exchange, Tenant tenant,
-       std::map<std::string_view, std::string> parameters, http::Query query);
+       std::map<std::string_view, std::string> parameters, http::Query query, bool may_be_proxied);
 
   Service& service() const { return service_; }
   Fleet& fleet() const { return service_.fleet(); }
@@ -39,6 +39,10 @@ class Call {
   // Passes the body to `consume` as it arrives. Returns false as soon as `consume` does.
   bool stream_body(const std::function<bool(std::string_view piece)>& consume);
 
+  // For a call that may take minutes, and whose caller reads its answer. Over TCP, a reply that is
+  // slow in coming begins with `status` and blank lines, so that no proxy gives up on it. An error
+  // is then told by its body alone. Call this once the request has been read and checked.
+  void keep_alive(int status = 200);
   void reply(const Json& body, int status = 200, http::Headers headers = {});
   void reply_empty(int status = 204);
   // Starts a streamed answer, which the handler must finish().
@@ -50,6 +54,7 @@ class Call {
   Tenant tenant_;
   std::map<std::string_view, std::string> parameters_;
   http::Query query_;
+  bool may_be_proxied_;
   std::shared_ptr<ManagedSandbox> managed_;
   std::optional<ManagedSandbox::Use> use_;
 };

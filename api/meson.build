@@ -23,6 +23,8 @@ api_protocol_dep = declare_dependency(link_with: api_protocol_lib, dependencies:
 api_lib = static_library(
   'api',
   'call.cc',
+  'call_limits.cc',
+  'gate.cc',
   'mcp/routes.cc',
   'previews/proxy.cc',
   'rest/file_routes.cc',

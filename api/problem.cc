@@ -40,9 +40,12 @@ int status_of(ErrorCode code) {
       return 409;
     case kSandboxStopped:
       return 410;
+    case kTooManyRequests:
+      return 429;
     case kDisconnected:
     case kMalformedData:
       return 502;
+    case kBusy:
     case kCancelled:
     case kUnavailable:
     case kOutOfMemory:
@@ -70,6 +73,11 @@ http::Reply problem_reply(const Error& error, int status) {
                     .body = problem_json(error, status).dump() + "\n"};
   if (status == 401) {
     reply.head.headers.add("WWW-Authenticate", "Bearer");
+  }
+  // Clients repeat any call that gets this header, so it goes only with errors that changed
+  // nothing.
+  if (error.code() == ErrorCode::kTooManyRequests || error.code() == ErrorCode::kBusy) {
+    reply.head.headers.add("Retry-After", "1");
   }
   return reply;
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "api/call_limits.h"
 #include "api/mcp/protocol.h"
 #include "api/previews/site.h"
 #include "api/router.h"
@@ -35,8 +36,8 @@ struct ServiceOptions {
   Log log;
 };
 
-// Serves the HTTP API for a fleet, from construction to destruction. It authorizes each request and
-// calls the handler of its route, on the thread of that connection.
+// Serves the HTTP API for a fleet, from construction to destruction. See Gate for the way of a
+// request.
 class Service {
  public:
   Service(Fleet& fleet, ServiceOptions options);
@@ -44,6 +45,8 @@ class Service {
 
   Fleet& fleet() const { return fleet_; }
   const ServiceOptions& options() const { return options_; }
+  const Routes& routes() const { return routes_; }
+  CallLimits& limits() { return limits_; }
   McpCalls& mcp_calls() { return mcp_calls_; }
 
   // Closes the fleet; later calls do nothing. Even if closing throws, closed_fd() then becomes
@@ -57,24 +60,24 @@ class Service {
 
   // The error to send to a client for an exception. It also logs those that the operator must fix.
   Error to_client_error(const std::exception& exception) const;
+  http::Reply refusal(const std::exception& exception) const;
 
  private:
-  enum class ListenerKind { kLocal, kTcp };
-
   std::vector<http::Listener> listeners();
   http::ServerOptions server_options() const;
-  void handle(http::Exchange& exchange, ListenerKind listener);
-  void check_origin(const http::Request& request) const;
-  Tenant authorize(const http::Request& request, Access access, ListenerKind listener) const;
 
   Fleet& fleet_;
   ServiceOptions options_;
   Routes routes_;
+  CallLimits limits_;
   McpCalls mcp_calls_;
   std::atomic<bool> closing_ = false;
   EventFd closed_;
   std::stop_source cleanup_stop_;
-  http::Server server_;  // Last, since its threads use all the rest.
+  // Last, since their threads use all the rest. Previews have a loop of their own, so that their
+  // visitors cannot delay the API.
+  http::Server server_;
+  std::optional<http::Server> preview_server_;
 };
 
 }  // namespace hutch::api

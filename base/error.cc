@@ -45,6 +45,8 @@ constexpr auto kNamedCodes = std::to_array<NamedCode>({
     {ErrorCode::kVolumeInUse, "volume_in_use"},
     {ErrorCode::kSpendingCapReached, "spending_cap_reached"},
     {ErrorCode::kHostFull, "host_full"},
+    {ErrorCode::kTooManyRequests, "too_many_requests"},
+    {ErrorCode::kBusy, "busy"},
 });
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <stop_token>
 
+#include <chrono>
 #include "base/cancel.h"
 
 namespace hutch {
@@ -27,6 +28,17 @@ class FifoMutex {
   [[nodiscard]] std::unique_lock<FifoMutex> take(const std::stop_token& stop) {
     lock(stop);
     return {*this, std::adopt_lock};
+  }
+
+  bool try_lock_until(std::chrono::steady_clock::time_point deadline) {
+    std::unique_lock lock(mutex_);
+    const auto place = queue_.emplace(queue_.end());
+    const bool is_first =
+        moved_.wait_until(lock, deadline, [&] { return queue_.begin() == place; });
+    if (!is_first) {
+      queue_.erase(place);
+    }
+    return is_first;
   }
 
   bool try_lock() {

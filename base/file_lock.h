@@ -29,6 +29,7 @@ class FileLock {
   ~FileLock();
 
   explicit operator bool() const { return static_cast<bool>(file_); }
+  int fd() const { return file_.get(); }
 
  private:
   CloseOnFork file_;

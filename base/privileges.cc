@@ -27,4 +27,8 @@ void raise_limit(int resource) {
   check(::setrlimit(resource, &limit), "raise a resource limit");
 }
 
+size_t descriptor_limit() {
+  return check(::sysconf(_SC_OPEN_MAX), "read the limit on open files");
+}
+
 }  // namespace hutch

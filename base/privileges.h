@@ -2,6 +2,7 @@
 
 #include <linux/capability.h>
 
+#include <cstddef>
 #include <initializer_list>
 
 namespace hutch {
@@ -12,5 +13,8 @@ bool has_capabilities(std::initializer_list<int> capabilities);
 
 // Raises a soft limit, such as RLIMIT_NOFILE, to the hard one.
 void raise_limit(int resource);
+
+// How many descriptors this process may have.
+size_t descriptor_limit();
 
 }  // namespace hutch

@@ -27,9 +27,13 @@ FleetFlags::FleetFlags(CommandLine& line) {
   add_floor("--min-free-disk", admission_.min_free_disk, "creates, forks and snapshots");
   add(line, "--max-spares", "N", fmt::format("Sandboxes kept started ahead ({})", max_spares_),
       integer_setter(max_spares_, 0, kMaxSpares));
+  add(line, "--template-disk", "SIZE",
+      fmt::format("The disk space for templates ({})", format_size(template_budget_)),
+      size_setter(template_budget_));
 }
 
 FleetOptions FleetFlags::options(HomeOptions home) const {
+  home.template_budget = template_budget_;
   return {
       .home = std::move(home), .rates = rates_, .admission = admission_, .max_spares = max_spares_};
 }

@@ -14,6 +14,7 @@
 #include "http/tcp_address.h"
 #include "service/emulator/emulated_host.h"
 #include "service/emulator/service.h"
+#include "service/fleet/descriptors.h"
 #include "service/host/cgroup.h"
 #include "service/host/local_service.h"
 
@@ -162,6 +163,7 @@ int serve_here(ServeFlags& flags, const Path& home, const Path& socket) {
   }
   flags.previews.apply(options);
   FleetOptions fleet_options = flags.fleet.options(std::move(home_options));
+  backends.descriptors = std::make_shared<FairShare>(DescriptorBudget(descriptor_limit()).shared);
   fleet_options.backends = std::move(backends);
   Fleet fleet(fleet_options);
   options.local_socket = http::listen_privately(socket);

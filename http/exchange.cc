@@ -1,54 +1,14 @@
 #include "http/exchange.h"
 
+#include <poll.h>
 #include "base/fail.h"
+#include "base/io.h"
 
 namespace hutch::http {
 
 namespace {
 
-constexpr std::chrono::seconds kLingerTime(5);
-
-// Closing with input unread resets the connection, which can destroy the answer before the client
-// has seen it (RFC 9112, section 9.6). Many clients read nothing until they have sent everything.
-void linger(Stream& stream) {
-  stream.finish_writing();
-  const auto end = std::chrono::steady_clock::now() + kLingerTime;
-  do {
-    stream.consume(stream.buffered().size());
-  } while (std::chrono::steady_clock::now() < end && stream.fill(std::chrono::seconds(1)));
-}
-
-bool await_request(Stream& stream, Timeout timeout, const std::stop_token& draining) {
-  const std::stop_callback on_drain(draining, [&] { stream.abort(); });
-  return !stream.buffered().empty() || stream.fill(timeout);
-}
-
-std::optional<Incoming<Request>> read_or_refuse(Stream& stream, const ServeOptions& options) {
-  try {
-    return read_request(stream, options.head_timeout);
-  } catch (const Error& error) {
-    Reply reply = options.refusal(error);
-    reply.head.headers.set("Connection", "close");
-    BodyWriter writer(stream, reply.head, Framing::of(reply.body.size()));
-    writer.set_timeout(options.body_timeout);
-    writer.finish(reply.body);
-    return std::nullopt;
-  }
-}
-
-void handle_or_refuse(Exchange& exchange, const Handler& handler, const ServeOptions& options) {
-  try {
-    handler(exchange);
-    if (!exchange.answer_started()) {
-      fail(ErrorCode::kInternal, "the request was left unanswered");
-    }
-  } catch (const std::exception& error) {
-    if (!exchange.answer_started()) {
-      Reply reply = options.refusal(error);
-      exchange.respond(std::move(reply.head), reply.body);
-    }
-  }
-}
+constexpr int kBeatsBeforeLateHead = 3;
 
 int status_for(const std::exception& error) {
   const auto* known = dynamic_cast<const Error*>(&error);
@@ -59,6 +19,7 @@ int status_for(const std::exception& error) {
       return 408;
     case ErrorCode::kLimitExceeded:
       return 413;
+    case ErrorCode::kBusy:
     case ErrorCode::kUnavailable:
       return 503;
     default:
@@ -95,18 +56,29 @@ BodyReader& Exchange::body() {
 }
 
 void Exchange::respond(Response head, std::string_view body) {
-  begin(std::move(head), body.size()).finish(body);
+  const std::scoped_lock lock(mutex_);
+  filler_.clear();
+  const bool is_late = std::exchange(is_deferred_, false) && response_;
+  (is_late ? *response_ : begin(std::move(head), body.size())).finish(body);
+}
+
+std::string Exchange::respond_unsent(Reply reply) {
+  return begin(std::move(reply.head), reply.body.size()).finish_unsent(reply.body);
 }
 
 BodyWriter& Exchange::begin(Response head, std::optional<uint64_t> length) {
-  Framing framing = Framing::of(length);
+  return begin(std::move(head),
+               length || request_.body.is_http11() ? Framing::of(length) : Framing::until_close());
+}
+
+BodyWriter& Exchange::begin(Response head, Framing framing) {
   if (request().method == "HEAD" || head.status == 204 || head.status == 304) {
     framing = Framing::none();
-  } else if (!length && !request_.body.is_http11()) {
-    framing = Framing::until_close();
   }
+  ends_with_connection_ = framing.kind == Framing::Kind::kUntilClose;
   keep_alive_ = request_.body.is_http11() && request_.body.keeps_alive() && request_.body.done() &&
-                !signals_.draining.stop_requested() && !head.headers.lists("Connection", "close");
+                !ends_with_connection_ && !signals_.draining.stop_requested() &&
+                !head.headers.lists("Connection", "close");
   if (!keep_alive_) {
     head.headers.set("Connection", "close");
   }
@@ -126,29 +98,63 @@ Stream& Exchange::take_over(const Response& head) {
   return stream_;
 }
 
-bool Exchange::leaves_connection_usable() const {
-  return keep_alive_ && response_ && response_->finished();
+void Exchange::keep_alive(std::string filler) {
+  const std::scoped_lock lock(mutex_);
+  response_.value().flush();
+  filler_ = std::move(filler);
 }
 
-void serve_connection(Stream& stream, const Handler& handler, const ServeOptions& options,
-                      ConnectionSignals& signals) {
+void Exchange::keep_alive(Response head, std::string filler) {
+  const std::scoped_lock lock(mutex_);
+  is_deferred_ = true;
+  late_head_ = std::move(head);
+  filler_ = std::move(filler);
+}
+
+void Exchange::write(std::string_view data) {
+  const std::scoped_lock lock(mutex_);
+  response_.value().write(data);
+}
+
+void Exchange::finish(std::string_view data) {
+  const std::scoped_lock lock(mutex_);
+  filler_.clear();
+  response_.value().finish(data);
+}
+
+// A writable socket takes these few bytes at once. While the handler is writing, or the client has
+// yet to read, the response is not silent.
+void Exchange::beat() try {
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  ++beats_;
+  if (!lock || filler_.empty() || (late_head_ && beats_ < kBeatsBeforeLateHead) ||
+      !wait_ready(stream_.fd(), POLLOUT, {})) {
+    return;
+  }
+  BodyWriter& writer = late_head_ ? begin(*std::exchange(late_head_, {})) : response_.value();
+  writer.set_timeout(std::chrono::milliseconds(0));
+  writer.write(filler_);
+  writer.set_timeout(timeout_);
+} catch (const Error&) {
+  stream_.abort();
+}
+
+void Exchange::serve(const Handler& handler, const Refuser& refuser) {
+  const auto end_heartbeat = [this] {
+    const std::scoped_lock lock(mutex_);
+    filler_.clear();
+  };
   try {
-    while (await_request(stream, options.idle_timeout, signals.draining)) {
-      std::optional<Incoming<Request>> request = read_or_refuse(stream, options);
-      if (!request) {
-        linger(stream);
-        return;
-      }
-      Exchange exchange(stream, std::move(*request), signals, options.body_timeout);
-      handle_or_refuse(exchange, handler, options);
-      if (!exchange.leaves_connection_usable()) {
-        linger(stream);
-        return;
-      }
+    handler(*this);
+    if (!answer_started()) {
+      fail(ErrorCode::kInternal, "the request was left unanswered");
     }
-  } catch (const Error&) {
-    // The client has left or gone silent, and there is nobody else to tell.
-    stream.abort();
+  } catch (const std::exception& error) {
+    end_heartbeat();
+    if (!answer_started()) {
+      Reply reply = refuser(error);
+      respond(std::move(reply.head), reply.body);
+    }
   }
 }
 

@@ -3,8 +3,10 @@
 #include <atomic>
 #include <exception>
 #include <functional>
+#include <mutex>
 #include <optional>
 #include <stop_token>
+#include <string>
 
 #include "http/reader.h"
 #include "http/writer.h"
@@ -13,7 +15,7 @@ namespace hutch::http {
 
 class Exchange;
 
-// Answers one request. It runs on its connection's own thread and may block.
+// Answers one request. It has a thread to itself, and may block.
 using Handler = std::function<void(Exchange&)>;
 
 // A whole response.
@@ -22,18 +24,13 @@ struct Reply {
   std::string body;
 };
 
+// Builds the answer to a malformed request, or to one whose handler threw before it answered.
+using Refuser = std::function<Reply(const std::exception&)>;
+
 // A line of plain text with a fitting status.
 Reply plain_refusal(const std::exception& error);
 
-struct ServeOptions {
-  Timeout idle_timeout = std::chrono::seconds(120);  // Before a request's first byte.
-  Timeout head_timeout = std::chrono::seconds(10);   // For a TLS handshake or a whole head.
-  Timeout body_timeout = std::chrono::seconds(60);   // For a stall in either body.
-  // Builds the answer to a malformed request, or to one whose handler threw before it answered.
-  std::function<Reply(const std::exception&)> refusal = plain_refusal;
-};
-
-// What the server and the thread that serves one of its connections tell each other.
+// What a server and a handler tell each other.
 struct ConnectionSignals {
   std::stop_token cancelled;  // Nobody will read the answer.
   std::stop_token draining;   // The request under way is to be the last.
@@ -50,36 +47,64 @@ class Exchange {
   BodyReader& body();
   // Fires when the client goes away, or when the server will wait no longer to shut down.
   const std::stop_token& stop_token() const { return signals_.cancelled; }
-  // Replaces ServeOptions::body_timeout, for bodies that move at a person's or a program's pace.
+  // Replaces ServerOptions::body_timeout, for bodies that move at a person's or a program's pace.
   void set_timeout(Timeout timeout);
 
   void respond(Response head, std::string_view body = {});
-  // Starts a streamed response, which the handler must finish(). If it throws instead, the client
-  // gets a refusal if nothing was sent yet, and otherwise sees the response cut short.
+  // Each starts a streamed response, which the handler must finish(). If it throws instead, the
+  // client gets a refusal if nothing was sent yet, and otherwise sees the response cut short.
   BodyWriter& begin(Response head, std::optional<uint64_t> length = std::nullopt);
+  BodyWriter& begin(Response head, Framing framing);
   // Sends `head`, usually a 101, and leaves the connection to the handler until it returns. From
   // here on a client's half-close does not fire stop_token().
   Stream& take_over(const Response& head);
 
-  bool answer_started() const { return response_ && response_->started(); }
+  // Proxies give up on a response that stays silent. So this has the server send `filler` at each
+  // heartbeat, in a streamed response that has begun. From then on, write the body only through the
+  // next two methods, which are safe from many threads.
+  void keep_alive(std::string filler);
+  void write(std::string_view data);
+  void finish(std::string_view data = {});
+  // The same for a response that is not known yet. If it still is not at the third heartbeat, the
+  // server sends `head` and then the fillers, and respond() sends only its body.
+  void keep_alive(Response head, std::string filler);
+
+  // Whether it is too late to respond().
+  bool answer_started() const { return !is_deferred_ && response_ && response_->started(); }
   int status() const { return status_; }
+
+  // The rest is for servers.
+
+  // Runs the handler, and answers what it throws. Throws if the connection is lost.
+  void serve(const Handler& handler, const Refuser& refuser);
+  // The bytes of the response, for a server that must not block.
+  std::string respond_unsent(Reply reply);
+  // The heartbeat. It may come from another thread than the handler's, and does not block.
+  void beat();
+  bool is_answered() const { return response_ && response_->finished(); }
   // Whether both messages are complete and the connection can carry another request.
-  bool leaves_connection_usable() const;
+  bool leaves_connection_usable() const { return keep_alive_ && is_answered(); }
+  bool ends_with_connection() const { return ends_with_connection_; }
 
  private:
   Stream& stream_;
   Incoming<Request> request_;
   ConnectionSignals& signals_;
   Timeout timeout_;
+  bool awaits_continue_;
+  // Whether the response is left to keep_alive() or to respond(), whichever comes first.
+  bool is_deferred_ = false;
+  // Only beat() uses this.
+  int beats_ = 0;
+
+  // While there is a filler, this guards all below against beat().
+  std::mutex mutex_;
+  std::string filler_;
+  std::optional<Response> late_head_;
   std::optional<BodyWriter> response_;
   int status_ = 0;
-  bool awaits_continue_;
   bool keep_alive_ = false;
+  bool ends_with_connection_ = false;
 };
-
-// Serves the requests of one connection until it ends. Server calls this for the connections it
-// accepts; a proxy that got its connection some other way may call it directly.
-void serve_connection(Stream& stream, const Handler& handler, const ServeOptions& options,
-                      ConnectionSignals& signals);
 
 }  // namespace hutch::http

@@ -11,6 +11,7 @@ http_lib = static_library(
   'message.cc',
   'reader.cc',
   'server.cc',
+  'server_connection.cc',
   'socket.cc',
   'stream.cc',
   'tcp_address.cc',

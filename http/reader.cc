@@ -6,6 +6,8 @@
 #include <boost/beast/http/parser.hpp>
 #include <limits>
 
+#include <atomic>
+#include <set>
 #include "base/fail.h"
 #include "base/size.h"
 
@@ -17,15 +19,27 @@ using boost::beast::error_code;
 // What the parsers of requests and of responses have in common.
 class Parser {
  public:
+  // What the head says of the message. It does not change while the body is read.
+  struct Facts {
+    std::optional<uint64_t> length;
+    bool is_chunked = false;
+    bool keeps_alive = false;
+    bool is_http11 = false;
+  };
+
   virtual ~Parser() = default;
   virtual size_t put(std::string_view input, error_code& error) = 0;
   virtual void put_end(error_code& error) = 0;
   virtual beast::buffer_body::value_type& output() = 0;
-  virtual std::optional<uint64_t> length() const = 0;
   virtual bool head_done() const = 0;
-  virtual bool done() const = 0;
-  virtual bool keeps_alive() const = 0;
-  virtual unsigned version() const = 0;
+  virtual Headers trailers() const = 0;
+
+  const Facts& facts() const { return facts_; }
+  bool done() const { return done_; }
+
+ protected:
+  Facts facts_;
+  std::atomic<bool> done_ = false;
 };
 
 namespace {
@@ -37,30 +51,53 @@ class BeastParser final : public Parser {
     parser_.header_limit(kMaxHeadSize);
     parser_.body_limit(std::numeric_limits<uint64_t>::max());
     parser_.skip(skip_body);
+    // From Boost 1.90 on, Beast drops most trailers unless it is told this.
+    if constexpr (requires { parser_.merge_all_trailers(true); }) {
+      parser_.merge_all_trailers(true);
+    }
   }
 
   size_t put(std::string_view input, error_code& error) override {
-    return parser_.put(boost::asio::const_buffer(input.data(), input.size()), error);
+    const size_t count = parser_.put(boost::asio::const_buffer(input.data(), input.size()), error);
+    done_ = parser_.is_done();
+    return count;
   }
-  void put_end(error_code& error) override { parser_.put_eof(error); }
-  beast::buffer_body::value_type& output() override { return parser_.get().body(); }
-  std::optional<uint64_t> length() const override { return length_; }
-  bool head_done() const override { return parser_.is_header_done(); }
-  bool done() const override { return parser_.is_done(); }
-  bool keeps_alive() const override { return parser_.keep_alive(); }
-  unsigned version() const override { return parser_.get().version(); }
 
+  void put_end(error_code& error) override {
+    parser_.put_eof(error);
+    done_ = parser_.is_done();
+  }
+
+  beast::buffer_body::value_type& output() override { return parser_.get().body(); }
+  bool head_done() const override { return parser_.is_header_done(); }
   const auto& message() const { return parser_.get(); }
 
+  // Beast puts trailers among the fields of the head.
+  Headers trailers() const override {
+    Headers trailers;
+    for (const auto& field : message()) {
+      if (facts_.is_chunked && !head_fields_.contains(&field)) {
+        trailers.add(std::string(field.name_string()), std::string(field.value()));
+      }
+    }
+    return trailers;
+  }
+
   Headers take_headers() {
+    facts_ = {.is_chunked = parser_.chunked(),
+              .keeps_alive = parser_.keep_alive(),
+              .is_http11 = message().version() >= 11};
     Headers headers;
     for (const auto& field : message()) {
       headers.add(std::string(field.name_string()), std::string(field.value()));
+      if (facts_.is_chunked) {
+        head_fields_.insert(&field);
+      }
     }
     if (const auto declared = parser_.content_length()) {
-      length_ = *declared;
+      facts_.length = *declared;
     } else if (done()) {
-      length_ = 0;
+      facts_.length = 0;
     }
     // Beast decodes only the chunked transfer coding. With any other it would return the encoded
     // bytes as a response's body, and would take a request to have no body, so that its body would
@@ -75,7 +112,7 @@ class BeastParser final : public Parser {
 
  private:
   beast::parser<kIsRequest, beast::buffer_body> parser_;
-  std::optional<uint64_t> length_;
+  std::set<const void*> head_fields_;
 };
 
 [[noreturn]] void fail_cut_short() {
@@ -115,6 +152,14 @@ void read_head(Parser& parser, Stream& stream, Timeout timeout) {
   }
 }
 
+Incoming<Request> take_request(Stream& stream, std::unique_ptr<Parser> parser) {
+  auto& parsed = static_cast<BeastParser<true>&>(*parser);
+  Request head{.method = std::string(parsed.message().method_string()),
+               .target = std::string(parsed.message().target()),
+               .headers = parsed.take_headers()};
+  return {std::move(head), BodyReader(stream, std::move(parser))};
+}
+
 }  // namespace
 
 BodyReader::BodyReader(Stream& stream, std::unique_ptr<Parser> parser)
@@ -124,19 +169,27 @@ BodyReader::BodyReader(BodyReader&&) noexcept = default;
 BodyReader::~BodyReader() = default;
 
 std::optional<uint64_t> BodyReader::length() const {
-  return parser_->length();
+  return parser_->facts().length;
 }
 
 bool BodyReader::done() const {
   return parser_->done();
 }
 
+bool BodyReader::is_chunked() const {
+  return parser_->facts().is_chunked;
+}
+
+Headers BodyReader::trailers() const {
+  return parser_->trailers();
+}
+
 bool BodyReader::keeps_alive() const {
-  return parser_->keeps_alive();
+  return parser_->facts().keeps_alive;
 }
 
 bool BodyReader::is_http11() const {
-  return parser_->version() >= 11;
+  return parser_->facts().is_http11;
 }
 
 size_t BodyReader::read(std::span<char> into) {
@@ -150,7 +203,7 @@ size_t BodyReader::read(std::span<char> into) {
     if (output.size < into.size()) {
       break;
     }
-    if (!stream_->fill(timeout_)) {
+    if (!stream_->fill(timeout_, stop_)) {
       error_code error;
       parser_->put_end(error);
       if (error) {
@@ -177,13 +230,25 @@ std::string BodyReader::read_all(size_t limit) {
   return body;
 }
 
+RequestParser::RequestParser() = default;
+RequestParser::~RequestParser() = default;
+
+std::optional<Incoming<Request>> RequestParser::feed(Stream& stream) {
+  if (!parser_ && !stream.buffered().empty()) {
+    parser_ = std::make_unique<BeastParser<true>>(false);
+  }
+  while (parser_ && !http::feed(*parser_, stream)) {
+    if (parser_->head_done()) {
+      return take_request(stream, std::move(parser_));
+    }
+  }
+  return std::nullopt;
+}
+
 Incoming<Request> read_request(Stream& stream, Timeout timeout) {
   auto parser = std::make_unique<BeastParser<true>>(false);
   read_head(*parser, stream, timeout);
-  Request head{.method = std::string(parser->message().method_string()),
-               .target = std::string(parser->message().target()),
-               .headers = parser->take_headers()};
-  return {std::move(head), BodyReader(stream, std::move(parser))};
+  return take_request(stream, std::move(parser));
 }
 
 Incoming<Response> read_response(Stream& stream, std::string_view method, Timeout timeout) {

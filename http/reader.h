@@ -30,24 +30,45 @@ class BodyReader {
 
   // The length that the sender declared, unless the body is chunked or ends with the connection.
   std::optional<uint64_t> length() const;
+  // One thread may ask while another reads.
   bool done() const;
+  bool is_chunked() const;
+  // The fields that followed a chunked body, once it is done.
+  Headers trailers() const;
   // Whether the sender lets another message follow this one.
   bool keeps_alive() const;
   // Whether the sender speaks HTTP/1.1, and so understands chunks.
   bool is_http11() const;
 
   void set_timeout(Timeout timeout) { timeout_ = timeout; }
+  // Once a stop is requested, a read that has to wait throws kCancelled.
+  void set_stop(std::stop_token stop) { stop_ = std::move(stop); }
 
  private:
   Stream* stream_;
   std::unique_ptr<Parser> parser_;
   Timeout timeout_ = kForever;
+  std::stop_token stop_;
 };
 
 template <typename Head>
 struct Incoming {
   Head head;
   BodyReader body;
+};
+
+// Parses the head of a request as it arrives, and waits for nothing.
+class RequestParser {
+ public:
+  RequestParser();
+  ~RequestParser();
+
+  // Takes what the stream has buffered. Returns the request once its head is whole.
+  std::optional<Incoming<Request>> feed(Stream& stream);
+  bool has_begun() const { return parser_ != nullptr; }
+
+ private:
+  std::unique_ptr<Parser> parser_;
 };
 
 // Each reads a head, all of which must arrive within `timeout` and fit in kMaxHeadSize.

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "base/fail.h"
+#include "base/io.h"
 
 namespace hutch::http {
 
@@ -27,6 +28,17 @@ bool should_retry() {
 
 [[noreturn]] void fail_lost(std::string_view reason) {
   fail(ErrorCode::kDisconnected, "the connection was lost: {}", reason);
+}
+
+// What recv(2) or send(2) has come to.
+Stream::Attempt attempt_of(ssize_t count, short event) {
+  if (count >= 0) {
+    return {.count = static_cast<size_t>(count)};
+  }
+  if (!should_retry()) {
+    fail_lost(std::generic_category().message(errno));
+  }
+  return {.awaits = event};
 }
 
 int socket_of(BIO* bio) {
@@ -70,46 +82,48 @@ int clamp_to_int(size_t size) {
 
 }  // namespace
 
-Stream::Stream(Fd socket)
-    : socket_(std::move(socket)),
-      tls_(nullptr, SSL_free),
-      buffer_(std::make_unique_for_overwrite<char[]>(kBufferSize)) {}
+Stream::Stream(Fd socket) : socket_(std::move(socket)), tls_(nullptr, SSL_free) {}
 
 Stream::~Stream() = default;
 
-void Stream::await(short event, Timeout timeout) const {
-  pollfd waiter{.fd = fd(), .events = event, .revents = 0};
-  const auto limit = timeout ? std::clamp<int64_t>(timeout->count(), 0, INT_MAX) : -1;
-  if (poll(&waiter, 1, static_cast<int>(limit)) == 0) {
-    fail(ErrorCode::kTimeout, "timed out waiting for the other side of the connection to {}",
-         event == POLLIN ? "send" : "read");
+// Repeats an attempt until it does something. The timeout covers all the attempts, so a peer cannot
+// extend it by sending a TLS record byte by byte.
+template <typename Try>
+size_t Stream::complete(Try attempt, Timeout timeout, const std::stop_token& stop) {
+  const Deadline deadline = timeout ? Clock::now() + *timeout : kNoDeadline;
+  for (;;) {
+    const auto [count, awaits] = attempt();
+    if (awaits == 0) {
+      return count;
+    }
+    if (!wait_ready(fd(), awaits, deadline, stop)) {
+      fail(ErrorCode::kTimeout, "timed out waiting for the other side of the connection to {}",
+           awaits == POLLIN ? "send" : "read");
+    }
   }
 }
 
-// Repeats a non-blocking OpenSSL call until it succeeds. Returns 0 at the end of the stream.
+// The count is 0 at the end of the stream.
 template <typename Operation>
-int Stream::drive_tls(Operation operation, Timeout timeout) {
-  const auto start = std::chrono::steady_clock::now();
-  for (;;) {
-    std::unique_lock lock(tls_mutex_);
-    ERR_clear_error();
-    const int result = operation(tls_.get());
-    const int error = SSL_get_error(tls_.get(), result);
-    if (error == SSL_ERROR_NONE || error == SSL_ERROR_ZERO_RETURN) {
-      return std::max(result, 0);
-    }
-    if (error != SSL_ERROR_WANT_READ && error != SSL_ERROR_WANT_WRITE) {
+Stream::Attempt Stream::try_tls(Operation operation) {
+  const std::scoped_lock lock(tls_mutex_);
+  ERR_clear_error();
+  const int result = operation(tls_.get());
+  switch (SSL_get_error(tls_.get(), result)) {
+    case SSL_ERROR_NONE:
+      return {.count = static_cast<size_t>(result)};
+    case SSL_ERROR_ZERO_RETURN:
+      return {};
+    case SSL_ERROR_WANT_READ:
+      return {.awaits = POLLIN};
+    case SSL_ERROR_WANT_WRITE:
+      return {.awaits = POLLOUT};
+    default:
       if (const long verdict = SSL_get_verify_result(tls_.get()); verdict != X509_V_OK) {
         fail(ErrorCode::kUnavailable, "the server's certificate is not trusted: {}",
              X509_verify_cert_error_string(verdict));
       }
       fail_lost("TLS: " + take_tls_error());
-    }
-    lock.unlock();
-    // The timeout covers the whole operation, so a peer cannot extend it by sending byte by byte.
-    const auto spent = std::chrono::steady_clock::now() - start;
-    await(error == SSL_ERROR_WANT_READ ? POLLIN : POLLOUT,
-          timeout ? *timeout - std::chrono::floor<std::chrono::milliseconds>(spent) : kForever);
   }
 }
 
@@ -124,9 +138,14 @@ void Stream::start_tls(const TlsContext& context) {
   SSL_set_bio(tls_.get(), bio, bio);
 }
 
+void Stream::expect_tls(const TlsContext& context) {
+  start_tls(context);
+  SSL_set_accept_state(tls_.get());
+}
+
 void Stream::accept_tls(const TlsContext& context, Timeout timeout) {
   start_tls(context);
-  if (drive_tls(SSL_accept, timeout) == 0) {
+  if (complete([this] { return try_tls(SSL_accept); }, timeout) == 0) {
     fail_lost("the client left during the TLS handshake");
   }
 }
@@ -142,74 +161,75 @@ void Stream::connect_tls(const TlsContext& context, const std::string& host, Tim
                                name.data()) != 1)) {
     fail(ErrorCode::kInvalidArgument, "'{}' is not a host name that TLS can check", host);
   }
-  if (drive_tls(SSL_connect, timeout) == 0) {
+  if (complete([this] { return try_tls(SSL_connect); }, timeout) == 0) {
     fail_lost("the server left during the TLS handshake");
   }
 }
 
-size_t Stream::receive(std::span<char> into, Timeout timeout) {
-  if (tls_) {
-    const auto read = [&](SSL* ssl) {
-      return SSL_read(ssl, into.data(), clamp_to_int(into.size()));
-    };
-    return static_cast<size_t>(drive_tls(read, timeout));
-  }
-  for (;;) {
-    const ssize_t count = ::recv(fd(), into.data(), into.size(), MSG_DONTWAIT);
-    if (count >= 0) {
-      return static_cast<size_t>(count);
-    }
-    if (!should_retry()) {
-      fail_lost(std::generic_category().message(errno));
-    }
-    await(POLLIN, timeout);
-  }
+// OpenSSL reads the socket to its end only if no close_notify came first.
+bool Stream::lacks_close_notify() {
+  const std::scoped_lock lock(tls_mutex_);
+  return tls_ && BIO_test_flags(SSL_get_rbio(tls_.get()), BIO_FLAGS_IN_EOF) != 0;
 }
 
-size_t Stream::send(std::string_view data, Timeout timeout) {
+Stream::Attempt Stream::try_receive(std::span<char> into) {
   if (tls_) {
-    const auto write = [&](SSL* ssl) {
-      return SSL_write(ssl, data.data(), clamp_to_int(data.size()));
-    };
-    const int count = drive_tls(write, timeout);
-    if (count == 0) {
-      fail_lost("the other side closed it");
-    }
-    return static_cast<size_t>(count);
+    return try_tls([&](SSL* ssl) { return SSL_read(ssl, into.data(), clamp_to_int(into.size())); });
   }
-  for (;;) {
-    const ssize_t count = ::send(fd(), data.data(), data.size(), kSendFlags);
-    if (count >= 0) {
-      return static_cast<size_t>(count);
-    }
-    if (!should_retry()) {
-      fail_lost(std::generic_category().message(errno));
-    }
-    await(POLLOUT, timeout);
+  return attempt_of(::recv(fd(), into.data(), into.size(), MSG_DONTWAIT), POLLIN);
+}
+
+Stream::Attempt Stream::try_write(std::string_view data) {
+  if (!tls_) {
+    return attempt_of(::send(fd(), data.data(), data.size(), kSendFlags), POLLOUT);
   }
+  const Attempt attempt =
+      try_tls([&](SSL* ssl) { return SSL_write(ssl, data.data(), clamp_to_int(data.size())); });
+  if (attempt.count == 0 && attempt.awaits == 0) {
+    fail_lost("the other side closed it");
+  }
+  return attempt;
 }
 
 size_t Stream::read(std::span<char> into, Timeout timeout) {
   if (buffered().empty()) {
-    return receive(into, timeout);
+    return complete([&] { return try_receive(into); }, timeout);
   }
   const size_t count = buffered().copy(into.data(), into.size());
   consume(count);
   return count;
 }
 
-bool Stream::fill(Timeout timeout) {
+Stream::Attempt Stream::try_fill() {
+  if (!buffer_) {
+    buffer_ = std::make_unique_for_overwrite<char[]>(kBufferSize);
+  }
   std::memmove(buffer_.get(), buffer_.get() + begin_, end_ - begin_);
-  end_ -= begin_;
-  begin_ = 0;
-  const size_t count = receive({buffer_.get() + end_, kBufferSize - end_}, timeout);
-  end_ += count;
-  return count > 0;
+  end_ -= std::exchange(begin_, 0);
+  const Attempt attempt = try_receive({buffer_.get() + end_, kBufferSize - end_});
+  end_ += attempt.count;
+  return attempt;
+}
+
+bool Stream::fill(Timeout timeout, const std::stop_token& stop) {
+  return complete([this] { return try_fill(); }, timeout, stop) > 0;
+}
+
+bool Stream::has_input() {
+  const std::scoped_lock lock(tls_mutex_);
+  return !buffered().empty() || (tls_ && SSL_pending(tls_.get()) > 0);
+}
+
+void Stream::shrink() {
+  if (buffered().empty()) {
+    buffer_.reset();
+    begin_ = end_ = 0;
+  }
 }
 
 void Stream::write(std::string_view data, Timeout timeout) {
   while (!data.empty()) {
-    data.remove_prefix(send(data, timeout));
+    data.remove_prefix(complete([&] { return try_write(data); }, timeout));
   }
 }
 

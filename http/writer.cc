@@ -38,20 +38,24 @@ BodyWriter::BodyWriter(Stream& stream, const Response& head, Framing framing)
 BodyWriter::BodyWriter(Stream& stream, std::string start_line, const Headers& headers,
                        Framing framing)
     : stream_(&stream), framing_(framing), pending_(std::move(start_line)) {
-  for (const auto& [name, value] : headers) {
-    if (framing.kind == Framing::Kind::kNoBody || !is_framing_header(name)) {
-      pending_ += checked(name, " :", "the name of a header");
-      pending_ += ": ";
-      pending_ += checked(value, "", name);
-      pending_ += "\r\n";
-    }
-  }
+  append_fields(headers);
   if (framing.kind == Framing::Kind::kLength) {
     pending_ += fmt::format("Content-Length: {}\r\n", framing.length);
   } else if (framing.kind == Framing::Kind::kChunked) {
     pending_ += "Transfer-Encoding: chunked\r\n";
   }
   pending_ += "\r\n";
+}
+
+void BodyWriter::append_fields(const Headers& fields) {
+  for (const auto& [name, value] : fields) {
+    if (framing_.kind == Framing::Kind::kNoBody || !is_framing_header(name)) {
+      pending_ += checked(name, " :", "the name of a header");
+      pending_ += ": ";
+      pending_ += checked(value, "", name);
+      pending_ += "\r\n";
+    }
+  }
 }
 
 void BodyWriter::append(std::string_view data) {
@@ -85,17 +89,29 @@ void BodyWriter::flush() {
   pending_.clear();
 }
 
-void BodyWriter::finish(std::string_view data) {
+void BodyWriter::append_end(std::string_view data, const Headers& trailers) {
   append(data);
   if (framing_.length > 0) {
     fail(ErrorCode::kInternal, "a body ended {} bytes short of its declared length",
          framing_.length);
   }
   if (framing_.kind == Framing::Kind::kChunked) {
-    pending_ += "0\r\n\r\n";
+    pending_ += "0\r\n";
+    append_fields(trailers);
+    pending_ += "\r\n";
   }
+}
+
+void BodyWriter::finish(std::string_view data, const Headers& trailers) {
+  append_end(data, trailers);
   flush();
   finished_ = true;
+}
+
+std::string BodyWriter::finish_unsent(std::string_view data) {
+  append_end(data, {});
+  started_ = finished_ = true;
+  return std::move(pending_);
 }
 
 }  // namespace hutch::http

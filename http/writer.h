@@ -38,8 +38,10 @@ class BodyWriter {
   void write(std::string_view data);
   // Sends the head now.
   void flush();
-  // Sends the last of the data and ends the message.
-  void finish(std::string_view data = {});
+  // Sends the last of the data and ends the message. Only a chunked body can have trailers.
+  void finish(std::string_view data = {}, const Headers& trailers = {});
+  // Returns what finish() would send, for a caller that must not block.
+  std::string finish_unsent(std::string_view data);
 
   bool started() const { return started_; }
   bool finished() const { return finished_; }
@@ -48,6 +50,8 @@ class BodyWriter {
  private:
   BodyWriter(Stream& stream, std::string start_line, const Headers& headers, Framing framing);
   void append(std::string_view data);
+  void append_fields(const Headers& fields);
+  void append_end(std::string_view data, const Headers& trailers);
 
   Stream* stream_;
   Framing framing_;  // Its length counts down.

@@ -1,5 +1,6 @@
 #include "network/gateway.h"
 
+#include "base/random.h"
 #include "network/flows/tcp_service.h"
 #include "network/flows/udp_service.h"
 #include "network/hub.h"
@@ -11,11 +12,14 @@ class Gateway::Session {
  public:
   Session(Gateway& gateway, Link link)
       : link_(std::move(link)),
+        descriptors_(*gateway.hub_.options().descriptors,
+                     gateway.profile()->settings().secret_scope, random_id()),
         context_{.loop = gateway.hub_.loop(),
                  .filter = *gateway.filter_,
                  .secret_proxy = gateway.hub_.secret_proxy(),
                  .replies = gateway.replies_,
-                 .resolver = {gateway.hub_.loop(), *gateway.filter_},
+                 .descriptors = descriptors_,
+                 .resolver = {gateway.hub_.loop(), *gateway.filter_, descriptors_},
                  .sent = {gateway.hub_.loop(), gateway.bytes_sent_},
                  .received = {gateway.hub_.loop(), gateway.bytes_received_}},
         tcp_(context_, link_),
@@ -38,6 +42,7 @@ class Gateway::Session {
 
  private:
   Link link_;
+  DescriptorShare descriptors_;
   FlowContext context_;
   TcpService tcp_;
   UdpService udp_;

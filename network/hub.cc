@@ -48,8 +48,8 @@ Hub::Hub(HubOptions options)
           options_.folder / "key.check", [this] { return sealed_files(); }),
       secrets_(vault_, options_.folder / "secrets"),
       authority_(vault_, options_.folder / "authority"),
-      secret_proxy_(secrets_, authority_),
       links_(options_.helper, options_.site.spare_links),
+      secret_proxy_(secrets_, authority_),
       thread_([this] { run_loop(); }) {}
 
 Hub::~Hub() {
@@ -88,24 +88,38 @@ void Hub::run_loop() {
   }
 }
 
+std::shared_ptr<Hub::Tunnels> Hub::tunnels_of(const TunnelConfig& config) {
+  const std::lock_guard lock(tunnels_mutex_);
+  std::erase_if(tunnels_, [](const auto& entry) { return entry.second.expired(); });
+  std::weak_ptr<Tunnels>& known = tunnels_[encode(config)];
+  std::shared_ptr<Tunnels> tunnels = known.lock();
+  if (!tunnels) {
+    known = tunnels = std::make_shared<Tunnels>();
+  }
+  return tunnels;
+}
+
 std::shared_ptr<Tunnel> Hub::open_tunnel(const Profile& profile) {
   if (!profile.tunnel()) {
     return nullptr;
   }
-  const std::lock_guard lock(tunnels_mutex_);
-  std::erase_if(tunnels_, [](const auto& entry) { return entry.second.expired(); });
   const Settings& settings = profile.settings();
   const bool is_limited = tenant_limits_.apply_to(settings) && !settings.granted.tunnel;
-  const std::string key = encode(*profile.tunnel());
-  for (auto [known, end] = tunnels_.equal_range(key); known != end; ++known) {
-    if (std::shared_ptr<Tunnel> tunnel = known->second.lock();
+  const std::shared_ptr<Tunnels> tunnels = tunnels_of(*profile.tunnel());
+  const std::lock_guard lock(tunnels->mutex);
+  std::erase_if(tunnels->open, std::mem_fn(&std::weak_ptr<Tunnel>::expired));
+  for (const std::weak_ptr<Tunnel>& known : tunnels->open) {
+    if (std::shared_ptr<Tunnel> tunnel = known.lock();
         tunnel && tunnel->can_be_shared(is_limited)) {
       return tunnel;
     }
   }
-  const auto delete_on_loop = [this](Tunnel* unused) { loop_.post([unused] { delete unused; }); };
+  // The deleter keeps `tunnels` until the tunnel ends, and no longer, since `tunnels` keeps it.
+  auto delete_on_loop = [this, kept = tunnels](Tunnel* unused) mutable {
+    loop_.post([unused, kept = std::move(kept)] { delete unused; });
+  };
   std::shared_ptr<Tunnel> tunnel(new Tunnel(*this, *profile.tunnel(), is_limited), delete_on_loop);
-  tunnels_.emplace(key, tunnel);
+  tunnels->open.push_back(tunnel);
   return tunnel;
 }
 

@@ -25,6 +25,8 @@ struct HubOptions {
   Path folder;
   Site site;
   Log log;
+  // What flows claim their sockets and pipes from.
+  std::shared_ptr<FairShare> descriptors = std::make_shared<FairShare>(FairShare::kUnlimited);
 };
 
 // What the gateways of one supervisor share: the event loop, the secrets, spare links and tunnels.
@@ -59,6 +61,8 @@ class Hub {
  private:
   void run_loop();
   std::vector<SealedFile> sealed_files() const;
+  struct Tunnels;
+  std::shared_ptr<Tunnels> tunnels_of(const TunnelConfig& config);
 
   const HubOptions options_;
   const std::vector<Address> name_servers_;
@@ -67,16 +71,23 @@ class Hub {
   Vault vault_;
   SecretStore secrets_;
   Authority authority_;
-  SecretProxy secret_proxy_;
   LinkPool links_;
   HostRoutes routes_;
 
-  // Guards `tunnels_`. It is held while a new Tunnel calls its Helper and waits for the loop, so
-  // the loop must never take it.
+  // The tunnels of one WireGuard file.
+  struct Tunnels {
+    // Held while a new Tunnel resolves its peers, calls its Helper and waits for the loop, so the
+    // loop must never take it.
+    std::mutex mutex;
+    std::vector<std::weak_ptr<Tunnel>> open;
+  };
+  // Guards the map. No other lock is taken under it.
   std::mutex tunnels_mutex_;
-  std::multimap<std::string, std::weak_ptr<Tunnel>> tunnels_;
+  std::map<std::string, std::weak_ptr<Tunnels>> tunnels_;
 
   EventLoop loop_;
+  // After the loop, to which its threads post.
+  SecretProxy secret_proxy_;
   std::jthread thread_;
 };
 

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <functional>
 
+#include <stop_token>
 #include "hutch/log.h"
 #include "sandbox/monitor/background.h"
 
@@ -15,20 +16,24 @@ class Collector {
  public:
   // `collect` returns false if it must be tried again. It is told whether garbage was noted, which
   // it is not for the first call: that one is for what other programs have left.
-  Collector(std::function<bool(bool is_noted)> collect, Log log);
-  ~Collector() { is_closing_ = true; }
+  // The deadline and the stop are for Store::collect_garbage().
+  using Collect = std::function<bool(bool is_noted, Deadline, const std::stop_token&)>;
+
+  Collector(Collect collect, Log log);
+  ~Collector() { closing_.request_stop(); }
 
   void note_garbage();
 
  private:
   void schedule();
   void run();
+  bool collect(bool is_noted);
 
-  const std::function<bool(bool is_noted)> collect_;
+  const Collect collect_;
   const Log log_;
   std::atomic<bool> is_noted_ = false;
   std::atomic<bool> is_scheduled_ = false;
-  std::atomic<bool> is_closing_ = false;
+  std::stop_source closing_;
   std::atomic<Clock::duration> last_duration_{};
   Background background_;
 };

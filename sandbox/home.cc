@@ -13,6 +13,7 @@
 #include "sandbox/collector.h"
 #include "sandbox/home_impl.h"
 #include "sandbox/images.h"
+#include "sandbox/lifecycle/template_eviction.h"
 #include "sandbox/lifecycle/templates.h"
 #include "sandbox/lifecycle/volumes.h"
 #include "sandbox/monitor/launcher.h"
@@ -30,6 +31,7 @@ using Kind = Store::Kind;
 
 // For the garbage that nobody notes: that of a killed program, and templates that fall out of use.
 constexpr auto kLongestUncollected = std::chrono::hours(1);
+constexpr auto kCollectionTimeout = std::chrono::seconds(1);
 
 std::string environment_variable(const char* name) {
   const char* const value = std::getenv(name);
@@ -78,7 +80,8 @@ Path default_home_path() {
 }
 
 Home::Impl::Impl(Home& home, Backends backends)
-    : options_(home.options()),
+    : home_(home),
+      options_(home.options()),
       backends_(std::move(backends)),
       store_(open_store(absolute_home(options_.path))),
       launcher_(std::make_unique<Launcher>(options_)),
@@ -88,6 +91,7 @@ Home::Impl::Impl(Home& home, Backends backends)
           .folder = store_->root() / "network",
           .site = options_.network,
           .log = options_.log,
+          .descriptors = backends_.descriptors,
       })) {
   if (options_.collects_garbage) {
     collector_ = std::make_unique<Collector>(std::bind_front(&Impl::collect_in_background, this),
@@ -107,33 +111,46 @@ void Home::Impl::note_garbage() const {
   }
 }
 
-bool Home::Impl::remove_abandoned_sandboxes(const std::stop_token& stop) {
+bool Home::Impl::remove_abandoned_ephemerals() {
+  const Path list = store_->ephemeral_list();
   bool has_removed = false;
-  for (const std::string& id : store_->ids(Kind::kSandbox)) {
-    throw_if_cancelled(stop);
-    has_removed |= remove_if_abandoned(*this, id);
+  for (const Path& entry : file_exists(list) ? list_folder(list) : std::vector<Path>()) {
+    if (store_->has(Kind::kSandbox, entry.filename())) {
+      has_removed |= remove_if_abandoned(*this, entry.filename());
+    } else {
+      remove_file(entry);
+    }
   }
   return has_removed;
 }
 
-std::optional<uint64_t> Home::Impl::remove_unused_layers(const std::stop_token& stop) {
-  templates_->remove_unused();
-  return store_->collect_garbage(stop);
+std::optional<uint64_t> Home::Impl::collect_garbage(Deadline deadline,
+                                                    const std::stop_token& stop) {
+  if (remote()) {
+    remote()->collect_garbage(home_);
+  }
+  for (const std::string& id : store_->ids(Kind::kSandbox)) {
+    throw_if_cancelled(stop);
+    remove_if_abandoned(*this, id);
+  }
+  evict_templates(*store_, options_.template_budget);
+  return store_->collect_garbage(deadline, stop);
 }
 
 // A program that runs one short job must not read every manifest of a shared home. So the stamp
 // says when the last collection ended, and is deleted when the next becomes due.
-bool Home::Impl::collect_in_background(bool is_noted) {
+bool Home::Impl::collect_in_background(bool is_noted, Deadline deadline,
+                                       const std::stop_token& stop) {
   const Path stamp = store_->root() / "collected";
   std::error_code missing;
   const auto collected = std::filesystem::last_write_time(stamp, missing);
-  if (remove_abandoned_sandboxes({}) || is_noted) {
+  if (remove_abandoned_ephemerals() || is_noted) {
     remove_file(stamp);
   } else if (!missing &&
              std::chrono::abs(std::chrono::file_clock::now() - collected) < kLongestUncollected) {
     return true;
   }
-  const bool is_done = remove_unused_layers({}).has_value();
+  const bool is_done = collect_garbage(deadline, stop).has_value();
   if (is_done) {
     write_file(stamp, "");
   }
@@ -240,11 +257,7 @@ network::Secrets& Home::secrets() const {
 }
 
 uint64_t Home::collect_garbage(const std::stop_token& stop) {
-  if (impl_->remote()) {
-    impl_->remote()->collect_garbage(*this);
-  }
-  impl_->remove_abandoned_sandboxes(stop);
-  return impl_->remove_unused_layers(stop).value_or(0);
+  return impl_->collect_garbage(Clock::now() + kCollectionTimeout, stop).value_or(0);
 }
 
 size_t Home::scrub(uint64_t bytes_per_second, const std::stop_token& stop) {

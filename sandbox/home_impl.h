@@ -6,6 +6,8 @@
 #include <optional>
 #include <string>
 
+#include "base/fair_share.h"
+#include "base/io.h"
 #include "hutch/home.h"
 
 namespace hutch {
@@ -21,12 +23,14 @@ class Store;
 class Templates;
 struct GivenTap;
 
-// Replacements for a Home's usual ways of connecting and running sandboxes. Either may be null.
+// Replacements for a Home's usual ways of connecting and running sandboxes.
 struct Home::Backends {
   // A TAP device that the caller supplies in place of the gateway, for an unplugged sandbox.
   std::shared_ptr<const GivenTap> tap;
   // Runs the sandboxes on other machines.
   std::shared_ptr<RemoteLauncher> remote;
+  // The descriptors that tenants share. Never null.
+  std::shared_ptr<FairShare> descriptors = std::make_shared<FairShare>(FairShare::kUnlimited);
 };
 
 // The parts of a Home that the library and the service share, and that users do not see.
@@ -40,9 +44,8 @@ class Home::Impl {
 
   // Some layer may have lost its last user.
   void note_garbage() const;
-  bool remove_abandoned_sandboxes(const std::stop_token& stop);
-  // Returns the bytes freed, or nothing if somebody holds the store.
-  std::optional<uint64_t> remove_unused_layers(const std::stop_token& stop);
+  // Home::collect_garbage(), with the deadline and the result of Store::collect_garbage().
+  std::optional<uint64_t> collect_garbage(Deadline deadline, const std::stop_token& stop);
 
   // Whether this is a copy in the child of a fork(). The child has none of the home's threads, and
   // the sandboxes are its parent's, so it must destroy nothing.
@@ -53,12 +56,15 @@ class Home::Impl {
   Templates& templates() const { return *templates_; }
   network::Hub& hub() const { return *hub_; }
   const GivenTap* tap() const { return backends_.tap.get(); }
+  FairShare& descriptors() const { return *backends_.descriptors; }
   RemoteLauncher* remote() const { return backends_.remote.get(); }
 
  private:
-  bool collect_in_background(bool is_noted);
+  bool remove_abandoned_ephemerals();
+  bool collect_in_background(bool is_noted, Deadline deadline, const std::stop_token& stop);
 
   const pid_t owner_ = ::getpid();
+  const Home& home_;
   const HomeOptions& options_;
   const Backends backends_;
   std::unique_ptr<Store> store_;

@@ -77,6 +77,11 @@ class Runner : public GuestLink {
  protected:
   // The next generation of the manifest, with the snapshot's layers. Hold the store.
   Manifest rolled_back(const std::string& snapshot_id) const;
+  // Calls SandboxHooks::before_wake, if it is set. Keep the result until the wake has ended.
+  [[nodiscard]] static std::shared_ptr<void> admit_wake(const SandboxHooks& hooks,
+                                                        const std::stop_token& stop) {
+    return hooks.before_wake ? hooks.before_wake(stop) : nullptr;
+  }
   void close_idle_streams() const;
   // Throws `cause`, and suggests a cold wake if that may work.
   [[noreturn]] void fail_to_wake(const Error& cause, WakeMode mode) const;

@@ -16,31 +16,13 @@
 #include "sandbox/lifecycle/start.h"
 #include "sandbox/lifecycle/templates.h"
 #include "sandbox/lifecycle/volumes.h"
+#include "sandbox/sandbox_options.h"
 #include "sandbox/shape.h"
 #include "sandbox/store/names.h"
 #include "sandbox/unopened.h"
 
 namespace hutch {
 namespace {
-
-constexpr size_t kMaxEnvironmentSize = 128 * kKiB;
-
-void check_environment(const std::map<std::string, std::string>& environment) {
-  size_t size = 0;
-  for (const auto& [name, value] : environment) {
-    const std::string entry = fmt::format("{}={}", name, value);
-    if (name.empty() || name.find('=') != name.npos || entry.find('\0') != entry.npos) {
-      fail(ErrorCode::kInvalidArgument,
-           "the variable {} needs a name without '=', and no NUL in its name or value",
-           quote(name));
-    }
-    size += entry.size();
-  }
-  if (size > kMaxEnvironmentSize) {
-    fail(ErrorCode::kLimitExceeded, "a sandbox's environment holds at most {}",
-         format_size(kMaxEnvironmentSize));
-  }
-}
 
 std::shared_ptr<Runner> make_runner(const std::shared_ptr<Home>& home, const std::string& id) {
   if (RemoteLauncher* const remote = home->impl().remote()) {
@@ -155,21 +137,18 @@ std::shared_ptr<Sandbox> Sandbox::start(const std::shared_ptr<Home>& home, const
 std::shared_ptr<Sandbox> Sandbox::create(const std::shared_ptr<Home>& home,
                                          const SandboxOptions& options,
                                          const std::stop_token& stop) {
-  check_environment(options.environment);
-  check_labels(options.labels);
-  const std::vector<AttachedVolume> volumes = attach_volumes(home->impl().store(), options.volumes);
-  // Check the network first, so that a bad request does not wait for a template to be made.
-  const auto network = options.snapshot_id ? std::nullopt : choose_network(*home, options, {});
-  if (network && !home->impl().remote()) {
+  const CheckedOptions checked = check_options(*home, options);
+  if (checked.network && !home->impl().remote()) {
     home->impl().hub().links().expect_take();
   }
   const FileLock hold = home->impl().store().hold();
   const FileLock name = options.name.empty() ? FileLock() : claim_name(*home, options.name, stop);
   const auto attempt = [&] {
     Manifest manifest = origin_of(*home, options, stop);
-    manifest.volumes = volumes;
+    manifest.volumes = checked.volumes;
     manifest.environment = options.environment;
-    manifest.network = options.snapshot_id ? choose_network(*home, options, manifest) : network;
+    manifest.network =
+        options.snapshot_id ? choose_network(*home, options, manifest) : checked.network;
     manifest.records_network = false;
     manifest.identity = {options.name, options.labels, options.ephemeral};
     return start(home, manifest, nullptr, stop);

@@ -7,11 +7,10 @@
 #include "api/tools/tools.h"
 #include "base/fail.h"
 #include "base/random.h"
-#include "base/ticker.h"
+#include "service/fleet/sessions.h"
 
 // MCP's Streamable HTTP transport. With ?name=, every client works in the sandbox of that name.
-// Without it, each session gets a fresh sandbox. That sandbox's id is the session id, so this file
-// keeps no state.
+// Without it, each session gets a fresh sandbox at its first tool call: see Sessions.
 
 namespace hutch::api {
 
@@ -19,7 +18,6 @@ namespace {
 
 // How long a session's sandbox outlives its latest request. The idle pause covers most of that.
 constexpr std::chrono::hours kSessionLease(24);
-constexpr std::chrono::seconds kKeepAliveInterval(15);
 
 std::string_view header(Call& call, std::string_view name) {
   return call.exchange().request().headers.find(name).value_or("");
@@ -35,27 +33,37 @@ CreateRequest read_wanted_sandbox(Call& call) {
   return request;
 }
 
-// An unknown session gives a 404, which tells an MCP client to start a new session.
-std::shared_ptr<ManagedSandbox> session_sandbox(Call& call) {
+std::string session_id(Call& call) {
   const std::string_view session = header(call, "Mcp-Session-Id");
   if (session.empty()) {
     fail(ErrorCode::kInvalidArgument, "the Mcp-Session-Id that `initialize` gave is missing");
   }
-  std::shared_ptr<ManagedSandbox> managed = call.fleet().find(call.tenant(), session);
-  const SandboxRecord record = managed->info().record;
-  if (record.name || !record.labels.contains("mcp")) {
-    fail(ErrorCode::kNotFound, "there is no such MCP session");
+  return std::string(session);
+}
+
+// An unknown session gives a 404, which tells an MCP client to start a new session.
+void renew_session(Call& call) {
+  const std::string id = call.fleet().sessions().sandbox_of(call.tenant(), session_id(call));
+  if (id.empty()) {
+    return;
   }
-  if (record.lease) {
+  const std::shared_ptr<ManagedSandbox> managed = call.fleet().find(call.tenant(), id);
+  if (managed->info().lease) {
     managed->extend_lease(std::nullopt);
   }
-  return managed;
+}
+
+std::shared_ptr<ManagedSandbox> session_sandbox(Call& call, const CreateRequest& wanted) {
+  Fleet& fleet = call.fleet();
+  const auto create = [&] { return fleet.create(call.tenant(), wanted, call.stop_token())->id(); };
+  return fleet.find(call.tenant(),
+                    fleet.sessions().obtain_sandbox(call.tenant(), session_id(call), create));
 }
 
 std::shared_ptr<ManagedSandbox> named_sandbox(Call& call, const CreateRequest& wanted) {
   return call.service().options().single_sandbox
              ? call.fleet().find(call.tenant(), wanted.name.value_or(""))
-             : call.fleet().get_or_create(call.tenant(), wanted).managed;
+             : call.fleet().get_or_create(call.tenant(), wanted, call.stop_token()).managed;
 }
 
 // A proxy may route by these headers, so they must agree with the body.
@@ -90,23 +98,16 @@ std::string session_key(Call& call) {
 // Answers with server-sent events: progress, and then the result.
 void stream_answer(Call& call, const McpMessage& request, const McpTools::Run& run,
                    const std::stop_token& cancelled) {
-  http::BodyWriter& writer = call.begin("text/event-stream", {{"Cache-Control", "no-cache"}});
-  writer.flush();
-  std::mutex writing;
-  const auto send = [&](std::string_view text) {
-    const std::scoped_lock lock(writing);
-    writer.write(text);
-  };
+  http::Exchange& exchange = call.exchange();
+  call.begin("text/event-stream", {{"Cache-Control", "no-cache"}});
+  exchange.keep_alive(":\n\n");
   const auto send_message = [&](const Json& message) {
     if (!cancelled.stop_requested()) {
-      send("event: message\ndata: " + message.dump() + "\n\n");
+      exchange.write("event: message\ndata: " + message.dump() + "\n\n");
     }
   };
-  {
-    const Ticker keep_alive(kKeepAliveInterval, [&] { send(":\n\n"); });
-    send_message(answer_mcp(request, {run, send_message}));
-  }
-  writer.finish();
+  send_message(answer_mcp(request, {run, send_message}));
+  exchange.finish();
 }
 
 void run_tool_call(Call& call, const McpMessage& request,
@@ -121,14 +122,16 @@ void run_tool_call(Call& call, const McpMessage& request,
   if (text_of(request.params()["name"]) == "runtime_exec") {
     stream_answer(call, request, run, entry.stop().get_token());
   } else {
+    call.keep_alive();
     call.reply(answer_mcp(request, {run}));
   }
 }
 
 void begin_session(Call& call, const McpMessage& request, const CreateRequest& wanted) {
+  check_request(wanted);
   // With a named sandbox, the session id only keeps different clients' request ids apart.
   const std::string session =
-      wanted.name ? random_id(16) : call.fleet_to_add_to().create(call.tenant(), wanted)->id();
+      wanted.name ? random_id(16) : call.fleet_to_add_to().sessions().begin(call.tenant());
   call.reply(answer_mcp(request, {}), 200, {{"Mcp-Session-Id", session}});
 }
 
@@ -160,9 +163,13 @@ void send_mcp_message(Call& call) {
     begin_session(call, message, wanted);
     return;
   }
-  const std::shared_ptr<ManagedSandbox> fresh = wanted.name ? nullptr : session_sandbox(call);
+  if (!wanted.name) {
+    renew_session(call);
+  }
   if (message.runs_tool()) {
-    run_tool_call(call, message, [&] { return fresh ? fresh : named_sandbox(call, wanted); });
+    run_tool_call(call, message, [&] {
+      return wanted.name ? named_sandbox(call, wanted) : session_sandbox(call, wanted);
+    });
     return;
   }
   const Json response = answer_mcp(message, {});
@@ -173,7 +180,10 @@ void send_mcp_message(Call& call) {
 
 void end_mcp_session(Call& call) {
   if (!read_wanted_sandbox(call).name) {
-    session_sandbox(call)->stop();
+    const std::string id = call.fleet().sessions().end_if_unused(call.tenant(), session_id(call));
+    if (!id.empty()) {
+      call.fleet().find(call.tenant(), id)->stop();
+    }
   }
   call.reply_empty();
 }
@@ -183,7 +193,7 @@ void end_mcp_session(Call& call) {
 Routes mcp_routes() {
   return {
       {"POST", "/v1/mcp", send_mcp_message},
-      {"DELETE", "/v1/mcp", end_mcp_session},
+      {"DELETE", "/v1/mcp", end_mcp_session, Access::kCaller, kUrgent},
   };
 }
 

@@ -10,12 +10,16 @@ namespace hutch::api {
 
 namespace {
 
-void refuse(http::Exchange& exchange, int status, std::string_view why) {
-  exchange.respond({status,
-                    {{"Content-Type", "text/plain; charset=utf-8"},
-                     {"X-Content-Type-Options", "nosniff"},
-                     {"Cache-Control", "no-store"}}},
-                   fmt::format("Hutch: {}\n", why));
+http::Reply refusal(int status, std::string_view why) {
+  http::Reply reply{{status,
+                     {{"Content-Type", "text/plain; charset=utf-8"},
+                      {"X-Content-Type-Options", "nosniff"},
+                      {"Cache-Control", "no-store"}}},
+                    fmt::format("Hutch: {}\n", why)};
+  if (status == 503) {
+    reply.head.headers.add("Retry-After", "1");
+  }
+  return reply;
 }
 
 void pass_on(http::Exchange& exchange, const PreviewRequest& routed, const std::string& origin) {
@@ -29,44 +33,53 @@ void pass_on(http::Exchange& exchange, const PreviewRequest& routed, const std::
 
   http::Request head = exchange.request();
   translate_request(head.headers, origin, port);
-  http::Incoming<http::Response> response = network::pass_request(exchange, std::move(head), guest);
-  http::Headers& headers = response.head.headers;
+  network::ProxiedExchange proxied(exchange, std::move(head), guest);
+  http::Headers& headers = proxied.response().head.headers;
   translate_response(headers, origin, port);
   if (!routed.preview.is_public) {
     // A private preview's host name is its secret. A browser would send that name in Referer to
     // every site that the page links to.
     headers.set("Referrer-Policy", "same-origin");
   }
-  network::pass_response(exchange, response, guest);
+  proxied.pass_response();
+}
+
+void serve(http::Exchange& exchange, const PreviewRequest& routed, const std::string& origin) try {
+  pass_on(exchange, routed, origin);
+} catch (const Error& error) {
+  if (exchange.answer_started()) {
+    throw;
+  }
+  // Only the error's code is shown: its message is meant for the tenant, and a visitor may be
+  // anyone.
+  const auto [head, body] =
+      refusal(502, fmt::format("no server answered on port {} of the sandbox ({})",
+                               routed.preview.port, error_code_name(error.code())));
+  exchange.respond(head, body);
 }
 
 }  // namespace
 
-void serve_preview(http::Exchange& exchange, Previews& previews, const PreviewSite& site) {
-  const std::string host = to_lower(exchange.request().headers.find("Host").value_or(""));
-  std::optional<PreviewRequest> routed;
-  try {
-    routed = previews.begin_request(site.label_in(host));
-  } catch (const Error& error) {
-    refuse(exchange, 503, error.what());
-    return;
-  }
-  if (!routed) {
-    refuse(exchange, 404, "there is no preview at this address");
-    return;
-  }
-  try {
-    pass_on(exchange, *routed, fmt::format("{}://{}", site.scheme(), host));
-  } catch (const Error& error) {
-    if (exchange.answer_started()) {
-      throw;
+http::Gate preview_gate(Previews& previews, PreviewSite site, CallLimits& limits) {
+  return [&previews, site = std::move(site), &limits](const http::Request& request) {
+    const auto refuse = [&](int status, std::string_view why) {
+      return http::Verdict{.action = refusal(status, why), .delay = limits.delay_refusal({})};
+    };
+    const std::string host = to_lower(request.headers.find("Host").value_or(""));
+    try {
+      const std::optional<PreviewRequest> routed = previews.begin_request(site.label_in(host));
+      if (!routed) {
+        return refuse(404, "there is no preview at this address");
+      }
+      const Tenant& tenant = routed->managed->tenant();
+      http::Handler handler = [permit = limits.admit(tenant, "preview requests"), routed = *routed,
+                               origin = fmt::format("{}://{}", site.scheme(), host)](
+                                  http::Exchange& exchange) { serve(exchange, routed, origin); };
+      return http::Verdict{std::move(handler), tenant.name};
+    } catch (const Error& error) {
+      return refuse(503, error.what());
     }
-    // Only the error's code is shown: its message is meant for the tenant, and a visitor may be
-    // anyone.
-    refuse(exchange, 502,
-           fmt::format("no server answered on port {} of the sandbox ({})", routed->preview.port,
-                       error_code_name(error.code())));
-  }
+  };
 }
 
 }  // namespace hutch::api

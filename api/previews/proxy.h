@@ -1,7 +1,8 @@
 #pragma once
 
+#include "api/call_limits.h"
 #include "api/previews/site.h"
-#include "http/exchange.h"
+#include "http/gate.h"
 
 namespace hutch {
 class Previews;
@@ -9,8 +10,8 @@ class Previews;
 
 namespace hutch::api {
 
-// Passes a browser's request on to the guest port that its host name stands for, waking the sandbox
-// if need be.
-void serve_preview(http::Exchange& exchange, Previews& previews, const PreviewSite& site);
+// Passes each request of a browser on to the guest port that its host name stands for, waking the
+// sandbox if need be.
+http::Gate preview_gate(Previews& previews, PreviewSite site, CallLimits& limits);
 
 }  // namespace hutch::api

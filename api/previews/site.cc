@@ -59,6 +59,15 @@ void translate_request(http::Headers& headers, const std::string& origin, uint16
 }
 
 void translate_response(http::Headers& headers, const std::string& origin, uint16_t port) {
+  // These are orders to an nginx in front, such as to serve one of its internal files instead. That
+  // nginx must not hold back a page that streams either.
+  for (const char* name : {"X-Accel-Redirect", "X-Accel-Expires", "X-Accel-Limit-Rate",
+                           "X-Accel-Charset", "X-Accel-Buffering"}) {
+    headers.remove(name);
+  }
+  if (!headers.find("Content-Length")) {
+    headers.add("X-Accel-Buffering", "no");
+  }
   for (auto& [name, value] : headers) {
     if (http::equal_ignoring_case(name, "Location")) {
       for (const char* host : {"localhost", "127.0.0.1", "0.0.0.0"}) {

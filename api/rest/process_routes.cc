@@ -1,19 +1,13 @@
-#include <mutex>
-
 #include "api/call.h"
 #include "api/problem.h"
 #include "api/rest/process_json.h"
 #include "api/routes.h"
 #include "base/fail.h"
 #include "base/random.h"
-#include "base/ticker.h"
 
 namespace hutch::api {
 
 namespace {
-
-// Proxies, and Node's fetch(), give up on a response that stays silent for minutes.
-constexpr std::chrono::seconds kPingInterval(15);
 
 // Base64 needs no escaping, so the line is formatted directly, which is faster than Json::dump().
 std::string chunk_line(const OutputChunk& chunk) {
@@ -28,20 +22,16 @@ std::string event_line(std::string_view type, std::string_view name, Json value)
 
 // Answers with a process's events, one to a line, and returns whether it saw the process end.
 bool send_events(Call& call, ProcessOutput output) {
-  call.exchange().set_timeout(http::kForever);
-  http::BodyWriter& writer = call.begin("application/x-ndjson");
-  std::mutex writing;
-  const auto send = [&](std::string_view line) {
-    const std::scoped_lock lock(writing);
-    writer.write(line);
-  };
+  http::Exchange& exchange = call.exchange();
+  exchange.set_timeout(http::kForever);
+  call.begin("application/x-ndjson");
   std::string last_line;
   bool ended = false;
   try {
-    send(event_line("start", "process", process_json(output.process())));
-    const Ticker ping(kPingInterval, [&] { send("{\"type\":\"ping\"}\n"); });
+    exchange.write(event_line("start", "process", process_json(output.process())));
+    exchange.keep_alive("{\"type\":\"ping\"}\n");
     while (const std::optional<OutputChunk> chunk = output.next()) {
-      send(chunk_line(*chunk));
+      exchange.write(chunk_line(*chunk));
     }
     last_line = event_line("exit", "exit", exit_json(output.exit()));
     ended = true;
@@ -50,7 +40,7 @@ bool send_events(Call& call, ProcessOutput output) {
     last_line = event_line("error", "error", problem_json(error, status_of(error.code())));
   }
   try {
-    writer.finish(last_line);
+    exchange.finish(last_line);
   } catch (const Error&) {
     return ended;  // The client has gone.
   }
@@ -75,6 +65,7 @@ void exec(Call& call) {
                                                : input.base64("stdinBase64").value_or("");
   using enum GuestProcesses::OnStop;
   const auto on_stop = kills_on_disconnect(input) ? kKill : kLeaveRunning;
+  call.keep_alive();
   const CommandResult result =
       call.sandbox().processes().run(std::move(command), bytes, call.stop_token(), on_stop);
   call.reply(result_json(result, encoding));
@@ -144,6 +135,7 @@ void follow_process(Call& call) {
 
 void wait_for_process(Call& call) {
   const Encoding encoding = read_encoding(call.query({"encoding"}));
+  call.keep_alive();
   call.reply(result_json(
       call.sandbox().processes().wait(call.parameter("process"), call.stop_token()), encoding));
 }

@@ -51,7 +51,7 @@ void get_or_create(Call& call, const Input& input, const CreateRequest& request)
   const Fleet::GetOrCreateResult result =
       call.service().options().single_sandbox
           ? Fleet::GetOrCreateResult{call.fleet().find(call.tenant(), name)}
-          : call.fleet().get_or_create(call.tenant(), request);
+          : call.fleet().get_or_create(call.tenant(), request, call.stop_token());
   if (!result.created) {
     // Another request may have created the sandbox since the first check.
     refuse_if_less_confined(call, name, input);
@@ -62,12 +62,13 @@ void get_or_create(Call& call, const Input& input, const CreateRequest& request)
 void create_sandbox(Call& call) {
   const Input input = call.body(create_fields());
   const CreateRequest request = read_create_request(input);
+  call.keep_alive(201);
   if (input.flag("getOrCreate").value_or(false)) {
     get_or_create(call, input, request);
     return;
   }
   const std::shared_ptr<ManagedSandbox> managed =
-      call.fleet_to_add_to().create(call.tenant(), request);
+      call.fleet_to_add_to().create(call.tenant(), request, call.stop_token());
   // A client that has disconnected will never learn the id, and has no name to find the sandbox by.
   if (call.stop_token().stop_requested() && !request.name) {
     managed->stop();
@@ -140,8 +141,8 @@ Routes sandbox_routes() {
       {"POST", "/v1/sandboxes", create_sandbox},
       {"GET", "/v1/sandboxes", list_sandboxes},
       {"GET", "/v1/sandboxes/{id}", get_sandbox},
-      {"DELETE", "/v1/sandboxes/{id}", stop_sandbox},
-      {"POST", "/v1/sandboxes/{id}/lease", extend_lease},
+      {"DELETE", "/v1/sandboxes/{id}", stop_sandbox, Access::kCaller, kUrgent},
+      {"POST", "/v1/sandboxes/{id}/lease", extend_lease, Access::kCaller, kUrgent},
       {"GET", "/v1/sandboxes/{id}/footprint", get_footprint, Access::kAdministrator},
   };
 }

@@ -8,8 +8,9 @@ namespace hutch::api {
 
 namespace {
 
-void get_health(Call& call) {
-  call.reply(Json::Object{{"status", "ok"}});
+http::Reply get_health() {
+  return {{200, {{"Content-Type", "application/json"}}},
+          Json(Json::Object{{"status", "ok"}}).dump() + "\n"};
 }
 
 Json::Array templates_being_made(const Home& home) {
@@ -32,8 +33,8 @@ void get_info(Call& call) {
                           {"images", call.fleet().home().options().assets.image_names()}});
 }
 
-void get_open_api(Call& call) {
-  call.exchange().respond({200, {{"Content-Type", "application/yaml"}}}, kOpenApiDocument);
+http::Reply get_open_api() {
+  return {{200, {{"Content-Type", "application/yaml"}}}, std::string(kOpenApiDocument)};
 }
 
 void shut_down(Call& call) {
@@ -45,10 +46,10 @@ void shut_down(Call& call) {
 
 Routes service_routes() {
   return {
-      {"GET", "/healthz", get_health, Access::kAnyone},
+      {.method = "GET", .pattern = "/healthz", .reply = get_health},
       {"GET", "/v1/info", get_info},
-      {"GET", "/v1/openapi.yaml", get_open_api, Access::kAnyone},
-      {"POST", "/v1/shutdown", shut_down, Access::kAdministrator},
+      {.method = "GET", .pattern = "/v1/openapi.yaml", .reply = get_open_api},
+      {"POST", "/v1/shutdown", shut_down, Access::kAdministrator, kUrgent},
   };
 }
 

@@ -22,6 +22,7 @@ Json snapshot_json(const SnapshotInfo& info) {
 
 void create_snapshot(Call& call) {
   const std::optional<std::string> name = call.body({"name"}).text("name");
+  call.keep_alive(201);
   call.reply(snapshot_json(call.fleet().snapshots().create(call.managed(), name)), 201);
 }
 

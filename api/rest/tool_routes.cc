@@ -12,6 +12,7 @@ void list_tools(Call& call) {
 
 void handle_run_tool(Call& call) {
   Json arguments = call.json();
+  call.keep_alive();
   call.reply(
       run_tool(call.managed(), call.parameter("name"), std::move(arguments), call.stop_token()));
 }

@@ -44,6 +44,9 @@ enum class ErrorCode {
   kVolumeInUse,
   kSpendingCapReached,
   kHostFull,
+  // These two say that nothing was done, and that the same call may work in a moment.
+  kTooManyRequests,
+  kBusy,
 };
 
 // For example "sandbox_not_found".

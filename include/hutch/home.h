@@ -25,6 +25,8 @@ enum class MonitorLifetime {
   kDetached,
 };
 
+inline constexpr uint64_t kDefaultTemplateBudget = uint64_t{16} << 30;
+
 struct HomeOptions {
   // The home's folder, which is made if it is missing.
   Path path;
@@ -51,6 +53,9 @@ struct HomeOptions {
   // Calls collect_garbage() in the background when there may be some, and when the Home is
   // destroyed.
   bool collects_garbage = true;
+  // The disk space for templates. Past it, a collection deletes the least recently used, which are
+  // made again when they are next needed.
+  uint64_t template_budget = kDefaultTemplateBudget;
 };
 
 // $HUTCH_HOME, or else hutch/ in the user's state folder.
@@ -88,8 +93,8 @@ class Home {
   uint64_t volume_bytes(const std::string& id) const;
 
   // Deletes the layers that nothing refers to, and the ephemeral and half-made sandboxes of
-  // programs that were killed. Returns the bytes freed from layers, which it leaves alone while any
-  // process is starting or saving a sandbox of this home.
+  // programs that were killed. Returns the bytes freed from layers, which it leaves alone if a
+  // start or a save that is under way, in any process, has not ended after a second.
   uint64_t collect_garbage(const std::stop_token& stop = {});
 
   // Reads every stored file from the disk, at no more than `bytes_per_second`, and checks its hash.

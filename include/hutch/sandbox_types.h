@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include <memory>
+#include <stop_token>
 #include "hutch/network.h"
 #include "hutch/shape.h"
 
@@ -152,7 +154,9 @@ struct SandboxFootprint {
 // Hooks are called in the middle of a change of state, so they must not call back into the sandbox.
 struct SandboxHooks {
   // Called before a paused or crashed sandbox runs again, for any reason. Throw to refuse the wake.
-  std::function<void()> before_wake;
+  // It gets the stop token of the call that wakes. What it returns is kept until the wake has
+  // ended, well or not, and is then destroyed as a part of that change of state.
+  std::function<std::shared_ptr<void>(const std::stop_token&)> before_wake;
   // Called before a call that follows output waits for a paused sandbox to be woken. Throw to fail
   // that call.
   std::function<void()> before_waiting;

@@ -14,8 +14,14 @@ void Resolver::ask(const Question& question, Handler on_reply) {
     on_reply(make_reply(question, {*code}));
     return;
   }
+  const auto claim =
+      std::make_shared<FairShare::Claim>(descriptors_.try_claim(DescriptorShare::kLookup));
+  if (!*claim) {
+    on_reply(make_reply(question, {ReplyCode::kServerFailure}));
+    return;
+  }
   const uint64_t id = next_lookup_++;
-  const auto finish = [this, id, question, on_reply](const std::string& upstream_reply) {
+  const auto finish = [this, id, claim, question, on_reply](const std::string& upstream_reply) {
     lookups_.erase(id);
     on_reply(answer_from(question, upstream_reply));
   };

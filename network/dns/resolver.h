@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include "network/descriptor_share.h"
 #include "network/dns/lookup.h"
 #include "network/egress_filter.h"
 
@@ -15,7 +16,8 @@ class Resolver {
   // May be called before ask() returns.
   using Handler = std::function<void(std::string reply)>;
 
-  Resolver(EventLoop& loop, EgressFilter& filter) : loop_(loop), filter_(filter) {}
+  Resolver(EventLoop& loop, EgressFilter& filter, const DescriptorShare& descriptors)
+      : loop_(loop), filter_(filter), descriptors_(descriptors) {}
 
   void ask(const Question& question, Handler on_reply);
 
@@ -26,6 +28,7 @@ class Resolver {
 
   EventLoop& loop_;
   EgressFilter& filter_;
+  const DescriptorShare& descriptors_;
   std::map<uint64_t, Lookup> lookups_;
   uint64_t next_lookup_ = 0;
 };

@@ -5,6 +5,7 @@
 
 #include "base/event_loop.h"
 #include "hutch/error.h"
+#include "network/descriptor_share.h"
 #include "network/dns/resolver.h"
 #include "network/egress_filter.h"
 #include "network/flows/meter.h"
@@ -20,6 +21,7 @@ struct FlowContext {
   EgressFilter& filter;
   SecretProxy& secret_proxy;
   std::shared_ptr<PendingReplies> replies;
+  const DescriptorShare& descriptors;
   Resolver resolver;
   Meter sent;
   Meter received;
@@ -31,7 +33,7 @@ class Flow : public std::enable_shared_from_this<Flow> {
   virtual ~Flow() = default;
 
   // `on_end` must drop the flow.
-  void start(std::function<void()> on_end);
+  void start(FairShare::Claim descriptors, std::function<void()> on_end);
 
   // Judges the connection again, after a change of settings.
   virtual bool is_still_allowed() = 0;
@@ -39,6 +41,8 @@ class Flow : public std::enable_shared_from_this<Flow> {
  protected:
   virtual void begin() = 0;
   void end() const { on_end_(); }
+  // Work that may outlive the flow keeps this, and so is bounded as flows are.
+  std::shared_ptr<void> claim() const { return descriptors_; }
 
   // Wraps an event handler of this flow. The wrapper does nothing once the flow is gone, keeps the
   // flow alive while the handler runs, and ends the flow if the handler throws.
@@ -55,10 +59,12 @@ class Flow : public std::enable_shared_from_this<Flow> {
   }
 
  private:
+  std::shared_ptr<FairShare::Claim> descriptors_;
   std::function<void()> on_end_;
 };
 
-inline void Flow::start(std::function<void()> on_end) {
+inline void Flow::start(FairShare::Claim descriptors, std::function<void()> on_end) {
+  descriptors_ = std::make_shared<FairShare::Claim>(std::move(descriptors));
   on_end_ = std::move(on_end);
   guarded([this] { begin(); })();
 }

@@ -56,6 +56,12 @@ Pump::Pump(EventLoop& loop, Meter& meter, ReplyTracker& tracker, Side speaker,
       speaker_(speaker),
       resume_(std::move(resume)) {}
 
+// Otherwise a read would skip the urgent byte.
+void Pump::prepare(int socket) {
+  const int on = 1;
+  ::setsockopt(socket, SOL_SOCKET, SO_OOBINLINE, &on, sizeof on);
+}
+
 void Pump::run(int source, int sink) {
   for (int round = 0; drain(sink) && !is_done_ && !waiter_; ++round) {
     if (round == kRoundsPerTurn) {
@@ -96,6 +102,9 @@ bool Pump::fill(int source, int sink) {
     pipe_ = take_pipe();
   }
   const std::optional<size_t> taken = try_splice(source, pipe_->writer.get(), allowance);
+  if (taken.value_or(0) == 0 && ::sockatmark(source) == 1) {
+    return pass_urgent_byte(source, sink);
+  }
   if (taken == 0) {
     ::shutdown(sink, SHUT_WR);
     is_done_ = true;
@@ -106,6 +115,27 @@ bool Pump::fill(int source, int sink) {
     tracker_.see(speaker_, peeked->substr(0, bytes_in_pipe_), Clock::now());
   }
   return bytes_in_pipe_ > 0;
+}
+
+// splice(2) stops at TCP's urgent mark (tcp_read_sock() in net/ipv4/tcp.c), as if the stream were
+// empty or had ended. Only a read gets past it. The byte goes on as urgent, as it came.
+bool Pump::pass_urgent_byte(int source, int sink) {
+  char byte = 0;
+  const std::optional<std::string_view> urgent = try_peek(source, {&byte, 1});
+  if (!urgent) {
+    return false;
+  }
+  if (urgent->empty()) {
+    fail(ErrorCode::kDisconnected, "the connection ended before its urgent byte");
+  }
+  const ssize_t sent = ::send(sink, &byte, 1, MSG_OOB | MSG_DONTWAIT | MSG_NOSIGNAL);
+  if (sent < 0 && errno == EAGAIN) {
+    return false;
+  }
+  check(sent, "relay");
+  check(::recv(source, &byte, 1, MSG_DONTWAIT), "relay");
+  meter_.spend(1);
+  return true;
 }
 
 // Returns whether the sink took everything.

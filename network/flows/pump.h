@@ -19,6 +19,9 @@ class Pump {
   Pump(EventLoop& loop, Meter& meter, ReplyTracker& tracker, Side speaker,
        std::function<void()> resume);
 
+  // Call this once for each of the two sockets.
+  static void prepare(int socket);
+
   // Moves what can go without blocking. Call it whenever either socket becomes ready. Throws if
   // the connection is broken.
   void run(int source, int sink);
@@ -28,6 +31,7 @@ class Pump {
 
  private:
   bool fill(int source, int sink);
+  bool pass_urgent_byte(int source, int sink);
   bool drain(int sink);
   std::function<void()> resumption();
 

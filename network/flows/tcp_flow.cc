@@ -44,6 +44,7 @@ TcpFlow::~TcpFlow() {
 }
 
 void TcpFlow::begin() {
+  Pump::prepare(guest_.get());
   const EgressFilter& filter = context_.filter;
   const Refusal refusal = filter.judge(destination_, "");
   if (!refusal) {
@@ -70,6 +71,7 @@ void TcpFlow::begin() {
 
 void TcpFlow::attach(Fd server) {
   server_ = std::move(server);
+  Pump::prepare(server_.get());
   const auto on_server_event = [this](uint32_t events) {
     is_connected_ = true;
     advance();
@@ -89,6 +91,9 @@ void TcpFlow::advance() {
   if (stage_ == Stage::kAdmitted) {
     outbound_.run(guest_.get(), server_.get());
   }
+  if (interception_ && outbound_.is_done()) {
+    interception_->note_half_close();
+  }
   note_pending_reply();
   if (inbound_.is_done() && outbound_.is_done()) {
     has_ended_well_ = true;
@@ -101,7 +106,8 @@ void TcpFlow::advance() {
 void TcpFlow::note_pending_reply() {
   if (inbound_.is_done()) {
     reply_->until = Deadline();
-  } else if (reply_->proxy != ProxyState::kAbsent || stage_ == Stage::kResolvingClaim) {
+  } else if (reply_->proxy != ProxyState::kAbsent || stage_ == Stage::kResolvingClaim ||
+             stage_ == Stage::kFindingSecrets) {
     reply_->until = Clock::now() + ReplyTracker::kLongestWait;
   } else {
     reply_->until = tracker_.awaited_until();
@@ -123,7 +129,8 @@ void TcpFlow::sniff() {
     if (sniffed.kind == SniffedProtocol::Kind::kIncomplete && !has_guest_finished_) {
       return;
     }
-    if (sniffed.kind == SniffedProtocol::Kind::kIncomplete ||
+    // A server takes an urgent byte out of the stream, and so would see another opening.
+    if (sniffed.kind == SniffedProtocol::Kind::kIncomplete || ::sockatmark(guest_.get()) == 1 ||
         sniffed.kind == SniffedProtocol::Kind::kMalformedTls) {
       deny("its TLS ClientHello or HTTP request cannot be read");
     }
@@ -166,17 +173,39 @@ void TcpFlow::decide(SniffedProtocol::Kind kind) {
   if (!server_) {
     attach(filter.dial(destination_, SOCK_STREAM));
   }
-  const Settings& settings = filter.profile()->settings();
-  try {
-    if (kind == SniffedProtocol::Kind::kTls && !inbound_.is_done() &&
-        context_.secret_proxy.is_wanted(settings, claim_, destination_.endpoint.port)) {
-      intercept();
-    }
-  } catch (const Error& error) {
-    // The proxy is at its limit, or a secret is damaged and so its hosts are unknown.
-    deny(error.what());
+  if (kind == SniffedProtocol::Kind::kTls && !filter.profile()->settings().secrets.empty()) {
+    find_secrets();
+  } else {
+    stage_ = Stage::kAdmitted;
   }
-  stage_ = Stage::kAdmitted;
+}
+
+void TcpFlow::find_secrets() {
+  stage_ = Stage::kFindingSecrets;
+  const std::shared_ptr<const Profile> profile = context_.filter.profile();
+  const auto go_on = guarded([this, profile](bool is_wanted, const Refusal& failure) {
+    if (profile != context_.filter.profile()) {
+      find_secrets();
+      return;
+    }
+    if (failure) {
+      deny(*failure);  // A secret is damaged, and so its hosts are unknown.
+    }
+    try {
+      if (is_wanted && !inbound_.is_done()) {
+        intercept();
+      }
+    } catch (const Error& error) {
+      deny(error.what());
+    }
+    stage_ = Stage::kAdmitted;
+    advance();
+  });
+  context_.secret_proxy.ask_if_wanted(
+      profile, claim_, destination_.endpoint.port,
+      [&loop = context_.loop, go_on, kept = claim()](bool is_wanted, const Refusal& failure) {
+        loop.post([go_on, is_wanted, failure] { go_on(is_wanted, failure); });
+      });
 }
 
 // The proxy takes the server's place, so its traffic is counted and limited like any other.
@@ -192,7 +221,8 @@ void TcpFlow::intercept() {
                                                      .endpoint = destination_.endpoint,
                                                      .profile = filter.profile(),
                                                      .denials = filter.denials(),
-                                                     .reply = reply_}));
+                                                     .reply = reply_},
+                                                    context_.descriptors.sandbox()));
   attach(std::move(ours));
 }
 

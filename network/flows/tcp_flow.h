@@ -21,7 +21,7 @@ class TcpFlow : public Flow {
   bool is_still_allowed() override;
 
  private:
-  enum class Stage : uint8_t { kSniffing, kResolvingClaim, kAdmitted };
+  enum class Stage : uint8_t { kSniffing, kResolvingClaim, kFindingSecrets, kAdmitted };
 
   void begin() override;
   void advance();
@@ -30,6 +30,7 @@ class TcpFlow : public Flow {
   Refusal judge() const;
   void resolve_claim(SniffedProtocol::Kind kind);
   void decide(SniffedProtocol::Kind kind);
+  void find_secrets();
   void attach(Fd server);
   void intercept();
   [[noreturn]] void deny(const std::string& reason) const;

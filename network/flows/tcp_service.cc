@@ -44,6 +44,11 @@ void TcpService::admit(Fd guest) {
                   fmt::format("the sandbox is at its limit of {} connections", limit));
     return;
   }
+  FairShare::Claim descriptors = context_.descriptors.try_claim(DescriptorShare::kTcpFlow);
+  if (!descriptors) {
+    filter.record("tcp", {dialled}, "", DescriptorShare::kUsedUp);
+    return;
+  }
   std::shared_ptr<Flow> flow;
   if (filter.is_for_resolver(dialled)) {
     flow = std::make_shared<DnsFlow>(context_, std::move(guest));
@@ -51,7 +56,7 @@ void TcpService::admit(Fd guest) {
     flow = std::make_shared<TcpFlow>(context_, std::move(guest), dialled);
   }
   flows_.emplace(flow.get(), flow);
-  flow->start([this, key = flow.get()] { flows_.erase(key); });
+  flow->start(std::move(descriptors), [this, key = flow.get()] { flows_.erase(key); });
 }
 
 void TcpService::review() {

@@ -115,9 +115,16 @@ UdpService::UdpFlow* UdpService::open_flow(const UdpPath& path, bool is_quic) tr
     return nullptr;
   }
   // UDP has no close, so at the limit the least recently used flow makes room.
-  if (flows_.size() >= filter.profile()->settings().max_connections) {
+  flow.descriptors = context_.descriptors.try_claim(DescriptorShare::kUdpFlow);
+  if (!flow.descriptors && flows_.empty()) {
+    filter.record("udp", flow.destination, "", DescriptorShare::kUsedUp);
+    return nullptr;
+  }
+  if (!flow.descriptors || flows_.size() >= filter.profile()->settings().max_connections) {
     const auto last_use = [](const auto& entry) { return entry.second.last_used; };
-    flows_.erase(std::ranges::min_element(flows_, {}, last_use));
+    const auto oldest = std::ranges::min_element(flows_, {}, last_use);
+    flow.descriptors = std::move(oldest->second.descriptors);
+    flows_.erase(oldest);
   }
   flow.socket = filter.dial(flow.destination, SOCK_DGRAM);
   flow.watch = context_.loop.watch(flow.socket.get(), EPOLLIN,

@@ -28,6 +28,7 @@ class UdpService {
     // The gateway cannot read the name in QUIC, so only a rule by address allows it. A QUIC flow
     // that becomes denied stays in the table with its socket closed: see review().
     bool is_quic = false;
+    FairShare::Claim descriptors;
 
     void close() {
       watch = {};

@@ -5,8 +5,11 @@
 
 #include <array>
 
+#include <poll.h>
+#include <csignal>
 #include "base/codec.h"
 #include "base/fail.h"
+#include "base/io.h"
 #include "base/unix_socket.h"
 #include "bundle/reader.h"
 
@@ -49,13 +52,25 @@ Helper::Helper(const Path& executable) {
 
 Helper::~Helper() {
   ::shutdown(socket_.get(), SHUT_RDWR);
+  // One that is stopped would never see its socket close.
+  ::kill(pid_, SIGCONT);
   retry_interrupted([&] { return ::waitpid(pid_, nullptr, 0); });
 }
 
-std::vector<Fd> Helper::call(const HelperRequest& request) {
+std::vector<Fd> Helper::call(const HelperRequest& request, std::chrono::seconds timeout) {
   const std::lock_guard lock(mutex_);
+  const auto receive_by = [this](Deadline deadline) {
+    owes_reply_ = !wait_ready(socket_.get(), POLLIN, deadline);
+    if (owes_reply_) {
+      fail(ErrorCode::kTimeout, "hutch-net does not answer");
+    }
+    return receive_packet(socket_.get());
+  };
+  if (owes_reply_) {
+    receive_by({});
+  }
   send_packet(socket_.get(), to_bytes(encode(request)));
-  std::optional<Packet> packet = receive_packet(socket_.get());
+  std::optional<Packet> packet = receive_by(Clock::now() + timeout);
   if (!packet) {
     fail(ErrorCode::kDisconnected, "hutch-net ended without an answer");
   }

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <vector>
 
+#include <chrono>
 #include "base/close_on_fork.h"
 #include "base/file.h"
 #include "hutch/fd.h"
@@ -22,14 +23,17 @@ class Helper {
   Helper& operator=(const Helper&) = delete;
   ~Helper();
 
-  // Throws what the helper threw, or kDisconnected if it is gone.
-  std::vector<Fd> call(const HelperRequest& request);
+  // Throws what the helper threw, kDisconnected if it is gone, or kTimeout. After a timeout, calls
+  // fail at once until the helper has caught up.
+  std::vector<Fd> call(const HelperRequest& request,
+                       std::chrono::seconds timeout = std::chrono::minutes(1));
 
  private:
   // Held from a request to its reply.
   std::mutex mutex_;
   CloseOnFork socket_;
   pid_t pid_ = 0;
+  bool owes_reply_ = false;
 };
 
 }  // namespace hutch::network

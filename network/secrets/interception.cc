@@ -14,6 +14,8 @@ namespace {
 
 constexpr std::chrono::seconds kHandshakeTime(60);
 constexpr std::chrono::seconds kLingerTime(5);
+// A connection that carries no request has a thread all the same.
+constexpr std::chrono::milliseconds kIdleConnectionTime = std::chrono::minutes(2);
 constexpr int kMisdirected = 421;
 constexpr int kBadGateway = 502;
 
@@ -92,14 +94,15 @@ void InterceptedConnection::run(Authority& authority) {
 
 // When the server closes an idle connection, the guest must see that too.
 bool InterceptedConnection::await_request() {
-  if (!guest_.buffered().empty()) {
+  if (guest_.has_input()) {
     return true;
   }
   interception_.reply->proxy = ProxyState::kBetweenRequests;
   std::array<pollfd, 2> ends = {{{.fd = guest_.fd(), .events = POLLIN},
                                  {.fd = server_failure_ ? -1 : server_.fd(), .events = POLLRDHUP}}};
-  check(retry_interrupted([&] { return ::poll(ends.data(), ends.size(), -1); }), "wait");
-  return ends[1].revents == 0 && guest_.fill(http::kForever);
+  const auto wait = [&] { return ::poll(ends.data(), ends.size(), kIdleConnectionTime.count()); };
+  return check(retry_interrupted(wait), "wait") > 0 && ends[1].revents == 0 &&
+         guest_.fill(kIdleConnectionTime);
 }
 
 void InterceptedConnection::answer(http::Exchange& exchange) {
@@ -117,7 +120,11 @@ void InterceptedConnection::answer(http::Exchange& exchange) {
     if (exchange.answer_started()) {
       throw;
     }
-    refuse(exchange, kBadGateway, error.what());
+    // A server may close a connection just as a request is sent on it. Clients know that, and send
+    // the request again if the connection closes without an answer.
+    if (error.code() != ErrorCode::kDisconnected) {
+      refuse(exchange, kBadGateway, error.what());
+    }
   }
 }
 
@@ -132,7 +139,8 @@ void InterceptedConnection::forward(http::Exchange& exchange) {
   const std::optional<ByteRange> range =
       masker.empty() ? std::nullopt : widen_range(head.headers, masker.max_match_size());
 
-  http::Incoming<http::Response> response = pass_request(exchange, std::move(head), server_);
+  ProxiedExchange proxied(exchange, std::move(head), server_, interception_.half_closed);
+  http::Incoming<http::Response>& response = proxied.response();
   std::optional<Excerpt> excerpt;
   // Even if this request carried no secret, the server may have kept one from an earlier request.
   if (!masker.empty()) {
@@ -142,7 +150,7 @@ void InterceptedConnection::forward(http::Exchange& exchange) {
   if (response.head.status == kSwitchingProtocols) {
     interception_.reply->proxy = ProxyState::kAbsent;
   }
-  pass_response(exchange, response, server_, std::move(masker), excerpt);
+  proxied.pass_response(std::move(masker), excerpt);
 }
 
 // A server that hosts many sites routes by Host or by an absolute target, and would hand the secret

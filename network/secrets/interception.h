@@ -24,6 +24,8 @@ struct Interception {
   std::shared_ptr<const Profile> profile;
   std::shared_ptr<DenialLog> denials;
   std::shared_ptr<PendingReply> reply;
+  // Fires once the guest will send nothing more.
+  std::stop_token half_closed = {};
 };
 
 // Terminates the guest's TLS, opens TLS to the server, and passes requests on with their

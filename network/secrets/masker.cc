@@ -16,6 +16,7 @@ namespace {
 constexpr size_t kMinEncodedSize = 8;
 constexpr size_t kMinTrimmedSize = 4;
 constexpr size_t kMinPartSize = 16;
+constexpr size_t kValueSizePerOpeningLetter = 5;
 
 // The base64 letters that depend on the value alone, when `offset` bytes come before it.
 std::string encoded_core(const std::string& value, size_t offset) {
@@ -70,6 +71,18 @@ void for_each_match(std::string_view text, std::string_view needle, const auto& 
   }
 }
 
+// Where `opening` first stands in the text, or else may begin at its end. The text's size if
+// neither.
+size_t find_start(std::string_view text, std::string_view opening, bool may_be_partial) {
+  if (const size_t whole = text.find(opening); whole != std::string_view::npos) {
+    return whole;
+  }
+  while (may_be_partial && !text.ends_with(opening)) {
+    opening.remove_suffix(1);
+  }
+  return text.size() - (may_be_partial ? opening.size() : 0);
+}
+
 void add_once(std::vector<std::string>& needles, std::string needle) {
   if (!needle.empty() && std::ranges::find(needles, needle) == needles.end()) {
     needles.push_back(std::move(needle));
@@ -90,6 +103,7 @@ void Masker::add(std::string_view value) {
 }
 
 void Masker::add_forms(const std::string& value) {
+  opening_size_ = std::min(opening_size_, value.size() / kValueSizePerOpeningLetter);
   const bool is_long = value.size() >= kMinEncodedSize;
   const auto add_form = [&](const std::string& form) {
     add_exactly(form);
@@ -151,23 +165,60 @@ std::string Masker::feed(std::string_view piece) {
   if (empty()) {
     return std::string(piece);
   }
-  const std::string text = std::move(held_.append(piece));
-  std::string masked = std::move(held_masked_.append(piece));
-  cover(text, masked);
-  size_t safe = text.size() - std::min(text.size(), max_match_size_ - 1);
-  // No secret holds a line break, so each event of a stream goes out whole.
-  if (const size_t line_end = text.find_last_of("\r\n"); line_end != std::string::npos) {
-    safe = std::max(safe, line_end + 1);
+  const size_t passed = tail_.size() - held_.size();
+  std::string masked = tail_.substr(0, passed).append(held_).append(piece);
+  cover(tail_.append(piece), masked);
+  held_ = std::move(masked.erase(0, passed));
+
+  size_t kept = std::min(tail_.size(), max_match_size_ - 1);
+  // No secret holds a line break.
+  if (const size_t line_end = tail_.find_last_of("\r\n"); line_end != std::string::npos) {
+    kept = std::min(kept, tail_.size() - line_end - 1);
   }
-  held_ = text.substr(safe);
-  held_masked_ = masked.substr(safe);
-  masked.resize(safe);
-  return masked;
+  tail_.erase(0, tail_.size() - kept);
+  return release(find_opening(true));
+}
+
+std::string Masker::flush() {
+  return release(find_opening(false));
+}
+
+// The first place in the tail at which a form of a value may begin.
+size_t Masker::find_opening(bool may_be_partial) const {
+  std::string_view text = tail_;
+  size_t first = text.size();
+  for (const std::string_view needle : exact_) {
+    first = std::min(first, find_start(text, needle.substr(0, opening_size_), may_be_partial));
+  }
+  if (loose_.empty()) {
+    return first;
+  }
+  if (may_be_partial) {
+    // An escape that has not ended may stand for any letter.
+    text = text.substr(
+        0, text.find_first_of("%\\&", text.size() - std::min(text.size(), kMaxEscapeSize - 1)));
+  }
+  const Unescaped unescaped(text);
+  for (const std::string_view needle : loose_) {
+    const size_t at =
+        find_start(unescaped.letters, needle.substr(0, opening_size_), may_be_partial);
+    first = std::min<size_t>(first,
+                             at < unescaped.letters.size() ? unescaped.offsets[at] : text.size());
+  }
+  return first;
+}
+
+// Gives the held bytes that come before that place in the tail.
+std::string Masker::release(size_t up_to) {
+  const size_t count = held_.size() - std::min(held_.size(), tail_.size() - up_to);
+  std::string released = std::exchange(held_, held_.substr(count));
+  released.resize(count);
+  return released;
 }
 
 std::string Masker::finish() {
-  held_.clear();
-  return std::exchange(held_masked_, {});
+  tail_.clear();
+  return std::exchange(held_, {});
 }
 
 }  // namespace hutch::network

@@ -21,11 +21,14 @@ class Masker {
 
   void mask(std::string& whole) const;
 
-  // Returns the bytes that are now safe to pass on. The last max_match_size() - 1 bytes are held
-  // back, except up to a line break. That count never depends on whether the bytes look like the
-  // start of a secret: if it did, a guest that can have its own bytes echoed could guess the secret
-  // byte by byte.
+  // Returns the bytes that are now safe to pass on. Only the last max_match_size() - 1 bytes can be
+  // held back, and only from where a form of a value may begin. That goes by the form's opening,
+  // which is at most 4 letters and a fifth of the value, and never by the letters after it.
+  // Otherwise a guest that can have its own bytes echoed could guess the value byte by byte.
   std::string feed(std::string_view piece);
+  // For a stream that has fallen silent: also passes on what is held back for less than a whole
+  // opening. If a value does follow, the rest of it is masked.
+  std::string flush();
   size_t held_size() const { return held_.size(); }
   // Ends the stream, and returns the rest.
   std::string finish();
@@ -33,16 +36,20 @@ class Masker {
  private:
   void add_forms(const std::string& value);
   void add_loosely(std::string_view text);
+  size_t find_opening(bool may_be_partial) const;
+  std::string release(size_t up_to);
   void cover(std::string_view text, std::string& masked) const;
 
   std::vector<std::string> exact_;
   // Needles that are matched after the text has been unescaped and folded.
   std::vector<std::string> loose_;
   size_t max_match_size_ = 0;
-  // The held-back bytes twice: unmasked, for matching a value that overlaps one that is masked
-  // already, and masked, for output.
+  size_t opening_size_ = 4;
+
+  // The stream's last bytes as they came, in which a value may have begun.
+  std::string tail_;
+  // Those of them that have not been passed on, masked.
   std::string held_;
-  std::string held_masked_;
 };
 
 }  // namespace hutch::network

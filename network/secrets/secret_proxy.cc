@@ -5,12 +5,6 @@
 #include "base/fail.h"
 
 namespace hutch::network {
-namespace {
-
-constexpr size_t kMaxWorkers = 4096;
-constexpr ptrdiff_t kMaxWorkersPerSandbox = 128;
-
-}  // namespace
 
 bool SecretProxy::Handle::is_valid_under(const Settings& settings) const {
   const Settings& old = profile_->settings();
@@ -18,36 +12,38 @@ bool SecretProxy::Handle::is_valid_under(const Settings& settings) const {
          settings.ca_roots == old.ca_roots;
 }
 
-bool SecretProxy::is_wanted(const Settings& settings, const std::string& name,
-                            uint16_t port) const {
-  return !store_.find_for(settings, name, port).empty();
+void SecretProxy::ask_if_wanted(std::shared_ptr<const Profile> profile, std::string name,
+                                uint16_t port, OnAnswer on_answer) {
+  const std::string tenant = profile->settings().secret_scope;
+  readers_.run(tenant, [this, profile = std::move(profile), name = std::move(name), port,
+                        on_answer = std::move(on_answer)] {
+    try {
+      on_answer(!store_.find_for(profile->settings(), name, port).empty(), std::nullopt);
+    } catch (const Error& error) {
+      on_answer(false, error.what());
+    }
+  });
 }
 
-SecretProxy::Handle SecretProxy::start(Interception interception) {
-  workers_.remove_if([](const Worker& worker) { return worker.is_done.load(); });
-  if (std::ranges::count(workers_, interception.denials, &Worker::sandbox) >=
-      kMaxWorkersPerSandbox) {
+SecretProxy::Handle SecretProxy::start(Interception interception, const std::string& sandbox) {
+  const FairShare::Holder holder{interception.profile->settings().secret_scope, sandbox};
+  if (connections_.held(holder) >= kConnectionsPerSandbox) {
     fail(ErrorCode::kLimitExceeded, "a sandbox has at most {} connections to its secrets' hosts",
-         kMaxWorkersPerSandbox);
+         kConnectionsPerSandbox);
   }
-  if (workers_.size() >= kMaxWorkers) {
-    fail(ErrorCode::kLimitExceeded, "all sandboxes have at most {} connections to secrets' hosts",
-         kMaxWorkers);
+  const auto claim = std::make_shared<FairShare::Claim>(connections_.try_claim(holder));
+  if (!*claim) {
+    fail(ErrorCode::kLimitExceeded,
+         "the sandbox has its share of the {} connections that all may have to secrets' hosts",
+         kConnections);
   }
-  std::shared_ptr<const Profile> profile = interception.profile;
-  Worker& worker = workers_.emplace_back();
-  worker.sandbox = interception.denials;
-  auto serve = [this, &worker, work = std::move(interception)](std::stop_token stop) mutable {
-    serve_interception(std::move(work), store_, authority_, stop);
-    worker.is_done = true;
-  };
-  try {
-    worker.thread = std::jthread(std::move(serve));
-  } catch (const std::system_error& error) {
-    workers_.pop_back();
-    fail(ErrorCode::kLimitExceeded, "cannot start a thread: {}", error.what());
-  }
-  return {worker.thread.get_stop_source(), std::move(profile)};
+  Handle handle(interception.profile);
+  interception.half_closed = handle.half_closed_.get_token();
+  threads_.run([this, claim, stop = handle.stop_.get_token(),
+                work = std::make_shared<Interception>(std::move(interception))] {
+    serve_interception(std::move(*work), store_, authority_, stop);
+  });
+  return handle;
 }
 
 }  // namespace hutch::network

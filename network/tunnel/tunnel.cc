@@ -13,6 +13,8 @@ namespace hutch::network {
 namespace {
 
 constexpr int kPacketsPerTurn = 64;
+// The loop waits for this, which takes the helper one system call.
+constexpr std::chrono::seconds kMakeSocketTimeout(2);
 
 void refuse_if(const Refusal& refusal, std::string_view field, const Endpoint& endpoint) {
   if (refusal) {
@@ -130,7 +132,10 @@ Reach Tunnel::reach(const Address& address) const {
 
 Fd Tunnel::make_socket(int family, int type) {
   return std::move(
-      helper_.call({.command = HelperCommand::kMakeSocket, .family = family, .type = type}).at(0));
+      helper_
+          .call({.command = HelperCommand::kMakeSocket, .family = family, .type = type},
+                kMakeSocketTimeout)
+          .at(0));
 }
 
 // A packet that cannot be sent is lost, as on any other link.

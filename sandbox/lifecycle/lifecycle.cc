@@ -132,7 +132,7 @@ void Lifecycle::end_run(SandboxState state, std::string reason, bool is_rebootin
 }
 
 void Lifecycle::require_not_stopped() const {
-  if (status_.state == SandboxState::kStopped) {
+  if (stopping_.stop_requested()) {
     fail_stopped();
   }
 }
@@ -194,14 +194,30 @@ bool Lifecycle::is_stalled() const {
   return monitor_ && monitor_->process().is_stalled();
 }
 
+std::unique_lock<FifoMutex> Lifecycle::take_turn(const std::stop_token& stop) {
+  std::unique_lock state_lock = state_change_.take(stop);
+  require_not_stopped();
+  return state_lock;
+}
+
+std::unique_lock<FifoMutex> Lifecycle::take_turn_to_wake(const std::stop_token& stop) {
+  const uint64_t failed_before = failed_wakes_;
+  std::unique_lock state_lock = take_turn(stop);
+  if (failed_wakes_ != failed_before && !monitor_) {
+    std::rethrow_exception(wake_failure_);
+  }
+  return state_lock;
+}
+
 GuestLink::Call Lifecycle::begin_call(const std::stop_token& stop) {
-  const auto state_lock = state_change_.take(stop);
+  const auto state_lock = take_turn_to_wake(stop);
   tend_now(stop);
   return Activity::track_call(activity_);
 }
 
 Fd Lifecycle::connect(IfPaused if_paused, const std::stop_token& stop) {
-  std::unique_lock state_lock = state_change_.take(stop);
+  std::unique_lock state_lock =
+      if_paused == IfPaused::kWake ? take_turn_to_wake(stop) : take_turn(stop);
   require_alive();
   while (status_.state == SandboxState::kPaused && if_paused == IfPaused::kWait) {
     if (hooks_.before_waiting) {
@@ -211,7 +227,7 @@ Fd Lifecycle::connect(IfPaused if_paused, const std::stop_token& stop) {
     state_lock.unlock();
     state_changed_.wait(lock, stop, [&] { return status_.state != SandboxState::kPaused; });
     lock.unlock();
-    state_lock = state_change_.take(stop);
+    state_lock = take_turn(stop);
     require_alive();
   }
   if (status_.state == SandboxState::kPaused) {

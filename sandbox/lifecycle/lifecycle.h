@@ -34,8 +34,7 @@ class Gateway;
 // call or tend() boots it again. SandboxFiles commits every change of the manifest.
 //
 // Take `saving_`, `state_change_` and `mutex_` in that order. The flock on the sandbox's folder (in
-// `files_`) is never waited for. A Store::hold() may be taken before or after `state_change_`: it
-// is shared, and the garbage collector, which takes it exclusively, waits for no lock of a sandbox.
+// `files_`) is never waited for, and nor is a Store::hold().
 class Lifecycle : public Runner {
  public:
   using Runner::Runner;
@@ -86,6 +85,12 @@ class Lifecycle : public Runner {
   void signal_monitor(int signal) const;
 
  private:
+  // Takes `state_change_` for a call that is pointless once stop() has been called.
+  std::unique_lock<FifoMutex> take_turn(const std::stop_token& stop);
+  // The same for a call that would wake the sandbox. If a wake fails while it waits, it shares that
+  // failure.
+  std::unique_lock<FifoMutex> take_turn_to_wake(const std::stop_token& stop);
+
   // Makes the gateway the first time. Null for an unplugged sandbox.
   network::Gateway* open_gateway(const Manifest& manifest);
   network::Gateway& require_gateway();
@@ -114,6 +119,7 @@ class Lifecycle : public Runner {
   bool has_working_set_to_keep() const;
   void pause_now(PauseMode mode, const std::stop_token& stop);
   void wake_now(WakeMode mode, const std::stop_token& stop);
+  void resume_or_boot(WakeMode mode, const std::stop_token& stop);
   void tend_now(const std::stop_token& stop);
   void salvage_now();
   void recover_without_monitor(const std::string& likely_reason);
@@ -160,11 +166,16 @@ class Lifecycle : public Runner {
   FifoMutex saving_;
 
   // Held for the whole of each change of state, which may wait for the monitor, the guest and the
-  // disk. It guards the next three members.
+  // disk. It guards the next four members.
   FifoMutex state_change_;
   SandboxHooks hooks_;
   SandboxFiles files_{home_->impl().store(), id_};
   std::vector<FileLock> volume_locks_;
+  std::exception_ptr wake_failure_;
+
+  std::atomic<uint64_t> failed_wakes_ = 0;
+  // Requested by stop() before it waits for any lock.
+  std::stop_source stopping_;
   std::atomic<uint64_t> incarnation_ = 0;
 
   // Held only briefly, and never while waiting for anything, so that status() is quick. The members

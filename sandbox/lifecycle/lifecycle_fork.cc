@@ -35,7 +35,7 @@ Manifest Lifecycle::save_and_run_on(UnsyncedFiles& unsynced,
                                     const std::function<void(const Manifest&)>& on_written,
                                     const std::stop_token& stop) {
   const auto save_lock = saving_.take(stop);
-  std::unique_lock state_lock = state_change_.take(stop);
+  std::unique_lock state_lock = take_turn(stop);
   tend_now(stop);
   require_alive();
   const bool must_restart =

@@ -74,8 +74,7 @@ NetworkStatus Lifecycle::network() {
 
 void Lifecycle::change_network(const std::function<void(network::Settings&)>& edit,
                                const std::stop_token& stop) {
-  const auto state_lock = state_change_.take(stop);
-  require_not_stopped();
+  const auto state_lock = take_turn(stop);
   end_run_if_crashed();
   network::Gateway& gateway = require_gateway();
   const network::Settings before = gateway.settings();

@@ -1,5 +1,6 @@
 // The part of Lifecycle that pauses a sandbox, or ends it.
 
+#include <csignal>
 #include "base/fail.h"
 #include "devices/block/io_ring.h"
 #include "sandbox/home_impl.h"
@@ -16,6 +17,8 @@ constexpr auto kSyncTimeout = std::chrono::seconds(10);
 // What the guest has not written to a volume by then is lost, as in a power cut.
 constexpr auto kUnmountTimeout = std::chrono::minutes(1);
 
+// How long a stop waits for the change of state that is under way.
+constexpr auto kStopTimeout = std::chrono::seconds(5);
 // A stop does not wait long for a working set.
 constexpr auto kLastRecordingTimeout = std::chrono::seconds(5);
 
@@ -23,7 +26,7 @@ constexpr auto kLastRecordingTimeout = std::chrono::seconds(5);
 
 void Lifecycle::pause(PauseMode mode, const std::stop_token& stop) {
   const auto save_lock = saving_.take(stop);
-  const auto state_lock = state_change_.take(stop);
+  const auto state_lock = take_turn(stop);
   end_run_if_crashed();
   if (is_rebooting_) {
     salvage_now();
@@ -145,8 +148,22 @@ void Lifecycle::release_volumes() {
 }
 
 void Lifecycle::stop() {
-  const std::lock_guard save_lock(saving_);
-  const std::lock_guard state_lock(state_change_);
+  // The calls that wait ahead of this one now fail as their turn comes, and a start ends at once.
+  stopping_.request_stop();
+  // A save has time to finish. But only the monitor's end can cut short a wait for it or its guest.
+  const Deadline deadline =
+      Clock::now() + (has_writable_volume(manifest()) ? kUnmountTimeout : kStopTimeout);
+  const auto take = [&](FifoMutex& mutex) {
+    std::unique_lock lock(mutex, deadline);
+    if (!lock) {
+      status();  // Takes a last sample of the run's usage.
+      signal_monitor(SIGKILL);
+      lock.lock();
+    }
+    return lock;
+  };
+  const std::unique_lock save_lock = take(saving_);
+  const std::unique_lock state_lock = take(state_change_);
   if (!manifest_.snapshot_id.empty()) {
     keep_working_set(kLastRecordingTimeout);
   }

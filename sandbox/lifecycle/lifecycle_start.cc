@@ -34,7 +34,8 @@ void Lifecycle::start_and_commit(
            .gateway = open_gateway(manifest),
            .tap = home_->impl().tap(),
            .recording = records ? vmm::Recording::kWhileWorking : vmm::Recording::kNone,
-           .stop = stop});
+           .stop = stop,
+           .abort = stopping_.get_token()});
     });
   } catch (...) {
     if (started.monitor) {
@@ -84,8 +85,8 @@ void Lifecycle::start(const Manifest& manifest, const ForkParent* parent,
 }
 
 void Lifecycle::wake(WakeMode mode, const std::stop_token& stop) {
-  const auto state_lock = state_change_.take(stop);
-  require_not_stopped();
+  // A cold wake may work where a resume has failed.
+  const auto state_lock = mode == WakeMode::kResume ? take_turn_to_wake(stop) : take_turn(stop);
   end_run_if_crashed();
   reread_damaged_manifest();
   if (status_.state != SandboxState::kRunning) {
@@ -93,10 +94,19 @@ void Lifecycle::wake(WakeMode mode, const std::stop_token& stop) {
   }
 }
 
-void Lifecycle::wake_now(WakeMode mode, const std::stop_token& stop) {
-  if (hooks_.before_wake) {
-    hooks_.before_wake();
+void Lifecycle::wake_now(WakeMode mode, const std::stop_token& stop) try {
+  const std::shared_ptr<void> admission = admit_wake(hooks_, stop);
+  resume_or_boot(mode, stop);
+} catch (const Error& error) {
+  require_not_stopped();
+  if (error.code() != ErrorCode::kCancelled) {
+    wake_failure_ = std::current_exception();
+    ++failed_wakes_;
   }
+  throw;
+}
+
+void Lifecycle::resume_or_boot(WakeMode mode, const std::stop_token& stop) {
   try {
     const FileLock hold = home_->impl().store().hold();
     // A cold wake uses the manifest in memory, so that it works even if the file has been damaged.
@@ -145,8 +155,7 @@ Manifest Lifecycle::newest_disk() {
 }
 
 bool Lifecycle::wake_at_last_save(const std::string& snapshot_id, const std::stop_token& stop) {
-  const auto state_lock = state_change_.take(stop);
-  require_not_stopped();
+  const auto state_lock = take_turn(stop);
   end_run_if_crashed();
   const FileLock hold = home_->impl().store().hold();
   set_manifest(folder_.read_manifest());
@@ -155,9 +164,7 @@ bool Lifecycle::wake_at_last_save(const std::string& snapshot_id, const std::sto
     return false;
   }
   require_save_to_return_to();
-  if (hooks_.before_wake) {
-    hooks_.before_wake();
-  }
+  const std::shared_ptr<void> admission = admit_wake(hooks_, stop);
   try {
     start_and_commit(
         [&](const auto& start) {
@@ -172,8 +179,7 @@ bool Lifecycle::wake_at_last_save(const std::string& snapshot_id, const std::sto
 
 void Lifecycle::roll_back(const std::string& snapshot_id, const std::stop_token& stop) {
   const auto save_lock = saving_.take(stop);
-  const auto state_lock = state_change_.take(stop);
-  require_not_stopped();
+  const auto state_lock = take_turn(stop);
   end_run_if_crashed();
   Store& store = home_->impl().store();
   const FileLock hold = store.hold();
@@ -185,12 +191,11 @@ void Lifecycle::roll_back(const std::string& snapshot_id, const std::stop_token&
   }
 
   const bool was_running = status_.state == SandboxState::kRunning;
+  const std::shared_ptr<void> admission = was_running ? nullptr : admit_wake(hooks_, stop);
   if (was_running) {
     release_volumes();
     // status() keeps showing the sandbox as running during the rollback.
     end_run(SandboxState::kRunning);
-  } else if (hooks_.before_wake) {
-    hooks_.before_wake();
   }
   ++incarnation_;
   try {

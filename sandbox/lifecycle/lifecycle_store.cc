@@ -55,8 +55,7 @@ void Lifecycle::compact(const std::stop_token& stop) {
 }
 
 void Lifecycle::set_labels(const Labels& labels, const std::stop_token& stop) {
-  const auto state_lock = state_change_.take(stop);
-  require_not_stopped();
+  const auto state_lock = take_turn(stop);
   reread_damaged_manifest();
   const FileLock hold = home_->impl().store().hold();
   Manifest next = manifest_;

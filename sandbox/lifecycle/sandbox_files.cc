@@ -43,10 +43,15 @@ void SandboxFiles::make_folder(const Manifest& manifest,
   }
   fill(draft);
   rename_file(draft.path(), folder_.path());
+  if (manifest.identity.is_ephemeral) {
+    make_private_directories(store_.ephemeral_list());
+    make_marker(store_.ephemeral_list() / id_);
+  }
 }
 
 Commit SandboxFiles::create(const Manifest& manifest, const Start& start) {
   const std::string text = format_manifest(manifest);
+  store_.keep(text);
   make_folder(manifest, [&](const RunFolder& draft) {
     write_all(open_file(draft.first_manifest(), O_WRONLY | O_CREAT).get(), to_bytes(text));
     make_marker(draft.start_marker(manifest.generation));
@@ -249,9 +254,11 @@ Commit SandboxFiles::update(const Manifest& next) {
   if (file_exists(folder_.first_manifest())) {
     sync_directory(folder_.path().parent_path());
   }
+  const std::string text = format_manifest(next);
+  store_.keep(text);
   const Path draft = Store::draft_of(folder_.manifest());
   try {
-    write_synced(draft, format_manifest(next));
+    write_synced(draft, text);
     make_marker(folder_.commit_marker());
     rename_file(draft, folder_.manifest());
   } catch (const Error&) {
@@ -270,6 +277,7 @@ Commit SandboxFiles::update(const Manifest& next) {
 void SandboxFiles::remove() {
   if (lock_ && file_exists(folder_.path())) {
     store_.remove(Store::Kind::kSandbox, id_);
+    ::unlink((store_.ephemeral_list() / id_).c_str());
   }
   lock_ = {};
 }

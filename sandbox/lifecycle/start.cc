@@ -1,5 +1,6 @@
 #include "sandbox/lifecycle/start.h"
 
+#include <csignal>
 #include "base/fail.h"
 #include "network/gateway.h"
 #include "sandbox/given_tap.h"
@@ -147,12 +148,14 @@ Deadline agent_deadline() {
 
 StartedMachine start_machine(Home& home, const RunFolder& folder, const Manifest& manifest,
                              Scratch scratch, const StartOptions& options) {
-  const auto& [lifetime, gateway, tap, recording, stop] = options;
+  const auto& [lifetime, gateway, tap, recording, stop, abort] = options;
   const Clock::time_point began = Clock::now();
   // The monitor confines itself while its files are opened.
   std::unique_ptr<Monitor> monitor = home.impl().launcher().launch(
       folder, manifest.shape, lifetime, size_of_disks_in_memory(home.impl().store(), manifest));
   try {
+    const std::stop_callback on_abort(
+        abort, [process = &monitor->process()] { process->signal(SIGKILL); });
     vmm::MachineSpec spec = describe_machine(home, manifest, std::move(scratch.file), stop);
     spec.working_set_use.recording = recording;
     GuestSetup setup = describe_guest(folder, manifest, gateway);

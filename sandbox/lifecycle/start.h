@@ -33,6 +33,8 @@ struct StartOptions {
   const GivenTap* tap = nullptr;
   vmm::Recording recording = vmm::Recording::kNone;
   std::stop_token stop = {};
+  // Kills the monitor, even where a `stop` must not end the start.
+  std::stop_token abort = {};
 };
 
 // The one way in which a template, a create, a wake, a fork and a rollback all start: restores the

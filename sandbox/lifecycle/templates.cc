@@ -3,13 +3,14 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#include <fstream>
-
+#include <algorithm>
+#include <thread>
 #include "base/codec.h"
 #include "base/fail.h"
 #include "base/file_lock.h"
 #include "base/text.h"
 #include "sandbox/home_impl.h"
+#include "sandbox/lifecycle/template_eviction.h"
 #include "sandbox/lifecycle/warm_up.h"
 #include "sandbox/monitor/launcher.h"
 #include "sandbox/prerequisites.h"
@@ -18,14 +19,6 @@
 #include "vmm/x86/layout.h"
 
 namespace hutch {
-namespace {
-
-namespace fs = std::filesystem;
-
-constexpr auto kKeptUnused = std::chrono::days(14);
-constexpr std::chrono::seconds kGracePeriod = std::chrono::hours(6);
-
-}  // namespace
 
 std::string describe_offered_cpu(uint8_t cpu_level, Background* background) {
   require_kvm();
@@ -38,7 +31,11 @@ std::string describe_offered_cpu(uint8_t cpu_level, Background* background) {
   return vmm::cpu_class(vmm::guest_cpuid(supported_cpuid(kvm), cpu_level), kilohertz);
 }
 
-Templates::Templates(Home& home, Store& store) : home_(home), importer_(store) {}
+// A build keeps a CPU or two busy.
+Templates::Templates(Home& home, Store& store)
+    : home_(home),
+      importer_(store),
+      builds_(std::max(2U, std::thread::hardware_concurrency() / 2)) {}
 
 StoredFile Templates::blank_disk() {
   return importer_.import_disk(home_.options().assets.blank_disk);
@@ -103,6 +100,27 @@ Manifest Templates::get(const Shape& shape, Importer::Check check, const std::st
   return *found;
 }
 
+bool Templates::prepare(const Shape& shape, const std::string& tenant,
+                        const std::function<void()>& before_making, const std::stop_token& stop) {
+  const Store& store = home_.impl().store();
+  const RunFolder folder = [&] {
+    const FileLock hold = store.hold();
+    return folder_of(inputs_of(shape, Importer::Check::kExists));
+  }();
+  if (file_exists(folder.manifest())) {
+    return false;
+  }
+  before_making();
+  const FairSemaphore::Turn turn = builds_.wait(tenant, stop);
+  if (file_exists(folder.manifest())) {
+    return false;
+  }
+  charge_template(folder, tenant);
+  const FileLock hold = store.hold();
+  get(shape, Importer::Check::kExists);
+  return true;
+}
+
 std::optional<Manifest> Templates::find(const RunFolder& folder, Importer::Check check) const {
   try {
     Manifest manifest = read_manifest(folder.manifest());
@@ -137,37 +155,15 @@ Manifest Templates::make(const RunFolder& folder, const Manifest& inputs,
   for (StoredFile* file : saved.files()) {
     file->shared = true;
   }
+  home_.impl().store().keep(format_manifest(saved));
   write_manifest(folder.manifest(), saved, Durability::kSynced);
   folder.tidy(std::nullopt);
+  home_.impl().note_garbage();  // Others may have to make room.
   return saved;
 } catch (const Error&) {
   folder.tidy(std::nullopt);
   home_.impl().note_garbage();
   throw;
-}
-
-// The host's date may be wrong for a while. So a template that looks unused first gets a KEY.unused
-// file with the monotonic clock's reading, and is deleted only if it still looks unused
-// kGracePeriod later.
-void Templates::remove_unused() const {
-  const Store& store = home_.impl().store();
-  const int64_t now =
-      std::chrono::ceil<std::chrono::seconds>(Clock::now().time_since_epoch()).count();
-  for (const std::string& key : store.ids(Store::Kind::kTemplate)) {
-    const Path folder = store.path_of(Store::Kind::kTemplate, key);
-    const Path marker = folder.native() + ".unused";
-    std::error_code gone;
-    if (fs::last_write_time(folder, gone) >= fs::file_time_type::clock::now() - kKeptUnused) {
-      remove_file(marker);
-    } else if (!file_exists(marker)) {
-      // An ofstream ignores errors, so a full disk does not stop the garbage collection.
-      std::ofstream(marker) << now;
-    } else if (std::abs(now - parse_integer<int64_t>(read_file(marker)).value_or(0)) >
-               kGracePeriod.count()) {
-      fs::remove_all(folder, gone);
-      remove_file(marker);
-    }
-  }
 }
 
 }  // namespace hutch

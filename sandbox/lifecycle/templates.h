@@ -3,6 +3,8 @@
 #include <mutex>
 #include <string>
 
+#include <functional>
+#include "base/fair_semaphore.h"
 #include "hutch/home.h"
 #include "sandbox/lifecycle/template_progress.h"
 #include "sandbox/store/importer.h"
@@ -27,6 +29,11 @@ class Templates {
   Manifest get(const Shape& shape, Importer::Check check = Importer::Check::kWhole,
                const std::stop_token& stop = {});
 
+  // Makes the template ahead of a get(), unless it exists, and returns whether it did. Only a few
+  // are made at a time, and tenants take turns. `stop` ends only the wait for a turn.
+  bool prepare(const Shape& shape, const std::string& tenant,
+               const std::function<void()>& before_making, const std::stop_token& stop);
+
   // Where the template for a shape is, or will be. Its name is the template's key. Hold the store.
   RunFolder folder_for(const Shape& shape) {
     return folder_of(inputs_of(shape, Importer::Check::kWhole));
@@ -39,9 +46,6 @@ class Templates {
                  const std::stop_token& stop = {});
   StoredFile blank_disk();
 
-  // Deletes the templates that no create has used for a long time, such as those of an older Hutch.
-  void remove_unused() const;
-
   const TemplateProgress& progress() const { return progress_; }
 
  private:
@@ -53,6 +57,7 @@ class Templates {
   Home& home_;
   Importer importer_;
   TemplateProgress progress_;
+  FairSemaphore builds_;
   // Guards `cpu_class_`, which is read from KVM at its first use.
   std::mutex mutex_;
   std::string cpu_class_;

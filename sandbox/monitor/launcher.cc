@@ -99,7 +99,7 @@ std::unique_ptr<Monitor> Launcher::launch(const RunFolder& folder, const Shape& 
     throw;
   }
   auto process = std::make_unique<MonitorProcess>(std::move(child), std::move(quota),
-                                                  std::move(lifeline), folder, background_);
+                                                  std::move(lifeline), folder, reaper_);
   return std::make_unique<Monitor>(std::move(process), std::move(control));
 }
 
@@ -117,7 +117,7 @@ std::unique_ptr<Monitor> Launcher::adopt(const RunFolder& folder) {
     if (is_monitor_of(peer, options_.assets.monitor, folder)) {
       Quota quota = Quota::of_process(options_.cgroup, peer.pid);
       auto process = std::make_unique<MonitorProcess>(std::move(peer), std::move(quota),
-                                                      CloseOnFork(), folder, background_);
+                                                      CloseOnFork(), folder, reaper_);
       process->recall_duration();
       return std::make_unique<Monitor>(std::move(process), std::move(control));
     }

@@ -5,6 +5,7 @@
 #include "hutch/home.h"
 #include "sandbox/monitor/background.h"
 #include "sandbox/monitor/monitor.h"
+#include "sandbox/monitor/reaper.h"
 
 namespace hutch {
 
@@ -26,6 +27,7 @@ class Launcher {
 
  private:
   const HomeOptions& options_;
+  Reaper reaper_;
   Background background_;
 };
 

@@ -62,12 +62,12 @@ std::optional<std::string> read_end_reason(const RunFolder& folder) {
 }
 
 MonitorProcess::MonitorProcess(ChildProcess process, Quota quota, CloseOnFork lifeline,
-                               RunFolder folder, Background& background)
+                               RunFolder folder, Reaper& reaper)
     : process_(std::move(process)),
       quota_(std::make_shared<Quota>(std::move(quota))),
       lifeline_(std::move(lifeline)),
       folder_(std::move(folder)),
-      background_(background) {
+      reaper_(reaper) {
   read_start_time();
 }
 
@@ -121,15 +121,8 @@ void MonitorProcess::kill() {
     return;
   }
   signal(SIGKILL);
-  const auto pidfd = std::make_shared<Fd>(::fcntl(process_.pidfd.get(), F_DUPFD_CLOEXEC, 0));
-  // A cgroup can be removed only once it is empty, so the task keeps the Quota until the monitor
-  // ends.
-  background_.run_after({}, [pidfd, quota = std::move(quota_)] {
-    wait_ready(pidfd->get(), POLLIN, Clock::now() + kMonitorExitTimeout);
-    // This fails for an adopted monitor, which is not our child.
-    siginfo_t ended{};
-    retry_interrupted([&] { return ::waitid(P_PIDFD, pidfd->get(), &ended, WEXITED); });
-  });
+  // A cgroup can be removed only once it is empty, so the Quota is kept until the monitor ends.
+  reaper_.reap(Fd(::fcntl(process_.pidfd.get(), F_DUPFD_CLOEXEC, 0)), std::move(quota_));
 }
 
 std::string MonitorProcess::end_reason() const {

@@ -7,9 +7,10 @@
 #include <string>
 
 #include "base/close_on_fork.h"
+#include "base/io.h"
 #include "hutch/sandbox_types.h"
-#include "sandbox/monitor/background.h"
 #include "sandbox/monitor/quota.h"
+#include "sandbox/monitor/reaper.h"
 #include "sandbox/monitor/spawn.h"
 #include "sandbox/store/run_folder.h"
 
@@ -24,7 +25,7 @@ class MonitorProcess {
   // `lifeline` is the write end of a pipe whose closing ends the monitor. It is empty for a
   // detached monitor, which outlives this object.
   MonitorProcess(ChildProcess process, Quota quota, CloseOnFork lifeline, RunFolder folder,
-                 Background& background);
+                 Reaper& reaper);
   MonitorProcess(const MonitorProcess&) = delete;
   MonitorProcess& operator=(const MonitorProcess&) = delete;
   ~MonitorProcess();
@@ -35,7 +36,7 @@ class MonitorProcess {
   bool has_ended(Deadline deadline = {}) const;
 
   void signal(int number) const;
-  // Does not wait, since the kernel is slow to tear a machine down. The Background reaps the
+  // Does not wait, since the kernel is slow to tear a machine down. The Reaper reaps the
   // process.
   void kill();
 
@@ -61,9 +62,9 @@ class MonitorProcess {
   std::shared_ptr<Quota> quota_;
   CloseOnFork lifeline_;
   RunFolder folder_;
-  Background& background_;
+  Reaper& reaper_;
 
-  // Guards `quota_` and the members below. Only the Background's mutex is taken under it.
+  // Guards `quota_` and the members below. Only the Reaper's locks are taken under it.
   std::mutex mutex_;
   RunUsage usage_;
   // The run's start on the monotonic clock, which no step of the date moves.

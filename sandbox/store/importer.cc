@@ -95,6 +95,9 @@ StoredFile Importer::import_disk(const Path& asset, Check check) {
 
 std::optional<StoredFile> Importer::find_imported(const Path& entry, Check check) {
   std::optional<StoredFile> file = read_cache_entry(entry);
+  if (file) {
+    store_.keep(file->name);
+  }
   try {
     if (file && (check == Check::kWhole || !file_exists(store_.path_of(*file)))) {
       store_.open(*file, stop_);
@@ -137,6 +140,7 @@ StoredFile Importer::import(const Path& asset, Check check, const Copy& copy) {
   Draft draft = store_.draft(stop_);
   copy(asset, draft);
   draft.flush();
+  store_.keep(draft.hash());
   const std::optional<StoredFile> same = find_whole(draft.hash());
   StoredFile file = same ? *same : draft.commit(draft.hash());
   file.shared = true;

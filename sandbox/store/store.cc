@@ -11,6 +11,8 @@
 #include "base/io.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "sandbox/store/collection_log.h"
+#include "sandbox/store/holds.h"
 #include "sandbox/store/run_folder.h"
 
 namespace hutch {
@@ -61,6 +63,8 @@ Store::Store(Path root) : root_(std::move(root)), layers_(root_ / "layers") {
   for (const KindInfo& kind : kKinds) {
     make_private_directories(root_ / kind.folder);
   }
+  // A collection must work when the disk is too full to make this file.
+  ::mknod(collection_log_.c_str(), S_IFREG | 0600, 0);
 }
 
 Path Store::folder_of(Kind kind) const {
@@ -136,6 +140,7 @@ void Store::write_snapshot(const std::string& id, const Manifest& manifest) cons
     snapshot.machine->own_working_set.reset();
   }
   make_private_directories(draft.path());
+  keep(format_manifest(snapshot));
   write_manifest(draft.manifest(), snapshot, Durability::kSynced);
   rename_file(draft.path(), folder);
   try {
@@ -153,12 +158,17 @@ void Store::add_working_set(const std::string& snapshot_id, const StoredFile& wo
   Manifest snapshot = folder.read_manifest();
   if (lock && snapshot.machine && !snapshot.machine->own_working_set) {
     snapshot.machine->own_working_set = working_set;
+    keep(working_set.name);
     write_manifest(folder.manifest(), snapshot, Durability::kSynced);
   }
 }
 
 FileLock Store::hold() const {
-  return {layers_, LOCK_SH};
+  return take_hold(layers_);
+}
+
+void Store::keep(std::string_view text) const {
+  CollectionLog::write(collection_log_, text);
 }
 
 }  // namespace hutch

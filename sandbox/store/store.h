@@ -27,9 +27,11 @@ namespace hutch {
 //   names/HASH                the id of the sandbox that has a name: see Names
 //   checked/NAME              the change time at which a layer was whole, if not its manifest's
 //   imports/                  what is known of each asset, so that it is read once
+//   ephemeral/ID              lists the sandboxes that have RunFolder::ephemeral_marker()
+//   collecting                see CollectionLog
 //
-// Safe from many threads and processes. Locks, outermost first: the flock on layers/ (see hold()),
-// the flock on one file in layers/ while that file is checked, and `mutex_`.
+// Safe from many threads and processes. Locks, outermost first: the flock on one file in layers/
+// while that file is checked, and `mutex_`.
 class Store {
  public:
   enum class Kind { kTemplate, kSnapshot, kSandbox, kVolume };
@@ -44,6 +46,7 @@ class Store {
   std::vector<std::string> ids(Kind kind) const;
   Path folder_of(Kind kind) const;
   const Path& root() const { return root_; }
+  Path ephemeral_list() const { return root_ / "ephemeral"; }
   Path path_of(const StoredFile& file) const { return layers_ / file.name; }
 
   // A unique temporary name beside `path`. Snapshots, sandboxes and volumes are made and deleted
@@ -59,10 +62,14 @@ class Store {
   // Gives a snapshot its own working set, unless it has one by now. Hold the store.
   void add_working_set(const std::string& snapshot_id, const StoredFile& working_set) const;
 
-  // "Holds the store": takes a shared flock on layers/, which keeps every process from collecting
-  // garbage. Hold it from before you make a file, or read a manifest, until a manifest that names
-  // the file, or your copy of that manifest, is written.
+  // "Holds the store": the garbage collector deletes no file that the holder makes, or learns of
+  // from a manifest, before the hold ends. Hold it from before you make a file, or read a manifest,
+  // until a manifest that names the file, or your copy of that manifest, is written.
   [[nodiscard]] FileLock hold() const;
+  // Call this, with the store held, before you write a manifest with this text. Call it with a
+  // file's name before you look for or make a file whose name you have from anywhere but a
+  // manifest.
+  void keep(std::string_view text) const;
 
   Draft draft(const std::stop_token& stop = {}) const { return Draft(layers_, stop); }
   // Makes the names of committed drafts durable.
@@ -83,8 +90,9 @@ class Store {
   // manifests have the old change time.
   void trust(const StoredFile& file);
 
-  // Returns the bytes freed, or nothing if somebody holds the store.
-  std::optional<uint64_t> collect_garbage(const std::stop_token& stop = {});
+  // Nobody waits for a collection, but it waits for the holds that it meets. Returns the bytes
+  // freed, or nothing if it has waited past the deadline, or another collection is running.
+  std::optional<uint64_t> collect_garbage(Deadline deadline = {}, const std::stop_token& stop = {});
 
  private:
   // What hashing a file has shown, where that differs from its manifest.
@@ -101,11 +109,13 @@ class Store {
   void check_contents(const StoredFile& file, int opened, const std::stop_token& stop);
   void record_check(const std::string& name, int64_t changed_ns) const;
   [[noreturn]] void fail_damaged(const StoredFile& file, std::string_view cause);
+  std::vector<Path> list_possible_garbage() const;
   void keep_files_of(const std::map<Path, int64_t>& damaged, std::vector<Path>& garbage);
 
   Path root_;
   Path layers_;
   Path checked_ = root_ / "checked";
+  Path collection_log_ = root_ / "collecting";
 
   // Guards the members below.
   std::mutex mutex_;

@@ -8,6 +8,8 @@
 #include "base/fail.h"
 #include "base/file_lock.h"
 #include "base/text.h"
+#include "sandbox/store/collection_log.h"
+#include "sandbox/store/holds.h"
 #include "sandbox/store/names.h"
 #include "sandbox/store/run_folder.h"
 #include "sandbox/store/store.h"
@@ -18,21 +20,22 @@ namespace {
 using Kind = Store::Kind;
 
 struct Manifests {
-  std::set<std::string, std::less<>> named_files;
+  NamedFiles named_files;
   // The change time of each that is damaged, or of its folder if it is missing.
   std::map<Path, int64_t> damaged;
 
   void add(Kind kind, const RunFolder& folder) try {
-    if (kind == Kind::kSandbox) {
-      // A power cut must not bring back a manifest whose files are gone.
-      folder.sync_commit();
-    }
+    const bool is_being_copied = kind == Kind::kSandbox && file_exists(folder.copy_marker());
     const std::optional<std::string> text = folder.read_manifest_text();
-    // Take every string for a file's name, so that a manifest of a later format keeps its files
-    // too.
-    for (const std::string_view part : split(text ? *text : std::string_view(), '"')) {
-      named_files.emplace(part);
+    if (!text && is_being_copied) {
+      return;
     }
+    if (kind == Kind::kSandbox && file_exists(folder.commit_marker())) {
+      // A power cut must not bring back a manifest whose files are gone. The marker stays, since a
+      // commit may be under way.
+      sync_directory(folder.path());
+    }
+    named_files.add(text.value_or(""));
     // A damaged template is made again and never put back, so its files need not be kept.
     if (kind != Kind::kTemplate && (!text || is_damaged_manifest(*text))) {
       const Path path = text ? folder.manifest_to_read() : folder.path();
@@ -45,6 +48,19 @@ struct Manifests {
     }
   }
 };
+
+// Deleting a large file is slow, so a layer is only renamed, unless the disk has no room for the
+// new name. Returns what is left to delete.
+Path move_aside(const Path& garbage) {
+  if (garbage.has_extension()) {
+    return garbage;
+  }
+  Path draft = Store::draft_of(garbage);
+  if (::rename(garbage.c_str(), draft.c_str()) < 0) {
+    remove_file(garbage);
+  }
+  return draft;
+}
 
 }  // namespace
 
@@ -64,11 +80,29 @@ void Store::keep_files_of(const std::map<Path, int64_t>& damaged, std::vector<Pa
   std::erase_if(garbage, [&](const Path& file) { return kept_files_.contains(file); });
 }
 
-std::optional<uint64_t> Store::collect_garbage(const std::stop_token& stop) {
+// Every layer and every draft.
+std::vector<Path> Store::list_possible_garbage() const {
+  std::vector<Path> files = list_folder(layers_);
+  for (const Kind kind : {Kind::kTemplate, Kind::kSnapshot, Kind::kSandbox, Kind::kVolume}) {
+    std::ranges::copy_if(list_folder(folder_of(kind)), std::back_inserter(files),
+                         [](const Path& entry) { return entry.extension() == ".draft"; });
+  }
+  return files;
+}
+
+// Marks and sweeps while the store is in use. After the first grace period, the listed files are
+// named or abandoned, and every holder writes to the log. A holder may still take a file's name
+// from a manifest that is deleted before the scan reaches it, but has logged that name by the end
+// of the second grace period. Later holders know only of files that the scan or the log has.
+std::optional<uint64_t> Store::collect_garbage(Deadline deadline, const std::stop_token& stop) {
   std::vector<Path> garbage;
   {
-    const FileLock lock(layers_, LOCK_EX | LOCK_NB);
-    if (!lock) {
+    CollectionLog log(collection_log_);
+    if (!log) {
+      return std::nullopt;
+    }
+    std::vector<Path> unnamed = list_possible_garbage();
+    if (!wait_for_holds(layers_, deadline, stop)) {
       return std::nullopt;
     }
     Manifests manifests;
@@ -78,41 +112,27 @@ std::optional<uint64_t> Store::collect_garbage(const std::stop_token& stop) {
         manifests.add(kind, RunFolder(path_of(kind, id)));
       }
     }
-    garbage = list_folder(layers_);
-    std::erase_if(garbage, [&](const Path& file) {
-      return manifests.named_files.contains(file.filename().native());
-    });
-    keep_files_of(manifests.damaged, garbage);
-
-    for (const Kind kind : {Kind::kTemplate, Kind::kSnapshot, Kind::kSandbox, Kind::kVolume}) {
-      for (const Path& entry : list_folder(folder_of(kind))) {
-        if (entry.extension() == ".draft") {
-          garbage.push_back(entry);
-        }
+    std::erase_if(unnamed, [&](const Path& file) { return manifests.named_files.contains(file); });
+    keep_files_of(manifests.damaged, unnamed);
+    if (!unnamed.empty()) {
+      if (!wait_for_holds(layers_, deadline, stop)) {
+        return std::nullopt;
       }
-    }
-    for (const Path& record : file_exists(checked_) ? list_folder(checked_) : std::vector<Path>()) {
-      if (!manifests.named_files.contains(record.filename().native())) {
-        remove_file(record);
-      }
-    }
-    if (!garbage.empty()) {
       // A power cut must not bring back a deleted snapshot or sandbox whose files are gone.
       sync_directory(folder_of(Kind::kSnapshot));
       sync_directory(folder_of(Kind::kSandbox));
     }
-    Names(*this).remove_unused();
-    // Deleting a large file is slow, and creates wait for this lock. So files are only renamed
-    // here, and deleted after the lock is released, unless the disk has no room for the new name.
-    for (Path& path : garbage) {
-      if (!path.has_extension()) {
-        const Path named = std::exchange(path, draft_of(path));
-        if (::rename(named.c_str(), path.c_str()) < 0) {
-          remove_file(named);
-        }
-      }
+    for (const Path& path : unnamed) {
+      log.unless_logged(path, [&] { garbage.push_back(move_aside(path)); });
     }
   }
+  for (const Path& record : file_exists(checked_) ? list_folder(checked_) : std::vector<Path>()) {
+    if (!file_exists(layers_ / record.filename())) {
+      remove_file(record);
+    }
+  }
+  Names(*this).remove_unused();
+
   uint64_t freed = 0;
   for (const Path& path : garbage) {
     throw_if_cancelled(stop);

@@ -93,6 +93,7 @@ void LayerStore::upload(int source, const StoredFile& file) const {
 uint64_t LayerStore::pull(Store& store, Manifest manifest) const {
   uint64_t moved = 0;
   for (const StoredFile* file : manifest.files()) {
+    store.keep(file->name);
     if (!std::filesystem::exists(store.path_of(*file))) {
       Draft draft = store.draft();
       download(*file, [&](Bytes piece) { draft.write(piece); });

@@ -62,8 +62,9 @@ void handle(Node& node, http::Exchange& exchange) {
 
 std::vector<http::Listener> listen(Node& node, Fd socket, const Path& key_file) {
   std::vector<http::Listener> listeners;
-  listeners.push_back({std::move(socket),
-                       [&node](http::Exchange& exchange) { handle(node, exchange); },
+  listeners.push_back({std::move(socket), http::admit_all([&node](http::Exchange& exchange) {
+                         handle(node, exchange);
+                       }),
                        make_link_tls(LinkEnd::kNode, key_file)});
   return listeners;
 }
@@ -77,7 +78,7 @@ http::Reply refuse(const std::exception& exception) {
 }  // namespace
 
 NodeServer::NodeServer(Node& node, Fd listener, const Path& key_file)
-    : server_(listen(node, std::move(listener), key_file), {.serve = {.refusal = refuse}}) {}
+    : server_(listen(node, std::move(listener), key_file), {.refuser = refuse}) {}
 
 NodeServer::~NodeServer() {
   server_.shutdown(kShutdownGrace);

@@ -148,9 +148,7 @@ void RemoteRunner::wake(WakeMode mode, const std::stop_token& /*stop*/) {
     if (node == nullptr) {
       wake_now(mode);
     } else if (status_.state == SandboxState::kCrashed) {
-      if (hooks_.before_wake) {
-        hooks_.before_wake();
-      }
+      const std::shared_ptr<void> admission = admit_wake(hooks_, {});
       node->call(verb::kWake, encode(mode == WakeMode::kCold));
       refresh();
     }
@@ -166,9 +164,7 @@ bool RemoteRunner::wake_at_last_save(const std::string& snapshot_id,
       return;
     }
     const Manifest disk = parse_manifest(node->call(verb::kNewestDisk), "from its node");
-    if (hooks_.before_wake) {
-      hooks_.before_wake();
-    }
+    const std::shared_ptr<void> admission = admit_wake(hooks_, {});
     const FileLock hold = home_->impl().store().hold();
     home_->impl().store().write_snapshot(snapshot_id, disk);
     has_crashed = true;
@@ -187,9 +183,7 @@ bool RemoteRunner::wake_at_last_save(const std::string& snapshot_id,
 }
 
 void RemoteRunner::wake_now(WakeMode mode) {
-  if (hooks_.before_wake) {
-    hooks_.before_wake();
-  }
+  const std::shared_ptr<void> admission = admit_wake(hooks_, {});
   try {
     launch([&](Record& record) { record.is_cold = mode == WakeMode::kCold; });
   } catch (const Error& error) {
@@ -200,9 +194,7 @@ void RemoteRunner::wake_now(WakeMode mode) {
 void RemoteRunner::roll_back(const std::string& snapshot_id, const std::stop_token& /*stop*/) {
   with_node([&](NodeLink* node) {
     const Manifest snapshot = rolled_back(snapshot_id);
-    if (node == nullptr && hooks_.before_wake) {
-      hooks_.before_wake();
-    }
+    const std::shared_ptr<void> admission = node == nullptr ? admit_wake(hooks_, {}) : nullptr;
     ++incarnation_;
     launch([&](Record& record) {
       const std::optional<network::Settings> network = record.manifest.network;

@@ -16,13 +16,17 @@ uint64_t scaled_floor(uint64_t floor, uint64_t total) {
 
 }  // namespace
 
-Admission::Ticket::Ticket(Admission& admission, uint32_t sandboxes)
+Admission::Ticket::Ticket(Admission& admission, uint32_t sandboxes, Kind kind)
     : admission_(admission), sandboxes_(sandboxes) {
   const Headroom headroom = admission.headroom();
   const std::scoped_lock lock(admission.mutex_);
   admission.require_open();
-  admission.require_memory(headroom, sandboxes * kStartingMemory);
-  admission.require_disk(headroom);
+  if (kind != Kind::kAwaitedWake) {
+    admission.require_memory(headroom, sandboxes * kStartingMemory);
+  }
+  if (kind == Kind::kNew) {
+    admission.require_disk(headroom);
+  }
   admission.starting_ += sandboxes;
 }
 
@@ -32,24 +36,17 @@ Admission::Ticket::~Ticket() {
   admission_.ticket_returned_.notify_all();
 }
 
-void Admission::admit_wake() {
-  const Headroom left = headroom();
-  const std::scoped_lock lock(mutex_);
-  require_open();
-  require_memory(left, kStartingMemory);
-}
-
-void Admission::admit_wake_needing(uint64_t memory) {
+void Admission::set_aside(uint64_t memory) {
   const Headroom left = headroom();
   const std::scoped_lock lock(mutex_);
   require_open();
   set_aside_.erase(set_aside_.begin(), set_aside_.upper_bound(clock_.now()));
   memory = std::max(memory, kStartingMemory);
-  uint64_t set_aside = 0;
+  uint64_t promised = 0;
   for (const auto& [until, bytes] : set_aside_) {
-    set_aside += bytes;
+    promised += bytes;
   }
-  require_memory(left, set_aside + memory);
+  require_memory(left, promised + memory);
   set_aside_.emplace(clock_.now() + kSetAsideTime, memory);
 }
 

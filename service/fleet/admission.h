@@ -24,10 +24,18 @@ class Admission {
   Admission(AdmissionLimits limits, std::function<Headroom()> measure, const HostClock& clock)
       : limits_(limits), measure_(std::move(measure)), clock_(clock) {}
 
-  // Admits new sandboxes, and counts kStartingMemory for each while they start.
+  // Admits sandboxes, and counts kStartingMemory for each while they start.
   class Ticket {
    public:
-    Ticket(Admission& admission, uint32_t sandboxes);
+    enum class Kind {
+      kNew,
+      // A lack of disk does not refuse a wake, which may be how a tenant gets its files out.
+      kWake,
+      // A wake for which memory has been set aside.
+      kAwaitedWake,
+    };
+
+    Ticket(Admission& admission, uint32_t sandboxes, Kind kind = Kind::kNew);
     Ticket(const Ticket&) = delete;
     Ticket& operator=(const Ticket&) = delete;
     ~Ticket();
@@ -37,12 +45,10 @@ class Admission {
     uint32_t sandboxes_;
   };
 
-  // A lack of disk does not refuse a wake, which may be how a tenant gets its files out.
-  void admit_wake();
   // For a sandbox that was paused for memory, and is known to need this much. The host's figures
   // show that use only gradually, so the memory is set aside for a while, and is not offered to the
   // next such sandbox.
-  void admit_wake_needing(uint64_t memory);
+  void set_aside(uint64_t memory);
   // For a snapshot or a volume.
   void admit_storage();
 
@@ -69,7 +75,7 @@ class Admission {
   std::mutex mutex_;
   std::condition_variable ticket_returned_;
   uint64_t starting_ = 0;
-  // Bytes set aside by admit_wake_needing(), keyed by when they are released.
+  // Bytes set aside by set_aside(), keyed by when they are released.
   std::multimap<Deadline, uint64_t> set_aside_;
   bool closed_ = false;
 };

@@ -196,12 +196,28 @@ void Database::transaction(const std::function<void()>& work) {
   }
 }
 
+void Database::read_apart(const std::string& reader, const std::function<void(Database&)>& work) {
+  if (!log_file_) {
+    transaction([&] { work(*this); });  // No other connection can reach a database in memory.
+    return;
+  }
+  const FairSemaphore::Turn turn = reader_turns_.wait(reader);
+  if (!reader_) {
+    auto second = std::make_unique<Database>(name_, ReadOnly());
+    second->check_result(add_checksum_functions(second->connection_.get()));
+    second->run_script("PRAGMA temp_store = MEMORY;" + ChecksumScripts(*second).install);
+    reader_ = std::move(second);
+  }
+  reader_->transaction([&] { work(*reader_); });
+}
+
 // This is the sync that synchronous=FULL adds to each commit (sqlite.org/pragma.html), made outside
 // the connection's lock.
 void Database::sync() {
-  const std::scoped_lock lock(sync_mutex_);
+  std::unique_lock lock(sync_mutex_);
   if (log_is_suspect_) {
-    move_log_into_database();
+    lock.unlock();
+    checkpoint();
     return;
   }
   if (!has_unsynced_commits_.exchange(false)) {
@@ -216,6 +232,7 @@ void Database::sync() {
 }
 
 void Database::checkpoint() {
+  const FairSemaphore::Turn no_reader = reader_turns_.wait("");
   const std::scoped_lock lock(sync_mutex_);
   if (log_file_) {
     move_log_into_database();

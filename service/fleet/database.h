@@ -14,6 +14,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/fair_semaphore.h"
 #include "base/file.h"
 #include "service/fleet/times.h"
 
@@ -89,6 +90,11 @@ class Database {
   // All or nothing. Transactions may nest.
   void transaction(const std::function<void()>& work);
 
+  // For queries that may take long. `work` gets a second connection, which sees the database as it
+  // is at the first query, and holds up nothing but checkpoints. Readers take turns. Do not call
+  // this from inside a transaction.
+  void read_apart(const std::string& reader, const std::function<void(Database&)>& work);
+
   // Makes every commit so far durable. Other threads go on meanwhile.
   void sync();
   bool needs_sync() const { return has_unsynced_commits_ || log_is_suspect_; }
@@ -131,6 +137,10 @@ class Database {
   std::atomic<bool> has_unsynced_commits_ = false;
   // Whether a sync of the write-ahead log has failed since the log was last emptied.
   std::atomic<bool> log_is_suspect_ = false;
+
+  // Guards reader_. A checkpoint takes a turn too, before sync_mutex_.
+  FairSemaphore reader_turns_{1};
+  std::unique_ptr<Database> reader_;
 };
 
 }  // namespace hutch

@@ -4,15 +4,43 @@
 
 #include "base/fail.h"
 #include "sandbox/labels.h"
+#include "sandbox/lifecycle/templates.h"
+#include "sandbox/sandbox_options.h"
 #include "sandbox/shape.h"
+#include "sandbox/store/store.h"
+#include "service/fleet/descriptors.h"
 #include "service/fleet/housekeeper.h"
 #include "service/fleet/parts.h"
-#include "service/fleet/recovery.h"
 #include "service/fleet/reports.h"
 #include "service/fleet/worker_pool.h"
 
 namespace hutch {
 namespace {
+
+constexpr size_t kShutdownThreads = 128;
+
+// For the time until the sandboxes are registered, and count their own.
+FairShare::Claim claim_descriptors(FleetParts& parts, const Tenant& tenant, size_t sandboxes) {
+  FairShare::Claim claim = parts.home->impl().descriptors().try_claim(
+      sandboxes_of(tenant), sandboxes * (kDescriptorsPerSandbox + kDescriptorsPerRun));
+  if (!claim) {
+    fail(ErrorCode::kTooManyRequests, "{}", kNoDescriptorsForSandboxes);
+  }
+  return claim;
+}
+
+// A template takes far longer than a start, so it is made before the create takes its turn.
+void prepare_template(FleetParts& parts, const Tenant& tenant, const SandboxOptions& options,
+                      const std::stop_token& stop) {
+  if (options.snapshot_id || options.cold_boot || parts.home->impl().remote()) {
+    return;
+  }
+  const auto check_first = [&] { check_options(*parts.home, options); };
+  if (parts.home->impl().templates().prepare(checked_shape(options.shape), tenant.name, check_first,
+                                             stop)) {
+    parts.has_garbage = true;
+  }
+}
 
 // Gives each new sandbox a record, which is `model` with an id and times, and adds the sandbox to
 // the registry. If the records cannot be written, the sandboxes are stopped.
@@ -69,8 +97,7 @@ void check_request(const CreateRequest& request) {
 
 Fleet::Fleet(const FleetOptions& options) : parts_(std::make_unique<FleetParts>(options)) {
   remove_leftovers_of_killed_fleets(parts_->home);
-  housekeeper_ = std::make_unique<Housekeeper>(
-      *parts_, parts_->kind == FleetKind::kPrivate ? UnfinishedRecovery() : recover(*parts_));
+  housekeeper_ = std::make_unique<Housekeeper>(*parts_);
   if (options.background_threads) {
     housekeeper_->start_threads();
   }
@@ -97,23 +124,27 @@ Fleet::~Fleet() {
   }
 }
 
-std::shared_ptr<ManagedSandbox> Fleet::create(const Tenant& tenant, const CreateRequest& request) {
+std::shared_ptr<ManagedSandbox> Fleet::create(const Tenant& tenant, const CreateRequest& request,
+                                              const std::stop_token& stop) {
   check_request(request);
   const NameLocks::Lock lock(parts_->name_locks, tenant, request.name);
+  parts_->reopening.require_open(tenant, request.name.value_or(""));
   if (request.name && parts_->registry.find(tenant, *request.name)) {
     fail(ErrorCode::kAlreadyExists,
          "there is a sandbox named {} already: use it, stop it, or choose another name",
          quote_name(*request.name));
   }
-  return start(tenant, request);
+  return start(tenant, request, stop);
 }
 
-Fleet::GetOrCreateResult Fleet::get_or_create(const Tenant& tenant, const CreateRequest& request) {
+Fleet::GetOrCreateResult Fleet::get_or_create(const Tenant& tenant, const CreateRequest& request,
+                                              const std::stop_token& stop) {
   if (!request.name) {
     fail(ErrorCode::kInvalidArgument, "get-or-create needs a name");
   }
   check_request(request);
   const NameLocks::Lock lock(parts_->name_locks, tenant, request.name);
+  parts_->reopening.require_open(tenant, *request.name);
   if (const std::shared_ptr<ManagedSandbox> managed =
           parts_->registry.find(tenant, *request.name)) {
     if (request.lease) {
@@ -121,14 +152,14 @@ Fleet::GetOrCreateResult Fleet::get_or_create(const Tenant& tenant, const Create
     }
     return {.managed = managed, .created = false};
   }
-  return {.managed = start(tenant, request), .created = true};
+  return {.managed = start(tenant, request, stop), .created = true};
 }
 
 // A sandbox that recovery could not open yet is not in the registry, but has a row. Inserting a new
 // row with the same name would replace that row.
 void Fleet::require_name_free(const Tenant& tenant, const std::string& name) const {
   const std::optional<std::string> id = parts_->records.id_of(tenant, name);
-  if (id && std::ranges::count(home().sandbox_ids(), *id) > 0) {
+  if (id && home().impl().store().has(Store::Kind::kSandbox, *id)) {
     fail(ErrorCode::kConflict,
          "sandbox {} has the name {}, but could not be opened: the log says why, under "
          "recovery_failed. Mend that and try again, or choose another name",
@@ -136,7 +167,8 @@ void Fleet::require_name_free(const Tenant& tenant, const std::string& name) con
   }
 }
 
-std::shared_ptr<ManagedSandbox> Fleet::start(const Tenant& tenant, const CreateRequest& request) {
+std::shared_ptr<ManagedSandbox> Fleet::start(const Tenant& tenant, const CreateRequest& request,
+                                             const std::stop_token& stop) {
   const Metrics::Timer timer(parts_->metrics, Operation::kCreate);
   if (request.name) {
     require_name_free(tenant, *request.name);
@@ -161,14 +193,18 @@ std::shared_ptr<ManagedSandbox> Fleet::start(const Tenant& tenant, const CreateR
     options.volumes.push_back({mount.volume_id, mount.path, mount.read_only});
   }
 
+  const FairShare::Claim place = parts_->starts.take_place(tenant);
+  const FairShare::Claim descriptors = claim_descriptors(*parts_, tenant, 1);
   const Admission::Ticket ticket(parts_->admission, 1);
   const SandboxRecord model{
       .tenant = tenant, .name = request.name, .labels = request.labels, .policy = request.policy};
   std::shared_ptr<Sandbox> sandbox;
   if (request.spares > 0) {
-    sandbox = parts_->spares.take(options, request.spares);
+    sandbox = parts_->spares.take(tenant, options, request.spares);
   }
   if (!sandbox) {
+    prepare_template(*parts_, tenant, options, stop);
+    const FairSemaphore::Turn turn = parts_->starts.wait(tenant, stop);
     sandbox = Sandbox::create(parts_->home, options);
   }
   std::shared_ptr<ManagedSandbox> managed =
@@ -182,7 +218,8 @@ std::shared_ptr<ManagedSandbox> Fleet::start(const Tenant& tenant, const CreateR
 }
 
 std::vector<std::shared_ptr<ManagedSandbox>> Fleet::fork(ManagedSandbox& parent,
-                                                         const ForkRequest& request) {
+                                                         const ForkRequest& request,
+                                                         const std::stop_token& stop) {
   if (request.count < 1 || request.count > kMaxForks) {
     fail(ErrorCode::kInvalidArgument, "a fork makes from 1 to {} copies, not {}", kMaxForks,
          request.count);
@@ -211,7 +248,10 @@ std::vector<std::shared_ptr<ManagedSandbox>> Fleet::fork(ManagedSandbox& parent,
     claims.push_back(volumes().claim_mounted(shared));
   }
 
+  const FairShare::Claim place = parts_->starts.take_place(model.tenant);
+  const FairShare::Claim descriptors = claim_descriptors(*parts_, model.tenant, request.count);
   const Admission::Ticket ticket(parts_->admission, request.count);
+  const FairSemaphore::Turn turn = parts_->starts.wait(model.tenant, stop);
   const std::vector<std::shared_ptr<Sandbox>> copies = parent.sandbox().fork(request.count);
   parent.note_new_layers();
   return register_new(*parts_, copies, model, request.lease, std::move(claims));
@@ -219,6 +259,7 @@ std::vector<std::shared_ptr<ManagedSandbox>> Fleet::fork(ManagedSandbox& parent,
 
 std::shared_ptr<ManagedSandbox> Fleet::find(const Tenant& tenant,
                                             std::string_view name_or_id) const {
+  parts_->reopening.require_open(tenant, name_or_id);
   std::shared_ptr<ManagedSandbox> managed = parts_->registry.find(tenant, name_or_id);
   if (!managed) {
     fail(ErrorCode::kSandboxNotFound,
@@ -240,6 +281,13 @@ void Fleet::note_outage() const {
   parts_->clock.note_outage();
 }
 
+void Fleet::note_refusal(const Tenant& tenant, std::string_view name_or_id) const {
+  parts_->metrics.count("call_refused");
+  if (const std::shared_ptr<ManagedSandbox> managed = parts_->registry.find(tenant, name_or_id)) {
+    const ManagedSandbox::Use use(*managed);
+  }
+}
+
 size_t Fleet::spare_count() const {
   return parts_->spares.size();
 }
@@ -258,6 +306,10 @@ Volumes& Fleet::volumes() const {
 
 Previews& Fleet::previews() const {
   return parts_->previews;
+}
+
+Sessions& Fleet::sessions() const {
+  return parts_->sessions;
 }
 
 Keys& Fleet::keys() const {
@@ -283,7 +335,7 @@ void Fleet::close(ShutdownMode mode) {
   } else {
     // The next service can read a run's CPU time from the monitor, but the traffic counts end with
     // this process.
-    for (const std::shared_ptr<ManagedSandbox>& managed : parts_->registry.all()) {
+    for (const std::shared_ptr<ManagedSandbox>& managed : parts_->registry.census().watched) {
       managed->meter();
     }
   }
@@ -292,7 +344,7 @@ void Fleet::close(ShutdownMode mode) {
 
 void Fleet::close_database() {
   try {
-    for (const std::shared_ptr<ManagedSandbox>& managed : parts_->registry.all()) {
+    for (const std::shared_ptr<ManagedSandbox>& managed : parts_->registry.census().watched) {
       managed->store_record();
     }
     parts_->clock.save_and_close();
@@ -313,9 +365,9 @@ void Fleet::pause_all() {
     const std::scoped_lock lock(mutex);
     failures.push_back(fmt::format("{}: {}", id, error.what()));
   };
-  WorkerPool workers({}, on_failure, parts_->host_clock);
-  for (const std::shared_ptr<ManagedSandbox>& managed : parts_->registry.all()) {
-    workers.assign(managed->id(), [managed] {
+  WorkerPool workers(kShutdownThreads, {}, on_failure, parts_->host_clock);
+  for (const std::shared_ptr<ManagedSandbox>& managed : parts_->registry.census().watched) {
+    workers.assign(managed->tenant(), managed->id(), [managed] {
       try {
         managed->pause_for(PauseReason::kShutdown);
       } catch (const Error&) {

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include <stop_token>
 #include "service/fleet/managed_sandbox.h"
 #include "service/fleet/options.h"
 #include "service/fleet/requests.h"
@@ -17,6 +18,7 @@ namespace hutch {
 class Housekeeper;
 class Keys;
 class Previews;
+class Sessions;
 class Snapshots;
 class Volumes;
 struct FleetParts;
@@ -33,8 +35,9 @@ class Fleet {
   explicit Fleet(const FleetOptions& options);
   ~Fleet();
 
-  // Throws kAlreadyExists if the name is taken.
-  std::shared_ptr<ManagedSandbox> create(const Tenant& tenant, const CreateRequest& request);
+  // Throws kAlreadyExists if the name is taken. Here and below, `stop` ends only a wait in a queue.
+  std::shared_ptr<ManagedSandbox> create(const Tenant& tenant, const CreateRequest& request,
+                                         const std::stop_token& stop = {});
 
   struct GetOrCreateResult {
     std::shared_ptr<ManagedSandbox> managed;
@@ -42,27 +45,32 @@ class Fleet {
   };
   // The request must have a name. An existing sandbox of that name is not woken and keeps its
   // settings, but takes the request's lease if there is one.
-  GetOrCreateResult get_or_create(const Tenant& tenant, const CreateRequest& request);
+  GetOrCreateResult get_or_create(const Tenant& tenant, const CreateRequest& request,
+                                  const std::stop_token& stop = {});
 
-  // Throws kSandboxNotFound. It does not wake the sandbox.
+  // Throws kSandboxNotFound, or kBusy while the sandbox is being reopened. It does not wake it.
   std::shared_ptr<ManagedSandbox> find(const Tenant& tenant, std::string_view name_or_id) const;
   SandboxPage list(const Tenant& tenant, const ListQuery& query) const;
 
   // Makes all the copies, or throws and leaves none.
   std::vector<std::shared_ptr<ManagedSandbox>> fork(ManagedSandbox& parent,
-                                                    const ForkRequest& request);
+                                                    const ForkRequest& request,
+                                                    const std::stop_token& stop = {});
 
   UsageReport usage(const Tenant& tenant, const UsageQuery& query) const;
 
   Snapshots& snapshots() const;
   Volumes& volumes() const;
   Previews& previews() const;
+  Sessions& sessions() const;
   Keys& keys() const;
   Home& home() const;
 
   // Reports that clients may just have been unable to renew their leases. Every lease then gets a
   // grace period.
   void note_outage() const;
+  // The same for one sandbox, if it exists, when a call to it was refused. It never waits.
+  void note_refusal(const Tenant& tenant, std::string_view name_or_id) const;
 
   // How many spare sandboxes are ready.
   size_t spare_count() const;
@@ -83,7 +91,8 @@ class Fleet {
   void close(ShutdownMode mode);
 
  private:
-  std::shared_ptr<ManagedSandbox> start(const Tenant& tenant, const CreateRequest& request);
+  std::shared_ptr<ManagedSandbox> start(const Tenant& tenant, const CreateRequest& request,
+                                        const std::stop_token& stop);
   void require_name_free(const Tenant& tenant, const std::string& name) const;
   void pause_all();
   void close_database();

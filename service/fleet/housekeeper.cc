@@ -1,10 +1,9 @@
 #include "service/fleet/housekeeper.h"
 
-#include <sys/eventfd.h>
-
 #include <algorithm>
 #include <array>
 
+#include <ctime>
 #include "base/fail.h"
 #include "service/fleet/parts.h"
 
@@ -20,19 +19,27 @@ constexpr auto kRetryDelay = 15s;
 // Bounds how many commits damage to the write-ahead log can lose, and how far a crash can set the
 // service's clock back.
 constexpr auto kCheckpointInterval = 5min;
-// A garbage collection is skipped while a snapshot is being written, and so may have missed some.
-// One is therefore run at this interval even if has_garbage is false.
-constexpr std::chrono::milliseconds kLongestCollectionInterval = 60s;
-constexpr auto kVolumeMeteringInterval = 60s;
+// A collection reads every manifest, so in a large home collections are rarer.
+constexpr auto kShortestCollectionInterval = 3s;
+constexpr int kCollectionIntervalPerCpuTime = 20;
+// For old charges, and for the garbage and the volumes that other programs in the home change.
+constexpr auto kHourlyChoresInterval = 1h;
+
+// Most of a task's time is a wait for the guest or the disk.
+constexpr size_t kTaskThreads = 64;
+// Compactions compete with sandboxes for the disk.
+constexpr size_t kCompactionThreads = 3;
+// More than there are chores.
+constexpr size_t kChoreThreads = 16;
 
 // In the order of HousekeepingTask.
 constexpr std::array kTaskNames{"end_lease", "expire",  "enforce_cap",  "pause_if_idle",
                                 "meter",     "compact", "store_record", "tend"};
 
-// Creates wait while a collection reads every manifest, so with more sandboxes collections are
-// rarer.
-std::chrono::milliseconds shortest_collection_interval(size_t sandboxes) {
-  return std::min(3s + static_cast<int64_t>(sandboxes) * 50ms, kLongestCollectionInterval);
+std::chrono::nanoseconds cpu_time_of_this_thread() {
+  timespec used{};
+  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+  return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
 }
 
 void perform(ManagedSandbox& managed, HousekeepingTask task) {
@@ -55,11 +62,13 @@ WorkerPool::FailureHandler failure_logger(FleetParts& parts) {
 
 }  // namespace
 
-Housekeeper::Housekeeper(FleetParts& parts, UnfinishedRecovery unfinished)
+Housekeeper::Housekeeper(FleetParts& parts)
     : parts_(parts),
-      unfinished_(std::move(unfinished)),
+      recovery_(parts),
       last_checkpoint_(parts.host_clock.now()),
-      workers_(kRetryDelay, failure_logger(parts), parts.host_clock) {}
+      tasks_(kTaskThreads, kRetryDelay, failure_logger(parts), parts.host_clock),
+      compactions_(kCompactionThreads, kRetryDelay, failure_logger(parts), parts.host_clock),
+      chores_(kChoreThreads, kRetryDelay, failure_logger(parts), parts.host_clock) {}
 
 void Housekeeper::start_threads() {
   memory_guard_.emplace(parts_);
@@ -75,88 +84,88 @@ void Housekeeper::start_threads() {
 
 void Housekeeper::run_one_round() {
   assign_due_work();
-  workers_.finish();
+  recovery_.finish();
+  for (WorkerPool* const pool : {&tasks_, &compactions_, &chores_}) {
+    pool->finish();
+  }
 }
 
 void Housekeeper::assign_due_work() {
-  // Detect the outages in which a client cannot renew its lease. A renewal needs the database, to
-  // check its API key: if that is stuck, this query makes the tick late, which the clock counts as
-  // an outage. A renewal also needs a free descriptor for its connection.
-  parts_.database.execute("SELECT 1");
   parts_.clock.tick();
-  if (const Fd probe(::eventfd(0, EFD_CLOEXEC)); !probe) {
-    parts_.clock.note_outage();
-  }
-  const std::vector<std::shared_ptr<ManagedSandbox>> all = parts_.registry.all();
-  for (const std::shared_ptr<ManagedSandbox>& managed : all) {
-    for (const HousekeepingTask task : managed->due_tasks()) {
+  parts_.registry.ring_alarms(parts_.clock.now());
+  for (const std::shared_ptr<ManagedSandbox>& managed : parts_.registry.census().watched) {
+    for (const HousekeepingTask task : managed->review()) {
       assign(managed, task);
     }
   }
-  assign_recovery();
-  assign_maintenance(all.size());
-  workers_.start();
+  recovery_.retry();
+  assign_maintenance();
 }
 
 void Housekeeper::assign(const std::shared_ptr<ManagedSandbox>& managed, HousekeepingTask task) {
-  std::string name = fmt::format("{} {}", kTaskNames.at(static_cast<size_t>(task)), managed->id());
-  if (task != HousekeepingTask::kCompact) {
-    workers_.assign(std::move(name), [managed, task] { perform(*managed, task); });
-    return;
-  }
-  workers_.assign(std::move(name), [this, managed] {
-    // Without a slot the task stays due, for the next round.
-    if (compaction_slots_.try_acquire()) {
-      const std::shared_ptr<void> slot(nullptr, [&](void*) { compaction_slots_.release(); });
-      perform(*managed, HousekeepingTask::kCompact);
+  WorkerPool& pool = task == HousekeepingTask::kCompact ? compactions_ : tasks_;
+  pool.assign(managed->tenant(),
+              fmt::format("{} {}", kTaskNames.at(static_cast<size_t>(task)), managed->id()),
+              [managed, task] { perform(*managed, task); });
+}
+
+void Housekeeper::assign_chore(std::string name, std::function<void()> work) {
+  chores_.assign(Tenant::administrator(), std::move(name), [this, work = std::move(work)] {
+    try {
+      work();
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kCancelled || !closing_.stop_requested()) {
+        throw;
+      }
     }
   });
 }
 
-void Housekeeper::assign_recovery() {
-  const std::scoped_lock lock(recovery_mutex_);
-  for (const auto& [id, step] : unfinished_) {
-    workers_.assign("recover " + id, [this, id = id, step = step] {
-      step();
-      const std::scoped_lock done(recovery_mutex_);
-      unfinished_.erase(id);
-    });
-  }
-}
-
-void Housekeeper::assign_maintenance(size_t sandboxes) {
-  workers_.assign("tend_spares", [this] { parts_.spares.maintain(); });
-  workers_.assign("wake_after_shortage", [this] { wake_after_shortage(parts_); });
+void Housekeeper::assign_maintenance() {
+  assign_chore("tend_spares", [this] { parts_.spares.maintain(); });
+  assign_chore("wake_after_shortage", [this] { wake_after_shortage(parts_); });
   if (parts_.database.needs_sync()) {
-    workers_.assign("sync_database", [this] { parts_.clock.save(); });
+    assign_chore("sync_database", [this] { parts_.clock.save(); });
   }
-
   const Deadline now = parts_.host_clock.now();
   if (parts_.database.has_long_log() || now - last_checkpoint_ >= kCheckpointInterval) {
     last_checkpoint_ = now;
-    workers_.assign("checkpoint_database", [this] {
+    assign_chore("checkpoint_database", [this] {
       parts_.clock.save();
       parts_.database.checkpoint();
     });
   }
-
-  if (now - last_collection_ >=
-      (parts_.has_garbage ? shortest_collection_interval(sandboxes) : kLongestCollectionInterval)) {
-    last_collection_ = now;
-    workers_.assign("collect_garbage", [this] {
-      parts_.has_garbage = false;
-      remove_leftovers_of_killed_fleets(parts_.home);
-      const uint64_t freed = parts_.home->collect_garbage();
-      if (freed > 0) {
-        parts_.log(LogLevel::kInfo, "garbage_collected", {{"bytes", std::to_string(freed)}});
-      }
-    });
+  if (now >= next_hourly_chores_) {
+    next_hourly_chores_ = now + kHourlyChoresInterval;
+    parts_.has_garbage = true;
+    assign_chore("meter_volumes", [this] { parts_.volumes.meter(Tenant::administrator()); });
+    assign_chore("roll_up_charges",
+                 [this] { parts_.ledger.roll_up(parts_.clock.instant(), closing_.get_token()); });
   }
-
-  if (now - last_volume_metering_ >= kVolumeMeteringInterval) {
-    last_volume_metering_ = now;
-    workers_.assign("meter_volumes", [this] { parts_.volumes.meter(Tenant::administrator()); });
+  if (parts_.has_garbage && now >= earliest_collection_.load()) {
+    assign_chore("collect_garbage", [this] { collect_garbage(); });
   }
+}
+
+void Housekeeper::collect_garbage() try {
+  const std::chrono::nanoseconds cpu_time_before = cpu_time_of_this_thread();
+  parts_.has_garbage = false;
+  remove_leftovers_of_killed_fleets(parts_.home);
+  const std::optional<uint64_t> freed =
+      parts_.home->impl().collect_garbage(kNoDeadline, closing_.get_token());
+  if (!freed) {
+    parts_.has_garbage = true;  // Another program is collecting, and may have begun too early.
+  } else if (*freed > 0) {
+    parts_.log(LogLevel::kInfo, "garbage_collected", {{"bytes", std::to_string(*freed)}});
+  }
+  earliest_collection_ =
+      parts_.host_clock.now() +
+      std::max<Clock::duration>(
+          kShortestCollectionInterval,
+          kCollectionIntervalPerCpuTime * (cpu_time_of_this_thread() - cpu_time_before));
+} catch (const Error&) {
+  parts_.has_garbage = true;
+  throw;
 }
 
 }  // namespace hutch

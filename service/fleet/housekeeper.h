@@ -1,9 +1,9 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
-#include <mutex>
 #include <optional>
-#include <semaphore>
+#include <stop_token>
 
 #include "base/ticker.h"
 #include "service/fleet/managed_sandbox.h"
@@ -16,12 +16,13 @@ namespace hutch {
 
 struct FleetParts;
 
-// Does the fleet's background work. In each round it finds what is due and hands that to a
-// WorkerPool, so that no slow task delays the next round. The destructor waits for the tasks that
-// are under way.
+// Does the fleet's background work, beginning with its recovery. In each round it finds what is due
+// and hands that to a WorkerPool, so that no slow task delays the next round. The destructor waits
+// for the tasks that are under way.
 class Housekeeper {
  public:
-  Housekeeper(FleetParts& parts, UnfinishedRecovery unfinished);
+  explicit Housekeeper(FleetParts& parts);
+  ~Housekeeper() { closing_.request_stop(); }
 
   // Starts the thread that makes a round each second, the memory guard and the scrubber.
   void start_threads();
@@ -31,23 +32,24 @@ class Housekeeper {
  private:
   void assign_due_work();
   void assign(const std::shared_ptr<ManagedSandbox>& managed, HousekeepingTask task);
-  void assign_recovery();
-  void assign_maintenance(size_t sandboxes);
+  void assign_maintenance();
+  void assign_chore(std::string name, std::function<void()> work);
+  void collect_garbage();
 
   FleetParts& parts_;
-
-  // Guards unfinished_. It is taken before the lock of workers_.
-  std::mutex recovery_mutex_;
-  UnfinishedRecovery unfinished_;
+  Recovery recovery_;
+  std::stop_source closing_;
 
   Deadline last_checkpoint_;
-  Deadline last_collection_;
-  Deadline last_volume_metering_;
-  // Only two compactions run at once, since they compete with sandboxes for the disk.
-  std::counting_semaphore<> compaction_slots_{2};
+  Deadline next_hourly_chores_;
+  std::atomic<Deadline> earliest_collection_;
+
   std::optional<MemoryGuard> memory_guard_;
   std::optional<Scrubber> scrubber_;
-  WorkerPool workers_;
+  // For what is due on sandboxes, for their compactions, and for the work of the whole fleet.
+  WorkerPool tasks_;
+  WorkerPool compactions_;
+  WorkerPool chores_;
   // Last, so that the rounds end before the workers do.
   std::optional<Ticker> rounds_;
 };

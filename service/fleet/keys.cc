@@ -16,12 +16,26 @@ constexpr size_t kTokenBytes = 32;
 
 }  // namespace
 
+void Keys::load() {
+  std::map<std::string, KeyInfo> keys;
+  database_.query("SELECT hash, id, owner, intact FROM checked_keys", {}, [&](Row& row) {
+    const std::string hash = row.text();
+    keys[hash] = {.id = row.text(), .tenant = {row.text()}};
+  });
+  const std::scoped_lock lock(mutex_);
+  by_hash_ = std::move(keys);
+}
+
 NewKey Keys::create(const Tenant& tenant) {
   check_name("a tenant's name", tenant.name);
   const KeyInfo info{.id = "k" + random_id(), .tenant = tenant, .created = clock_.date()};
   const std::string token = "hutch_" + random_id(kTokenBytes);
   database_.execute("INSERT INTO keys (id, owner, hash, created) VALUES (?, ?, ?, ?)",
                     {info.id, tenant.name, sha256_of(token), info.created});
+  {
+    const std::scoped_lock lock(mutex_);
+    by_hash_[sha256_of(token)] = info;
+  }
   database_.sync();
   return {.info = info, .token = token};
 }
@@ -43,20 +57,24 @@ void Keys::revoke(std::string_view id) {
     fail(ErrorCode::kNotFound, "no API key has that id: 'hutch key list' shows the ids");
   }
   revocations_.add_key(id);
+  {
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(by_hash_, [&](const auto& key) { return key.second.id == id; });
+  }
   database_.execute("DELETE FROM keys WHERE id = ?", {id});
   database_.checkpoint();
 }
 
 Tenant Keys::authenticate(std::string_view token) const {
-  std::optional<Tenant> tenant;
-  database_.query("SELECT owner, intact FROM checked_keys WHERE hash = ?", {sha256_of(token)},
-                  [&](Row& row) { tenant = Tenant{row.text()}; });
-  if (!tenant) {
+  const std::string hash = sha256_of(token);
+  const std::scoped_lock lock(mutex_);
+  const auto key = by_hash_.find(hash);
+  if (key == by_hash_.end()) {
     fail(ErrorCode::kUnauthorized,
          "the API key is unknown or was revoked: set HUTCH_API_KEY to one that 'hutch key create' "
          "made on the service's machine");
   }
-  return *tenant;
+  return key->second.tenant;
 }
 
 }  // namespace hutch

@@ -4,6 +4,8 @@
 #include <string_view>
 #include <vector>
 
+#include <map>
+#include <mutex>
 #include "base/host_clock.h"
 #include "service/fleet/record.h"
 
@@ -29,7 +31,12 @@ class Keys {
  public:
   Keys(Database& database, const Revocations& revocations,
        const HostClock& clock = HostClock::real())
-      : database_(database), revocations_(revocations), clock_(clock) {}
+      : database_(database), revocations_(revocations), clock_(clock) {
+    load();
+  }
+
+  // Reads the keys from the database again.
+  void load();
 
   NewKey create(const Tenant& tenant);
   // Oldest first.
@@ -37,13 +44,17 @@ class Keys {
   // The tenant's sandboxes, snapshots and volumes stay.
   void revoke(std::string_view id);
 
-  // Throws kUnauthorized.
+  // Throws kUnauthorized. It waits neither for the database nor for the disk.
   Tenant authenticate(std::string_view token) const;
 
  private:
   Database& database_;
   const Revocations& revocations_;
   const HostClock& clock_;
+
+  // Guards by_hash_. No other lock is taken under it.
+  mutable std::mutex mutex_;
+  std::map<std::string, KeyInfo> by_hash_;
 };
 
 }  // namespace hutch

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include <stop_token>
 #include "service/fleet/database.h"
 #include "service/fleet/usage.h"
 
@@ -12,7 +13,11 @@ namespace hutch {
 // it is deleted.
 class Ledger {
  public:
-  explicit Ledger(Database& database) : database_(database) {}
+  // Charges that ended longer ago are rolled up.
+  static constexpr std::chrono::days kDetailKept{90};
+
+  // Reads every charge, once.
+  explicit Ledger(Database& database);
 
   // May be called many times for one run. The run counts once, with its latest figures.
   void record_run(const std::string& item, const Tenant& tenant, const RunUsage& run,
@@ -28,12 +33,24 @@ class Ledger {
     std::optional<std::string> item;
     std::optional<Tenant> tenant;
     Time since;
-    // The id of a run to leave out, for a caller that has newer figures of that run.
-    std::optional<std::string> without_run;
   };
+  // Reads every charge that matches, and holds up no other caller meanwhile.
   Usage total(const Filter& filter, Instant now) const;
 
+  // The time that these three take does not grow with the number of charges.
+  uint64_t stored_bytes(const std::string& item) const;
+  // Without the storage since each item's size last changed.
+  Usage grand_total() const;
+  // `without_run` is for a caller that has newer figures of that run.
+  Usage total_of_sandbox(const std::string& id, const std::string& without_run, Instant now) const;
+
+  // Replaces old charges by their sums for each tenant and hour, and for each item that still
+  // exists. It works in small steps, and throws kCancelled between them.
+  void roll_up(Instant now, const std::stop_token& stop);
+
  private:
+  bool roll_up_some(const std::string& tenant, Time before);
+
   Database& database_;
 };
 

@@ -4,6 +4,7 @@
 
 #include "base/fail.h"
 #include "sandbox/labels.h"
+#include "service/fleet/descriptors.h"
 #include "service/fleet/parts.h"
 
 namespace hutch {
@@ -41,6 +42,7 @@ void apply_update(const UpdateRequest& request, SandboxRecord& record, ServiceTi
 ManagedSandbox::Use::~Use() {
   managed_.last_use_ = managed_.parts_.clock.now();
   --managed_.uses_;
+  managed_.note_change();
 }
 
 std::shared_ptr<ManagedSandbox> ManagedSandbox::add_to_fleet(FleetParts& parts,
@@ -57,16 +59,20 @@ ManagedSandbox::ManagedSandbox(FleetParts& parts, SandboxRecord record,
                                std::shared_ptr<Sandbox> sandbox, VolumeLocks::Claim volumes)
     : parts_(parts),
       id_(record.id),
+      serial_(record.serial),
       tenant_(record.tenant),
       shape_(sandbox->shape()),
       volumes_(std::move(volumes)),
+      descriptors_(parts.home->impl().descriptors().claim_regardless(sandboxes_of(tenant_),
+                                                                     kDescriptorsPerSandbox)),
       record_(std::move(record)),
       stored_(record_),
       last_use_(parts.clock.now()),
       sandbox_(std::move(sandbox)) {
   volumes_.assign_to(id_);
+  count_descriptors(sandbox_->status().state == SandboxState::kRunning);
   sandbox_->set_hooks({
-      .before_wake = [this] { before_wake(); },
+      .before_wake = [this](const std::stop_token& stop) { return before_wake(stop); },
       .before_waiting = [this] { require_under_cap(); },
       .after_run = [this](const RunUsage& run) { after_run(run); },
   });
@@ -171,25 +177,32 @@ void ManagedSandbox::pause_locked(PauseReason reason) {
   const bool was_running = sandbox_->status().state == SandboxState::kRunning;
   // A sandbox that waits for memory wakes by itself. A new reason cancels that, except for a
   // shutdown, after which the sandbox should go on waiting.
-  if (was_running || (waits_for_memory_since() && reason != PauseReason::kShutdown)) {
-    edit_record_best_effort([&](SandboxRecord& record) { record.pause_reason = reason; });
-  }
+  const bool has_new_reason =
+      was_running || (waits_for_memory_since() && reason != PauseReason::kShutdown);
+  edit_record_best_effort([&](SandboxRecord& record) {
+    pausing_for_ = reason;
+    record.pause_reason = has_new_reason ? reason : record.pause_reason;
+  });
   try {
     // Pause even if the sandbox was not running, since a wake may be under way.
     sandbox_->pause(reason == PauseReason::kHostMemory ? PauseMode::kUrgent : PauseMode::kSynced);
   } catch (const Error&) {
-    edit_record_best_effort(
-        [](SandboxRecord& record) { record.pause_reason = PauseReason::kIdle; });
+    edit_record_best_effort([&](SandboxRecord& record) {
+      pausing_for_.reset();
+      record.pause_reason = PauseReason::kIdle;
+    });
     throw;
   }
-  if (was_running) {
+  const std::scoped_lock lock(mutex_);
+  // after_run() has taken the reason if a run has ended.
+  if (!std::exchange(pausing_for_, std::nullopt)) {
     log_event("paused", std::string(pause_reason_name(reason)));
   }
 }
 
 void ManagedSandbox::stop() {
   const Metrics::Timer timer(parts_.metrics, Operation::kStop);
-  is_asked_to_stop_ = true;
+  asked_to_stop_.request_stop();
   const SandboxRecord last = record();
   // A concurrent get-or-create waits for this lock, and then makes a new sandbox.
   const NameLocks::Lock name_lock(parts_.name_locks, tenant_, last.name);
@@ -197,6 +210,7 @@ void ManagedSandbox::stop() {
   {
     const std::scoped_lock lock(mutex_);
     stopping_ = true;
+    run_descriptors_ = {};
   }
   volumes_.release();
   parts_.registry.remove(last);
@@ -207,6 +221,7 @@ void ManagedSandbox::stop() {
       parts_.records.erase(id_);
       parts_.ledger.record_storage(id_, tenant_, 0, parts_.clock.instant());
     });
+    meter_volumes();
   } catch (const Error& error) {
     // A stop is the remedy for a full disk, so it must not fail on one. The next start tidies up.
     log_event("record_failed", error.what(), LogLevel::kError);
@@ -226,12 +241,17 @@ void ManagedSandbox::edit_record(const Edit& edit) {
   SandboxRecord changed = record_;
   edit(changed);
   store(changed);
+  if (changed.labels != record_.labels) {
+    parts_.registry.update_labels(changed);
+  }
   record_ = std::move(changed);
+  note_change();
 }
 
 void ManagedSandbox::edit_record_best_effort(const Edit& edit) {
   const std::scoped_lock lock(mutex_);
   edit(record_);
+  note_change();
   try {
     store(record_);
   } catch (const Error& error) {
@@ -255,6 +275,12 @@ void ManagedSandbox::store(SandboxRecord record) {
     stored_ = std::move(record);
   }
   is_stored_ = true;
+}
+
+void ManagedSandbox::note_change() {
+  if (!has_changed_.exchange(true)) {
+    parts_.registry.watch(serial_);
+  }
 }
 
 void ManagedSandbox::require_alive() const {

@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include <stop_token>
+#include "base/fair_share.h"
 #include "hutch/log.h"
 #include "hutch/sandbox.h"
 #include "service/fleet/requests.h"
@@ -110,7 +112,9 @@ class ManagedSandbox {
   void store_record();
 
   // For the housekeeper's thread alone. This is quick, and waits for no change of state.
-  std::vector<HousekeepingTask> due_tasks();
+  // It lets the sandbox rest if it can: see Registry.
+  std::vector<HousekeepingTask> review();
+  bool has_changed() const { return has_changed_; }
   // Does nothing if the task is no longer due.
   void perform(HousekeepingTask task);
 
@@ -125,12 +129,16 @@ class ManagedSandbox {
   // Hold pause_mutex_.
   void pause_locked(PauseReason reason);
   uint64_t memory_to_wake() const;
-  void wait_for_admission();
+  // Returns false at once unless the sandbox was paused for memory.
+  bool wait_for_memory(const std::stop_token& stop);
+  // Has the housekeeper look at the sandbox again. Call it after the change.
+  void note_change();
+  void meter_volumes();
   void require_alive() const;
   void log_event(std::string_view event, const std::string& reason = "",
                  LogLevel level = LogLevel::kInfo) const;
 
-  void before_wake();
+  std::shared_ptr<void> before_wake(const std::stop_token& stop);
   void after_run(const RunUsage& run);
   bool has_reached_cap(const std::optional<RunUsage>& run) const;
   void record_usage(const SandboxStatus& status);
@@ -144,12 +152,16 @@ class ManagedSandbox {
   LeaseInfo lease_info(const Lease& lease) const;
   bool lease_has_ended() const;
   bool has_expired() const;
+  std::optional<ServiceTime> next_alarm() const;
+  void count_descriptors(bool is_running);
 
   FleetParts& parts_;
   const std::string id_;
+  const int64_t serial_;
   const Tenant tenant_;
   const Shape shape_;
   VolumeLocks::Claim volumes_;
+  FairShare::Claim descriptors_;
 
   // Held through a pause, so that a concurrent pause cannot overwrite the recorded reason.
   std::mutex pause_mutex_;
@@ -164,6 +176,9 @@ class ManagedSandbox {
   // lease could run out and stop the paused sandbox. record_ keeps the lease, so that the client
   // can go on renewing it in case the pause fails.
   bool is_ending_lease_ = false;
+  // Set while a pause waits or works. The sandbox may still be waking when the pause is asked for.
+  std::optional<PauseReason> pausing_for_;
+  FairShare::Claim run_descriptors_;
   uint64_t memory_at_pause_ = 0;
   std::string reported_loss_;
   // Once this is set, the sandbox does not wake, and its record does not change.
@@ -178,9 +193,12 @@ class ManagedSandbox {
   std::atomic<ServiceTime> last_use_;
 
   // A call that waits for memory holds the Sandbox's lock, so a wake or a stop cannot get past it.
-  // Each sets one of these flags first, to end the wait.
+  // Each sets one of these two first, to end the wait.
   std::atomic<bool> is_admitted_ = false;
-  std::atomic<bool> is_asked_to_stop_ = false;
+  std::stop_source asked_to_stop_;
+  std::atomic<bool> is_waking_ = false;
+  // Since the last review().
+  std::atomic<bool> has_changed_ = false;
 
   std::atomic<bool> needs_metering_ = true;
   std::atomic<bool> needs_compaction_ = true;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/cancel.h"
 #include "base/fail.h"
 #include "service/fleet/managed_sandbox.h"
 #include "service/fleet/parts.h"
@@ -43,26 +44,24 @@ uint64_t ManagedSandbox::memory_to_wake() const {
 
 // A call that a pause for memory cut off reconnects at once, and so arrives here. It must wait for
 // memory, and not fail.
-void ManagedSandbox::wait_for_admission() {
+bool ManagedSandbox::wait_for_memory(const std::stop_token& stop) {
   const Deadline deadline = parts_.host_clock.now() + kMemoryWaitTimeout;
   while (!is_admitted_.exchange(false)) {
     if (!waits_for_memory_since()) {
-      parts_.admission.admit_wake();
-      return;
+      return false;
     }
-    if (is_asked_to_stop_) {
-      fail(ErrorCode::kSandboxStopped, "sandbox {} has stopped: create another", id_);
-    }
+    throw_if_cancelled(stop);
     try {
-      parts_.admission.admit_wake_needing(memory_to_wake());
-      return;
+      parts_.admission.set_aside(memory_to_wake());
+      break;
     } catch (const Error& error) {
       if (error.code() != ErrorCode::kHostFull || parts_.host_clock.now() >= deadline) {
         throw;
       }
     }
-    parts_.host_clock.sleep_for(kPollInterval, {});
+    parts_.host_clock.sleep_for(kPollInterval, stop);
   }
+  return true;
 }
 
 void ManagedSandbox::wake_if_memory_allows() {
@@ -73,7 +72,7 @@ void ManagedSandbox::wake_if_memory_allows() {
     return;
   }
   try {
-    parts_.admission.admit_wake_needing(memory_to_wake());
+    parts_.admission.set_aside(memory_to_wake());
     is_admitted_ = true;
     sandbox_->wake();
     is_admitted_ = false;

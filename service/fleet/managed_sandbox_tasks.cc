@@ -4,6 +4,8 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "base/linked_stop.h"
+#include "service/fleet/descriptors.h"
 #include "service/fleet/managed_sandbox.h"
 #include "service/fleet/parts.h"
 
@@ -16,20 +18,52 @@ constexpr std::chrono::seconds kLongestLeaseGrace{60};
 
 }  // namespace
 
-void ManagedSandbox::before_wake() {
+std::shared_ptr<void> ManagedSandbox::before_wake(const std::stop_token& stop) try {
   require_under_cap();
-  wait_for_admission();
+  const LinkedStop any_stop(stop, asked_to_stop_.get_token());
+  using enum Admission::Ticket::Kind;
+  const auto kind = wait_for_memory(any_stop.token()) ? kAwaitedWake : kWake;
+  const FairSemaphore::Turn turn = parts_.starts.wait(tenant_, any_stop.token());
+  const auto ticket = std::make_shared<Admission::Ticket>(parts_.admission, 1, kind);
+  is_waking_ = true;
+  std::shared_ptr<void> reservation(this, [this, turn, ticket](void*) { is_waking_ = false; });
   edit_record_best_effort([&](SandboxRecord& record) {
     require_alive();
+    if (!run_descriptors_) {
+      run_descriptors_ =
+          parts_.home->impl().descriptors().try_claim(sandboxes_of(tenant_), kDescriptorsPerRun);
+    }
+    if (!run_descriptors_) {
+      fail(ErrorCode::kHostFull, "{}", kNoDescriptorsForSandboxes);
+    }
     record.last_active = parts_.clock.now();
     // The next pause is an idle one unless it records another reason before it begins.
     record.pause_reason = PauseReason::kIdle;
   });
   log_event("waking");
+  return reservation;
+} catch (const Error&) {
+  if (asked_to_stop_.stop_requested()) {
+    fail(ErrorCode::kSandboxStopped, "sandbox {} has stopped: create another", id_);
+  }
+  throw;
+}
+
+void ManagedSandbox::count_descriptors(bool is_running) {
+  if (!is_running) {
+    run_descriptors_ = {};
+  } else if (!run_descriptors_) {
+    run_descriptors_ = parts_.home->impl().descriptors().claim_regardless(sandboxes_of(tenant_),
+                                                                          kDescriptorsPerRun);
+  }
 }
 
 void ManagedSandbox::after_run(const RunUsage& run) {
-  edit_record_best_effort([&](SandboxRecord& record) { record.last_active = parts_.clock.now(); });
+  edit_record_best_effort([&](SandboxRecord& record) {
+    record.last_active = parts_.clock.now();
+    record.pause_reason = std::exchange(pausing_for_, std::nullopt).value_or(record.pause_reason);
+    count_descriptors(false);
+  });
   note_new_layers();
   try {
     const std::scoped_lock lock(mutex_);
@@ -53,6 +87,7 @@ void ManagedSandbox::record_run(const RunUsage& run) {
 void ManagedSandbox::note_new_layers() {
   needs_metering_ = true;
   needs_compaction_ = true;
+  note_change();
 }
 
 void ManagedSandbox::meter() {
@@ -68,6 +103,7 @@ void ManagedSandbox::meter() {
   } catch (const Error&) {
     // Nothing else would meter a sandbox that no longer runs, so stay due.
     needs_metering_ = true;
+    note_change();
     throw;
   }
 }
@@ -77,6 +113,7 @@ void ManagedSandbox::record_usage(const SandboxStatus& status) {
   if (status.state == SandboxState::kRunning) {
     edit_record_best_effort([&](SandboxRecord& record) { record.last_active = now.service; });
   }
+  meter_volumes();
   // Under mutex_, so that a sandbox that is being stopped is not charged for storage again.
   const std::scoped_lock lock(mutex_);
   if (stopping_) {
@@ -87,6 +124,14 @@ void ManagedSandbox::record_usage(const SandboxStatus& status) {
     record_run(*status.run);
   }
   parts_.ledger.record_storage(id_, tenant_, status.stored_bytes, now);
+}
+
+void ManagedSandbox::meter_volumes() {
+  for (const MountInfo& mount : volumes_.mounts()) {
+    if (!mount.read_only) {
+      parts_.volumes.meter(mount.volume_id);
+    }
+  }
 }
 
 void ManagedSandbox::require_under_cap() const {
@@ -104,13 +149,8 @@ bool ManagedSandbox::has_reached_cap(const std::optional<RunUsage>& run) const {
   if (!cap) {
     return false;
   }
-  Ledger::Filter filter{.item = id_};
-  Usage usage;
-  if (run) {
-    filter.without_run = run->run_id;
-    usage = usage_of_run(*run, shape_.memory);
-  }
-  usage += parts_.ledger.total(filter, parts_.clock.instant());
+  Usage usage = run ? usage_of_run(*run, shape_.memory) : Usage();
+  usage += parts_.ledger.total_of_sandbox(id_, run ? run->run_id : "", parts_.clock.instant());
   return price(usage, parts_.rates).total() >= *cap;
 }
 
@@ -135,7 +175,15 @@ bool ManagedSandbox::has_expired() const {
   return uses_ == 0 && record_.kept_until().value_or(ServiceTime::max()) <= parts_.clock.now();
 }
 
-std::vector<HousekeepingTask> ManagedSandbox::due_tasks() {
+// A use or an outage may put the end off, which the review at the alarm then finds.
+std::optional<ServiceTime> ManagedSandbox::next_alarm() const {
+  return record_.lease ? end_of(*record_.lease) : record_.kept_until();
+}
+
+std::vector<HousekeepingTask> ManagedSandbox::review() {
+  // In this order, so that no change is missed.
+  has_changed_ = false;
+  const bool was_waking = is_waking_;
   const SandboxStatus status = sandbox_->status();
   const SandboxState seen_before = std::exchange(last_seen_state_, status.state);
   if (status.state == SandboxState::kCrashed && seen_before != SandboxState::kCrashed) {
@@ -161,6 +209,14 @@ std::vector<HousekeepingTask> ManagedSandbox::due_tasks() {
   add_if(needs_compaction_ && status.state != SandboxState::kCrashed, HousekeepingTask::kCompact);
   add_if(!is_stored_, HousekeepingTask::kStoreRecord);
   add_if(status.needs_tending, HousekeepingTask::kTend);
+
+  if (!was_waking && !has_changed_) {
+    count_descriptors(is_running);
+  }
+  if (tasks.empty() && !is_running && !was_waking &&
+      record_.pause_reason != PauseReason::kHostMemory) {
+    parts_.registry.rest(serial_, status.state, next_alarm());
+  }
   return tasks;
 }
 
@@ -194,6 +250,7 @@ void ManagedSandbox::perform(HousekeepingTask task) {
       needs_compaction_ = false;
       sandbox_->compact();
       needs_metering_ = true;
+      note_change();
       parts_.has_garbage = true;
       break;
     case HousekeepingTask::kTend:

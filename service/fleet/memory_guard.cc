@@ -109,7 +109,7 @@ void MemoryGuard::start_pauses(int64_t missing, int64_t margin) {
     missing -= static_cast<int64_t>(pause.memory);
   }
   std::vector<MemoryUser> users;
-  for (const std::shared_ptr<ManagedSandbox>& managed : parts_.registry.all()) {
+  for (const std::shared_ptr<ManagedSandbox>& managed : parts_.registry.census().watched) {
     const uint64_t memory = managed->sandbox().footprint().private_memory;
     if (memory > 0 && !pauses_.contains(managed->id())) {
       const uint64_t before = memory_before_shortage_.emplace(managed->id(), memory).first->second;
@@ -134,7 +134,7 @@ void MemoryGuard::start_pauses(int64_t missing, int64_t margin) {
 
 void wake_after_shortage(FleetParts& parts) {
   std::multimap<ServiceTime, std::shared_ptr<ManagedSandbox>> waiting;
-  for (const std::shared_ptr<ManagedSandbox>& managed : parts.registry.all()) {
+  for (const std::shared_ptr<ManagedSandbox>& managed : parts.registry.census().watched) {
     if (const std::optional<ServiceTime> since = managed->waits_for_memory_since()) {
       waiting.emplace(*since, managed);
     }

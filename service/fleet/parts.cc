@@ -68,6 +68,7 @@ FleetParts::FleetParts(const FleetOptions& options)
       keys(database, revocations, host_clock),
       volumes(*this),
       snapshots(*this),
-      previews(database, revocations, registry) {}
+      previews(database, revocations, registry),
+      sessions(database) {}
 
 }  // namespace hutch

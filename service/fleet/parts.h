@@ -14,10 +14,13 @@
 #include "service/fleet/previews.h"
 #include "service/fleet/record_table.h"
 #include "service/fleet/registry.h"
+#include "service/fleet/reopening.h"
 #include "service/fleet/revocations.h"
 #include "service/fleet/service_clock.h"
+#include "service/fleet/sessions.h"
 #include "service/fleet/snapshots.h"
 #include "service/fleet/spares.h"
+#include "service/fleet/start_queue.h"
 #include "service/fleet/volumes.h"
 
 namespace hutch {
@@ -44,6 +47,7 @@ struct FleetParts {
 
   Metrics metrics;
   Admission admission;
+  StartQueue starts;
   Spares spares;
   Database database;
   ServiceClock clock;
@@ -56,6 +60,8 @@ struct FleetParts {
   NameLocks name_locks;
   Registry registry;
   Previews previews;
+  Sessions sessions;
+  Reopening reopening;
 };
 
 }  // namespace hutch

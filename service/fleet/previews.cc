@@ -96,10 +96,12 @@ std::optional<PreviewRequest> Previews::begin_request(const std::string& label) 
   if (!routed.managed) {
     return std::nullopt;
   }
-  std::erase_if(stop_sources_, [](const auto& entry) { return entry.second.expired(); });
+  if (!stop_sources_.contains(label)) {
+    std::erase_if(stop_sources_, [](const auto& entry) { return entry.second.expired(); });
+  }
   std::weak_ptr<std::stop_source>& shared = stop_sources_[label];
   if (shared.use_count() >= kMaxRequests) {
-    fail(ErrorCode::kLimitExceeded, "a preview serves at most {} requests at once", kMaxRequests);
+    fail(ErrorCode::kBusy, "a preview serves at most {} requests at once", kMaxRequests);
   }
   std::shared_ptr<std::stop_source> revocation = shared.lock();
   if (!revocation) {

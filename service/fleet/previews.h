@@ -49,7 +49,7 @@ class Previews {
   // Throws kNotFound.
   void revoke(const ManagedSandbox& managed, uint16_t port);
 
-  // Nothing if no preview has this label. Throws kLimitExceeded.
+  // Nothing if no preview has this label. Throws kBusy.
   std::optional<PreviewRequest> begin_request(const std::string& label);
 
  private:

@@ -15,6 +15,10 @@ namespace {
 
 using History = ServiceClock::History;
 
+constexpr size_t kRecoveryThreads = 256;
+constexpr std::chrono::seconds kRecoveryStallTime(2);
+constexpr std::chrono::seconds kRecoveryRetryDelay(15);
+
 std::set<std::string> made_by(const FleetParts& parts, const std::vector<std::string>& ids) {
   std::set<std::string> own;
   for (const std::string& id : ids) {
@@ -27,28 +31,6 @@ std::set<std::string> made_by(const FleetParts& parts, const std::vector<std::st
 
 std::string recovered_name(const std::string& id) {
   return "recovered-" + id;
-}
-
-void recover_catalog(FleetParts& parts, Catalog& catalog, const std::vector<std::string>& ids,
-                     const auto& attempt) {
-  std::set<std::string> without_row = made_by(parts, ids);
-  for (const CatalogEntry& entry : catalog.list(Tenant::administrator())) {
-    if (without_row.erase(entry.id) == 0) {
-      attempt(entry.id, [&parts, &catalog, entry] {
-        parts.ledger.record_storage(entry.id, entry.tenant, 0, parts.clock.instant());
-        catalog.erase(entry.id);
-      });
-    }
-  }
-  for (const std::string& id : without_row) {
-    attempt(id, [&parts, &catalog, id] {
-      catalog.insert({.id = id,
-                      .tenant = Tenant::administrator(),
-                      .name = recovered_name(id),
-                      .created = parts.host_clock.date()});
-      parts.log(LogLevel::kWarning, "recovered", {{"id", id}});
-    });
-  }
 }
 
 std::shared_ptr<ManagedSandbox> register_recovered(FleetParts& parts, const SandboxRecord& record,
@@ -114,18 +96,10 @@ void recover_sandbox_without_row(FleetParts& parts, const std::string& id) {
   parts.log(LogLevel::kWarning, "recovered", {{"id", id}});
 }
 
-void recover_sandboxes(FleetParts& parts, const auto& attempt) {
-  std::set<std::string> without_row = made_by(parts, parts.home->sandbox_ids());
-  for (const SandboxRecord& record : parts.records.load()) {
-    if (without_row.erase(record.id) > 0) {
-      attempt(record.id, [&parts, record] { reopen(parts, record); });
-      continue;
-    }
-    attempt(record.id, [&parts, record] { erase_row(parts, record); });
-  }
-  for (const std::string& id : without_row) {
-    attempt(id, [&parts, id] { recover_sandbox_without_row(parts, id); });
-  }
+// Only a monitor or another machine can keep the reopening of a sandbox waiting.
+bool may_be_slow_to_open(const FleetParts& parts, const std::string& id) {
+  const RunFolder folder(parts.home->impl().store().path_of(Store::Kind::kSandbox, id));
+  return parts.home->impl().remote() != nullptr || file_exists(folder.control_socket());
 }
 
 }  // namespace
@@ -141,7 +115,17 @@ std::shared_ptr<Sandbox> open_if_made(const std::shared_ptr<Home>& home, const s
   }
 }
 
-UnfinishedRecovery recover(FleetParts& parts) {
+Recovery::Recovery(FleetParts& parts)
+    : parts_(parts),
+      workers_(
+          kRecoveryThreads, kRecoveryRetryDelay,
+          [&parts](const std::string& id, const std::exception& error) {
+            parts.log(LogLevel::kError, "recovery_failed", {{"id", id}, {"reason", error.what()}});
+          },
+          parts.host_clock) {
+  if (parts.kind == FleetKind::kPrivate) {
+    return;
+  }
   if (parts.clock.history() == History::kStale) {
     parts.records.keep_all_until_stopped();
     parts.log(LogLevel::kWarning, "database_is_stale",
@@ -149,22 +133,83 @@ UnfinishedRecovery recover(FleetParts& parts) {
                {"effect", "every sandbox has lost its lease, and is kept until it is stopped"}});
   }
   parts.revocations.enforce(parts.database, parts.home->sandbox_ids());
+  parts.keys.load();
+  recover_catalog(parts.volumes.catalog(), parts.home->volume_ids());
+  recover_catalog(parts.snapshots.catalog(), parts.home->snapshot_ids());
+  recover_sandboxes();
+  // `hutch vm` has no use for a fleet without its one sandbox.
+  workers_.finish(parts.kind == FleetKind::kService ? kRecoveryStallTime : std::chrono::days(1));
+  parts.spares.remove_orphaned_markers();
+}
 
-  UnfinishedRecovery unfinished;
-  // One sandbox, snapshot or volume that cannot be opened must not keep the service from starting.
-  const auto attempt = [&](const std::string& id, std::function<void()> step) {
-    try {
-      step();
-    } catch (const std::exception& error) {
-      parts.log(LogLevel::kError, "recovery_failed", {{"id", id}, {"reason", error.what()}});
-      unfinished.emplace(id, std::move(step));
+// One sandbox, snapshot or volume that cannot be opened must not keep the service from starting.
+void Recovery::attempt(const std::string& id, const Step& step) {
+  try {
+    step.run();
+  } catch (const std::exception& error) {
+    parts_.log(LogLevel::kError, "recovery_failed", {{"id", id}, {"reason", error.what()}});
+    const std::scoped_lock lock(mutex_);
+    failed_.emplace(id, step);
+  }
+  parts_.reopening.remove(id);
+}
+
+void Recovery::retry() {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [id, step] : failed_) {
+    workers_.assign(step.tenant, id, [this, id = id, run = step.run] {
+      run();
+      const std::scoped_lock done(mutex_);
+      failed_.erase(id);
+    });
+  }
+}
+
+void Recovery::recover_catalog(Catalog& catalog, const std::vector<std::string>& ids) {
+  std::set<std::string> without_row = made_by(parts_, ids);
+  for (const CatalogEntry& entry : catalog.list(Tenant::administrator())) {
+    const auto erase = [this, &catalog, entry] {
+      parts_.ledger.record_storage(entry.id, entry.tenant, 0, parts_.clock.instant());
+      catalog.erase(entry.id);
+    };
+    if (without_row.erase(entry.id) == 0) {
+      attempt(entry.id, {entry.tenant, erase});
+    }
+  }
+  for (const std::string& id : without_row) {
+    const auto insert = [this, &catalog, id] {
+      catalog.insert({.id = id,
+                      .tenant = Tenant::administrator(),
+                      .name = recovered_name(id),
+                      .created = parts_.host_clock.date()});
+      parts_.log(LogLevel::kWarning, "recovered", {{"id", id}});
+    };
+    attempt(id, {Tenant::administrator(), insert});
+  }
+}
+
+void Recovery::recover_sandboxes() {
+  const auto begin = [this](const SandboxRecord& record, std::function<void()> run) {
+    const Step step{record.tenant, std::move(run)};
+    if (may_be_slow_to_open(parts_, record.id)) {
+      parts_.reopening.add(record);
+      workers_.assign(step.tenant, record.id, [this, id = record.id, step] { attempt(id, step); });
+    } else {
+      attempt(record.id, step);
     }
   };
-  recover_catalog(parts, parts.volumes.catalog(), parts.home->volume_ids(), attempt);
-  recover_catalog(parts, parts.snapshots.catalog(), parts.home->snapshot_ids(), attempt);
-  recover_sandboxes(parts, attempt);
-  parts.spares.remove_orphaned_markers();
-  return unfinished;
+  std::set<std::string> without_row = made_by(parts_, parts_.home->sandbox_ids());
+  for (const SandboxRecord& record : parts_.records.load()) {
+    if (without_row.erase(record.id) > 0) {
+      begin(record, [this, record] { reopen(parts_, record); });
+    } else {
+      attempt(record.id, {record.tenant, [this, record] { erase_row(parts_, record); }});
+    }
+  }
+  for (const std::string& id : without_row) {
+    begin({.id = id, .tenant = Tenant::administrator()},
+          [this, id] { recover_sandbox_without_row(parts_, id); });
+  }
 }
 
 }  // namespace hutch

@@ -1,5 +1,6 @@
 #include "service/fleet/registry.h"
 
+#include <utility>
 #include "base/fail.h"
 #include "base/text.h"
 #include "sandbox/labels.h"
@@ -18,22 +19,74 @@ int64_t parse_cursor(const std::string& cursor) {
   return *serial;
 }
 
+constexpr const char* kEveryone = "*";
+
+std::string tenant_term(const Tenant& tenant) {
+  return "t" + tenant.name;
+}
+
+// What a sandbox of this tenant with these labels is listed under.
+std::vector<std::string> terms_of(const std::optional<Tenant>& tenant, const Labels& labels) {
+  std::vector<std::string> terms{kEveryone};
+  if (tenant) {
+    terms.push_back(tenant_term(*tenant));
+  }
+  for (const auto& [key, value] : labels) {
+    terms.push_back(fmt::format("l{}={}", key, value));
+  }
+  return terms;
+}
+
 }  // namespace
 
 void Registry::add(const SandboxRecord& record, const std::shared_ptr<ManagedSandbox>& managed) {
   const std::scoped_lock lock(mutex_);
-  by_serial_[record.serial] = managed;
+  Entry& entry = by_serial_[record.serial] = {managed};
+  index(record, entry);
+  begin_watch(record.serial, entry);
   by_id_[record.id] = managed;
   if (record.name) {
     by_name_[{record.tenant, *record.name}] = managed;
   }
 }
 
+void Registry::update_labels(const SandboxRecord& record) {
+  const std::scoped_lock lock(mutex_);
+  if (const auto found = by_serial_.find(record.serial); found != by_serial_.end()) {
+    unindex(record.serial, found->second);
+    index(record, found->second);
+  }
+}
+
 void Registry::remove(const SandboxRecord& record) {
   const std::scoped_lock lock(mutex_);
-  by_serial_.erase(record.serial);
-  if (by_id_.erase(record.id) > 0 && record.name) {
+  auto removed = by_serial_.extract(record.serial);
+  if (!removed) {
+    return;
+  }
+  unindex(record.serial, removed.mapped());
+  alarms_.erase({removed.mapped().alarm.value_or(ServiceTime()), record.serial});
+  watched_.erase(record.serial);
+  maybe_unpaused_.erase(record.serial);
+  by_id_.erase(record.id);
+  if (record.name) {
     by_name_.erase({record.tenant, *record.name});
+  }
+}
+
+void Registry::index(const SandboxRecord& record, Entry& entry) {
+  for (std::string& term : terms_of(record.tenant, record.labels)) {
+    entry.terms.push_back(index_.try_emplace(std::move(term)).first);
+    entry.terms.back()->second.insert(record.serial);
+  }
+}
+
+void Registry::unindex(int64_t serial, Entry& entry) {
+  for (const Index::iterator term : std::exchange(entry.terms, {})) {
+    term->second.erase(serial);
+    if (term->second.empty()) {
+      index_.erase(term);
+    }
   }
 }
 
@@ -55,7 +108,10 @@ SandboxPage Registry::list(const Tenant& tenant, const ListQuery& query) const {
   }
   SandboxPage page;
   int64_t serial = query.cursor ? parse_cursor(*query.cursor) : 0;
-  while (const std::shared_ptr<ManagedSandbox> managed = next_after(serial)) {
+  const std::vector<std::string> terms =
+      terms_of(tenant.is_administrator() ? std::nullopt : std::optional(tenant), query.labels);
+  const bool is_unpaused = query.state.value_or(SandboxState::kPaused) != SandboxState::kPaused;
+  while (const auto managed = next_candidate(terms, is_unpaused, serial)) {
     if (!tenant.sees(managed->tenant()) || !managed->has_labels(query.labels)) {
       continue;
     }
@@ -73,25 +129,86 @@ SandboxPage Registry::list(const Tenant& tenant, const ListQuery& query) const {
   return page;
 }
 
-std::vector<std::shared_ptr<ManagedSandbox>> Registry::all() const {
+// Goes by the smallest set that has all the matches, and advances `serial` to that of its result.
+std::shared_ptr<ManagedSandbox> Registry::next_candidate(const std::vector<std::string>& terms,
+                                                         bool is_unpaused, int64_t& serial) const {
   const std::scoped_lock lock(mutex_);
-  std::vector<std::shared_ptr<ManagedSandbox>> all;
-  all.reserve(by_serial_.size());
-  for (const auto& [serial, managed] : by_serial_) {
-    all.push_back(managed);
+  const Serials* fewest = is_unpaused ? &maybe_unpaused_ : nullptr;
+  for (const std::string& term : terms) {
+    const auto found = index_.find(term);
+    if (found == index_.end()) {
+      return nullptr;
+    }
+    if (fewest == nullptr || found->second.size() < fewest->size()) {
+      fewest = &found->second;
+    }
   }
-  return all;
-}
-
-// Advances `serial` to that of the sandbox that it returns.
-std::shared_ptr<ManagedSandbox> Registry::next_after(int64_t& serial) const {
-  const std::scoped_lock lock(mutex_);
-  const auto next = by_serial_.upper_bound(serial);
-  if (next == by_serial_.end()) {
+  if (fewest == nullptr || fewest->upper_bound(serial) == fewest->end()) {
     return nullptr;
   }
-  serial = next->first;
-  return next->second;
+  serial = *fewest->upper_bound(serial);
+  return by_serial_.at(serial).managed;
+}
+
+Registry::Sandboxes Registry::all(const std::optional<Tenant>& tenant) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = index_.find(tenant ? tenant_term(*tenant) : kEveryone);
+  return found == index_.end() ? Sandboxes() : sandboxes_of(found->second);
+}
+
+Registry::Sandboxes Registry::sandboxes_of(const Serials& serials) const {
+  Sandboxes sandboxes;
+  sandboxes.reserve(serials.size());
+  for (const int64_t serial : serials) {
+    sandboxes.push_back(by_serial_.at(serial).managed);
+  }
+  return sandboxes;
+}
+
+void Registry::watch(int64_t serial) {
+  const std::scoped_lock lock(mutex_);
+  if (const auto found = by_serial_.find(serial); found != by_serial_.end()) {
+    begin_watch(serial, found->second);
+  }
+}
+
+void Registry::begin_watch(int64_t serial, Entry& entry) {
+  if (const std::optional<ServiceTime> alarm = std::exchange(entry.alarm, std::nullopt)) {
+    alarms_.erase({*alarm, serial});
+  }
+  watched_.insert(serial);
+  maybe_unpaused_.insert(serial);
+}
+
+void Registry::rest(int64_t serial, SandboxState state, std::optional<ServiceTime> alarm) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = by_serial_.find(serial);
+  if (found == by_serial_.end() || found->second.managed->has_changed()) {
+    return;
+  }
+  watched_.erase(serial);
+  if (state == SandboxState::kPaused) {
+    maybe_unpaused_.erase(serial);
+  }
+  found->second.alarm = alarm;
+  if (alarm) {
+    alarms_.emplace(*alarm, serial);
+  }
+}
+
+void Registry::ring_alarms(ServiceTime now) {
+  const std::scoped_lock lock(mutex_);
+  while (!alarms_.empty() && alarms_.begin()->first <= now) {
+    const int64_t serial = alarms_.begin()->second;
+    begin_watch(serial, by_serial_.at(serial));
+  }
+}
+
+Registry::Census Registry::census() const {
+  const std::scoped_lock lock(mutex_);
+  return {.watched = sandboxes_of(watched_),
+          .resting_paused = by_serial_.size() - maybe_unpaused_.size(),
+          .resting_crashed = maybe_unpaused_.size() - watched_.size()};
 }
 
 }  // namespace hutch

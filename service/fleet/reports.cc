@@ -13,7 +13,9 @@ SandboxUsage usage_of_sandbox(FleetParts& parts, ManagedSandbox& managed, Time s
   return {
       .id = managed.id(),
       .name = managed.record().name,
-      .usage = parts.ledger.total({.item = managed.id(), .since = since}, parts.clock.instant()),
+      .usage =
+          parts.ledger.total({.item = managed.id(), .tenant = managed.tenant(), .since = since},
+                             parts.clock.instant()),
   };
 }
 
@@ -26,7 +28,8 @@ UsageReport report_sandbox(FleetParts& parts, const Tenant& caller, const std::s
     return {.rates = parts.rates, .total = line.usage, .sandboxes = {line}};
   }
   const Instant now = parts.clock.instant();
-  if (parts.ledger.total({.item = name_or_id, .tenant = filter.tenant}, now).runs == 0) {
+  if (name_or_id.empty() ||
+      parts.ledger.total({.item = name_or_id, .tenant = filter.tenant}, now).runs == 0) {
     fail(ErrorCode::kSandboxNotFound,
          "there is no sandbox {}: give the id of one that has stopped, not its name",
          quote_name(name_or_id));
@@ -50,10 +53,8 @@ UsageReport report_usage(FleetParts& parts, const Tenant& caller, const UsageQue
   }
 
   UsageReport report{.rates = parts.rates};
-  for (const std::shared_ptr<ManagedSandbox>& managed : parts.registry.all()) {
-    if (filter.tenant.value_or(managed->tenant()) == managed->tenant()) {
-      report.sandboxes.push_back(usage_of_sandbox(parts, *managed, query.since));
-    }
+  for (const std::shared_ptr<ManagedSandbox>& managed : parts.registry.all(filter.tenant)) {
+    report.sandboxes.push_back(usage_of_sandbox(parts, *managed, query.since));
   }
   parts.volumes.meter(filter.tenant.value_or(caller));
   report.total = parts.ledger.total(filter, parts.clock.instant());
@@ -61,10 +62,12 @@ UsageReport report_usage(FleetParts& parts, const Tenant& caller, const UsageQue
 }
 
 std::string report_metrics(FleetParts& parts) {
-  std::map<SandboxState, double> in_state;
+  const Registry::Census census = parts.registry.census();
+  std::map<SandboxState, size_t> in_state{{SandboxState::kPaused, census.resting_paused},
+                                          {SandboxState::kCrashed, census.resting_crashed}};
   uint64_t reserved_memory = 0;
   uint64_t private_memory = 0;
-  for (const std::shared_ptr<ManagedSandbox>& managed : parts.registry.all()) {
+  for (const std::shared_ptr<ManagedSandbox>& managed : census.watched) {
     Sandbox& sandbox = managed->sandbox();
     const SandboxState state = sandbox.status().state;
     ++in_state[state];
@@ -77,7 +80,8 @@ std::string report_metrics(FleetParts& parts) {
   MetricsText text;
   text.declare("hutch_sandboxes", "gauge", "Sandboxes in each state.");
   for (const auto state : {SandboxState::kRunning, SandboxState::kPaused, SandboxState::kCrashed}) {
-    text.sample(in_state[state], fmt::format(R"({{state="{}"}})", state_name(state)));
+    text.sample(static_cast<double>(in_state[state]),
+                fmt::format(R"({{state="{}"}})", state_name(state)));
   }
   const auto gauge = [&](std::string_view name, std::string_view help, uint64_t value) {
     text.declare(name, "gauge", help);
@@ -88,13 +92,15 @@ std::string report_metrics(FleetParts& parts) {
     text.sample(value);
   };
   const Headroom headroom = parts.admission.headroom();
-  const Usage usage = parts.ledger.total({}, parts.clock.instant());
+  const Usage usage = parts.ledger.grand_total();
   gauge("hutch_reserved_memory_bytes", "Memory that running sandboxes may use.", reserved_memory);
   gauge("hutch_private_memory_bytes", "Memory that running sandboxes do use.", private_memory);
   gauge("hutch_spare_sandboxes", "Sandboxes that are started ahead.", parts.spares.size());
   gauge("hutch_stored_bytes", "Held by sandboxes, snapshots and volumes.", usage.stored_bytes);
   gauge("hutch_host_available_memory_bytes", "Memory that the host has left.", headroom.memory);
   gauge("hutch_host_free_disk_bytes", "Disk that the host has left.", headroom.disk);
+  gauge("hutch_claimed_descriptors", "Open files that tenants have claimed.",
+        parts.home->impl().descriptors().held());
   counter("hutch_cpu_seconds_total", "CPU time used by sandboxes.", usage.cpu_seconds);
   counter("hutch_memory_gib_seconds_total", "Memory reserved by sandboxes while they ran.",
           usage.memory_gib_seconds);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <set>
 #include "base/fail.h"
 #include "service/fleet/database.h"
 
@@ -38,11 +39,12 @@ void Revocations::enforce(Database& database, const std::vector<std::string>& sa
   if (!std::filesystem::exists(folder_)) {
     return;
   }
+  const std::set<std::string> sandboxes(sandbox_ids.begin(), sandbox_ids.end());
   for (const Path& file : std::filesystem::directory_iterator(folder_)) {
     const std::string name = file.stem();
     if (!file.has_extension()) {
       database.execute("DELETE FROM keys WHERE id = ?", {name});
-    } else if (std::ranges::count(sandbox_ids, file.extension().string().substr(1)) > 0) {
+    } else if (sandboxes.contains(file.extension().string().substr(1))) {
       database.execute("DELETE FROM previews WHERE label = ?", {name});
     } else {
       std::filesystem::remove(file);

@@ -116,8 +116,45 @@ constexpr std::string_view kVersion3 = R"(
   ALTER TABLE previews ADD checksum INTEGER;
 )";
 
+// rollups has the sums of old charges: see Ledger::roll_up(). An MCP session has a sandbox from its
+// first tool call on. The sessions that exist have their sandbox's id as their own.
+constexpr std::string_view kVersion4 = R"(
+  DROP INDEX charges_by_owner;
+  CREATE INDEX charges_by_owner ON charges (owner, ended);
+  CREATE TABLE rollups (
+    item TEXT NOT NULL,  -- empty for the items that no longer existed
+    period TEXT NOT NULL,  -- the hours in which its charges began and ended
+    owner TEXT NOT NULL,
+    started INTEGER NOT NULL,
+    ended INTEGER NOT NULL,
+    runs INTEGER NOT NULL,
+    running_seconds REAL NOT NULL,
+    cpu_seconds REAL NOT NULL,
+    billed_cpu_seconds REAL NOT NULL,
+    memory_gib_seconds REAL NOT NULL,
+    storage_gib_seconds REAL NOT NULL,
+    bytes_sent INTEGER NOT NULL,
+    bytes_received INTEGER NOT NULL,
+    checksum INTEGER,
+    PRIMARY KEY (item, period, owner)
+  ) STRICT, WITHOUT ROWID;
+  CREATE INDEX rollups_by_owner ON rollups (owner, ended);
+  CREATE INDEX holdings_by_owner ON holdings (owner);
+
+  CREATE TABLE sessions (
+    serial INTEGER PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    owner TEXT NOT NULL,
+    sandbox TEXT REFERENCES sandboxes (id) ON DELETE CASCADE,
+    checksum INTEGER
+  ) STRICT;
+  CREATE INDEX sessions_by_sandbox ON sessions (sandbox, owner);
+  INSERT INTO sessions (id, owner, sandbox)
+  SELECT id, owner, id FROM sandboxes JOIN labels ON sandbox = id WHERE key = 'mcp' AND name IS NULL;
+)";
+
 // A script that has been released never changes: add another.
-constexpr std::array kMigrations{kVersion1, kVersion2, kVersion3};
+constexpr std::array kMigrations{kVersion1, kVersion2, kVersion3, kVersion4};
 
 }  // namespace
 

@@ -117,8 +117,7 @@ CatalogEntry Snapshots::resolve(const Tenant& tenant, std::string_view name_or_i
 
 // The size comes from the ledger, so that a damaged snapshot can still be listed.
 SnapshotInfo Snapshots::describe(const CatalogEntry& entry) const {
-  const Usage usage = parts_.ledger.total({.item = entry.id}, parts_.clock.instant());
-  return {.entry = entry, .stored_bytes = usage.stored_bytes};
+  return {.entry = entry, .stored_bytes = parts_.ledger.stored_bytes(entry.id)};
 }
 
 }  // namespace hutch

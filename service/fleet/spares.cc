@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <map>
+#include <utility>
 #include "base/fail.h"
 #include "sandbox/lifecycle/network.h"
 
@@ -28,7 +30,8 @@ Spares::Spares(std::shared_ptr<Home> home, Admission& admission, uint32_t limit,
       markers_(std::move(markers)),
       clock_(clock) {}
 
-std::shared_ptr<Sandbox> Spares::take(const SandboxOptions& options, uint32_t count) {
+std::shared_ptr<Sandbox> Spares::take(const Tenant& tenant, const SandboxOptions& options,
+                                      uint32_t count) {
   if (!options.volumes.empty() || options.cold_boot) {
     fail(ErrorCode::kInvalidArgument, "a sandbox with volumes or a cold boot cannot have spares");
   }
@@ -36,7 +39,7 @@ std::shared_ptr<Sandbox> Spares::take(const SandboxOptions& options, uint32_t co
     // A secret that a spare was given may have been deleted since.
     check_network(*home_, *options.network);
   }
-  while (std::shared_ptr<Sandbox> spare = pop_ready(options, count)) {
+  while (std::shared_ptr<Sandbox> spare = pop_ready(tenant, options, count)) {
     if (spare->status().state == SandboxState::kRunning &&
         ::unlink((markers_ / spare->id()).c_str()) == 0) {
       spare->begin_use();
@@ -47,14 +50,16 @@ std::shared_ptr<Sandbox> Spares::take(const SandboxOptions& options, uint32_t co
   return nullptr;
 }
 
-std::shared_ptr<Sandbox> Spares::pop_ready(const SandboxOptions& options, uint32_t count) {
+std::shared_ptr<Sandbox> Spares::pop_ready(const Tenant& tenant, const SandboxOptions& options,
+                                           uint32_t count) {
   const std::scoped_lock lock(mutex_);
-  auto pool = std::ranges::find(pools_, options, &Pool::options);
+  auto pool = std::ranges::find_if(
+      pools_, [&](const Pool& each) { return each.tenant == tenant && each.options == options; });
   if (pool == pools_.end()) {
-    if (pools_.size() >= limit_) {
+    if (std::ranges::count(pools_, tenant, &Pool::tenant) >= limit_) {
       return nullptr;
     }
-    pool = pools_.insert(pools_.end(), {.options = options});
+    pool = pools_.insert(pools_.end(), {.tenant = tenant, .options = options});
   }
   const Deadline now = clock_.now();
   pool->wanted = count;
@@ -71,8 +76,12 @@ std::shared_ptr<Sandbox> Spares::pop_ready(const SandboxOptions& options, uint32
 
 void Spares::maintain() {
   stop_expired(clock_.now());
-  while (Pool* const pool = find_pool_to_refill()) {
+  std::shared_ptr<Sandbox> surplus;
+  while (Pool* const pool = find_pool_to_refill(surplus)) {
     try {
+      if (surplus) {
+        stop(*std::exchange(surplus, nullptr));
+      }
       const Admission::Ticket ticket(admission_, 1);
       std::shared_ptr<Sandbox> spare = start(pool->options);
       const std::scoped_lock lock(mutex_);
@@ -119,12 +128,34 @@ void Spares::remove_orphaned_markers() const {
   }
 }
 
-Spares::Pool* Spares::find_pool_to_refill() {
+Spares::Pool* Spares::find_pool_to_refill(std::shared_ptr<Sandbox>& surplus) {
   const std::scoped_lock lock(mutex_);
-  const auto pool = std::ranges::find_if(pools_, [now = clock_.now()](const Pool& each) {
-    return each.ready.size() < each.wanted && each.refill_at <= now;
-  });
-  return pool == pools_.end() || size_ >= limit_ ? nullptr : &*pool;
+  std::map<Tenant, size_t> spares_of;
+  for (const Pool& pool : pools_) {
+    spares_of[pool.tenant] += pool.ready.size();
+  }
+  Pool* poorest = nullptr;
+  Pool* richest = nullptr;
+  for (Pool& pool : pools_) {
+    const size_t spares = spares_of[pool.tenant];
+    const bool wants_more = pool.ready.size() < pool.wanted && pool.refill_at <= clock_.now();
+    if (wants_more && (poorest == nullptr || spares < spares_of[poorest->tenant])) {
+      poorest = &pool;
+    }
+    if (!pool.ready.empty() && (richest == nullptr || spares > spares_of[richest->tenant])) {
+      richest = &pool;
+    }
+  }
+  if (poorest == nullptr || size_ < limit_) {
+    return poorest;
+  }
+  if (richest == nullptr || spares_of[richest->tenant] <= spares_of[poorest->tenant] + 1) {
+    return nullptr;
+  }
+  surplus = std::move(richest->ready.back());
+  richest->ready.pop_back();
+  --size_;
+  return poorest;
 }
 
 void Spares::stop_expired(Deadline now) {

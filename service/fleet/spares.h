@@ -8,13 +8,15 @@
 #include "base/io.h"
 #include "hutch/sandbox.h"
 #include "service/fleet/admission.h"
+#include "service/fleet/tenant.h"
 
 namespace hutch {
 
 inline constexpr uint32_t kMaxSpares = 100;
 
 // Spare sandboxes, which are started ahead of the creates that will take them. A spare is an
-// ordinary sandbox that has run no command, and goes to one create alone. Safe from many threads.
+// ordinary sandbox that has run no command, and goes to one create alone. Tenants that want more
+// than the limit get equal shares of it. Safe from many threads.
 class Spares {
  public:
   // Each spare has a marker file in the folder `markers` until it is taken. If `markers` is empty,
@@ -24,7 +26,8 @@ class Spares {
 
   // Returns a spare that was made with exactly these options, or null. From now on `count` such
   // spares are kept ready.
-  std::shared_ptr<Sandbox> take(const SandboxOptions& options, uint32_t count);
+  std::shared_ptr<Sandbox> take(const Tenant& tenant, const SandboxOptions& options,
+                                uint32_t count);
 
   // Starts the spares that are missing, and stops those that no create has asked for lately. Only
   // one thread at a time may call maintain() or clear(), since they alone remove pools.
@@ -39,8 +42,9 @@ class Spares {
   void remove_orphaned_markers() const;
 
  private:
-  // The spares that have one set of options.
+  // A tenant's spares that have one set of options.
   struct Pool {
+    Tenant tenant;
     SandboxOptions options;
     uint32_t wanted = 0;
     Deadline refill_at;
@@ -48,11 +52,14 @@ class Spares {
     std::deque<std::shared_ptr<Sandbox>> ready;
   };
 
-  std::shared_ptr<Sandbox> pop_ready(const SandboxOptions& options, uint32_t count);
+  std::shared_ptr<Sandbox> pop_ready(const Tenant& tenant, const SandboxOptions& options,
+                                     uint32_t count);
   std::shared_ptr<Sandbox> start(const SandboxOptions& options) const;
   void stop(Sandbox& spare) const;
   void stop_expired(Deadline now);
-  Pool* find_pool_to_refill();
+  // The pool of the tenant with the fewest spares that wants one. At the limit it sets `surplus` to
+  // a spare of the tenant with the most, unless that would leave the two no more equal.
+  Pool* find_pool_to_refill(std::shared_ptr<Sandbox>& surplus);
 
   const std::shared_ptr<Home> home_;
   Admission& admission_;

@@ -35,6 +35,7 @@ VolumeInfo Volumes::create(const Tenant& tenant, const std::string& name, uint64
   const auto discard = [&](const std::string& id) { parts_.home->remove_volume(id); };
   const CatalogEntry entry =
       catalog_.add({.tenant = tenant, .name = name, .size = size}, make, discard);
+  meter(entry.id);
   parts_.log(LogLevel::kInfo, "volume_created", {{"volume", entry.id}, {"owner", tenant.name}});
   return describe(entry);
 }
@@ -99,12 +100,17 @@ VolumeLocks::Claim Volumes::claim_mounted(const std::vector<VolumeMount>& mounts
 
 void Volumes::meter(const Tenant& tenant) {
   for (const CatalogEntry& entry : catalog_.list(tenant)) {
-    // In one transaction, so that a volume that is being deleted does not go back on the bill.
-    parts_.database.transaction([&] {
-      parts_.ledger.record_storage(entry.id, entry.tenant, stored_bytes(entry.id),
-                                   parts_.clock.instant());
-    });
+    meter(entry.id);
   }
+}
+
+// In one transaction, so that a volume that is being deleted does not go back on the bill.
+void Volumes::meter(const std::string& id) {
+  parts_.database.transaction([&] {
+    if (const std::optional<CatalogEntry> entry = catalog_.try_find(Tenant::administrator(), id)) {
+      parts_.ledger.record_storage(id, entry->tenant, stored_bytes(id), parts_.clock.instant());
+    }
+  });
 }
 
 VolumeInfo Volumes::describe(const CatalogEntry& entry) const {

@@ -33,6 +33,7 @@ class Volumes {
   VolumeLocks::Claim claim(const Tenant& tenant, const std::vector<MountRequest>& requests);
   VolumeLocks::Claim claim_mounted(const std::vector<VolumeMount>& mounts);
   void meter(const Tenant& tenant);
+  void meter(const std::string& id);
   Catalog& catalog() { return catalog_; }
 
  private:

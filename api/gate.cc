@@ -1,0 +1,141 @@
+#include "api/gate.h"
+
+#include <algorithm>
+
+#include "api/call.h"
+#include "api/problem.h"
+#include "api/service.h"
+#include "base/fail.h"
+#include "base/text.h"
+#include "service/fleet/keys.h"
+
+namespace hutch::api {
+namespace {
+
+// How long an urgent call waits before it asks for a thread again, at the least.
+constexpr std::chrono::milliseconds kUrgentRetryDelay(20);
+
+std::string_view bearer_token(const http::Request& request) {
+  constexpr std::string_view kScheme = "Bearer ";
+  const std::string_view value = request.headers.find("Authorization").value_or("");
+  if (!http::equal_ignoring_case(value.substr(0, kScheme.size()), kScheme)) {
+    fail(ErrorCode::kUnauthorized,
+         "this service needs an API key; set HUTCH_API_KEY, or send \"Authorization: Bearer KEY\"");
+  }
+  return trim(value.substr(kScheme.size()));
+}
+
+http::Reply unrouted(const http::Request& request, const http::Target& target,
+                     const RouteMatch& match) {
+  if (target.segments.size() > 2 && std::ranges::count(target.segments, "") > 0) {
+    fail(ErrorCode::kInvalidArgument, "a name or an id in the path is empty");
+  }
+  const std::string path =
+      quote(request.target.substr(0, std::min<size_t>(request.target.find('?'), 200)));
+  if (match.methods.empty()) {
+    fail(ErrorCode::kNotFound, "there is no route {}; GET /v1/openapi.yaml lists them", path);
+  }
+  const std::string methods = join(match.methods, ", ");
+  http::Reply reply = problem_reply(
+      Error(ErrorCode::kUnsupported, fmt::format("{} takes only {}", path, methods)), 405);
+  reply.head.headers.add("Allow", methods);
+  return reply;
+}
+
+// A program may well ask a guest for many files that are not there.
+bool is_guests_answer(ErrorCode code) {
+  using enum ErrorCode;
+  return code == kFileNotFound || code == kProcessNotFound || code == kIsDirectory ||
+         code == kNotDirectory || code == kDirectoryNotEmpty;
+}
+
+}  // namespace
+
+http::Verdict Gate::operator()(const http::Request& request) const {
+  Tenant tenant;
+  try {
+    check_origin(request);
+    http::Target target = http::parse_target(request.target);
+    RouteMatch match = match_route(service_.routes(), request.method, target.segments);
+    if (match.route == nullptr) {
+      return refuse({}, unrouted(request, target, match));
+    }
+    if (match.route->reply != nullptr) {
+      return {match.route->reply()};
+    }
+    tenant = identify(request);
+    return admit(tenant, std::move(match), std::move(target.query));
+  } catch (const Error& error) {
+    return refuse(tenant.name, service_.refusal(error));
+  }
+}
+
+// A browser sends the page's origin with a request. Refusing unknown origins keeps a page from
+// reaching the service through DNS rebinding, as MCP's Streamable HTTP transport requires.
+void Gate::check_origin(const http::Request& request) const {
+  const std::optional<std::string_view> origin = request.headers.find("Origin");
+  const auto matches = [&](std::string_view allowed) {
+    allowed.remove_suffix(allowed.ends_with('/') ? 1 : 0);
+    return http::equal_ignoring_case(allowed, *origin);
+  };
+  if (origin && std::ranges::none_of(service_.options().allowed_origins, matches)) {
+    fail(ErrorCode::kPermissionDenied,
+         "requests from the web page {} are refused; `hutch serve --allow-origin` admits them",
+         quote(origin->substr(0, 200)));
+  }
+}
+
+Tenant Gate::identify(const http::Request& request) const {
+  return listener_ == Listener::kLocal
+             ? Tenant::administrator()
+             : service_.fleet().keys().authenticate(bearer_token(request));
+}
+
+http::Verdict Gate::admit(const Tenant& tenant, RouteMatch match, http::Query query) const {
+  const Route& route = *match.route;
+  if (route.access == Access::kAdministrator && !tenant.is_administrator()) {
+    fail(ErrorCode::kPermissionDenied,
+         "only the administrator can do this, on the service's Unix socket or with a key from "
+         "`hutch key create --admin`");
+  }
+  // The client is evidently still there, so its lease must not end for want of a thread.
+  const auto note_refusal = [&] { service_.fleet().note_refusal(tenant, match.parameters["id"]); };
+  CallLimits& limits = service_.limits();
+  CallLimits::Permit permit;
+  try {
+    permit = route.is_urgent ? limits.try_admit_urgent(tenant, route.pattern)
+                             : limits.admit(tenant, "calls");
+  } catch (const Error&) {
+    note_refusal();
+    throw;
+  }
+  if (!permit) {
+    note_refusal();
+    return {http::Verdict::AskAgain(), tenant.name,
+            kUrgentRetryDelay + limits.delay_refusal(tenant.name)};
+  }
+  http::Handler handler = [this, &route, permit, tenant = tenant,
+                           parameters = std::move(match.parameters),
+                           query = std::move(query)](http::Exchange& exchange) mutable {
+    Call call(service_, exchange, std::move(tenant), std::move(parameters), std::move(query),
+              listener_ == Listener::kTcp);
+    handle(call, route);
+  };
+  return {std::move(handler), tenant.name};
+}
+
+http::Verdict Gate::refuse(const std::string& client, http::Reply reply) const {
+  return {std::move(reply), client, service_.limits().delay_refusal(client)};
+}
+
+void Gate::handle(Call& call, const Route& route) const try {
+  route.handle(call);
+} catch (const Error& error) {
+  if (!is_guests_answer(error.code()) && !call.stop_token().stop_requested()) {
+    HostClock::real().sleep_for(service_.limits().delay_refusal(call.tenant().name),
+                                call.stop_token());
+  }
+  throw;
+}
+
+}  // namespace hutch::api

@@ -1,0 +1,100 @@
+#include "sandbox/lifecycle/template_eviction.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <map>
+#include <vector>
+
+#include "base/text.h"
+#include "hutch/error.h"
+
+namespace hutch {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr auto kKeptUnused = std::chrono::days(14);
+constexpr std::chrono::seconds kGracePeriod = std::chrono::hours(6);
+
+struct StoredTemplate {
+  RunFolder folder;
+  std::string tenant;
+  fs::file_time_type used;
+  uint64_t bytes = 0;
+};
+
+Path tenant_file_of(const RunFolder& folder) {
+  return folder.path().native() + ".tenant";
+}
+
+// The host's date may be wrong for a while. So a template that looks unused first gets a KEY.unused
+// file with the monotonic clock's reading, and is deleted only if it still looks unused
+// kGracePeriod later.
+void remove_if_unused(const RunFolder& folder, fs::file_time_type used) {
+  const int64_t now =
+      std::chrono::ceil<std::chrono::seconds>(Clock::now().time_since_epoch()).count();
+  const Path marker = folder.path().native() + ".unused";
+  if (used >= fs::file_time_type::clock::now() - kKeptUnused) {
+    remove_file(marker);
+  } else if (!file_exists(marker)) {
+    // An ofstream ignores errors, so a full disk does not stop the garbage collection.
+    std::ofstream(marker) << now;
+  } else if (std::abs(now - parse_integer<int64_t>(read_file(marker)).value_or(0)) >
+             kGracePeriod.count()) {
+    std::error_code gone;
+    fs::remove_all(folder.path(), gone);
+    remove_file(tenant_file_of(folder));
+    remove_file(marker);
+  }
+}
+
+// Without the image, which all the templates of an image share.
+uint64_t size_of_template(const RunFolder& folder) try {
+  Manifest manifest = read_manifest(folder.manifest());
+  uint64_t bytes = 0;
+  for (const StoredFile* file : manifest.files()) {
+    bytes += file == &manifest.image ? 0 : file->size;
+  }
+  return bytes;
+} catch (const Error&) {
+  return 0;  // It is being made, or will be made again.
+}
+
+}  // namespace
+
+void charge_template(const RunFolder& folder, const std::string& tenant) {
+  write_file(tenant_file_of(folder), tenant);
+}
+
+void evict_templates(const Store& store, uint64_t budget) {
+  std::vector<StoredTemplate> templates;
+  std::map<std::string, uint64_t> bytes_of_tenant;
+  uint64_t total = 0;
+  for (const std::string& key : store.ids(Store::Kind::kTemplate)) {
+    const RunFolder folder(store.path_of(Store::Kind::kTemplate, key));
+    std::error_code gone;
+    const fs::file_time_type used = fs::last_write_time(folder.path(), gone);
+    remove_if_unused(folder, used);
+    if (const uint64_t bytes = size_of_template(folder); bytes > 0) {
+      templates.push_back(
+          {folder, read_file_if_present(tenant_file_of(folder)).value_or(""), used, bytes});
+      bytes_of_tenant[templates.back().tenant] += bytes;
+      total += bytes;
+    }
+  }
+  std::ranges::sort(templates, {}, &StoredTemplate::used);
+  while (total > budget && templates.size() > 1) {
+    // Of several that are as great, max_element() gives the first.
+    const auto evicted = std::ranges::max_element(
+        templates.begin(), templates.end() - 1, {},
+        [&](const StoredTemplate& each) { return bytes_of_tenant[each.tenant]; });
+    // The folder stays, since a create may be waiting for its lock.
+    remove_file(evicted->folder.manifest());
+    bytes_of_tenant[evicted->tenant] -= evicted->bytes;
+    total -= evicted->bytes;
+    templates.erase(evicted);
+  }
+}
+
+}  // namespace hutch
