@@ -37,8 +37,18 @@ Sandbox& Call::sandbox() {
   return managed_->sandbox();
 }
 
+std::string Call::json_text() {
+  CallLimits& limits = service_.limits();
+  http::BodyReader& body = exchange_.body();
+  body_memory_ = limits.claim_json(
+      tenant_, std::min<uint64_t>(body.length().value_or(kMaxJsonSize), kMaxJsonSize));
+  std::string text = body.read_all(kMaxJsonSize);
+  body_memory_ = limits.count_json(tenant_, text.size());
+  return text;
+}
+
 Json Call::json() {
-  const std::string text = exchange_.body().read_all(kMaxJsonSize);
+  const std::string text = json_text();
   return trim(text).empty() ? Json(Json::Object()) : Json::parse(text, kJsonLimits);
 }
 
@@ -65,7 +75,9 @@ void Call::keep_alive(int status) {
 
 void Call::reply(const Json& body, int status, http::Headers headers) {
   headers.add("Content-Type", "application/json");
-  exchange_.respond({status, std::move(headers)}, body.dump() + "\n");
+  const std::string text = body.dump() + "\n";
+  const FairShare::Claim memory = service_.limits().count_json(tenant_, text.size());
+  exchange_.respond({status, std::move(headers)}, text);
 }
 
 void Call::reply_empty(int status) {

@@ -33,6 +33,8 @@ class Call {
   Sandbox& sandbox();
 
   Input query(const FieldNames& known) const { return {query_, known}; }
+  // The whole body, which is to be JSON.
+  std::string json_text();
   // The body as JSON. An empty one is an empty object.
   Json json();
   Input body(const FieldNames& known) { return {json(), known}; }
@@ -55,6 +57,7 @@ class Call {
   std::map<std::string_view, std::string> parameters_;
   http::Query query_;
   bool may_be_proxied_;
+  FairShare::Claim body_memory_;
   std::shared_ptr<ManagedSandbox> managed_;
   std::optional<ManagedSandbox::Use> use_;
 };

@@ -9,6 +9,7 @@
 
 #include "base/fair_share.h"
 #include "base/io.h"
+#include "base/size.h"
 #include "service/fleet/tenant.h"
 
 namespace hutch::api {
@@ -22,6 +23,8 @@ class CallLimits {
 
   static constexpr size_t kCalls = 16384;
   static constexpr size_t kUrgentCalls = 1024;
+  // For the JSON of requests and replies. Files and streams go through small buffers.
+  static constexpr size_t kJsonBytes = kGiB;
 
   explicit CallLimits(FairShare& descriptors, size_t calls = kCalls,
                       size_t urgent_calls = kUrgentCalls)
@@ -33,6 +36,11 @@ class CallLimits {
   // For stops and renewals, which have threads of their own. Null if the call must wait.
   [[nodiscard]] Permit try_admit_urgent(const Tenant& tenant, std::string_view route);
 
+  // For a body that is yet to be read. Throws kTooManyRequests.
+  [[nodiscard]] FairShare::Claim claim_json(const Tenant& tenant, size_t bytes);
+  // For one that is in memory already. While a tenant has too much, its new calls are refused.
+  [[nodiscard]] FairShare::Claim count_json(const Tenant& tenant, size_t bytes);
+
   // How long to hold back the next refusal to this client. A client that is refused now and then is
   // told at once. One that floods is slowed down, and so cannot keep the CPUs busy.
   std::chrono::milliseconds delay_refusal(const std::string& client, Deadline now = Clock::now());
@@ -41,6 +49,7 @@ class CallLimits {
   FairShare& descriptors_;
   FairShare calls_;
   FairShare urgent_calls_;
+  FairShare json_bytes_{kJsonBytes};
 
   // Guards next_refusal_, which has an entry for each tenant that was ever refused.
   std::mutex mutex_;

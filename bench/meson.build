@@ -3,6 +3,12 @@ bench_lib = static_library(
   'console_watch.cc',
   'host_costs.cc',
   'kernel_boot.cc',
+  'load/connections.cc',
+  'load/fleet.cc',
+  'load/flood.cc',
+  'load/scratch_service.cc',
+  'load/seed.cc',
+  'load/soak.cc',
   'peers/firecracker.cc',
   'peers/peer.cc',
   'peers/peer_guest.cc',
@@ -27,7 +33,7 @@ bench_lib = static_library(
   'subject.cc',
   'this_machine.cc',
   'trial.cc',
-  dependencies: [client_dep, sandbox_dep],
+  dependencies: [client_dep, fleet_dep],
 )
 
 bench_report_lib = static_library(
@@ -69,5 +75,5 @@ commit_lib = static_library(
 
 bench_dep = declare_dependency(
   link_with: [bench_report_lib, bench_lib, commit_lib],
-  dependencies: [client_dep, sandbox_dep],
+  dependencies: [client_dep, fleet_dep],
 )

@@ -180,6 +180,11 @@ std::vector<std::string> ServiceSubject::job_command() const {
           fmt::format("/proc/{}/fd/{}", ::getpid(), job_config_.get())};
 }
 
+std::optional<ServiceRecipe> ServiceSubject::service_recipe() const {
+  return options_.home ? std::optional(ServiceRecipe{*options_.home, options_.sandbox})
+                       : std::nullopt;
+}
+
 std::unique_ptr<Guest> ServiceSubject::start(const Json& body) {
   const RemoteSandbox sandbox = RemoteSandbox::create(service_, body);
   return std::make_unique<ServiceGuest>(service_, sandbox.name(), options_);

@@ -29,6 +29,7 @@ class ServiceSubject : public Subject {
   const Traits& traits() const override { return traits_; }
   Starter prepare(Start how) override;
   std::vector<std::string> job_command() const override;
+  std::optional<ServiceRecipe> service_recipe() const override;
 
   // The service's version and kind of host, and the image, shape and guest kernel that it gives.
   const http::Json& setting() const { return setting_; }

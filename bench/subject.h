@@ -8,7 +8,9 @@
 #include <string>
 #include <vector>
 
+#include "http/json.h"
 #include "hutch/fd.h"
+#include "hutch/path.h"
 #include "hutch/sandbox_types.h"
 
 namespace hutch::bench {
@@ -66,6 +68,14 @@ struct Traits {
   bool is_inspectable = false;
 };
 
+// What it takes to run another service like the subject, on this host.
+struct ServiceRecipe {
+  // The subject's HUTCH_HOME, in which the other's home goes.
+  Path home;
+  // The body of each create request.
+  http::Json sandbox;
+};
+
 // How a guest starts: from the template, by booting Linux, as a spare that the service started
 // ahead, or from the template with no network.
 enum class Start { kRestore, kBoot, kSpare, kUnplugged };
@@ -86,6 +96,9 @@ class Subject {
   // The start of a command line that runs a batch job like these guests, up to its "--". Empty for
   // a subject that has no such thing on this host.
   virtual std::vector<std::string> job_command() const { return {}; }
+
+  // Nothing unless the subject is a service on this host.
+  virtual std::optional<ServiceRecipe> service_recipe() const { return std::nullopt; }
 
   std::unique_ptr<Guest> create() { return prepare(Start::kRestore)(); }
 

@@ -5,6 +5,7 @@
 #include <memory>
 #include <set>
 
+#include <algorithm>
 #include "bench/recorder.h"
 #include "bench/subject.h"
 
@@ -33,6 +34,8 @@ struct Workload {
   // How many sandboxes the density scenario holds.
   uint32_t running = 100;
   uint32_t paused = 1000;
+  // The size of the load scenarios, in percent of the usual.
+  uint32_t load_percent = 100;
 };
 
 // What one client's scenarios work with, and the guests that they keep from round to round. Only
@@ -48,6 +51,10 @@ class Trial {
   Recorder& recorder() { return recorder_; }
 
   bool wants(std::string_view part) const { return !workload_.left_out.contains(part); }
+  // A load scenario's usual figure, by Workload::load_percent.
+  uint64_t scaled(uint64_t usual) const {
+    return std::max<uint64_t>(usual * workload_.load_percent / 100, 1);
+  }
   bool has(std::string_view program) { return subject_.has(program); }
   // The user's command, or else `true`.
   Probe probe() const;

@@ -37,6 +37,8 @@ struct ScenarioFlags {
     line.option("--running", "N", integer_setter(workload.running, 1, 100000),
                 "Running sandboxes in the scenario crowd (100)");
     line.option("--paused", "N", integer_setter(workload.paused, 0, 100000), "Paused ones (1000)");
+    line.option("--load", "PERCENT", integer_setter(workload.load_percent, 1, 1000),
+                "The size of the scenarios fleet, connections, flood and soak (100)");
     line.option("--bundle", "FILE", bundle, "What the scenario launch runs (this program)");
     line.flag("--qemu", qemu, "Measure QEMU's microvm too");
     line.option("--firecracker", "PROGRAM", firecracker, "Measure this Firecracker too");
@@ -120,7 +122,8 @@ Json with_workload(Json setting, const ScenarioFlags& flags) {
   setting.set("workload", Json::Object{{"changed", workload.changed},
                                        {"restSeconds", workload.rest_seconds},
                                        {"running", workload.running},
-                                       {"paused", workload.paused}});
+                                       {"paused", workload.paused},
+                                       {"loadPercent", workload.load_percent}});
   return setting;
 }
 

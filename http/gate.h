@@ -28,7 +28,7 @@ using Gate = std::function<Verdict(const Request&)>;
 
 // For a server whose clients all have its trust.
 inline Gate admit_all(Handler handler) {
-  return [handler = std::move(handler)](const Request&) { return Verdict{handler}; };
+  return [handler = std::move(handler)](const Request&) { return Verdict{handler, "trusted"}; };
 }
 
 }  // namespace hutch::http

@@ -137,7 +137,7 @@ void begin_session(Call& call, const McpMessage& request, const CreateRequest& w
 
 void send_mcp_message(Call& call) {
   const CreateRequest wanted = read_wanted_sandbox(call);
-  const McpMessage message(call.exchange().body().read_all(kMaxJsonSize));
+  const McpMessage message(call.json_text());
   if (!message.defect() && message.id().is_null()) {
     if (!header(call, "Mcp-Session-Id").empty()) {
       call.service().mcp_calls().handle_notification(session_key(call), message);

@@ -36,6 +36,10 @@ constexpr auto kScenarios = std::to_array<Scenario>({
     {.name = "cycles", .run = wake_after_cycles, .is_default = false},
     {.name = "rest", .run = used_sandbox_at_rest, .kind = kOnce, .is_default = false},
     {.name = "crowd", .run = density, .kind = kOnce, .is_default = false},
+    {.name = "fleet", .run = large_fleet, .kind = kOnce, .is_default = false},
+    {.name = "connections", .run = many_connections, .kind = kOnce, .is_default = false},
+    {.name = "flood", .run = flooded_api, .kind = kOnce, .is_default = false},
+    {.name = "soak", .run = soak, .kind = kOnce, .is_default = false},
 });
 
 [[noreturn]] void refuse_scenario(std::string_view name) {

@@ -37,6 +37,12 @@ void count_events(Trial& trial);
 // the other scenarios need an empty one.
 void density(Trial& trial);
 
+// The load scenarios, in bench/load/. Each runs once, on a service of its own.
+void large_fleet(Trial& trial);
+void many_connections(Trial& trial);
+void flooded_api(Trial& trial);
+void soak(Trial& trial);
+
 // The probes of the scenarios that start a guest or a command, by the word that ends their metrics'
 // names. Only those are given whose part, which is `prefix` and that word, is wanted.
 std::vector<std::pair<std::string, Probe>> probes_for(Trial& trial, const std::string& prefix);

@@ -1,5 +1,8 @@
 """A guest harms only itself: its neighbour answers, and the service's memory stays flat."""
 
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
 import pytest
 from harness import BUILD, eventually, refusal
 
@@ -83,3 +86,26 @@ def test_an_agent_that_sends_garbage_is_named_and_its_sandbox_can_be_paused(sand
         assert error.code == "guest_unresponsive"
         assert error.problem["detail"].isprintable()
     assert sandbox.call("POST", "/pause")["state"] == "paused"
+
+
+@pytest.mark.full
+def test_a_stop_goes_before_the_calls_that_wait_for_a_stalled_agent(service, sandbox, neighbour):
+    add_impostor(sandbox)
+    start(sandbox, "sleep 1; exec ./impostor stall")
+
+    def is_stalled():
+        try:
+            service.api.get(sandbox.path + "/processes", timeout=3)
+        except httpx.TimeoutException:
+            return True
+
+    eventually(is_stalled)
+    sandbox.call("POST", "/pause")
+    waking = f"event=waking sandbox={sandbox.id}"
+    with ThreadPoolExecutor(3) as pool:
+        calls = [pool.submit(refusal, sandbox.exec, "true") for _ in range(3)]
+        eventually(lambda: waking in service.log.read_text())
+        assert neighbour.sh("echo up") == "up"
+        sandbox.stop()
+        assert {call.result().code for call in calls} == {"sandbox_stopped"}
+    assert service.log.read_text().count(waking) == 1

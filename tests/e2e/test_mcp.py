@@ -147,6 +147,25 @@ def test_the_http_endpoint_keeps_to_the_transports_rules(api, sandbox):
     assert api.get(ENDPOINT).status_code == 405
 
 
+def test_a_session_gets_its_sandbox_at_its_first_tool_call(service, api):
+    def post(method, params=None, **headers):
+        request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params or {}}
+        return api.post(ENDPOINT, json=request, headers=headers)
+
+    before = service.sandbox_ids()
+    session = {"Mcp-Session-Id": post("initialize").headers["Mcp-Session-Id"]}
+    assert post("tools/list", **session).status_code == 200
+    assert service.sandbox_ids() == before
+    write = {"name": "runtime_write_file", "arguments": {"path": "note", "content": "kept"}}
+    for _ in range(2):
+        assert not post("tools/call", write, **session).json()["result"].get("isError")
+    [made] = set(service.sandbox_ids()) - set(before)
+    assert service.sandbox(made).read("note") == b"kept"
+    assert api.delete(ENDPOINT, headers=session).status_code == 204
+    assert service.sandbox_ids() == before
+    assert post("tools/call", write, **session).status_code == 404
+
+
 def test_over_tcp_it_needs_a_key_and_a_known_origin(make_service, host):
     service = make_service("--listen", "127.0.0.1:0", "--allow-origin", "https://app.test")
     port = int(eventually(lambda: re.search(r"http://127.0.0.1:(\d+)", service.log.read_text()))[1])

@@ -26,13 +26,12 @@ void play_monitor(const Fd& socket, const std::string& stream, const std::string
 // An eventfd that is ready stands for the pidfd of a process that has ended, so no run waits.
 std::unique_ptr<MonitorProcess> ended_process(const std::string& log) {
   static const TemporaryFolder temporary;
-  static Background background;
+  static Reaper reaper;
   const RunFolder folder(temporary.path());
   open_file(folder.control_socket(), O_RDONLY | O_CREAT);
   write_all(open_file(folder.monitor_log(), O_WRONLY | O_CREAT | O_TRUNC).get(), to_bytes(log));
   return std::make_unique<MonitorProcess>(ChildProcess{.pidfd = Fd(::eventfd(1, 0))},
-                                          Quota::of_process({}, 0), CloseOnFork(), folder,
-                                          background);
+                                          Quota::of_process({}, 0), CloseOnFork(), folder, reaper);
 }
 
 void try_supervisor(Input& input) {

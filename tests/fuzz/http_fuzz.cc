@@ -6,8 +6,10 @@
 #include "api/mcp/protocol.h"
 #include "api/rest/process_json.h"
 #include "base/format.h"
+#include "base/temporary_folder.h"
 #include "base/unix_socket.h"
-#include "http/exchange.h"
+#include "http/server.h"
+#include "http/socket.h"
 #include "http/url.h"
 #include "hutch/error.h"
 #include "tests/fuzz/fuzz.h"
@@ -110,15 +112,27 @@ void run(Input& input) {
   fuzz_response(input);
   fuzz_url(input);
 
-  auto [near, far] = make_socket_pair();
-  http::Stream client(std::move(near));
-  http::Stream server(std::move(far));
+  static const TemporaryFolder folder;
+  static const http::Server server = [] {
+    std::vector<http::Listener> listeners;
+    listeners.push_back(
+        {http::listen_privately(folder.path() / "socket"), http::admit_all(handle)});
+    return http::Server(std::move(listeners), {.refuser = refusal});
+  }();
+  http::Stream client(connect_unix(folder.path() / "socket"));
+  std::string requests;
   for (uint32_t count = 1 + input.below(4); count > 0; --count) {
-    client.write(request(input), http::kForever);
+    requests += request(input);
   }
+  client.write(requests, http::kForever);
   client.finish_writing();
-  http::ConnectionSignals signals;
-  http::serve_connection(server, handle, {.refusal = refusal}, signals);
+  try {
+    while (client.fill(http::kForever)) {
+      client.consume(client.buffered().size());
+    }
+  } catch (const Error& error) {
+    require(error.code() == ErrorCode::kDisconnected);
+  }
 }
 
 }  // namespace hutch::fuzz

@@ -48,8 +48,12 @@ int option(int socket, int name) {
   return value;
 }
 
+bool stop_the_agent() {
+  return ::ptrace(PTRACE_SEIZE, 1, 0, 0) == 0 && ::ptrace(PTRACE_INTERRUPT, 1, 0, 0) == 0;
+}
+
 int take_the_agents_place() {
-  if (::ptrace(PTRACE_SEIZE, 1, 0, 0) < 0 || ::ptrace(PTRACE_INTERRUPT, 1, 0, 0) < 0) {
+  if (!stop_the_agent()) {
     return 1;
   }
   const long agent = ::syscall(SYS_pidfd_open, 1, 0);
@@ -78,6 +82,9 @@ int take_the_agents_place() {
 int main(int argc, char** argv) {
   if (argc == 2 && std::string_view(argv[1]) == "flood") {
     flood();
+  }
+  if (argc == 2 && std::string_view(argv[1]) == "stall") {
+    return stop_the_agent() ? ::pause() : 1;
   }
   return take_the_agents_place();
 }

@@ -2,6 +2,7 @@ test(
   'api',
   executable(
     'api_test',
+    'call_limits_test.cc',
     'input_test.cc',
     'mcp_test.cc',
     'routes_test.cc',

@@ -16,7 +16,7 @@ namespace {
 using Operations = std::multiset<std::string>;
 
 std::string describe_operation(const Route& route) {
-  const char* const note = route.access == Access::kAnyone          ? " (no key)"
+  const char* const note = route.reply != nullptr                   ? " (no key)"
                            : route.access == Access::kAdministrator ? " (administrator only)"
                                                                     : "";
   return fmt::format("{} {}{}", to_lower(route.method), route.pattern, note);

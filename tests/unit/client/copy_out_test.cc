@@ -34,7 +34,7 @@ struct CopyFixture {
       exchange.respond({}, route == "files" ? "from the guest" : json.dump());
     };
     std::vector<http::Listener> listeners;
-    listeners.push_back({http::listen_privately(root / "socket"), answer});
+    listeners.push_back({http::listen_privately(root / "socket"), http::admit_all(answer)});
     const http::Server server(std::move(listeners));
     Client client(ServiceAddress::of_socket(root / "socket"));
     copy_out(RemoteFiles({client, "box"}), "folder", target, [](std::string_view) {});

@@ -65,12 +65,12 @@ vmm::Status status_from_monitor_that_says(const std::string& status) {
   const TemporaryFolder temporary;
   const RunFolder folder(temporary.path());
   open_file(folder.control_socket(), O_RDONLY | O_CREAT);
-  Background background;
+  Reaper reaper;
   auto [near, far] = make_socket_pair(SOCK_SEQPACKET);
   send_packet(far.get(), to_bytes(encode(vmm::Reply{.body = status})));
   auto process =
       std::make_unique<MonitorProcess>(ChildProcess{.pidfd = Fd(::eventfd(0, 0))},
-                                       Quota::of_process({}, 0), CloseOnFork(), folder, background);
+                                       Quota::of_process({}, 0), CloseOnFork(), folder, reaper);
   return Monitor(std::move(process), std::move(near)).status();
 }
 

@@ -3,6 +3,7 @@ test(
   executable(
     'http_test',
     'json_test.cc',
+    'load_test.cc',
     'message_test.cc',
     'server_test.cc',
     'tcp_address_test.cc',

@@ -75,7 +75,7 @@ TEST_CASE("a client that expects 100 Continue is told to go ahead") {
 }
 
 TEST_CASE("bad requests are refused with a status") {
-  const TestServer server(echo_whole, {.serve = {.head_timeout = 50ms}});
+  const TestServer server(echo_whole, {.head_timeout = 50ms});
   const auto status = [&](const std::string& request) {
     return server.converse(request).substr(9, 3);
   };
@@ -94,7 +94,7 @@ TEST_CASE("an endless head is refused") {
 }
 
 TEST_CASE("an idle connection is closed") {
-  const TestServer server(echo_whole, {.serve = {.idle_timeout = 10ms}});
+  const TestServer server(echo_whole, {.idle_timeout = 10ms});
   CHECK(server.converse("").empty());
 }
 
@@ -127,15 +127,6 @@ TEST_CASE("the stop token fires when the client gives up") {
   give_up.request_stop();
   CHECK_THROWS_AS(call.response(kTimeout), Error);
   cancelled.wait();
-}
-
-TEST_CASE("connections past the limit are told so") {
-  const TestServer server(echo_whole, {.max_connections = 1});
-  Client first([&] { return server.connect(); });
-  REQUIRE(post(first, "in") == "in");
-  const std::string reply = server.converse("GET / HTTP/1.1\r\n\r\n");
-  CHECK(reply.starts_with("HTTP/1.1 503"));
-  CHECK(reply.find("limit of 1 connections") != std::string::npos);
 }
 
 TEST_CASE("shutdown closes idle connections and lets a request finish") {

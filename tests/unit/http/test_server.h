@@ -15,9 +15,14 @@ inline constexpr Timeout kTimeout = std::chrono::seconds(30);
 class TestServer {
  public:
   explicit TestServer(Handler handler, ServerOptions options = {},
-                      std::optional<TlsContext> tls = std::nullopt) {
+                      std::optional<TlsContext> tls = std::nullopt)
+      : TestServer(Listener{.gate = admit_all(std::move(handler)), .tls = std::move(tls)},
+                   std::move(options)) {}
+
+  TestServer(Listener listener, ServerOptions options) {
+    listener.socket = listen_tcp("127.0.0.1", 0);
     std::vector<Listener> listeners;
-    listeners.push_back({listen_tcp("127.0.0.1", 0), std::move(handler), std::move(tls)});
+    listeners.push_back(std::move(listener));
     port_ = local_port(listeners[0].socket.get());
     server_.emplace(std::move(listeners), std::move(options));
   }

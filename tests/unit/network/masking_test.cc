@@ -226,7 +226,11 @@ TEST_CASE("what the masker holds back says nothing about the value") {
   Masker masker;
   masker.add(kValue);
   const std::string padding(100, '.');
-  CHECK(Masker(masker).feed(padding + "sk-").size() == Masker(masker).feed(padding + "zz-").size());
+  for (const char* guess : {"sk-live-01", "sk-lzzzzzz"}) {
+    Masker fed = masker;
+    CHECK(fed.feed(padding + guess) == padding);
+    CHECK(fed.flush().empty());
+  }
   for (const char* before : {"", "a", "ab"}) {
     std::string encoded = http::to_base64(before + kValue + "!");
     masker.mask(encoded);

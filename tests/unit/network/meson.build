@@ -5,6 +5,7 @@ test(
     'gateway_test.cc',
     'masking_test.cc',
     'parsing_test.cc',
+    'proxy_test.cc',
     'replies_test.cc',
     'secrets_test.cc',
     'stored_files_test.cc',

@@ -191,7 +191,7 @@ std::unique_ptr<http::Server> World::serve_https(const std::string& name, http::
                                                  uint16_t port) {
   std::vector<http::Listener> listeners;
   listeners.push_back(
-      {bind_socket(at("::", port), SOCK_STREAM), std::move(handler),
+      {bind_socket(at("::", port), SOCK_STREAM), http::admit_all(std::move(handler)),
        name.empty() ? std::nullopt : std::optional(authority_.server_context_for(name))});
   return std::make_unique<http::Server>(std::move(listeners));
 }

@@ -67,10 +67,10 @@ TEST_CASE("a monitor's log gives a reason and a console, and a long one is cut")
 TEST_CASE("a monitor whose socket has been deleted is an Error") {
   const TemporaryFolder temporary;
   const RunFolder folder(temporary.path());
-  Background background;
+  Reaper reaper;
   const auto watch = [&] {
     return MonitorProcess({.pidfd = Fd(::eventfd(0, EFD_CLOEXEC))}, Quota::of_process({}, 0),
-                          CloseOnFork(), folder, background);
+                          CloseOnFork(), folder, reaper);
   };
   CHECK(error_of(watch).code() == ErrorCode::kFileNotFound);
 

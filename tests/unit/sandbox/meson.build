@@ -2,6 +2,7 @@ test(
   'sandbox',
   executable(
     'sandbox_test',
+    'garbage_test.cc',
     'home_test.cc',
     'launcher_test.cc',
     'machine_end_test.cc',

@@ -108,7 +108,7 @@ TEST_CASE_METHOD(AdoptedSandbox, "status() shows a guest that has rebooted as ru
 TEST_CASE_METHOD(AdoptedSandbox, "status() and footprint() answer during a change of state") {
   std::latch has_begun(1);
   std::latch may_end(1);
-  sandbox->set_hooks({.before_wake = [&] {
+  sandbox->set_hooks({.before_wake = [&](const std::stop_token&) -> std::shared_ptr<void> {
     has_begun.count_down();
     may_end.wait();
     fail(ErrorCode::kHostFull, "refused");
@@ -121,6 +121,58 @@ TEST_CASE_METHOD(AdoptedSandbox, "status() and footprint() answer during a chang
   CHECK(sandbox->footprint().monitor_pid == 0);
   may_end.count_down();
   CHECK(error_of([&] { wake.get(); }).code() == ErrorCode::kHostFull);
+}
+
+// Returns once the thread waits for a lock.
+void wait_until_blocked(const std::atomic<pid_t>& thread) {
+  while (thread == 0 ||
+         read_file(fmt::format("/proc/self/task/{}/stat", thread.load())).find(") S") ==
+             std::string::npos) {
+    std::this_thread::yield();
+  }
+}
+
+TEST_CASE_METHOD(AdoptedSandbox,
+                 "wakes that queue share one failure, and a stop goes before them") {
+  std::latch has_begun(1);
+  std::latch may_end(1);
+  std::atomic<int> attempts = 0;
+  sandbox->set_hooks({.before_wake = [&](const std::stop_token&) -> std::shared_ptr<void> {
+    if (++attempts == 1) {
+      has_begun.count_down();
+      may_end.wait();
+    }
+    fail(ErrorCode::kHostFull, "refused");
+  }});
+  end_monitor("");
+  std::vector<std::future<void>> calls;
+  calls.push_back(std::async(std::launch::async, [&] { sandbox->wake(); }));
+  has_begun.wait();
+  const auto enqueue = [&](const std::function<void()>& call) {
+    std::atomic<pid_t> thread = 0;
+    auto ended = std::async(std::launch::async, [&thread, call] {
+      thread = ::gettid();
+      call();
+    });
+    wait_until_blocked(thread);
+    return ended;
+  };
+  while (calls.size() < 4) {
+    calls.push_back(enqueue([&] { sandbox->wake(); }));
+  }
+  const std::stop_source leave;
+  auto leaver = enqueue([&] { sandbox->wake(WakeMode::kResume, leave.get_token()); });
+  leave.request_stop();
+  CHECK(error_of([&] { leaver.get(); }).code() == ErrorCode::kCancelled);
+
+  const bool stops = GENERATE(false, true);
+  const std::future<void> stop = stops ? enqueue([&] { sandbox->stop(); }) : std::future<void>();
+  may_end.count_down();
+  for (std::future<void>& call : calls) {
+    CHECK(error_of([&] { call.get(); }).code() ==
+          (stops ? ErrorCode::kSandboxStopped : ErrorCode::kHostFull));
+  }
+  CHECK(attempts == 1);
 }
 
 }  // namespace

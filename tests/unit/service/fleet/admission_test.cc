@@ -28,7 +28,9 @@ TEST_CASE_METHOD(Host, "sandboxes that are starting count against the memory tha
   {
     const Admission::Ticket ten(admission, 10);
     CHECK(mentions(refusal(1), "short of memory"));
-    CHECK(mentions(error_of([&] { admission.admit_wake(); }), "short of memory"));
+    CHECK(
+        mentions(error_of([&] { Admission::Ticket(admission, 1, Admission::Ticket::Kind::kWake); }),
+                 "short of memory"));
     CHECK_NOTHROW(admission.admit_storage());
   }
   CHECK_NOTHROW(Admission::Ticket(admission, 10));
@@ -38,7 +40,7 @@ TEST_CASE_METHOD(Host, "a short disk refuses what would add to it, but not a wak
   headroom.disk = kGiB - 1;
   CHECK(mentions(refusal(1), "short of disk"));
   CHECK(error_of([&] { admission.admit_storage(); }).code() == ErrorCode::kHostFull);
-  CHECK_NOTHROW(admission.admit_wake());
+  CHECK_NOTHROW(Admission::Ticket(admission, 1, Admission::Ticket::Kind::kWake));
 }
 
 TEST_CASE_METHOD(Host, "a cgroup above the monitors counts, with floors that suit its size") {
@@ -57,12 +59,11 @@ TEST_CASE_METHOD(Host, "a cgroup above the monitors counts, with floors that sui
   set("memory.current", std::to_string(200 * kMiB));
   set("memory.max", std::to_string(256 * kMiB));
   CHECK(admission.memory_margin() == (96 - 16) * kMiB);
-  CHECK(
-      mentions(error_of([&] { admission.admit_wake_needing(65 * kMiB); }), slice.path().native()));
-  CHECK_NOTHROW(admission.admit_wake_needing(64 * kMiB));
+  CHECK(mentions(error_of([&] { admission.set_aside(65 * kMiB); }), slice.path().native()));
+  CHECK_NOTHROW(admission.set_aside(64 * kMiB));
   // That memory is set aside now, though a sandbox that wakes in the ordinary way can still use it.
-  CHECK(error_of([&] { admission.admit_wake_needing(0); }).code() == ErrorCode::kHostFull);
-  CHECK_NOTHROW(admission.admit_wake());
+  CHECK(error_of([&] { admission.set_aside(0); }).code() == ErrorCode::kHostFull);
+  CHECK_NOTHROW(Admission::Ticket(admission, 1, Admission::Ticket::Kind::kWake));
 
   set("memory.high", std::to_string(128 * kMiB));
   CHECK(admission.memory_margin() < 0);

@@ -31,7 +31,7 @@ class FakeRunner final : public Runner {
     begin_run();
   }
 
-  void recover() override {}
+  void recover() override { launcher_.reach(Step::kRecover); }
 
   Manifest manifest() const override { return machine().manifest; }
   Manifest save(const std::stop_token& /*stop*/) override { return manifest(); }
@@ -80,15 +80,14 @@ class FakeRunner final : public Runner {
     return true;
   }
 
-  void wake(WakeMode /*mode*/, const std::stop_token& /*stop*/) override {
+  void wake(WakeMode /*mode*/, const std::stop_token& stop) override {
     const std::scoped_lock lock(state_change_);
     if (require_not_stopped() == SandboxState::kRunning) {
       return;
     }
     report_run();
-    if (hooks_.before_wake) {
-      hooks_.before_wake();
-    }
+    const std::shared_ptr<void> admission = admit_wake(hooks_, stop);
+    launcher_.reach(Step::kWake);
     begin_run();
   }
 

@@ -26,7 +26,7 @@ class FakeLauncher final : public RemoteLauncher {
     bool has_unreported_run = false;
   };
 
-  enum class Step { kStart, kPause, kStop, kAfterStatus };
+  enum class Step { kStart, kRecover, kWake, kPause, kStop, kAfterStatus };
 
   explicit FakeLauncher(const HostClock& clock) : clock_(clock) {}
 

@@ -50,7 +50,7 @@ TEST_CASE_METHOD(FakeFleet, "a renewal after the lease's end is found due still 
   const Managed managed =
       create({.name = GENERATE(std::optional<std::string>(), "chat"), .lease = 2s});
   clock.advance(2s);
-  REQUIRE(std::ranges::count(managed->due_tasks(), HousekeepingTask::kEndLease) == 1);
+  REQUIRE(std::ranges::count(managed->review(), HousekeepingTask::kEndLease) == 1);
   managed->extend_lease(std::nullopt);
   managed->perform(HousekeepingTask::kEndLease);
   CHECK(state(managed) == kRunning);

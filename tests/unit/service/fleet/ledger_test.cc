@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include <random>
 #include "service/fleet/schema.h"
 #include "tests/unit/catch.h"
 
@@ -58,7 +59,7 @@ TEST_CASE_METHOD(EmptyLedger, "a run counts once, by its latest figures") {
   CHECK(total().runs == 1);
   CHECK(total().cpu_seconds == 6);
   CHECK(total().memory_gib_seconds == 30);
-  CHECK(total({.without_run = "run"}).runs == 0);
+  CHECK(ledger.total_of_sandbox("s1", "run", at(kStart)).runs == 0);
 }
 
 TEST_CASE_METHOD(EmptyLedger, "usage can be had by item, by tenant and from a time on") {
@@ -109,6 +110,54 @@ TEST_CASE_METHOD(EmptyLedger, "a size that keeps changing adds one row a day") {
   database.query("SELECT count(*) FROM charges", {}, [&](Row& row) { rows = row.integer(); });
   CHECK(rows == 2);
   CHECK(ledger.total({}, at(kStart + 48h)).storage_gib_seconds == 1.5 * 48 * 3600);
+}
+
+TEST_CASE_METHOD(EmptyLedger, "the running totals and a roll-up agree with the charges") {
+  std::mt19937 random(1);  // NOLINT(cert-msc*)
+  const Time end = kStart + std::chrono::days(200);
+  const Instant now{end, ServiceTime(std::chrono::floor<seconds>(end.time_since_epoch()))};
+  ledger.record_storage("live", ann, kGiB, now);
+  ledger.record_storage("other", bob, kGiB, now);
+  ledger.record_storage("other", bob, 3 * kGiB, now);
+  ledger.total_of_sandbox("live", "", now);
+  for (int run = 0; run < 1000; ++run) {
+    const std::string item = run % 10 == 0 ? "live" : std::to_string(run);
+    const Time started = kStart + std::chrono::days(random() % 20 * 10) + seconds(random() % 3000);
+    for (const seconds length : {10s, 100s}) {
+      ledger.record_run(item, run % 2 == 0 ? ann : bob, {std::to_string(run), started, length, 2s},
+                        kGiB);
+    }
+    ledger.add_traffic(item, std::to_string(run), {5, 7});
+  }
+  const auto figures = [](const Usage& usage) {
+    return std::tuple(usage.runs, usage.running_seconds, usage.bytes_received, usage.stored_bytes);
+  };
+  const auto reports = [&] {
+    const Time since = kStart + std::chrono::days(50);
+    return std::array{figures(ledger.total({}, now)), figures(ledger.grand_total()),
+                      figures(ledger.total({.item = "live"}, now)),
+                      figures(ledger.total_of_sandbox("live", "", now)),
+                      figures(ledger.total({.tenant = bob, .since = since}, now))};
+  };
+  const auto rows = [&] {
+    int64_t count = 0;
+    database.query("SELECT (SELECT count(*) FROM charges) + (SELECT count(*) FROM rollups)", {},
+                   [&](Row& row) { count = row.integer(); });
+    return count;
+  };
+  const auto before = reports();
+  CHECK(before[0] == std::tuple(1000, 100'000.0, 7000, 4 * kGiB));
+  CHECK(before[0] == before[1]);
+  CHECK(before[2] == before[3]);
+
+  // The date alone is ahead.
+  ledger.roll_up({end, ServiceTime(std::chrono::floor<seconds>(kStart.time_since_epoch()))}, {});
+  CHECK(rows() == 1000);
+  ledger.roll_up(now, {});
+  CHECK(rows() < 550);
+  CHECK(reports() == before);
+  CHECK(figures(Ledger(database).grand_total()) == before[0]);
+  database.verify();
 }
 
 }  // namespace

@@ -11,6 +11,7 @@ test(
     'lease_test.cc',
     'ledger_test.cc',
     'lifecycle_test.cc',
+    'load_test.cc',
     'metering_test.cc',
     'retention_test.cc',
     'threads_test.cc',

@@ -23,23 +23,22 @@ TEST_CASE("jobs that are stuck hold up no others") {
     ++stuck_runs;
     unstuck.wait();
   };
-  WorkerPool workers(0ms, ignore_failure, HostClock::real());
+  WorkerPool workers(8, 0ms, ignore_failure, HostClock::real());
   for (const char* const name : {"first", "second", "third"}) {
-    workers.assign(name, get_stuck);
+    workers.assign({"ann"}, name, get_stuck);
   }
   for (int job = 0; job < kQuickJobs; ++job) {
-    workers.assign(std::to_string(job), [&] { quick_jobs_done.count_down(); });
+    workers.assign({"ann"}, std::to_string(job), [&] { quick_jobs_done.count_down(); });
   }
-  workers.start();
   quick_jobs_done.wait();
 
   // A job that is still running is not begun again.
-  workers.assign("first", get_stuck);
+  workers.assign({"ann"}, "first", get_stuck);
   unstuck.count_down();
   workers.finish();
   CHECK(stuck_runs == 3);
 
-  workers.assign("first", get_stuck);
+  workers.assign({"ann"}, "first", get_stuck);
   workers.finish();
   CHECK(stuck_runs == 4);
 }
@@ -50,9 +49,9 @@ TEST_CASE("a job that fails is reported, and is not tried again before the delay
   const auto on_failure = [&](const std::string& name, const std::exception& error) {
     failures.push_back(name + ": " + error.what());
   };
-  WorkerPool workers(2s, on_failure, clock);
+  WorkerPool workers(8, 2s, on_failure, clock);
   for (int second = 0; second < 4; ++second) {
-    workers.assign("pause", [] { throw Error(ErrorCode::kNoSpace, "full"); });
+    workers.assign({"ann"}, "pause", [] { throw Error(ErrorCode::kNoSpace, "full"); });
     workers.finish();
     clock.advance(1s);
   }
