@@ -21,9 +21,13 @@ TEMPORARY = "".join(
     f"{kind}_temp_path {kind};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
 )
 # The guest's server sends a line, and another only when the test has seen the first.
-SLOW_PAGE = """
+SLOW_PAGE = r"""
 mkdir cgi-bin; mkfifo go
-printf '#!/bin/sh\\necho; echo first; cat ../go\\n' >cgi-bin/page; chmod +x cgi-bin/page
+cat >cgi-bin/page <<'END'
+#!/bin/sh
+printf 'Content-Type: text/plain\r\n\r\nfirst\n'; cat ../go
+END
+chmod +x cgi-bin/page
 httpd -p 8080
 """
 
