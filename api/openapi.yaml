@@ -9,6 +9,15 @@ info:
     JSON bodies hold at most 16 MiB, 64 levels and 100,000 values. Unknown, repeated and mistyped
     fields are refused by name. In a request, null is the same as leaving a field out. Replies may
     gain fields, and streams may gain event types: ignore what you do not know.
+
+    Any route may answer 429 `too_many_requests`, when the caller's tenant has used up its share of
+    something, or 503 `busy`. Both have `Retry-After`. The service sends that header only when it has
+    done nothing, so any call that gets it may be repeated, a POST too.
+
+    On TCP, a call that may be slow and answers with a JSON object gives a **late answer** once it has
+    been silent for 45 seconds, so that no proxy cuts it: its status of success with
+    `Hutch-Late-Answer: true`, then a newline every 15 seconds, and at last the JSON. If the call has
+    failed by then, that JSON is a `Problem`, whose `status` is the one that the call would have had.
 security:
   - apiKey: []
   - {}
@@ -219,6 +228,8 @@ paths:
       responses:
         "201":
           description: The copies.
+          headers:
+            Hutch-Late-Answer: {$ref: "#/components/headers/LateAnswer"}
           content:
             application/json:
               schema:
@@ -520,6 +531,7 @@ paths:
       operationId: execStreaming
       summary: Run a command and follow its output
       description: Nothing is lost, because the process waits for a slow reader. Input goes to the process's `stdin` route.
+      parameters: [$ref: "#/components/parameters/wake"]
       requestBody:
         required: true
         content:
@@ -593,6 +605,7 @@ paths:
       parameters:
         - {name: stdoutOffset, in: query, schema: {type: integer, minimum: 0, default: 0}}
         - {name: stderrOffset, in: query, schema: {type: integer, minimum: 0, default: 0}}
+        - $ref: "#/components/parameters/wake"
       responses:
         "200": {$ref: "#/components/responses/Events"}
         default: {$ref: "#/components/responses/Problem"}
@@ -885,8 +898,8 @@ paths:
     parameters: [$ref: "#/components/parameters/id", $ref: "#/components/parameters/port"]
     get:
       operationId: connectToPort
-      summary: Turn this connection into a TCP connection to the guest's loopback
-      description: "Send `Connection: Upgrade` and `Upgrade: tcp`. Fails with `unavailable` if nothing listens there."
+      summary: Turn this connection into a TCP connection to a port of the guest
+      description: "Send `Connection: Upgrade` and `Upgrade: tcp`. The server may listen at any of the guest's addresses. Fails with `unavailable` if none does."
       responses:
         "101": {description: "Raw bytes follow, both ways. A half-close is passed on."}
         default: {$ref: "#/components/responses/Problem"}
@@ -982,6 +995,8 @@ paths:
       responses:
         "200":
           description: The result, as MCP shapes one.
+          headers:
+            Hutch-Late-Answer: {$ref: "#/components/headers/LateAnswer"}
           content:
             application/json:
               schema: {$ref: "#/components/schemas/ToolResult"}
@@ -1050,20 +1065,39 @@ components:
       in: query
       description: Whose permissions hold, such as `root`. By default, the ordinary user's.
       schema: {type: string}
+    wake:
+      name: Hutch-Wake
+      in: header
+      description: With true, a pause is followed by a wake, as in a wait for a result. Otherwise the stream waits until something else wakes the sandbox.
+      schema: {type: boolean, default: false}
+
+  headers:
+    RetryAfter:
+      description: With 429 or 503. The call did nothing, and may be repeated after this many seconds.
+      schema: {type: integer, minimum: 0}
+    LateAnswer:
+      description: The status was sent before the outcome was known, so the body may be a `Problem`.
+      schema: {const: "true"}
 
   responses:
     Problem:
       description: A refusal or a failure.
+      headers:
+        Retry-After: {$ref: "#/components/headers/RetryAfter"}
       content:
         application/problem+json:
           schema: {$ref: "#/components/schemas/Problem"}
     Sandbox:
       description: The sandbox.
+      headers:
+        Hutch-Late-Answer: {$ref: "#/components/headers/LateAnswer"}
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Sandbox"}
     Snapshot:
       description: The snapshot.
+      headers:
+        Hutch-Late-Answer: {$ref: "#/components/headers/LateAnswer"}
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Snapshot"}
@@ -1084,6 +1118,8 @@ components:
           schema: {$ref: "#/components/schemas/Process"}
     Result:
       description: How the command ended, and what it wrote.
+      headers:
+        Hutch-Late-Answer: {$ref: "#/components/headers/LateAnswer"}
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Result"}

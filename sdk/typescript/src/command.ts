@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 
-import { ServiceUnavailableError } from "./errors.ts";
+import { HutchError, ServiceUnavailableError } from "./errors.ts";
 import { hasCode } from "./problem.ts";
 import type { Command } from "./types.ts";
 
@@ -21,6 +21,8 @@ export async function startOnce<T>(start: () => Promise<T>, rejoin: () => Promis
   } catch (cause) {
     if (!(cause instanceof ServiceUnavailableError && cause.mayHaveArrived)) throw cause;
     return rejoin().catch((error: unknown) => {
+      // That refusal would say that nothing was done, when the command may be running.
+      if (error instanceof HutchError && error.retryAfterSeconds !== undefined) throw cause;
       if (!hasCode(error, "process_not_found")) throw error;
       throw new ServiceUnavailableError(
         "the connection broke, and the sandbox does not list the command. It most likely never " +

@@ -3,6 +3,8 @@ import type { ExecResult } from "./types.ts";
 /** The base of all of Hutch's errors. `code` is stable, and the message says what to do. */
 export class HutchError extends Error {
   readonly code: string;
+  /** Set if the call did nothing, and may be made again after this long. */
+  retryAfterSeconds?: number;
 
   constructor(code: string, message: string, options?: ErrorOptions) {
     super(message, options);
@@ -44,5 +46,7 @@ export class FileNotFoundError extends NotFoundError {}
 export class SandboxNotFoundError extends NotFoundError {}
 export class SandboxCrashedError extends HutchError {}
 export class SpendingCapError extends HutchError {}
+/** The service is busy, or the tenant has used up its share of something. */
+export class BusyError extends HutchError {}
 /** The host, or the sandbox's disk, is full. */
 export class CapacityError extends HutchError {}

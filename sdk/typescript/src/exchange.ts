@@ -16,7 +16,8 @@ export interface Request {
   path: (string | number)[];
   query?: Record<string, string | number | boolean | string[] | undefined>;
   json?: object;
-  content?: Content;
+  /** An iterable can be sent only once. A function gives a new one for each attempt. */
+  content?: Content | (() => Content);
   headers?: Record<string, string>;
   signal?: AbortSignal;
 }
@@ -25,6 +26,10 @@ export interface Request {
 const POOLING = { keepAlive: true, timeout: 30_000 };
 const plainAgent = new http.Agent(POOLING);
 const tlsAgent = new https.Agent(POOLING);
+
+export function canSendAgain({ content }: Request): boolean {
+  return typeof content !== "object" || content instanceof Uint8Array;
+}
 
 export function target({ path, query = {} }: Request): string {
   const pairs = Object.entries(query).flatMap(([name, values]) =>
@@ -82,7 +87,7 @@ export function exchange(address: Address, request: Request): Promise<http.Incom
     // The body waits for the connection, so that a request which never left can be sent again.
     const send = (): void => {
       connected = true;
-      sendBody(outgoing, content, reject);
+      sendBody(outgoing, typeof content === "function" ? content() : content, reject);
     };
     outgoing.on("socket", (socket) => {
       if (outgoing.reusedSocket) send();
@@ -93,7 +98,11 @@ export function exchange(address: Address, request: Request): Promise<http.Incom
         signal?.aborted ? (signal.reason as Error) : connectionError(address, error, connected),
       );
     });
-    outgoing.on("response", resolve);
+    outgoing.on("response", (response) => {
+      // An answer that comes before the whole body has gone ends the upload.
+      response.once("end", () => outgoing.writableFinished || outgoing.destroy());
+      resolve(response);
+    });
     outgoing.on("upgrade", (response: http.IncomingMessage, socket: Socket, early: Buffer) => {
       socket.unshift(early);
       resolve(response);

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { commandFields, startOnce } from "./command.ts";
 import { CommandError } from "./errors.ts";
 import type { Guest } from "./guest.ts";
+import { KeptOutput } from "./kept-output.ts";
 import { unless } from "./problem.ts";
 import { type FollowOptions, Process } from "./process.ts";
 import type { Command, CommandSettings, ExecResult } from "./types.ts";
@@ -28,9 +29,12 @@ function resultOf(guest: Guest, id: string, encoding: Encoding): Promise<ExecRes
 
 /** Repeats the kill until the command ends, because it may not have reached the guest yet. */
 async function killUntil(ended: Promise<unknown>, guest: Guest, id: string): Promise<void> {
-  const hasEnded = Promise.allSettled([ended]);
+  // Once the command has ended, or has been withdrawn, no kill need wait for a busy service.
+  const over = new AbortController();
+  const hasEnded = Promise.allSettled([ended]).finally(() => over.abort());
+  const path = ["processes", id];
   do {
-    const kill = guest.json({ method: "DELETE", path: ["processes", id], repeatable: true });
+    const kill = guest.json({ method: "DELETE", path, repeatable: true, withdraw: over.signal });
     await unless(["process_not_found"], kill);
   } while (!(await Promise.race([hasEnded, sleep(KILL_INTERVAL_MS)])));
 }
@@ -45,7 +49,7 @@ async function runInOneCall(
   const stdinBase64 = Buffer.from(stdin).toString("base64");
   const json = { ...settings, stdinBase64, encoding, ...commandFields(command) };
   const result = startOnce(
-    () => guest.json<ExecResult>({ method: "POST", path: ["exec"], json }),
+    () => guest.json<ExecResult>({ method: "POST", path: ["exec"], json, withdraw: signal }),
     () => resultOf(guest, json.id, encoding),
   );
   if (!signal) return result;
@@ -70,14 +74,27 @@ async function runStreaming(
   encoding: Encoding,
 ): Promise<ExecResult> {
   const openStdin = stdin !== undefined;
-  const process = await Process.spawn(guest, command, { ...options, openStdin });
+  const [stdout, stderr] = [new KeptOutput(), new KeptOutput()];
+  const process = await Process.spawn(
+    guest,
+    command,
+    { ...options, openStdin },
+    { stdout, stderr },
+  );
+  const encode = (output: KeptOutput): string =>
+    encoding === "utf8" ? output.text() : output.bytes().toString("base64");
   try {
-    const [result] = await Promise.all([
-      resultOf(guest, process.id, encoding),
-      process.wait(),
-      openStdin && process.stdin.end(stdin),
-    ]);
-    return result;
+    const [exit] = await Promise.all([process.wait(), openStdin && process.stdin.end(stdin)]);
+    return {
+      ...exit,
+      id: process.id,
+      stdout: encode(stdout),
+      stdoutBytes: stdout.size,
+      stdoutTruncated: stdout.isCut,
+      stderr: encode(stderr),
+      stderrBytes: stderr.size,
+      stderrTruncated: stderr.isCut,
+    };
   } catch (error) {
     process.detach();
     await unless(["unavailable"], process.kill());

@@ -1,9 +1,9 @@
-import { createWriteStream } from "node:fs";
-import { open } from "node:fs/promises";
+import { createReadStream, createWriteStream } from "node:fs";
+import { stat } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 
-import type { Content } from "./exchange.ts";
+import { canSendAgain, type Content } from "./exchange.ts";
 import type { Guest } from "./guest.ts";
 import { unless } from "./problem.ts";
 import type { Call } from "./transport.ts";
@@ -49,20 +49,17 @@ export class Files {
 
   /** Replaces the file atomically, and makes missing folders. */
   write(path: string, content: Content, options: WriteOptions = {}): Promise<FileInfo> {
-    const call = fileCall("PUT", [], options, { path, mode: options.mode?.toString(8) });
-    const repeatable = typeof content === "string" || content instanceof Uint8Array;
-    return this.#guest.json({ ...call, content, repeatable });
+    return this.#write(path, content, options);
   }
 
   /** Copies a file of this machine into the sandbox, with its permissions. */
   async upload(localPath: string, path: string, options: WriteOptions = {}): Promise<FileInfo> {
-    const file = await open(localPath);
-    try {
-      const mode = (await file.stat()).mode & 0o777;
-      return await this.write(path, file.createReadStream(), { mode, ...options });
-    } finally {
-      await file.close();
+    const file = await stat(localPath);
+    async function* chunks(): AsyncIterable<Uint8Array> {
+      yield* createReadStream(localPath);
     }
+    const content = file.isFile() ? chunks : chunks();
+    return this.#write(path, content, { mode: file.mode & 0o777, ...options });
   }
 
   async download(path: string, localPath: string, options: ReadOptions = {}): Promise<void> {
@@ -102,5 +99,11 @@ export class Files {
 
   chmod(path: string, mode: number, options: FileOptions = {}): Promise<void> {
     return this.#guest.json(fileCall("POST", ["chmod"], options, { path, mode: mode.toString(8) }));
+  }
+
+  #write(path: string, content: Call["content"], options: WriteOptions): Promise<FileInfo> {
+    const query = { path, mode: options.mode?.toString(8) };
+    const call = { ...fileCall("PUT", [], options, query), content };
+    return this.#guest.json({ ...call, repeatable: canSendAgain(call) });
   }
 }

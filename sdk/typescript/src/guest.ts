@@ -25,7 +25,7 @@ export class Guest {
 
   async #enter(call: Call): Promise<Call> {
     call.signal?.throwIfAborted();
-    await this.#lease?.resume();
+    await this.#lease?.resume(call.withdraw ?? call.signal);
     return { ...call, path: ["sandboxes", this.#id, ...call.path] };
   }
 }

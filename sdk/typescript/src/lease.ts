@@ -29,14 +29,14 @@ export class Lease {
   }
 
   /** Takes a new lease if a pause ended the last. Call it before anything that wakes the sandbox. */
-  async resume(): Promise<void> {
+  async resume(withdraw?: AbortSignal): Promise<void> {
     if (!this.#hasLapsed || this.#isReleased) return;
     // Renewals start before the request, because this thread may be blocked when the reply comes.
     this.#renewals.restart(this.#sandboxId);
     this.#watch();
     const path = ["sandboxes", this.#sandboxId];
     const json = { leaseSeconds: this.#seconds };
-    await this.#transport.json({ method: "PATCH", path, json, repeatable: true });
+    await this.#transport.json({ method: "PATCH", path, json, repeatable: true, withdraw });
     this.#hasLapsed = false;
   }
 

@@ -977,8 +977,8 @@ export interface paths {
             cookie?: never;
         };
         /**
-         * Turn this connection into a TCP connection to the guest's loopback
-         * @description Send `Connection: Upgrade` and `Upgrade: tcp`. Fails with `unavailable` if nothing listens there.
+         * Turn this connection into a TCP connection to a port of the guest
+         * @description Send `Connection: Upgrade` and `Upgrade: tcp`. The server may listen at any of the guest's addresses. Fails with `unavailable` if none does.
          */
         get: operations["connectToPort"];
         put?: never;
@@ -1570,6 +1570,7 @@ export interface components {
         /** @description A refusal or a failure. */
         Problem: {
             headers: {
+                "Retry-After": components["headers"]["RetryAfter"];
                 [name: string]: unknown;
             };
             content: {
@@ -1579,6 +1580,7 @@ export interface components {
         /** @description The sandbox. */
         Sandbox: {
             headers: {
+                "Hutch-Late-Answer": components["headers"]["LateAnswer"];
                 [name: string]: unknown;
             };
             content: {
@@ -1588,6 +1590,7 @@ export interface components {
         /** @description The snapshot. */
         Snapshot: {
             headers: {
+                "Hutch-Late-Answer": components["headers"]["LateAnswer"];
                 [name: string]: unknown;
             };
             content: {
@@ -1624,6 +1627,7 @@ export interface components {
         /** @description How the command ended, and what it wrote. */
         Result: {
             headers: {
+                "Hutch-Late-Answer": components["headers"]["LateAnswer"];
                 [name: string]: unknown;
             };
             content: {
@@ -1666,9 +1670,16 @@ export interface components {
         path: string;
         /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
         user: string;
+        /** @description With true, a pause is followed by a wake, as in a wait for a result. Otherwise the stream waits until something else wakes the sandbox. */
+        wake: boolean;
     };
     requestBodies: never;
-    headers: never;
+    headers: {
+        /** @description With 429 or 503. The call did nothing, and may be repeated after this many seconds. */
+        RetryAfter: number;
+        /** @description The status was sent before the outcome was known, so the body may be a `Problem`. */
+        LateAnswer: "true";
+    };
     pathItems: never;
 }
 export type $defs = Record<string, never>;
@@ -1989,6 +2000,7 @@ export interface operations {
             /** @description The copies. */
             201: {
                 headers: {
+                    "Hutch-Late-Answer": components["headers"]["LateAnswer"];
                     [name: string]: unknown;
                 };
                 content: {
@@ -2477,7 +2489,10 @@ export interface operations {
     execStreaming: {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                /** @description With true, a pause is followed by a wake, as in a wait for a result. Otherwise the stream waits until something else wakes the sandbox. */
+                "Hutch-Wake"?: components["parameters"]["wake"];
+            };
             path: {
                 /** @description A sandbox's id or name. */
                 id: components["parameters"]["id"];
@@ -2588,7 +2603,10 @@ export interface operations {
                 stdoutOffset?: number;
                 stderrOffset?: number;
             };
-            header?: never;
+            header?: {
+                /** @description With true, a pause is followed by a wake, as in a wait for a result. Otherwise the stream waits until something else wakes the sandbox. */
+                "Hutch-Wake"?: components["parameters"]["wake"];
+            };
             path: {
                 /** @description A sandbox's id or name. */
                 id: components["parameters"]["id"];
@@ -3266,6 +3284,7 @@ export interface operations {
             /** @description The result, as MCP shapes one. */
             200: {
                 headers: {
+                    "Hutch-Late-Answer": components["headers"]["LateAnswer"];
                     [name: string]: unknown;
                 };
                 content: {

@@ -12,6 +12,7 @@ const BY_CODE: Record<string, typeof errors.HutchError> = {
   host_full: errors.CapacityError,
   out_of_memory: errors.CapacityError,
   no_space: errors.CapacityError,
+  busy: errors.BusyError,
 };
 
 const BY_STATUS: Record<number, typeof errors.HutchError> = {
@@ -21,6 +22,7 @@ const BY_STATUS: Record<number, typeof errors.HutchError> = {
   403: errors.PermissionDeniedError,
   404: errors.NotFoundError,
   409: errors.ConflictError,
+  429: errors.BusyError,
 };
 
 export function errorOf({ status, code, detail }: Problem): errors.HutchError {

@@ -4,6 +4,7 @@ import { commandFields, startOnce } from "./command.ts";
 import { HutchError, ServiceUnavailableError } from "./errors.ts";
 import type { Guest } from "./guest.ts";
 import { Input } from "./input.ts";
+import type { KeptOutput } from "./kept-output.ts";
 import type { components } from "./openapi.ts";
 import { Output } from "./output.ts";
 import { errorOf, unless } from "./problem.ts";
@@ -25,13 +26,20 @@ export interface SpawnOptions extends CommandSettings, FollowOptions {
 }
 
 type Event = components["schemas"]["Event"];
+type Kept = Record<"stdout" | "stderr", KeptOutput>;
 type Events = AsyncGenerator<Event>;
 
 const RESUME_DELAY_MS = 100;
 
 async function* openEvents(guest: Guest, call: Call): Events {
   for await (const line of splitLines(await guest.stream(call))) {
-    const event = JSON.parse(line) as Event;
+    let event: Event;
+    try {
+      event = JSON.parse(line) as Event;
+    } catch {
+      // A proxy may pass on a stream that broke off in a line as though it were whole.
+      break;
+    }
     if (event.type === "error") throw errorOf(event.error);
     yield event;
   }
@@ -47,24 +55,31 @@ export class Process {
   readonly #guest: Guest;
   readonly #following = new AbortController();
   readonly #outcome = Promise.withResolvers<Exit>();
+  readonly #kept?: Kept;
   #pid = 0;
 
-  private constructor(guest: Guest, id: string) {
+  private constructor(guest: Guest, id: string, kept?: Kept) {
     this.id = id;
     this.stdin = new Input(guest, id);
     this.#guest = guest;
+    this.#kept = kept;
     // The user need not call wait(), so a failure must not be an unhandled rejection.
     this.#outcome.promise.catch(() => {});
   }
 
-  /** @internal */
-  static async spawn(guest: Guest, command: Command, options: SpawnOptions): Promise<Process> {
+  /** An exec gives `kept`. It waits for a result, so it wakes a paused sandbox. @internal */
+  static async spawn(
+    guest: Guest,
+    command: Command,
+    options: SpawnOptions,
+    kept?: Kept,
+  ): Promise<Process> {
     const { signal, onStdout, onStderr, openStdin = true, ...settings } = options;
     signal?.throwIfAborted();
     const json = { ...settings, openStdin, ...commandFields(command) };
-    const process = new Process(guest, json.id);
+    const process = new Process(guest, json.id, kept);
     const events = await startOnce(
-      () => process.#open({ method: "POST", path: ["exec", "stream"], json }),
+      () => process.#open({ method: "POST", path: ["exec", "stream"], json, withdraw: signal }),
       () => process.#reopen(),
     );
     return process.#follow(events, { signal, onStdout, onStderr });
@@ -74,7 +89,7 @@ export class Process {
   static async attach(guest: Guest, id: string, options: FollowOptions): Promise<Process> {
     options.signal?.throwIfAborted();
     const process = new Process(guest, id);
-    return process.#follow(await process.#reopen(), options);
+    return process.#follow(await process.#reopen({ withdraw: options.signal }), options);
   }
 
   /** The process id in the guest. */
@@ -111,15 +126,16 @@ export class Process {
   }
 
   async #open(call: Call): Promise<Events> {
-    const events = openEvents(this.#guest, { ...call, signal: this.#following.signal });
+    const headers = this.#kept && { "hutch-wake": "true" };
+    const events = openEvents(this.#guest, { ...call, headers, signal: this.#following.signal });
     const first = await events.next();
     if (!first.done && first.value.type === "start") this.#pid = first.value.process.pid;
     return events;
   }
 
-  #reopen(background = false): Promise<Events> {
+  #reopen(how: Pick<Call, "background" | "withdraw"> = {}): Promise<Events> {
     const query = { stdoutOffset: this.stdout.offset, stderrOffset: this.stderr.offset };
-    return this.#open({ method: "GET", path: ["processes", this.id, "output"], query, background });
+    return this.#open({ method: "GET", path: ["processes", this.id, "output"], query, ...how });
   }
 
   async #follow(events: Events, { signal, onStdout, onStderr }: FollowOptions): Promise<this> {
@@ -145,7 +161,7 @@ export class Process {
   }
 
   async #receive(first: Events): Promise<Exit> {
-    for (let events = first; ; events = await this.#reopen(true)) {
+    for (let events = first; ; events = await this.#reopen({ background: true })) {
       const exit = await unless(["unavailable"], this.#receiveUntilExit(events));
       if (exit) return exit;
       await sleep(RESUME_DELAY_MS);
@@ -155,7 +171,9 @@ export class Process {
   async #receiveUntilExit(events: Events): Promise<Exit | undefined> {
     for await (const event of events) {
       if (event.type === "stdout" || event.type === "stderr") {
-        await this[event.type].push(event.offset, Buffer.from(event.data, "base64"));
+        const chunk = Buffer.from(event.data, "base64");
+        this.#kept?.[event.type].add(event.offset, chunk);
+        await this[event.type].push(event.offset, chunk);
       } else if (event.type === "exit") {
         this.stdout.end();
         this.stderr.end();

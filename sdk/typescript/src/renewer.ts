@@ -4,6 +4,8 @@ import type http from "node:http";
 import type https from "node:https";
 import type { MessagePort } from "node:worker_threads";
 
+import type { Answer } from "./answer.ts";
+
 /** A POST whose reply is one or more sandboxes, or a sandbox whose lease is taken already. */
 type Subject = { path: string; body: string } | { sandboxId: string };
 
@@ -17,9 +19,7 @@ export type Order =
   /** Without an id, it gives up the ticket's request and all its leases. */
   | { ticket: number; release: { sandboxId?: string } };
 
-export type Outcome =
-  | { status: number; contentType?: string; body: string }
-  | { failure: { message: string; code?: string }; connected: boolean };
+export type Outcome = Answer | { failure: { message: string; code?: string }; connected: boolean };
 
 export type Report =
   | { ticket: number; outcome: Outcome }
@@ -66,10 +66,7 @@ export function serve(port: MessagePort, plain: typeof http, secure: typeof http
           else socket.once(isTls ? "secureConnect" : "connect", () => (connected = true));
         });
         outgoing.on("response", (response) => {
-          const head = {
-            status: response.statusCode ?? 0,
-            contentType: response.headers["content-type"],
-          };
+          const head = { status: response.statusCode ?? 0, headers: response.headers };
           let text = "";
           response.setEncoding("utf8");
           response.on("data", (piece: string) => (text += piece));
@@ -86,6 +83,13 @@ export function serve(port: MessagePort, plain: typeof http, secure: typeof http
       } catch {
         return {};
       }
+    },
+
+    /** The milliseconds of a Retry-After, with jitter. */
+    waitAfter(outcome: Outcome): number | undefined {
+      if (!("status" in outcome) || ![429, 503].includes(outcome.status)) return undefined;
+      const delay = 1000 * Number(outcome.headers["retry-after"]);
+      return delay >= 0 ? delay + 50 + Math.random() * (50 + delay / 2) : undefined;
     },
 
     async obtain(order: RenewOrder, path: string, body: string): Promise<void> {
@@ -105,7 +109,9 @@ export function serve(port: MessagePort, plain: typeof http, secure: typeof http
       renewer.release(order.ticket, sandboxId);
       const state = { hasLapsed: false };
       const interval = Math.min((order.seconds * 1000) / RENEWALS_PER_TERM, LONGEST_INTERVAL_MS);
-      const timer = setInterval(() => void renewer.renew(order, sandboxId, state), interval);
+      const timer = setInterval(() => {
+        void renewer.renew(order, sandboxId, state, performance.now() + interval);
+      }, interval);
       const held = timers.get(order.ticket) ?? new Map<string, NodeJS.Timeout>();
       timers.set(order.ticket, held.set(sandboxId, timer));
     },
@@ -115,12 +121,21 @@ export function serve(port: MessagePort, plain: typeof http, secure: typeof http
       order: RenewOrder,
       sandboxId: string,
       state: { hasLapsed: boolean },
+      nextDue: number,
     ): Promise<void> {
       const path = `/v1/sandboxes/${sandboxId}/lease`;
       const outcome = await renewer.post(order, path, "", AbortSignal.timeout(TIMEOUT_MS));
       const { code } = renewer.parse(outcome);
       const isRenewed = "status" in outcome && outcome.status < 300;
-      if (code === "sandbox_not_found" || code === "sandbox_stopped") {
+      const wait = renewer.waitAfter(outcome);
+      if (wait !== undefined) {
+        // It is retried only until the next renewal is due, since that one goes out in any case.
+        if (performance.now() + wait >= nextDue) return;
+        await new Promise((resolve) => setTimeout(resolve, wait));
+        if (timers.get(order.ticket)?.has(sandboxId)) {
+          await renewer.renew(order, sandboxId, state, nextDue);
+        }
+      } else if (code === "sandbox_not_found" || code === "sandbox_stopped") {
         renewer.release(order.ticket, sandboxId);
       } else if (code === "conflict" || (isRenewed && state.hasLapsed)) {
         state.hasLapsed = !isRenewed;

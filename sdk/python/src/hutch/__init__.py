@@ -3,6 +3,7 @@
 from .client import AsyncHutch
 from .errors import (
     AuthenticationError,
+    BusyError,
     CapacityError,
     CommandError,
     ConflictError,
@@ -26,6 +27,7 @@ __all__ = [
     "AsyncProcess",
     "AsyncSandbox",
     "AuthenticationError",
+    "BusyError",
     "CapacityError",
     "CommandError",
     "ConflictError",

@@ -11,10 +11,9 @@ from pathlib import Path
 
 import httpx
 
+from ._pool import Pool
 from .errors import InvalidArgumentError, ServiceUnavailableError
 
-# Idle connections are dropped well before the service, or a proxy, would drop them.
-_LIMITS = httpx.Limits(max_connections=None, max_keepalive_connections=32, keepalive_expiry=30)
 # No read timeout, because a command may be silent for hours.
 _TIMEOUT = httpx.Timeout(None, connect=20)
 
@@ -42,10 +41,13 @@ class Address:
         return self.url.lower().startswith("https:")
 
     def open_pool(self) -> httpx.AsyncClient:
-        # Loading certificates is slow, so a plain connection goes without.
-        trust = self.is_tls and ssl.create_default_context(cafile=self.ca_file or None)
+        if self.is_tls:
+            trust = ssl.create_default_context(cafile=self.ca_file or None)
+        else:
+            # Loading certificates is slow, so a plain connection goes without.
+            trust = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         return httpx.AsyncClient(
-            transport=httpx.AsyncHTTPTransport(uds=self.socket, verify=trust, limits=_LIMITS),
+            transport=Pool(self.socket, trust),
             base_url="http://localhost" if self.socket else self.url,
             headers={"Authorization": f"Bearer {self.api_key}"} if self.api_key else {},
             timeout=_TIMEOUT,

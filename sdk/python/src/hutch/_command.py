@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from ._guest import Guest
 from ._json import Json, to_json
 from ._problem import ignoring
-from ._transport import Call
+from ._transport import Call, WithdrawnError
 from .errors import HutchError, ServiceUnavailableError
 from .options import Command, FollowOptions
 
@@ -38,8 +38,14 @@ async def start_once(start: Awaitable[T], rejoin: Callable[[], Awaitable[T]]) ->
     except ServiceUnavailableError as error:
         if not error.may_have_arrived:
             raise
-        with ignoring("process_not_found"):
+        try:
             return await rejoin()
+        except HutchError as failure:
+            # That refusal would say that nothing was done, when the command may be running.
+            if failure.retry_after_seconds is not None:
+                raise error from failure
+            if failure.code != "process_not_found":
+                raise
         raise ServiceUnavailableError(
             "the connection broke, and the sandbox does not list the command. It most likely "
             "never started: run it again if a second run would do no harm"
@@ -62,13 +68,24 @@ async def _kill_until(ended: asyncio.Task[Any], guest: Guest, process_id: str) -
     await asyncio.gather(ended, return_exceptions=True)
 
 
-async def killed_on_cancel(work: Coroutine[Any, Any, T], guest: Guest, process_id: str) -> T:
-    task = asyncio.create_task(work)
+async def killed_on_cancel(
+    work: Callable[[asyncio.Event], Coroutine[Any, Any, T]], guest: Guest, process_id: str
+) -> T:
+    """`work` takes the `withdrawn` of the call that starts the command."""
+    withdrawn = asyncio.Event()
+    task = asyncio.create_task(work(withdrawn))
     try:
         return await asyncio.shield(task)
     except asyncio.CancelledError:
+        withdrawn.set()
         killer = asyncio.create_task(_kill_until(task, guest, process_id))
         _killers.add(killer)
         killer.add_done_callback(_killers.discard)
+
+        def spare_the_kill(_: object) -> None:
+            if not task.cancelled() and isinstance(task.exception(), WithdrawnError):
+                killer.cancel()
+
+        task.add_done_callback(spare_the_kill)
         await asyncio.shield(killer)
         raise

@@ -2,11 +2,13 @@
 
 import asyncio
 import base64
+from functools import partial
 from typing import Any, Literal
 
 from ._command import command_fields, killed_on_cancel, start_once
 from ._guest import Guest
 from ._json import Json, from_json
+from ._kept_output import KeptOutput
 from ._problem import ignoring
 from ._transport import Call
 from .errors import CommandError
@@ -20,30 +22,43 @@ Encoding = Literal["utf8", "base64"]
 _MAX_INLINE_INPUT = 32 << 10
 
 
-async def _result(guest: Guest, process_id: str, encoding: Encoding) -> Any:
-    path = ["processes", process_id, "result"]
-    return await guest.json(Call("GET", path, query={"encoding": encoding}))
-
-
-async def _run_in_one_call(guest: Guest, fields: Json, stdin: bytes, encoding: Encoding) -> Any:
+async def _run_in_one_call(
+    guest: Guest, fields: Json, stdin: bytes, encoding: Encoding, withdrawn: asyncio.Event
+) -> ExecResult[Any]:
     body = fields | {"stdinBase64": base64.b64encode(stdin).decode(), "encoding": encoding}
-    start = guest.json(Call("POST", ["exec"], body))
-    return await start_once(start, lambda: _result(guest, fields["id"], encoding))
+    start = guest.json(Call("POST", ["exec"], body, withdrawn=withdrawn))
+    rejoin = Call("GET", ["processes", fields["id"], "result"], query={"encoding": encoding})
+    reply = await start_once(start, lambda: guest.json(rejoin))
+    if encoding == "base64":
+        reply |= {name: base64.b64decode(reply[name]) for name in ("stdout", "stderr")}
+    return from_json(ExecResult, reply)
 
 
 async def _run_streaming(
-    guest: Guest, fields: Json, stdin: bytes, encoding: Encoding, options: CommandOptions
-) -> Any:
-    process = await AsyncProcess._spawn(guest, fields | {"openStdin": bool(stdin)}, options)
+    guest: Guest,
+    fields: Json,
+    stdin: bytes,
+    encoding: Encoding,
+    options: CommandOptions,
+    withdrawn: asyncio.Event,
+) -> ExecResult[Any]:
+    kept = {"stdout": KeptOutput(), "stderr": KeptOutput()}
+    process = AsyncProcess(guest, fields["id"], kept)
+    process._follow(await process._start(fields | {"openStdin": bool(stdin)}, withdrawn), options)
     try:
         feeding = [process.stdin.close(stdin)] if stdin else []
-        ending = _result(guest, process.id, encoding)
-        return (await asyncio.gather(ending, process.wait(), *feeding))[0]
+        ending = (await asyncio.gather(process.wait(), *feeding))[0]
     except Exception:
         await process.detach()
         with ignoring("unavailable"):
             await process.kill()
         raise
+    result: dict[str, Any] = vars(ending) | {"id": process.id}
+    for name, output in kept.items():
+        result[name] = output.as_bytes() if encoding == "base64" else output.as_text()
+        result[f"{name}_bytes"] = output.size
+        result[f"{name}_truncated"] = output.is_cut
+    return ExecResult(**result)
 
 
 async def execute(
@@ -57,13 +72,10 @@ async def execute(
     fields = command_fields(command, options)
     data = stdin.encode() if isinstance(stdin, str) else stdin
     if options.get("on_stdout") or options.get("on_stderr") or len(data) > _MAX_INLINE_INPUT:
-        work = _run_streaming(guest, fields, data, encoding, options)
+        work = partial(_run_streaming, guest, fields, data, encoding, options)
     else:
-        work = _run_in_one_call(guest, fields, data, encoding)
-    reply = await killed_on_cancel(work, guest, fields["id"])
-    if encoding == "base64":
-        reply |= {name: base64.b64decode(reply[name]) for name in ("stdout", "stderr")}
-    result: ExecResult[Any] = from_json(ExecResult, reply)
+        work = partial(_run_in_one_call, guest, fields, data, encoding)
+    result = await killed_on_cancel(work, guest, fields["id"])
     if check and result.exit_code != 0:
         raise CommandError(result)
     return result

@@ -5,7 +5,7 @@ import functools
 import re
 import types
 import typing
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import Any, TypeVar, cast
 
@@ -37,22 +37,28 @@ def to_json(fields: Mapping[str, Any]) -> Json:
     }
 
 
-def _load(kind: Any, value: Any) -> Any:
-    if value is None:
-        return None
+@functools.cache
+def _loader(kind: Any) -> Callable[[Any], Any]:
+    """Looks into each type only once, which is most of the cost of a long listing."""
     if isinstance(kind, types.UnionType):
-        return _load(typing.get_args(kind)[0], value)
+        return _loader(typing.get_args(kind)[0])
     if typing.get_origin(kind) is list:
-        return [_load(typing.get_args(kind)[0], item) for item in value]
+        load_item = _loader(typing.get_args(kind)[0])
+        return lambda items: [load_item(item) for item in items]
     if kind is datetime:
-        return datetime.fromisoformat(value)
+        return datetime.fromisoformat
     if dataclasses.is_dataclass(kind):
-        fields = dataclasses.fields(kind)
+        fields = [(f.name, _camel_case(f.name), _loader(cast(Any, f.type))) for f in dataclasses.fields(kind)]
         make: Any = kind
-        return make(**{f.name: _load(f.type, value.get(_camel_case(f.name))) for f in fields})
-    return value
+        return lambda json: make(
+            **{
+                name: None if json.get(key) is None else load(json[key])
+                for name, key, load in fields
+            }
+        )
+    return lambda value: value
 
 
 def from_json(kind: type[T], value: object) -> T:
     """Fills a dataclass, or a list of them. Fields that a newer service adds are left out."""
-    return cast(T, _load(kind, value))
+    return cast(T, _loader(cast(Any, kind))(value))

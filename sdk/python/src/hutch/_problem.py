@@ -14,6 +14,7 @@ _BY_CODE: dict[str, type[errors.HutchError]] = {
     "host_full": errors.CapacityError,
     "out_of_memory": errors.CapacityError,
     "no_space": errors.CapacityError,
+    "busy": errors.BusyError,
 }
 
 _BY_STATUS: dict[int, type[errors.HutchError]] = {
@@ -23,6 +24,7 @@ _BY_STATUS: dict[int, type[errors.HutchError]] = {
     403: errors.PermissionDeniedError,
     404: errors.NotFoundError,
     409: errors.ConflictError,
+    429: errors.BusyError,
 }
 
 

@@ -12,6 +12,7 @@ import functools
 import http.client
 import json
 import queue
+import random
 import socket
 import ssl
 import threading
@@ -24,6 +25,11 @@ _RENEWALS_PER_TERM = 6
 _LONGEST_INTERVAL_SECONDS = 3600
 # For one renewal. The next one starts on time even if this one hangs.
 _TIMEOUT_SECONDS = 30
+
+
+class _BusyError(Exception):
+    def __init__(self, retry_after_seconds: int) -> None:
+        self.retry_after_seconds = retry_after_seconds
 
 
 class _UnixConnection(http.client.HTTPConnection):
@@ -73,6 +79,9 @@ class _Service:
             body = response.read()
             on_failure.pop_all()
         self._idle.append(connection)
+        delay = response.getheader("Retry-After", "")
+        if response.status in (429, 503) and delay.isdecimal():
+            raise _BusyError(int(delay))
         if response.getheader("Content-Type") == "application/problem+json":
             return str(json.loads(body)["code"])
         return None if response.status < 300 else "unavailable"
@@ -85,6 +94,7 @@ class _Lease:
         self._sandbox_id = sandbox_id
         self._interval = min(seconds / _RENEWALS_PER_TERM, _LONGEST_INTERVAL_SECONDS)
         self._has_lapsed = False
+        self._is_released = threading.Event()
         self.due = time.monotonic() + self._interval
 
     def start_renewal(self, client: socket.socket) -> None:
@@ -96,12 +106,27 @@ class _Lease:
     def _renew(self, client: socket.socket) -> None:
         # After any failure the next renewal may succeed.
         with contextlib.suppress(OSError, ValueError, http.client.HTTPException):
-            refusal = self._service.renew(self._sandbox_id)
+            refusal = self._renew_while_busy()
             if refusal in ("sandbox_not_found", "sandbox_stopped"):
                 self.due = float("inf")
             elif refusal == "conflict" or (refusal is None and self._has_lapsed):
                 self._has_lapsed = refusal is not None
                 client.sendall(json.dumps([self._key, self._has_lapsed]).encode() + b"\n")
+
+    def _renew_while_busy(self) -> str | None:
+        """Retries only until the next renewal is due, since that one goes out in any case."""
+        next_due = self.due
+        while True:
+            try:
+                return self._service.renew(self._sandbox_id)
+            except _BusyError as busy:
+                delay = busy.retry_after_seconds
+            wait = delay + random.uniform(0.05, 0.1 + delay / 2)
+            if time.monotonic() + wait >= next_due or self._is_released.wait(wait):
+                return "busy"
+
+    def release(self) -> None:
+        self._is_released.set()
 
 
 def _read_orders(client: socket.socket, orders: queue.SimpleQueue[Any]) -> None:
@@ -129,8 +154,9 @@ def serve(client: socket.socket) -> None:
         if order is None:
             return
         key, how = order
+        if key in leases:
+            leases.pop(key).release()
         if how is None:
-            leases.pop(key, None)
             continue
         address = tuple(how["address"])
         if address not in services:

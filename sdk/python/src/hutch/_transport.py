@@ -1,9 +1,10 @@
-"""Calls a service, and retries across its restarts where that is safe."""
+"""Calls a service, and retries while it is busy, and across its restarts where that is safe."""
 
 import asyncio
+import random
 import time
 from collections.abc import AsyncGenerator, AsyncIterable, Awaitable, Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 from urllib.parse import quote, urlencode
@@ -11,16 +12,24 @@ from urllib.parse import quote, urlencode
 import httpx
 
 from ._address import Address, start_local_service
+from ._answer import json_of, refusal_of
 from ._json import Json
-from ._problem import error_of
-from .errors import ServiceUnavailableError
+from .errors import HutchError, ServiceUnavailableError
 
 T = TypeVar("T")
 Method = Literal["GET", "POST", "PUT", "PATCH", "DELETE"]
+# An iterable can be sent only once. A function gives a new one for each attempt.
+Body = str | bytes | AsyncIterable[bytes] | Callable[[], AsyncIterable[bytes]]
 
 # Long enough for a service to restart.
 _RETRY_FOR_SECONDS = 30
 _LONGEST_DELAY_SECONDS = 1
+# How long a call waits in all for a service that answers with Retry-After.
+_BUSY_FOR_SECONDS = 60
+
+
+class WithdrawnError(Exception):
+    """The call's `withdrawn` was set while it waited to be sent again. It has done nothing."""
 
 
 @dataclass(frozen=True)
@@ -30,11 +39,14 @@ class Call:
     path: Sequence[str | int]
     json: Json | None = None
     query: Json = field(default_factory=dict)
-    content: str | bytes | AsyncIterable[bytes] | None = None
+    content: Body | None = None
+    headers: dict[str, str] = field(default_factory=dict)
     # Whether the call is safe to repeat. A GET always is.
     repeatable: bool = False
     # The SDK's own call, which must not start a service that the user has shut down.
     background: bool = False
+    # Ends the wait for a busy service, but unlike a cancellation leaves a request under way alone.
+    withdrawn: asyncio.Event = field(default_factory=asyncio.Event)
 
     def target(self) -> str:
         # Dots are escaped, or httpx would take a sandbox named ".." for the parent path.
@@ -48,6 +60,33 @@ class Call:
         return f"v1/{'/'.join(segments)}{search and '?'}{search}"
 
 
+class _BusyWait:
+    """Repeats one call for as long as the service says that it did nothing, and when to retry."""
+
+    def __init__(self, call: Call) -> None:
+        self._call = call
+        self._deadline: float | None = None
+
+    async def retrying(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        while True:
+            try:
+                return await attempt()
+            except HutchError as error:
+                delay = error.retry_after_seconds
+                if delay is None or isinstance(self._call.content, AsyncIterable):
+                    raise
+                now = time.monotonic()
+                self._deadline = self._deadline or now + _BUSY_FOR_SECONDS
+                left = self._deadline - now
+                if now + delay > self._deadline:
+                    raise
+            # The jitter keeps clients that were refused together from coming back together.
+            jitter = random.uniform(0.05, 0.1 + delay / 2)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._call.withdrawn.wait(), min(delay + jitter, left))
+                raise WithdrawnError
+
+
 class Transport:
     def __init__(self, address: Address) -> None:
         self.address = address
@@ -57,8 +96,10 @@ class Transport:
         self._has_answered = False
 
     async def json(self, call: Call) -> Any:
-        response = await self._retrying(call, lambda: self._send(call, stream=False))
-        return response.json() if response.content else None
+        async def attempt() -> Any:
+            return json_of(self.address.url, await self._send(call, stream=False))
+
+        return await self._retrying(call, attempt)
 
     async def stream(self, call: Call) -> AsyncGenerator[bytes, None]:
         response = await self._retrying(call, lambda: self._send(call, stream=True))
@@ -104,8 +145,9 @@ class Transport:
 
     async def _send(self, call: Call, stream: bool) -> httpx.Response:
         pool = await self._pool()
+        content = call.content() if callable(call.content) else call.content
         request = pool.build_request(
-            call.method, call.target(), json=call.json, content=call.content
+            call.method, call.target(), json=call.json, content=content, headers=call.headers
         )
         with self._explaining():
             response = await pool.send(request, stream=stream)
@@ -113,22 +155,20 @@ class Transport:
                 self._has_answered = True
                 return response
             await response.aread()
-        if response.headers.get("Content-Type") == "application/problem+json":
-            raise error_of(response.json())
-        raise ServiceUnavailableError(
-            f"{self.address.url} answered with status {response.status_code}, and not as Hutch "
-            "does; check HUTCH_URL"
-        )
+        raise refusal_of(self.address.url, response)
 
     async def _retrying(self, call: Call, attempt: Callable[[], Awaitable[T]]) -> T:
         repeatable = call.repeatable or call.method == "GET"
         may_start = self.address.is_local and not call.background
+        busy = _BusyWait(call)
         deadline = None
         delay = 0.05
         while True:
             try:
-                return await attempt()
+                return await busy.retrying(attempt)
             except ServiceUnavailableError as error:
+                if error.retry_after_seconds is not None:
+                    raise
                 if may_start and not error.may_have_arrived:
                     may_start = False
                     await start_local_service()

@@ -11,6 +11,8 @@ class HutchError(Exception):
     def __init__(self, message: str, code: str = "internal") -> None:
         super().__init__(message)
         self.code = code
+        # Set if the call did nothing, and may be made again after this long.
+        self.retry_after_seconds: int | None = None
 
 
 class ServiceUnavailableError(HutchError):
@@ -71,6 +73,10 @@ class SandboxCrashedError(HutchError):
 
 class SpendingCapError(HutchError):
     pass
+
+
+class BusyError(HutchError):
+    """The service is busy, or the tenant has used up its share of something."""
 
 
 class CapacityError(HutchError):

@@ -3,15 +3,16 @@
 import asyncio
 import builtins
 import os
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, AsyncIterable
 from contextlib import aclosing
+from functools import partial
 from pathlib import Path, PurePath
 from typing import Any, BinaryIO
 
 from ._guest import Guest
 from ._json import from_json, to_json
 from ._problem import ignoring
-from ._transport import Call, Method
+from ._transport import Body, Call, Method
 from .models import FileInfo
 from .streams import Content
 
@@ -21,6 +22,8 @@ _CHUNK_SIZE = 1 << 20
 
 
 async def _chunks_of(file: BinaryIO) -> AsyncGenerator[bytes, None]:
+    if file.seekable():
+        file.seek(0)
     while chunk := await asyncio.to_thread(file.read, _CHUNK_SIZE):
         yield chunk
 
@@ -62,10 +65,7 @@ class AsyncFiles:
         self, path: GuestPath, content: Content, *, mode: int | None = None, user: str | None = None
     ) -> FileInfo:
         """Replaces the file atomically, and makes missing folders."""
-        query = {"path": str(path), "mode": None if mode is None else f"{mode:o}", "user": user}
-        repeatable = isinstance(content, str | bytes)
-        call = Call("PUT", ["files"], query=query, content=content, repeatable=repeatable)
-        return from_json(FileInfo, await self._guest.json(call))
+        return await self._write(path, content, mode, user)
 
     async def upload(
         self, local_path: str | Path, path: GuestPath, *, user: str | None = None
@@ -73,7 +73,8 @@ class AsyncFiles:
         """Copies a file of this machine into the sandbox, with its permissions."""
         with open(local_path, "rb") as file:
             mode = os.fstat(file.fileno()).st_mode & 0o777
-            return await self.write(path, _chunks_of(file), mode=mode, user=user)
+            chunks = partial(_chunks_of, file)
+            return await self._write(path, chunks if file.seekable() else chunks(), mode, user)
 
     async def download(
         self, path: GuestPath, local_path: str | Path, *, user: str | None = None
@@ -121,6 +122,14 @@ class AsyncFiles:
 
     async def chmod(self, path: GuestPath, mode: int, *, user: str | None = None) -> None:
         await self._call("POST", ["chmod"], path, mode=f"{mode:o}", user=user)
+
+    async def _write(
+        self, path: GuestPath, content: Body, mode: int | None, user: str | None
+    ) -> FileInfo:
+        query = {"path": str(path), "mode": None if mode is None else f"{mode:o}", "user": user}
+        repeatable = not isinstance(content, AsyncIterable)
+        call = Call("PUT", ["files"], query=query, content=content, repeatable=repeatable)
+        return from_json(FileInfo, await self._guest.json(call))
 
     async def _call(
         self, method: Method, route: builtins.list[str], path: GuestPath, **query: object

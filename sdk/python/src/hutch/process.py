@@ -2,14 +2,17 @@
 
 import asyncio
 import base64
+import dataclasses
 import json
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from functools import partial
 from typing import Self
 
 from ._command import kill, killed_on_cancel, start_once
 from ._guest import Guest
 from ._json import Json, from_json
+from ._kept_output import KeptOutput
 from ._problem import error_of, ignoring
 from ._text import split_lines
 from ._transport import Call
@@ -26,7 +29,11 @@ _RESUME_DELAY_SECONDS = 0.1
 async def _events(guest: Guest, call: Call) -> Events:
     async with aclosing(split_lines(await guest.stream(call))) as lines:
         async for line in lines:
-            event = json.loads(line)
+            try:
+                event = json.loads(line)
+            except ValueError:
+                # A proxy may pass on a stream that broke off in a line as though it were whole.
+                break
             if event["type"] == "error":
                 raise error_of(event["error"])
             yield event
@@ -40,18 +47,21 @@ class AsyncProcess:
     pid: int
     _follower: asyncio.Task[Exit | Exception]
 
-    def __init__(self, guest: Guest, id: str) -> None:
+    def __init__(self, guest: Guest, id: str, kept: dict[str, KeptOutput] | None = None) -> None:
+        """An exec gives `kept`, by stream. It waits for a result, so it wakes a paused sandbox."""
         self.id = id
         self.stdin = AsyncInput(guest, id)
         self.stdout = AsyncOutput()
         self.stderr = AsyncOutput()
         self._guest = guest
+        self._kept = kept
+        self._headers = {"Hutch-Wake": "true"} if kept else {}
 
     @classmethod
     async def _spawn(cls, guest: Guest, fields: Json, listeners: FollowOptions) -> Self:
         process = cls(guest, fields["id"])
-        start = start_once(process._open(Call("POST", ["exec", "stream"], fields)), process._reopen)
-        return process._follow(await killed_on_cancel(start, guest, process.id), listeners)
+        events = await killed_on_cancel(partial(process._start, fields), guest, process.id)
+        return process._follow(events, listeners)
 
     @classmethod
     async def _attach(cls, guest: Guest, id: str, listeners: FollowOptions) -> Self:
@@ -85,8 +95,12 @@ class AsyncProcess:
         self._follower.cancel()
         await asyncio.wait([self._follower])
 
+    async def _start(self, fields: Json, withdrawn: asyncio.Event) -> Events:
+        call = Call("POST", ["exec", "stream"], fields, withdrawn=withdrawn)
+        return await start_once(self._open(call), self._reopen)
+
     async def _open(self, call: Call) -> Events:
-        events = _events(self._guest, call)
+        events = _events(self._guest, dataclasses.replace(call, headers=self._headers))
         self.pid = (await anext(events))["process"]["pid"]
         return events
 
@@ -123,7 +137,10 @@ class AsyncProcess:
                     async for event in events:
                         if event["type"] in ("stdout", "stderr"):
                             output = self.stdout if event["type"] == "stdout" else self.stderr
-                            await output._push(event["offset"], base64.b64decode(event["data"]))
+                            chunk = base64.b64decode(event["data"])
+                            if self._kept:
+                                self._kept[event["type"]].add(event["offset"], chunk)
+                            await output._push(event["offset"], chunk)
                         elif event["type"] == "exit":
                             self._end_output()
                             return from_json(Exit, event["exit"])

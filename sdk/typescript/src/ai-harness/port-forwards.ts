@@ -55,7 +55,7 @@ export class PortForwards {
 
   async #join(near: Socket, port: number, signal: AbortSignal): Promise<void> {
     const path = ["sandboxes", this.#sandbox.id, "ports", port];
-    const far = await this.#sandbox.client.transport.upgrade(path);
+    const far = await this.#sandbox.client.transport.upgrade(path, signal);
     far.allowHalfOpen = true;
     await pipeline(near, far, near, { signal });
   }
