@@ -11,34 +11,51 @@
 #include "base/fail.h"
 #include "base/io.h"
 #include "guest-agent/call.h"
+#include "guest-agent/machine/tcp_sockets.h"
 
 namespace hutch::agent {
 namespace {
 
-template <typename Address>
-Fd try_connect(int family, const Address& address) {
-  Fd socket(::socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  if (::connect(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) < 0) {
-    return {};
-  }
-  const int on = 1;
-  ::setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-  return socket;
+int family_of(const TcpAddress& address) {
+  return std::holds_alternative<sockaddr_in>(address) ? AF_INET : AF_INET6;
 }
 
-Fd connect_to_loopback(uint16_t port) {
-  Fd socket = try_connect(AF_INET, sockaddr_in{.sin_family = AF_INET,
-                                               .sin_port = htons(port),
-                                               .sin_addr = {htonl(INADDR_LOOPBACK)}});
-  if (!socket) {
-    socket = try_connect(AF_INET6, sockaddr_in6{.sin6_family = AF_INET6,
-                                                .sin6_port = htons(port),
-                                                .sin6_addr = in6addr_loopback});
+// `call` is bind(2) or connect(2).
+Fd try_at(const TcpAddress& address, decltype(&::connect) call) {
+  Fd socket(::socket(family_of(address), SOCK_STREAM | SOCK_CLOEXEC, 0));
+  const auto apply = [&](const auto& raw) {
+    return call(socket.get(), reinterpret_cast<const sockaddr*>(&raw), sizeof raw);
+  };
+  return std::visit(apply, address) == 0 ? std::move(socket) : Fd();
+}
+
+// A listener may outlive its address, and a connection to that would leave the guest.
+bool is_own(TcpAddress address) {
+  if (auto* const ipv4 = std::get_if<sockaddr_in>(&address)) {
+    ipv4->sin_port = 0;
+  } else {
+    std::get<sockaddr_in6>(address).sin6_port = 0;
   }
-  if (!socket) {
-    fail(ErrorCode::kUnavailable, "nothing listens on port {} in the sandbox", port);
+  return static_cast<bool>(try_at(address, ::bind));
+}
+
+// Loopback comes first, because it reaches most servers without a search.
+Fd connect_to_listener(uint16_t port) {
+  const sockaddr_in ipv4{
+      .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  const sockaddr_in6 ipv6{
+      .sin6_family = AF_INET6, .sin6_port = htons(port), .sin6_addr = in6addr_loopback};
+  for (const TcpAddress& loopback : {TcpAddress(ipv4), TcpAddress(ipv6)}) {
+    if (Fd socket = try_at(loopback, ::connect)) {
+      return socket;
+    }
   }
-  return socket;
+  for (const TcpAddress& address : find_listeners(port)) {
+    if (Fd socket = is_own(address) ? try_at(address, ::connect) : Fd()) {
+      return socket;
+    }
+  }
+  fail(ErrorCode::kUnavailable, "nothing listens on port {} in the sandbox", port);
 }
 
 void reply(int stream, uint64_t call, const Message& message) {
@@ -134,11 +151,13 @@ void forward_port(int stream, uint64_t call, Connect request) noexcept {
   try {
     Fd peer;
     try {
-      peer = connect_to_loopback(request.port);
+      peer = connect_to_listener(request.port);
     } catch (const Error& error) {
       reply(stream, call, to_failure(error));
       return;
     }
+    const int on = 1;
+    ::setsockopt(peer.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
     reply(stream, call, Done{});
     copy_both_ways(stream, peer.get());
   } catch (const std::exception&) {

@@ -7,8 +7,8 @@
 
 namespace hutch::agent {
 
-// Connects to a port on the guest's loopback and answers the Connect on `stream`. Then copies bytes
-// both ways until both have ended. It blocks, and does not throw.
+// Connects to a port, at any of the guest's addresses, and answers the Connect on `stream`. Then
+// copies bytes both ways until both have ended. It blocks, and does not throw.
 void forward_port(int stream, uint64_t call, Connect request) noexcept;
 
 }  // namespace hutch::agent

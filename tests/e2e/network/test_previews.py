@@ -51,6 +51,15 @@ def preview(sandbox, port, **fields):
     return sandbox.call("POST", "/previews", {"port": port, **fields})["url"]
 
 
+def test_a_server_is_reached_at_any_address_of_the_guest(host, site):
+    named = site.sh('grep "$(hostname)" /etc/hosts').split()[0]
+    linked = site.sh("ip -o address show eth0 | awk '{print $4}' | cut -d/ -f1").split()
+    assert len(linked) == 2
+    for port, address in enumerate([named, *linked], 8081):
+        site.sh(f"httpd -p {f'[{address}]' if ':' in address else address}:{port}")
+        assert status_of(host, preview(site, port)) == 200, address
+
+
 def test_a_preview_is_private_until_made_public_and_can_be_revoked(host, cli, site):
     private = cli("preview", site.id, "8080").stdout.strip()
     token, domain = httpx.URL(private).host.split(".")
