@@ -1,13 +1,18 @@
 #include "cli/foreground.h"
 
+#include <poll.h>
 #include <sys/stat.h>
 
 #include <atomic>
+#include <climits>
 #include <thread>
 
 #include "base/cancel.h"
+#include "base/fail.h"
 #include "base/format.h"
+#include "base/io.h"
 #include "base/random.h"
+#include "base/size.h"
 #include "cli/output.h"
 #include "cli/terminal.h"
 
@@ -28,6 +33,22 @@ std::string_view read_stdin(std::span<char> buffer, const std::stop_token& stop)
 }
 
 namespace {
+
+// The largest body that nginx takes by default.
+constexpr size_t kMaxInputPiece = kMiB;
+
+// A pipe gives 64 KiB at a time, so reads on while more keeps coming, which saves round trips.
+std::string_view gather_stdin(std::span<char> buffer, const std::stop_token& stop) {
+  constexpr std::chrono::milliseconds kGap(1);
+  size_t size = 0;
+  size_t count = 0;
+  do {
+    count = read_stdin(buffer.subspan(size), stop).size();
+    size += count;
+  } while (count >= PIPE_BUF && size < buffer.size() &&
+           wait_ready(STDIN_FILENO, POLLIN, Clock::now() + kGap, stop));
+  return {buffer.data(), size};
+}
 
 class Foreground {
  public:
@@ -62,6 +83,9 @@ class Foreground {
       return process.exit();
     } catch (const Error&) {
       if (abandon_.stop_requested()) {
+        if (is_input_refused_) {
+          fail(ErrorCode::kUnavailable, "the command was ended, because it cannot get its input");
+        }
         throw Interrupted{signal_};
       }
       throw;
@@ -80,10 +104,20 @@ class Foreground {
     }
   }
 
-  void feed(const std::stop_token& stop) const {
+  // Each piece is a request of its own, because a proxy may hold a request back until its body has
+  // ended, and a refused piece can be sent again.
+  void feed(const std::stop_token& stop) {
     try {
-      sandbox_.feed(
-          id_, [&](std::span<char> buffer) { return read_stdin(buffer, stop).size(); }, stop);
+      const auto buffer = std::make_unique_for_overwrite<char[]>(kMaxInputPiece);
+      std::string_view piece;
+      do {
+        piece = gather_stdin({buffer.get(), kMaxInputPiece}, stop);
+      } while (sandbox_.feed(id_, piece, stop) && !piece.empty());
+    } catch (const client::RetryLater& refusal) {
+      // The command would wait for its input for ever.
+      warn(refusal.what());
+      is_input_refused_ = true;
+      abandon_.request_stop();
     } catch (const Error&) {
       return;  // The command has ended, or its output will show what went wrong.
     }
@@ -128,6 +162,7 @@ class Foreground {
   std::optional<RawTerminal> terminal_;
   std::stop_source abandon_;
   std::atomic<bool> started_ = false;
+  std::atomic<bool> is_input_refused_ = false;
   std::atomic<int> signal_ = 0;
 };
 

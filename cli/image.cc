@@ -54,7 +54,7 @@ int import_image(CommandLine& line) {
   } else {
     const Fd file = open_file(image, O_RDONLY);
     client::Client service = connect();
-    client::upload(service, "PUT", {{"v1", "images", checked_name}}, client::read_from(file.get()));
+    service.upload("PUT", {{"v1", "images", checked_name}}, client::read_from(file.get()));
   }
   return 0;
 }

@@ -1,3 +1,4 @@
+#include "base/format.h"
 #include "base/size.h"
 #include "cli/commands.h"
 #include "cli/connect.h"
@@ -8,7 +9,8 @@ namespace hutch::cli {
 
 namespace {
 
-Row row_of(const Json& file) {
+// The columns have fixed widths, so that a line can be printed before the later ones are known.
+std::string line_of(const Json& file) {
   const std::string& type = file["type"].text();
   std::string name = printable(client::exact_name(file, "path"));
   if (type == "directory") {
@@ -16,21 +18,31 @@ Row row_of(const Json& file) {
   } else if (type == "symlink") {
     name += " -> " + printable(client::exact_name(file, "linkTarget"));
   }
-  return {file["mode"].text(), type == "file" ? format_size(file["size"].integer()) : "-",
-          local_time(file["modifiedAt"]), name};
+  return fmt::format("{}  {:>10}  {}  {}\n", printable(file["mode"].text()),
+                     type == "file" ? format_size(file["size"].integer()) : "-",
+                     local_time(file["modifiedAt"]), name);
+}
+
+void print_lines(const Json::Array& files) {
+  std::string text;
+  for (const Json& file : files) {
+    text += line_of(file);
+  }
+  print(text);
 }
 
 // As with ls(1), a file lists itself.
-Json list(const client::RemoteSandbox& sandbox, http::Query query, const std::string& depth) {
+void list(const client::RemoteSandbox& sandbox, http::Query query, const std::string& depth,
+          const client::OnEntries& show) {
   try {
     http::Query deep = query;
     deep.emplace_back("depth", depth);
-    return sandbox.request("GET", {{"files", "list"}, deep})["entries"];
+    sandbox.list_files(deep, show);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kNotDirectory) {
       throw;
     }
-    return Json::Array{sandbox.request("GET", {{"files", "stat"}, std::move(query)})};
+    show(Json::Array{sandbox.request("GET", {{"files", "stat"}, std::move(query)})});
   }
 }
 
@@ -49,19 +61,18 @@ int ls(CommandLine& line) {
   line.flag("--json", as_json, "Print JSON");
   line.parse();
 
+  bool is_first = true;
+  const auto print_items = [&](const Json::Array& files) {
+    // Without its brackets, each part joins the one list.
+    const std::string part = Json(files).dump(2);
+    print((std::exchange(is_first, false) ? "[" : ",") + part.substr(1, part.size() - 3));
+  };
   client::Client service = connect();
-  const Json files =
-      list({service, name}, {{"path", path.value_or(".")}, {"user", user.value_or("")}},
-           depth.value_or("1"));
+  list({service, name}, {{"path", path.value_or(".")}, {"user", user.value_or("")}},
+       depth.value_or("1"), as_json ? client::OnEntries(print_items) : print_lines);
   if (as_json) {
-    print_json(files);
-    return 0;
+    print(is_first ? "[]\n" : "\n]\n");
   }
-  std::vector<Row> rows;
-  for (const Json& file : files.items()) {
-    rows.push_back(row_of(file));
-  }
-  print_table(rows);
   return 0;
 }
 

@@ -4,9 +4,10 @@
 #include <cstdlib>
 
 #include "base/fail.h"
-#include "base/size.h"
 #include "base/text.h"
 #include "base/unix_socket.h"
+#include "client/retry.h"
+#include "client/upload_body.h"
 #include "http/socket.h"
 
 namespace hutch::client {
@@ -14,7 +15,6 @@ namespace hutch::client {
 namespace {
 
 constexpr std::chrono::seconds kConnectTimeout(20);
-constexpr size_t kMaxReplySize = 512 * kMiB;
 constexpr std::string_view kUnixScheme = "unix:";
 
 std::string variable(const char* name) {
@@ -77,6 +77,17 @@ http::Client::Dialer dialer_for(const http::Url& url, const ServiceAddress& addr
   };
 }
 
+// A service that stops reading, or a proxy, has said why in its answer.
+void finish_with(http::BodyWriter& writer, std::string_view text) {
+  try {
+    writer.finish(text);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kDisconnected) {
+      throw;
+    }
+  }
+}
+
 }  // namespace
 
 ServiceAddress ServiceAddress::of_socket(const Path& socket) {
@@ -123,20 +134,32 @@ std::unique_ptr<http::Call> Client::send(std::string method, const http::Target&
   const auto framing =
       request.method == "GET" ? http::Framing::none() : http::Framing::of(text.size());
   auto call = std::make_unique<http::Call>(connections_, request, framing, stop);
-  call->request().finish(text);
+  finish_with(call->request(), text);
   return call;
 }
 
-Json Client::request(std::string method, const http::Target& target, const Json& body,
-                     const std::stop_token& stop) {
-  return accepted_json(*send(std::move(method), target, body, stop));
+std::unique_ptr<http::Call> Client::open(const std::string& method, const http::Target& target,
+                                         const Json& body, const std::stop_token& stop) {
+  return until_accepted(stop, [&] { return send(method, target, body, stop); });
 }
 
-std::unique_ptr<http::Call> Client::begin_upload(std::string method, const http::Target& target,
-                                                 const std::stop_token& stop) {
+Json Client::request(const std::string& method, const http::Target& target, const Json& body,
+                     const std::stop_token& stop) {
+  return read_json(*open(method, target, body, stop));
+}
+
+Json Client::upload(std::string method, const http::Target& target, const ByteSource& source,
+                    const std::stop_token& stop) {
   http::Request request = head(std::move(method), target);
   request.headers.add("Content-Type", "application/octet-stream");
-  return std::make_unique<http::Call>(connections_, request, http::Framing::of(std::nullopt), stop);
+  UploadBody body(source);
+  const auto attempt = [&] {
+    auto call =
+        std::make_unique<http::Call>(connections_, request, http::Framing::of(std::nullopt), stop);
+    body.send(call->request());
+    return call;
+  };
+  return read_json(*until_accepted(stop, attempt, [&] { return body.can_send_again(); }));
 }
 
 std::unique_ptr<http::Call> Client::upgrade_to_tcp(const http::Target& target,
@@ -144,40 +167,15 @@ std::unique_ptr<http::Call> Client::upgrade_to_tcp(const http::Target& target,
   http::Request request = head("GET", target);
   request.headers.add("Connection", "Upgrade");
   request.headers.add("Upgrade", "tcp");
-  auto call = std::make_unique<http::Call>(connections_, request, http::Framing::none(), stop);
-  call->request().finish();
-  if (call->response().head.status != 101) {
-    accepted(*call);
+  auto upgraded = until_accepted(stop, [&] {
+    auto call = std::make_unique<http::Call>(connections_, request, http::Framing::none(), stop);
+    finish_with(call->request(), {});
+    return call;
+  });
+  if (upgraded->response().head.status != 101) {
     fail(ErrorCode::kUnavailable, "something on the way to the service does not pass upgrades on");
   }
-  return call;
-}
-
-Error problem_error(const Json& problem) {
-  return {parse_error_code(problem["code"].text()).value_or(ErrorCode::kInternal),
-          problem["detail"].text()};
-}
-
-http::BodyReader& accepted(http::Call& call) {
-  try {
-    call.response();
-  } catch (const Error& error) {
-    fail(error.code(), "the service did not answer: {}", error.what());
-  }
-  auto& [head, body] = call.response();
-  if (head.status / 100 == 2) {
-    return body;
-  }
-  if (head.headers.lists("Content-Type", "application/problem+json")) {
-    throw problem_error(Json::parse(body.read_all(kMaxReplySize)));
-  }
-  fail(ErrorCode::kUnavailable, "got \"{} {}\" from something that is not Hutch; check HUTCH_URL",
-       head.status, http::reason_phrase(head.status));
-}
-
-Json accepted_json(http::Call& call) {
-  const std::string text = accepted(call).read_all(kMaxReplySize);
-  return text.empty() ? Json() : Json::parse(text);
+  return upgraded;
 }
 
 }  // namespace hutch::client

@@ -6,14 +6,14 @@
 #include <string>
 
 #include "base/file.h"
+#include "client/answer.h"
+#include "client/bytes.h"
 #include "http/client.h"
 #include "http/json.h"
 #include "http/url.h"
 #include "hutch/error.h"
 
 namespace hutch::client {
-
-using http::Json;
 
 // Where a service is, and how to authenticate to it.
 struct ServiceAddress {
@@ -29,22 +29,27 @@ struct ServiceAddress {
 };
 
 // A Hutch service, through its HTTP API. What the service refuses is thrown as an Error with the
-// service's own code and message. Connections are kept between calls. Safe from many threads.
+// service's own code and message. A call that is refused with Retry-After is repeated for up to a
+// minute, and then throws RetryLater. Connections are kept between calls. Safe from many threads.
 class Client {
  public:
   explicit Client(const ServiceAddress& address);
 
   // Sends JSON and returns the JSON answer. A null stands for no body.
-  Json request(std::string method, const http::Target& target, const Json& body = {},
+  Json request(const std::string& method, const http::Target& target, const Json& body = {},
                const std::stop_token& stop = {});
 
-  // Sends JSON, for an answer that is streamed. Read the answer through accepted().
+  // Sends JSON, for an answer that is streamed. Returns once the head of a success has come.
+  std::unique_ptr<http::Call> open(const std::string& method, const http::Target& target,
+                                   const Json& body = {}, const std::stop_token& stop = {});
+
+  // Sends JSON once, and leaves the answer to the caller, whatever its status.
   std::unique_ptr<http::Call> send(std::string method, const http::Target& target,
                                    const Json& body = {}, const std::stop_token& stop = {});
 
-  // Starts a request whose body the caller then writes to request().
-  std::unique_ptr<http::Call> begin_upload(std::string method, const http::Target& target,
-                                           const std::stop_token& stop = {});
+  // Sends all that `source` gives, and returns the JSON answer.
+  Json upload(std::string method, const http::Target& target, const ByteSource& source,
+              const std::stop_token& stop = {});
 
   // Upgrades the connection, after which the stream() of the result carries raw bytes.
   std::unique_ptr<http::Call> upgrade_to_tcp(const http::Target& target,
@@ -57,12 +62,5 @@ class Client {
   std::string api_key_;
   http::Client connections_;
 };
-
-// Waits for the answer and gives its body, or throws the problem that it reports.
-http::BodyReader& accepted(http::Call& call);
-Json accepted_json(http::Call& call);
-
-// The Error that a problem document stands for.
-Error problem_error(const Json& problem);
 
 }  // namespace hutch::client

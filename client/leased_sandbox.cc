@@ -30,7 +30,8 @@ LeasedSandbox::~LeasedSandbox() {
   renewal_.reset();
   attempts_.clear();
   try {
-    sandbox_.stop();
+    // Nothing could cancel a wait here, and it would outlast the lease.
+    sandbox_.stop_or_fail();
   } catch (const Error&) {
     return;  // It is gone already, or will be when the lease ends.
   }

@@ -1,12 +1,17 @@
 client_lib = static_library(
   'client',
+  'answer.cc',
+  'bytes.cc',
   'client.cc',
   'copy_in.cc',
   'copy_out.cc',
   'leased_sandbox.cc',
+  'listing.cc',
   'port_forward.cc',
   'remote_files.cc',
   'remote_sandbox.cc',
+  'retry.cc',
+  'upload_body.cc',
   dependencies: http_dep,
 )
 

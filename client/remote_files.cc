@@ -1,5 +1,6 @@
 #include "client/remote_files.h"
 
+#include <algorithm>
 #include <climits>
 
 #include "base/fail.h"
@@ -37,10 +38,12 @@ FileInfo RemoteFiles::stat(const std::string& path) const {
 void RemoteFiles::walk(const std::string& folder,
                        const std::function<void(const FileInfo&)>& visit) const {
   const http::Query everything = query_of(folder, {{"depth", std::to_string(PATH_MAX)}});
-  const Json listing = sandbox_.request("GET", {{"files", "list"}, everything});
-  for (const Json& entry : listing["entries"].items()) {
-    visit(read_file_info(entry));
-  }
+  // All is read first, because a proxy drops an answer that waits while a large file is copied.
+  std::vector<FileInfo> files;
+  sandbox_.list_files(everything, [&](const Json::Array& entries) {
+    std::ranges::transform(entries, std::back_inserter(files), read_file_info);
+  });
+  std::ranges::for_each(files, visit);
 }
 
 void RemoteFiles::read(const std::string& path, const ByteSink& sink) const {

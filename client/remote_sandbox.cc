@@ -1,11 +1,8 @@
 #include "client/remote_sandbox.h"
 
-#include <poll.h>
-
 #include <array>
 
 #include "base/fail.h"
-#include "base/io.h"
 #include "base/size.h"
 
 namespace hutch::client {
@@ -15,19 +12,9 @@ namespace {
 constexpr size_t kPieceSize = 256 * kKiB;
 constexpr size_t kMaxEventSize = 16 * kMiB;
 
-class Buffer {
- public:
-  std::span<char> span() { return {bytes_.get(), kPieceSize}; }
-  std::string_view first(size_t count) const { return {bytes_.get(), count}; }
-
- private:
-  std::unique_ptr<char[]> bytes_ = std::make_unique_for_overwrite<char[]>(kPieceSize);
-};
-
 }  // namespace
 
 ProcessStream::ProcessStream(std::unique_ptr<http::Call> call) : call_(std::move(call)) {
-  accepted(*call_);
   id_ = next_event()["process"]["id"].text();
 }
 
@@ -81,79 +68,49 @@ http::Target RemoteSandbox::target(http::Target below) const {
   return below;
 }
 
-Json RemoteSandbox::request(std::string method, http::Target below, const Json& body,
+Json RemoteSandbox::request(const std::string& method, http::Target below, const Json& body,
                             const std::stop_token& stop) const {
-  return client_->request(std::move(method), target(std::move(below)), body, stop);
+  return client_->request(method, target(std::move(below)), body, stop);
 }
 
 ProcessStream RemoteSandbox::exec_streaming(const Json& command,
                                             const std::stop_token& stop) const {
-  return ProcessStream(client_->send("POST", target({{"exec", "stream"}}), command, stop));
+  return ProcessStream(client_->open("POST", target({{"exec", "stream"}}), command, stop));
 }
 
-Json upload(Client& client, std::string method, const http::Target& target,
-            const ByteSource& source, const std::stop_token& stop) {
-  // Read before the request starts, so that an unreadable source fails with nothing sent.
-  Buffer buffer;
-  size_t count = source(buffer.span());
-  const auto call = client.begin_upload(std::move(method), target, stop);
-  for (;;) {
-    try {
-      if (count == 0) {
-        call->request().finish();
-        break;
-      }
-      call->request().write(buffer.first(count));
-    } catch (const Error&) {
-      break;  // A service that stops reading has said why in its answer.
-    }
-    count = source(buffer.span());
-  }
-  return accepted_json(*call);
-}
-
-void RemoteSandbox::feed(const std::string& process, const ByteSource& source,
+bool RemoteSandbox::feed(const std::string& process, std::string_view bytes,
                          const std::stop_token& stop) const {
-  upload(*client_, "POST", target({{"processes", process, "stdin"}, {{"close", "true"}}}), source,
-         stop);
+  const http::Query query{{"close", bytes.empty() ? "true" : "false"}};
+  const auto source = [&](std::span<char> buffer) {
+    const size_t count = bytes.copy(buffer.data(), buffer.size());
+    bytes.remove_prefix(count);
+    return count;
+  };
+  return client_
+      ->upload("POST", target({{"processes", process, "stdin"}, query}), source, stop)["accepted"]
+      .flag();
 }
 
 Json RemoteSandbox::write_file(const http::Query& query, const ByteSource& source) const {
-  return upload(*client_, "PUT", target({{"files"}, query}), source);
+  return client_->upload("PUT", target({{"files"}, query}), source);
 }
 
 void RemoteSandbox::read_file(const http::Query& query, const ByteSink& sink) const {
-  const auto call = client_->send("GET", target({{"files"}, query}));
-  http::BodyReader& body = accepted(*call);
-  Buffer buffer;
-  while (const size_t count = body.read(buffer.span())) {
-    sink(buffer.first(count));
+  const auto call = client_->open("GET", target({{"files"}, query}));
+  const auto buffer = std::make_unique_for_overwrite<char[]>(kPieceSize);
+  while (const size_t count = call->response().body.read({buffer.get(), kPieceSize})) {
+    sink({buffer.get(), count});
   }
+}
+
+void RemoteSandbox::list_files(const http::Query& query, const OnEntries& on_entries) const {
+  read_listing(client_->open("GET", target({{"files", "list"}, query}))->response().body,
+               on_entries);
 }
 
 std::string exact_name(const Json& file, const std::string& field) {
   const Json& encoded = file[field + "Base64"];
   return encoded.is_null() ? file[field].text() : http::from_base64(encoded.text());
-}
-
-ByteSource read_from(int fd, const std::stop_token& stop) {
-  return [fd, stop](std::span<char> buffer) {
-    wait_ready(fd, POLLIN, kNoDeadline, stop);
-    return read_some(fd, to_mutable_bytes(buffer));
-  };
-}
-
-ByteSink write_to(int fd) {
-  return [fd](std::string_view bytes) {
-    while (!bytes.empty()) {
-      const ssize_t count = ::write(fd, bytes.data(), bytes.size());
-      if (count < 0 && (errno == EAGAIN || errno == EINTR)) {
-        wait_ready(fd, POLLOUT, kNoDeadline);
-      } else {
-        bytes.remove_prefix(check(count, "write the output"));
-      }
-    }
-  };
 }
 
 }  // namespace hutch::client

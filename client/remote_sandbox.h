@@ -1,10 +1,11 @@
 #pragma once
 
-#include <functional>
 #include <string>
 #include <vector>
 
+#include "client/bytes.h"
 #include "client/client.h"
+#include "client/listing.h"
 
 namespace hutch::client {
 
@@ -34,14 +35,6 @@ class ProcessStream {
   Json exit_;
 };
 
-// Fills the buffer with the next bytes, and returns 0 at their end.
-using ByteSource = std::function<size_t(std::span<char> buffer)>;
-using ByteSink = std::function<void(std::string_view bytes)>;
-
-// A call whose body is all that `source` gives.
-Json upload(Client& client, std::string method, const http::Target& target,
-            const ByteSource& source, const std::stop_token& stop = {});
-
 // One sandbox of a service, by its name or id. Bodies and replies are as api/openapi.yaml has them.
 class RemoteSandbox {
  public:
@@ -53,20 +46,24 @@ class RemoteSandbox {
   const std::string& name() const { return name_; }
 
   // Any JSON route under /v1/sandboxes/{id}.
-  Json request(std::string method, http::Target below = {}, const Json& body = {},
+  Json request(const std::string& method, http::Target below = {}, const Json& body = {},
                const std::stop_token& stop = {}) const;
 
   Json exec(const Json& command) const { return request("POST", {{"exec"}}, command); }
   ProcessStream exec_streaming(const Json& command, const std::stop_token& stop = {}) const;
-  // Streams `source` to the process's standard input, and then closes that input.
-  void feed(const std::string& process, const ByteSource& source,
+  // Gives the process some input, or with no bytes closes its input. Returns whether it takes more.
+  bool feed(const std::string& process, std::string_view bytes,
             const std::stop_token& stop = {}) const;
 
   // `query` is that of the files route: path, and perhaps mode, user, offset or length.
   void read_file(const http::Query& query, const ByteSink& sink) const;
   Json write_file(const http::Query& query, const ByteSource& source) const;
+  // `query` has path, and perhaps depth or user.
+  void list_files(const http::Query& query, const OnEntries& on_entries) const;
 
   void stop() const { request("DELETE"); }
+  // Does not wait for a busy service.
+  void stop_or_fail() const { require_success(*client_->send("DELETE", target({}))); }
 
  private:
   http::Target target(http::Target below) const;
@@ -77,10 +74,5 @@ class RemoteSandbox {
 
 // A name from a file's description, byte for byte. `field` is "path" or "linkTarget".
 std::string exact_name(const Json& file, const std::string& field);
-
-// These work on a non-blocking descriptor too, since another program may have made an inherited one
-// so.
-ByteSource read_from(int fd, const std::stop_token& stop = {});
-ByteSink write_to(int fd);
 
 }  // namespace hutch::client

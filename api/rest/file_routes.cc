@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "api/call.h"
 #include "api/routes.h"
 #include "base/file_type_names.h"
@@ -18,27 +20,33 @@ std::string mode_text(uint32_t mode) {
   return fmt::format("{:04o}", mode & 07777);
 }
 
+bool needs_no_escape(char letter) {
+  return letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\';
+}
+
 // A JSON string cannot hold a name that is not UTF-8, so the exact bytes go in a second field.
-void set_name(Json& json, const std::string& field, const std::string& name) {
-  json.set(field, name);
-  if (!http::is_utf8(name)) {
-    json.set(field + "Base64", http::to_base64(name));
+std::string name_members(std::string_view field, const std::string& name) {
+  if (std::ranges::all_of(name, needs_no_escape)) {
+    return fmt::format(R"("{}":"{}")", field, name);
   }
+  std::string text = fmt::format(R"("{}":{})", field, Json(name).dump());
+  if (!http::is_utf8(name)) {
+    text += fmt::format(R"(,"{}Base64":"{}")", field, http::to_base64(name));
+  }
+  return text;
+}
+
+// Formatted directly, because building a Json for each entry is slower than the guest's walk.
+std::string file_text(const FileInfo& file) {
+  return fmt::format(
+      R"({{{},"type":"{}","size":{},"mode":"{}","uid":{},"gid":{},"modifiedAt":"{}"{}}})",
+      name_members("path", file.path), file_type_name(file.type), static_cast<int64_t>(file.size),
+      mode_text(file.mode), file.uid, file.gid, format_time(file.modified_at_ms),
+      file.type == FileType::kSymlink ? "," + name_members("linkTarget", file.link_target) : "");
 }
 
 Json file_json(const FileInfo& file) {
-  Json json = Json::Object{{"path", nullptr},
-                           {"type", file_type_name(file.type)},
-                           {"size", file.size},
-                           {"mode", mode_text(file.mode)},
-                           {"uid", file.uid},
-                           {"gid", file.gid},
-                           {"modifiedAt", format_time(file.modified_at_ms)}};
-  set_name(json, "path", file.path);
-  if (file.type == FileType::kSymlink) {
-    set_name(json, "linkTarget", file.link_target);
-  }
-  return json;
+  return Json::parse(file_text(file));
 }
 
 std::optional<uint32_t> read_mode(const Input& query) {
@@ -106,12 +114,14 @@ void list_files(Call& call) {
   const auto depth = static_cast<uint32_t>(query.integer("depth", 1, UINT32_MAX).value_or(1));
   FileListing listing = files_of(call, query).list(path, depth, call.stop_token());
 
+  // The client may be piping it to a pager.
+  call.exchange().set_timeout(http::kForever);
   http::BodyWriter& writer = call.begin("application/json");
   std::string pending = R"({"entries":[)";
   std::string_view separator;
   while (const std::optional<FileInfo> file = listing.next()) {
     pending += std::exchange(separator, ",");
-    pending += file_json(*file).dump();
+    pending += file_text(*file);
     if (pending.size() >= kListingPieceSize) {
       writer.write(std::exchange(pending, {}));
     }

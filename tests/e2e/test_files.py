@@ -43,6 +43,13 @@ def test_names_with_spaces_quotes_newlines_and_other_scripts(sandbox, cli):
     assert "two\\nlines" in cli("ls", sandbox.id).stdout
 
 
+@pytest.mark.parametrize("count", [700, pytest.param(100_000, marks=pytest.mark.full)])
+def test_a_listing_of_many_pieces_has_every_file_once(sandbox, cli, count):
+    sandbox.sh(f"seq {count} | xargs touch")
+    listed = [line.split()[-1] for line in cli("ls", sandbox.id).stdout.splitlines()]
+    assert sorted(map(int, listed)) == list(range(1, count + 1))
+
+
 def test_a_missing_file_and_a_folder_are_refused_by_name(sandbox):
     for path, code in (("missing.txt", "file_not_found"), ("/etc", "is_directory")):
         error = refusal(sandbox.read, path)
