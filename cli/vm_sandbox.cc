@@ -1,4 +1,7 @@
+#include <sys/resource.h>
+
 #include "api/service.h"
+#include "base/privileges.h"
 #include "cli/output.h"
 #include "cli/vm.h"
 #include "cli/vm_flags.h"
@@ -39,6 +42,7 @@ SandboxStatus serve(Fleet& fleet, api::ServiceOptions options, ManagedSandbox& m
 }  // namespace
 
 int vm_of_sandbox(VmFlags& flags) {
+  raise_limit(RLIMIT_NOFILE);
   const VmFlags::Serving& serving = flags.serving.value();
   if (serving.last_save && (serving.ephemeral || flags.request().cold_boot)) {
     throw UsageError("--last-save goes with neither --ephemeral nor coldBoot");

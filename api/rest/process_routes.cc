@@ -28,6 +28,9 @@ std::string event_line(std::string_view type, std::string_view name, Json value)
 
 // Answers with a process's events, one to a line, and returns whether it saw the process end.
 bool send_events(Call& call, ProcessOutput output) {
+  if (call.exchange().request().headers.lists("Hutch-Wake", "true")) {
+    output.wake_if_paused();
+  }
   call.exchange().set_timeout(http::kForever);
   http::BodyWriter& writer = call.begin("application/x-ndjson");
   std::mutex writing;

@@ -22,7 +22,9 @@ namespace hutch::devices {
 // gone, which costs a round trip.
 class Vsock : public virtio::Device {
  public:
-  static constexpr size_t kMaxStreams = 512;
+  // Room for the output and the input of each of a guest's 1,024 commands, and as many again.
+  // Nothing is set aside for a stream until it opens.
+  static constexpr size_t kMaxStreams = 4096;
 
   // The first two are busy enough for an ioeventfd.
   enum QueueIndex : uint8_t { kReceive, kTransmit, kEvent, kQueueCount };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <utility>
 
 #include "base/fail.h"
 
@@ -28,18 +29,33 @@ Process::Watcher::Watcher(std::shared_ptr<Process> process, Call& call)
 Process::Watcher::~Watcher() {
   std::erase(process_->watchers_, this);
   if (held_from_) {
+    release_hold();
     process_->update_holds();
   }
 }
 
 void Process::Watcher::hold_output_from(OutputOffsets offsets) {
+  if (is_replaced_) {
+    return;
+  }
+  release_hold();
+  process_->out_holds_.insert(offsets.out);
+  process_->err_holds_.insert(offsets.err);
   held_from_ = offsets;
   process_->update_holds();
+}
+
+void Process::Watcher::release_hold() {
+  if (const std::optional<OutputOffsets> held = std::exchange(held_from_, std::nullopt)) {
+    process_->out_holds_.extract(held->out);
+    process_->err_holds_.extract(held->err);
+  }
 }
 
 void Process::Watcher::take_over() {
   for (Watcher* other : process_->watchers_) {
     other->is_replaced_ = other != this;
+    other->release_hold();
   }
 }
 
@@ -174,15 +190,11 @@ void Process::on_change() {
 }
 
 void Process::update_holds() {
-  for (const OutputStream stream : {OutputStream::kStdout, OutputStream::kStderr}) {
-    std::optional<uint64_t> slowest;
-    for (Watcher* watcher : watchers_) {
-      if (watcher->held_from_ && !watcher->is_replaced_) {
-        slowest = std::min(slowest.value_or(UINT64_MAX), watcher->held_from_->of(stream));
-      }
-    }
-    (stream == OutputStream::kStdout ? out_ : err_).set_slowest_reader(slowest);
-  }
+  const auto slowest = [](const std::multiset<uint64_t>& holds) {
+    return holds.empty() ? std::nullopt : std::optional(*holds.begin());
+  };
+  out_.set_slowest_reader(slowest(out_holds_));
+  err_.set_slowest_reader(slowest(err_holds_));
 }
 
 // A cgroup with processes left in it stays, so that kill() still reaches them.

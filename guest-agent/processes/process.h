@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "base/event_loop.h"
@@ -36,6 +37,8 @@ class Process {
 
    private:
     friend Process;
+
+    void release_hold();
 
     std::shared_ptr<Process> process_;
     Call& call_;
@@ -90,6 +93,9 @@ class Process {
   size_t fingerprint_;
   ProcessInfo info_;
   std::vector<Watcher*> watchers_;
+  // The offsets that watchers hold. Sorted, so that thousands of them need no search for the least.
+  std::multiset<uint64_t> out_holds_;
+  std::multiset<uint64_t> err_holds_;
   Fd terminal_;
   InputWriter input_;
   Capture out_;

@@ -60,6 +60,9 @@ class ProcessOutput {
   // ended.
   std::optional<OutputChunk> next();
 
+  // Makes next() wake a paused sandbox, as a wait for the process's result does.
+  void wake_if_paused();
+
   // Valid once next() has returned nothing.
   const ExitStatus& exit() const { return exit_.value(); }
 

@@ -170,6 +170,10 @@ std::optional<OutputChunk> ProcessOutput::next() {
   }
 }
 
+void ProcessOutput::wake_if_paused() {
+  call_->set_if_paused(GuestLink::IfPaused::kWake);
+}
+
 void ProcessOutput::act_on_stop() {
   if (call_ && on_stop_ && !exit_ && call_->is_cancelled()) {
     std::exchange(on_stop_, {})();

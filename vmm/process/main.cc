@@ -42,6 +42,8 @@ namespace {
   ::mallopt(M_ARENA_MAX, 1);
   // On some kernels, the io_uring rings of all of a user's monitors count against this limit.
   raise_limit(RLIMIT_MEMLOCK);
+  // Each vsock stream is a descriptor, and the usual soft limit is 1,024.
+  raise_limit(RLIMIT_NOFILE);
   // If the host runs out of memory, losing one guest does less harm than losing the supervisor.
   write_file("/proc/self/oom_score_adj", "1000");
   // The kernel then reaps the process that each capture makes.

@@ -30,16 +30,30 @@ test("a command gives its status and output, and its words stay text", async () 
   );
 });
 
-test("bytes pass unaltered, and long output is marked as cut", async () => {
+test("bytes pass unaltered", async () => {
   await using sbx = await minimal();
   for (const stdin of [Buffer.from([0, 255, 13, 10]), randomBytes(300_000)]) {
     assert.ok(stdin.equals((await sbx.execBytes("cat", { stdin })).stdout));
   }
+});
 
-  let streamed = 0;
-  const onStdout = (text) => (streamed += text.length);
-  const long = await sbx.exec("head -c 1500000 /dev/zero", { onStdout });
-  assert.deepEqual([long.stdoutTruncated, long.stdoutBytes, streamed], [true, 1500000, 1500000]);
+test("a streamed result is the one that the service gives, also after a pause", async () => {
+  await using sbx = await minimal();
+  // Both cuts fall inside a character.
+  const command = String.raw`yes 世界世 | head -c 2200003; printf 'a\377' >&2; exit 3`;
+  const varying = { id: "", durationMs: 0, cpuTimeMs: 0, peakMemory: 0 };
+  const whole = await sbx.exec(command);
+  assert.ok(whole.stdoutTruncated);
+  let pause: Promise<void> | undefined;
+  let size = 0;
+  const onStdout = (text: string): void => {
+    size += Buffer.byteLength(text);
+    pause ??= sbx.pause();
+  };
+  const streamed = await sbx.exec(command, { onStdout });
+  assert.equal(size, 2200003);
+  await pause;
+  assert.deepEqual({ ...streamed, ...varying }, { ...whole, ...varying });
 });
 
 test("a process takes live input, and a split character arrives whole", async () => {

@@ -47,6 +47,24 @@ def test_bytes_pass_unaltered_and_long_output_is_marked_as_cut(box):
     assert sum(map(len, pieces)) == 1500000
 
 
+def test_a_streamed_result_is_the_one_that_the_service_gives(box):
+    # Both cuts fall inside a character.
+    command = "yes 世界世 | head -c 1100003; printf 'a\\377' >&2; exit 3"
+    varying = {"id": "", "duration_ms": 0, "cpu_time_ms": 0, "peak_memory": 0}
+    whole, streamed = (box.exec(command, **options) for options in ({}, {"on_stdout": len}))
+    assert whole.stdout_truncated
+    assert vars(streamed) | varying == vars(whole) | varying
+
+
+def test_a_streamed_exec_wakes_a_sandbox_that_was_paused_under_it(service, box):
+    sandbox = service.sandbox(box.id)
+    command = "echo up; sleep 1; echo on"
+    result = box.exec(
+        command, on_stdout=lambda text: "up" in text and sandbox.call("POST", "/pause")
+    )
+    assert result.stdout == "up\non\n"
+
+
 def test_a_process_takes_live_input_and_another_client_attaches_to_it(client, box):
     process = box.spawn(r"printf 'one\n\303'; read word; printf '\251 %s\n' $word; exec sleep 1000")
     lines = process.stdout.lines()

@@ -163,6 +163,7 @@ TEST_CASE_METHOD(VsockDriver, "streams past the limit are refused, unless one wa
   REQUIRE(::getrlimit(RLIMIT_NOFILE, &files) == 0);
   files.rlim_cur = files.rlim_max;
   REQUIRE(::setrlimit(RLIMIT_NOFILE, &files) == 0);
+  REQUIRE(files.rlim_cur > 2 * Vsock::kMaxStreams + 64);
 
   std::vector<Connection> connections;
   std::set<uint32_t> ports;
