@@ -18,7 +18,7 @@ class FifoMutex {
     throw_if_cancelled(stop);
     std::unique_lock lock(mutex_);
     const auto place = queue_.emplace(queue_.end());
-    if (!moved_.wait(lock, stop, [&] { return queue_.begin() == place; })) {
+    if (!place->moved.wait(lock, stop, [&] { return queue_.begin() == place; })) {
       queue_.erase(place);
       throw_if_cancelled(stop);
     }
@@ -41,14 +41,19 @@ class FifoMutex {
   void unlock() {
     const std::lock_guard lock(mutex_);
     queue_.pop_front();
-    moved_.notify_all();
+    if (!queue_.empty()) {
+      queue_.front().moved.notify_one();
+    }
   }
 
  private:
-  struct Place {};
+  // Each thread waits by itself. Waking them all at each unlock would take quadratic time, and a
+  // thousand calls to one sandbox may queue here.
+  struct Place {
+    std::condition_variable_any moved;
+  };
 
   std::mutex mutex_;
-  std::condition_variable_any moved_;
   // The holder comes first.
   std::list<Place> queue_;
 };
