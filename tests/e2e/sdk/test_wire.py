@@ -26,9 +26,6 @@ from .fake_service import (
     reply,
 )
 
-# Each test here only talks to its own fake, so it needs no host.
-pytestmark = pytest.mark.batch
-
 SDKS = {
     "python": [sys.executable, Path(__file__).with_name("one_call.py")],
     "ts": [

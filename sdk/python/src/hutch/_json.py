@@ -48,7 +48,10 @@ def _loader(kind: Any) -> Callable[[Any], Any]:
     if kind is datetime:
         return datetime.fromisoformat
     if dataclasses.is_dataclass(kind):
-        fields = [(f.name, _camel_case(f.name), _loader(cast(Any, f.type))) for f in dataclasses.fields(kind)]
+        fields = [
+            (f.name, _camel_case(f.name), _loader(cast(Any, f.type)))
+            for f in dataclasses.fields(kind)
+        ]
         make: Any = kind
         return lambda json: make(
             **{
