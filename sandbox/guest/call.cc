@@ -103,6 +103,7 @@ agent::Frame AgentCall::receive() {
 std::optional<agent::Frame> AgentCall::listen(Deadline give_up) {
   const AgentTimeouts& timeouts = connections_->timeouts();
   const Deadline quiet_until = Clock::now() + (is_pinging_ ? timeouts.pong : timeouts.ping_after);
+  const uint64_t frames_before = connections_->frames();
   try {
     if (auto frame = channel_.value().receive(std::min(quiet_until, give_up))) {
       return frame;
@@ -114,7 +115,8 @@ std::optional<agent::Frame> AgentCall::listen(Deadline give_up) {
     channel_.reset();
     return std::nullopt;
   }
-  if (connections_->link().is_stalled()) {
+  // An agent that answers other calls is alive. A ping from each of thousands would only slow it.
+  if (connections_->link().is_stalled() || connections_->frames() != frames_before) {
     return std::nullopt;
   }
   if (std::exchange(is_pinging_, true)) {
@@ -147,6 +149,7 @@ bool AgentCall::accept(const agent::Frame& frame) {
     fail_garbage("a frame is out of order");
   }
   received_ += frame.size();
+  connections_->note_frame();
   if (frame.header.received == sent_) {
     request_.clear();
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <memory>
 #include <mutex>
@@ -12,7 +13,7 @@ namespace hutch {
 
 // How long the host waits for an agent. The defaults allow for an emulated guest on a busy host.
 struct AgentTimeouts {
-  // After this much silence, a waiting call sends a Ping.
+  // After this much silence on all streams, a waiting call sends a Ping.
   std::chrono::milliseconds ping_after = std::chrono::seconds(15);
 
   // For the Pong. A call tries a second stream before it gives up.
@@ -35,6 +36,10 @@ class AgentConnections {
   GuestLink& link() const { return *link_; }
   const AgentTimeouts& timeouts() const { return timeouts_; }
 
+  // Counts the frames from the agent, over all calls.
+  void note_frame() { ++frames_; }
+  uint64_t frames() const { return frames_; }
+
   // Adds a stream that has no call in flight to the pool.
   void add(Fd stream);
 
@@ -47,6 +52,7 @@ class AgentConnections {
  private:
   std::shared_ptr<GuestLink> link_;
   AgentTimeouts timeouts_;
+  std::atomic<uint64_t> frames_ = 0;
   // Guards `idle_`. No other lock is taken under it.
   std::mutex mutex_;
   std::vector<Fd> idle_;
