@@ -23,6 +23,9 @@ std::string event_line(std::string_view type, std::string_view name, Json value)
 // Answers with a process's events, one to a line, and returns whether it saw the process end.
 bool send_events(Call& call, ProcessOutput output) {
   http::Exchange& exchange = call.exchange();
+  if (exchange.request().headers.lists("Hutch-Wake", "true")) {
+    output.wake_if_paused();
+  }
   exchange.set_timeout(http::kForever);
   call.begin("application/x-ndjson");
   std::string last_line;

@@ -88,7 +88,7 @@ void time_calls(Trial& trial, ScratchService& service, const std::string& name,
     }
   });
   recorder.time(duration("scrape_" + name, "scrape of /metrics with " + which),
-                [&] { client::accepted(*admin.send("GET", {{"metrics"}})).read_all(SIZE_MAX); });
+                [&] { admin.open("GET", {{"metrics"}})->response().body.read_all(SIZE_MAX); });
 }
 
 }  // namespace
