@@ -21,8 +21,17 @@ cluster::Config read_config(const api::Input& input, const Path& folder) {
   cluster::Config config;
   config.store.url = trim(input.required_text("store"));
   config.store.region = input.text("region").value_or(config.store.region);
-  config.store.access_key_id = trim(input.required_text("accessKeyId"));
-  config.store.secret_access_key = trim(input.required_text("secretAccessKey"));
+  if (const std::optional<std::string> credentials = input.text("credentialsFile")) {
+    if (input.has("accessKeyId") || input.has("secretAccessKey")) {
+      fail(ErrorCode::kInvalidArgument,
+           "credentialsFile takes the place of accessKeyId and secretAccessKey");
+    }
+    config.store.credentials_file = folder / *credentials;
+  } else {
+    config.store.access_key_id = trim(input.required_text("accessKeyId"));
+    config.store.secret_access_key = trim(input.required_text("secretAccessKey"));
+  }
+  config.store.unquoted_etags = input.flag("unquotedEtags").value_or(false);
   if (const std::optional<std::string> ca_file = input.text("caFile")) {
     config.store.ca_file = folder / *ca_file;
   }
@@ -44,8 +53,9 @@ cluster::Config read_config(const api::Input& input, const Path& folder) {
 cluster::Config read_cluster_file(const Path& path) {
   const Json json = read_json_file(path);
   try {
-    const api::Input input(json, {"store", "region", "accessKeyId", "secretAccessKey", "caFile",
-                                  "keyFile", "cpuBaseline", "tenureSeconds", "garbageSeconds"});
+    const api::Input input(json, {"store", "region", "accessKeyId", "secretAccessKey",
+                                  "credentialsFile", "unquotedEtags", "caFile", "keyFile",
+                                  "cpuBaseline", "tenureSeconds", "garbageSeconds"});
     return read_config(input, std::filesystem::absolute(path).parent_path());
   } catch (const std::runtime_error& error) {
     fail(ErrorCode::kInvalidArgument, "{}: {}", path.native(), error.what());
@@ -81,8 +91,9 @@ Home::Backends ClusterFlags::apply(HomeOptions& home) const {
   }
   const std::string job = job_template_ ? read_file(*job_template_) : std::string(kSandboxJob);
   home.network.key_file = config.key_file;
-  return {.remote = std::make_shared<cluster::NomadLauncher>(
-              config, cluster::NomadOptions::from_environment(job))};
+  cluster::NomadOptions nomad = cluster::NomadOptions::from_environment(job);
+  nomad.log = home.log;
+  return {.remote = std::make_shared<cluster::NomadLauncher>(config, std::move(nomad))};
 }
 
 }  // namespace hutch::cli

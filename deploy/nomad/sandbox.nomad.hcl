@@ -74,6 +74,7 @@ job "hutch" {
 
       # This reserves all of the guest's memory, though a guest takes only the pages that it
       # touches. To fit more sandboxes on a node, make this `memory_max`, and lower `memory`.
+      # That needs `nomad operator scheduler set-config -memory-oversubscription=true`.
       resources {
         cpu    = 100 * convert(var.cpus, number)
         memory = floor(convert(var.memory_mib, number) * 65 / 64) + 256

@@ -5,17 +5,24 @@
 #include <string>
 
 #include "base/file.h"
+#include "base/size.h"
+#include "service/cluster/backoff.h"
 
 namespace hutch::cluster {
 
 struct BucketAddress {
-  // Such as https://s3.example.com/BUCKET/PREFIX. The prefix may be left out.
+  // https://HOST/BUCKET/PREFIX, where the prefix may be left out, or https://BUCKET.HOST/PREFIX.
   std::string url;
   std::string region = "us-east-1";
   std::string access_key_id;
   std::string secret_access_key;
+  // If not empty, takes the place of those two. See parse_credentials().
+  Path credentials_file;
   // PEM certificates to trust in place of the system's. May be empty.
   Path ca_file;
+  // Some versions of Ceph's gateway match If-Match only against an ETag without its quotes.
+  bool unquoted_etags = false;
+  Backoff backoff;
 };
 
 // What a cluster's service and all its nodes agree on.
@@ -29,6 +36,8 @@ struct Config {
   std::chrono::seconds lease_duration{60};
   // The least time for which a layer stays in the store once no manifest refers to it.
   std::chrono::seconds garbage_age = std::chrono::hours(6);
+  // The most that the store's templates may take, before compression and without their images.
+  uint64_t template_budget = 16 * kGiB;
 };
 
 }  // namespace hutch::cluster

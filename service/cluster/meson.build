@@ -1,5 +1,6 @@
 cluster_lib = static_library(
   'cluster',
+  'backoff.cc',
   'bucket.cc',
   'cpu_class.cc',
   'fencing_lease.cc',
@@ -16,6 +17,7 @@ cluster_lib = static_library(
   'records.cc',
   'remote_runner.cc',
   'remote_runner_node.cc',
+  's3_formats.cc',
   'web.cc',
   dependencies: [sandbox_dep, http_dep, dependency('libcurl'), dependency('libzstd')],
 )

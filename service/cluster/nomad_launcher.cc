@@ -16,7 +16,7 @@ NomadLauncher::NomadLauncher(Config config, NomadOptions nomad)
       layer_store_(bucket_),
       records_(bucket_),
       nomad_(std::move(nomad)) {
-  bucket_.require_conditional_writes();
+  bucket_.probe();
 }
 
 std::shared_ptr<Runner> NomadLauncher::make_runner(std::shared_ptr<Home> home, std::string id) {

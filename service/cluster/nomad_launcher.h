@@ -37,7 +37,7 @@ class NomadLauncher : public RemoteLauncher {
 
   const Config config_;
   const http::TlsContext tls_;
-  const Bucket bucket_;
+  Bucket bucket_;
   const LayerStore layer_store_;
   const Records records_;
   const Nomad nomad_;

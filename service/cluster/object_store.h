@@ -27,8 +27,9 @@ class ObjectStore {
   virtual std::vector<std::string> list(const std::string& folder) const = 0;
 
   virtual void put(const std::string& key, std::string_view contents) const = 0;
-  // Writes only if the object still has this ETag or, for an empty ETag, does not exist. Returns
-  // whether it wrote. If it throws, the write may still have happened, with only the reply lost.
+  // Writes only if the object still has this ETag or, for an empty ETag, does not exist. True means
+  // that it wrote. It may also have written if it throws, or if it returns false: an attempt whose
+  // reply is lost is repeated, and then fails its own condition. Only a read can tell.
   virtual bool put_if(const std::string& key, std::string_view contents,
                       const std::string& etag) const = 0;
   virtual void remove(const std::string& key) const = 0;

@@ -20,7 +20,8 @@ std::string key_of(const std::string& id) {
 std::string format_record(const Record& record) {
   Json json = Json::Object{
       {"version", kVersion},
-      // An ETag is usually a hash of the contents, and no two writes may have the same one.
+      // An ETag is usually a hash of the contents, and no two writes may have the same one. A
+      // writer also knows its own write by this.
       {"nonce", random_id()},
       {"manifest", format_manifest(record.manifest)},
       {"saved", record.saved.time_since_epoch() / milliseconds(1)},
@@ -94,15 +95,22 @@ Record Records::read(const std::string& id) const {
 }
 
 void Records::create(const std::string& id, const Record& record) const {
-  store_.put(key_of(id), format_record(record));
+  // Conditional, so that an attempt that arrives late cannot undo what a node has written since.
+  // The id is new, so only an earlier attempt can fail the condition.
+  store_.put_if(key_of(id), format_record(record), "");
 }
 
 Record Records::change(const std::string& id, const Edit& edit) const {
+  ObjectStore::Object object = require(id);
   for (int attempt = 0; attempt < kMaxAttempts; ++attempt) {
-    const ObjectStore::Object object = require(id);
     Record record = parse(id, object.contents);
     edit(record);
-    if (store_.put_if(key_of(id), format_record(record), object.etag)) {
+    const std::string text = format_record(record);
+    if (store_.put_if(key_of(id), text, object.etag)) {
+      return record;
+    }
+    object = require(id);
+    if (object.contents == text) {
       return record;
     }
   }

@@ -56,7 +56,8 @@ class Records {
 
   void create(const std::string& id, const Record& record) const;
   // Reads, edits and writes the record atomically. If another write comes in between, `edit` is
-  // called again, on the newer record. If `edit` throws, nothing is written.
+  // called again, on the newer record. If `edit` throws, nothing is written. If that other write
+  // follows one of ours whose reply was lost, the newer record has been edited once already.
   Record change(const std::string& id, const Edit& edit) const;
   void remove(const std::string& id) const;
 

@@ -1,4 +1,4 @@
-// A cluster's records as the store may return them, and the messages between service and node.
+// A cluster's records, listings and credentials, and the messages between service and node.
 
 #include <array>
 
@@ -7,6 +7,7 @@
 #include "service/cluster/cpu_class.h"
 #include "service/cluster/fencing_lease.h"
 #include "service/cluster/messages.h"
+#include "service/cluster/s3_formats.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/service/cluster/memory_store.h"
 
@@ -113,11 +114,35 @@ void try_message(Input& input) try {
   require(error.code() == ErrorCode::kMalformedData);
 }
 
+void try_listing(Input& input) try {
+  const std::string page =
+      "<?xml "
+      "version=\"1.0\"?><ListBucketResult><IsTruncated>true</IsTruncated><Contents><Key>a&amp;"
+      "b</Key></Contents><NextContinuationToken>next</NextContinuationToken></ListBucketResult>";
+  const std::string xml = input.damage(page);
+  // Part of a listing must not pass for all of it.
+  require(!parse_listing(xml).next_token.empty() ||
+          xml.find("<IsTruncated>true<") == std::string::npos);
+} catch (const Error& error) {
+  require(error.code() == ErrorCode::kUnavailable);
+}
+
+void try_credentials(Input& input) try {
+  Json json = Json::Object{{"AccessKeyId", "id"}, {"SecretAccessKey", "secret"}};
+  json.set(input.one_in(2) ? "AccessKeyId" : "SessionToken", any_value(input));
+  const Credentials got = parse_credentials(input.damage(json.dump()));
+  require((got.access_key_id + got.session_token).find_first_of("\r\n") == std::string::npos);
+} catch (const Error& error) {
+  require(error.code() == ErrorCode::kMalformedData);
+}
+
 }  // namespace
 
 void run(Input& input) {
   try_record(input);
   try_message(input);
+  try_listing(input);
+  try_credentials(input);
 }
 
 }  // namespace hutch::fuzz

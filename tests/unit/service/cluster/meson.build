@@ -2,8 +2,10 @@ test(
   'service/cluster',
   executable(
     'cluster_test',
+    'bucket_test.cc',
     'fencing_lease_test.cc',
     'messages_test.cc',
+    'nomad_test.cc',
     'records_test.cc',
     dependencies: [cluster_dep, catch_dep],
   ),
