@@ -241,7 +241,7 @@ network::Secrets& Home::secrets() const {
 
 uint64_t Home::collect_garbage(const std::stop_token& stop) {
   if (impl_->remote()) {
-    impl_->remote()->collect_garbage(*this);
+    impl_->remote()->collect_garbage(*this, stop);
   }
   impl_->remove_abandoned_sandboxes(stop);
   return impl_->remove_unused_layers(stop).value_or(0);

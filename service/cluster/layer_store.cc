@@ -147,14 +147,24 @@ void LayerStore::add_template(Store& store, const std::string& key,
   bucket_.put_if("templates/" + key, format_manifest(manifest), "");
 }
 
-std::vector<Manifest> LayerStore::templates() const {
-  std::vector<Manifest> all;
+void LayerStore::note_template_use(const std::string& key, int64_t date) const {
+  bucket_.put("template-uses/" + key, std::to_string(date));
+}
+
+std::vector<LayerStore::Template> LayerStore::templates() const {
+  std::vector<Template> all;
   for (const std::string& key : bucket_.list("templates")) {
     if (std::optional<Manifest> found = find_template(key)) {
-      all.push_back(std::move(*found));
+      const auto use = bucket_.get("template-uses/" + key).value_or(ObjectStore::Object());
+      all.push_back({key, std::move(*found), parse_integer<int64_t>(use.contents).value_or(0)});
     }
   }
   return all;
+}
+
+void LayerStore::remove_template(const std::string& key) const {
+  bucket_.remove("template-uses/" + key);
+  bucket_.remove("templates/" + key);
 }
 
 std::set<std::string> LayerStore::layer_names() const {

@@ -29,11 +29,11 @@ NodeLink::NodeLink(const http::TlsContext& tls, const std::string& address, std:
     : address_(address), job_(std::move(job)), client_(dialer_for(tls, address)) {}
 
 std::unique_ptr<http::Call> NodeLink::send(const char* verb, std::string_view body,
-                                           http::Timeout timeout) {
+                                           const std::stop_token& stop, http::Timeout timeout) {
   const http::Request head{"POST", fmt::format("/v1/{}/{}", job_, verb), {{"Host", address_}}};
   Refusal refusal;
   try {
-    auto call = std::make_unique<http::Call>(client_, head, http::Framing::of(body.size()));
+    auto call = std::make_unique<http::Call>(client_, head, http::Framing::of(body.size()), stop);
     call->request().finish(body);
     auto& [answer, answer_body] = call->response(timeout);
     answer_body.set_timeout(timeout);
@@ -47,19 +47,23 @@ std::unique_ptr<http::Call> NodeLink::send(const char* verb, std::string_view bo
   fail(parse_error_code(refusal.code).value_or(ErrorCode::kInternal), "{}", refusal.detail);
 }
 
-std::string NodeLink::call(const char* verb, std::string_view body, http::Timeout timeout) {
-  return send(verb, body, timeout)->response().body.read_all(kMaxAnswerSize);
+std::string NodeLink::call(const char* verb, std::string_view body, const std::stop_token& stop,
+                           http::Timeout timeout) {
+  return send(verb, body, stop, timeout)->response().body.read_all(kMaxAnswerSize);
 }
 
-Fd NodeLink::open_agent_stream() {
-  std::unique_ptr<http::Call> call = send(verb::kAgent, {}, http::kForever);
+Fd NodeLink::open_agent_stream(const std::stop_token& stop) {
+  // The call keeps its token for as long as it lives, so it gets one that only fires meanwhile.
+  std::stop_source opening;
+  const std::stop_callback on_stop(stop, [&] { opening.request_stop(); });
+  std::unique_ptr<http::Call> call = send(verb::kAgent, {}, opening.get_token(), http::kForever);
   auto [ours, theirs] = make_socket_pair();
   auto relay = [call = std::move(call), ours = std::move(ours),
-                stop = closing_.get_token()]() mutable {
+                closing = closing_.get_token()]() mutable {
     // The future keeps this lambda after it returns, so its captures are moved out to be closed.
     const std::unique_ptr<http::Call> remote = std::move(call);
     http::Stream local(std::move(ours));
-    http::relay(local, remote->stream(), stop);
+    http::relay(local, remote->stream(), closing);
   };
   const std::scoped_lock lock(mutex_);
   relays_.remove_if(is_ready);

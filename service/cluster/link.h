@@ -12,7 +12,8 @@
 namespace hutch::cluster {
 
 // The service's client of one job's NodeServer. A request that the node refuses throws the node's
-// own error code, and any other failure throws kDisconnected. Safe from many threads.
+// own error code, and any other failure throws kDisconnected, as does a stop. Safe from many
+// threads.
 class NodeLink {
  public:
   // `address` is HOST:PORT.
@@ -20,12 +21,14 @@ class NodeLink {
   // Ends the streams that open_agent_stream() returned.
   ~NodeLink() { closing_.request_stop(); }
 
-  std::string call(const char* verb, std::string_view body = {},
+  std::string call(const char* verb, std::string_view body = {}, const std::stop_token& stop = {},
                    http::Timeout timeout = http::kForever);
-  Fd open_agent_stream();
+  // The stream outlasts `stop`.
+  Fd open_agent_stream(const std::stop_token& stop);
 
  private:
-  std::unique_ptr<http::Call> send(const char* verb, std::string_view body, http::Timeout timeout);
+  std::unique_ptr<http::Call> send(const char* verb, std::string_view body,
+                                   const std::stop_token& stop, http::Timeout timeout);
 
   const std::string address_;
   const std::string job_;

@@ -4,6 +4,7 @@ cluster_lib = static_library(
   'bucket.cc',
   'cpu_class.cc',
   'fencing_lease.cc',
+  'garbage_collector.cc',
   'layer_store.cc',
   'link.cc',
   'link_tls.cc',
@@ -18,6 +19,7 @@ cluster_lib = static_library(
   'remote_runner.cc',
   'remote_runner_node.cc',
   's3_formats.cc',
+  'tunnel_claims.cc',
   'web.cc',
   dependencies: [sandbox_dep, http_dep, dependency('libcurl'), dependency('libzstd')],
 )

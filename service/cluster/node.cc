@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "base/fail.h"
+#include "base/text.h"
 #include "base/ticker.h"
 #include "network/hub.h"
 #include "sandbox/home_impl.h"
@@ -19,6 +20,8 @@ using std::chrono::milliseconds;
 constexpr milliseconds kTick(100);
 constexpr milliseconds kRetryDelay(1000);
 constexpr int kRenewalsPerTerm = 5;
+// Spares most creates a write, of a key that all nodes share.
+constexpr int64_t kSecondsBetweenUseNotes = 60;
 
 std::shared_ptr<Home> open_home(const NodeOptions& node) {
   HomeOptions options = node.home;
@@ -124,7 +127,15 @@ Manifest Node::from_template(const Manifest& request) const {
   Templates& templates = home_->impl().templates();
   const RunFolder folder = templates.folder_for(request.shape);
   const std::string key = folder.path().filename();
+  // Exists once the store has had the template, and says when this node last noted a use there.
+  const Path noted_file = folder.path() / "noted";
+  const std::optional<std::string> noted = read_file_if_present(noted_file);
   const std::optional<Manifest> shared = layer_store_.find_template(key);
+  if (noted && !shared) {
+    // It has been evicted, and its layers may be deleted at any moment. A new one has new layers.
+    templates.forget(request.shape);
+    remove_file(noted_file);
+  }
   if (shared) {
     layer_store_.pull(home_->impl().store(), *shared);
     make_private_directories(folder.path());
@@ -133,6 +144,12 @@ Manifest Node::from_template(const Manifest& request) const {
   Manifest manifest = templates.get(request.shape);
   if (!shared) {
     layer_store_.add_template(home_->impl().store(), key, read_manifest(folder.manifest()));
+  }
+  const int64_t date = std::chrono::system_clock::to_time_t(std::chrono::system_clock::now());
+  const int64_t last_note = parse_integer<int64_t>(noted.value_or("")).value_or(0);
+  if (!shared || last_note > date || last_note <= date - kSecondsBetweenUseNotes) {
+    layer_store_.note_template_use(key, date);
+    replace_file(noted_file, std::to_string(date), Durability::kCached);
   }
   manifest.environment = request.environment;
   manifest.network = request.network;

@@ -1,13 +1,20 @@
 #include "service/cluster/nomad_launcher.h"
 
-#include <algorithm>
-
+#include "base/cancel.h"
+#include "base/format.h"
+#include "base/random.h"
 #include "network/hub.h"
 #include "sandbox/home_impl.h"
 #include "service/cluster/link_tls.h"
 #include "service/cluster/remote_runner.h"
 
 namespace hutch::cluster {
+namespace {
+
+// A job's name is hutch-SANDBOX-RANDOM-SERVICE. No name is used twice.
+constexpr std::string_view kJobPrefix = "hutch-";
+
+}  // namespace
 
 NomadLauncher::NomadLauncher(Config config, NomadOptions nomad)
     : config_(std::move(config)),
@@ -15,7 +22,8 @@ NomadLauncher::NomadLauncher(Config config, NomadOptions nomad)
       bucket_(config_.store),
       layer_store_(bucket_),
       records_(bucket_),
-      nomad_(std::move(nomad)) {
+      nomad_(std::move(nomad)),
+      garbage_(config_, layer_store_, records_) {
   bucket_.probe();
 }
 
@@ -31,39 +39,52 @@ void NomadLauncher::share_authority(const Home& home) {
   }
 }
 
-// A node pushes layers before it publishes the manifest that refers to them, and no lock spans the
-// nodes. Only the time between two passes protects such layers.
-void NomadLauncher::collect_garbage(const Home& home) {
-  const std::scoped_lock lock(garbage_mutex_);
-  if (Clock::now() < next_collection_) {
-    return;
-  }
-  std::set<std::string> unreferenced = find_unreferenced_layers(home);
-  for (const std::string& name : unreferenced_) {
-    if (unreferenced.erase(name) > 0) {
-      layer_store_.remove_layer(name);
+// Services may share one Nomad, and each must stop only its own jobs.
+std::string NomadLauncher::job_suffix(const Home& home) {
+  const std::scoped_lock lock(suffix_mutex_);
+  if (job_suffix_.empty()) {
+    const Path file = home.impl().store().root() / "job-suffix";
+    if (!file_exists(file)) {
+      replace_file(file, random_id(), Durability::kSynced);
     }
+    job_suffix_ = "-" + read_file(file);
   }
-  unreferenced_ = std::move(unreferenced);
-  next_collection_ = Clock::now() + config_.garbage_age;
+  return job_suffix_;
 }
 
-// Throws if any manifest cannot be read, since that manifest might refer to any layer.
-std::set<std::string> NomadLauncher::find_unreferenced_layers(const Home& home) const {
-  std::set<std::string> unreferenced = layer_store_.layer_names();
-  const auto keep = [&](Manifest manifest) {
-    for (const StoredFile* file : manifest.files()) {
-      unreferenced.erase(file->name);
+std::string NomadLauncher::new_job_name(const Home& home, const std::string& sandbox_id) {
+  return fmt::format("{}{}-{}{}", kJobPrefix, sandbox_id, random_id(4), job_suffix(home));
+}
+
+void NomadLauncher::collect_garbage(const Home& home, const std::stop_token& stop) {
+  try {
+    stop_orphaned_jobs(home, stop);
+  } catch (const Error& error) {
+    throw_if_cancelled(stop);
+    home.options().log(LogLevel::kWarning, "jobs_not_checked", {{"detail", error.what()}});
+  }
+  garbage_.collect(home, stop);
+}
+
+// Such a job is left when its stop failed, or when Nomad acted on its registration only after the
+// service had given up. A runner writes its job file before it registers the job, so a listed job
+// that the file does not name has ended for good.
+void NomadLauncher::stop_orphaned_jobs(const Home& home, const std::stop_token& stop) {
+  const std::string suffix = job_suffix(home);
+  for (const std::string& job : nomad_.wanted_jobs(std::string(kJobPrefix))) {
+    throw_if_cancelled(stop);
+    if (!job.ends_with(suffix)) {
+      continue;
     }
-  };
-  for (const std::string& id : records_.ids()) {
-    keep(records_.find(id).value_or(Record()).manifest);
+    const size_t id_end = job.rfind('-', job.size() - suffix.size() - 1);
+    const std::string id = job.substr(kJobPrefix.size(), id_end - kJobPrefix.size());
+    const Store& store = home.impl().store();
+    if (!store.has(Store::Kind::kSandbox, id) ||
+        read_file_if_present(store.path_of(Store::Kind::kSandbox, id) / kJobFile) != job) {
+      nomad_.stop(job);
+      home.options().log(LogLevel::kInfo, "orphaned_job_stopped", {{"job", job}});
+    }
   }
-  for (const std::string& id : home.snapshot_ids()) {
-    keep(home.impl().store().read_snapshot(id));
-  }
-  std::ranges::for_each(layer_store_.templates(), keep);
-  return unreferenced;
 }
 
 }  // namespace hutch::cluster

@@ -9,11 +9,6 @@
 #include "sandbox/lifecycle/network.h"
 
 namespace hutch::cluster {
-namespace {
-
-constexpr auto kWakePollInterval = std::chrono::milliseconds(200);
-
-}  // namespace
 
 RemoteRunner::RemoteRunner(NomadLauncher& cluster, std::shared_ptr<Home> home, std::string id)
     : Runner(std::move(home), std::move(id)), cluster_(cluster) {}
@@ -49,7 +44,12 @@ void RemoteRunner::recover() {
     job_ = read_file(job_file());
     status_.state = SandboxState::kRunning;
     activity_->begin_run({});
-    poller_ = std::jthread([this](const std::stop_token& stop) { poll_node(stop); });
+    try {
+      tunnel_ = claim_tunnel();
+    } catch (const Error& error) {
+      warn("tunnel_not_claimed", error.what());  // It runs already, so it cannot be refused.
+    }
+    start_polling();
   }
 }
 
@@ -73,43 +73,49 @@ void RemoteRunner::set_hooks(SandboxHooks hooks) {
   hooks_ = std::move(hooks);
 }
 
-GuestLink::Call RemoteRunner::begin_call(const std::stop_token& /*stop*/) {
+GuestLink::Call RemoteRunner::begin_call(const std::stop_token& stop) {
+  const auto gate = idle_pause_gate_.take(stop);
   return Activity::track_call(activity_);
 }
 
 Fd RemoteRunner::connect(IfPaused if_paused, const std::stop_token& stop) {
+  const Deadline arrived = Clock::now();
   Fd stream;
-  const auto attempt = [&](NodeLink* node) {
+  const auto attempt = [&](NodeLink* node, const std::stop_token& leave) {
+    if (node == nullptr && if_paused == IfPaused::kWake) {
+      wake_now(nullptr, WakeMode::kResume, arrived, leave);
+      node = link_.get();
+    }
     if (node != nullptr) {
-      stream = node->open_agent_stream();
-    } else if (if_paused == IfPaused::kWake) {
-      wake_now(WakeMode::kResume);
-      stream = link_->open_agent_stream();
+      stream = node->open_agent_stream(leave);
     } else if (hooks_.before_waiting) {
       hooks_.before_waiting();
     }
   };
   for (with_node(attempt, stop); !stream; with_node(attempt, stop)) {
-    wait_ready(-1, 0, Clock::now() + kWakePollInterval, stop);
+    std::unique_lock lock(mutex_);
+    state_changed_.wait(lock, stop, [&] { return status_.state != SandboxState::kPaused; });
   }
   return stream;
 }
 
 void RemoteRunner::begin_use() {
-  with_node([&](NodeLink* node) {
+  const auto work = [&](NodeLink* node, const std::stop_token&) {
     if (node != nullptr) {
-      node->call(verb::kBeginUse);
+      ask(*node, verb::kBeginUse);
       refresh();
     }
-  });
+  };
+  with_node(work, {});
 }
 
-void RemoteRunner::pause(PauseMode /*mode*/, const std::stop_token& /*stop*/) {
-  with_node([&](NodeLink* node) {
+void RemoteRunner::pause(PauseMode /*mode*/, const std::stop_token& stop) {
+  const auto work = [&](NodeLink* node, const std::stop_token&) {
     if (node != nullptr) {
       pause_now(*node, /*only_if_idle=*/false);
     }
-  });
+  };
+  with_node(work, stop);
 }
 
 bool RemoteRunner::pause_if_idle(Clock::duration idle_time, const std::stop_token& /*stop*/) {
@@ -117,18 +123,26 @@ bool RemoteRunner::pause_if_idle(Clock::duration idle_time, const std::stop_toke
   if (!state_lock || !refresh() || status_.state != SandboxState::kRunning) {
     return false;
   }
+  const std::lock_guard gate(idle_pause_gate_);
   activity_->note_traffic(traffic_);
   if (activity_->idle_time(std::chrono::nanoseconds(report_->cpu_time)) < idle_time) {
     return false;
   }
   // Counts as activity, so that a node that declines is asked again only after another idle time.
   const Call asking = Activity::track_call(activity_);
-  return pause_now(*link_, /*only_if_idle=*/true);
+  try {
+    return pause_now(*link_, /*only_if_idle=*/true);
+  } catch (const Error&) {
+    if (preemption_.stop_requested()) {
+      return false;
+    }
+    throw;
+  }
 }
 
 bool RemoteRunner::pause_now(NodeLink& node, bool only_if_idle) {
   close_idle_streams();
-  const std::string last = node.call(verb::kPause, encode(only_if_idle));
+  const std::string last = ask(node, verb::kPause, encode(only_if_idle));
   if (last.empty()) {
     return false;
   }
@@ -143,32 +157,29 @@ bool RemoteRunner::pause_now(NodeLink& node, bool only_if_idle) {
   return true;
 }
 
-void RemoteRunner::wake(WakeMode mode, const std::stop_token& /*stop*/) {
-  with_node([&](NodeLink* node) {
-    if (node == nullptr) {
-      wake_now(mode);
-    } else if (status_.state == SandboxState::kCrashed) {
-      if (hooks_.before_wake) {
-        hooks_.before_wake();
-      }
-      node->call(verb::kWake, encode(mode == WakeMode::kCold));
-      refresh();
+void RemoteRunner::wake(WakeMode mode, const std::stop_token& stop) {
+  const Deadline arrived = Clock::now();
+  const auto work = [&](NodeLink* node, const std::stop_token& leave) {
+    if (node == nullptr || status_.state == SandboxState::kCrashed) {
+      wake_now(node, mode, arrived, leave);
     }
-  });
+  };
+  with_node(work, stop);
 }
 
-bool RemoteRunner::wake_at_last_save(const std::string& snapshot_id,
-                                     const std::stop_token& /*stop*/) {
+bool RemoteRunner::wake_at_last_save(const std::string& snapshot_id, const std::stop_token& stop) {
+  const Deadline arrived = Clock::now();
   bool has_crashed = false;
-  with_node([&](NodeLink* node) {
+  const auto work = [&](NodeLink* node, const std::stop_token& leave) {
     if (node == nullptr) {
-      wake_now(WakeMode::kResume);
+      wake_now(nullptr, WakeMode::kResume, arrived, leave);
       return;
     }
-    const Manifest disk = parse_manifest(node->call(verb::kNewestDisk), "from its node");
+    const Manifest disk = parse_manifest(ask(*node, verb::kNewestDisk), "from its node");
     if (hooks_.before_wake) {
       hooks_.before_wake();
     }
+    cluster_.garbage().keep(disk);
     const FileLock hold = home_->impl().store().hold();
     home_->impl().store().write_snapshot(snapshot_id, disk);
     has_crashed = true;
@@ -182,27 +193,48 @@ bool RemoteRunner::wake_at_last_save(const std::string& snapshot_id,
       // new snapshot from the caller.
       warn("not_woken", error.what());
     }
-  });
+  };
+  with_node(work, stop);
   return has_crashed;
 }
 
-void RemoteRunner::wake_now(WakeMode mode) {
-  if (hooks_.before_wake) {
-    hooks_.before_wake();
+void RemoteRunner::wake_now(NodeLink* node, WakeMode mode, Deadline arrived,
+                            const std::stop_token& stop) {
+  if (failed_wake_ && failed_wake_->mode == mode && failed_wake_->ended > arrived) {
+    throw Error(failed_wake_->error);
   }
   try {
-    launch([&](Record& record) { record.is_cold = mode == WakeMode::kCold; });
+    throw_if_cancelled(stop);
+    if (hooks_.before_wake) {
+      hooks_.before_wake();
+    }
+    if (node != nullptr) {
+      ask(*node, verb::kWake, encode(mode == WakeMode::kCold));
+      refresh();
+    } else {
+      try {
+        launch([&](Record& record) { record.is_cold = mode == WakeMode::kCold; });
+      } catch (const Error& error) {
+        fail_to_wake(error, mode);
+      }
+    }
+    failed_wake_.reset();
   } catch (const Error& error) {
-    fail_to_wake(error, mode);
+    // These two are no verdict on the wake: its caller has left, or the sandbox is moving.
+    if (error.code() != ErrorCode::kCancelled && error.code() != ErrorCode::kDisconnected) {
+      failed_wake_ = {error, mode, Clock::now()};
+    }
+    throw;
   }
 }
 
-void RemoteRunner::roll_back(const std::string& snapshot_id, const std::stop_token& /*stop*/) {
-  with_node([&](NodeLink* node) {
+void RemoteRunner::roll_back(const std::string& snapshot_id, const std::stop_token& stop) {
+  const auto work = [&](NodeLink* node, const std::stop_token&) {
     const Manifest snapshot = rolled_back(snapshot_id);
     if (node == nullptr && hooks_.before_wake) {
       hooks_.before_wake();
     }
+    cluster_.garbage().keep(snapshot);
     ++incarnation_;
     launch([&](Record& record) {
       const std::optional<network::Settings> network = record.manifest.network;
@@ -213,7 +245,8 @@ void RemoteRunner::roll_back(const std::string& snapshot_id, const std::stop_tok
       // What the present holder has not saved is dropped on purpose.
       record.address.clear();
     });
-  });
+  };
+  with_node(work, stop);
 }
 
 void RemoteRunner::verify(const std::stop_token& /*stop*/) {
@@ -221,7 +254,10 @@ void RemoteRunner::verify(const std::stop_token& /*stop*/) {
 }
 
 void RemoteRunner::stop() {
+  const std::lock_guard gate(stop_gate_);
+  preemption_.request_stop();
   const std::lock_guard state_lock(state_change_);
+  preemption_ = {};
   if (status_.state == SandboxState::kStopped) {
     return;
   }
@@ -233,7 +269,7 @@ void RemoteRunner::stop() {
 
 NetworkStatus RemoteRunner::network() {
   NetworkStatus status;
-  with_node([&](NodeLink* node) { status = network_of(node); });
+  with_node([&](NodeLink* node, const std::stop_token&) { status = network_of(node); }, {});
   return status;
 }
 
@@ -245,15 +281,15 @@ NetworkStatus RemoteRunner::network_of(NodeLink* node) const {
   if (node == nullptr) {
     status.settings = unsealed(*home_, cluster_.records().read(id_).manifest.network.value());
   } else {
-    status = decode_network_answer(node->call(verb::kNetwork));
+    status = decode_network_answer(ask(*node, verb::kNetwork));
   }
   status.traffic = traffic_;
   return status;
 }
 
 void RemoteRunner::change_network(const std::function<void(network::Settings&)>& edit,
-                                  const std::stop_token& /*stop*/) {
-  with_node([&](NodeLink* node) {
+                                  const std::stop_token& stop) {
+  const auto work = [&](NodeLink* node, const std::stop_token&) {
     const network::Settings before = network_of(node).settings;
     network::Settings after = before;
     edit(after);
@@ -261,13 +297,21 @@ void RemoteRunner::change_network(const std::function<void(network::Settings&)>&
     Manifest changed = manifest_;
     changed.network = sealed(*home_, after);
     if (node != nullptr) {
-      node->call(verb::kSetNetwork, encode_network_change({after, secrets_for(after)}));
+      TunnelClaims::Claim tunnel = cluster_.tunnels().claim(id_, after);
+      ask(*node, verb::kSetNetwork, encode_network_change({after, secrets_for(after)}));
+      tunnel_ = std::move(tunnel);
     } else {
       cluster_.records().change(id_,
                                 [&](Record& record) { record.manifest.network = changed.network; });
     }
     cache_manifest(changed);
-  });
+  };
+  with_node(work, stop);
+}
+
+TunnelClaims::Claim RemoteRunner::claim_tunnel() const {
+  return cluster_.tunnels().claim(
+      id_, unsealed(*home_, manifest_.network.value_or(network::Settings())));
 }
 
 Secrets RemoteRunner::secrets_for(const network::Settings& settings) const {
@@ -278,14 +322,15 @@ Secrets RemoteRunner::secrets_for(const network::Settings& settings) const {
   return secrets;
 }
 
-Manifest RemoteRunner::save(const std::stop_token& /*stop*/) {
+Manifest RemoteRunner::save(const std::stop_token& stop) {
   Manifest saved;
-  with_node([&](NodeLink* node) {
-    saved = node != nullptr ? parse_manifest(node->call(verb::kSave), "from its node")
+  const auto work = [&](NodeLink* node, const std::stop_token&) {
+    saved = node != nullptr ? parse_manifest(ask(*node, verb::kSave), "from its node")
                             : cluster_.records().read(id_).manifest;
     cache_manifest(saved);
     refresh();
-  });
+  };
+  with_node(work, stop);
   return saved;
 }
 

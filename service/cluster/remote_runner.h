@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <condition_variable>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -19,9 +20,11 @@ namespace hutch::cluster {
 // Its local folder caches the manifest and the job's name, so that a service can start without
 // reading every record from the store.
 //
-// Only the service uses this class, and it cancels no change of state.
+// A caller's stop token ends its waiting, but no change of state that has begun: a client that
+// retries with a short timeout would otherwise never see a slow wake end. stop() ends both.
 //
-// Lock order: `state_change_`, then `mutex_`. The hooks are called under `state_change_` alone.
+// Lock order: `stop_gate_`, `state_change_`, `idle_pause_gate_`, `mutex_`. The hooks are called
+// under `state_change_`, and never under `mutex_`.
 class RemoteRunner : public Runner {
  public:
   RemoteRunner(NomadLauncher& cluster, std::shared_ptr<Home> home, std::string id);
@@ -41,8 +44,8 @@ class RemoteRunner : public Runner {
   uint64_t incarnation() const override { return incarnation_; }
 
   void begin_use() override;
-  // The node tends the sandbox.
-  void tend(const std::stop_token& /*stop*/) override {}
+  // Joins the poller of a sandbox that has paused. The node tends the guest.
+  void tend(const std::stop_token& stop) override;
   void pause(PauseMode mode, const std::stop_token& stop) override;
   bool pause_if_idle(Clock::duration idle_time, const std::stop_token& stop) override;
   void wake(WakeMode mode, const std::stop_token& stop) override;
@@ -58,15 +61,32 @@ class RemoteRunner : public Runner {
   Manifest save(const std::stop_token& stop) override;
 
  private:
-  // Waits until the sandbox is not moving between nodes. Then calls `work` under `state_change_`,
-  // with the link to the node, or with null if there is no job. Starts again if `work` finds that
-  // the sandbox has left the node.
-  void with_node(const std::function<void(NodeLink* node)>& work, const std::stop_token& stop = {});
+  // `node` is null if there is no job. `stop` fires for the caller's token, and for stop().
+  using Work = std::function<void(NodeLink* node, const std::stop_token& stop)>;
+
+  struct FailedWake {
+    Error error;
+    WakeMode mode;
+    Deadline ended;
+  };
+
+  // Waits until the sandbox is not moving between nodes, and calls `work` under `state_change_`.
+  // Starts again if `work` finds that the sandbox has left the node, or if a stop() that went ahead
+  // of it has failed.
+  void with_node(const Work& work, const std::stop_token& stop);
+  // One attempt of that, for a call that began at `arrived`. Returns whether it called `work`.
+  bool try_with_node(const Work& work, Deadline arrived, const std::stop_token& stop);
   void poll_node(const std::stop_token& stop);
 
   // The rest are called under `state_change_`.
-  void wake_now(WakeMode mode);
+  // Wakes a paused sandbox, or a crashed one on its `node`. If the same wake has failed since the
+  // caller `arrived`, throws that failure instead.
+  void wake_now(NodeLink* node, WakeMode mode, Deadline arrived, const std::stop_token& stop);
   bool pause_now(NodeLink& node, bool only_if_idle);
+  // A request that only stop() cuts short.
+  std::string ask(NodeLink& node, const char* verb, std::string_view body = {}) const;
+  TunnelClaims::Claim claim_tunnel() const;
+  void start_polling();
   NetworkStatus network_of(NodeLink* node) const;
   Secrets secrets_for(const network::Settings& settings) const;
 
@@ -83,11 +103,19 @@ class RemoteRunner : public Runner {
   void finish_run();
   void drop_link();
   void cache_manifest(const Manifest& manifest);
-  Path job_file() const { return folder_.path() / "job"; }
+  Path job_file() const { return folder_.path() / kJobFile; }
   void warn(std::string_view event, const std::string& detail) const;
 
   NomadLauncher& cluster_;
   const std::shared_ptr<Activity> activity_ = std::make_shared<Activity>();
+
+  // stop() holds the gate, and fires `preemption_`. That drives every call out of `state_change_`
+  // and its queue, and back to the gate. `preemption_` is replaced under both locks.
+  FifoMutex stop_gate_;
+  std::stop_source preemption_;
+  // Held from the finding that the sandbox is idle to the end of that pause. New calls wait for it,
+  // and not for `state_change_`, which a snapshot holds through its upload.
+  FifoMutex idle_pause_gate_;
 
   // Held through each request to the node and each change of state, and so across network calls.
   // It guards the members from here to `mutex_`, except the atomic ones.
@@ -106,6 +134,9 @@ class RemoteRunner : public Runner {
   std::atomic<bool> is_stalled_ = false;
   // Why the last job could not start the sandbox, or why the last refresh() failed.
   std::optional<Error> last_error_;
+  Deadline last_error_time_;
+  std::optional<FailedWake> failed_wake_;
+  TunnelClaims::Claim tunnel_;
   network::Traffic traffic_;
   Deadline next_job_check_;
 
@@ -115,8 +146,10 @@ class RemoteRunner : public Runner {
   SandboxStatus status_{.state = SandboxState::kPaused};
   SandboxFootprint footprint_;
   Manifest manifest_;
+  // Signalled when `status_.state` changes.
+  std::condition_variable_any state_changed_;
 
-  // Calls refresh() every second while the sandbox has a job.
+  // Calls refresh() every second while the sandbox has a job. Guarded by `state_change_`.
   std::jthread poller_;
 };
 

@@ -1,7 +1,6 @@
 // The part of RemoteRunner that gives a sandbox a job, and keeps track of the job's node.
 
 #include "base/fail.h"
-#include "base/random.h"
 #include "service/cluster/remote_runner.h"
 
 namespace hutch::cluster {
@@ -17,40 +16,73 @@ constexpr auto kReportTimeout = 10s;
 constexpr auto kStartTimeout = 20min;
 constexpr auto kMoveTimeout = 10min;
 
-void sleep_for(Clock::duration time, const std::stop_token& stop = {}) {
+void sleep_for(Clock::duration time, const std::stop_token& stop) {
   wait_ready(-1, 0, Clock::now() + time, stop);
 }
 
 }  // namespace
 
-void RemoteRunner::with_node(const std::function<void(NodeLink* node)>& work,
-                             const std::stop_token& stop) {
-  for (const Deadline deadline = Clock::now() + kMoveTimeout;; sleep_for(kPollInterval, stop)) {
-    const std::lock_guard state_lock(state_change_);
-    if (status_.state == SandboxState::kStopped) {
-      fail_stopped();
-    }
-    if (refresh() || job_.empty()) {
-      try {
-        work(link_.get());
+void RemoteRunner::with_node(const Work& work, const std::stop_token& stop) {
+  const Deadline arrived = Clock::now();
+  for (;; sleep_for(kPollInterval, stop)) {
+    std::unique_lock gate = stop_gate_.take(stop);
+    const std::stop_token preempted = preemption_.get_token();
+    gate.unlock();
+    std::stop_source either;
+    const std::stop_callback on_stop(stop, [&] { either.request_stop(); });
+    const std::stop_callback on_preemption(preempted, [&] { either.request_stop(); });
+    try {
+      if (try_with_node(work, arrived, either.get_token())) {
         return;
-      } catch (const Error& error) {
-        if (error.code() != ErrorCode::kDisconnected || Clock::now() > deadline) {
-          throw;
-        }
       }
-    } else if (last_error_ || Clock::now() > deadline) {
-      fail(ErrorCode::kUnavailable, "sandbox {} cannot be reached now, and is kept: {}", id_,
-           last_error_ ? last_error_->what() : "it is still waiting for a node");
+    } catch (const Error& error) {
+      const bool has_moved =
+          error.code() == ErrorCode::kDisconnected && Clock::now() < arrived + kMoveTimeout;
+      if (!has_moved && !preempted.stop_requested()) {
+        throw;
+      }
     }
   }
 }
 
+bool RemoteRunner::try_with_node(const Work& work, Deadline arrived, const std::stop_token& stop) {
+  const auto state_lock = state_change_.take(stop);
+  throw_if_cancelled(stop);
+  if (status_.state == SandboxState::kStopped) {
+    fail_stopped();
+  }
+  // A refresh takes seconds to fail, so the calls that queued behind it share its failure.
+  const bool has_just_failed = last_error_ && last_error_time_ > arrived;
+  if ((!has_just_failed && refresh()) || job_.empty()) {
+    work(link_.get(), stop);
+    return true;
+  }
+  if (last_error_ || Clock::now() > arrived + kMoveTimeout) {
+    fail(ErrorCode::kUnavailable, "sandbox {} cannot be reached now, and is kept: {}", id_,
+         last_error_ ? last_error_->what() : "it is still waiting for a node");
+  }
+  return false;
+}
+
+std::string RemoteRunner::ask(NodeLink& node, const char* verb, std::string_view body) const {
+  return node.call(verb, body, preemption_.get_token());
+}
+
+void RemoteRunner::start_polling() {
+  poller_ = std::jthread([this](const std::stop_token& stop) { poll_node(stop); });
+  const std::lock_guard lock(mutex_);
+  status_.needs_tending = false;
+}
+
+// It only tries to lock `state_change_`, so the holder of that lock can join it.
 void RemoteRunner::poll_node(const std::stop_token& stop) try {
   for (;; sleep_for(kNodePollInterval, stop)) {
     if (const std::unique_lock state_lock(state_change_, std::try_to_lock); state_lock) {
       refresh();
       if (job_.empty()) {
+        // A thread keeps its stack until it is joined, and it cannot join itself.
+        const std::lock_guard lock(mutex_);
+        status_.needs_tending = true;
         return;
       }
     }
@@ -59,9 +91,19 @@ void RemoteRunner::poll_node(const std::stop_token& stop) try {
   return;  // The sleep was cancelled.
 }
 
+void RemoteRunner::tend(const std::stop_token& /*stop*/) {
+  if (const std::unique_lock state_lock(state_change_, std::try_to_lock);
+      state_lock && job_.empty()) {
+    poller_ = {};
+    const std::lock_guard lock(mutex_);
+    status_.needs_tending = false;
+  }
+}
+
 void RemoteRunner::launch(const Records::Edit& edit) {
+  TunnelClaims::Claim tunnel = claim_tunnel();
   cluster_.share_authority(*home_);
-  const std::string job = fmt::format("hutch-{}-{}", id_, random_id(4));
+  const std::string job = cluster_.new_job_name(*home_, id_);
   const Record record = cluster_.records().change(id_, [&](Record& next) {
     edit(next);
     next.job = job;
@@ -69,6 +111,7 @@ void RemoteRunner::launch(const Records::Edit& edit) {
   });
   end_job(SandboxState::kPaused);
   job_ = job;
+  tunnel_ = std::move(tunnel);
   try {
     cache_manifest(record.manifest);
     replace_file(job_file(), job, Durability::kSynced);
@@ -82,7 +125,7 @@ void RemoteRunner::launch(const Records::Edit& edit) {
     end_job(SandboxState::kPaused);
     throw;
   }
-  poller_ = std::jthread([this](const std::stop_token& stop) { poll_node(stop); });
+  start_polling();
 }
 
 void RemoteRunner::await_first_report() {
@@ -100,7 +143,7 @@ void RemoteRunner::await_first_report() {
       cluster_.nomad().require_progress(job_);
       next_check = Clock::now() + kJobCheckInterval;
     }
-    sleep_for(kPollInterval);
+    sleep_for(kPollInterval, preemption_.get_token());
   }
 }
 
@@ -109,7 +152,7 @@ void RemoteRunner::await_first_report() {
 void RemoteRunner::end_job(SandboxState state) {
   try {
     if (link_) {
-      link_->call(verb::kRenew, {}, kReportTimeout);
+      link_->call(verb::kRenew, {}, {}, kReportTimeout);
     }
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): its next renewal tells it too.
   }
@@ -119,14 +162,17 @@ void RemoteRunner::end_job(SandboxState state) {
       cluster_.nomad().stop(job_);
     }
   } catch (const Error& error) {
+    // Once the job file is gone, the launcher finds the job orphaned, and tries again.
     warn("job_not_stopped", fmt::format("{}: {}", job_, error.what()));
   }
   job_.clear();
+  tunnel_.clear();
   ::unlink(job_file().c_str());
   const std::lock_guard lock(mutex_);
   status_.state = state;
   status_.reason.clear();
   status_.stored_bytes = manifest_.own_bytes();
+  state_changed_.notify_all();
 }
 
 bool RemoteRunner::refresh() {
@@ -136,8 +182,8 @@ bool RemoteRunner::refresh() {
     try {
       if (link_) {
         const Secrets secrets = secrets_for(manifest_.network.value_or(network::Settings()));
-        const auto [report, health] =
-            decode_report_answer(link_->call(verb::kReport, encode(secrets, true), kReportTimeout));
+        const auto [report, health] = decode_report_answer(link_->call(
+            verb::kReport, encode(secrets, true), preemption_.get_token(), kReportTimeout));
         // A job that Nomad has restarted has the same name and address, but is a new holder.
         if (!health.holder.empty() && health.holder != holder_) {
           fail(ErrorCode::kDisconnected, "the job has been restarted");
@@ -158,6 +204,7 @@ bool RemoteRunner::refresh() {
       }
     } catch (const Error& error) {
       last_error_ = error;
+      last_error_time_ = Clock::now();
       break;
     }
   }
@@ -224,6 +271,7 @@ void RemoteRunner::apply_report(const Report& report) {
   status_.stored_bytes = report.stored_bytes;
   status_.last_snapshot_bytes = report.last_snapshot_bytes;
   footprint_ = {.private_memory = report.private_memory, .page_faults = report.page_faults};
+  state_changed_.notify_all();
 }
 
 void RemoteRunner::apply_health(const Health& health) {
@@ -267,6 +315,7 @@ void RemoteRunner::drop_link() {
 }
 
 void RemoteRunner::cache_manifest(const Manifest& manifest) {
+  cluster_.garbage().keep(manifest);
   if (format_manifest(manifest) != format_manifest(manifest_) ||
       !std::filesystem::exists(folder_.manifest())) {
     write_manifest(folder_.manifest(), manifest, Durability::kSynced);
