@@ -63,6 +63,12 @@ class Store:
                 "ip rule add pref 0 table local && ip rule delete pref 1 && ip rule delete pref 2"
             )
 
+    def names(self, folder):
+        as_json = {"Accept": "application/json"}
+        listing = self.files.get(f"/buckets/hutch/test/{folder}/", headers=as_json)
+        entries = [] if listing.status_code == 404 else listing.json()["Entries"] or []
+        return [entry["FullPath"].rpartition("/")[2] for entry in entries]
+
     def record(self, sandbox):
         return self.files.get(f"/buckets/hutch/test/sandboxes/{sandbox.id}").json()
 
@@ -133,12 +139,16 @@ def client_settings(agent, meta=None):
 
 
 class Site:
-    """The store, a Nomad server, its nodes and the service. `stack` ends them."""
+    """The store, a Nomad server, its nodes and the service. `stack` ends them.
 
-    def __init__(self, host, logs, stack, node_count):
+    Hutch reaches the store and Nomad at the two ports, which may be those of proxies.
+    """
+
+    def __init__(self, host, logs, stack, node_count, store_port=STORE_PORT, nomad_port=NOMAD_PORT):
         subprocess.run([ROOT / "tools/cluster-programs"], check=True)
         self.host = host
         self.logs = logs
+        self._store_port, self._nomad_port = store_port, nomad_port
         self.store = Store(host, stack.enter_context((logs / "store.log").open("w")))
         self.store.start()
         stack.callback(self.store.process.kill)
@@ -168,10 +178,10 @@ class Site:
         stack.callback(self.service.stop, signal.SIGKILL)
         self.make_nodes_ready()
 
-    def write_cluster_file(self, key, **changes):
+    def write_cluster_file(self, key, prefix="test", **changes):
         folder = self.host.make_dir()
         settings = {
-            "store": f"http://127.0.0.1:{STORE_PORT}/hutch/test",
+            "store": f"http://127.0.0.1:{self._store_port}/hutch/{prefix}",
             "accessKeyId": CREDENTIALS["accessKey"],
             "secretAccessKey": CREDENTIALS["secretKey"],
             "keyFile": "cluster.key",
@@ -184,7 +194,8 @@ class Site:
 
     def make_service(self, cluster_file):
         flags = ["--launcher", "nomad", "--cluster", cluster_file]
-        return Service(self.host, self.host.make_dir(), self.logs / "service.log", flags)
+        prefix = ["env", f"NOMAD_ADDR=http://127.0.0.1:{self._nomad_port}"]
+        return Service(self.host, self.host.make_dir(), self.logs / "service.log", flags, prefix)
 
     def _client_settings(self, agent):
         meta = {
@@ -219,6 +230,10 @@ class Site:
 
     def live_jobs(self):
         return [job["ID"] for job in self.nomad.get("/jobs").json() if job["Status"] != "dead"]
+
+    def monitor_states(self):
+        states = self.host.run("ps -C hutch-vmm -o state=", check=False).stdout.split()
+        return [state for state in states if state != "Z"]
 
     def tasks_have_exited(self):
         """Later than the end of their jobs: a task cleans up after Nomad has stopped its job."""

@@ -40,11 +40,6 @@ def other_than(sandbox, node):
     return eventually(lambda: (now := sandbox.info()["node"]) not in (None, node) and now)
 
 
-def monitor_states(site):
-    states = site.host.run("ps -C hutch-vmm -o state=", check=False).stdout.split()
-    return [state for state in states if state != "Z"]
-
-
 def test_a_drained_sandbox_continues_on_the_other_node(site, sandbox):
     pid = sandbox.sh(START_COUNTER)
     waiting = "echo before; until [ -e go ]; do sleep 1; done; echo after"
@@ -59,7 +54,7 @@ def test_a_drained_sandbox_continues_on_the_other_node(site, sandbox):
         assert command.communicate() == (b"after\n", b"")
     assert "ticks" in sandbox.sh(f"cat /proc/{pid}/cmdline")
     assert sandbox.info()["lastLoss"] is None
-    assert len(monitor_states(site)) == 1
+    assert len(site.monitor_states()) == 1
     flags = sandbox.sh("grep -m1 ^flags /proc/cpuinfo").split()
     assert "avx2" in flags
     assert "rdseed" not in flags
@@ -164,7 +159,7 @@ def test_without_the_store_a_pause_fails_and_nothing_is_lost(site, sandbox):
         assert error.code == "unavailable"
         assert "cannot reach the store" in error.problem["detail"]
         # The node's lease runs out, so the node stops the monitor with SIGSTOP.
-        eventually(lambda: monitor_states(site) == ["T"])
+        eventually(lambda: site.monitor_states() == ["T"])
 
     assert sandbox.sh(f"kill -0 {pid} && cat /dev/shm/note") == "kept"
     assert sandbox.info()["lastLoss"] is None
