@@ -127,7 +127,7 @@ bool Home::Impl::remove_abandoned_ephemerals() {
 std::optional<uint64_t> Home::Impl::collect_garbage(Deadline deadline,
                                                     const std::stop_token& stop) {
   if (remote()) {
-    remote()->collect_garbage(home_);
+    remote()->collect_garbage(home_, stop);
   }
   for (const std::string& id : store_->ids(Kind::kSandbox)) {
     throw_if_cancelled(stop);

@@ -1,8 +1,10 @@
 cluster_lib = static_library(
   'cluster',
+  'backoff.cc',
   'bucket.cc',
   'cpu_class.cc',
   'fencing_lease.cc',
+  'garbage_collector.cc',
   'layer_store.cc',
   'link.cc',
   'link_tls.cc',
@@ -16,6 +18,8 @@ cluster_lib = static_library(
   'records.cc',
   'remote_runner.cc',
   'remote_runner_node.cc',
+  's3_formats.cc',
+  'tunnel_claims.cc',
   'web.cc',
   dependencies: [sandbox_dep, http_dep, dependency('libcurl'), dependency('libzstd')],
 )

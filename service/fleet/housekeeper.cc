@@ -22,6 +22,7 @@ constexpr auto kCheckpointInterval = 5min;
 // A collection reads every manifest, so in a large home collections are rarer.
 constexpr auto kShortestCollectionInterval = 3s;
 constexpr int kCollectionIntervalPerCpuTime = 20;
+constexpr auto kLeftoverCheckInterval = 1min;
 // For old charges, and for the garbage and the volumes that other programs in the home change.
 constexpr auto kHourlyChoresInterval = 1h;
 
@@ -135,6 +136,15 @@ void Housekeeper::assign_maintenance() {
       parts_.database.checkpoint();
     });
   }
+  if (now >= next_leftover_check_) {
+    next_leftover_check_ = now + kLeftoverCheckInterval;
+    assign_chore("remove_leftovers", [this] {
+      // A cluster's collection also looks for jobs that were left running.
+      if (remove_leftovers_of_killed_fleets(parts_.home) || parts_.home->impl().remote()) {
+        parts_.has_garbage = true;
+      }
+    });
+  }
   if (now >= next_hourly_chores_) {
     next_hourly_chores_ = now + kHourlyChoresInterval;
     parts_.has_garbage = true;
@@ -150,7 +160,6 @@ void Housekeeper::assign_maintenance() {
 void Housekeeper::collect_garbage() try {
   const std::chrono::nanoseconds cpu_time_before = cpu_time_of_this_thread();
   parts_.has_garbage = false;
-  remove_leftovers_of_killed_fleets(parts_.home);
   const std::optional<uint64_t> freed =
       parts_.home->impl().collect_garbage(kNoDeadline, closing_.get_token());
   if (!freed) {

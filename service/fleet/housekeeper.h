@@ -41,6 +41,7 @@ class Housekeeper {
   std::stop_source closing_;
 
   Deadline last_checkpoint_;
+  Deadline next_leftover_check_;
   Deadline next_hourly_chores_;
   std::atomic<Deadline> earliest_collection_;
 

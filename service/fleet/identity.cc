@@ -100,12 +100,13 @@ void FleetIdentity::remove_leftovers(const std::shared_ptr<Home>& home) const {
   remove_private_fleet(home, lock_path_);
 }
 
-void remove_leftovers_of_killed_fleets(const std::shared_ptr<Home>& home) {
+bool remove_leftovers_of_killed_fleets(const std::shared_ptr<Home>& home) {
   // A cluster's service would look for those sandboxes on its nodes.
   if (home->impl().remote()) {
-    return;
+    return false;
   }
   const Log& log = home->options().log;
+  bool has_removed = false;
   std::error_code no_folder;
   for (const Path& file : fs::directory_iterator(folder_of_vms(home->options().path), no_folder)) {
     try {
@@ -113,12 +114,14 @@ void remove_leftovers_of_killed_fleets(const std::shared_ptr<Home>& home) {
       // gone.
       if (const Fd lock = is_lock_of_private_fleet(file) ? try_lock(file) : Fd()) {
         remove_private_fleet(home, file);
+        has_removed = true;
         log(LogLevel::kInfo, "ephemeral_remains_removed", {{"prefix", file.stem()}});
       }
     } catch (const std::exception& error) {
       log(LogLevel::kError, "clean_up_failed", {{"reason", error.what()}});
     }
   }
+  return has_removed;
 }
 
 }  // namespace hutch
