@@ -110,8 +110,8 @@ void large_fleet(Trial& trial) {
   large.grow_to(many);
   const StartCost more =
       measure_start(trial, large, "large", fmt::format("{} paused", many), kStartsTimed);
-  trial.record(count("start_growth", "the second of those starts / the first"),
-               more.milliseconds / less.milliseconds);
+  trial.record({"start_growth", Unit::kPercent, "the second of those starts, of the first"},
+               100 * more.milliseconds / less.milliseconds);
   trial.record(size("memory_per_paused", "the service's memory for each paused sandbox"),
                (more.memory - less.memory) / static_cast<double>(many - tenth));
 

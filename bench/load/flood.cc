@@ -12,7 +12,7 @@ namespace hutch::bench {
 namespace {
 
 constexpr int kFlooders = 64;
-constexpr uint64_t kExecsPerRound = 25;
+constexpr uint64_t kExecs = 1000;
 
 // Each flooder sends its next call as soon as the last is refused, and heeds no Retry-After.
 class Flood {
@@ -76,8 +76,9 @@ void flooded_api(Trial& trial) {
   const std::unique_ptr<http::Stream> stream = service.connect();
 
   double failed = 0;
-  const auto time_execs = [&](const Metric& metric, std::vector<double>& samples) {
-    for (uint64_t exec = 0; exec < trial.scaled(kExecsPerRound); ++exec) {
+  const auto time_execs = [&](const Metric& metric, std::vector<double>& samples, uint64_t count) {
+    for (uint64_t exec = 0; exec < count; ++exec) {
+      trial.recorder().check_in();
       const Clock::time_point began = Clock::now();
       send_request(*stream, quiet_key, "POST", sandbox + "/exec", R"({"argv":["echo","42"]})");
       const Answer answer = read_answer(*stream);
@@ -89,20 +90,21 @@ void flooded_api(Trial& trial) {
   };
   std::vector<double> alone;
   std::vector<double> flooded;
-  for (uint32_t round = 0; round < trial.workload().rounds; ++round) {
-    trial.recorder().check_in();
-    let_host_settle();
-    time_execs(duration("exec_alone", "a quiet tenant's exec, alone"), alone);
-    const Clock::time_point began = Clock::now();
-    Flood flood(service, loud_key, sandbox);
-    time_execs(duration("exec_flooded", "the same while another floods the API"), flooded);
-    const auto refused = static_cast<double>(flood.end());
-    trial.record(count("flood_rate", "the flood's refused calls a second"),
-                 refused * 1000 / milliseconds(Clock::now() - began));
-  }
+  // Half of the samples alone come before the flood and half after, against drift.
+  const uint64_t half = trial.scaled(kExecs / 2);
+  const Metric exec_alone = duration("exec_alone", "a quiet tenant's exec, alone");
+  time_execs(exec_alone, alone, half);
+  const Clock::time_point began = Clock::now();
+  Flood flood(service, loud_key, sandbox);
+  time_execs(duration("exec_flooded", "the same while another floods the API"), flooded, 2 * half);
+  const auto refused = static_cast<double>(flood.end());
+  trial.record(count("flood_rate", "the flood's refused calls a second"),
+               refused * 1000 / milliseconds(Clock::now() - began));
+  let_host_settle();
+  time_execs(exec_alone, alone, half);
   if (alone.size() >= samples_needed(99)) {
-    trial.record(count("flood_p99_ratio", "p99 of the exec during the flood / alone"),
-                 quantile(flooded, 0.99) / quantile(alone, 0.99));
+    trial.record({"flood_p99", Unit::kPercent, "p99 of the exec during the flood, of that alone"},
+                 100 * quantile(flooded, 0.99) / quantile(alone, 0.99));
   }
   trial.record(count("flood_errors", "the quiet tenant's calls that failed"), failed);
 }

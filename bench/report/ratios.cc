@@ -33,7 +33,6 @@ constexpr auto kOwnRatios = std::to_array<OwnRatio>({
     {"create_large", "create_small", "create in a large fleet / in a small one"},
     {"list_large", "list_small", "list of one page in a large fleet / in a small one"},
     {"scrape_large", "scrape_small", "scrape of a large fleet / of a small one"},
-    {"exec_flooded", "exec_alone", "exec during a flood / alone"},
     {"create_plugged", "create_unplugged", "create with a network / without"},
 });
 

@@ -52,8 +52,7 @@ std::vector<Manifest> GarbageCollector::evict_templates(uint64_t budget) const {
     for (const StoredFile* file : manifest.files()) {
       total += file->name == manifest.image.name || file->name == blank_disk ? 0 : file->size;
     }
-    if (pairs.insert(manifest.image.name + " " + blank_disk).second ||
-        total <= budget) {
+    if (pairs.insert(manifest.image.name + " " + blank_disk).second || total <= budget) {
       kept.push_back(std::move(manifest));
     } else {
       layer_store_.remove_template(key);

@@ -34,7 +34,8 @@ class FleetIdentity {
   Fd lock_;
 };
 
-// Deletes what private fleets left when their processes were killed. It logs its failures, and returns whether there was anything.
+// Deletes what private fleets left when their processes were killed. It logs its failures, and
+// returns whether there was anything.
 bool remove_leftovers_of_killed_fleets(const std::shared_ptr<Home>& home);
 
 }  // namespace hutch

@@ -63,7 +63,9 @@ def test_a_stranger_and_a_greedy_tenant_shut_nobody_out(cramped, host):
 
         with host.spawn("python3", "-IS", "-c", HOLD_CONNECTIONS, PORT, 600) as stranger:
             assert stranger.stdout.readline() == b"held\n"
-            assert quiet.post(ours + "/exec", json={"command": "echo 42"}).json()["stdout"] == "42\n"
+            assert (
+                quiet.post(ours + "/exec", json={"command": "echo 42"}).json()["stdout"] == "42\n"
+            )
             assert len(host.run("ls", f"/proc/{cramped.pid}/task").stdout.split()) < 100
             assert greedy.get("/healthz").status_code == 200
             assert greedy.post(theirs + "/lease").status_code == 200

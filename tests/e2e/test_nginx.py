@@ -40,7 +40,12 @@ def is_listening(port):
 @pytest.fixture
 def proxy(service, host, restart_with):
     """A client of nginx, which has the docs' configuration and nothing else."""
-    listeners = ["--listen", f"127.0.0.1:{API_PORT}", "--preview-listen", f"127.0.0.1:{PREVIEW_PORT}"]
+    listeners = [
+        "--listen",
+        f"127.0.0.1:{API_PORT}",
+        "--preview-listen",
+        f"127.0.0.1:{PREVIEW_PORT}",
+    ]
     restart_with(*listeners, "--preview-domain", "preview.example")
     port = free_port()
     servers = re.search(r"```nginx\n(.*?)```", (ROOT / "docs/deployment.md").read_text(), re.S)[1]
@@ -58,11 +63,15 @@ def proxy(service, host, restart_with):
             f"http {{ access_log off; {TEMPORARY} {servers} }}"
         )
         loader = [NGINX / "lib/ld-linux-x86-64.so.2", "--library-path", NGINX / "lib"]
-        nginx = subprocess.Popen([*loader, NGINX / "nginx", "-e", "stderr", "-p", folder, "-c", config])
+        nginx = subprocess.Popen(
+            [*loader, NGINX / "nginx", "-e", "stderr", "-p", folder, "-c", config]
+        )
         try:
             eventually(lambda: is_listening(port))
             options = {"headers": {"Authorization": f"Bearer {key}"}, "trust_env": False}
-            with httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=TIMEOUT, **options) as client:
+            with httpx.Client(
+                base_url=f"http://127.0.0.1:{port}", timeout=TIMEOUT, **options
+            ) as client:
                 yield client
         finally:
             nginx.kill()
@@ -118,7 +127,9 @@ def test_calls_that_are_silent_for_longer_than_its_timeout_get_their_answers(ser
             pool.submit(lambda: post("/exec").json()["stdout"]),
             pool.submit(lambda: post("/tools/runtime_exec").json()["structuredContent"]["stdout"]),
             pool.submit(call_tool, proxy, slow),
-            pool.submit(lambda: Sandbox.connect("box", client=client).exec(slow, timeout_seconds=200).stdout),
+            pool.submit(
+                lambda: Sandbox.connect("box", client=client).exec(slow, timeout_seconds=200).stdout
+            ),
         ]
         stream = pool.submit(post, "/exec/stream")
         assert [output.result() for output in outputs] == ["42\n"] * 4

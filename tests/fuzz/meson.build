@@ -24,6 +24,7 @@ fuzz_targets = {
   'bench': bench_dep,
   'block': hostile_driver_dep,
   'bundle': bundle_dep,
+  'client': client_dep,
   'cluster': cluster_dep,
   'control': sandbox_dep,
   'emulator': emulator_dep,

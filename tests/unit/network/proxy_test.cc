@@ -122,6 +122,17 @@ TEST_CASE("a secret that is slow to read stalls no other connection") {
   CHECK(bed.echoes(at("203.0.113.10")));
 }
 
+TEST_CASE("a helper that is stuck is waited for only once") {
+  const Path stuck = World::get().folder() / "stuck-helper";
+  write_file(stuck, "#!/bin/sh\nexec /bin/cat >/dev/null\n");
+  REQUIRE(::chmod(stuck.c_str(), 0700) == 0);
+  Helper helper(stuck);
+  for (const std::chrono::seconds timeout : {std::chrono::hours(0), std::chrono::hours(1)}) {
+    CHECK(error_of([&] { helper.call({HelperCommand::kMakeLink}, timeout); }).code() ==
+          ErrorCode::kTimeout);
+  }
+}
+
 TEST_CASE("bytes before and after an urgent one all arrive") {
   Testbed bed;
   const auto stream = bed.connect(at("203.0.113.10"));

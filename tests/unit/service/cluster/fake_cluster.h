@@ -18,14 +18,12 @@ namespace hutch::cluster {
 struct FakeCluster {
   explicit FakeCluster(uint64_t template_budget = 0) {
     nomad.on_register = [this](const std::string& job) { serve(job); };
-    const Config config{.store = s3.address(),
-                        .key_file = key_file,
-                        .garbage_age = {}};
+    const Config config{.store = s3.address(), .key_file = key_file, .garbage_age = {}};
     launcher = std::make_shared<NomadLauncher>(config, nomad.options());
     home = std::make_shared<Home>(HomeOptions{.path = folder.path() / "home",
                                               .network = {.key_file = key_file},
                                               .collects_garbage = false,
-.template_budget = template_budget},
+                                              .template_budget = template_budget},
                                   Home::Backends{.remote = launcher});
   }
 

@@ -69,7 +69,8 @@ class FaultyServer {
   std::vector<http::Listener> listen(std::optional<http::TlsContext> tls) {
     std::vector<http::Listener> listeners;
     listeners.push_back({http::listen_tcp("127.0.0.1", 0),
-                         http::admit_all([this](http::Exchange& exchange) { handle(exchange); }), std::move(tls)});
+                         http::admit_all([this](http::Exchange& exchange) { handle(exchange); }),
+                         std::move(tls)});
     port_ = http::local_port(listeners.front().socket.get());
     return listeners;
   }

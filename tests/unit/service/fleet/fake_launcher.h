@@ -32,7 +32,7 @@ class FakeLauncher final : public RemoteLauncher {
 
   std::shared_ptr<Runner> make_runner(std::shared_ptr<Home> home, std::string id) override;
   void verify(const Manifest& /*manifest*/) override {}
-  void collect_garbage(const Home& /*home*/) override {}
+  void collect_garbage(const Home& /*home*/, const std::stop_token& /*stop*/) override {}
 
   // Calls `action` once, when a sandbox reaches `step` after `skipped` others have. If the action
   // throws, the step fails.
