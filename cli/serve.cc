@@ -2,6 +2,8 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
+#include <cstdlib>
+#include <thread>
 #include "base/privileges.h"
 #include "cli/cluster_flags.h"
 #include "cli/commands.h"
@@ -22,6 +24,7 @@ namespace hutch::cli {
 
 namespace {
 
+constexpr std::chrono::seconds kLongestRestartWait(30);
 constexpr size_t kSpareLinks = 8;
 
 struct ServeFlags {
@@ -131,6 +134,14 @@ std::unique_ptr<host::MonitorCgroup> set_up_quotas(const Path& home, const Log& 
   return nullptr;
 }
 
+// A restart must not wait for one stuck sandbox. The next service recovers as after a crash.
+void end_if_stuck(const std::stop_token& has_closed, const Log& log) {
+  if (HostClock::real().sleep_for(kLongestRestartWait, has_closed)) {
+    log(LogLevel::kWarning, "ending_unfinished", {});
+    std::_Exit(0);
+  }
+}
+
 int serve_here(ServeFlags& flags, const Path& home, const Path& socket) {
   raise_limit(RLIMIT_NOFILE);
   const Signals signals({SIGINT, SIGTERM, SIGHUP, SIGUSR2});
@@ -177,6 +188,7 @@ int serve_here(ServeFlags& flags, const Path& home, const Path& socket) {
     // SIGUSR2 is a restart, and leaves the sandboxes running. So does any signal in a cluster,
     // because the nodes stay up when this machine goes down.
     const bool must_pause = signals.next() != SIGUSR2 && is_local;
+    const std::jthread watchdog = must_pause ? std::jthread() : std::jthread(end_if_stuck, log);
     service.close(must_pause ? Fleet::ShutdownMode::kPauseSandboxes
                              : Fleet::ShutdownMode::kLeaveRunning);
   }

@@ -71,8 +71,12 @@ int64_t Admission::memory_margin() const {
 }
 
 void Admission::close() {
-  std::unique_lock lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   closed_ = true;
+}
+
+void Admission::await_tickets() {
+  std::unique_lock lock(mutex_);
   ticket_returned_.wait(lock, [&] { return starting_ == 0; });
 }
 

@@ -59,8 +59,10 @@ class Admission {
   // sandbox has room to grow.
   int64_t memory_margin() const;
 
-  // Refuses everything from now on, with kUnavailable, and waits until no Ticket is left.
+  // Refuses everything from now on, with kUnavailable.
   void close();
+  // Waits until no Ticket is left.
+  void await_tickets();
 
  private:
   void require_open() const;

@@ -12,12 +12,10 @@
 #include "service/fleet/housekeeper.h"
 #include "service/fleet/parts.h"
 #include "service/fleet/reports.h"
-#include "service/fleet/worker_pool.h"
+#include "service/fleet/shutdown_pauses.h"
 
 namespace hutch {
 namespace {
-
-constexpr size_t kShutdownThreads = 128;
 
 // For the time until the sandboxes are registered, and count their own.
 FairShare::Claim claim_descriptors(FleetParts& parts, const Tenant& tenant, size_t sandboxes) {
@@ -328,10 +326,17 @@ void Fleet::run_housekeeping() {
 void Fleet::close(ShutdownMode mode) {
   const std::scoped_lock lock(close_mutex_);
   parts_->admission.close();
+  // The machine may be going down, so no pause waits for a start or a task that is stuck.
+  ShutdownPauses pauses(*parts_);
+  if (mode == ShutdownMode::kPauseSandboxes) {
+    pauses.begin();
+  }
+  parts_->admission.await_tickets();
   housekeeper_.reset();
   parts_->spares.clear();
   if (mode == ShutdownMode::kPauseSandboxes) {
-    pause_all();
+    pauses.begin();
+    pauses.finish();
   } else {
     // The next service can read a run's CPU time from the monitor, but the traffic counts end with
     // this process.
@@ -354,35 +359,6 @@ void Fleet::close_database() {
     // The disk may be full. The next service then starts from what was committed earlier.
     parts_->log(LogLevel::kError, "record_failed", {{"reason", error.what()}});
     parts_->database.sync();
-  }
-}
-
-void Fleet::pause_all() {
-  std::mutex mutex;
-  std::vector<std::string> failures;
-  const auto on_failure = [&](const std::string& id, const std::exception& error) {
-    parts_->log(LogLevel::kError, "pause_failed", {{"sandbox", id}, {"reason", error.what()}});
-    const std::scoped_lock lock(mutex);
-    failures.push_back(fmt::format("{}: {}", id, error.what()));
-  };
-  WorkerPool workers(kShutdownThreads, {}, on_failure, parts_->host_clock);
-  for (const std::shared_ptr<ManagedSandbox>& managed : parts_->registry.census().watched) {
-    workers.assign(managed->tenant(), managed->id(), [managed] {
-      try {
-        managed->pause_for(PauseReason::kShutdown);
-      } catch (const Error&) {
-        if (managed->sandbox().status().state == SandboxState::kRunning) {
-          throw;
-        }
-      }
-    });
-  }
-  workers.finish();
-  if (!failures.empty()) {
-    fail(ErrorCode::kInternal, "{} of the sandboxes could not be paused{}. The first was {}",
-         failures.size(),
-         parts_->kind == FleetKind::kService ? ", and run on for the next service to adopt" : "",
-         failures.front());
   }
 }
 

@@ -94,7 +94,6 @@ class Fleet {
   std::shared_ptr<ManagedSandbox> start(const Tenant& tenant, const CreateRequest& request,
                                         const std::stop_token& stop);
   void require_name_free(const Tenant& tenant, const std::string& name) const;
-  void pause_all();
   void close_database();
 
   std::unique_ptr<FleetParts> parts_;

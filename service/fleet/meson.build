@@ -30,6 +30,7 @@ fleet_lib = static_library(
   'service_clock.cc',
   'sessions.cc',
   'shared_catalog.cc',
+  'shutdown_pauses.cc',
   'snapshots.cc',
   'spares.cc',
   'start_queue.cc',

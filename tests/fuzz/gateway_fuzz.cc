@@ -257,11 +257,13 @@ void fuzz_dns_over_tcp(Input& input) {
   EgressFilter filter(hub, std::make_shared<Profile>(Settings{.mode = Mode::kNone}),
                       std::make_shared<DenialLog>());
   std::atomic<uint64_t> total = 0;
-  FlowContext context{loop,           filter,        hub.secret_proxy(), nullptr,
-                      {loop, filter}, {loop, total}, {loop, total}};
+  const DescriptorShare descriptors(*hub.options().descriptors, "", "");
+  FlowContext context{loop,          filter,       hub.secret_proxy(),
+                      nullptr,       descriptors,  {loop, filter, descriptors},
+                      {loop, total}, {loop, total}};
   auto [guest_end, gateway_end] = make_socket_pair(SOCK_STREAM | SOCK_NONBLOCK);
   std::shared_ptr<Flow> flow = std::make_shared<DnsFlow>(context, std::move(gateway_end));
-  flow->start([&] { flow.reset(); });
+  flow->start({}, [&] { flow.reset(); });
 
   std::string query;
   append_number(query, kQuery.size(), 2);

@@ -63,6 +63,23 @@ TEST_CASE_METHOD(FakeFleet, "a pause that overlaps a wake gives its own reason")
   CHECK(managed->record().pause_reason == PauseReason::kShutdown);
 }
 
+TEST_CASE_METHOD(FakeFleet, "a shutdown pauses the others while one sandbox's wake is stuck") {
+  const Managed stuck = create();
+  const Managed other = create();
+  stuck->pause();
+  Gate waking;
+  launcher->at_next(Step::kWake, [&] { waking.block(); });
+  auto wake = in_thread([&] { stuck->sandbox().wake(); });
+  waking.wait_for_arrival();
+  launcher->at_next(Step::kPause, [&] { waking.release(); });
+  fleet->close(Fleet::ShutdownMode::kPauseSandboxes);
+  wake.get();
+  for (const Managed& managed : {stuck, other}) {
+    CHECK(state(managed) == kPaused);
+    CHECK(managed->record().pause_reason == PauseReason::kShutdown);
+  }
+}
+
 TEST_CASE_METHOD(FakeFleet, "a lease does not end while its renewals are refused") {
   const Managed managed = create({.lease = 10s});
   for (int second = 0; second < 30; ++second) {
