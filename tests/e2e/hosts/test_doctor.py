@@ -25,7 +25,7 @@ def test_it_tries_a_guest_in_a_service_of_its_own_and_leaves_the_template(host):
     home = hutch[1].removeprefix("HUTCH_HOME=")
     host.run("flock", "--nonblock", f"{home}/service.lock", "true")
     assert host.run("ls", f"{home}/sandboxes").stdout == ""
-    assert len(host.run("ls", f"{home}/templates").stdout.split()) == 1
+    assert len(host.run(f"ls {home}/templates/*/manifest").stdout.split()) == 1
 
 
 def test_it_warns_of_a_cpu_that_is_exposed(emulated):
