@@ -101,7 +101,7 @@ def test_a_stop_goes_before_the_calls_that_wait_for_a_stalled_agent(service, san
 
     eventually(is_stalled)
     sandbox.call("POST", "/pause")
-    waking = f"event=waking sandbox={sandbox.id}"
+    waking = f'event=waking sandbox="{sandbox.id}"'
     with ThreadPoolExecutor(3) as pool:
         calls = [pool.submit(refusal, sandbox.exec, "true") for _ in range(3)]
         eventually(lambda: waking in service.log.read_text())

@@ -115,7 +115,7 @@ def test_a_stuck_monitor_delays_no_start_and_no_stop(service, host):
     host.run("kill", "-STOP", monitor)
     with ThreadPoolExecutor(1) as pool:
         pause = pool.submit(refusal, stuck.call, "POST", "/pause")
-        eventually(lambda: f"guest_did_not_sync sandbox={stuck.id}" in service.log.read_text())
+        eventually(lambda: f'guest_did_not_sync sandbox="{stuck.id}"' in service.log.read_text())
         stuck.stop()
         assert pause.result().code == "sandbox_stopped"
 

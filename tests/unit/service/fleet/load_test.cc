@@ -7,6 +7,7 @@
 #include "service/fleet/sessions.h"
 #include "service/fleet/start_queue.h"
 #include "tests/unit/service/fleet/fake_fleet.h"
+#include "service/fleet/record_table.h"
 
 namespace hutch {
 namespace {
@@ -178,6 +179,18 @@ TEST_CASE_METHOD(FakeFleet, "a session has one sandbox from its first need, and 
   CHECK(listed() == 1);
   fleet->find(ann, id)->stop();
   CHECK(error_of(obtain).code() == ErrorCode::kNotFound);
+}
+
+TEST_CASE("a session from before the upgrade keeps its sandbox") {
+  const TemporaryFolder folder;
+  const Path file = folder.path() / "fleet.db";
+  {
+    Database old(file, fleet_migrations().first(3));
+    SandboxRecord record{.id = "s1", .tenant = {"ann"}, .labels = {{"mcp", "session"}}};
+    RecordTable(old).insert(record);
+  }
+  Database database(file, fleet_migrations());
+  CHECK(Sessions(database).sandbox_of({"ann"}, "s1") == "s1");
 }
 
 TEST_CASE("a long report holds up no other use of the database") {
