@@ -3,11 +3,11 @@
 #include <set>
 #include "service/fleet/database.h"
 #include "service/fleet/descriptors.h"
+#include "service/fleet/record_table.h"
 #include "service/fleet/schema.h"
 #include "service/fleet/sessions.h"
 #include "service/fleet/start_queue.h"
 #include "tests/unit/service/fleet/fake_fleet.h"
-#include "service/fleet/record_table.h"
 
 namespace hutch {
 namespace {
