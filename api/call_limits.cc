@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
-
 #include <tuple>
+
 #include "base/fail.h"
 #include "service/fleet/descriptors.h"
 

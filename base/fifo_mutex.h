@@ -1,11 +1,11 @@
 #pragma once
 
+#include <chrono>
 #include <condition_variable>
 #include <list>
 #include <mutex>
 #include <stop_token>
 
-#include <chrono>
 #include "base/cancel.h"
 
 namespace hutch {

@@ -1,11 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <map>
 #include <memory>
 #include <set>
 
-#include <algorithm>
 #include "bench/recorder.h"
 #include "bench/subject.h"
 

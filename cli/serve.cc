@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 #include <thread>
+
 #include "base/privileges.h"
 #include "cli/cluster_flags.h"
 #include "cli/commands.h"

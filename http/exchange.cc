@@ -1,6 +1,7 @@
 #include "http/exchange.h"
 
 #include <poll.h>
+
 #include "base/fail.h"
 #include "base/io.h"
 

@@ -2,12 +2,12 @@
 #include "http/reader.h"
 
 #include <array>
+#include <atomic>
 #include <boost/beast/http/buffer_body.hpp>
 #include <boost/beast/http/parser.hpp>
 #include <limits>
-
-#include <atomic>
 #include <set>
+
 #include "base/fail.h"
 #include "base/size.h"
 

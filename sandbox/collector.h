@@ -3,8 +3,8 @@
 #include <atomic>
 #include <chrono>
 #include <functional>
-
 #include <stop_token>
+
 #include "hutch/log.h"
 #include "sandbox/monitor/background.h"
 

@@ -4,13 +4,13 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <memory>
-#include <stop_token>
 #include "hutch/network.h"
 #include "hutch/shape.h"
 

@@ -1,12 +1,12 @@
 #include "network/link/helper.h"
 
+#include <poll.h>
 #include <spawn.h>
 #include <sys/wait.h>
 
 #include <array>
-
-#include <poll.h>
 #include <csignal>
+
 #include "base/codec.h"
 #include "base/fail.h"
 #include "base/io.h"

@@ -2,10 +2,10 @@
 
 #include <sys/types.h>
 
+#include <chrono>
 #include <mutex>
 #include <vector>
 
-#include <chrono>
 #include "base/close_on_fork.h"
 #include "base/file.h"
 #include "hutch/fd.h"

@@ -1,6 +1,7 @@
 // The part of Lifecycle that pauses a sandbox, or ends it.
 
 #include <csignal>
+
 #include "base/fail.h"
 #include "devices/block/io_ring.h"
 #include "sandbox/home_impl.h"

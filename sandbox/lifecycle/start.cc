@@ -1,6 +1,7 @@
 #include "sandbox/lifecycle/start.h"
 
 #include <csignal>
+
 #include "base/fail.h"
 #include "network/gateway.h"
 #include "sandbox/given_tap.h"

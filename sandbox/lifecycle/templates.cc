@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <thread>
+
 #include "base/codec.h"
 #include "base/fail.h"
 #include "base/file_lock.h"

@@ -1,9 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <mutex>
 #include <string>
 
-#include <functional>
 #include "base/fair_semaphore.h"
 #include "hutch/home.h"
 #include "sandbox/lifecycle/template_progress.h"

@@ -1,6 +1,7 @@
 #include "sandbox/store/names.h"
 
 #include <sys/stat.h>
+
 #include "base/file.h"
 #include "base/io.h"
 #include "hutch/error.h"

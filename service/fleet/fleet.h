@@ -2,11 +2,11 @@
 
 #include <memory>
 #include <mutex>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <stop_token>
 #include "service/fleet/managed_sandbox.h"
 #include "service/fleet/options.h"
 #include "service/fleet/requests.h"

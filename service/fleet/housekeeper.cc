@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
-
 #include <ctime>
+
 #include "base/fail.h"
 #include "service/fleet/parts.h"
 

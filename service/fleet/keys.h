@@ -1,11 +1,11 @@
 #pragma once
 
+#include <map>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <map>
-#include <mutex>
 #include "base/host_clock.h"
 #include "service/fleet/record.h"
 

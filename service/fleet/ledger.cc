@@ -1,6 +1,7 @@
 #include "service/fleet/ledger.h"
 
 #include <array>
+
 #include "base/format.h"
 #include "base/io.h"
 #include "base/text.h"

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <optional>
+#include <stop_token>
 #include <string>
 
-#include <stop_token>
 #include "service/fleet/database.h"
 #include "service/fleet/usage.h"
 

@@ -6,10 +6,10 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <vector>
 
-#include <stop_token>
 #include "base/fair_share.h"
 #include "hutch/log.h"
 #include "hutch/sandbox.h"

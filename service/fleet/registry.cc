@@ -1,6 +1,7 @@
 #include "service/fleet/registry.h"
 
 #include <utility>
+
 #include "base/fail.h"
 #include "base/text.h"
 #include "sandbox/labels.h"

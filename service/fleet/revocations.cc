@@ -1,8 +1,8 @@
 #include "service/fleet/revocations.h"
 
 #include <algorithm>
-
 #include <set>
+
 #include "base/fail.h"
 #include "service/fleet/database.h"
 

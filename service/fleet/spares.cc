@@ -1,9 +1,9 @@
 #include "service/fleet/spares.h"
 
 #include <algorithm>
-
 #include <map>
 #include <utility>
+
 #include "base/fail.h"
 #include "sandbox/lifecycle/network.h"
 

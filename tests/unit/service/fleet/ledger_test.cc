@@ -1,8 +1,8 @@
 #include "service/fleet/ledger.h"
 
 #include <cmath>
-
 #include <random>
+
 #include "service/fleet/schema.h"
 #include "tests/unit/catch.h"
 

@@ -1,6 +1,7 @@
 // What a fleet does about many sandboxes, greedy tenants and stuck monitors.
 
 #include <set>
+
 #include "service/fleet/database.h"
 #include "service/fleet/descriptors.h"
 #include "service/fleet/record_table.h"
