@@ -51,9 +51,10 @@ Helper::Helper(const Path& executable) {
 }
 
 Helper::~Helper() {
-  ::shutdown(socket_.get(), SHUT_RDWR);
-  // One that is stopped would never see its socket close.
+  // A stopped helper would never see its socket close. The signal comes first, because it would
+  // cancel the SIGSTOP that LeakSanitizer waits for as the helper exits.
   ::kill(pid_, SIGCONT);
+  ::shutdown(socket_.get(), SHUT_RDWR);
   retry_interrupted([&] { return ::waitpid(pid_, nullptr, 0); });
 }
 
