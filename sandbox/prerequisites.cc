@@ -100,7 +100,7 @@ std::string try_confinement(const Assets& assets) {
     argv.emplace_back(vmm::kOwnUserFlag);
   }
   try {
-    const ChildProcess monitor = spawn(argv, {output.get(), output.get(), output.get()});
+    const ChildProcess monitor = Spawner().spawn(argv, {output.get(), output.get(), output.get()});
     siginfo_t ended{};
     retry_interrupted([&] { return ::waitid(P_PIDFD, monitor.pidfd.get(), &ended, WEXITED); });
     return ended.si_code == CLD_KILLED ? "the monitor was killed" : last_lines(output.get());

@@ -93,7 +93,7 @@ std::unique_ptr<Monitor> Launcher::launch(const RunFolder& folder, const Shape& 
   const Fd cgroup = quota.open();
   ChildProcess child;
   try {
-    child = spawn(argv, fds, {.namespaces = !options_.unconfined, .cgroup = cgroup.get()});
+    child = spawner_.spawn(argv, fds, {.namespaces = !options_.unconfined, .cgroup = cgroup.get()});
   } catch (const Error&) {
     require_prerequisites(options_);
     throw;

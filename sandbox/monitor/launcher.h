@@ -6,6 +6,7 @@
 #include "sandbox/monitor/background.h"
 #include "sandbox/monitor/monitor.h"
 #include "sandbox/monitor/reaper.h"
+#include "sandbox/monitor/spawn.h"
 
 namespace hutch {
 
@@ -27,6 +28,7 @@ class Launcher {
 
  private:
   const HomeOptions& options_;
+  Spawner spawner_;
   Reaper reaper_;
   Background background_;
 };

@@ -2,6 +2,7 @@
 
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 
@@ -31,6 +32,13 @@ struct ChildPlan {
   int error = 0;
 };
 
+// The child begins with our descriptor table. With CLOSE_RANGE_UNSHARE, the kernel gives it a copy
+// of only the part that stays open (close_range(2)).
+bool unshare_descriptors(const std::vector<int>& kept) {
+  const int end = kept.empty() ? 0 : std::ranges::max(kept) + 1;
+  return ::close_range(end, ~0U, CLOSE_RANGE_UNSHARE) == 0;
+}
+
 bool write_proc_file(const char* path, std::string_view text) {
   const Fd file(::open(path, O_WRONLY | O_CLOEXEC));
   return file && ::write(file.get(), text.data(), text.size()) >= 0;
@@ -59,7 +67,8 @@ bool arrange_descriptors(std::span<int> fds) {
 
 void run_child(void* argument) {
   ChildPlan& plan = *static_cast<ChildPlan*>(argument);
-  plan.has_namespaces = !plan.maps_user || become_namespace_root(plan);
+  plan.has_namespaces =
+      unshare_descriptors(plan.fds) && (!plan.maps_user || become_namespace_root(plan));
   if (plan.has_namespaces && arrange_descriptors(plan.fds)) {
     ::setsid();
     std::array<char*, 1> no_environment{};
@@ -76,21 +85,36 @@ bool is_real_root() {
          read_file("/proc/self/uid_map").ends_with(" 4294967295\n");
 }
 
-ChildProcess spawn(const std::vector<std::string>& argv, const std::vector<int>& fds,
-                   const Placement& placement) {
+Spawner::Spawner() {
+  for (Fd& slot : slots_) {
+    slot = Fd(check(::fcntl(placeholder_.fd(), F_DUPFD_CLOEXEC, 0), "reserve a descriptor"));
+  }
+}
+
+void Spawner::fill_slots(const std::vector<int>& fds) const {
+  for (size_t index = 0; index < slots_.size(); ++index) {
+    const int source = index < fds.size() ? fds[index] : placeholder_.fd();
+    check(::dup3(source, slots_.at(index).get(), O_CLOEXEC), "duplicate a descriptor");
+  }
+}
+
+ChildProcess Spawner::spawn(const std::vector<std::string>& argv, const std::vector<int>& fds,
+                            const Placement& placement) {
   ChildPlan plan{
       .executable = bundle::executable_of(argv.front()),
       .argv = to_pointers(argv),
-      .fds = fds,
       .maps_user = placement.namespaces && !is_real_root(),
       .uid_map = fmt::format("0 {} 1", ::geteuid()),
       .gid_map = fmt::format("0 {} 1", ::getegid()),
   };
+  for (size_t index = 0; index < fds.size(); ++index) {
+    plan.fds.push_back(slots_.at(index).get());
+  }
 
   const Mapping stack = Mapping::anonymous(64 * kKiB);
   int pidfd = -1;
   clone_args arguments{
-      .flags = CLONE_VM | CLONE_VFORK | CLONE_PIDFD,
+      .flags = CLONE_VM | CLONE_FILES | CLONE_VFORK | CLONE_PIDFD,
       .pidfd = reinterpret_cast<uintptr_t>(&pidfd),
       .exit_signal = SIGCHLD,
       .stack = reinterpret_cast<uintptr_t>(stack.bytes().data()),
@@ -103,12 +127,15 @@ ChildProcess spawn(const std::vector<std::string>& argv, const std::vector<int>&
     arguments.cgroup = placement.cgroup;
   }
 
+  const std::lock_guard lock(mutex_);
+  fill_slots(fds);
   sigset_t all;
   sigset_t previous;
   ::sigfillset(&all);
   ::pthread_sigmask(SIG_SETMASK, &all, &previous);
   const auto pid = static_cast<pid_t>(clone_and_call(arguments, run_child, &plan));
   ::pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+  fill_slots({});
 
   ChildProcess child{.pid = pid, .pidfd = Fd(pidfd)};
   const int error = pid < 0 ? -pid : plan.error;

@@ -2,9 +2,12 @@
 
 #include <sys/types.h>
 
+#include <array>
+#include <mutex>
 #include <string>
 #include <vector>
 
+#include "base/event_fd.h"
 #include "hutch/fd.h"
 
 namespace hutch {
@@ -27,9 +30,26 @@ struct Placement {
   int cgroup = -1;
 };
 
-// Starts a program with `fds` as its descriptors 0, 1, 2 and so on, no environment, a session of
-// its own, and every signal blocked. posix_spawn() knows neither namespaces nor cgroups.
-ChildProcess spawn(const std::vector<std::string>& argv, const std::vector<int>& fds,
-                   const Placement& placement = {});
+// Starts programs. posix_spawn() knows neither namespaces nor cgroups, and it copies the whole
+// descriptor table, which in a service has an entry for each sandbox and connection. Safe from many
+// threads.
+class Spawner {
+ public:
+  // Reserves a few descriptors. A child copies the table only up to those, so make this early.
+  Spawner();
+
+  // The child has `fds`, of which there may be five, as its descriptors 0, 1, 2 and so on. It has
+  // no environment, a session of its own, and every signal blocked.
+  ChildProcess spawn(const std::vector<std::string>& argv, const std::vector<int>& fds,
+                     const Placement& placement = {});
+
+ private:
+  // Makes the first slots refer to `fds`, and the others to the placeholder.
+  void fill_slots(const std::vector<int>& fds) const;
+
+  EventFd placeholder_;
+  std::mutex mutex_;
+  std::array<Fd, 5> slots_;
+};
 
 }  // namespace hutch

@@ -107,7 +107,7 @@ pid_t start_inside(std::vector<std::string> arguments) {
   if (is_real_root()) {
     arguments.emplace_back(vmm::kOwnUserFlag);
   }
-  return spawn(arguments, {0, 1, 2, layer.get()}).pid;
+  return Spawner().spawn(arguments, {0, 1, 2, layer.get()}).pid;
 }
 
 std::string outcome_of(const std::vector<std::string>& arguments) {

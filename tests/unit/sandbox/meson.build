@@ -6,6 +6,7 @@ test(
     'home_test.cc',
     'launcher_test.cc',
     'machine_end_test.cc',
+    'spawn_test.cc',
     'status_test.cc',
     'store_test.cc',
     dependencies: [sandbox_dep, catch_dep],
