@@ -7,6 +7,7 @@
 #include "sandbox/lifecycle/templates.h"
 #include "sandbox/sandbox_options.h"
 #include "sandbox/shape.h"
+#include "sandbox/store/run_folder.h"
 #include "sandbox/store/store.h"
 #include "service/fleet/descriptors.h"
 #include "service/fleet/housekeeper.h"
@@ -208,8 +209,10 @@ std::shared_ptr<ManagedSandbox> Fleet::start(const Tenant& tenant, const CreateR
   std::shared_ptr<ManagedSandbox> managed =
       register_new(*parts_, {sandbox}, model, request.lease, std::move(claims)).front();
   // The name must be durable: if a power cut lost it, the next get-or-create would silently make an
-  // empty sandbox.
+  // empty sandbox. Recovery erases a row that has no manifest.
   if (request.name) {
+    RunFolder(home().impl().store().path_of(Store::Kind::kSandbox, sandbox->id()))
+        .sync_first_manifest();
     parts_->database.sync();
   }
   return managed;

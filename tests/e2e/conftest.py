@@ -188,10 +188,13 @@ def watch_log(request, service):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
-    """A failure shows what the services logged during the test."""
+    """A failure shows what the services logged during the test, and why the host ended, if it did."""
     report = yield
     if report.failed:
         for log, start in item.stash.get(WATCHED_LOGS, []):
             text = log.read_bytes()[start:][-8000:].decode(errors="replace")
             report.sections.append((f"{log.name} during the test", text))
+        host = item.funcargs.get("host")
+        if isinstance(host, EmulatedHost) and (log := host.log()):
+            report.sections.append(("the emulated host's end", log))
     return report

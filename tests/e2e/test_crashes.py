@@ -140,6 +140,13 @@ def test_what_was_acknowledged_survives_kills(service):
     run_rounds(service, seed=1, rounds=[*rounds, ("host", Victim.pause)])
 
 
+def test_a_named_sandbox_survives_a_power_cut_right_after_its_create(service):
+    sandbox = service.create(name="just-made", env={"KEPT": "yes"})
+    service.power_cycle()
+    sandbox.call("POST", "/wake", {})
+    assert service.sandbox("just-made").sh("echo $KEPT") == "yes"
+
+
 @pytest.mark.full
 @pytest.mark.timeout(7200)
 def test_soak(service):
