@@ -188,7 +188,7 @@ def watch_log(request, service):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
-    """A failure shows what the services logged during the test, and why the host ended, if it did."""
+    """A failure shows what the services logged during the test, and why a lost host ended."""
     report = yield
     if report.failed:
         for log, start in item.stash.get(WATCHED_LOGS, []):
