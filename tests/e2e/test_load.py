@@ -127,7 +127,7 @@ def test_templates_past_the_budget_are_deleted_and_made_again(make_service, host
     first.sh("echo kept >file")
     first.call("POST", "/pause")
     service.create(memory="128MiB")
-    manifests = f"ls {service.home}/templates/*/manifest"
+    manifests = f"echo {service.home}/templates/*/manifest"
     eventually(lambda: len(host.run(manifests).stdout.split()) == 1)
     assert service.create().sh("echo new") == "new"
     assert service.log.read_text().count("event=making_template") == 3
