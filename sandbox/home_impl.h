@@ -31,6 +31,8 @@ struct Home::Backends {
   std::shared_ptr<RemoteLauncher> remote;
   // The descriptors that tenants share. Never null.
   std::shared_ptr<FairShare> descriptors = std::make_shared<FairShare>(FairShare::kUnlimited);
+  // Whether new sandboxes get RunFolder::unclaimed_marker(), which the caller then deletes.
+  bool marks_unclaimed = false;
 };
 
 // The parts of a Home that the library and the service share, and that users do not see.
@@ -58,6 +60,7 @@ class Home::Impl {
   const GivenTap* tap() const { return backends_.tap.get(); }
   FairShare& descriptors() const { return *backends_.descriptors; }
   RemoteLauncher* remote() const { return backends_.remote.get(); }
+  bool marks_unclaimed() const { return backends_.marks_unclaimed; }
 
  private:
   bool remove_abandoned_ephemerals();

@@ -169,7 +169,7 @@ class Lifecycle : public Runner {
   // disk. It guards the next four members.
   FifoMutex state_change_;
   SandboxHooks hooks_;
-  SandboxFiles files_{home_->impl().store(), id_};
+  SandboxFiles files_{home_->impl().store(), id_, home_->impl().marks_unclaimed()};
   std::vector<FileLock> volume_locks_;
   std::exception_ptr wake_failure_;
 

@@ -12,10 +12,6 @@
 namespace hutch {
 namespace {
 
-void make_marker(const Path& path) {
-  open_file(path, O_WRONLY | O_CREAT);
-}
-
 bool has_flushed(const Path& scratch) {
   return has_flushed_changes(open_file(scratch, O_RDONLY).get());
 }
@@ -29,8 +25,11 @@ void Commit::require_durable() const {
   }
 }
 
-SandboxFiles::SandboxFiles(Store& store, std::string id)
-    : store_(store), id_(std::move(id)), folder_(store.path_of(Store::Kind::kSandbox, id_)) {}
+SandboxFiles::SandboxFiles(Store& store, std::string id, bool marks_unclaimed)
+    : store_(store),
+      id_(std::move(id)),
+      folder_(store.path_of(Store::Kind::kSandbox, id_)),
+      marks_unclaimed_(marks_unclaimed) {}
 
 // The folder is made and locked under a draft's name, so that no other process can open it first.
 void SandboxFiles::make_folder(const Manifest& manifest,
@@ -40,6 +39,9 @@ void SandboxFiles::make_folder(const Manifest& manifest,
   lock_ = FileLock(draft.path(), LOCK_EX);
   if (manifest.identity.is_ephemeral) {
     make_marker(draft.ephemeral_marker());
+  }
+  if (marks_unclaimed_) {
+    make_marker(draft.unclaimed_marker());
   }
   fill(draft);
   rename_file(draft.path(), folder_.path());

@@ -32,7 +32,7 @@ class SandboxFiles {
   // with its volumes.
   using Start = std::function<void(const Manifest& manifest, Scratch scratch)>;
 
-  SandboxFiles(Store& store, std::string id);
+  SandboxFiles(Store& store, std::string id, bool marks_unclaimed = false);
 
   // Call create(), create_copy() or lock() first. Each takes the flock on the sandbox's folder, and
   // keeps it until remove() or this object's end. After a create(), call
@@ -96,6 +96,7 @@ class SandboxFiles {
   Store& store_;
   const std::string id_;
   const RunFolder folder_;
+  const bool marks_unclaimed_;
   FileLock lock_;
 };
 

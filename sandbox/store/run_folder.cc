@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "base/text.h"
 #include "sandbox/store/store.h"
 
 namespace hutch {
@@ -73,6 +74,11 @@ std::vector<Path> RunFolder::scratches(uint64_t generation) const {
   return files;
 }
 
+Path RunFolder::unclaimed_marker() const {
+  static const std::string boot_id(trim(read_file("/proc/sys/kernel/random/boot_id")));
+  return path_ / ("unclaimed-" + boot_id);
+}
+
 bool RunFolder::has_start_marker() const {
   return std::ranges::any_of(scratch_files(), is_start_marker);
 }
@@ -100,6 +106,10 @@ void RunFolder::tidy(std::optional<uint64_t> running_generation) const try {
   }
 } catch (const Error&) {
   return;  // The files only take space, and the next tidy() tries again.
+}
+
+void make_marker(const Path& path) {
+  open_file(path, O_WRONLY | O_CREAT);
 }
 
 bool is_damaged_manifest(std::string_view text) try {

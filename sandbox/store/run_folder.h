@@ -56,6 +56,9 @@ class RunFolder {
   Path copy_marker() const { return path_ / "forking"; }
   // Says, without a look into the manifest, that the sandbox is ephemeral.
   Path ephemeral_marker() const { return path_ / "ephemeral"; }
+  // A fleet's sandbox has this from its making until a caller can reach it. A power cut may bring
+  // back a marker that was deleted, so the name is this boot's own.
+  Path unclaimed_marker() const;
 
   // Exists until a start is complete, so a guest with this marker has served no call. A failed
   // start leaves the marker behind.
@@ -75,6 +78,8 @@ class RunFolder {
  private:
   Path path_;
 };
+
+void make_marker(const Path& path);
 
 // A manifest of a later format does not count as damaged.
 bool is_damaged_manifest(std::string_view text);

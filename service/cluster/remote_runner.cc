@@ -19,6 +19,9 @@ void RemoteRunner::start(const Manifest& manifest, const ForkParent* /*parent*/,
     const std::lock_guard state_lock(state_change_);
     make_private_directories(folder_.path());
     try {
+      if (home_->impl().marks_unclaimed()) {
+        make_marker(folder_.unclaimed_marker());
+      }
       cache_manifest(manifest);
       cluster_.records().create(id_, {manifest, std::chrono::system_clock::now()});
     } catch (const Error&) {

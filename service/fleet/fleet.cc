@@ -7,7 +7,6 @@
 #include "sandbox/lifecycle/templates.h"
 #include "sandbox/sandbox_options.h"
 #include "sandbox/shape.h"
-#include "sandbox/store/run_folder.h"
 #include "sandbox/store/store.h"
 #include "service/fleet/descriptors.h"
 #include "service/fleet/housekeeper.h"
@@ -59,6 +58,9 @@ std::vector<std::shared_ptr<ManagedSandbox>> register_new(
         parts.records.insert(records[index]);
       }
     });
+    for (const SandboxRecord& record : records) {
+      remove_file(parts.folder_of(record.id).unclaimed_marker());
+    }
   } catch (const Error&) {
     for (const std::shared_ptr<Sandbox>& sandbox : sandboxes) {
       sandbox->stop();
@@ -211,8 +213,7 @@ std::shared_ptr<ManagedSandbox> Fleet::start(const Tenant& tenant, const CreateR
   // The name must be durable: if a power cut lost it, the next get-or-create would silently make an
   // empty sandbox. Recovery erases a row that has no manifest.
   if (request.name) {
-    RunFolder(home().impl().store().path_of(Store::Kind::kSandbox, sandbox->id()))
-        .sync_first_manifest();
+    parts_->folder_of(sandbox->id()).sync_first_manifest();
     parts_->database.sync();
   }
   return managed;

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/fail.h"
+#include "sandbox/store/store.h"
 #include "service/fleet/schema.h"
 
 namespace hutch {
@@ -24,7 +25,9 @@ std::shared_ptr<Home> open_home(const FleetOptions& fleet, const FleetIdentity& 
                                                                : MonitorLifetime::kTiedToSupervisor;
   options.collects_garbage = false;  // The Housekeeper does.
   options.id_prefix = identity.id_prefix();
-  return std::make_shared<Home>(std::move(options), fleet.backends);
+  Home::Backends backends = fleet.backends;
+  backends.marks_unclaimed = true;
+  return std::make_shared<Home>(std::move(options), std::move(backends));
 }
 
 std::function<Headroom()> headroom_meter(const FleetOptions& options) {
@@ -59,7 +62,7 @@ FleetParts::FleetParts(const FleetOptions& options)
       identity(options),
       home(open_home(options, identity)),
       admission(options.admission, headroom_meter(options), host_clock),
-      spares(home, admission, options.max_spares, identity.file(".spares"), host_clock),
+      spares(home, admission, kind == FleetKind::kPrivate ? 0 : options.max_spares, host_clock),
       database(database_path(identity), fleet_migrations()),
       clock(database, identity.file(".stamp"), host_clock),
       revocations(identity.file(".revoked")),
@@ -70,5 +73,9 @@ FleetParts::FleetParts(const FleetOptions& options)
       snapshots(*this),
       previews(database, revocations, registry),
       sessions(database) {}
+
+RunFolder FleetParts::folder_of(const std::string& sandbox_id) const {
+  return RunFolder(home->impl().store().path_of(Store::Kind::kSandbox, sandbox_id));
+}
 
 }  // namespace hutch

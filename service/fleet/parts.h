@@ -3,6 +3,7 @@
 #include <atomic>
 #include <memory>
 
+#include "sandbox/store/run_folder.h"
 #include "service/fleet/admission.h"
 #include "service/fleet/database.h"
 #include "service/fleet/identity.h"
@@ -34,6 +35,8 @@ namespace hutch {
 // under them.
 struct FleetParts {
   explicit FleetParts(const FleetOptions& options);
+
+  RunFolder folder_of(const std::string& sandbox_id) const;
 
   const FleetKind kind;
   const std::string name;

@@ -6,7 +6,6 @@
 #include "hutch/error.h"
 #include "sandbox/home_impl.h"
 #include "sandbox/store/run_folder.h"
-#include "sandbox/store/store.h"
 #include "service/fleet/managed_sandbox.h"
 #include "service/fleet/parts.h"
 
@@ -48,6 +47,7 @@ void erase_row(FleetParts& parts, const SandboxRecord& record) {
 }
 
 void reopen(FleetParts& parts, const SandboxRecord& record) {
+  remove_file(parts.folder_of(record.id).unclaimed_marker());
   std::shared_ptr<Sandbox> sandbox = open_if_made(parts.home, record.id);
   if (!sandbox) {
     erase_row(parts, record);
@@ -62,18 +62,20 @@ void reopen(FleetParts& parts, const SandboxRecord& record) {
 }
 
 // An interrupted stop can leave such a folder.
-bool holds_nothing(const FleetParts& parts, const std::string& id) {
-  const RunFolder folder(parts.home->impl().store().path_of(Store::Kind::kSandbox, id));
+bool holds_nothing(const RunFolder& folder) {
   return !folder.read_manifest_text() &&
          std::ranges::all_of(folder.scratch_files(), RunFolder::is_start_marker);
 }
 
 void recover_sandbox_without_row(FleetParts& parts, const std::string& id) {
+  const RunFolder folder = parts.folder_of(id);
+  // Before the opening, which tidies the folder of a sandbox that has crashed.
+  const bool is_unclaimed = file_exists(folder.unclaimed_marker());
   std::shared_ptr<Sandbox> sandbox = open_if_made(parts.home, id);
   if (!sandbox) {
     return;
   }
-  if (parts.spares.was_never_taken(id) || holds_nothing(parts, id)) {
+  if (is_unclaimed || holds_nothing(folder)) {
     sandbox->stop();
     parts.log(LogLevel::kInfo, "unused_sandbox_stopped", {{"sandbox", id}});
     return;
@@ -98,8 +100,8 @@ void recover_sandbox_without_row(FleetParts& parts, const std::string& id) {
 
 // Only a monitor or another machine can keep the reopening of a sandbox waiting.
 bool may_be_slow_to_open(const FleetParts& parts, const std::string& id) {
-  const RunFolder folder(parts.home->impl().store().path_of(Store::Kind::kSandbox, id));
-  return parts.home->impl().remote() != nullptr || file_exists(folder.control_socket());
+  return parts.home->impl().remote() != nullptr ||
+         file_exists(parts.folder_of(id).control_socket());
 }
 
 }  // namespace
@@ -139,7 +141,6 @@ Recovery::Recovery(FleetParts& parts)
   recover_sandboxes();
   // `hutch vm` has no use for a fleet without its one sandbox.
   workers_.finish(parts.kind == FleetKind::kService ? kRecoveryStallTime : std::chrono::days(1));
-  parts.spares.remove_orphaned_markers();
 }
 
 // One sandbox, snapshot or volume that cannot be opened must not keep the service from starting.

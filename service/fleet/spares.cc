@@ -14,21 +14,11 @@ namespace {
 constexpr auto kRefillDelay = std::chrono::seconds(1);
 constexpr auto kUnusedTimeout = std::chrono::minutes(10);
 
-// A marker holds the boot's id. Taking a spare deletes its marker without a sync, so a power cut
-// may bring the marker back. A marker from another boot therefore proves nothing.
-std::string boot_id() {
-  return read_file("/proc/sys/kernel/random/boot_id");
-}
-
 }  // namespace
 
-Spares::Spares(std::shared_ptr<Home> home, Admission& admission, uint32_t limit, Path markers,
+Spares::Spares(std::shared_ptr<Home> home, Admission& admission, uint32_t limit,
                const HostClock& clock)
-    : home_(std::move(home)),
-      admission_(admission),
-      limit_(markers.empty() ? 0 : limit),
-      markers_(std::move(markers)),
-      clock_(clock) {}
+    : home_(std::move(home)), admission_(admission), limit_(limit), clock_(clock) {}
 
 std::shared_ptr<Sandbox> Spares::take(const Tenant& tenant, const SandboxOptions& options,
                                       uint32_t count) {
@@ -40,12 +30,11 @@ std::shared_ptr<Sandbox> Spares::take(const Tenant& tenant, const SandboxOptions
     check_network(*home_, *options.network);
   }
   while (std::shared_ptr<Sandbox> spare = pop_ready(tenant, options, count)) {
-    if (spare->status().state == SandboxState::kRunning &&
-        ::unlink((markers_ / spare->id()).c_str()) == 0) {
+    if (spare->status().state == SandboxState::kRunning) {
       spare->begin_use();
       return spare;
     }
-    stop(*spare);
+    spare->stop();
   }
   return nullptr;
 }
@@ -80,10 +69,10 @@ void Spares::maintain() {
   while (Pool* const pool = find_pool_to_refill(surplus)) {
     try {
       if (surplus) {
-        stop(*std::exchange(surplus, nullptr));
+        std::exchange(surplus, nullptr)->stop();
       }
       const Admission::Ticket ticket(admission_, 1);
-      std::shared_ptr<Sandbox> spare = start(pool->options);
+      std::shared_ptr<Sandbox> spare = Sandbox::create(home_, pool->options);
       const std::scoped_lock lock(mutex_);
       pool->ready.push_back(std::move(spare));
       ++size_;
@@ -93,37 +82,6 @@ void Spares::maintain() {
       const std::scoped_lock lock(mutex_);
       pool->expires_at = {};
       return;
-    }
-  }
-}
-
-std::shared_ptr<Sandbox> Spares::start(const SandboxOptions& options) const {
-  make_private_directories(markers_);
-  std::shared_ptr<Sandbox> spare = Sandbox::create(home_, options);
-  try {
-    replace_file(markers_ / spare->id(), boot_id(), Durability::kCached);
-  } catch (const Error&) {
-    spare->stop();
-    throw;
-  }
-  return spare;
-}
-
-void Spares::stop(Sandbox& spare) const {
-  spare.stop();
-  ::unlink((markers_ / spare.id()).c_str());
-}
-
-bool Spares::was_never_taken(const std::string& id) const {
-  return std::filesystem::exists(markers_ / id) && read_file(markers_ / id) == boot_id();
-}
-
-void Spares::remove_orphaned_markers() const {
-  const std::vector<std::string> ids = home_->sandbox_ids();
-  std::error_code ignored;
-  for (const Path& marker : std::filesystem::directory_iterator(markers_, ignored)) {
-    if (std::ranges::count(ids, marker.filename().native()) == 0) {
-      std::filesystem::remove(marker, ignored);
     }
   }
 }
@@ -172,7 +130,7 @@ void Spares::stop_expired(Deadline now) {
     size_ -= unwanted.size();
   }
   for (const std::shared_ptr<Sandbox>& spare : unwanted) {
-    stop(*spare);
+    spare->stop();
   }
 }
 

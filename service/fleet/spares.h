@@ -19,10 +19,7 @@ inline constexpr uint32_t kMaxSpares = 100;
 // than the limit get equal shares of it. Safe from many threads.
 class Spares {
  public:
-  // Each spare has a marker file in the folder `markers` until it is taken. If `markers` is empty,
-  // no spares are kept.
-  Spares(std::shared_ptr<Home> home, Admission& admission, uint32_t limit, Path markers,
-         const HostClock& clock);
+  Spares(std::shared_ptr<Home> home, Admission& admission, uint32_t limit, const HostClock& clock);
 
   // Returns a spare that was made with exactly these options, or null. From now on `count` such
   // spares are kept ready.
@@ -35,11 +32,6 @@ class Spares {
   void clear();
 
   size_t size() const;
-
-  // For recovery: whether this is certainly a spare that an earlier service never handed out.
-  bool was_never_taken(const std::string& id) const;
-  // Deletes the markers of sandboxes that no longer exist.
-  void remove_orphaned_markers() const;
 
  private:
   // A tenant's spares that have one set of options.
@@ -54,8 +46,6 @@ class Spares {
 
   std::shared_ptr<Sandbox> pop_ready(const Tenant& tenant, const SandboxOptions& options,
                                      uint32_t count);
-  std::shared_ptr<Sandbox> start(const SandboxOptions& options) const;
-  void stop(Sandbox& spare) const;
   void stop_expired(Deadline now);
   // The pool of the tenant with the fewest spares that wants one. At the limit it sets `surplus` to
   // a spare of the tenant with the most, unless that would leave the two no more equal.
@@ -64,7 +54,6 @@ class Spares {
   const std::shared_ptr<Home> home_;
   Admission& admission_;
   const uint32_t limit_;
-  const Path markers_;
   const HostClock& clock_;
 
   // Guards all below. It is not held while a sandbox starts or stops.

@@ -140,6 +140,23 @@ def test_what_was_acknowledged_survives_kills(service):
     run_rounds(service, seed=1, rounds=[*rounds, ("host", Victim.pause)])
 
 
+def test_a_fork_that_a_kill_cuts_short_leaves_no_copy_without_its_lease(service):
+    parent = service.create()
+    others = service.sandbox_ids()
+    folders = service.home / "sandboxes"
+    count = f"$(find {folders} -name manifest | wc -l)"
+    parent.call("POST", "/pause")
+    wanted = int(service.host.run(f"echo {count}").stdout) + 2
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(parent.call, "POST", "/fork", {"count": 24, "leaseSeconds": 600})
+        service.host.run(f"until [ {count} -ge {wanted} ]; do :; done; kill -9 {service.pid}")
+        service.stop(signal.SIGKILL)
+    service.start()
+    left = set(service.sandbox_ids()) - set(others)
+    assert [id for id in left if not service.sandbox(id).info()["lease"]] == []
+    assert parent.sh("echo alive") == "alive"
+
+
 def test_a_named_sandbox_survives_a_power_cut_right_after_its_create(service):
     sandbox = service.create(name="just-made", env={"KEPT": "yes"})
     service.power_cycle()

@@ -23,6 +23,7 @@ class FakeRunner final : public Runner {
     Manifest own = manifest;
     own.image = {.name = std::string(32, 'a'), .hash = std::string(32, 'a')};
     make_private_directories(folder_.path());
+    make_marker(folder_.unclaimed_marker());
     write_manifest(folder_.manifest(), own, Durability::kCached);
     launcher_.edit(id_, [&](Machine& machine) {
       machine.manifest = own;

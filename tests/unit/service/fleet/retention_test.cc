@@ -169,7 +169,6 @@ TEST_CASE_METHOD(PausedSandboxes,
 TEST_CASE_METHOD(PausedSandboxes,
                  "a sandbox without a row is stopped only if it provably served nobody") {
   fleet.reset();
-  make_private_directories(in_home("fleet.spares"));
   const auto put = [](const Path& file, const std::string& text) {
     make_private_directories(file.parent_path());
     replace_file(file, text, Durability::kCached);
@@ -178,15 +177,25 @@ TEST_CASE_METHOD(PausedSandboxes,
     make_files(id);
     put(folder_of(id) / "scratch-0", "");
   }
-  put(in_home("fleet.spares/sspare"), read_file("/proc/sys/kernel/random/boot_id"));
-  put(in_home("fleet.spares/ssparebeforeboot"), "another boot\n");
+  put(RunFolder(folder_of("sspare")).unclaimed_marker(), "");
+  put(folder_of("ssparebeforeboot") / "unclaimed-another-boot", "");
   put(folder_of("slostmanifest") / "scratch-3", "");
   put(folder_of("sstarting") / "scratch-starting", "");
 
   restart();
   CHECK(sandboxes() == Names{"scrashed", "slostmanifest", "ssparebeforeboot"});
   CHECK_FALSE(info("recovered-scrashed").kept_until);
-  CHECK_FALSE(fs::exists(in_home("fleet.spares/sspare")));
+}
+
+TEST_CASE_METHOD(PausedSandboxes, "a sandbox that has a row is never again taken for unclaimed") {
+  fleet.reset();
+  make_files("s1");
+  restart();
+  const Path marker = RunFolder(folder_of("s1")).unclaimed_marker();
+  make_marker(marker);
+  restart();
+  CHECK(sandboxes() == Names{"s1"});
+  CHECK_FALSE(fs::exists(marker));
 }
 
 TEST_CASE_METHOD(PausedSandboxes, "a named fleet that lost its database finds its sandbox again") {
