@@ -1,6 +1,7 @@
 #include "service/fleet/admission.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/fail.h"
 
@@ -36,7 +37,8 @@ Admission::Ticket::~Ticket() {
   admission_.ticket_returned_.notify_all();
 }
 
-void Admission::set_aside(uint64_t memory) {
+void Admission::set_aside(uint64_t memory, bool is_overdue) {
+  const int64_t margin = is_overdue ? memory_margin() : 0;
   const Headroom left = headroom();
   const std::scoped_lock lock(mutex_);
   require_open();
@@ -46,7 +48,9 @@ void Admission::set_aside(uint64_t memory) {
   for (const auto& [until, bytes] : set_aside_) {
     promised += bytes;
   }
-  require_memory(left, promised + memory);
+  if (std::cmp_less(margin, promised + memory)) {
+    require_memory(left, promised + memory);
+  }
   set_aside_.emplace(clock_.now() + kSetAsideTime, memory);
 }
 

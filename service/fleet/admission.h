@@ -47,8 +47,8 @@ class Admission {
 
   // For a sandbox that was paused for memory, and is known to need this much. The host's figures
   // show that use only gradually, so the memory is set aside for a while, and is not offered to the
-  // next such sandbox.
-  void set_aside(uint64_t memory);
+  // next such sandbox. One that `is_overdue` may use all of memory_margin().
+  void set_aside(uint64_t memory, bool is_overdue = false);
   // For a snapshot or a volume.
   void admit_storage();
 

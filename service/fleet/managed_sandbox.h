@@ -128,7 +128,7 @@ class ManagedSandbox {
   void edit_record_best_effort(const Edit& edit);
   // Hold pause_mutex_.
   void pause_locked(PauseReason reason);
-  uint64_t memory_to_wake() const;
+  void set_aside_memory_to_wake() const;
   // Returns false at once unless the sandbox was paused for memory.
   bool wait_for_memory(const std::stop_token& stop);
   // Has the housekeeper look at the sandbox again. Call it after the change.

@@ -19,6 +19,9 @@ constexpr std::chrono::milliseconds kPollInterval{250};
 // sandbox does wake in the end. It may well need less than it had, since its saved memory is
 // reclaimable page cache until the guest writes to it again.
 constexpr std::chrono::seconds kDemandHalfLife{30};
+// The others may rest between the guard's floor and --min-free-memory, where none of them is paused
+// and no sandbox is admitted. So after this wait, room above the floor is enough.
+constexpr std::chrono::minutes kOverdueAfter{1};
 
 }  // namespace
 
@@ -36,10 +39,12 @@ std::optional<ServiceTime> ManagedSandbox::waits_for_memory_since() const {
   return waits ? std::optional(record_.last_active) : std::nullopt;
 }
 
-uint64_t ManagedSandbox::memory_to_wake() const {
-  const std::scoped_lock lock(mutex_);
-  const int64_t halvings = (parts_.clock.now() - record_.last_active) / kDemandHalfLife;
-  return memory_at_pause_ >> std::clamp<int64_t>(halvings, 0, 63);
+void ManagedSandbox::set_aside_memory_to_wake() const {
+  std::unique_lock lock(mutex_);
+  const auto waited = parts_.clock.now() - record_.last_active;
+  const uint64_t demand = memory_at_pause_ >> std::clamp<int64_t>(waited / kDemandHalfLife, 0, 63);
+  lock.unlock();
+  parts_.admission.set_aside(demand, waited >= kOverdueAfter);
 }
 
 // A call that a pause for memory cut off reconnects at once, and so arrives here. It must wait for
@@ -52,7 +57,7 @@ bool ManagedSandbox::wait_for_memory(const std::stop_token& stop) {
     }
     throw_if_cancelled(stop);
     try {
-      parts_.admission.set_aside(memory_to_wake());
+      set_aside_memory_to_wake();
       break;
     } catch (const Error& error) {
       if (error.code() != ErrorCode::kHostFull || parts_.host_clock.now() >= deadline) {
@@ -72,7 +77,7 @@ void ManagedSandbox::wake_if_memory_allows() {
     return;
   }
   try {
-    parts_.admission.set_aside(memory_to_wake());
+    set_aside_memory_to_wake();
     is_admitted_ = true;
     sandbox_->wake();
     is_admitted_ = false;

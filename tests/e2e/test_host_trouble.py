@@ -121,7 +121,9 @@ def meminfo(host, field):
 @contextlib.contextmanager
 def memory_down_to(host, mebibytes):
     """Huge pages that are set aside take memory, and no time to fill."""
-    pages = (meminfo(host, "MemAvailable") - mebibytes) // 2
+    # MemAvailable leaves out the free pages on each CPU's list, which can be hundreds of megabytes.
+    listed = int(host.run("awk '/count:/ { n += $2 } END { print n }' /proc/zoneinfo").stdout)
+    pages = (meminfo(host, "MemAvailable") + listed * 4096 // MEBIBYTE - mebibytes) // 2
     host.write("/proc/sys/vm/nr_hugepages", str(pages))
     try:
         yield

@@ -164,6 +164,16 @@ TEST_CASE_METHOD(FakeFleet, "a sandbox that waits for memory asks for half after
   CHECK(state(managed) == kRunning);
 }
 
+TEST_CASE_METHOD(FakeFleet, "after a minute's wait for memory, room above the floor is enough") {
+  const Managed managed = create();
+  free_memory = 768 * kMiB;
+  managed->pause_for_memory(256 * kMiB);
+  pass(59s);
+  CHECK(state(managed) == kPaused);
+  pass(1s);
+  CHECK(state(managed) == kRunning);
+}
+
 TEST_CASE_METHOD(FakeFleet, "a call waits for the memory that its sandbox was paused for") {
   const Managed managed = create();
   free_memory = 0;
