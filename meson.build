@@ -66,7 +66,7 @@ executable('hutch', 'cli/main.cc', dependencies: cli_dep)
 executable('hutch-agent', 'guest-agent/main.cc', dependencies: agent_dep, link_args: static_link_args)
 executable('hutch-vmm', vmm_main, dependencies: vmm_dep, link_args: static_link_args)
 executable('hutch-emulator', 'service/emulator/main.cc', dependencies: emulator_dep)
-executable('hutch-image', 'service/oci/main.cc', dependencies: oci_dep)
+executable('hutch-image', 'service/oci/helper/main.cc', dependencies: oci_helper_dep)
 if not sanitized
   executable(
     'hutch-loader',

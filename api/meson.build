@@ -28,6 +28,7 @@ api_lib = static_library(
   'mcp/routes.cc',
   'previews/proxy.cc',
   'rest/file_routes.cc',
+  'rest/image_json.cc',
   'rest/image_routes.cc',
   'rest/key_routes.cc',
   'rest/lifecycle_routes.cc',

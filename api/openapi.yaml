@@ -376,13 +376,102 @@ paths:
         "204": {description: It is gone.}
         default: {$ref: "#/components/responses/Problem"}
 
+  /v1/images:
+    get:
+      operationId: listImages
+      summary: The images that the caller can name
+      responses:
+        "200":
+          description: By name.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [images]
+                properties:
+                  images: {type: array, items: {$ref: "#/components/schemas/Image"}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/image-pulls:
+    post:
+      operationId: pullImage
+      summary: Fetch an image from its registry
+      description: >-
+        The image is the caller's own, and replaces one of that name. Calls for one name share the
+        work. If the caller leaves, the layers that are done are kept for an hour.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/RegistryAccess"
+              unevaluatedProperties: false
+              required: [reference]
+              properties:
+                reference: {type: string, minLength: 1, examples: ["localhost:5000/team/app:1.2"]}
+                ifMissing: {type: boolean, default: false, description: Do nothing if the caller has an image of that name.}
+      responses:
+        "200": {$ref: "#/components/responses/ImageEvents"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/image-builds:
+    post:
+      operationId: buildImage
+      summary: Build a Dockerfile in a sandbox
+      requestBody:
+        description: One line of JSON, which is a `BuildOptions`, and then a tar of the build's context.
+        content:
+          application/octet-stream: {}
+      responses:
+        "200": {$ref: "#/components/responses/ImageEvents"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/image-imports:
+    post:
+      operationId: importImage
+      summary: Make an image from an archive
+      description: Every tenant can use an image that the administrator imports.
+      parameters:
+        - {name: name, in: query, required: true, schema: {type: string, minLength: 1}}
+      requestBody:
+        description: An OCI image layout, the output of `docker save`, or a root file system, as a tar.
+        content:
+          application/octet-stream: {}
+      responses:
+        "200":
+          description: The image.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Image"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/image-prunes:
+    post:
+      operationId: pruneImages
+      summary: Free the caller's build cache, and the layers that nothing uses
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                all: {type: boolean, default: false, description: Also delete the caller's images that no sandbox or snapshot has.}
+      responses:
+        "200":
+          description: What went.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/PrunedImages"}
+        default: {$ref: "#/components/responses/Problem"}
+
   /v1/images/{image}:
     parameters:
-      - {name: image, in: path, required: true, description: "Up to 64 letters, digits, '.', '_' and '-'.", schema: {type: string}}
+      - {name: image, in: path, required: true, description: "Its name, with any slash percent-encoded.", schema: {type: string}}
     put:
       operationId: putImage
-      summary: Add an image, or replace one (administrator only)
-      description: Sandboxes keep the image that they were made from. `GET /v1/info` lists the images.
+      summary: Add an EROFS file as an image for every tenant, or replace one (administrator only)
+      description: Its name is up to 64 letters, digits, '.', '_' and '-'. Sandboxes keep the image that they were made from.
       requestBody:
         description: An EROFS file system of up to 64 GiB, as `hutch image import --output` writes.
         content:
@@ -392,7 +481,7 @@ paths:
         default: {$ref: "#/components/responses/Problem"}
     delete:
       operationId: deleteImage
-      summary: Delete an image that was added (administrator only)
+      summary: Delete one of the caller's images
       responses:
         "204": {description: It is gone.}
         default: {$ref: "#/components/responses/Problem"}
@@ -724,7 +813,7 @@ paths:
       operationId: listFiles
       summary: List a folder
       parameters:
-        - {name: path, in: query, schema: {type: string, default: /workspace}}
+        - {name: path, in: query, description: "By default, the working folder.", schema: {type: string}}
         - {name: depth, in: query, schema: {type: integer, minimum: 1, default: 1}}
       responses:
         "200":
@@ -1058,7 +1147,7 @@ components:
       name: path
       in: query
       required: true
-      description: Absolute, or relative to /workspace. Percent-encoded, it can hold any byte but NUL.
+      description: Absolute, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL.
       schema: {type: string, minLength: 1}
     user:
       name: user
@@ -1130,6 +1219,12 @@ components:
       content:
         application/x-ndjson:
           schema: {$ref: "#/components/schemas/Event"}
+    ImageEvents:
+      description: |
+        One event a line: logs, progress and pings, then `done` or `error`. The schema is that of a line.
+      content:
+        application/x-ndjson:
+          schema: {$ref: "#/components/schemas/ImageEvent"}
     File:
       description: The file.
       content:
@@ -1170,7 +1265,10 @@ components:
         cpus: {type: integer, minimum: 1, maximum: 16, default: 2}
         memory: {$ref: "#/components/schemas/Size", default: 4GiB, description: 128 MiB to 64 GiB.}
         disk: {$ref: "#/components/schemas/Size", default: 10GiB, description: 128 MiB to 1 TiB.}
-        image: {type: string, default: default}
+        image: {type: string, default: default, description: "A name, or a registry's reference such as `python:3.13`."}
+        pull: {type: boolean, default: true, description: Pull the image if the caller lacks it. One that needs a login must be pulled first.}
+        user: {type: string, description: "The user of each command and file call that names none. By default, the image's."}
+        entrypoint: {type: boolean, default: false, description: "Start the image's Entrypoint and Cmd as the process `entrypoint`, now and at every boot."}
         env: {$ref: "#/components/schemas/Strings", description: Variables for every command.}
         labels: {$ref: "#/components/schemas/Strings"}
         idlePauseSeconds: {type: number, minimum: 0, default: 60, description: Pause the sandbox once it has been idle for this long. 0 turns the idle pause off.}
@@ -1206,6 +1304,83 @@ components:
             Take a sandbox that was started ahead with the same shape, snapshot, env and network, if
             there is one, and keep this many ready for the next ten minutes.
         coldBoot: {type: boolean, default: false, description: Boot Linux instead of restoring a template.}
+
+    Image:
+      type: object
+      required: [name, origin, digest, size, layers, createdAt]
+      properties:
+        name: {type: string}
+        origin: {enum: [pulled, built, imported, file], description: "A file is one of Hutch's own, or was added as EROFS. Its other fields are null."}
+        digest: {type: [string, "null"], description: Of the manifest or index that it came with.}
+        size: {type: [integer, "null"], description: "In bytes, with the layers that it shares."}
+        layers: {type: [integer, "null"]}
+        createdAt: {oneOf: [{$ref: "#/components/schemas/Time"}, {type: "null"}]}
+
+    PrunedImages:
+      type: object
+      required: [deleted, freedBytes]
+      properties:
+        deleted: {type: array, items: {type: string}}
+        freedBytes: {type: integer}
+
+    RegistryAccess:
+      type: object
+      description: Without any of these, the administrator gets the Docker settings of the service's user.
+      properties:
+        username: {type: string, description: "With `<token>`, the password is an identity token."}
+        password: {type: string}
+        caRoots: {type: string, description: PEM certificates to trust besides the system's.}
+        plainHttp: {type: boolean, default: false, description: The registry has no TLS. One on loopback needs no such setting.}
+
+    BuildOptions:
+      type: object
+      additionalProperties: false
+      required: [tag, dockerfile]
+      properties:
+        tag: {type: string, description: The new image's name.}
+        dockerfile: {type: string, description: Its text.}
+        buildArgs: {$ref: "#/components/schemas/Strings"}
+        target: {type: string}
+        noCache: {type: boolean, default: false}
+        cpus: {type: integer, minimum: 1, maximum: 16, default: 2}
+        memory: {$ref: "#/components/schemas/Size", default: 4GiB}
+        network: {$ref: "#/components/schemas/NetworkSettings", description: "For the steps, without `secrets` and `caRoots`."}
+        registries:
+          type: array
+          description: For the images that the Dockerfile names.
+          items:
+            $ref: "#/components/schemas/RegistryAccess"
+            required: [registry]
+            properties:
+              registry: {type: string, examples: [docker.io]}
+
+    ImageEvent:
+      oneOf:
+        - type: object
+          required: [type, text]
+          properties:
+            type: {const: log}
+            text: {type: string, description: With its line ends.}
+        - type: object
+          required: [type, bytes, totalBytes]
+          properties:
+            type: {const: progress}
+            bytes: {type: integer}
+            totalBytes: {type: integer, description: It shrinks as layers are found to be at hand.}
+        - type: object
+          required: [type]
+          properties:
+            type: {const: ping}
+        - type: object
+          required: [type, image]
+          properties:
+            type: {const: done}
+            image: {$ref: "#/components/schemas/Image"}
+        - type: object
+          required: [type, error]
+          properties:
+            type: {const: error}
+            error: {$ref: "#/components/schemas/Problem"}
 
     KeepDays:
       oneOf: [{type: integer, minimum: 1, maximum: 365}, {const: none}]
@@ -1364,7 +1539,7 @@ components:
       properties:
         command: {type: string, minLength: 1, description: "A line for bash, or for sh where there is none."}
         argv: {type: array, minItems: 1, items: {type: string}, description: "A program and its arguments, with no shell."}
-        cwd: {type: string, default: /workspace}
+        cwd: {type: string, description: "By default, the working folder."}
         env: {$ref: "#/components/schemas/Strings"}
         user: {type: string, description: "A name or number, with an optional :GROUP. By default, the ordinary user."}
         timeoutSeconds: {type: number, minimum: 0, default: 0, description: Ends its whole tree with exit code 124. 0 is no limit.}

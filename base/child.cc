@@ -63,9 +63,10 @@ class SpawnPlan {
     ::posix_spawn_file_actions_destroy(&actions_);
   }
 
-  pid_t spawn(const std::vector<std::string>& arguments,
-              const std::vector<std::string>& settings) const {
-    const std::vector<std::string> environment = environment_with(settings);
+  pid_t spawn(const Launch& launch) const {
+    const std::vector<std::string>& arguments = launch.arguments;
+    const std::vector<std::string> environment =
+        launch.inherits_environment ? environment_with(launch.environment) : launch.environment;
     pid_t pid = 0;
     const int error =
         ::posix_spawnp(&pid, arguments.at(0).c_str(), &actions_, &attributes_,
@@ -94,7 +95,7 @@ std::vector<char*> to_pointers(const std::vector<std::string>& words) {
 }
 
 Child::Child(const Launch& launch)
-    : pid_(SpawnPlan(launch).spawn(launch.arguments, launch.environment)),
+    : pid_(SpawnPlan(launch).spawn(launch)),
       pidfd_(static_cast<int>(check(::syscall(SYS_pidfd_open, pid_, 0), "watch a process"))) {}
 
 Child::~Child() {

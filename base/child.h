@@ -21,6 +21,8 @@ struct Launch {
   Path directory;
   // KEY=VALUE entries that are added to the caller's environment, or override it.
   std::vector<std::string> environment;
+  // If false, the child has only those.
+  bool inherits_environment = true;
 };
 
 // A process in a session of its own, so that a terminal's Ctrl-C does not reach it. If it is still

@@ -74,6 +74,12 @@ void rename_file(const Path& from, const Path& to) {
   check(::rename(from.c_str(), to.c_str()), "name {}", to.native());
 }
 
+void link_open_file(int fd, const Path& path) {
+  const std::string source = fmt::format("/proc/self/fd/{}", fd);
+  check(::linkat(AT_FDCWD, source.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW), "make {}",
+        path.native());
+}
+
 bool remove_file(const Path& path) {
   const int result = ::unlink(path.c_str());
   return (result == 0 || errno != ENOENT) && check(result, "delete {}", path.native()) == 0;

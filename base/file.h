@@ -32,6 +32,8 @@ std::optional<std::string> read_file_if_present(const Path& path);
 bool file_exists(const Path& path);
 std::vector<Path> list_folder(const Path& folder);
 void rename_file(const Path& from, const Path& to);
+// Names a file that was opened with O_TMPFILE.
+void link_open_file(int fd, const Path& path);
 // Returns whether the file existed.
 bool remove_file(const Path& path);
 

@@ -2,6 +2,10 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
+#include <numeric>
+#include <vector>
+
 #include "base/fail.h"
 #include "base/file.h"
 #include "base/size.h"
@@ -27,12 +31,18 @@ Mapping Mapping::of_file(int fd) {
   return {file_size(fd), PROT_READ, MAP_PRIVATE, fd};
 }
 
-Mapping Mapping::of_file(int fd, size_t alignment) {
-  const uint64_t size = file_size(fd);
-  Mapping mapping = aligned(round_up(size, alignment), alignment);
-  void* const start =
-      ::mmap(mapping.bytes_.data(), size, PROT_READ, MAP_PRIVATE | MAP_FIXED, fd, 0);
-  check(start == MAP_FAILED ? -1 : 0, "map {} bytes", size);
+Mapping Mapping::of_files(std::span<const int> fds, size_t alignment) {
+  std::vector<uint64_t> sizes;
+  std::ranges::transform(fds, std::back_inserter(sizes), file_size);
+  Mapping mapping =
+      aligned(round_up(std::reduce(sizes.begin(), sizes.end()), alignment), alignment);
+  MutableBytes rest = mapping.bytes_;
+  for (size_t index = 0; index < fds.size(); ++index) {
+    void* const start =
+        ::mmap(rest.data(), sizes[index], PROT_READ, MAP_PRIVATE | MAP_FIXED, fds[index], 0);
+    check(start == MAP_FAILED ? -1 : 0, "map {} bytes", sizes[index]);
+    rest = rest.subspan(sizes[index]);
+  }
   return mapping;
 }
 

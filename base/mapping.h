@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "base/bytes.h"
 
@@ -18,8 +19,9 @@ class Mapping {
   // The whole of a file, read-only. The file must not be empty.
   static Mapping of_file(int fd);
 
-  // Like of_file(), but starting at a multiple of `alignment`, and padded with zeros to the next.
-  static Mapping of_file(int fd, size_t alignment);
+  // The files one after another, read-only, starting at a multiple of `alignment` and padded with
+  // zeros to the next. Each but the last must be whole pages.
+  static Mapping of_files(std::span<const int> fds, size_t alignment);
 
   // The start of a file, writable and shared with all who map it.
   static Mapping shared(int fd, size_t size);

@@ -21,6 +21,7 @@ base_lib = static_library(
   'format.cc',
   'guest_memory.cc',
   'host_clock.cc',
+  'image_config.cc',
   'io.cc',
   'log.cc',
   'mapping.cc',

@@ -4,10 +4,13 @@
 #include "base/file.h"
 #include "base/io.h"
 #include "base/random.h"
+#include "base/temporary_folder.h"
 #include "bundle/writer.h"
 #include "cli/commands.h"
 #include "hutch/home.h"
 #include "sandbox/asset_files.h"
+#include "sandbox/home_impl.h"
+#include "sandbox/image_name.h"
 #include "sandbox/images.h"
 #include "sandbox/store/hash.h"
 #include "sandbox/store/importer.h"
@@ -32,6 +35,27 @@ void require_static(const Path& program) {
            program.native());
     }
   }
+}
+
+// An image of the catalog is joined with its layers into one file in `folder`.
+Path image_as_file(const Assets& assets, const std::string& name, const Path& folder) {
+  if (!file_exists(default_home_path() / "catalog")) {
+    return assets.image(name);
+  }
+  const Home home({.path = default_home_path(), .assets = assets, .collects_garbage = false});
+  Store& store = home.impl().store();
+  const FileLock hold = store.hold();
+  Manifest request = request_for(home, "", {.image = name});
+  if (!request.has_catalog_image()) {
+    return assets.image(name);
+  }
+  Path path = folder / ((is_plain_image_name(name) ? normal_image_name(name) : "image") + ".erofs");
+  const Fd joined = open_file(path, O_WRONLY | O_CREAT);
+  for (const StoredFile* part : request.files()) {
+    store.verify(*part);
+    read_asset(store.path_of(*part), [&](Bytes chunk) { write_all(joined.get(), chunk); });
+  }
+  return path;
 }
 
 void write_bundle(int file, const Assets& assets, const Path& image) {
@@ -76,7 +100,8 @@ int make_bundle(CommandLine& line) {
   }
   Assets assets = Assets::installed();
   assets.imported_images = imported_images_folder(default_home_path());
-  const Path image = assets.image(name.value_or(Shape().image));
+  const TemporaryFolder folder;
+  const Path image = image_as_file(assets, name.value_or(Shape().image), folder.path());
 
   // Launches may be running the file that is there, so it is replaced and not written to.
   const Path draft = fmt::format("{}.{}.draft", *output, random_id());

@@ -14,6 +14,7 @@ int create(CommandLine& line) {
   line.optional_argument("NAME", name, "A name to call it by");
   add_sandbox_options(line, options);
   add_environment_option(line, options);
+  add_user_option(line, options);
   add_lease_option(line, options);
   line.flag("--reuse", reuse, "If a sandbox has the name, take it as it is");
   line.flag("--json", as_json, "Print all about it, as JSON");

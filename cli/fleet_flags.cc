@@ -30,12 +30,17 @@ FleetFlags::FleetFlags(CommandLine& line) {
   add(line, "--template-disk", "SIZE",
       fmt::format("The disk space for templates ({})", format_size(template_budget_)),
       size_setter(template_budget_));
+  add(line, "--registry-mirror", "URL", "Pull Docker Hub's images from this registry",
+      [this](const std::string& url) { registry_mirror_ = url; });
 }
 
 FleetOptions FleetFlags::options(HomeOptions home) const {
   home.template_budget = template_budget_;
-  return {
-      .home = std::move(home), .rates = rates_, .admission = admission_, .max_spares = max_spares_};
+  return {.home = std::move(home),
+          .rates = rates_,
+          .admission = admission_,
+          .max_spares = max_spares_,
+          .registry_mirror = registry_mirror_};
 }
 
 void FleetFlags::add(CommandLine& line, const std::string& flag, std::string value_name,

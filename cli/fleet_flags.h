@@ -25,6 +25,7 @@ class FleetFlags {
   AdmissionLimits admission_;
   uint32_t max_spares_ = FleetOptions().max_spares;
   uint64_t template_budget_ = kDefaultTemplateBudget;
+  std::string registry_mirror_;
   std::vector<std::string> arguments_;
 };
 

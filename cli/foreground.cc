@@ -186,7 +186,7 @@ ForegroundCommand::ForegroundCommand(CommandLine& line, bool takes_env) {
               "Kill it once they have used this much, with status 124");
   line.option("--max-processes", "N", limit_field(body, number_field, "processes"),
               "Let it have no more processes and threads at once");
-  line.option("-w,--cwd", "FOLDER", text_field(body, "cwd"), "Where it runs (/workspace)");
+  line.option("-w,--cwd", "FOLDER", text_field(body, "cwd"), "Where it runs (the working folder)");
   if (takes_env) {
     line.option("-e,--env", "KEY=VALUE", pair_field(body, "env"),
                 "Set a variable; may be repeated");

@@ -55,7 +55,7 @@ int ls(CommandLine& line) {
   std::optional<std::string> user;
   bool as_json = false;
   line.argument("NAME", name, kSandboxHelp);
-  line.optional_argument("PATH", path, "The folder (/workspace)");
+  line.optional_argument("PATH", path, "The folder (the working folder)");
   line.option("--depth", "N", depth, "How many levels to list (1)");
   line.option("-u,--user", "USER", user, "Whom to list it as (user)");
   line.flag("--json", as_json, "Print JSON");

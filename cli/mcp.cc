@@ -73,6 +73,7 @@ int mcp(CommandLine& line) {
   line.optional_argument("NAME", name, "A sandbox to get or create, and keep (a fresh one)");
   add_sandbox_options(line, options);
   add_environment_option(line, options);
+  add_user_option(line, options);
   line.parse();
   if (name) {
     options.set("name", *name);

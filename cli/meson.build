@@ -27,6 +27,8 @@ cli_lib = static_library(
   'fork.cc',
   'forward.cc',
   'image.cc',
+  'image_build.cc',
+  'image_pull.cc',
   'job/job.cc',
   'job/local_files.cc',
   'job/plan.cc',

@@ -5,6 +5,7 @@
 #include "base/format.h"
 #include "base/size.h"
 #include "base/ticker.h"
+#include "cli/image_pull.h"
 #include "cli/output.h"
 
 namespace hutch::cli {
@@ -40,8 +41,21 @@ class ProgressPrinter {
 
 }  // namespace
 
-Json create_with_progress(client::Client& service, const Json& options) {
+// The service would pull the image by itself, but without this user's logins, and in silence.
+Json create_with_progress(client::Client& service, Json options) {
   const ProgressPrinter printer(service);
+  const Json image = options["image"];
+  if (!image.is_null()) {
+    options.set("pull", false);
+  }
+  try {
+    return service.request("POST", {{"v1", "sandboxes"}}, options);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kImageNotFound || image.is_null()) {
+      throw;
+    }
+  }
+  pull_with_progress(service, Json::Object{{"reference", image}, {"ifMissing", true}});
   return service.request("POST", {{"v1", "sandboxes"}}, options);
 }
 

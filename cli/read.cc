@@ -9,7 +9,7 @@ int read(CommandLine& line) {
   std::string path;
   std::optional<std::string> user;
   line.argument("NAME", name, kSandboxHelp);
-  line.argument("PATH", path, "The file, from /workspace");
+  line.argument("PATH", path, "The file, from the working folder");
   line.option("-u,--user", "USER", user, "Whom to read it as (user)");
   line.parse();
 

@@ -52,13 +52,17 @@ void add_shape_options(CommandLine& line, Json& body) {
   line.option("--cpus", "N", number_field(body, "cpus"), "Virtual CPUs, 1 to 16 (2)");
   line.option("--memory", "SIZE", text_field(body, "memory"), "128MiB to 64GiB (4GiB)");
   line.option("--disk", "SIZE", text_field(body, "disk"), "128MiB to 1TiB (10GiB)");
-  line.option("--image", "NAME", text_field(body, "image"), "The root file system (default)");
+  line.option("--image", "NAME", text_field(body, "image"),
+              "An image, which is pulled if need be (default)");
   line.flag("--unplugged", [&body] { body.set("unplugged", true); }, "Give it no network for life");
 }
 
 void add_content_options(CommandLine& line, Json& body) {
   add_shape_options(line, body);
   line.option("--from", "SNAPSHOT", text_field(body, "snapshot"), "Start from this snapshot");
+  line.flag(
+      "--entrypoint", [&body] { body.set("entrypoint", true); },
+      "Start the image's own command, as the process `entrypoint`");
   line.option("-v,--volume", "NAME:/PATH[:ro]", mount_field(body), "Mount a volume; up to 8 times");
 }
 
@@ -83,6 +87,11 @@ void add_policy_options(CommandLine& line, Json& body, std::chrono::seconds idle
 void add_environment_option(CommandLine& line, Json& body) {
   line.option("-e,--env", "KEY=VALUE", pair_field(body, "env"),
               "Set a variable for every command; may be repeated");
+}
+
+void add_user_option(CommandLine& line, Json& body) {
+  line.option("-u,--user", "USER", text_field(body, "user"),
+              "The user of every command and file call (the image's)");
 }
 
 void add_lease_option(CommandLine& line, Json& body) {

@@ -21,6 +21,7 @@ void add_policy_options(CommandLine& line, Json& body,
 void add_environment_option(CommandLine& line, Json& body);
 
 // --lease, for a command that does not renew the lease itself.
+void add_user_option(CommandLine& line, Json& body);
 void add_lease_option(CommandLine& line, Json& body);
 
 struct PathWithAccess {

@@ -29,9 +29,9 @@ VmFlags::Serving::Serving(CommandLine& line, Json& body) {
 }
 
 VmFlags::Job::Job(CommandLine& line) : command(line, /*takes_env=*/false) {
-  line.option(
-      "--copy-in", "PATH[:TO]", copy_in,
-      "Copy a file or folder in first, as `hutch cp` does; may be repeated (to /workspace)");
+  line.option("--copy-in", "PATH[:TO]", copy_in,
+              "Copy a file or folder in first, as `hutch cp` does; may be repeated (to the working "
+              "folder)");
   line.option("--copy-out", "PATH[:TO]", copy_out,
               "Copy one out afterwards; may be repeated (to .)");
   line.option("--usage", "FILE", usage, "Write what the job used there, as JSON");

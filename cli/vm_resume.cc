@@ -46,7 +46,7 @@ void require_same_machine(const Home& home, const SandboxInfo& saved,
   const Path folder = home.impl().store().path_of(Store::Kind::kSandbox, saved.record.id);
   const Manifest manifest = RunFolder(folder).read_manifest();
   const Shape& shape = manifest.shape;
-  if (checked_shape(request.shape.over(shape)) != shape) {
+  if (checked_shape(request.shape.over(shape)) != checked_shape(shape)) {
     refuse(fmt::format("cpus {}, memory {}, disk {} and image {}", shape.cpus,
                        format_size(shape.memory), format_size(shape.disk), shape.image));
   }
@@ -54,6 +54,10 @@ void require_same_machine(const Home& home, const SandboxInfo& saved,
     if (!manifest.environment.contains(name) || manifest.environment.at(name) != value) {
       refuse("another value, or none, for the variable " + quote(name));
     }
+  }
+  if ((!request.user.empty() && request.user != manifest.user) ||
+      (request.entrypoint && !manifest.runs_entrypoint)) {
+    refuse("another user or entrypoint");
   }
   for (const MountRequest& mount : request.volumes) {
     if (!is_mounted(mount, saved.volumes)) {

@@ -10,7 +10,7 @@ int write(CommandLine& line) {
   std::optional<std::string> user;
   std::optional<std::string> mode;
   line.argument("NAME", name, kSandboxHelp);
-  line.argument("PATH", path, "The file, from /workspace; missing folders are made");
+  line.argument("PATH", path, "The file, from the working folder; missing folders are made");
   line.option("-u,--user", "USER", user, "Whom to write it as (user)");
   line.option("--mode", "OCTAL", mode, "Its permissions (those it has, or 644)");
   line.parse();

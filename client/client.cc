@@ -150,6 +150,12 @@ Json Client::request(const std::string& method, const http::Target& target, cons
 
 Json Client::upload(std::string method, const http::Target& target, const ByteSource& source,
                     const std::stop_token& stop) {
+  return read_json(*open_upload(std::move(method), target, source, stop));
+}
+
+std::unique_ptr<http::Call> Client::open_upload(std::string method, const http::Target& target,
+                                                const ByteSource& source,
+                                                const std::stop_token& stop) {
   http::Request request = head(std::move(method), target);
   request.headers.add("Content-Type", "application/octet-stream");
   UploadBody body(source);
@@ -159,7 +165,7 @@ Json Client::upload(std::string method, const http::Target& target, const ByteSo
     body.send(call->request());
     return call;
   };
-  return read_json(*until_accepted(stop, attempt, [&] { return body.can_send_again(); }));
+  return until_accepted(stop, attempt, [&] { return body.can_send_again(); });
 }
 
 std::unique_ptr<http::Call> Client::upgrade_to_tcp(const http::Target& target,

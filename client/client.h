@@ -51,6 +51,11 @@ class Client {
   Json upload(std::string method, const http::Target& target, const ByteSource& source,
               const std::stop_token& stop = {});
 
+  // The same, for an answer that is streamed.
+  std::unique_ptr<http::Call> open_upload(std::string method, const http::Target& target,
+                                          const ByteSource& source,
+                                          const std::stop_token& stop = {});
+
   // Upgrades the connection, after which the stream() of the result carries raw bytes.
   std::unique_ptr<http::Call> upgrade_to_tcp(const http::Target& target,
                                              const std::stop_token& stop = {});

@@ -5,6 +5,7 @@ client_lib = static_library(
   'client.cc',
   'copy_in.cc',
   'copy_out.cc',
+  'event_stream.cc',
   'leased_sandbox.cc',
   'listing.cc',
   'port_forward.cc',

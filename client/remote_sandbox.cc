@@ -10,46 +10,24 @@ namespace hutch::client {
 namespace {
 
 constexpr size_t kPieceSize = 256 * kKiB;
-constexpr size_t kMaxEventSize = 16 * kMiB;
 
 }  // namespace
 
-ProcessStream::ProcessStream(std::unique_ptr<http::Call> call) : call_(std::move(call)) {
-  id_ = next_event()["process"]["id"].text();
-}
-
-Json ProcessStream::next_event() {
-  size_t end = received_.find('\n');
-  std::array<char, http::Stream::kBufferSize> piece;  // NOLINT(*-member-init): filled by read()
-  while (end == std::string::npos) {
-    const size_t known = received_.size();
-    const size_t count = call_->response().body.read(piece);
-    if (count == 0 || known > kMaxEventSize) {
-      fail(ErrorCode::kDisconnected, "the service's answer broke off before the command ended");
-    }
-    received_.append(piece.data(), count);
-    end = received_.find('\n', known);
-  }
-  Json event = Json::parse(std::string_view(received_).substr(0, end));
-  received_.erase(0, end + 1);
-  if (event["type"].text() == "error") {
-    throw problem_error(event["error"]);
-  }
-  return event;
+ProcessStream::ProcessStream(std::unique_ptr<http::Call> call)
+    : events_(std::move(call), "the command") {
+  id_ = events_.next()["process"]["id"].text();
 }
 
 std::optional<OutputPiece> ProcessStream::next() {
   while (exit_.is_null()) {
-    const Json event = next_event();
+    const Json event = events_.next();
     const std::string& type = event["type"].text();
     if (type == "stdout" || type == "stderr") {
       return OutputPiece{type == "stderr", http::from_base64(event["data"].text())};
     }
     if (type == "exit") {
       exit_ = event["exit"];
-      // Reading to the end lets the connection carry the next call.
-      call_->response().body.read_all(kMaxEventSize);
-      call_.reset();
+      events_.finish();
     }
   }
   return std::nullopt;

@@ -5,6 +5,7 @@
 
 #include "client/bytes.h"
 #include "client/client.h"
+#include "client/event_stream.h"
 #include "client/listing.h"
 
 namespace hutch::client {
@@ -27,11 +28,8 @@ class ProcessStream {
   const Json& exit() const { return exit_; }
 
  private:
-  Json next_event();
-
-  std::unique_ptr<http::Call> call_;
+  EventStream events_;
   std::string id_;
-  std::string received_;
   Json exit_;
 };
 

@@ -7,6 +7,7 @@ devices_lib = static_library(
   'block/block.cc',
   'block/file_disk.cc',
   'block/io_ring.cc',
+  'block/joined_disk.cc',
   'block/layered_disk.cc',
   'block/request.cc',
   'block/stall.cc',

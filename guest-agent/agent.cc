@@ -6,7 +6,6 @@
 #include <linux/vm_sockets.h>
 
 #include "base/fail.h"
-#include "guest-agent/files/paths.h"
 #include "guest-agent/machine/clock.h"
 #include "guest-agent/machine/console.h"
 #include "guest-agent/machine/machine_id.h"
@@ -23,6 +22,9 @@ constexpr auto kIdlePeriod = std::chrono::seconds(10);
 // The host waits 10 seconds for a Sync.
 constexpr auto kTimeToSyncAndTrim = std::chrono::seconds(7);
 
+// Starts an image's daemons, since a sandbox has no init system.
+constexpr const char* kBootScript = "/etc/hutch/boot";
+
 Fd listen_on_vsock() {
   Fd listener(check(::socket(AF_VSOCK, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0),
                     "make a vsock socket"));
@@ -36,20 +38,28 @@ Fd listen_on_vsock() {
 
 }  // namespace
 
-Agent::Agent(Disk root_disk, Users& users)
-    : root_disk_(std::move(root_disk)),
+Agent::Agent(Boot boot, Users& users)
+    : root_disk_(std::move(boot.root_disk)),
       root_disk_size_(root_disk_.device_size()),
       users_(users),
-      planner_(users),
+      entrypoint_(boot.image.value_or(ImageConfig()).command),
+      trusted_roots_(std::move(boot.host_roots)),
+      planner_(users, boot.image),
       idle_timer_(loop_, kIdlePeriod, std::bind_front(&Trimmer::cpu_time, &trimmer_),
                   std::bind_front(&Agent::trim_idle, this)),
       processes_(loop_, planner_, [this] { idle_timer_.note_activity(); }),
       workers_(loop_),
-      files_(workers_, users, kWorkspace),
+      files_(workers_, users, planner_.working_folder()),
       server_(loop_, std::bind_front(&Agent::dispatch, this),
               std::bind_front(&Agent::connect, this)),
       listener_(listen_on_vsock()),
-      listener_watch_(loop_.watch(listener_.get(), EPOLLIN, [this](uint32_t) { accept(); })) {}
+      listener_watch_(loop_.watch(listener_.get(), EPOLLIN, [this](uint32_t) { accept(); })) {
+  if (::access(kBootScript, X_OK) == 0) {
+    attempt("run the image's boot script", [&] {
+      processes_.start({.command = {.argv = {kBootScript}, .user = "0", .id = "boot"}});
+    });
+  }
+}
 
 void Agent::run() {
   while (true) {
@@ -140,6 +150,11 @@ std::unique_ptr<CallHandler> Agent::prepare(Call& call, const Frame& request) {
   const std::vector<std::string> root_variables = trusted_roots_.environment();
   setup.environment.insert(setup.environment.begin(), root_variables.begin(), root_variables.end());
   planner_.set_environment(std::move(setup.environment));
+  login_environment_.set(planner_.shared_environment());
+  users_.set_default(setup.user);
+  if (setup.runs_entrypoint) {
+    start_entrypoint();
+  }
   if (setup.drops_old_calls) {
     server_.drop_all_but(call);
   }
@@ -161,6 +176,15 @@ void Agent::begin_as_new_sandbox() {
   // boot. A later cold boot finds an id on the sandbox's own disk, and must keep it.
   if (std::exchange(has_been_named_, true) || !has_own_machine_id(root_disk_)) {
     attempt("renew the machine id", renew_machine_id);
+  }
+}
+
+// A failure must not keep the sandbox from waking. A create finds that the process is missing.
+void Agent::start_entrypoint() {
+  if (!entrypoint_.empty()) {
+    attempt("start the entrypoint", [&] {
+      processes_.start({.command = {.argv = std::exchange(entrypoint_, {}), .id = kEntrypointId}});
+    });
   }
 }
 

@@ -6,8 +6,9 @@
 
 #include "base/event_loop.h"
 #include "guest-agent/files/file_service.h"
-#include "guest-agent/machine/disk.h"
+#include "guest-agent/machine/boot.h"
 #include "guest-agent/machine/identity.h"
+#include "guest-agent/machine/login_environment.h"
 #include "guest-agent/machine/trusted_roots.h"
 #include "guest-agent/machine/uplink.h"
 #include "guest-agent/machine/volumes.h"
@@ -26,7 +27,7 @@ namespace hutch::agent {
 // sleeps with no timer running.
 class Agent {
  public:
-  Agent(Disk root_disk, Users& users);
+  Agent(Boot boot, Users& users);
 
   [[noreturn]] void run();
 
@@ -37,6 +38,7 @@ class Agent {
   std::unique_ptr<CallHandler> serve_machine_call(Call& call, const Frame& request);
   std::unique_ptr<CallHandler> prepare(Call& call, const Frame& request);
   void begin_as_new_sandbox();
+  void start_entrypoint();
   void sync_for_save();
   void settle(Call& call);
   void trim_idle(std::stop_token stop);
@@ -46,12 +48,15 @@ class Agent {
   Disk root_disk_;
   std::atomic<uint64_t> root_disk_size_;
   Users& users_;
+  // The image's own command, until it has been started.
+  std::vector<std::string> entrypoint_;
   Identity identity_;
   bool has_been_named_ = false;
   Uplink uplink_;
   TrustedRoots trusted_roots_;
   Volumes volumes_;
   LaunchPlanner planner_;
+  LoginEnvironment login_environment_;
   Trimmer trimmer_;
   EventLoop loop_;
   IdleTimer idle_timer_;

@@ -24,12 +24,14 @@ void tune_heap() {
 
 [[noreturn]] void boot_and_serve() {
   tune_heap();
-  Disk root_disk = mount_root();
+  Boot boot = mount_root();
   configure_kernel();
   set_up_cgroups();
-  Users users("/etc");
-  attempt("add the user and the workspace", [&] { add_user_and_workspace(users); });
-  Agent(std::move(root_disk), users).run();
+  Users users("/etc", boot.image ? std::optional(boot.image->user) : std::nullopt);
+  if (!boot.image) {
+    attempt("add the user and the workspace", [&] { add_user_and_workspace(users); });
+  }
+  Agent(std::move(boot), users).run();
 }
 
 }  // namespace

@@ -67,13 +67,21 @@ const Users::Record* Users::Table::find(std::string_view name_or_id) const {
 User Users::find(std::string_view who) {
   passwd_.refresh();
   group_.refresh();
+  if (who.empty()) {
+    who = default_.empty() && image_user_ ? *image_user_ : default_;
+  }
   const size_t colon = who.find(':');
   const std::string_view name = who.substr(0, colon);
-  User user = find_account(name.empty() ? kOrdinaryUser : name);
-  if (colon != std::string_view::npos) {
+  const std::string_view usual = image_user_ ? "root" : kOrdinaryUser;
+  User user = find_account(name.empty() ? usual : name);
+  const bool has_group = colon != std::string_view::npos;
+  if (has_group) {
     user.gid = find_group(who.substr(colon + 1));
   }
-  add_groups(user);
+  user.groups.push_back(user.gid);
+  if (!has_group || !image_user_) {
+    add_groups(user);
+  }
   return user;
 }
 
@@ -92,13 +100,13 @@ User Users::find_account(std::string_view name) const {
   std::optional<uint32_t> id = parse_id(name);
   if (name == "root") {
     id = 0;
-  } else if (name == kOrdinaryUser) {
+  } else if (name == kOrdinaryUser && !image_user_) {
     id = kOrdinaryId;
   }
   if (!id) {
     fail(ErrorCode::kInvalidArgument, "the sandbox has no user {}", quote(name));
   }
-  return {.name = std::string(name), .uid = *id, .gid = *id};
+  return {.name = std::string(name), .uid = *id, .gid = image_user_ ? 0 : *id};
 }
 
 gid_t Users::find_group(std::string_view name) const {
@@ -111,7 +119,6 @@ gid_t Users::find_group(std::string_view name) const {
 }
 
 void Users::add_groups(User& user) const {
-  user.groups.push_back(user.gid);
   for (const Record& group : group_.records) {
     const std::vector<std::string_view> members = split(group[kMembers], ',');
     if (std::ranges::find(members, user.name) != members.end()) {

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,9 +28,14 @@ struct User {
 // The accounts in passwd and group, as they are now. A static program has no NSS.
 class Users {
  public:
-  explicit Users(const Path& etc) : passwd_{etc / "passwd"}, group_{etc / "group"} {}
+  // An OCI image has an `image_user`, which may be empty, and Docker's rules for groups.
+  explicit Users(const Path& etc, std::optional<std::string> image_user = {})
+      : passwd_{etc / "passwd"}, group_{etc / "group"}, image_user_(std::move(image_user)) {}
 
-  // Takes "NAME" or "NAME:GROUP", where each may be a number, or "" for the ordinary user.
+  // Empty leaves the choice to the image.
+  void set_default(std::string who) { default_ = std::move(who); }
+
+  // Takes "NAME" or "NAME:GROUP", where each may be a number, or "" for the default user.
   // A number needs no account. Throws kInvalidArgument for an unknown name.
   User find(std::string_view who);
 
@@ -55,6 +61,8 @@ class Users {
 
   Table passwd_;
   Table group_;
+  std::optional<std::string> image_user_;
+  std::string default_;
 };
 
 // Gives the calling thread, and no other, a user's rights to files.

@@ -12,11 +12,11 @@ namespace hutch::http {
 
 namespace urls = boost::urls;
 
-namespace {
-
-std::string encoded(std::string_view text) {
+std::string percent_encode(std::string_view text) {
   return urls::encode(text, urls::unreserved_chars);
 }
+
+namespace {
 
 // Forms, and so URLSearchParams and urlencode(), write a space as a plus.
 std::string decoded_parameter(urls::pct_string_view text) {
@@ -69,11 +69,11 @@ Url parse_url(std::string_view text) {
 std::string format_target(const Target& target) {
   std::string text;
   for (const std::string& segment : target.segments) {
-    text += '/' + encoded(segment);
+    text += '/' + percent_encode(segment);
   }
   char separator = '?';
   for (const auto& [key, value] : target.query) {
-    text += std::exchange(separator, '&') + encoded(key) + '=' + encoded(value);
+    text += std::exchange(separator, '&') + percent_encode(key) + '=' + percent_encode(value);
   }
   return text;
 }

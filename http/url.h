@@ -31,4 +31,7 @@ Url parse_url(std::string_view text);
 
 std::string format_target(const Target& target);
 
+// Escapes all but RFC 3986's unreserved characters, as AWS Signature Version 4 requires of a query.
+std::string percent_encode(std::string_view text);
+
 }  // namespace hutch::http

@@ -61,9 +61,11 @@ Path Assets::image(std::string_view name) const {
   if (bundle::is_inside(images) && to_lower(trim(name)) == Shape().image) {
     return images_in({images}).at(0);
   }
-  fail(ErrorCode::kImageNotFound,
-       "there is no image named {}. There are: {}. `hutch image import` adds one", quote(name),
-       join(image_names(), ", "));
+  fail(
+      ErrorCode::kImageNotFound,
+      "there is no image named {}. `hutch image list` shows the others beside {}, and `hutch image "
+      "pull` adds one",
+      quote(name), join(image_names(), ", "));
 }
 
 std::vector<std::string> Assets::image_names() const {

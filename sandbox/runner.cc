@@ -22,6 +22,8 @@ Manifest Runner::rolled_back(const std::string& snapshot_id) const {
   next.generation = present.generation + 1;
   next.volumes = present.volumes;
   next.environment = present.environment;
+  next.user = present.user;
+  next.runs_entrypoint = present.runs_entrypoint;
   next.network = present.network;
   next.identity = present.identity;
   next.records_network = false;

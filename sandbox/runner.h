@@ -100,7 +100,7 @@ class RemoteLauncher {
  public:
   virtual ~RemoteLauncher() = default;
 
-  // The runner's start() takes a manifest with only a shape to mean the template of that shape.
+  // The runner's start() takes a manifest from request_for() to mean the template of that shape.
   virtual std::shared_ptr<Runner> make_runner(std::shared_ptr<Home> home, std::string id) = 0;
   virtual void verify(const Manifest& manifest) = 0;
   virtual void collect_garbage(const Home& home, const std::stop_token& stop) = 0;

@@ -1,15 +1,14 @@
 #include "hutch/sandbox.h"
 
-#include <atomic>
-#include <future>
 #include <thread>
 
 #include "base/fail.h"
-#include "base/text.h"
+#include "base/in_parallel.h"
 #include "hutch/files.h"
 #include "hutch/processes.h"
 #include "network/hub.h"
 #include "sandbox/home_impl.h"
+#include "sandbox/images.h"
 #include "sandbox/labels.h"
 #include "sandbox/lifecycle/lifecycle.h"
 #include "sandbox/lifecycle/network.h"
@@ -52,7 +51,6 @@ FileLock claim_name(Home& home, const std::string& name, const std::stop_token& 
 
 void require_shape_of_snapshot(Shape asked, const Shape& saved) {
   asked = checked_shape(std::move(asked));
-  asked.image = to_lower(trim(asked.image));
   const auto fits = [&](auto part) {
     return asked.*part == Shape().*part || asked.*part == saved.*part;
   };
@@ -74,44 +72,19 @@ Manifest origin_of(Home& home, const SandboxOptions& options, const std::stop_to
     }
     return snapshot;
   }
-  const Shape shape = checked_shape(options.shape);
+  const Manifest request = request_for(home, options.image_scope, checked_shape(options.shape));
   if (home.impl().remote()) {
     if (options.cold_boot) {
       fail(ErrorCode::kUnsupported, "a sandbox on another node always starts from a template");
     }
-    return {.shape = shape};
+    return request;
   }
-  return options.cold_boot ? home.impl().templates().blank(shape, Importer::Check::kWhole, stop)
-                           : home.impl().templates().get(shape, Importer::Check::kExists, stop);
+  return options.cold_boot ? home.impl().templates().blank(request, Importer::Check::kWhole, stop)
+                           : home.impl().templates().get(request, Importer::Check::kExists, stop);
 }
 
 // A fork's copy waits for the disk once it has started, so other copies can use its CPU meanwhile.
 constexpr uint32_t kStartsPerCpu = 8;
-
-// Calls `task` with each index below `count`, on several threads. After a task throws, no more are
-// started, and the error is rethrown once the running tasks have returned.
-void in_parallel(uint32_t count, const std::function<void(uint32_t)>& task) {
-  std::atomic<uint32_t> next = 0;
-  const auto work = [&] {
-    try {
-      for (uint32_t index = next++; index < count; index = next++) {
-        task(index);
-      }
-    } catch (...) {
-      next = count;
-      throw;
-    }
-  };
-  std::vector<std::future<void>> helpers;
-  while (helpers.size() + 1 <
-         std::min(count, kStartsPerCpu * std::thread::hardware_concurrency())) {
-    helpers.push_back(std::async(std::launch::async, work));
-  }
-  work();
-  for (std::future<void>& helper : helpers) {
-    helper.get();
-  }
-}
 
 }  // namespace
 
@@ -151,7 +124,11 @@ std::shared_ptr<Sandbox> Sandbox::create(const std::shared_ptr<Home>& home,
         options.snapshot_id ? choose_network(*home, options, manifest) : checked.network;
     manifest.records_network = false;
     manifest.identity = {options.name, options.labels, options.ephemeral};
-    return start(home, manifest, nullptr, stop);
+    manifest.user = options.user;
+    manifest.runs_entrypoint = options.entrypoint;
+    std::shared_ptr<Sandbox> sandbox = start(home, manifest, nullptr, stop);
+    check_in_guest(*sandbox, options);
+    return sandbox;
   };
   try {
     return attempt();
@@ -168,7 +145,8 @@ std::shared_ptr<Sandbox> Sandbox::create(const std::shared_ptr<Home>& home,
     home->options().log(LogLevel::kWarning, "template_damaged", {{"error", error.what()}});
   }
   // The template is damaged or does not suit this CPU, so make it again. That checks the image too.
-  home->impl().templates().forget(checked_shape(options.shape));
+  home->impl().templates().forget(
+      request_for(*home, options.image_scope, checked_shape(options.shape)));
   return attempt();
 }
 
@@ -305,9 +283,10 @@ std::vector<std::shared_ptr<Sandbox>> Sandbox::fork(uint32_t count, const ForkOp
           manifest.mark_layers_inherited();
           std::erase_if(manifest.volumes,
                         [](const auto& volume) { return !volume.mount.read_only; });
-          in_parallel(count, [&](uint32_t index) {
-            copies[index] = start(runner_->home(), manifest, &parent, stop);
-          });
+          in_parallel(count, kStartsPerCpu * std::thread::hardware_concurrency(),
+                      [&](uint32_t index) {
+                        copies[index] = start(runner_->home(), manifest, &parent, stop);
+                      });
         },
         stop);
   } catch (...) {

@@ -3,6 +3,8 @@
 #include "base/fail.h"
 #include "base/size.h"
 #include "base/text.h"
+#include "hutch/files.h"
+#include "hutch/processes.h"
 #include "sandbox/home_impl.h"
 #include "sandbox/labels.h"
 #include "sandbox/lifecycle/network.h"
@@ -35,8 +37,27 @@ void check_environment(const std::map<std::string, std::string>& environment) {
 CheckedOptions check_options(Home& home, const SandboxOptions& options) {
   check_environment(options.environment);
   check_labels(options.labels);
+  if (!options.user.empty()) {
+    check_name("a user", options.user);
+  }
   return {.volumes = attach_volumes(home.impl().store(), options.volumes),
           .network = options.snapshot_id ? std::nullopt : choose_network(home, options, {})};
+}
+
+void check_in_guest(Sandbox& sandbox, const SandboxOptions& options) try {
+  if (!options.user.empty() || options.entrypoint) {
+    sandbox.files().stat("/");
+  }
+  if (options.entrypoint) {
+    sandbox.processes().get(kEntrypointId);
+  }
+} catch (const Error& error) {
+  const std::string image = sandbox.shape().image;
+  sandbox.stop();
+  if (error.code() == ErrorCode::kProcessNotFound) {
+    fail(ErrorCode::kInvalidArgument, "the image {} has no Entrypoint or Cmd to start", image);
+  }
+  throw;
 }
 
 }  // namespace hutch

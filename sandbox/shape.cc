@@ -1,6 +1,7 @@
 #include "sandbox/shape.h"
 
 #include "base/fail.h"
+#include "sandbox/image_name.h"
 
 namespace hutch {
 namespace {
@@ -20,6 +21,7 @@ Shape checked_shape(Shape shape) {
     fail(ErrorCode::kInvalidArgument, "cpus must be from 1 to {}, not {}", kMaxCpus, shape.cpus);
   }
   shape.memory = checked_size("memory", shape.memory, kMinMemory, kMaxMemory);
+  shape.image = normal_image_name(shape.image);
   shape.disk = checked_disk_size(shape.disk);
   return shape;
 }

@@ -1,5 +1,5 @@
 subdir('cluster')
-subdir('fleet')
 subdir('oci')
+subdir('fleet')
 subdir('emulator')
 subdir('host')

@@ -5,6 +5,7 @@
 #include "devices/balloon.h"
 #include "devices/block/block.h"
 #include "devices/block/file_disk.h"
+#include "devices/block/joined_disk.h"
 #include "devices/vsock/vsock.h"
 #include "vmm/x86/acpi.h"
 #include "vmm/x86/exits.h"
@@ -47,9 +48,7 @@ Board::Board(EventLoop& loop, const Vm& vm, const GuestMemory& memory, MachineSp
   for (uint32_t slot = 0; slot < kSlotCount; ++slot) {
     transports_.emplace_back(loop, memory);
   }
-  for (FileDiskSpec& disk : spec.file_disks) {
-    plug_disk(std::move(disk));
-  }
+  plug_file_disks(std::move(spec.file_disks));
   if (spec.root_disk) {
     plug_root_disk(std::move(*spec.root_disk));
   }
@@ -75,6 +74,21 @@ void Board::plug(uint32_t slot, std::unique_ptr<virtio::Device> device, uint32_t
                          target.notification(queue));
   }
   connected_[slot] = true;
+}
+
+void Board::plug_file_disks(std::vector<FileDiskSpec> disks) {
+  const bool is_joined = std::ranges::count(disks, kImageSlot, &FileDiskSpec::slot) > 1;
+  std::vector<Fd> parts;
+  for (FileDiskSpec& disk : disks) {
+    if (is_joined && disk.slot == kImageSlot) {
+      parts.push_back(std::move(disk.file));
+    } else {
+      plug_disk(std::move(disk));
+    }
+  }
+  if (is_joined) {
+    plug_block(kImageSlot, std::make_unique<devices::JoinedDisk>(ring_, parts), "slot0");
+  }
 }
 
 void Board::plug_disk(FileDiskSpec spec) {

@@ -59,6 +59,7 @@ class Board : public Bus {
   // the other queues are notified through an MMIO exit.
   void plug(uint32_t slot, std::unique_ptr<virtio::Device> device, uint32_t busy_queues);
   void plug_block(uint32_t slot, std::unique_ptr<devices::Disk> disk, std::string serial);
+  void plug_file_disks(std::vector<FileDiskSpec> disks);
   void plug_root_disk(LayeredDiskSpec spec);
   void note_stall(uint32_t slot, bool is_stalled);
   virtio::MmioTransport* transport_at(GuestAddress address);

@@ -86,6 +86,7 @@ struct MachineSpec {
   std::optional<RestoreSpec> restore;
 
   std::optional<LayeredDiskSpec> root_disk;
+  // Several in the image's slot are one read-only disk, in which they follow one another.
   std::vector<FileDiskSpec> file_disks;
   // Applies to each disk separately.
   devices::RateLimit disk_limit;

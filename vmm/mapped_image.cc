@@ -1,6 +1,6 @@
 #include "vmm/mapped_image.h"
 
-#include <algorithm>
+#include <vector>
 
 #include "base/erofs.h"
 #include "base/file.h"
@@ -15,22 +15,30 @@ constexpr uint64_t kImageAlignment = 2 * kMiB;
 // The guest's page structures for the image take 1/64 of its size, so at most 1/32 of RAM.
 constexpr uint64_t kMaxImageBytesPerRamByte = 2;
 
-bool suits_guest(int image, const MachineSpec& spec) {
-  return file_size(image) <= spec.memory_size * kMaxImageBytesPerRamByte &&
-         is_mappable_erofs(image);
+bool suits_guest(std::span<const int> files, const MachineSpec& spec) {
+  uint64_t size = 0;
+  for (const int file : files) {
+    size += file_size(file);
+  }
+  return size <= spec.memory_size * kMaxImageBytesPerRamByte && is_mappable_erofs(files.front());
 }
 
 }  // namespace
 
 MappedImage::MappedImage(const MachineSpec& spec, const std::optional<MachineState>& saved)
     : start_(image_address(spec.memory_size)) {
-  const auto image = std::ranges::find(spec.file_disks, kImageSlot, &FileDiskSpec::slot);
+  std::vector<int> files;
+  for (const FileDiskSpec& disk : spec.file_disks) {
+    if (disk.slot == kImageSlot) {
+      files.push_back(disk.file.get());
+    }
+  }
   // In a bare machine, the image's slot has a drive of the user's.
-  if (spec.is_bare() || image == spec.file_disks.end()) {
+  if (spec.is_bare() || files.empty()) {
     return;
   }
-  if (saved ? saved->has_mapped_image : suits_guest(image->file.get(), spec)) {
-    mapping_ = Mapping::of_file(image->file.get(), kImageAlignment);
+  if (saved ? saved->has_mapped_image : suits_guest(files, spec)) {
+    mapping_ = Mapping::of_files(files, kImageAlignment);
   }
 }
 

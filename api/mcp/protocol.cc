@@ -19,7 +19,7 @@ constexpr int64_t kCacheMilliseconds = 3'600'000;
 
 constexpr std::string_view kInstructions =
     "These tools work in a private Linux machine, not on the user's computer. Its files and "
-    "background processes last between calls. Relative paths start at /workspace.";
+    "background processes last between calls. Relative paths start at the working directory.";
 
 std::vector<std::string> versions() {
   return {std::string(kStatelessVersion), std::string(kLatestHandshakeVersion), "2025-06-18",

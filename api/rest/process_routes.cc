@@ -1,5 +1,5 @@
 #include "api/call.h"
-#include "api/problem.h"
+#include "api/rest/event_stream.h"
 #include "api/rest/process_json.h"
 #include "api/routes.h"
 #include "base/fail.h"
@@ -16,10 +16,6 @@ std::string chunk_line(const OutputChunk& chunk) {
                      http::to_base64(chunk.bytes));
 }
 
-std::string event_line(std::string_view type, std::string_view name, Json value) {
-  return Json(Json::Object{{"type", type}, {std::string(name), std::move(value)}}).dump() + "\n";
-}
-
 // Answers with a process's events, one to a line, and returns whether it saw the process end.
 bool send_events(Call& call, ProcessOutput output) {
   http::Exchange& exchange = call.exchange();
@@ -32,7 +28,7 @@ bool send_events(Call& call, ProcessOutput output) {
   bool ended = false;
   try {
     exchange.write(event_line("start", "process", process_json(output.process())));
-    exchange.keep_alive("{\"type\":\"ping\"}\n");
+    exchange.keep_alive(kPingLine);
     while (const std::optional<OutputChunk> chunk = output.next()) {
       exchange.write(chunk_line(*chunk));
     }
@@ -40,7 +36,7 @@ bool send_events(Call& call, ProcessOutput output) {
     ended = true;
   } catch (const Error& failure) {
     const Error error = call.service().to_client_error(failure);
-    last_line = event_line("error", "error", problem_json(error, status_of(error.code())));
+    last_line = error_line(error);
   }
   try {
     exchange.finish(last_line);

@@ -117,9 +117,10 @@ Json mounts_json(const std::vector<MountInfo>& mounts) {
 }  // namespace
 
 const FieldNames& create_fields() {
-  static const FieldNames kFields = with_policy_fields(
-      {"name", "getOrCreate", "cpus", "memory", "disk", "image", "env", "labels", "leaseSeconds",
-       "snapshot", "volumes", "coldBoot", "network", "unplugged", "spares"});
+  static const FieldNames kFields =
+      with_policy_fields({"name", "getOrCreate", "cpus", "memory", "disk", "image", "env", "labels",
+                          "leaseSeconds", "snapshot", "volumes", "coldBoot", "network", "unplugged",
+                          "spares", "user", "entrypoint", "pull"});
   return kFields;
 }
 
@@ -143,6 +144,9 @@ CreateRequest read_create_request(const Input& input) {
   request.lease = read_whole_seconds(input, "leaseSeconds");
   request.cold_boot = input.flag("coldBoot").value_or(false);
   request.spares = input.integer("spares", 0, kMaxSpares).value_or(0);
+  request.user = input.text("user").value_or("");
+  request.entrypoint = input.flag("entrypoint").value_or(false);
+  request.pulls = input.flag("pull").value_or(true);
   request.network = read_new_network(input);
   const std::optional<Input> network = input.object("network", network_fields());
   request.replaces_snapshot_network = network && network->has("mode");

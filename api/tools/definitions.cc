@@ -13,12 +13,12 @@ constexpr std::string_view kDefinitions = R"json([
 {
   "name": "runtime_exec",
   "title": "Run a command",
-  "description": "Run a shell command in your own Linux sandbox, and get its exitCode, stdout and stderr. Each call starts a new shell in /workspace, with no input: files and background processes last between calls, but cd and export do not. You are an ordinary user with password-less sudo. To leave a server running, end the command with &. Output over 32 KiB is cut in the middle, so redirect it to a file if you need all of it.",
+  "description": "Run a shell command in your own Linux sandbox, and get its exitCode, stdout and stderr. Each call starts a new shell in the working directory (usually /workspace), with no input: files and background processes last between calls, but cd and export do not. You are root, or usually have password-less sudo. To leave a server running, end the command with &. Output over 32 KiB is cut in the middle, so redirect it to a file if you need all of it.",
   "inputSchema": {
     "type": "object",
     "properties": {
       "command": {"type": "string", "description": "The command line, such as: python3 report.py | tail -n 20"},
-      "cwd": {"type": "string", "description": "The directory to run in. Default: /workspace."},
+      "cwd": {"type": "string", "description": "The directory to run in. Default: the working directory."},
       "timeoutSeconds": {"type": "number", "minimum": 1, "description": "After this long the command and all it started are killed, and exitCode is 124. Default: 60. Raise it for installs and builds."}
     },
     "required": ["command"],
@@ -43,7 +43,7 @@ constexpr std::string_view kDefinitions = R"json([
   "inputSchema": {
     "type": "object",
     "properties": {
-      "path": {"type": "string", "description": "An absolute path, or one relative to /workspace."},
+      "path": {"type": "string", "description": "An absolute path, or one relative to the working directory."},
       "offset": {"type": "integer", "minimum": 0, "description": "The byte to start from, to go on with a long file. Default: 0."}
     },
     "required": ["path"],
@@ -58,7 +58,7 @@ constexpr std::string_view kDefinitions = R"json([
   "inputSchema": {
     "type": "object",
     "properties": {
-      "path": {"type": "string", "description": "An absolute path, or one relative to /workspace."},
+      "path": {"type": "string", "description": "An absolute path, or one relative to the working directory."},
       "content": {"type": "string", "description": "The whole content of the file."}
     },
     "required": ["path", "content"],
@@ -73,7 +73,7 @@ constexpr std::string_view kDefinitions = R"json([
   "inputSchema": {
     "type": "object",
     "properties": {
-      "path": {"type": "string", "description": "The directory. Default: /workspace."},
+      "path": {"type": "string", "description": "The directory. Default: the working directory."},
       "depth": {"type": "integer", "minimum": 1, "maximum": 32, "description": "How many levels to list. Default: 1."}
     },
     "additionalProperties": false

@@ -3,11 +3,15 @@
 #include "api/rest/process_json.h"
 #include "base/fail.h"
 #include "base/file.h"
+#include "base/text.h"
+#include "bundle/reader.h"
 #include "cli/output.h"
 #include "cli/terminal.h"
+#include "sandbox/image_name.h"
 #include "sandbox/labels.h"
 #include "sandbox/store/store.h"
 #include "service/fleet/shared_catalog.h"
+#include "service/oci/pull.h"
 
 namespace hutch::cli {
 
@@ -22,6 +26,15 @@ std::string id_of(const std::optional<CatalogEntry>& found, std::string_view kin
   return found->id;
 }
 
+// A job has no fleet, so it cannot build `docker`.
+void pull_for_job(const Home& home, const std::string& image) {
+  if (normal_image_name(image) != kDockerImage) {
+    oci::pull_image(home, {.reference = image, .only_if_missing = true},
+                    {.helper = oci::helper_of(home.options().assets),
+                     .progress = {.log = [](std::string_view text) { warn(trim(text)); }}});
+  }
+}
+
 SandboxOptions plan_sandbox(const VmFlags& flags, const Home& home) {
   const CreateRequest& request = flags.request();
   SandboxOptions options{
@@ -32,10 +45,15 @@ SandboxOptions plan_sandbox(const VmFlags& flags, const Home& home) {
       .replaces_snapshot_network = request.replaces_snapshot_network && request.snapshot,
       .name = request.name.value_or(""),
       .labels = request.labels,
-      .ephemeral = !request.name};
+      .ephemeral = !request.name,
+      .user = request.user,
+      .entrypoint = request.entrypoint};
   if (request.snapshot) {
     options.snapshot_id = id_of(find_shared_snapshot(home, *request.snapshot), "snapshot",
                                 ErrorCode::kSnapshotNotFound, *request.snapshot);
+  } else if (request.shape.image && request.pulls &&
+             !bundle::is_inside(home.options().assets.images)) {
+    pull_for_job(home, *request.shape.image);
   }
   for (const MountRequest& mount : request.volumes) {
     const std::string id = id_of(find_shared_volume(home, mount.volume), "volume",

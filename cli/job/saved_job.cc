@@ -37,6 +37,9 @@ std::string fingerprint_of(const JobPlan& plan) {
   for (const VolumeMount& mount : sandbox.volumes) {
     settings(mount.volume_id, mount.path, mount.read_only);
   }
+  if (!sandbox.user.empty() || sandbox.entrypoint) {
+    settings(sandbox.user, sandbox.entrypoint);
+  }
   return sha256_of(settings.take());
 }
 

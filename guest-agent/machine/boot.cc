@@ -13,6 +13,7 @@
 #include "base/io.h"
 #include "guest-agent/files/paths.h"
 #include "guest-agent/machine/console.h"
+#include "guest-agent/protocol/machine_types.h"
 
 namespace hutch::agent {
 namespace {
@@ -94,6 +95,7 @@ void add_ordinary_user(Users& users) {
   // The rule gives the uid, since the image may have another name for it. It is written even if the
   // image has no sudo, which may be installed later.
   make_directories("/etc/sudoers.d");
+  append_line("/etc/sudoers.d/user", "Defaults !env_reset, !secure_path, always_set_home");
   append_line("/etc/sudoers.d/user", fmt::format("#{} ALL=(ALL:ALL) NOPASSWD: ALL", kOrdinaryId));
   ::chmod("/etc/sudoers.d/user", 0440);
   append_line("/etc/passwd", fmt::format("{0}:x:{1}:{1}::/home/{0}:{2}", kOrdinaryUser, kOrdinaryId,
@@ -108,9 +110,35 @@ void add_folder(const char* path, const User& owner, mode_t mode) {
   }
 }
 
+// As under Docker, a volume of the image is a folder of a plain file system, since the overlay
+// cannot hold another one, such as Docker's own. A volume with files in the image stays as it is.
+void add_volume(const Disk& disk, size_t number, const Path& path) {
+  make_directories(path);
+  if (!std::filesystem::is_empty(path)) {
+    return;
+  }
+  const std::string name = fmt::format("volume-{}", number);
+  struct stat status{};
+  if (::stat(path.c_str(), &status) == 0 && ::mkdirat(disk.root(), name.c_str(), 0700) == 0) {
+    check_on(::fchownat(disk.root(), name.c_str(), status.st_uid, status.st_gid, 0), "give away",
+             path);
+    check_on(::fchmodat(disk.root(), name.c_str(), status.st_mode & ALLPERMS, 0), "set the mode of",
+             path);
+  }
+  const std::string source = fmt::format("/proc/self/fd/{}/{}", disk.root(), name);
+  check_on(::mount(source.c_str(), path.c_str(), nullptr, MS_BIND, nullptr), "mount", path);
+}
+
+void add_folders_of(const ImageConfig& image, const Disk& disk) {
+  for (size_t number = 0; number < image.volumes.size(); ++number) {
+    attempt("add a volume of the image", [&] { add_volume(disk, number, image.volumes[number]); });
+  }
+  attempt("add the working folder", [&] { make_directories(image.working_folder); });
+}
+
 }  // namespace
 
-Disk mount_root() {
+Boot mount_root() {
   mount_at("/dev", "devtmpfs", "devtmpfs", MS_NOSUID);
   open_standard_streams();
 
@@ -120,6 +148,9 @@ Disk mount_root() {
   mount_at("/proc", "proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC);
 
   mount_image();
+  std::optional<ImageConfig> image = read_image_config(open_file(kImageDevice, O_RDONLY).get());
+  std::string host_roots = read_file_if_present(kHostRootsFile).value_or("");
+  ::unlink(kHostRootsFile);
   Disk disk(kRootDevice, "/disk", false);
   attempt("grow the root disk", [&] { disk.grow(); });
   make_directories("/disk/upper");
@@ -135,7 +166,10 @@ Disk mount_root() {
 
   mount_kernel_file_systems();
   add_usual_files();
-  return disk;
+  if (image) {
+    add_folders_of(*image, disk);
+  }
+  return {std::move(disk), std::move(image), std::move(host_roots)};
 }
 
 void configure_kernel() {

@@ -31,18 +31,6 @@ Fd cover_in_memory(const Path& path, mode_t mode) {
   return file;
 }
 
-// Starts with the contents of the file that it covers.
-Fd copy_to_memory(const Path& path) {
-  std::string contents;
-  attempt("read a file of /etc", [&] {
-    open_file(path, O_RDONLY | O_CREAT, 0644);
-    contents = read_file(path);
-  });
-  Fd file = cover_in_memory(path, 0644);
-  write_at(file.get(), 0, to_bytes(contents));
-  return file;
-}
-
 std::string contents_of(const Fd& file) {
   std::string text(file_size(file.get()), '\0');
   read_at(file.get(), 0, to_mutable_bytes(text));
@@ -51,11 +39,31 @@ std::string contents_of(const Fd& file) {
 
 void set_contents(const Fd& file, std::string_view text) {
   write_at(file.get(), 0, to_bytes(text));
-  resize_file(file.get(), text.size());
+  if (file_size(file.get()) != text.size()) {
+    resize_file(file.get(), text.size());
+  }
 }
 
-std::string hosts_line(std::string_view name) {
-  return fmt::format("127.0.1.1 {}\n", name);
+// /etc/hosts and /etc/hostname are the user's to edit or replace, so they are opened each time.
+// Writing in place needs no room on the disk, and is the quickest for the create that waits.
+Fd open_in_etc(const char* path) {
+  return open_file(path, O_RDWR | O_CREAT | O_NONBLOCK, 0644);
+}
+
+// sudo and many other programs look the host name up, and would otherwise wait for DNS. Lines that
+// the user added stay.
+std::string with_host_name(std::string hosts, std::string_view name) {
+  constexpr std::string_view kMark = " # this sandbox\n";
+  if (hosts.find("localhost") == std::string::npos) {
+    hosts.insert(0, "127.0.0.1 localhost\n::1 localhost\n");
+  }
+  const std::string line = fmt::format("127.0.1.1 {}{}", name, kMark);
+  const size_t mark = hosts.find(kMark);
+  if (mark == std::string::npos) {
+    return hosts + (hosts.ends_with('\n') ? "" : "\n") + line;
+  }
+  const size_t start = hosts.rfind('\n', mark) + 1;
+  return hosts.replace(start, mark + kMark.size() - start, line);
 }
 
 // A version 4 UUID, in the form of the kernel's own boot id.
@@ -82,15 +90,9 @@ bool is_host_name(std::string_view name) {
 
 Identity::Identity()
     : random_(open_file("/dev/urandom", O_WRONLY)),
-      hosts_(copy_to_memory("/etc/hosts")),
-      host_name_file_(copy_to_memory("/etc/hostname")),
       // The kernel makes its boot id at the first read, and has no way to change it.
       boot_id_(cover_in_memory("/proc/sys/kernel/random/boot_id", 0444)) {
-  std::string hosts = contents_of(hosts_);
-  if (hosts.find("localhost") == std::string::npos) {
-    hosts.insert(0, "127.0.0.1 localhost\n::1 localhost\n");
-  }
-  set_contents(hosts_, hosts);
+  attempt("make /etc", [] { make_directories("/etc"); });
   set_host_name("sandbox");
 }
 
@@ -119,23 +121,16 @@ bool Identity::set_sandbox_id(const std::string& host_name) {
   return true;
 }
 
-// Also puts the name in /etc/hosts, because sudo and many other programs look it up, and would
-// otherwise wait for DNS. Lines that the user added stay.
 void Identity::set_host_name(const std::string& name) {
   if (!is_host_name(name)) {
     fail(ErrorCode::kInvalidArgument, "{} is not a host name", quote(name));
   }
   check(::sethostname(name.data(), name.size()), "set the host name");
-  const std::string old_line = hosts_line(std::exchange(host_name_, name));
-
+  host_name_ = name;
   attempt("write the host name", [&] {
-    std::string hosts = contents_of(hosts_);
-    if (const size_t position = hosts.find(old_line); position != std::string::npos) {
-      hosts.erase(position, old_line.size());
-    }
-    hosts += hosts.ends_with('\n') ? "" : "\n";
-    set_contents(hosts_, hosts + hosts_line(name));
-    set_contents(host_name_file_, name + "\n");
+    const Fd hosts = open_in_etc("/etc/hosts");
+    set_contents(hosts, with_host_name(contents_of(hosts), name));
+    set_contents(open_in_etc("/etc/hostname"), name + "\n");
   });
 }
 

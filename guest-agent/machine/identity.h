@@ -8,11 +8,8 @@
 namespace hutch::agent {
 
 // What makes one copy of a snapshot differ from the next: its random seed, host name and boot id.
-// Every create waits for these to be set, so the methods open no file and write to no disk.
 class Identity {
  public:
-  // Covers /etc/hosts, /etc/hostname and the kernel's boot id with files in memory, as container
-  // runtimes do.
   Identity();
 
   void reseed(std::string_view seed) const;
@@ -25,8 +22,6 @@ class Identity {
   void set_host_name(const std::string& name);
 
   Fd random_;
-  Fd hosts_;
-  Fd host_name_file_;
   Fd boot_id_;
   std::string host_name_;
 };

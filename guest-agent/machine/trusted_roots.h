@@ -9,8 +9,9 @@ namespace hutch::agent {
 // --ca-roots.
 class TrustedRoots {
  public:
-  // Finds the roots that an earlier boot left on the disk.
-  TrustedRoots();
+  // Finds the roots that an earlier boot left on the disk. `host_roots` stand in for the usual
+  // roots in an image that has none.
+  explicit TrustedRoots(std::string host_roots);
 
   // Replaces the added roots. Does nothing if they are the same as before.
   void set_roots(const std::string& pem);
@@ -19,6 +20,7 @@ class TrustedRoots {
   std::vector<std::string> environment() const;
 
  private:
+  std::string host_roots_;
   std::string roots_;
 };
 

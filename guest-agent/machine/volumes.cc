@@ -88,7 +88,7 @@ Volumes::Slot& Volumes::slot_at(uint32_t number) {
 }
 
 void Volumes::mount(const SlotMount& volume, const User& owner) {
-  const Path point = resolve(kWorkspace, volume.path);
+  const Path point = resolve("/", volume.path);
   Slot& slot = slot_at(volume.slot);
   const std::lock_guard lock(slot.mutex);
   if (slot.disk) {

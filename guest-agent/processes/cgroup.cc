@@ -52,6 +52,7 @@ void Cgroup::limit(EventLoop& loop, const CommandLimits& limits) {
   limits_ = limits;
   if (limits.memory > 0) {
     write_file(path_ / "memory.max", std::to_string(limits.memory));
+    write_file(path_ / "memory.swap.max", "0");
     // Otherwise a shell would go on after its child had been killed.
     write_file(path_ / "memory.oom.group", "1");
   }

@@ -1,6 +1,7 @@
 #include "guest-agent/processes/launch.h"
 
 #include <sys/stat.h>
+#include <sys/utsname.h>
 
 #include <algorithm>
 #include <map>
@@ -66,11 +67,11 @@ std::vector<std::string> candidates_of(const Launch& launch) {
   return candidates;
 }
 
-std::string folder_of(const Command& command) {
+std::string folder_of(const Command& command, const Path& working_folder) {
   if (command.cwd.empty()) {
-    return kWorkspace;
+    return working_folder;
   }
-  const Path folder = resolve(kWorkspace, command.cwd);
+  const Path folder = resolve(working_folder, command.cwd);
   struct stat status{};
   check_on(::stat(folder.c_str(), &status), "start in the folder", folder);
   if (!S_ISDIR(status.st_mode)) {
@@ -79,10 +80,38 @@ std::string folder_of(const Command& command) {
   return folder;
 }
 
+// A later entry replaces an earlier one with the same key.
+std::vector<std::string> overlaid(std::initializer_list<const std::vector<std::string>*> lists) {
+  std::map<std::string_view, std::string_view> by_key;
+  for (const std::vector<std::string>* entries : lists) {
+    for (const std::string_view entry : *entries) {
+      by_key[entry.substr(0, entry.find('='))] = entry;
+    }
+  }
+  std::vector<std::string> environment;
+  environment.reserve(by_key.size());
+  for (const auto& [key, entry] : by_key) {
+    environment.emplace_back(entry);
+  }
+  return environment;
+}
+
+std::string host_name() {
+  utsname system{};
+  ::uname(&system);
+  return system.nodename;
+}
+
 }  // namespace
 
-LaunchPlanner::LaunchPlanner(Users& users) : users_(users) {
-  if (::access(kImageEnvironment, R_OK) == 0) {
+LaunchPlanner::LaunchPlanner(Users& users, const std::optional<ImageConfig>& image)
+    : users_(users),
+      is_oci_image_(image.has_value()),
+      working_folder_(image ? image->working_folder : kWorkspace),
+      image_environment_{std::string(kDefaultPath)} {
+  if (image) {
+    std::ranges::copy_if(image->environment, std::back_inserter(image_environment_), is_entry);
+  } else if (::access(kImageEnvironment, R_OK) == 0) {
     const std::string text = read_file(kImageEnvironment);
     for (const std::string_view line : split(text, '\n')) {
       if (!line.starts_with('#') && is_entry(line)) {
@@ -97,9 +126,14 @@ void LaunchPlanner::set_environment(std::vector<std::string> entries) {
   sandbox_environment_ = std::move(entries);
 }
 
+std::vector<std::string> LaunchPlanner::shared_environment() const {
+  return overlaid({&image_environment_, &sandbox_environment_});
+}
+
 Launch LaunchPlanner::plan(const Command& command) const {
-  Launch launch{
-      .argv = arguments_of(command), .cwd = folder_of(command), .user = users_.find(command.user)};
+  Launch launch{.argv = arguments_of(command),
+                .cwd = folder_of(command, working_folder_),
+                .user = users_.find(command.user)};
   launch.environment = environment_of(command, launch.user);
   launch.candidates = candidates_of(launch);
   return launch;
@@ -108,25 +142,17 @@ Launch LaunchPlanner::plan(const Command& command) const {
 std::vector<std::string> LaunchPlanner::environment_of(const Command& command,
                                                        const User& user) const {
   check_entries(command.environment);
-  std::vector<std::string> defaults{std::string(kDefaultPath), "HOME=" + user.home,
-                                    "USER=" + user.name, "LOGNAME=" + user.name,
-                                    "SHELL=" + user.shell};
+  std::vector<std::string> defaults{"HOME=" + user.home};
+  if (is_oci_image_) {
+    defaults.push_back("HOSTNAME=" + host_name());
+  } else {
+    defaults.insert(defaults.end(),
+                    {"USER=" + user.name, "LOGNAME=" + user.name, "SHELL=" + user.shell});
+  }
   if (command.terminal) {
     defaults.emplace_back("TERM=xterm-256color");
   }
-  std::map<std::string_view, std::string_view> by_key;
-  for (const auto* entries : {&std::as_const(defaults), &image_environment_, &sandbox_environment_,
-                              &command.environment}) {
-    for (const std::string_view entry : *entries) {
-      by_key[entry.substr(0, entry.find('='))] = entry;
-    }
-  }
-  std::vector<std::string> environment;
-  environment.reserve(by_key.size());
-  for (const auto& [key, entry] : by_key) {
-    environment.emplace_back(entry);
-  }
-  return environment;
+  return overlaid({&defaults, &image_environment_, &sandbox_environment_, &command.environment});
 }
 
 }  // namespace hutch::agent

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "base/image_config.h"
 #include "guest-agent/users.h"
 #include "hutch/process_types.h"
 
@@ -21,10 +23,16 @@ struct Launch {
 // Turns a Command into a Launch, by filling in its user, folder and environment.
 class LaunchPlanner {
  public:
-  explicit LaunchPlanner(Users& users);
+  explicit LaunchPlanner(Users& users, const std::optional<ImageConfig>& image = {});
+
+  // Where commands and relative paths start.
+  const Path& working_folder() const { return working_folder_; }
 
   // Sets the sandbox's variables, which override the image's. They replace those of the last call.
   void set_environment(std::vector<std::string> entries);
+
+  // What every user's commands have: the PATH, the image's variables and the sandbox's.
+  std::vector<std::string> shared_environment() const;
 
   // Throws for a command that makes no sense, or whose user or folder is missing.
   Launch plan(const Command& command) const;
@@ -33,6 +41,8 @@ class LaunchPlanner {
   std::vector<std::string> environment_of(const Command& command, const User& user) const;
 
   Users& users_;
+  bool is_oci_image_;
+  Path working_folder_;
   std::vector<std::string> image_environment_;
   std::vector<std::string> sandbox_environment_;
 };

@@ -10,6 +10,9 @@
 
 namespace hutch {
 
+// In the initramfs: the host's root certificates, for an image that has none.
+inline constexpr const char* kHostRootsFile = "/roots.pem";
+
 // The guest's place on a network that it shares with others, where there is no gateway of Hutch's.
 struct SharedLink {
   // Six bytes.
@@ -53,6 +56,13 @@ struct GuestSetup {
   // Only with `unplugged`: the network that the guest joins in place of the gateway.
   std::optional<SharedLink> shared_link;
 
+  // These two are new in version 4, and Prepare appends them to its fields.
+
+  // Whom commands and files belong to unless they name a user. Empty for the image's choice.
+  std::string user = {};
+  // Starts the image's own command, unless that has been done since the boot.
+  bool runs_entrypoint = false;
+
   static void fields(auto& self, auto& codec) {
     codec(self.host_name, self.environment, self.disk_size, self.drops_old_calls, self.unplugged,
           self.new_link, self.trusted_roots, self.shared_link);
@@ -64,7 +74,7 @@ struct SlotMount {
   // The machine's virtio-mmio slot, counted from the image's.
   uint32_t slot = 0;
 
-  // Absolute, or relative to /workspace. Missing folders are made.
+  // Absolute. Missing folders are made.
   std::string path;
 
   // A read-only mount fails if the volume's journal needs a replay.

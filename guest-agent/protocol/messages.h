@@ -15,7 +15,7 @@
 
 namespace hutch::agent {
 
-inline constexpr uint32_t kProtocolVersion = 3;
+inline constexpr uint32_t kProtocolVersion = 4;
 inline constexpr uint32_t kOldestProtocolVersion = 1;
 inline constexpr uint32_t kVsockPort = 1024;
 
@@ -123,7 +123,11 @@ struct Prepare {
   int64_t time_ns = 0;
   std::string seed;
   GuestSetup setup;
-  static void fields(auto& self, auto& codec) { codec(self.time_ns, self.seed, self.setup); }
+  static void fields(auto& self, auto& codec) {
+    codec(self.time_ns, self.seed, self.setup);
+    appended(codec, self.setup.user);
+    appended(codec, self.setup.runs_entrypoint);
+  }
 };
 
 struct AgentInfo {

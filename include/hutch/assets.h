@@ -17,7 +17,7 @@ struct Assets {
   Path blank_disk;
   // The folder of the images that come with Hutch, each as NAME.erofs.
   Path images;
-  // The folder of the images that `hutch image import` adds. By default, images/ in the Home.
+  // The folder of the images that users have added as EROFS files. By default, images/ in the Home.
   Path imported_images;
 
   // Takes hutch-vmm, hutch-agent and hutch-net from `folder`, and the rest from `folder`/assets.
@@ -26,8 +26,8 @@ struct Assets {
   // beside the executable.
   static Assets installed();
 
-  // The file of the image with this name. Throws kImageNotFound, and lists the images that exist.
-  // In a bundle, its own image is the default one.
+  // The file of the image with this name, from those two folders. Throws kImageNotFound, and lists
+  // the images that exist. In a bundle, its own image is the default one.
   Path image(std::string_view name) const;
   std::vector<std::string> image_names() const;
 };

@@ -90,9 +90,9 @@ class FileListing {
 };
 
 // The files of one sandbox, from Sandbox::files(), with the permissions of the guest's default
-// user. Relative paths start at /workspace. Errors have the codes kFileNotFound, kIsDirectory,
-// kNotDirectory, kDirectoryNotEmpty, kAlreadyExists, kPermissionDenied and kNoSpace. Safe from many
-// threads.
+// user. Relative paths start at the working folder. Errors have the codes kFileNotFound,
+// kIsDirectory, kNotDirectory, kDirectoryNotEmpty, kAlreadyExists, kPermissionDenied and kNoSpace.
+// Safe from many threads.
 class GuestFiles {
  public:
   enum class Links : uint8_t { kFollow, kDescribe };

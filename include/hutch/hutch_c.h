@@ -291,7 +291,7 @@ hutch_error* hutch_process_close_stdin(hutch_sandbox* sandbox, const char* id,
 hutch_error* hutch_process_signal(hutch_sandbox* sandbox, const char* id, int signal,
                                   hutch_cancel* cancel);
 
-/* ---- Files. A relative path starts at /workspace. */
+/* ---- Files. A relative path starts at the working folder. */
 
 /* Reads from `offset` to the end, or `length` bytes if that is not 0. Without a length, more than
  * 64 MiB fails with "limit_exceeded". */

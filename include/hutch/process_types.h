@@ -39,13 +39,16 @@ struct CommandLimits {
 
 inline constexpr uint64_t kMinMemoryLimit = uint64_t{4} << 20;
 
+// The id of the process that SandboxOptions::entrypoint starts.
+inline constexpr const char* kEntrypointId = "entrypoint";
+
 struct Command {
   // Set one of these two: a program with its arguments, or a line for bash (or for sh, in an image
   // without bash).
   std::vector<std::string> argv;
   std::string shell;
 
-  // Relative to /workspace.
+  // Relative to the working folder, which is /workspace or an OCI image's WorkingDir.
   std::string cwd;
 
   // KEY=VALUE entries, on top of the image's and the sandbox's.

@@ -60,6 +60,14 @@ struct SandboxOptions {
   // An ephemeral sandbox is stopped when you let go of it. If your process is killed, the next
   // program that opens the home deletes it.
   bool ephemeral = false;
+  // The user of each command and file call that names none, as in Command::user. Empty for the
+  // image's.
+  std::string user = {};
+  // Starts an OCI image's Entrypoint and Cmd as the process kEntrypointId, now and at every boot.
+  bool entrypoint = false;
+  // Whose images `shape.image` is among. The service uses the tenant's name, or none for the
+  // administrator.
+  std::string image_scope = {};
 
   bool operator==(const SandboxOptions&) const = default;
 };

@@ -81,7 +81,11 @@ uint32_t GuestControl::hello(Deadline deadline) {
 
 void GuestControl::prepare(const GuestSetup& setup, Deadline deadline) {
   const auto info = state_->ask<agent::AgentInfo>(prepare_request(setup), deadline);
-  if (checked_version(info) == 1 && setup.drops_old_calls) {
+  if (checked_version(info) < 4 && (!setup.user.empty() || setup.runs_entrypoint)) {
+    fail(ErrorCode::kUnsupported,
+         "an earlier Hutch saved this guest, so it cannot be given a user or an entrypoint");
+  }
+  if (info.version == 1 && setup.drops_old_calls) {
     // An agent of version 1 frees the ids of the commands that had finished only at a Settle.
     state_->ask<agent::Done>(agent::Settle{}, deadline);
   }

@@ -3,6 +3,8 @@
 #include "base/fail.h"
 #include "base/file.h"
 #include "base/size.h"
+#include "guest-agent/protocol/machine_types.h"
+#include "http/tls.h"
 #include "sandbox/asset_files.h"
 
 namespace hutch {
@@ -13,7 +15,8 @@ namespace {
 constexpr const char* kKernelCommandLine =
     "console=ttyS0 quiet reboot=t panic=-1 swiotlb=noforce no_timer_check tsc=reliable";
 
-// A "newc" cpio archive (Documentation/driver-api/early-userspace/buffer-format.rst) of /init.
+// A "newc" cpio archive (Documentation/driver-api/early-userspace/buffer-format.rst) of /init and
+// the host's root certificates.
 Fd make_initramfs(const Path& agent) {
   std::string archive;
   const auto add = [&](std::string_view name, uint32_t mode, std::string_view contents) {
@@ -28,6 +31,9 @@ Fd make_initramfs(const Path& agent) {
   std::string program;
   read_asset(agent, [&](Bytes chunk) { program += to_string_view(chunk); });
   add("init", 0100755, program);
+  if (const std::optional<Path> roots = http::system_roots_file()) {
+    add(kHostRootsFile, 0100644, read_file_if_present(*roots).value_or(""));
+  }
   add("TRAILER!!!", 0, "");
   return make_memory_file(archive);
 }

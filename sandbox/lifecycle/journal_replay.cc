@@ -22,11 +22,12 @@ bool needs_journal_replay(const Path& volume) {
   return (features & kNeedsRecovery) != 0;
 }
 
-void replay_journal(Home& home, const StoredFile& image, const std::string& volume_id,
+void replay_journal(Home& home, const Manifest& reader, const std::string& volume_id,
                     const std::stop_token& stop) {
   const Manifest manifest{
       .shape = {.cpus = 1, .memory = 256 * kMiB, .disk = kMinDisk},
-      .image = image,
+      .image = reader.image,
+      .image_layers = reader.image_layers,
       .disk = {home.impl().templates().blank_disk()},
       .volumes =
           attach_volumes(home.impl().store(), {{.volume_id = volume_id, .path = "/run/volume"}}),

@@ -10,9 +10,9 @@ namespace hutch {
 
 bool needs_journal_replay(const Path& volume);
 
-// Boots a small machine that runs only the agent, and has it mount and unmount the volume. Any
-// image will do. Hold the store.
-void replay_journal(Home& home, const StoredFile& image, const std::string& volume_id,
+// Boots a small machine that runs only the agent, and has it mount and unmount the volume. It has
+// the image of the sandbox that is to read the volume. Hold the store.
+void replay_journal(Home& home, const Manifest& reader, const std::string& volume_id,
                     const std::stop_token& stop);
 
 }  // namespace hutch

@@ -55,6 +55,10 @@ vmm::MachineSpec describe_machine(Home& home, const Manifest& manifest, Fd scrat
   }
   spec.file_disks.push_back(
       {.slot = vmm::kImageSlot, .file = store.open(manifest.image, stop), .read_only = true});
+  for (Fd& layer : store.open_all(manifest.image_layers, stop)) {
+    spec.file_disks.push_back(
+        {.slot = vmm::kImageSlot, .file = std::move(layer), .read_only = true});
+  }
   spec.disk_limit = {.bytes_per_second = home.options().disk_bytes_per_second,
                      .operations_per_second = home.options().disk_operations_per_second};
   spec.root_disk = {
@@ -132,6 +136,8 @@ GuestSetup describe_guest(const RunFolder& folder, const Manifest& manifest,
       .host_name = folder.path().filename(),
       .disk_size = manifest.shape.disk,
       .unplugged = gateway == nullptr,
+      .user = manifest.user,
+      .runs_entrypoint = manifest.runs_entrypoint,
   };
   for (const auto& [name, value] : manifest.environment) {
     setup.environment.push_back(fmt::format("{}={}", name, value));

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "hutch/error.h"
+#include "sandbox/store/image_catalog.h"
 
 namespace hutch {
 namespace {
@@ -49,14 +50,19 @@ void remove_if_unused(const RunFolder& folder, fs::file_time_type used) {
   }
 }
 
-// Without the image, which all the templates of an image share.
-uint64_t size_of_template(const RunFolder& folder) try {
+// Without the image, which all the templates of an image share. Deletes the template if that image
+// has been deleted, since it would keep the image's files.
+uint64_t size_of_template(const RunFolder& folder, const NamedFiles& catalog) try {
   Manifest manifest = read_manifest(folder.manifest());
+  if (manifest.has_catalog_image() && !catalog.contains(manifest.image.name)) {
+    remove_file(folder.manifest());
+    return 0;
+  }
   uint64_t bytes = 0;
   for (const StoredFile* file : manifest.files()) {
-    bytes += file == &manifest.image ? 0 : file->size;
+    bytes += file->size;
   }
-  return bytes;
+  return bytes - manifest.image_bytes();
 } catch (const Error&) {
   return 0;  // It is being made, or will be made again.
 }
@@ -68,15 +74,19 @@ void charge_template(const RunFolder& folder, const std::string& tenant) {
 }
 
 void evict_templates(const Store& store, uint64_t budget) {
+  // Listed first, so that the catalog is no older than any of these.
+  const std::vector<std::string> keys = store.ids(Store::Kind::kTemplate);
+  NamedFiles catalog;
+  ImageCatalog(store).read_all(catalog);
   std::vector<StoredTemplate> templates;
   std::map<std::string, uint64_t> bytes_of_tenant;
   uint64_t total = 0;
-  for (const std::string& key : store.ids(Store::Kind::kTemplate)) {
+  for (const std::string& key : keys) {
     const RunFolder folder(store.path_of(Store::Kind::kTemplate, key));
     std::error_code gone;
     const fs::file_time_type used = fs::last_write_time(folder.path(), gone);
     remove_if_unused(folder, used);
-    if (const uint64_t bytes = size_of_template(folder); bytes > 0) {
+    if (const uint64_t bytes = size_of_template(folder, catalog); bytes > 0) {
       templates.push_back(
           {folder, read_file_if_present(tenant_file_of(folder)).value_or(""), used, bytes});
       bytes_of_tenant[templates.back().tenant] += bytes;

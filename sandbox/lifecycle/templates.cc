@@ -11,6 +11,7 @@
 #include "base/file_lock.h"
 #include "base/text.h"
 #include "sandbox/home_impl.h"
+#include "sandbox/images.h"
 #include "sandbox/lifecycle/template_eviction.h"
 #include "sandbox/lifecycle/warm_up.h"
 #include "sandbox/monitor/launcher.h"
@@ -42,31 +43,36 @@ StoredFile Templates::blank_disk() {
   return importer_.import_disk(home_.options().assets.blank_disk);
 }
 
-Manifest Templates::blank(const Shape& shape, Importer::Check check, const std::stop_token& stop) {
+Manifest Templates::blank(const Manifest& request, Importer::Check check,
+                          const std::stop_token& stop) {
   Importer importer(home_.impl().store(), stop);
-  const Path image = home_.options().assets.image(shape.image);
-  TemplateProgress::Report report(progress_, shape);
-  Manifest manifest{
-      .shape = shape,
-      .image = importer.import_image(image, check, [&] { report.begin("copying the image"); }),
-      .disk = {importer.import_disk(home_.options().assets.blank_disk, check)}};
-  manifest.shape.image = image.stem();
+  Manifest manifest = request.layers_only();
+  if (!request.has_catalog_image()) {
+    const Path image = home_.options().assets.image(request.shape.image);
+    TemplateProgress::Report report(progress_, request.shape);
+    manifest.image =
+        importer.import_image(image, check, [&] { report.begin("copying the image"); });
+    manifest.shape.image = image.stem();
+  }
+  manifest.disk = {importer.import_disk(home_.options().assets.blank_disk, check)};
   return manifest;
 }
 
-Manifest Templates::inputs_of(const Shape& shape, Importer::Check check,
+Manifest Templates::inputs_of(const Manifest& request, Importer::Check check,
                               const std::stop_token& stop) {
-  Manifest inputs = blank(shape, check, stop);
+  Manifest inputs = blank(request, check, stop);
   // A disk can grow after the restore but not shrink, so templates need only two disk sizes.
   const uint64_t usual_disk = Shape().disk;
-  inputs.shape.disk = shape.disk >= usual_disk ? usual_disk : kMinDisk;
+  inputs.shape.disk = request.shape.disk >= usual_disk ? usual_disk : kMinDisk;
   return inputs;
 }
 
 RunFolder Templates::folder_of(const Manifest& inputs) {
   const Assets& assets = home_.options().assets;
+  std::vector<std::string> layers;
+  std::ranges::transform(inputs.image_layers, std::back_inserter(layers), &StoredFile::name);
   const std::string machine =
-      encode(inputs.image.hash, inputs.disk.front().hash, importer_.hash(assets.kernel),
+      encode(inputs.image.name, layers, inputs.disk.front().hash, importer_.hash(assets.kernel),
              importer_.hash(assets.agent), vmm::kLayoutVersion, inputs.shape.cpus,
              inputs.shape.memory, inputs.shape.disk);
 
@@ -75,16 +81,18 @@ RunFolder Templates::folder_of(const Manifest& inputs) {
     cpu_class_ =
         describe_offered_cpu(home_.options().cpu_level, &home_.impl().launcher().background());
   }
-  return RunFolder(
-      home_.impl().store().path_of(Store::Kind::kTemplate, hash_of(machine + cpu_class_)));
+  // Tenants choose their images, so none must be able to find two with one key.
+  return RunFolder(home_.impl().store().path_of(Store::Kind::kTemplate,
+                                                sha256_of(machine + cpu_class_).substr(0, 32)));
 }
 
-void Templates::forget(const Shape& shape) {
-  remove_file(folder_for(shape).manifest());
+void Templates::forget(const Manifest& request) {
+  remove_file(folder_for(request).manifest());
 }
 
-Manifest Templates::get(const Shape& shape, Importer::Check check, const std::stop_token& stop) {
-  const Manifest inputs = inputs_of(shape, check, stop);
+Manifest Templates::get(const Manifest& request, Importer::Check check,
+                        const std::stop_token& stop) {
+  const Manifest inputs = inputs_of(request, check, stop);
   const RunFolder folder = folder_of(inputs);
   std::optional<Manifest> found = find(folder, check);
   if (!found) {
@@ -96,17 +104,18 @@ Manifest Templates::get(const Shape& shape, Importer::Check check, const std::st
     }
   }
   found->shape = inputs.shape;
-  found->shape.disk = shape.disk;
+  found->shape.disk = request.shape.disk;
   found->image = inputs.image;
+  found->image_layers = inputs.image_layers;
   return *found;
 }
 
-bool Templates::prepare(const Shape& shape, const std::string& tenant,
+bool Templates::prepare(const Shape& shape, const std::string& scope, const std::string& tenant,
                         const std::function<void()>& before_making, const std::stop_token& stop) {
   const Store& store = home_.impl().store();
   const RunFolder folder = [&] {
     const FileLock hold = store.hold();
-    return folder_of(inputs_of(shape, Importer::Check::kExists));
+    return folder_of(inputs_of(request_for(home_, scope, shape), Importer::Check::kExists));
   }();
   if (file_exists(folder.manifest())) {
     return false;
@@ -118,7 +127,7 @@ bool Templates::prepare(const Shape& shape, const std::string& tenant,
   }
   charge_template(folder, tenant);
   const FileLock hold = store.hold();
-  get(shape, Importer::Check::kExists);
+  get(request_for(home_, scope, shape), Importer::Check::kExists);
   return true;
 }
 

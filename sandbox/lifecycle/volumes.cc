@@ -25,14 +25,14 @@ Path normal_path(const VolumeMount& mount) {
   return (Path(mount.path) / "").lexically_normal();
 }
 
-FileLock lock_for_reading(Home& home, const StoredFile& image, const VolumeMount& mount,
+FileLock lock_for_reading(Home& home, const Manifest& reader, const VolumeMount& mount,
                           const std::stop_token& stop) {
   const Store& store = home.impl().store();
   // The replay locks the volume as a writer. Other readers wait on the folder's lock meanwhile,
   // instead of failing with kVolumeInUse.
   const FileLock one_at_a_time(store.folder_of(Store::Kind::kVolume), LOCK_EX, stop);
   if (needs_journal_replay(store.existing_path_of(Store::Kind::kVolume, mount.volume_id))) {
-    replay_journal(home, image, mount.volume_id, stop);
+    replay_journal(home, reader, mount.volume_id, stop);
   }
   return lock_volume(store, mount);
 }
@@ -108,9 +108,8 @@ VolumePlan::VolumePlan(Home& home, const Manifest& manifest, const std::stop_tok
     dropped_ = manifest.machine->volumes;
   }
   for (const AttachedVolume& volume : manifest.volumes) {
-    locks_.push_back(volume.mount.read_only
-                         ? lock_for_reading(home, manifest.image, volume.mount, stop)
-                         : lock_volume(store_, volume.mount));
+    locks_.push_back(volume.mount.read_only ? lock_for_reading(home, manifest, volume.mount, stop)
+                                            : lock_volume(store_, volume.mount));
   }
   for (const AttachedVolume& volume : stamp_volumes(store_, manifest.volumes)) {
     const bool remembered = std::erase(dropped_, volume) > 0;

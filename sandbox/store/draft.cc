@@ -21,10 +21,12 @@ int64_t time_ns(int file, timespec stat::* which) {
 
 }  // namespace
 
-Draft::Draft(Path folder, std::stop_token stop)
+Draft::Draft(Path folder, std::stop_token stop, Naming naming)
     : stop_(std::move(stop)),
+      naming_(naming),
       path_(std::move(folder) / (random_id(kNameBytes) + ".draft")),
-      file_(open_file(path_, O_RDWR | O_CREAT | O_EXCL, 0400)) {}
+      file_(naming == Naming::kNamed ? open_file(path_, O_RDWR | O_CREAT | O_EXCL, 0400)
+                                     : open_file(path_.parent_path(), O_RDWR | O_TMPFILE, 0400)) {}
 
 Draft::~Draft() {
   if (file_) {
@@ -75,6 +77,9 @@ std::pair<StoredFile, Fd> Draft::commit_unsynced() {
 
 std::pair<StoredFile, Fd> Draft::rename_to(std::string name) {
   const Path path = path_.parent_path() / name;
+  if (naming_ == Naming::kUnnamed) {
+    link_open_file(file_.get(), path_);
+  }
   check(::rename(path_.c_str(), path.c_str()), "name {}", path.native());
 
   Fd file = std::move(file_);

@@ -14,8 +14,12 @@ namespace hutch {
 // A file of the store while it is being written. It is deleted unless it is committed.
 class Draft {
  public:
+  // An unnamed draft is hidden from the garbage collector, so only its commit() needs the store
+  // held.
+  enum class Naming { kNamed, kUnnamed };
+
   // Once a stop is requested, a write throws kCancelled.
-  explicit Draft(Path folder, std::stop_token stop = {});
+  explicit Draft(Path folder, std::stop_token stop = {}, Naming naming = Naming::kNamed);
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;
   ~Draft();
@@ -38,6 +42,7 @@ class Draft {
   std::pair<StoredFile, Fd> rename_to(std::string name);
 
   std::stop_token stop_;
+  Naming naming_;
   Path path_;
   Fd file_;
   std::string buffer_;

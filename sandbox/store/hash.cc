@@ -1,5 +1,6 @@
 #include "sandbox/store/hash.h"
 
+#include <openssl/evp.h>
 #include <openssl/sha.h>
 #include <xxhash.h>
 
@@ -45,6 +46,22 @@ std::string hash_of_file(int file, const std::stop_token& stop) {
     hasher.add(chunk);
   });
   return hasher.digest();
+}
+
+Sha256::Sha256() : state_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
+  if (!state_ || EVP_DigestInit(state_.get(), EVP_sha256()) != 1) {
+    throw std::bad_alloc();
+  }
+}
+
+void Sha256::add(Bytes bytes) {
+  EVP_DigestUpdate(state_.get(), bytes.data(), bytes.size());
+}
+
+std::string Sha256::finish() {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  EVP_DigestFinal(state_.get(), digest.data(), nullptr);
+  return to_hex(bytes_of(digest));
 }
 
 std::string sha256_of(std::string_view text) {

@@ -7,6 +7,7 @@
 #include "base/cancel.h"
 
 struct XXH3_state_s;
+struct evp_md_ctx_st;
 
 namespace hutch {
 
@@ -33,5 +34,18 @@ std::string hash_of_file(int file, const std::stop_token& stop = {});
 
 // SHA-256, as hexadecimal digits, for input that an adversary may choose.
 std::string sha256_of(std::string_view text);
+
+// The same, for input that comes in pieces.
+class Sha256 {
+ public:
+  Sha256();
+
+  void add(Bytes bytes);
+  // Call it once.
+  std::string finish();
+
+ private:
+  std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> state_;
+};
 
 }  // namespace hutch

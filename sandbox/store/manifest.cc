@@ -6,6 +6,7 @@
 #include "base/fail.h"
 #include "base/text.h"
 #include "sandbox/store/hash.h"
+#include "sandbox/store/stored_file_json.h"
 
 // A manifest is one line of JSON, and then a line with the hash of the first.
 
@@ -24,22 +25,6 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Grants, rules, tunnel)
 
 namespace hutch {
 
-void to_json(nlohmann::json& json, const StoredFile& file) {
-  json = {{"name", file.name},
-          {"hash", file.hash},
-          {"size", file.size},
-          {"changed_ns", file.changed_ns},
-          {"shared", file.shared}};
-  if (file.inherited) {
-    json["inherited"] = true;
-  }
-}
-
-void from_json(const nlohmann::json& json, StoredFile& file) {
-  file = {json.at("name"),       json.at("hash"),   json.at("size"),
-          json.at("changed_ns"), json.at("shared"), json.value("inherited", false)};
-}
-
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Shape, cpus, memory, disk, image)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(VolumeMount, volume_id, path, read_only)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AttachedVolume, slot, mount, changed_ns)
@@ -50,7 +35,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest, shape, image, disk, generation, sav
 
 namespace {
 
-constexpr int kVersion = 1;
+// A manifest that needs none of the fields of version 2 is written as version 1.
+constexpr int kVersion = 2;
 
 Manifest parse(std::string_view text, const std::string& origin) {
   // nlohmann::json would cast a float to an integer, which is undefined if the value is out of
@@ -64,11 +50,14 @@ Manifest parse(std::string_view text, const std::string& origin) {
   };
   const auto json = nlohmann::json::parse(text, refuse_floats);
   const int version = json.at("version");
-  if (version != kVersion) {
+  if (version < 1 || version > kVersion) {
     fail(ErrorCode::kUnsupported, "{} has format {}, and this Hutch reads format {}; upgrade Hutch",
          origin, version, kVersion);
   }
   auto manifest = json.get<Manifest>();
+  manifest.image_layers = json.value("image_layers", std::vector<StoredFile>());
+  manifest.user = json.value("user", "");
+  manifest.runs_entrypoint = json.value("entrypoint", false);
   manifest.cpu_class = json.value("cpu_class", "");
   manifest.records_network = json.value("has_settings", false);
   manifest.identity = json.value("identity", SandboxIdentity());
@@ -93,6 +82,9 @@ Manifest parse(std::string_view text, const std::string& origin) {
 
 std::vector<StoredFile*> Manifest::files() {
   std::vector<StoredFile*> all{&image};
+  for (StoredFile& layer : image_layers) {
+    all.push_back(&layer);
+  }
   for (StoredFile& layer : disk) {
     all.push_back(&layer);
   }
@@ -109,6 +101,14 @@ std::vector<StoredFile*> Manifest::files() {
     }
   }
   return all;
+}
+
+uint64_t Manifest::image_bytes() const {
+  uint64_t total = image.size;
+  for (const StoredFile& layer : image_layers) {
+    total += layer.size;
+  }
+  return total;
 }
 
 void Manifest::mark_layers_inherited() {
@@ -129,7 +129,12 @@ uint64_t Manifest::own_bytes() const {
 }
 
 Manifest Manifest::layers_only() const {
-  return {.shape = shape, .image = image, .disk = disk, .machine = machine, .cpu_class = cpu_class};
+  return {.shape = shape,
+          .image = image,
+          .image_layers = image_layers,
+          .disk = disk,
+          .machine = machine,
+          .cpu_class = cpu_class};
 }
 
 Manifest parse_manifest(std::string_view contents, const std::string& origin) {
@@ -146,7 +151,13 @@ Manifest parse_manifest(std::string_view contents, const std::string& origin) {
 
 std::string format_manifest(const Manifest& manifest) {
   nlohmann::json json = manifest;
-  json["version"] = kVersion;
+  json["version"] = 1;
+  if (manifest.has_catalog_image() || !manifest.user.empty() || manifest.runs_entrypoint) {
+    json["version"] = kVersion;
+    json["image_layers"] = manifest.image_layers;
+    json["user"] = manifest.user;
+    json["entrypoint"] = manifest.runs_entrypoint;
+  }
   if (manifest.machine) {
     json["machine"] = *manifest.machine;
     if (manifest.machine->working_set) {
@@ -176,7 +187,7 @@ std::string format_manifest(const Manifest& manifest) {
     return fmt::format("{}\n{}\n", line, hash_of(line));
   } catch (const nlohmann::json::type_error&) {
     fail(ErrorCode::kInvalidArgument,
-         "a sandbox's environment, mount paths and CA roots must be UTF-8");
+         "a sandbox's environment, user, mount paths and CA roots must be UTF-8");
   }
 }
 

@@ -61,6 +61,8 @@ struct SandboxIdentity {
 struct Manifest {
   Shape shape;
   StoredFile image;
+  // The files that follow `image` in the guest's device, and that other images may have too.
+  std::vector<StoredFile> image_layers = {};
   std::vector<StoredFile> disk;
   // Without a saved machine, the disk can only be booted.
   std::optional<SavedMachine> machine;
@@ -85,8 +87,15 @@ struct Manifest {
   // With its WireGuard file encrypted. An unplugged sandbox has none.
   std::optional<network::Settings> network;
   SandboxIdentity identity = {};
+  // As in SandboxOptions.
+  std::string user = {};
+  bool runs_entrypoint = false;
 
+  // Whether the image is from the ImageCatalog, whose files are named by their SHA-256.
+  bool has_catalog_image() const { return image.name.size() == 64; }
   std::vector<StoredFile*> files();
+  // The size of the image with its layers.
+  uint64_t image_bytes() const;
   void mark_layers_inherited();
   // The size of the files that are not shared.
   uint64_t own_bytes() const;

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/fail.h"
+#include "sandbox/store/image_catalog.h"
 #include "sandbox/store/run_folder.h"
 
 namespace hutch {
@@ -62,6 +63,14 @@ void scrub(Store& store, uint64_t bytes_per_second, const std::stop_token& stop,
           }
         }
       });
+    }
+  }
+  for (ImageRecord& record : ImageCatalog(store).list_all()) {
+    record.layers.push_back(record.image);
+    for (const StoredFile& file : record.layers) {
+      if (seen.insert(file.name).second) {
+        attempt([&] { store.verify_on_disk(file, pace); });
+      }
     }
   }
 }

@@ -24,6 +24,8 @@ namespace hutch {
 //   snapshots/ID/manifest
 //   sandboxes/ID/manifest     beside the files of its run: see RunFolder
 //   volumes/ID
+//   catalog/                  the images that were pulled, built or imported: see ImageCatalog
+//   fetched/, pins/           see FetchedLayers
 //   names/HASH                the id of the sandbox that has a name: see Names
 //   checked/NAME              the change time at which a layer was whole, if not its manifest's
 //   imports/                  what is known of each asset, so that it is read once
@@ -72,6 +74,9 @@ class Store {
   void keep(std::string_view text) const;
 
   Draft draft(const std::stop_token& stop = {}) const { return Draft(layers_, stop); }
+  Draft unnamed_draft(const std::stop_token& stop = {}) const {
+    return Draft(layers_, stop, Draft::Naming::kUnnamed);
+  }
   // Makes the names of committed drafts durable.
   void sync() const { sync_directory(layers_); }
 

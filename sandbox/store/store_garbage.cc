@@ -9,7 +9,9 @@
 #include "base/file_lock.h"
 #include "base/text.h"
 #include "sandbox/store/collection_log.h"
+#include "sandbox/store/fetched_layers.h"
 #include "sandbox/store/holds.h"
+#include "sandbox/store/image_catalog.h"
 #include "sandbox/store/names.h"
 #include "sandbox/store/run_folder.h"
 #include "sandbox/store/store.h"
@@ -112,6 +114,9 @@ std::optional<uint64_t> Store::collect_garbage(Deadline deadline, const std::sto
         manifests.add(kind, RunFolder(path_of(kind, id)));
       }
     }
+    // Pins come first, since an image's record is written before its pin is deleted.
+    FetchedLayers::read_pins(*this, manifests.named_files);
+    ImageCatalog(*this).read_all(manifests.named_files);
     std::erase_if(unnamed, [&](const Path& file) { return manifests.named_files.contains(file); });
     keep_files_of(manifests.damaged, unnamed);
     if (!unnamed.empty()) {
@@ -121,6 +126,7 @@ std::optional<uint64_t> Store::collect_garbage(Deadline deadline, const std::sto
       // A power cut must not bring back a deleted snapshot or sandbox whose files are gone.
       sync_directory(folder_of(Kind::kSnapshot));
       sync_directory(folder_of(Kind::kSandbox));
+      ImageCatalog(*this).sync();
     }
     for (const Path& path : unnamed) {
       log.unless_logged(path, [&] { garbage.push_back(move_aside(path)); });
@@ -132,6 +138,7 @@ std::optional<uint64_t> Store::collect_garbage(Deadline deadline, const std::sto
     }
   }
   Names(*this).remove_unused();
+  FetchedLayers::remove_unused(*this);
 
   uint64_t freed = 0;
   for (const Path& path : garbage) {

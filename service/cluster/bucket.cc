@@ -76,8 +76,8 @@ std::vector<std::string> Bucket::list(const std::string& folder) const {
   std::set<std::string> tokens;
   // libcurl 7 signs the query as it is given, so the parameters are in the signature's order.
   for (std::string resume;;) {
-    const WebResponse response = send(
-        {"GET", fmt::format("/{}?{}list-type=2&prefix={}", bucket, resume, percent_encode(start))});
+    const WebResponse response = send({"GET", fmt::format("/{}?{}list-type=2&prefix={}", bucket,
+                                                          resume, http::percent_encode(start))});
     require_success(response);
     const ListingPage page = parse_listing(response.body);
     for (const std::string& key : page.keys) {
@@ -91,7 +91,7 @@ std::vector<std::string> Bucket::list(const std::string& folder) const {
     if (!tokens.insert(page.next_token).second) {
       fail(ErrorCode::kUnavailable, "the listing of {} goes round in a circle", url_of(folder));
     }
-    resume = fmt::format("continuation-token={}&", percent_encode(page.next_token));
+    resume = fmt::format("continuation-token={}&", http::percent_encode(page.next_token));
   }
 }
 

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "base/cancel.h"
+#include "base/format.h"
 #include "sandbox/home_impl.h"
+#include "sandbox/store/image_catalog.h"
 
 namespace hutch::cluster {
 
@@ -38,21 +40,27 @@ bool GarbageCollector::was_unused(const std::string& name) {
   return unused_.contains(name);
 }
 
-// An image and a blank disk are named by their contents, so a node that finds one in the store does
+// An asset and a blank disk are named by their contents, so a node that finds one in the store does
 // not upload it, and a pass might delete it just then. The last template of each pair stays, to
-// keep the pair in use.
-std::vector<Manifest> GarbageCollector::evict_templates(uint64_t budget) const {
+// keep the pair in use. The service uploads the catalog's images itself, so they count as one.
+std::vector<Manifest> GarbageCollector::evict_templates(const Home& home) const {
   std::vector<LayerStore::Template> all = layer_store_.templates();
   std::ranges::stable_sort(all, std::greater(), &LayerStore::Template::last_used);
+  NamedFiles catalog;
+  ImageCatalog(home.impl().store()).read_all(catalog);
   std::vector<Manifest> kept;
   std::set<std::string> pairs;
   uint64_t total = 0;
   for (auto& [key, manifest, last_used] : all) {
     const std::string blank_disk = manifest.disk.empty() ? "" : manifest.disk.front().name;
+    const std::string asset = manifest.has_catalog_image() ? "" : manifest.image.name;
+    const bool is_wanted = !manifest.has_catalog_image() || catalog.contains(manifest.image.name);
     for (const StoredFile* file : manifest.files()) {
-      total += file->name == manifest.image.name || file->name == blank_disk ? 0 : file->size;
+      total += file->name == blank_disk || !is_wanted ? 0 : file->size;
     }
-    if (pairs.insert(manifest.image.name + " " + blank_disk).second || total <= budget) {
+    total -= is_wanted ? manifest.image_bytes() : 0;
+    if (pairs.insert(fmt::format("{} {}", asset, blank_disk)).second ||
+        (is_wanted && total <= home.options().template_budget)) {
       kept.push_back(std::move(manifest));
     } else {
       layer_store_.remove_template(key);
@@ -71,7 +79,7 @@ std::set<std::string> GarbageCollector::find_unused_layers(const Home& home,
       unused.erase(file->name);
     }
   };
-  std::ranges::for_each(evict_templates(home.options().template_budget), mark);
+  std::ranges::for_each(evict_templates(home), mark);
   for (const std::string& id : records_.ids()) {
     mark(records_.find(id).value_or(Record()).manifest);
   }

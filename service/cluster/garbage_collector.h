@@ -30,7 +30,7 @@ class GarbageCollector {
 
  private:
   // Returns the templates that stay.
-  std::vector<Manifest> evict_templates(uint64_t budget) const;
+  std::vector<Manifest> evict_templates(const Home& home) const;
   std::set<std::string> find_unused_layers(const Home& home, const std::stop_token& stop) const;
   bool was_unused(const std::string& name);
 

@@ -89,7 +89,9 @@ void Node::start(const Record& record) {
   }
 
   const FileLock hold = store.hold();
-  use_own_image(record.manifest.shape);
+  if (!record.manifest.has_catalog_image()) {
+    use_own_image(record.manifest.shape);
+  }
   Manifest manifest = record.has_layers() ? record.manifest : from_template(record.manifest);
   if (record.is_cold) {
     manifest.machine.reset();
@@ -115,7 +117,7 @@ void Node::start(const Record& record) {
 // Images are named by their contents, so one that this node has installed need not be pulled.
 void Node::use_own_image(const Shape& shape) const {
   try {
-    home_->impl().store().trust(home_->impl().templates().blank(shape).image);
+    home_->impl().store().trust(home_->impl().templates().blank({.shape = shape}).image);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kImageNotFound) {
       throw;
@@ -125,7 +127,7 @@ void Node::use_own_image(const Shape& shape) const {
 
 Manifest Node::from_template(const Manifest& request) const {
   Templates& templates = home_->impl().templates();
-  const RunFolder folder = templates.folder_for(request.shape);
+  const RunFolder folder = templates.folder_for(request);
   const std::string key = folder.path().filename();
   // Exists once the store has had the template, and says when this node last noted a use there.
   const Path noted_file = folder.path() / "noted";
@@ -133,7 +135,7 @@ Manifest Node::from_template(const Manifest& request) const {
   const std::optional<Manifest> shared = layer_store_.find_template(key);
   if (noted && !shared) {
     // It has been evicted, and its layers may be deleted at any moment. A new one has new layers.
-    templates.forget(request.shape);
+    templates.forget(request);
     remove_file(noted_file);
   }
   if (shared) {
@@ -141,7 +143,10 @@ Manifest Node::from_template(const Manifest& request) const {
     make_private_directories(folder.path());
     write_manifest(folder.manifest(), *shared, Durability::kCached);
   }
-  Manifest manifest = templates.get(request.shape);
+  if (request.has_catalog_image()) {
+    layer_store_.pull(home_->impl().store(), request);
+  }
+  Manifest manifest = templates.get(request);
   if (!shared) {
     layer_store_.add_template(home_->impl().store(), key, read_manifest(folder.manifest()));
   }
@@ -152,6 +157,8 @@ Manifest Node::from_template(const Manifest& request) const {
     replace_file(noted_file, std::to_string(date), Durability::kCached);
   }
   manifest.environment = request.environment;
+  manifest.user = request.user;
+  manifest.runs_entrypoint = request.runs_entrypoint;
   manifest.network = request.network;
   return manifest;
 }

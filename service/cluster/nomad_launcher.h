@@ -30,6 +30,7 @@ class NomadLauncher : public RemoteLauncher {
 
   // For its runners.
   const Records& records() const { return records_; }
+  const LayerStore& layer_store() const { return layer_store_; }
   const Nomad& nomad() const { return nomad_; }
   const http::TlsContext& tls() const { return tls_; }
   GarbageCollector& garbage() { return garbage_; }

@@ -15,7 +15,8 @@ namespace hutch::cluster {
 
 // The authoritative state of one sandbox of a cluster. The service and the nodes all change it.
 struct Record {
-  // The sandbox's last save. Until a node first starts the sandbox, it has a shape and no layers.
+  // The sandbox's last save. Until a node first starts the sandbox, it has a shape, perhaps an
+  // image, and no disk.
   Manifest manifest;
   Time saved;
 
@@ -36,7 +37,7 @@ struct Record {
   // For the user: what the sandbox lost when a holder last vanished.
   std::string loss;
 
-  bool has_layers() const { return !manifest.image.name.empty(); }
+  bool has_layers() const { return !manifest.disk.empty(); }
 };
 
 // Throws kSnapshotDamaged, or kUnsupported for a later version, naming `origin`.

@@ -31,6 +31,10 @@ void RemoteRunner::start(const Manifest& manifest, const ForkParent* /*parent*/,
   }
   try {
     const std::lock_guard state_lock(state_change_);
+    // Only now, since the record keeps the garbage collector from deleting the image's files.
+    if (manifest.has_catalog_image() && manifest.disk.empty()) {
+      cluster_.layer_store().push(home_->impl().store(), manifest);
+    }
     launch([](Record&) {});
   } catch (const Error&) {
     stop();

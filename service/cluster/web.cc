@@ -1,7 +1,6 @@
 #include "service/cluster/web.h"
 
 #include <arpa/inet.h>
-#include <curl/curl.h>
 
 #include <array>
 #include <thread>
@@ -9,6 +8,7 @@
 #include "base/fail.h"
 #include "base/size.h"
 #include "base/text.h"
+#include "http/curl.h"
 #include "http/tls.h"
 
 namespace hutch::cluster {
@@ -19,23 +19,9 @@ constexpr long kStallSeconds = 30;
 constexpr size_t kMaxBodySize = 64 * kMiB;
 constexpr size_t kShownSize = 300;
 
-using CurlList = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
-using CurlText = std::unique_ptr<char, decltype(&curl_free)>;
-
-CurlList make_curl_list(const std::vector<std::string>& lines) {
-  CurlList list(nullptr, curl_slist_free_all);
-  for (const std::string& line : lines) {
-    list.reset(curl_slist_append(list.release(), line.c_str()));
-  }
-  return list;
-}
-
-std::string url_part(CURLU* url, CURLUPart part, unsigned flags = 0) {
-  char* text = nullptr;
-  curl_url_get(url, part, &text, flags);
-  const CurlText owned(text, curl_free);
-  return text != nullptr ? text : "";
-}
+using http::CurlList;
+using http::make_curl_list;
+using http::url_part;
 
 // `host` is as in a URL. Connecting to an unspecified address reaches loopback too.
 bool is_loopback_host(const std::string& host) {
@@ -89,16 +75,9 @@ std::string WebResponse::describe() const {
   return fmt::format("{} {}", status, escape(trim(body).substr(0, kShownSize)));
 }
 
-std::string percent_encode(std::string_view text) {
-  const std::string plain(text);
-  const CurlText encoded(curl_easy_escape(nullptr, plain.c_str(), static_cast<int>(plain.size())),
-                         curl_free);
-  return encoded ? encoded.get() : "";
-}
-
 WebClient::WebClient(WebServer server) : server_(std::move(server)) {
   // libcurl's own parser, so that the host that is judged here is the one that it connects to.
-  const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> url(curl_url(), curl_url_cleanup);
+  const http::CurlUrl url(curl_url(), curl_url_cleanup);
   const auto set_part = [&](CURLUPart part, const std::string& text) {
     if (const CURLUcode result = curl_url_set(url.get(), part, text.c_str(), CURLU_GUESS_SCHEME);
         result != CURLUE_OK) {

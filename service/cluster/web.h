@@ -90,7 +90,4 @@ class WebClient {
   mutable std::condition_variable returned_;
 };
 
-// Escapes all but RFC 3986's unreserved characters, as AWS Signature Version 4 requires of a query.
-std::string percent_encode(std::string_view text);
-
 }  // namespace hutch::cluster

@@ -1,9 +1,6 @@
 #include "service/emulator/system_calls.h"
 
 #include <fcntl.h>
-#include <linux/audit.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
@@ -12,11 +9,8 @@
 #include <unistd.h>
 
 #include <array>
-#include <cstddef>
-#include <cstdint>
-#include <vector>
 
-#include "base/fail.h"
+#include "base/system_call_filter.h"
 
 namespace hutch::emulator {
 namespace {
@@ -45,54 +39,10 @@ constexpr std::array kAllowed{
     SYS_bind, SYS_connect, SYS_getpeername, SYS_getsockname, SYS_getsockopt, SYS_recvfrom,
     SYS_recvmsg, SYS_sendmsg, SYS_sendto, SYS_setsockopt, SYS_shutdown};
 
-class Filter {
- public:
-  Filter() {
-    load(offsetof(seccomp_data, arch));
-    compare(AUDIT_ARCH_X86_64, 1, 0);
-    give(SECCOMP_RET_KILL_PROCESS);
-  }
-
-  void answer(uint32_t call, uint32_t verdict) {
-    load(offsetof(seccomp_data, nr));
-    compare(call, 0, 1);
-    give(verdict);
-  }
-
-  // If the bits of `mask` in a 32-bit argument are those of `value`.
-  void allow_if(uint32_t call, uint32_t argument, uint32_t value, uint32_t mask = UINT32_MAX) {
-    load(offsetof(seccomp_data, nr));
-    compare(call, 0, 4);
-    load(offsetof(seccomp_data, args) + argument * sizeof(uint64_t));
-    code_.push_back({.code = BPF_ALU | BPF_AND | BPF_K, .k = mask});
-    compare(value, 0, 1);
-    give(SECCOMP_RET_ALLOW);
-  }
-
-  void apply() {
-    give(SECCOMP_RET_ERRNO | ENOSYS);
-    const sock_fprog program{.len = static_cast<uint16_t>(code_.size()), .filter = code_.data()};
-    // Some kernels would otherwise turn speculation off, which slows the emulator.
-    check(::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, &program),
-          "filter the emulator's system calls");
-  }
-
- private:
-  void load(uint32_t offset) { code_.push_back({.code = BPF_LD | BPF_W | BPF_ABS, .k = offset}); }
-  void give(uint32_t verdict) { code_.push_back({.code = BPF_RET | BPF_K, .k = verdict}); }
-
-  // Skips one number of instructions or the other.
-  void compare(uint32_t value, uint8_t if_equal, uint8_t if_not) {
-    code_.push_back({.code = BPF_JMP | BPF_JEQ | BPF_K, .jt = if_equal, .jf = if_not, .k = value});
-  }
-
-  std::vector<sock_filter> code_;
-};
-
 }  // namespace
 
 void filter_system_calls(bool network) {
-  Filter filter;
+  SystemCallFilter filter;
   for (const int call : kAllowed) {
     filter.answer(call, SECCOMP_RET_ALLOW);
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "sandbox/image_name.h"
 #include "sandbox/labels.h"
 #include "sandbox/lifecycle/templates.h"
 #include "sandbox/sandbox_options.h"
@@ -10,6 +11,7 @@
 #include "sandbox/store/store.h"
 #include "service/fleet/descriptors.h"
 #include "service/fleet/housekeeper.h"
+#include "service/fleet/images.h"
 #include "service/fleet/parts.h"
 #include "service/fleet/reports.h"
 #include "service/fleet/shutdown_pauses.h"
@@ -27,6 +29,12 @@ FairShare::Claim claim_descriptors(FleetParts& parts, const Tenant& tenant, size
   return claim;
 }
 
+// In a cluster, a plain name may be that of an EROFS file which only the nodes have.
+bool is_on_nodes(const FleetParts& parts, const std::string& image) {
+  return parts.home->impl().remote() != nullptr && is_plain_image_name(image) &&
+         normal_image_name(image) != kDockerImage;
+}
+
 // A template takes far longer than a start, so it is made before the create takes its turn.
 void prepare_template(FleetParts& parts, const Tenant& tenant, const SandboxOptions& options,
                       const std::stop_token& stop) {
@@ -34,8 +42,8 @@ void prepare_template(FleetParts& parts, const Tenant& tenant, const SandboxOpti
     return;
   }
   const auto check_first = [&] { check_options(*parts.home, options); };
-  if (parts.home->impl().templates().prepare(checked_shape(options.shape), tenant.name, check_first,
-                                             stop)) {
+  if (parts.home->impl().templates().prepare(checked_shape(options.shape), options.image_scope,
+                                             tenant.name, check_first, stop)) {
     parts.has_garbage = true;
   }
 }
@@ -96,7 +104,9 @@ void check_request(const CreateRequest& request) {
   }
 }
 
-Fleet::Fleet(const FleetOptions& options) : parts_(std::make_unique<FleetParts>(options)) {
+Fleet::Fleet(const FleetOptions& options)
+    : parts_(std::make_unique<FleetParts>(options)),
+      images_(std::make_unique<Images>(*this, *parts_, options.registry_mirror)) {
   remove_leftovers_of_killed_fleets(parts_->home);
   housekeeper_ = std::make_unique<Housekeeper>(*parts_);
   if (options.background_threads) {
@@ -179,7 +189,10 @@ std::shared_ptr<ManagedSandbox> Fleet::start(const Tenant& tenant, const CreateR
       .environment = request.environment,
       .cold_boot = request.cold_boot,
       .network = request.network,
-      .replaces_snapshot_network = request.replaces_snapshot_network && request.snapshot};
+      .replaces_snapshot_network = request.replaces_snapshot_network && request.snapshot,
+      .user = request.user,
+      .entrypoint = request.entrypoint,
+      .image_scope = image_scope_of(tenant)};
   if (options.network) {
     options.network->secret_scope = tenant.name;
   }
@@ -187,6 +200,8 @@ std::shared_ptr<ManagedSandbox> Fleet::start(const Tenant& tenant, const CreateR
     const CatalogEntry snapshot = snapshots().resolve(tenant, *request.snapshot, request.shape);
     options.snapshot_id = snapshot.id;
     options.shape = snapshot.shape.value();
+  } else if (request.shape.image && request.pulls && !is_on_nodes(*parts_, *request.shape.image)) {
+    images().pull(tenant, {.reference = *request.shape.image, .only_if_missing = true}, {}, stop);
   }
   std::vector<VolumeLocks::Claim> claims;
   claims.push_back(volumes().claim(tenant, request.volumes));

@@ -16,6 +16,7 @@
 namespace hutch {
 
 class Housekeeper;
+class Images;
 class Keys;
 class Previews;
 class Sessions;
@@ -35,7 +36,8 @@ class Fleet {
   explicit Fleet(const FleetOptions& options);
   ~Fleet();
 
-  // Throws kAlreadyExists if the name is taken. Here and below, `stop` ends only a wait in a queue.
+  // Throws kAlreadyExists if the name is taken. Here and below, `stop` ends only a wait in a queue,
+  // or a pull.
   std::shared_ptr<ManagedSandbox> create(const Tenant& tenant, const CreateRequest& request,
                                          const std::stop_token& stop = {});
 
@@ -59,6 +61,7 @@ class Fleet {
 
   UsageReport usage(const Tenant& tenant, const UsageQuery& query) const;
 
+  Images& images() const { return *images_; }
   Snapshots& snapshots() const;
   Volumes& volumes() const;
   Previews& previews() const;
@@ -97,6 +100,7 @@ class Fleet {
   void close_database();
 
   std::unique_ptr<FleetParts> parts_;
+  std::unique_ptr<Images> images_;
   // Guards housekeeper_, and is held through a close(). It comes before every other lock.
   std::mutex close_mutex_;
   std::unique_ptr<Housekeeper> housekeeper_;

@@ -1,12 +1,21 @@
+configure_file(
+  input: 'docker_recipe.h.in',
+  output: 'docker_recipe.h',
+  configuration: {'RECIPE': import('fs').read('../../images/docker/Dockerfile')},
+)
+
 fleet_lib = static_library(
   'fleet',
   'admission.cc',
+  'builder.cc',
   'catalog.cc',
   'database.cc',
   'fleet.cc',
   'headroom.cc',
   'housekeeper.cc',
   'identity.cc',
+  'image_build.cc',
+  'images.cc',
   'keys.cc',
   'ledger.cc',
   'managed_sandbox.cc',
@@ -39,6 +48,7 @@ fleet_lib = static_library(
   'volumes.cc',
   'worker_pool.cc',
   dependencies: [
+    oci_dep,
     sandbox_dep,
     http_dep,
     dependency('libxxhash'),
@@ -46,4 +56,4 @@ fleet_lib = static_library(
   ],
 )
 
-fleet_dep = declare_dependency(link_with: fleet_lib, dependencies: [sandbox_dep, http_dep])
+fleet_dep = declare_dependency(link_with: fleet_lib, dependencies: [oci_dep, sandbox_dep, http_dep])

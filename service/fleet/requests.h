@@ -50,6 +50,11 @@ struct CreateRequest {
   std::optional<std::chrono::seconds> lease;
   // If above 0: take a spare sandbox with these options if there is one, and keep this many ready.
   uint32_t spares = 0;
+  // See SandboxOptions.
+  std::string user = {};
+  bool entrypoint = false;
+  // Whether to pull an image that the tenant lacks.
+  bool pulls = true;
 };
 
 // Copies have their parent's tenant, policy and labels, and no name. If the parent is named and has

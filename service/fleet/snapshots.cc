@@ -105,7 +105,7 @@ CatalogEntry Snapshots::resolve(const Tenant& tenant, std::string_view name_or_i
   if (!entry.shape) {
     entry.shape = parts_.home->impl().store().read_snapshot(entry.id).shape;
   }
-  if (checked_shape(asked.over(*entry.shape)) != *entry.shape) {
+  if (checked_shape(asked.over(*entry.shape)) != checked_shape(*entry.shape)) {
     fail(ErrorCode::kInvalidArgument,
          "a sandbox from snapshot {} has its shape, which is cpus {}, memory {}, disk {} and image "
          "{}: leave the shape out",

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "sandbox/image_name.h"
 #include "sandbox/lifecycle/network.h"
 
 namespace hutch {
@@ -42,8 +43,9 @@ std::shared_ptr<Sandbox> Spares::take(const Tenant& tenant, const SandboxOptions
 std::shared_ptr<Sandbox> Spares::pop_ready(const Tenant& tenant, const SandboxOptions& options,
                                            uint32_t count) {
   const std::scoped_lock lock(mutex_);
-  auto pool = std::ranges::find_if(
-      pools_, [&](const Pool& each) { return each.tenant == tenant && each.options == options; });
+  auto pool = std::ranges::find_if(pools_, [&](const Pool& each) {
+    return each.tenant == tenant && each.options == options && !each.is_stale;
+  });
   if (pool == pools_.end()) {
     if (std::ranges::count(pools_, tenant, &Pool::tenant) >= limit_) {
       return nullptr;
@@ -136,6 +138,16 @@ void Spares::stop_expired(Deadline now) {
 
 void Spares::clear() {
   stop_expired(kNoDeadline);
+}
+
+void Spares::expire_image(const std::string& key) {
+  const std::scoped_lock lock(mutex_);
+  for (Pool& pool : pools_) {
+    if (!pool.options.snapshot_id && image_key(pool.options.shape.image) == key) {
+      pool.expires_at = {};
+      pool.is_stale = true;
+    }
+  }
 }
 
 size_t Spares::size() const {

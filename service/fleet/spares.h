@@ -30,6 +30,8 @@ class Spares {
   // one thread at a time may call maintain() or clear(), since they alone remove pools.
   void maintain();
   void clear();
+  // Hands out no more spares of the image with this image_key().
+  void expire_image(const std::string& key);
 
   size_t size() const;
 
@@ -41,6 +43,7 @@ class Spares {
     uint32_t wanted = 0;
     Deadline refill_at;
     Deadline expires_at;
+    bool is_stale = false;
     std::deque<std::shared_ptr<Sandbox>> ready;
   };
 

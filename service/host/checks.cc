@@ -74,16 +74,6 @@ Check check_images(const Assets& assets) {
   return {"images", Verdict::kOk, join(names, ", ")};
 }
 
-// `record` is written by images/default/build.sh.
-Check check_node(const Path& record) {
-  const std::string description(trim(read_file(record)));
-  if (description.find("from Debian") != std::string::npos) {
-    return {"JavaScript", Verdict::kWarning, description,
-            "For Node.js 24 and Bun, install micromamba and run `./dev build`"};
-  }
-  return {"JavaScript", Verdict::kOk, description};
-}
-
 std::vector<Check> check_direct_host(const Assets& assets, bool needs_network) {
   const Check namespaces = check_that(
       "user namespaces", [&] { require_namespaces(assets); }, "a monitor confines itself");
@@ -144,9 +134,6 @@ std::vector<Check> check_this_machine(const Path& home, bool needs_network) {
         check_files("programs", {assets.monitor, assets.agent, assets.network_helper}));
     checks.push_back(check_files("guest kernel and disk", {assets.kernel, assets.blank_disk}));
     checks.push_back(check_images(assets));
-  }
-  if (const Path record = assets.images / "default.node"; fs::exists(record)) {
-    checks.push_back(check_node(record));
   }
   std::ranges::move(warn_about_home(home), std::back_inserter(checks));
   return checks;

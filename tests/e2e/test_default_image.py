@@ -49,3 +49,45 @@ def test_commands_run_as_a_user_with_sudo_on_the_guests_kernel(box):
     release = box.sh("uname -r")
     assert release.startswith("6.12.")
     assert release.endswith("-hutch")
+
+
+def test_a_coding_agent_finds_its_tools_and_git_commits(box):
+    box.sh("for each in g++ patch rg ssh wget zip mount losetup bunx; do type $each || exit; done")
+    assert box.sh("npm --version", timeoutSeconds=300).startswith("11.")
+    assert "Sandbox user" in box.sh(
+        "git init -q repo && cd repo && git commit -qm a --allow-empty && git log"
+    )
+
+
+def test_python_and_node_build_extensions(box):
+    box.write(
+        "answer.cc",
+        """#include <Python.h>
+        static PyModuleDef module = {PyModuleDef_HEAD_INIT, "answer", "42"};
+        PyMODINIT_FUNC PyInit_answer() { return PyModule_Create(&module); }""",
+    )
+    box.write(
+        "addon.c",
+        """#include <node_api.h>
+        NAPI_MODULE_INIT() { napi_value n; napi_create_int32(env, 42, &n); return n; }""",
+    )
+    script = """
+        g++ -shared -fPIC $(python3-config --includes) answer.cc -o answer.so
+        gcc -shared -fPIC -I/opt/node/include/node addon.c -o addon.node
+        python3 -c 'import answer; print(answer.__doc__)'
+        node -p 'require("./addon.node") + new Request("http://a/").method'"""
+    assert box.sh(script, timeoutSeconds=600) == "42\n42GET"
+
+
+def test_the_old_names_of_time_zones_work(box):
+    assert box.sh("TZ=US/Eastern date -d @0 +%H") == "19"
+    script = "import pandas; print(*(pandas.Timestamp(0, tz=z).hour for z in ('US/Eastern', 'Asia/Calcutta')))"
+    assert box.sh(["python3", "-c", script]) == "19 5"
+
+
+def test_every_way_to_start_a_shell_keeps_the_sandboxs_variables(service):
+    box = service.create(**DEFAULT, env={"MINE": "it's $HOME", "PATH": "/mine:/usr/bin"})
+    show = "'echo $MINE $PATH'"
+    for shell in ("bash -lc", "sudo sh -c", "sudo su - user -c", "env -i /bin/sh -lc"):
+        assert box.sh(f"{shell} {show}") == "it's $HOME /mine:/usr/bin", shell
+    assert box.sh("sudo sh -c 'echo $HOME'; MINE=own bash -lc 'echo $MINE'") == "/root\nown"

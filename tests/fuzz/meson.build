@@ -32,7 +32,7 @@ fuzz_targets = {
   'http': api_protocol_dep,
   'loader': vmm_dep,
   'net': hostile_driver_dep,
-  'oci': oci_dep,
+  'oci': [fleet_dep, oci_helper_dep],
   'serial': devices_dep,
   'snapshot': sandbox_dep,
   'virtio': hostile_driver_dep,

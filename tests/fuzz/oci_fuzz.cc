@@ -1,13 +1,20 @@
-// An image's import: tar files, and the OCI and Docker documents around them. Nothing outside the
-// root may change, and all that is said must be safe to print.
+// All that an image's maker controls: layers, their index, the OCI documents, references, a
+// registry's challenge and buildah's last line; and the records that are stored of them. Each error
+// must be safe to print.
 
-#include <sys/stat.h>
 #include <tar.h>
 
 #include <array>
+#include <map>
 
+#include "base/codec.h"
+#include "base/erofs.h"
 #include "http/json.h"
 #include "hutch/error.h"
+#include "sandbox/image_name.h"
+#include "service/fleet/image_build.h"
+#include "service/oci/helper/erofs_image.h"
+#include "service/oci/registry.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/service/oci/archives.h"
 
@@ -18,8 +25,7 @@ using namespace std::string_view_literals;
 using http::Json;
 using oci::tar_entry;
 
-// Paths are made of a few words, so that entries meet each other. This runs without fakeroot, so no
-// link can lead further than the scratch folder, and no entry is a device.
+// Paths are made of a few words, so that entries meet each other.
 std::string any_path(Input& input) {
   constexpr std::array kWords{"a"sv,     "b"sv,          "\x1b[2J"sv,      "etc"sv,   "victim"sv,
                               ".wh.a"sv, ".wh.victim"sv, ".wh..wh..opq"sv, "hutch"sv, "workspace"sv,
@@ -34,7 +40,7 @@ std::string any_path(Input& input) {
 
 std::string any_entries(Input& input) {
   constexpr std::array kTypes{REGTYPE, REGTYPE, DIRTYPE, SYMTYPE, SYMTYPE, LNKTYPE, FIFOTYPE};
-  constexpr std::array kTargets{"a", "a/victim", "../outside", "../outside/victim"};
+  constexpr std::array kTargets{"a", "a/victim", "/b", "../../etc"};
   std::string entries;
   for (uint32_t left = 1 + input.below(4); left > 0; --left) {
     const char type = kTypes[input.below(kTypes.size())];
@@ -52,71 +58,88 @@ std::string any_entries(Input& input) {
   return entries;
 }
 
-std::string any_document(Input& input, std::string_view name, const Json& json) {
-  return tar_entry(name, input.one_in(12) ? input.damage(json.dump()) : json.dump());
+std::string damaged(Input& input, const std::string& bytes) {
+  return input.one_in(3) ? input.damage(bytes) : bytes;
 }
 
-std::string any_image(Input& input) {
-  std::string entries;
-  for (const char* name : {"blobs/x/lower", "blobs/x/upper"}) {
-    const std::string layer = oci::tar_file(any_entries(input));
-    entries += tar_entry(name, layer.substr(0, input.one_in(16) ? input.below(1500) : layer.npos));
-  }
-  const Json config = Json::Object{{"Env", Json::Array{"A=" + any_path(input) + input.text(1)}},
-                                   {"WorkingDir", any_path(input)}};
-  entries += any_document(input, "blobs/x/config", Json::Object{{"config", config}});
-  if (input.one_in(2)) {
-    const Json manifest = Json::Object{{"Config", "blobs/x/config"},
-                                       {"Layers", Json::Array{"blobs/x/lower", "blobs/x/upper"}}};
-    return entries + any_document(input, "manifest.json", Json::Array(1, manifest));
-  }
-  const auto blob = [](const char* digest) { return Json(Json::Object{{"digest", digest}}); };
-  const Json manifest = Json::Object{{"config", blob("x:config")},
-                                     {"layers", Json::Array{blob("x:lower"), blob("x:upper")}}};
-  entries += any_document(input, "blobs/x/manifest", manifest);
-  const Json index = Json::Object{{"manifests", Json::Array(1, blob("x:manifest"))}};
-  return entries + tar_entry("oci-layout") + any_document(input, "index.json", index);
-}
-
-std::string describe_outside(const Path& scratch) {
-  std::string description;
-  for (const Path& path : {scratch, scratch / "outside", scratch / "outside/victim"}) {
-    struct stat status{};
-    require(::lstat(path.c_str(), &status) == 0);
-    description += fmt::format("{} {} ", status.st_mode, status.st_uid);
-    if (path != scratch) {
-      description += fmt::format("{} {} {}.{} ", status.st_nlink, status.st_size,
-                                 status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+void merge_any_layers(Input& input) {
+  std::vector<Fd> files;
+  std::vector<oci::LayerInput> layers;
+  uint64_t shared_size = 0;
+  for (uint32_t left = 1 + input.below(3); left > 0; --left) {
+    const std::string tar = oci::tar_file(any_entries(input));
+    Fd file = oci::layer_of(tar.substr(0, input.one_in(16) ? input.below(1500) : tar.npos), kMiB);
+    if (input.one_in(8)) {
+      // The index is in the last block.
+      write_at(file.get(), file_size(file.get()) - oci::kImageBlockSize + input.below(200),
+               to_bytes(input.text(2)));
     }
+    layers.push_back({file.get(), input.one_in(2)});
+    shared_size += layers.back().is_shared ? file_size(file.get()) : 0;
+    files.push_back(std::move(file));
   }
-  return description + std::to_string(std::distance(
-                           std::filesystem::directory_iterator(scratch / "outside"), {}));
+  std::string bytes;
+  oci::Output output([&](Bytes more) { bytes += to_string_view(more); });
+  oci::write_image(layers, encode(ImageConfig{.user = "app"}), output);
+  output.flush();
+  const Fd image = make_memory_file(bytes);
+  require(read_erofs_superblock(image.get()).blocks * oci::kImageBlockSize ==
+          bytes.size() + shared_size);
+  require(read_image_config(image.get()).value().user == "app");
+  read_image_config(make_memory_file(input.damage(bytes.substr(0, 24)) + bytes.substr(24)).get());
 }
 
-void require_printable(const std::string& message) {
-  require(
-      std::ranges::none_of(message, [](unsigned char byte) { return byte < ' ' || byte == 0x7f; }));
+void read_any_documents(Input& input) {
+  std::map<std::string, std::string> blobs;
+  const auto add = [&](const Json& document) {
+    const std::string text = damaged(input, document.dump());
+    blobs[oci::digest_of(text)] = text;
+    return Json(Json::Object{{"digest", oci::digest_of(text)}, {"size", text.size()}});
+  };
+  const Json config = Json::Object{{"Env", Json::Array{"A=" + any_path(input)}},
+                                   {"WorkingDir", any_path(input)},
+                                   {"Volumes", Json::Object{{any_path(input), Json::Object()}}}};
+  const Json manifest = Json::Object{{"config", add(Json::Object{{"config", config}})},
+                                     {"layers", Json::Array(1, add("layer"))}};
+  const Json index = Json::Object{{"manifests", Json::Array(1, add(manifest))}};
+  const oci::ImagePlan plan =
+      oci::plan_image(damaged(input, index.dump()),
+                      [&](const oci::Descriptor& blob, bool) { return blobs[blob.digest]; });
+  require(oci::parse_config(plan.config).working_folder.starts_with('/'));
+}
+
+void read_any_names(Input& input) {
+  oci::parse_challenge(input.damage(R"(Bearer realm="https://a/b",service=c)"));
+  missing_image_in(input.damage("Error: creating build container: a: image not known"));
+  const std::string text =
+      input.damage(input.one_in(2) ? "docker.io/library/a:b" : "[::1]:5/a.b/c");
+  const Reference reference = parse_reference(text);
+  require(parse_reference(normal_image_name(text)) == reference);
+  require(normal_image_name(normal_image_name(text)) == normal_image_name(text));
+}
+
+void read_any_record(Input& input) try {
+  const std::string line = input.damage(
+      R"({"version":1,"scope":"","name":"a","origin":"built","is_public":false,"digest":"",)"
+      R"("created_ms":1,"config":"","image_layers":[],"layers":[],)"
+      R"("image":{"name":"a","hash":"b","size":1,"changed_ns":2,"shared":true}})");
+  parse_image_record(line + "\n" + hash_of(line) + "\n", "record");
+} catch (const Error& error) {
+  // The store is the service's own, so this message may show what the file holds.
+  require(error.code() == ErrorCode::kSnapshotDamaged || error.code() == ErrorCode::kUnsupported);
 }
 
 }  // namespace
 
 void run(Input& input) {
-  const oci::Scratch scratch;
-  make_private_directories(scratch.path() / "outside");
-  replace_file(scratch.path() / "outside/victim", "kept", Durability::kCached);
-  const std::string before = describe_outside(scratch.path());
+  constexpr std::array kTasks{merge_any_layers, merge_any_layers, read_any_documents,
+                              read_any_names, read_any_record};
   try {
-    if (input.one_in(4)) {
-      scratch.unpack(any_entries(input), require_printable);
-    } else {
-      const Path environment =
-          scratch.unpack(any_image(input), require_printable) / "etc/hutch/environment";
-      require(read_file(environment).find('\0') == std::string::npos);
-    }
+    kTasks[input.below(kTasks.size())](input);
   } catch (const Error& error) {
-    require_printable(error.what());
+    require(std::ranges::none_of(std::string_view(error.what()),
+                                 [](unsigned char byte) { return byte < ' ' || byte == 0x7f; }));
   }
-  require(describe_outside(scratch.path()) == before);
 }
 
 }  // namespace hutch::fuzz

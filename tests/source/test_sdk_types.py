@@ -20,6 +20,8 @@ from hutch._json import _camel_case, to_json
 DOCUMENT = yaml.safe_load((Path(__file__).parents[2] / "api/openapi.yaml").read_text())
 SCHEMAS = DOCUMENT["components"]["schemas"]
 FORK_BODY = DOCUMENT["paths"]["/v1/sandboxes/{id}/fork"]["post"]["requestBody"]
+PULL = DOCUMENT["paths"]["/v1/image-pulls"]["post"]
+PULL_BODY = PULL["requestBody"]["content"]["application/json"]["schema"]
 
 # Each class, its schema, and the schema's fields that it leaves out on purpose. A class that is
 # the type of a field is checked with the class that has the field.
@@ -31,6 +33,8 @@ CLASSES = {
     models.FileInfo: (SCHEMAS["File"], set()),
     models.SnapshotInfo: (SCHEMAS["Snapshot"], set()),
     models.VolumeInfo: (SCHEMAS["Volume"], set()),
+    models.ImageInfo: (SCHEMAS["Image"], set()),
+    models.PrunedImages: (SCHEMAS["PrunedImages"], set()),
     models.UsageReport: (SCHEMAS["UsageReport"], set()),
     models.NetworkInfo: (SCHEMAS["Network"], set()),
     models.Denial: (SCHEMAS["Denial"], set()),
@@ -40,6 +44,7 @@ CLASSES = {
     options.SandboxSettings: (SCHEMAS["CreateSandbox"], {"name", "getOrCreate"}),
     options.SandboxChanges: (SCHEMAS["UpdateSandbox"], {"leaseSeconds"}),
     options.ForkOptions: (FORK_BODY["content"]["application/json"]["schema"], {"count"}),
+    options.PullOptions: (PULL_BODY | {"allOf": [SCHEMAS["RegistryAccess"]]}, {"reference"}),
     options.CommandOptions: (SCHEMAS["Command"], {"command", "argv", "id"}),
 }
 # These are the SDK's own, and are never sent.

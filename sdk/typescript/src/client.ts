@@ -1,7 +1,11 @@
 import { type ClientOptions, findAddress } from "./address.ts";
-import type { operations } from "./openapi.ts";
-import { Transport } from "./transport.ts";
+import { readEvents } from "./events.ts";
+import type { components, operations } from "./openapi.ts";
+import { type Call, Transport } from "./transport.ts";
 import type {
+  ImageInfo,
+  PrunedImages,
+  PullOptions,
   SandboxInfo,
   SecretInfo,
   Size,
@@ -11,6 +15,7 @@ import type {
   VolumeInfo,
 } from "./types.ts";
 
+type ImageEvent = components["schemas"]["ImageEvent"];
 type Page = operations["listSandboxes"]["responses"][200]["content"]["application/json"];
 
 /** A client of one service, for the calls that are not about a single sandbox. */
@@ -58,6 +63,37 @@ export class Hutch {
 
   deleteVolume(nameOrId: string): Promise<void> {
     return this.transport.json({ method: "DELETE", path: ["volumes", nameOrId] });
+  }
+
+  /** Fetches an image from its registry. */
+  async pullImage(reference: string, options: PullOptions = {}): Promise<ImageInfo> {
+    const { onProgress, signal, ...access } = options;
+    const json = { ...access, reference };
+    const call: Call = { method: "POST", path: ["image-pulls"], json, signal, repeatable: true };
+    const events = readEvents<ImageEvent>(await this.transport.stream(call), "the pull");
+    try {
+      for (;;) {
+        const { value: event } = await events.next();
+        if (event.type === "done") return event.image;
+        if (event.type === "progress") onProgress?.(event.bytes, event.totalBytes);
+      }
+    } finally {
+      await events.return(undefined as never);
+    }
+  }
+
+  listImages(): Promise<ImageInfo[]> {
+    return this.#list("images");
+  }
+
+  deleteImage(name: string): Promise<void> {
+    return this.transport.json({ method: "DELETE", path: ["images", name] });
+  }
+
+  /** Frees the layers that nothing uses. `all` first deletes the images of no sandbox. */
+  pruneImages(options: { all?: boolean } = {}): Promise<PrunedImages> {
+    const path = ["image-prunes"];
+    return this.transport.json({ method: "POST", path, json: options, repeatable: true });
   }
 
   /** Stores or rotates a secret. Only requests to `hosts` get its value, outside the guest. */

@@ -27,7 +27,7 @@ function fileCall(
   return { method, path: ["files", ...route], query: { ...options, ...query }, signal };
 }
 
-/** A sandbox's files. A relative path starts at /workspace. */
+/** A sandbox's files. A relative path starts at the working folder. */
 export class Files {
   readonly #guest: Guest;
 

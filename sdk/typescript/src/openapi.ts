@@ -373,24 +373,115 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/images": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The images that the caller can name */
+        get: operations["listImages"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/image-pulls": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Fetch an image from its registry
+         * @description The image is the caller's own, and replaces one of that name. Calls for one name share the work. If the caller leaves, the layers that are done are kept for an hour.
+         */
+        post: operations["pullImage"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/image-builds": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Build a Dockerfile in a sandbox */
+        post: operations["buildImage"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/image-imports": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Make an image from an archive
+         * @description Every tenant can use an image that the administrator imports.
+         */
+        post: operations["importImage"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/image-prunes": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Free the caller's build cache, and the layers that nothing uses */
+        post: operations["pruneImages"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/images/{image}": {
         parameters: {
             query?: never;
             header?: never;
             path: {
-                /** @description Up to 64 letters, digits, '.', '_' and '-'. */
+                /** @description Its name, with any slash percent-encoded. */
                 image: string;
             };
             cookie?: never;
         };
         get?: never;
         /**
-         * Add an image, or replace one (administrator only)
-         * @description Sandboxes keep the image that they were made from. `GET /v1/info` lists the images.
+         * Add an EROFS file as an image for every tenant, or replace one (administrator only)
+         * @description Its name is up to 64 letters, digits, '.', '_' and '-'. Sandboxes keep the image that they were made from.
          */
         put: operations["putImage"];
         post?: never;
-        /** Delete an image that was added (administrator only) */
+        /** Delete one of the caller's images */
         delete: operations["deleteImage"];
         options?: never;
         head?: never;
@@ -700,7 +791,7 @@ export interface paths {
     "/v1/sandboxes/{id}/files": {
         parameters: {
             query: {
-                /** @description Absolute, or relative to /workspace. Percent-encoded, it can hold any byte but NUL. */
+                /** @description Absolute, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
                 /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
                 user?: components["parameters"]["user"];
@@ -753,7 +844,7 @@ export interface paths {
     "/v1/sandboxes/{id}/files/stat": {
         parameters: {
             query: {
-                /** @description Absolute, or relative to /workspace. Percent-encoded, it can hold any byte but NUL. */
+                /** @description Absolute, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
                 /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
                 user?: components["parameters"]["user"];
@@ -778,7 +869,7 @@ export interface paths {
     "/v1/sandboxes/{id}/files/rename": {
         parameters: {
             query: {
-                /** @description Absolute, or relative to /workspace. Percent-encoded, it can hold any byte but NUL. */
+                /** @description Absolute, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
                 /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
                 user?: components["parameters"]["user"];
@@ -803,7 +894,7 @@ export interface paths {
     "/v1/sandboxes/{id}/files/mkdir": {
         parameters: {
             query: {
-                /** @description Absolute, or relative to /workspace. Percent-encoded, it can hold any byte but NUL. */
+                /** @description Absolute, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
                 /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
                 user?: components["parameters"]["user"];
@@ -828,7 +919,7 @@ export interface paths {
     "/v1/sandboxes/{id}/files/symlink": {
         parameters: {
             query: {
-                /** @description Absolute, or relative to /workspace. Percent-encoded, it can hold any byte but NUL. */
+                /** @description Absolute, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
                 /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
                 user?: components["parameters"]["user"];
@@ -853,7 +944,7 @@ export interface paths {
     "/v1/sandboxes/{id}/files/chmod": {
         parameters: {
             query: {
-                /** @description Absolute, or relative to /workspace. Percent-encoded, it can hold any byte but NUL. */
+                /** @description Absolute, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
                 /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
                 user?: components["parameters"]["user"];
@@ -1152,8 +1243,23 @@ export interface components {
              * @default 10GiB
              */
             disk?: components["schemas"]["Size"];
-            /** @default default */
+            /**
+             * @description A name, or a registry's reference such as `python:3.13`.
+             * @default default
+             */
             image?: string;
+            /**
+             * @description Pull the image if the caller lacks it. One that needs a login must be pulled first.
+             * @default true
+             */
+            pull?: boolean;
+            /** @description The user of each command and file call that names none. By default, the image's. */
+            user?: string;
+            /**
+             * @description Start the image's Entrypoint and Cmd as the process `entrypoint`, now and at every boot.
+             * @default false
+             */
+            entrypoint?: boolean;
             /** @description Variables for every command. */
             env?: components["schemas"]["Strings"];
             labels?: components["schemas"]["Strings"];
@@ -1193,6 +1299,78 @@ export interface components {
              * @default false
              */
             coldBoot?: boolean;
+        };
+        Image: {
+            name: string;
+            /**
+             * @description A file is one of Hutch's own, or was added as EROFS. Its other fields are null.
+             * @enum {unknown}
+             */
+            origin: "pulled" | "built" | "imported" | "file";
+            /** @description Of the manifest or index that it came with. */
+            digest: string | null;
+            /** @description In bytes, with the layers that it shares. */
+            size: number | null;
+            layers: number | null;
+            createdAt: components["schemas"]["Time"] | null;
+        };
+        PrunedImages: {
+            deleted: string[];
+            freedBytes: number;
+        };
+        /** @description Without any of these, the administrator gets the Docker settings of the service's user. */
+        RegistryAccess: {
+            /** @description With `<token>`, the password is an identity token. */
+            username?: string;
+            password?: string;
+            /** @description PEM certificates to trust besides the system's. */
+            caRoots?: string;
+            /**
+             * @description The registry has no TLS. One on loopback needs no such setting.
+             * @default false
+             */
+            plainHttp?: boolean;
+        };
+        BuildOptions: {
+            /** @description The new image's name. */
+            tag: string;
+            /** @description Its text. */
+            dockerfile: string;
+            buildArgs?: components["schemas"]["Strings"];
+            target?: string;
+            /** @default false */
+            noCache?: boolean;
+            /** @default 2 */
+            cpus?: number;
+            /** @default 4GiB */
+            memory?: components["schemas"]["Size"];
+            /** @description For the steps, without `secrets` and `caRoots`. */
+            network?: components["schemas"]["NetworkSettings"];
+            /** @description For the images that the Dockerfile names. */
+            registries?: components["schemas"]["RegistryAccess"][];
+        };
+        ImageEvent: {
+            /** @constant */
+            type: "log";
+            /** @description With its line ends. */
+            text: string;
+        } | {
+            /** @constant */
+            type: "progress";
+            bytes: number;
+            /** @description It shrinks as layers are found to be at hand. */
+            totalBytes: number;
+        } | {
+            /** @constant */
+            type: "ping";
+        } | {
+            /** @constant */
+            type: "done";
+            image: components["schemas"]["Image"];
+        } | {
+            /** @constant */
+            type: "error";
+            error: components["schemas"]["Problem"];
         };
         /** @description How long it is kept once paused or crashed. With none, until it is stopped. */
         KeepDays: number | "none";
@@ -1337,7 +1515,7 @@ export interface components {
             command?: string;
             /** @description A program and its arguments, with no shell. */
             argv?: string[];
-            /** @default /workspace */
+            /** @description By default, the working folder. */
             cwd?: string;
             env?: components["schemas"]["Strings"];
             /** @description A name or number, with an optional :GROUP. By default, the ordinary user. */
@@ -1646,6 +1824,15 @@ export interface components {
                 "application/x-ndjson": components["schemas"]["Event"];
             };
         };
+        /** @description One event a line: logs, progress and pings, then `done` or `error`. The schema is that of a line. */
+        ImageEvents: {
+            headers: {
+                [name: string]: unknown;
+            };
+            content: {
+                "application/x-ndjson": components["schemas"]["ImageEvent"];
+            };
+        };
         /** @description The file. */
         File: {
             headers: {
@@ -1666,7 +1853,7 @@ export interface components {
         /** @description A process's `id`. */
         process: string;
         port: components["schemas"]["Port"];
-        /** @description Absolute, or relative to /workspace. Percent-encoded, it can hold any byte but NUL. */
+        /** @description Absolute, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
         path: string;
         /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
         user: string;
@@ -2249,12 +2436,129 @@ export interface operations {
             default: components["responses"]["Problem"];
         };
     };
+    listImages: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description By name. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        images: components["schemas"]["Image"][];
+                    };
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    pullImage: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["RegistryAccess"];
+            };
+        };
+        responses: {
+            200: components["responses"]["ImageEvents"];
+            default: components["responses"]["Problem"];
+        };
+    };
+    buildImage: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description One line of JSON, which is a `BuildOptions`, and then a tar of the build's context. */
+        requestBody?: {
+            content: {
+                "application/octet-stream": unknown;
+            };
+        };
+        responses: {
+            200: components["responses"]["ImageEvents"];
+            default: components["responses"]["Problem"];
+        };
+    };
+    importImage: {
+        parameters: {
+            query: {
+                name: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description An OCI image layout, the output of `docker save`, or a root file system, as a tar. */
+        requestBody?: {
+            content: {
+                "application/octet-stream": unknown;
+            };
+        };
+        responses: {
+            /** @description The image. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Image"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    pruneImages: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": {
+                    /**
+                     * @description Also delete the caller's images that no sandbox or snapshot has.
+                     * @default false
+                     */
+                    all?: boolean;
+                };
+            };
+        };
+        responses: {
+            /** @description What went. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PrunedImages"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
     putImage: {
         parameters: {
             query?: never;
             header?: never;
             path: {
-                /** @description Up to 64 letters, digits, '.', '_' and '-'. */
+                /** @description Its name, with any slash percent-encoded. */
                 image: string;
             };
             cookie?: never;
@@ -2281,7 +2585,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
-                /** @description Up to 64 letters, digits, '.', '_' and '-'. */
+                /** @description Its name, with any slash percent-encoded. */
                 image: string;
             };
             cookie?: never;
@@ -2743,7 +3047,7 @@ export interface operations {
     readFile: {
         parameters: {
             query: {
-                /** @description Absolute, or relative to /workspace. Percent-encoded, it can hold any byte but NUL. */
+                /** @description Absolute, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
                 /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
                 user?: components["parameters"]["user"];
@@ -2777,7 +3081,7 @@ export interface operations {
     writeFile: {
         parameters: {
             query: {
-                /** @description Absolute, or relative to /workspace. Percent-encoded, it can hold any byte but NUL. */
+                /** @description Absolute, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
                 /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
                 user?: components["parameters"]["user"];
@@ -2804,7 +3108,7 @@ export interface operations {
     removeFile: {
         parameters: {
             query: {
-                /** @description Absolute, or relative to /workspace. Percent-encoded, it can hold any byte but NUL. */
+                /** @description Absolute, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
                 /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
                 user?: components["parameters"]["user"];
@@ -2835,6 +3139,7 @@ export interface operations {
             query?: {
                 /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
                 user?: components["parameters"]["user"];
+                /** @description By default, the working folder. */
                 path?: string;
                 depth?: number;
             };
@@ -2864,7 +3169,7 @@ export interface operations {
     statFile: {
         parameters: {
             query: {
-                /** @description Absolute, or relative to /workspace. Percent-encoded, it can hold any byte but NUL. */
+                /** @description Absolute, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
                 /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
                 user?: components["parameters"]["user"];
@@ -2886,7 +3191,7 @@ export interface operations {
     renameFile: {
         parameters: {
             query: {
-                /** @description Absolute, or relative to /workspace. Percent-encoded, it can hold any byte but NUL. */
+                /** @description Absolute, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
                 /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
                 user?: components["parameters"]["user"];
@@ -2914,7 +3219,7 @@ export interface operations {
     makeDirectory: {
         parameters: {
             query: {
-                /** @description Absolute, or relative to /workspace. Percent-encoded, it can hold any byte but NUL. */
+                /** @description Absolute, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
                 /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
                 user?: components["parameters"]["user"];
@@ -2941,7 +3246,7 @@ export interface operations {
     makeSymlink: {
         parameters: {
             query: {
-                /** @description Absolute, or relative to /workspace. Percent-encoded, it can hold any byte but NUL. */
+                /** @description Absolute, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
                 /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
                 user?: components["parameters"]["user"];
@@ -2969,7 +3274,7 @@ export interface operations {
     setMode: {
         parameters: {
             query: {
-                /** @description Absolute, or relative to /workspace. Percent-encoded, it can hold any byte but NUL. */
+                /** @description Absolute, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
                 /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
                 user?: components["parameters"]["user"];

@@ -2,13 +2,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 import { commandFields, startOnce } from "./command.ts";
 import { HutchError, ServiceUnavailableError } from "./errors.ts";
+import { readEvents } from "./events.ts";
 import type { Guest } from "./guest.ts";
 import { Input } from "./input.ts";
 import type { KeptOutput } from "./kept-output.ts";
 import type { components } from "./openapi.ts";
 import { Output } from "./output.ts";
-import { errorOf, unless } from "./problem.ts";
-import { splitLines } from "./text.ts";
+import { unless } from "./problem.ts";
 import type { Call } from "./transport.ts";
 import type { Command, CommandSettings, Exit, TerminalSize } from "./types.ts";
 
@@ -32,18 +32,7 @@ type Events = AsyncGenerator<Event>;
 const RESUME_DELAY_MS = 100;
 
 async function* openEvents(guest: Guest, call: Call): Events {
-  for await (const line of splitLines(await guest.stream(call))) {
-    let event: Event;
-    try {
-      event = JSON.parse(line) as Event;
-    } catch {
-      // A proxy may pass on a stream that broke off in a line as though it were whole.
-      break;
-    }
-    if (event.type === "error") throw errorOf(event.error);
-    yield event;
-  }
-  throw new ServiceUnavailableError("the process's output broke off", { mayHaveArrived: true });
+  yield* readEvents<Event>(await guest.stream(call), "the process's output");
 }
 
 /** A process in a sandbox. Until it ends or is detached, the sandbox is not idle. */

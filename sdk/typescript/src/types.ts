@@ -47,6 +47,16 @@ export type VolumeInfo = Schemas["Volume"];
 export type Usage = Schemas["Usage"];
 export type UsageReport = Schemas["UsageReport"];
 
+export type ImageInfo = Schemas["Image"];
+export type PrunedImages = Schemas["PrunedImages"];
+
+export type PullOptions = Schemas["RegistryAccess"] & {
+  /** Does nothing if there is an image of that name. */
+  ifMissing?: boolean;
+  onProgress?: (bytes: number, totalBytes: number) => void;
+  signal?: AbortSignal;
+};
+
 export type NetworkMode = Schemas["NetworkMode"];
 export type NetworkSettings = Schemas["NetworkSettings"];
 export type NetworkInfo = Schemas["Network"];

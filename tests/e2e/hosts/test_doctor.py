@@ -20,7 +20,6 @@ def test_it_tries_a_guest_in_a_service_of_its_own_and_leaves_the_template(host):
     checks = checks_by_name(host.run(*hutch, "doctor", "--json", *SMALL))
     for name in ["/dev/kvm", "host kernel", "user namespaces", "io_uring", "network", "sandbox"]:
         assert checks[name]["verdict"] == "ok"
-    assert "Node.js v" in checks["JavaScript"]["finding"]
 
     home = hutch[1].removeprefix("HUTCH_HOME=")
     host.run("flock", "--nonblock", f"{home}/service.lock", "true")

@@ -4,6 +4,7 @@ test(
     'sandbox_test',
     'garbage_test.cc',
     'home_test.cc',
+    'image_catalog_test.cc',
     'launcher_test.cc',
     'machine_end_test.cc',
     'spawn_test.cc',

@@ -1,16 +1,26 @@
 """A client of one service, for the calls that are not about a single sandbox."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import aclosing
 from datetime import datetime
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Unpack
 
 from ._address import find_address
-from ._json import Json, from_json
+from ._events import read_events
+from ._json import Json, from_json, to_json
 from ._transport import Call, Transport
-from .models import SandboxInfo, SecretInfo, SnapshotInfo, UsageReport, VolumeInfo
-from .options import Size
+from .models import (
+    ImageInfo,
+    PrunedImages,
+    SandboxInfo,
+    SecretInfo,
+    SnapshotInfo,
+    UsageReport,
+    VolumeInfo,
+)
+from .options import PullOptions, Size
 
 
 class AsyncHutch:
@@ -59,6 +69,33 @@ class AsyncHutch:
 
     async def delete_volume(self, name_or_id: str) -> None:
         await self.transport.json(Call("DELETE", ["volumes", name_or_id]))
+
+    async def pull_image(
+        self,
+        reference: str,
+        *,
+        on_progress: Callable[[int, int], object] | None = None,
+        **options: Unpack[PullOptions],
+    ) -> ImageInfo:
+        """Fetches an image. `on_progress` gets the bytes that have come, and their total."""
+        body = to_json({"reference": reference, **options})
+        chunks = self.transport.stream(Call("POST", ["image-pulls"], body, repeatable=True))
+        async with aclosing(read_events(chunks, "the pull")) as events:
+            while (event := await anext(events))["type"] != "done":
+                if event["type"] == "progress" and on_progress:
+                    on_progress(event["bytes"], event["totalBytes"])
+        return from_json(ImageInfo, event["image"])
+
+    async def list_images(self) -> list[ImageInfo]:
+        return from_json(list[ImageInfo], await self._list("images"))
+
+    async def delete_image(self, name: str) -> None:
+        await self.transport.json(Call("DELETE", ["images", name]))
+
+    async def prune_images(self, *, all: bool = False) -> PrunedImages:
+        """Frees the layers that nothing uses. `all` first deletes the images of no sandbox."""
+        call = Call("POST", ["image-prunes"], {"all": all}, repeatable=True)
+        return from_json(PrunedImages, await self.transport.json(call))
 
     async def set_secret(
         self, key: str, value: str, *, hosts: list[str] | None = None

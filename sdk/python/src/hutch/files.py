@@ -29,7 +29,7 @@ async def _chunks_of(file: BinaryIO) -> AsyncGenerator[bytes, None]:
 
 
 class AsyncFiles:
-    """A relative path starts at /workspace. `user` is the guest user to act as, such as "root"."""
+    """A relative path starts at the working folder. `user` is whom to act as, such as "root"."""
 
     def __init__(self, guest: Guest) -> None:
         self._guest = guest

@@ -151,6 +151,23 @@ class VolumeInfo:
 
 
 @dataclass(frozen=True)
+class ImageInfo:
+    name: str
+    # A "file" is one of Hutch's own, or was added as EROFS. Its other fields are None.
+    origin: Literal["pulled", "built", "imported", "file"]
+    digest: str | None
+    size: int | None
+    layers: int | None
+    created_at: datetime | None
+
+
+@dataclass(frozen=True)
+class PrunedImages:
+    deleted: list[str]
+    freed_bytes: int
+
+
+@dataclass(frozen=True)
 class Cost:
     """In dollars."""
 

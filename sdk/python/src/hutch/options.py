@@ -27,6 +27,16 @@ class NetworkSettings(TypedDict, total=False):
     wireguard: str
 
 
+class PullOptions(TypedDict, total=False):
+    username: str
+    password: str
+    # PEM certificates to trust besides the system's.
+    ca_roots: str
+    plain_http: bool
+    # Does nothing if there is an image of that name.
+    if_missing: bool
+
+
 class VolumeMount(TypedDict):
     volume: str
     path: str
@@ -54,7 +64,14 @@ class SandboxSettings(SandboxPolicy, ForkOptions, total=False):
     cpus: int
     memory: Size
     disk: Size
+    # A name, or a registry's reference such as "python:3.13".
     image: str
+    # Whether to pull an image that is missing. True by default.
+    pull: bool
+    # The user of each command and file call that names none. By default, the image's.
+    user: str
+    # Starts the image's own command, as the process "entrypoint".
+    entrypoint: bool
     # Variables for every command.
     env: Mapping[str, str]
     # The name or id of a snapshot to start from.
@@ -95,7 +112,7 @@ class FollowOptions(TypedDict, total=False):
 
 
 class CommandOptions(FollowOptions, total=False):
-    # /workspace by default.
+    # The working folder by default.
     cwd: str
     env: Mapping[str, str]
     # Such as "root". By default, an ordinary user with password-less sudo.

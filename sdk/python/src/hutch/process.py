@@ -3,41 +3,30 @@
 import asyncio
 import base64
 import dataclasses
-import json
-from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from functools import partial
 from typing import Self
 
 from ._command import kill, killed_on_cancel, start_once
+from ._events import Events, read_events
 from ._guest import Guest
 from ._json import Json, from_json
 from ._kept_output import KeptOutput
-from ._problem import error_of, ignoring
-from ._text import split_lines
+from ._problem import ignoring
 from ._transport import Call
-from .errors import HutchError, ServiceUnavailableError
+from .errors import HutchError
 from .models import Exit
 from .options import FollowOptions
 from .streams import AsyncInput, AsyncOutput
-
-Events = AsyncGenerator[Json, None]
 
 _RESUME_DELAY_SECONDS = 0.1
 
 
 async def _events(guest: Guest, call: Call) -> Events:
-    async with aclosing(split_lines(await guest.stream(call))) as lines:
-        async for line in lines:
-            try:
-                event = json.loads(line)
-            except ValueError:
-                # A proxy may pass on a stream that broke off in a line as though it were whole.
-                break
-            if event["type"] == "error":
-                raise error_of(event["error"])
+    chunks = await guest.stream(call)
+    async with aclosing(read_events(chunks, "the process's output")) as events:
+        async for event in events:
             yield event
-    raise ServiceUnavailableError("the process's output broke off")
 
 
 class AsyncProcess:

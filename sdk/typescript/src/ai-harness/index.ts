@@ -33,7 +33,7 @@ function sandboxName(sessionId: string): string {
 /** A snapshot serves only sandboxes of its own shape and network, set up in the same way. */
 function snapshotName(identity: string, recipe: Recipe): string {
   const { cpus, memory, disk, image, snapshot, env, setup, network, unplugged } = recipe;
-  const shape = [cpus, memory, disk, image, snapshot];
+  const shape = [cpus, memory, disk, image, snapshot, ...(recipe.user ? [recipe.user] : [])];
   const inputs = JSON.stringify([identity, shape, env, setup, network, unplugged]);
   return `harness-${createHash("sha256").update(inputs).digest("hex").slice(0, 16)}`;
 }
@@ -68,7 +68,7 @@ export function createRuntimeSandbox(
 
   const open = async (obtain: () => Promise<Sandbox>): Promise<HarnessV1NetworkSandboxSession> => {
     try {
-      return networkSession(borrowed ?? (await obtain()), { ports, isOwned: !borrowed });
+      return await networkSession(borrowed ?? (await obtain()), { ports, isOwned: !borrowed });
     } catch (cause) {
       if (!(cause instanceof AuthenticationError)) throw cause;
       const { message } = cause;

@@ -8,7 +8,7 @@ import { unless } from "../problem.ts";
 import type { Sandbox } from "../sandbox.ts";
 import type { NetworkSettings } from "../types.ts";
 import { PortForwards } from "./port-forwards.ts";
-import { toolSession, WORKSPACE } from "./tool-session.ts";
+import { toolSession } from "./tool-session.ts";
 
 function networkSettings(policy: HarnessV1NetworkPolicy): NetworkSettings {
   if (policy.mode !== "custom") {
@@ -19,10 +19,10 @@ function networkSettings(policy: HarnessV1NetworkPolicy): NetworkSettings {
 }
 
 /** What a harness holds: the tool session, with ports, the network policy and the lifecycle. */
-export function networkSession(
+export async function networkSession(
   sandbox: Sandbox,
   { ports, isOwned }: { ports: readonly number[]; isOwned: boolean },
-): HarnessV1NetworkSandboxSession {
+): Promise<HarnessV1NetworkSandboxSession> {
   const restricted = toolSession(sandbox);
   const forwards = new PortForwards(sandbox);
 
@@ -45,7 +45,7 @@ export function networkSession(
     ...restricted,
     restricted: () => restricted,
     id: sandbox.id,
-    defaultWorkingDirectory: WORKSPACE,
+    defaultWorkingDirectory: (await sandbox.files.stat(".")).path,
 
     get ports() {
       return ports;

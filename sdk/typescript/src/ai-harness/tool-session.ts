@@ -7,8 +7,6 @@ import type { Sandbox } from "../sandbox.ts";
 
 export type ToolSession = ReturnType<HarnessV1NetworkSandboxSession["restricted"]>;
 
-export const WORKSPACE = "/workspace";
-
 async function orNull<T>(reading: Promise<T>): Promise<T | null> {
   return (await unless(["file_not_found"], reading)) ?? null;
 }
@@ -27,8 +25,7 @@ export function toolSession(sandbox: Sandbox): ToolSession {
 
   return {
     description:
-      `A Linux virtual machine. Commands start in ${WORKSPACE}, ` +
-      "as an ordinary user with password-less sudo.",
+      "A Linux virtual machine. Commands run as root, or usually with password-less sudo.",
 
     async run({ command, workingDirectory: cwd, env, abortSignal: signal }) {
       const { exitCode, stdout, stderr } = await sandbox.exec(command, { cwd, env, signal });

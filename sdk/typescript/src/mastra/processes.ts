@@ -70,8 +70,9 @@ export class HutchProcessManager extends SandboxProcessManager<HutchSandbox> {
   override async spawn(command: string, options: SpawnProcessOptions = {}): Promise<ProcessHandle> {
     const sandbox = await this.sandbox.instance();
     const env = Object.entries(options.env ?? {}).filter(([, value]) => value !== undefined);
+    const { cwd = "" } = options;
     const process = await sandbox.spawn(command, {
-      cwd: posix.resolve("/workspace", this.sandbox.workingDirectory ?? "", options.cwd ?? ""),
+      cwd: posix.isAbsolute(cwd) ? cwd : posix.join(this.sandbox.workingDirectory ?? "", cwd),
       env: Object.fromEntries(env) as Record<string, string>,
       timeoutSeconds: (options.timeout ?? 0) / 1000,
       openStdin: options.stdinMode !== "ignore",

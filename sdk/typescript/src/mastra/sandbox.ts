@@ -101,9 +101,10 @@ export class HutchSandbox extends MastraSandbox<Sandbox> {
   }
 
   override getInstructions(): string {
+    const folder = this.workingDirectory ?? "its working folder";
     return (
-      `Commands run in a Linux virtual machine, in ${this.workingDirectory ?? "/workspace"}, as ` +
-      "an ordinary user with password-less sudo. Files and background processes last between them."
+      `Commands run in a Linux virtual machine, in ${folder}, as root or usually with ` +
+      "password-less sudo. Files and background processes last between them."
     );
   }
 

@@ -4,11 +4,12 @@
 
 #include <numeric>
 #include <string>
+#include <vector>
 
 #include "base/file.h"
 #include "base/format.h"
-#include "base/temporary_folder.h"
-#include "service/oci/convert.h"
+#include "service/oci/helper/tar.h"
+#include "service/oci/helper/tree.h"
 
 // Archives for the unit tests and the fuzzer, written byte by byte so that they can be wrong.
 namespace hutch::oci {
@@ -23,7 +24,7 @@ inline std::string with_checksum(std::string entry) {
   return entry.replace(148, 7, fmt::format("{:06o}", sum) + '\0');
 }
 
-// A ustar entry that belongs to this process's user. `type` is one of <tar.h>'s, such as SYMTYPE.
+// A ustar entry. `type` is one of <tar.h>'s, such as SYMTYPE.
 inline std::string tar_entry(std::string_view name, std::string_view contents = "", char type = '0',
                              std::string_view target = "") {
   std::string entry(kTarBlock, '\0');
@@ -32,8 +33,8 @@ inline std::string tar_entry(std::string_view name, std::string_view contents = 
   };
   put(0, name);
   put(100, "0000755");
-  put(108, fmt::format("{:07o}", ::geteuid()));
-  put(116, fmt::format("{:07o}", ::getegid()));
+  put(108, "0000000");
+  put(116, "0000000");
   put(124, fmt::format("{:011o}", contents.size()));
   put(136, "00000000000");
   entry[156] = type;
@@ -47,24 +48,24 @@ inline std::string tar_file(const std::string& entries) {
   return entries + std::string(2 * kTarBlock, '\0');
 }
 
-// A folder to unpack in. It gives the process its working folder back at the end.
-class Scratch {
- public:
-  Scratch() = default;
-  Scratch(const Scratch&) = delete;
-  Scratch& operator=(const Scratch&) = delete;
-  ~Scratch() { std::filesystem::current_path(started_in_); }
+// The layer file of a tar, made in this process.
+inline Fd layer_of(const std::string& tar, uint64_t allowance = UINT64_MAX) {
+  const Fd input = make_memory_file(tar);
+  ::lseek(input.get(), 0, SEEK_SET);
+  std::string bytes;
+  Output output([&](Bytes more) { bytes += to_string_view(more); });
+  tar_to_layer(input.get(), allowance, output);
+  output.flush();
+  return make_memory_file(bytes);
+}
 
-  const Path& path() const { return folder_.path(); }
-
-  Path unpack(const std::string& entries, const Warn& warn = [](const std::string&) {}) const {
-    replace_file(path() / "input.tar", tar_file(entries), Durability::kCached);
-    return unpack_root(path() / "input.tar", path(), warn);
+// The same of each layer's entries, applied in turn.
+inline Tree tree_of(const std::vector<std::string>& layers) {
+  Tree tree;
+  for (size_t index = 0; index < layers.size(); ++index) {
+    tree.apply(read_index(layer_of(tar_file(layers[index])).get()), index);
   }
-
- private:
-  const Path started_in_ = std::filesystem::current_path();
-  const TemporaryFolder folder_;
-};
+  return tree;
+}
 
 }  // namespace hutch::oci

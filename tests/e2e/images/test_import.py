@@ -4,11 +4,13 @@ import gzip
 import hashlib
 import io
 import json
+import os
 import subprocess
 import tarfile
+from pathlib import Path
 
 import pytest
-from harness import BUILD, refusal
+from harness import BUILD, eventually, refusal
 
 
 def entry(name, content=b"", **fields):
@@ -90,9 +92,13 @@ def test_an_oci_image_runs_with_its_environment_and_working_folder(service, cli,
         entry("bin/busybox", busybox, mode=0o4755),
         *(link(f"bin/{name}", "busybox") for name in ("sh", "cat", "stat", "id")),
         entry("app/data", b"theirs", uid=70, gid=71, mode=0o640),
+        entry("etc/shadow", b"closed", mode=0),
+        folder("usr/sbin"),
+        link("sbin", "usr/sbin"),
     )
+    layers = [base, tar(), b"", tar(entry("sbin/hello", b"linked"))]
     config = {"Env": ["PATH=/bin", "GREETING=héllo there"], "WorkingDir": "/app"}
-    (tmp_path / "archive").write_bytes(oci_archive([base], config=config))
+    (tmp_path / "archive").write_bytes(oci_archive(layers, config=config))
 
     cli("image", "import", tmp_path / "archive", "Mine")
     assert "mine" in cli("image", "list").stdout.split()
@@ -103,6 +109,7 @@ def test_an_oci_image_runs_with_its_environment_and_working_folder(service, cli,
     sandbox.call("POST", "/pause")
     assert sandbox.sh("echo $GREETING; pwd -P; cat /app/note") == "héllo there\n/app\nwritten"
     assert sandbox.sh("stat -c '%u %g %a' data /bin/busybox") == "70 71 640\n0 0 4755"
+    assert sandbox.sh("cat /etc/shadow /usr/sbin/hello; stat -c %a /etc/shadow") == "closedlinked0"
     assert [each["path"] for each in sandbox.call("GET", "/files/list")["entries"]] == [
         "data",
         "note",
@@ -126,7 +133,7 @@ def test_a_layer_hides_what_is_below_it(convert, tmp_path, pack):
     root = extract(tmp_path / "image.erofs", tmp_path / "root")
     files = {str(f.relative_to(root)): f.read_text() for f in root.rglob("*") if f.is_file()}
     expected = {"a/kept": "old", "b/new": "new", "c": "new", "e/same": "new"}
-    assert files == expected | {"etc/hutch/environment": ""}
+    assert files == expected
 
 
 def test_a_compressed_root_file_system_is_taken_as_it_is(convert, tmp_path):
@@ -190,20 +197,34 @@ def test_an_archive_writes_nothing_outside_its_image(convert, tmp_path, escape):
         (b"not a tar at all" * 100, "as a tar archive"),
         (tar(entry("etc/big", b"x" * 9000))[:5000], "runcated"),
         (tar(), "empty"),
+        (tar(entry("d/" * 2000 + "file")), "more than 1000 folders deep"),
         (docker_archive([tar(entry("a"))], architecture="arm64"), "arm64"),
     ],
-    ids=["garbage", "cut short", "empty", "arm"],
+    ids=["garbage", "cut short", "empty", "deep", "arm"],
 )
 def test_a_bad_archive_is_named(convert, archive, message):
     assert message in convert(archive, check=False).stderr
 
 
 def test_the_service_takes_only_an_image_under_a_name_of_its_own(api):
-    def put(name):
-        return refusal(api.checked, "PUT", f"/v1/images/{name}", content=b"x" * 2000).problem[
-            "detail"
-        ]
+    def put(name, content=b"x" * 2000):
+        return refusal(api.checked, "PUT", f"/v1/images/{name}", content=content).problem["detail"]
 
     assert "not an EROFS image" in put("junk")
+    assert "cut short" in put("part", (BUILD / "assets/images/minimal.erofs").read_bytes()[:8192])
     assert "part of Hutch" in put("minimal")
-    assert "letters" in put("..%2Fescape")
+    assert "letters" in put("a%2Fb")
+    assert "cannot be the name" in put("..%2Fescape")
+
+
+def test_the_helper_that_parses_a_layer_is_confined(cli, tmp_path):
+    os.mkfifo(tmp_path / "archive")
+    command = ["image", "import", tmp_path / "archive", "--output", tmp_path / "image.erofs"]
+    with cli.popen(*command, env={"PASSWORD": "x"}) as importing, (tmp_path / "archive").open("w"):
+        children = Path(f"/proc/{importing.pid}/task/{importing.pid}/children")
+        helper = Path("/proc") / eventually(lambda: children.read_text().strip())
+        eventually(lambda: "Seccomp:\t2" in (helper / "status").read_text())
+        assert (helper / "comm").read_text() == "hutch-image\n"
+        if os.geteuid() == 0:  # Nobody else may look into it.
+            assert (helper / "environ").read_bytes() == b""
+            assert sorted(each.name for each in (helper / "fd").iterdir()) == ["0", "1", "2"]

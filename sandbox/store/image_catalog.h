@@ -1,0 +1,69 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sandbox/store/collection_log.h"
+#include "sandbox/store/store.h"
+
+namespace hutch {
+
+// An image that was pulled, built or imported.
+struct ImageRecord {
+  // The tenant that has it. Empty for the administrator and for the library.
+  std::string scope;
+  // From normal_image_name().
+  std::string name;
+  // "pulled", "built" or "imported".
+  std::string origin;
+  // Whether every scope may use it. Only one of the empty scope can be.
+  bool is_public = false;
+  // Of its OCI manifest, if it came with one.
+  std::string digest;
+  int64_t created_ms = 0;
+  // Its OCI configuration. Empty if it was made from a root file system.
+  std::string config;
+
+  // As in a Manifest.
+  StoredFile image;
+  std::vector<StoredFile> image_layers;
+  // All its layers in order, also the small ones that were copied into `image`.
+  std::vector<StoredFile> layers;
+};
+
+// The records of a Home's images, one file each in catalog/. The garbage collector keeps the files
+// that they name. Safe from many threads and processes.
+class ImageCatalog {
+ public:
+  explicit ImageCatalog(const Store& store) : store_(store), folder_(store.root() / "catalog") {}
+
+  // Throws kSnapshotDamaged for a damaged record.
+  std::optional<ImageRecord> find(std::string_view scope, std::string_view name) const;
+  // By name, and without the damaged ones.
+  std::vector<ImageRecord> list(std::string_view scope) const;
+  std::vector<ImageRecord> list_all() const { return list_files(""); }
+
+  // Durably, in place of any image of that name. Hold the store.
+  void put(const ImageRecord& record) const;
+  // Returns whether there was one.
+  bool remove(std::string_view scope, std::string_view name) const;
+
+  // For the garbage collector.
+  void read_all(NamedFiles& named) const;
+  void sync() const;
+
+ private:
+  Path file_of(std::string_view scope, std::string_view name) const;
+  std::vector<Path> files() const;
+  std::vector<ImageRecord> list_files(std::string_view prefix) const;
+
+  const Store& store_;
+  Path folder_;
+};
+
+// Throws kSnapshotDamaged, or kUnsupported for a later version, naming `origin`.
+ImageRecord parse_image_record(std::string_view contents, const std::string& origin);
+
+}  // namespace hutch
