@@ -6,6 +6,7 @@ bench_lib = static_library(
   'load/connections.cc',
   'load/fleet.cc',
   'load/flood.cc',
+  'load/images.cc',
   'load/scratch_service.cc',
   'load/seed.cc',
   'load/soak.cc',

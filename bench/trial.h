@@ -36,6 +36,8 @@ struct Workload {
   uint32_t paused = 1000;
   // The size of the load scenarios, in percent of the usual.
   uint32_t load_percent = 100;
+  // The references that the scenario `images` pulls, in order.
+  std::vector<std::string> pulls;
 };
 
 // What one client's scenarios work with, and the guests that they keep from round to round. Only

@@ -39,6 +39,8 @@ struct ScenarioFlags {
     line.option("--paused", "N", integer_setter(workload.paused, 0, 100000), "Paused ones (1000)");
     line.option("--load", "PERCENT", integer_setter(workload.load_percent, 1, 1000),
                 "The size of the scenarios fleet, connections, flood and soak (100)");
+    line.option("--pull", "REFERENCE", workload.pulls,
+                "An image for the scenario images; may be repeated");
     line.option("--bundle", "FILE", bundle, "What the scenario launch runs (this program)");
     line.flag("--qemu", qemu, "Measure QEMU's microvm too");
     line.option("--firecracker", "PROGRAM", firecracker, "Measure this Firecracker too");

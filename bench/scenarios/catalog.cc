@@ -40,6 +40,7 @@ constexpr auto kScenarios = std::to_array<Scenario>({
     {.name = "connections", .run = many_connections, .kind = kOnce, .is_default = false},
     {.name = "flood", .run = flooded_api, .kind = kOnce, .is_default = false},
     {.name = "soak", .run = soak, .kind = kOnce, .is_default = false},
+    {.name = "images", .run = pulled_images, .kind = kOnce, .is_default = false},
 });
 
 [[noreturn]] void refuse_scenario(std::string_view name) {

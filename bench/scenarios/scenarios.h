@@ -42,6 +42,7 @@ void large_fleet(Trial& trial);
 void many_connections(Trial& trial);
 void flooded_api(Trial& trial);
 void soak(Trial& trial);
+void pulled_images(Trial& trial);
 
 // The probes of the scenarios that start a guest or a command, by the word that ends their metrics'
 // names. Only those are given whose part, which is `prefix` and that word, is wanted.

@@ -21,7 +21,7 @@ constexpr std::string_view kErrorPrefix = "Error: ";
 constexpr const char* kPrepareScript = R"(set -e
 mountpoint -q "$1" || mount --mkdir /dev/vdb "$1"
 rm -rf "$2"
-mkdir -p "$2/context"
+mkdir -p "$2/context" /etc/containers
 printf '[storage]\ndriver = "overlay"\ngraphroot = "%s"\nrunroot = "/run/containers/storage"\n' \
   "$1/containers" >/etc/containers/storage.conf
 echo 'unqualified-search-registries = ["docker.io"]' >/etc/containers/registries.conf

@@ -6,7 +6,7 @@
 
 #include "base/size.h"
 
-// An OCI layer as the store keeps it: see "Image layer" in docs/formats.md. The contents of each
+// An OCI layer as the store keeps it: see "Image" in docs/formats.md. The contents of each
 // file start at a block of their own, so that an image can point at them and a guest can map them.
 namespace hutch::oci {
 

@@ -8,10 +8,10 @@ from pathlib import Path
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, utils
-from harness import BUILD, eventually
+from harness import eventually
+from harness.paths import TEST_IMAGES
 from network.certificates import Authority
 
-OCI = BUILD / "oci"
 OPEN, PRIVATE, FRONT = "localhost:5000", "localhost:5001", "localhost:5002"
 TOKEN_SERVICE = "https://localhost:5003/token"
 
@@ -44,8 +44,7 @@ class Registries:
         files = {"root.pem": self.root, "server.pem": server, "token": signed_token(server)}
         for name, content in (files | {"requests": ""}).items():
             host.write(self.folder / name, content)
-        # The registry follows no link, so it gets the files themselves.
-        storage = (OCI / ".test-images").resolve() / "storage"
+        storage = TEST_IMAGES / "storage"
         self.serve(5000, storage)
         token = {"realm": TOKEN_SERVICE, "service": "tests", "issuer": "tests"}
         self.serve(
@@ -69,11 +68,18 @@ class Registries:
             "http": {"addr": f"127.0.0.1:{port}", "secret": "tests", **(http or {})},
         }
         self._host.write(self.folder / f"{port}.yml", json.dumps(settings | more))
-        libraries = OCI / "registry/lib"
+        libraries = TEST_IMAGES / "registry/lib"
         loader = [libraries / "ld-linux-x86-64.so.2", "--library-path", libraries]
-        command = [*loader, OCI / "registry/docker-registry", "serve", self.folder / f"{port}.yml"]
-        self._stack.enter_context(self._host.spawn(*command))
-        eventually(lambda: self._host.run(f"ss -Hltn sport = {port}").stdout)
+        command = [
+            *loader,
+            TEST_IMAGES / "registry/docker-registry",
+            "serve",
+            self.folder / f"{port}.yml",
+        ]
+        server = self._stack.enter_context(self._host.spawn(*command))
+        listening = f"ss -Hltn sport = {port}"
+        eventually(lambda: not server.running() or self._host.run(listening).stdout)
+        assert server.running()
 
     def take_layer_requests(self):
         """FRONT's requests for blobs since the last call, as lines of a path and a range."""

@@ -7,8 +7,9 @@ from pathlib import Path
 import httpx
 import pytest
 from harness import BUILD, eventually
+from harness.paths import TEST_IMAGES
 
-from .registry import OCI, OPEN
+from .registry import OPEN
 
 SHAPE = {"image": "docker", "cpus": 1, "memory": "1GiB", "idlePauseSeconds": 0}
 PATIENT = {"timeoutSeconds": 600}
@@ -36,7 +37,7 @@ def docker_image(shared_service):
             BUILD / "hutch",
             "image",
             "import",
-            OCI / "archives/docker.tar",
+            TEST_IMAGES / "archives/docker.tar",
             "--output",
             file,
         ]
@@ -49,7 +50,7 @@ def docker_image(shared_service):
 
 def start(service, **fields):
     box = service.create(**SHAPE, **fields)
-    box.write("busybox.tar", (OCI / "archives/busybox.tar").read_bytes())
+    box.write("busybox.tar", (TEST_IMAGES / "archives/busybox.tar").read_bytes())
     box.sh("docker load --input busybox.tar", **PATIENT)
     return box
 
@@ -96,7 +97,11 @@ def test_the_image_is_built_when_it_is_first_asked_for(make_service, registries)
     """There is no way to Debian's archive here, so its base has the recipe's packages already."""
     service = make_service("--registry-mirror", f"http://{OPEN}")
     service.cli(
-        "image", "import", OCI / "archives/docker-base.tar", "debian:trixie-slim", timeout=1800
+        "image",
+        "import",
+        TEST_IMAGES / "archives/docker-base.tar",
+        "debian:trixie-slim",
+        timeout=1800,
     )
     shape = ["--image", "docker", "--cpus", "1", "--memory", "1GiB"]
     result = service.cli("run", *shape, "--", "docker", "ps", timeout=3600)

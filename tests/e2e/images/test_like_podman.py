@@ -4,8 +4,9 @@ import shlex
 
 import pytest
 from harness import BUILD
+from harness.paths import TEST_IMAGES
 
-from .registry import OCI, OPEN
+from .registry import OPEN
 
 pytestmark = pytest.mark.full
 
@@ -27,7 +28,7 @@ def podman(emulated):
     emulated.run(f"cd {folder}; mkdir root storage run")
     enter = f"""
         cd {folder}
-        mount -o loop,ro {OCI / "podman.ext4"} root
+        mount -o loop,ro {TEST_IMAGES / "podman.ext4"} root
         for each in dev proc sys; do mount --rbind /$each root/$each; done
         mount --bind storage root/var/lib; mount --bind run root/run
         mount -t tmpfs tmp root/tmp; mount -t tmpfs tmp root/var/tmp

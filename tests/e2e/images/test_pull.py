@@ -22,7 +22,7 @@ def tenants(service, host, restart_with):
         restart_with("--listen", "127.0.0.1:7447", *flags)
         url = f"http://127.0.0.1:{host.reach_port(7447)}"
         keys = [service.api.call("POST", "/v1/keys", {"owner": name}) for name in ("ann", "bob")]
-        return [Hutch(url, api_key=key["key"]) for key in keys]
+        return [Hutch(url, api_key=key["token"]) for key in keys]
 
     return tenants
 

@@ -2,8 +2,9 @@
 
 import pytest
 from harness import eventually, refusal
+from harness.paths import TEST_IMAGES
 
-from .registry import OCI, OPEN
+from .registry import OPEN
 
 
 def test_commands_and_tools_have_the_images_user_folder_and_variables(service, images):
@@ -27,7 +28,7 @@ def test_commands_and_tools_have_the_images_user_folder_and_variables(service, i
 def test_an_image_without_a_shell_runs_its_entrypoint_at_every_boot(service, images):
     box = service.create(image=f"{OPEN}/no-shell", entrypoint=True)
     for _ in range(2):
-        ended = box.call("POST", "/processes/entrypoint/wait")
+        ended = box.call("GET", "/processes/entrypoint/result")
         assert ended["stdout"] == "from the entrypoint\n"
         box.call("POST", "/pause")
         box.call("POST", "/wake", {"cold": True})
@@ -46,7 +47,7 @@ def test_an_image_of_100_layers_sleeps_and_wakes(service, images):
 
 @pytest.mark.parametrize("archive", ["testbed.tar", "two-tags.tar"])
 def test_an_archive_with_two_tags_of_one_image_is_imported(service, cli, images, archive):
-    cli("image", "import", OCI / "archives" / archive, "imported:1")
+    cli("image", "import", TEST_IMAGES / "archives" / archive, "imported:1")
     assert service.create(image="imported:1").sh("pwd; tool") == "/testbed\ntool"
 
 
