@@ -17,10 +17,11 @@ namespace hutch {
 // snapshot of the tenant's last builder of the same shape, which is the cache of steps.
 class Builder {
  public:
-  // On plain ext4, since buildah's overlays cannot lie on the sandbox's own.
+  // The root disk, mounted once more, since buildah's overlays cannot lie on the sandbox's own.
+  // That one has upper/ and work/ there.
   static constexpr const char* kDisk = "/mnt/disk";
   // Emptied for each build.
-  static constexpr const char* kWork = "/mnt/disk/work";
+  static constexpr const char* kWork = "/mnt/disk/build";
 
   Builder(Fleet& fleet, Tenant tenant, const BuildRequest& request, bool keeps_cache,
           std::stop_token stop);

@@ -20,8 +20,8 @@ constexpr std::string_view kErrorPrefix = "Error: ";
 // tenant's images of those names may have changed.
 constexpr const char* kPrepareScript = R"(set -e
 mountpoint -q "$1" || mount --mkdir /dev/vdb "$1"
-rm -rf "$2"
-mkdir -p "$2/context" /etc/containers
+rm -rf "$2" /etc/containers/registries.conf.d
+mkdir -p "$2/context"
 printf '[storage]\ndriver = "overlay"\ngraphroot = "%s"\nrunroot = "/run/containers/storage"\n' \
   "$1/containers" >/etc/containers/storage.conf
 echo 'unqualified-search-registries = ["docker.io"]' >/etc/containers/registries.conf
