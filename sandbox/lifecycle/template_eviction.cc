@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <fstream>
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "base/text.h"
@@ -52,9 +53,9 @@ void remove_if_unused(const RunFolder& folder, fs::file_time_type used) {
 
 // Without the image, which all the templates of an image share. Deletes the template if that image
 // has been deleted, since it would keep the image's files.
-uint64_t size_of_template(const RunFolder& folder, const NamedFiles& catalog) try {
+uint64_t size_of_template(const RunFolder& folder, const std::optional<NamedFiles>& catalog) try {
   Manifest manifest = read_manifest(folder.manifest());
-  if (manifest.has_catalog_image() && !catalog.contains(manifest.image.name)) {
+  if (catalog && manifest.has_catalog_image() && !catalog->contains(manifest.image.name)) {
     remove_file(folder.manifest());
     return 0;
   }
@@ -76,8 +77,10 @@ void charge_template(const RunFolder& folder, const std::string& tenant) {
 void evict_templates(const Store& store, uint64_t budget) {
   // Listed first, so that the catalog is no older than any of these.
   const std::vector<std::string> keys = store.ids(Store::Kind::kTemplate);
-  NamedFiles catalog;
-  ImageCatalog(store).read_all(catalog);
+  std::optional<NamedFiles> catalog;
+  if (const ImageCatalog images(store); images.exists()) {
+    images.read_all(catalog.emplace());
+  }
   std::vector<StoredTemplate> templates;
   std::map<std::string, uint64_t> bytes_of_tenant;
   uint64_t total = 0;

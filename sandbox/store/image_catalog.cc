@@ -54,7 +54,7 @@ Path ImageCatalog::file_of(std::string_view scope, std::string_view name) const 
 }
 
 std::vector<Path> ImageCatalog::files() const {
-  std::vector<Path> files = file_exists(folder_) ? list_folder(folder_) : std::vector<Path>();
+  std::vector<Path> files = exists() ? list_folder(folder_) : std::vector<Path>();
   std::erase_if(files, [](const Path& file) { return file.has_extension(); });
   return files;
 }
@@ -103,6 +103,12 @@ bool ImageCatalog::remove(std::string_view scope, std::string_view name) const {
   return was_there;
 }
 
+std::vector<Path> ImageCatalog::drafts() const {
+  std::vector<Path> files = exists() ? list_folder(folder_) : std::vector<Path>();
+  std::erase_if(files, [](const Path& file) { return file.extension() != ".draft"; });
+  return files;
+}
+
 void ImageCatalog::read_all(NamedFiles& named) const {
   for (const Path& file : files()) {
     named.add(read_file_if_present(file).value_or(""));
@@ -110,7 +116,7 @@ void ImageCatalog::read_all(NamedFiles& named) const {
 }
 
 void ImageCatalog::sync() const {
-  if (file_exists(folder_)) {
+  if (exists()) {
     sync_directory(folder_);
   }
 }

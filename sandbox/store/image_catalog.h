@@ -50,7 +50,9 @@ class ImageCatalog {
   // Returns whether there was one.
   bool remove(std::string_view scope, std::string_view name) const;
 
-  // For the garbage collector.
+  // For the garbage collector. A cluster's node has no catalog, since the service has its images.
+  bool exists() const { return file_exists(folder_); }
+  std::vector<Path> drafts() const;
   void read_all(NamedFiles& named) const;
   void sync() const;
 

@@ -85,6 +85,7 @@ void Store::keep_files_of(const std::map<Path, int64_t>& damaged, std::vector<Pa
 // Every layer and every draft.
 std::vector<Path> Store::list_possible_garbage() const {
   std::vector<Path> files = list_folder(layers_);
+  std::ranges::copy(ImageCatalog(*this).drafts(), std::back_inserter(files));
   for (const Kind kind : {Kind::kTemplate, Kind::kSnapshot, Kind::kSandbox, Kind::kVolume}) {
     std::ranges::copy_if(list_folder(folder_of(kind)), std::back_inserter(files),
                          [](const Path& entry) { return entry.extension() == ".draft"; });

@@ -11,6 +11,7 @@ import pytest
 from harness import BUILD, Service, direct_host
 from harness.api import DEFAULT
 from harness.emulated_host import EmulatedHost
+from images.registry import Registries
 
 KEPT_HOST = BUILD / "e2e-host"
 
@@ -164,6 +165,13 @@ def sandbox(service):
 def default_sandbox(service):
     """A fresh sandbox on the default image, with 1 vCPU and 1 GiB."""
     return service.create(**DEFAULT)
+
+
+@pytest.fixture(scope="module")
+def registries(host):
+    """Image registries on the host's loopback."""
+    with contextlib.ExitStack() as stack:
+        yield Registries(host, stack)
 
 
 @pytest.fixture(scope="session")

@@ -62,7 +62,8 @@ def test_bad_requests_are_refused_by_name_and_the_service_goes_on(service, api):
         ({"memory": "1TiB"}, "invalid_argument", "64 GiB"),
         ({"memory": "plenty"}, "invalid_argument", "'memory'"),
         ({"memroy": "1G"}, "invalid_argument", "'memroy' is not a known field"),
-        ({"image": "../vmlinux"}, "image_not_found", "minimal"),
+        ({"image": "../vmlinux"}, "invalid_argument", "name of an image"),
+        ({"image": "nothing", "pull": False}, "image_not_found", "minimal"),
         ({"name": "n" * 129}, "invalid_argument", "128"),
     ]:
         _, got, detail = problem(api.call, "POST", "/v1/sandboxes", MINIMAL | fields)

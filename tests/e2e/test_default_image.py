@@ -81,7 +81,8 @@ def test_python_and_node_build_extensions(box):
 
 def test_the_old_names_of_time_zones_work(box):
     assert box.sh("TZ=US/Eastern date -d @0 +%H") == "19"
-    script = "import pandas; print(*(pandas.Timestamp(0, tz=z).hour for z in ('US/Eastern', 'Asia/Calcutta')))"
+    zones = "('US/Eastern', 'Asia/Calcutta')"
+    script = f"import pandas; print(*(pandas.Timestamp(0, tz=zone).hour for zone in {zones}))"
     assert box.sh(["python3", "-c", script]) == "19 5"
 
 

@@ -4,7 +4,7 @@ import random
 
 import pytest
 from harness import BUILD, eventually
-from test_images import docker_archive, entry, extract, link, tar
+from images.test_import import docker_archive, entry, extract, link, tar
 
 MIB = 1 << 20
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { commandFields, startOnce } from "./command.ts";
-import { HutchError, ServiceUnavailableError } from "./errors.ts";
+import { HutchError } from "./errors.ts";
 import { readEvents } from "./events.ts";
 import type { Guest } from "./guest.ts";
 import { Input } from "./input.ts";

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import eventually, refusal
+from harness.paths import TEST_IMAGES
 
 from .site import Site
 
@@ -202,6 +203,17 @@ def test_a_damaged_layer_is_refused_by_name_and_the_disk_still_boots(site, sandb
     assert layer in error.problem["detail"]
     sandbox.call("POST", "/wake", {"cold": True})
     assert sandbox.sh("cat note") == "kept"
+
+
+def test_an_image_and_a_chosen_user_move_with_their_sandbox(site):
+    service = site.service
+    service.cli("image", "import", TEST_IMAGES / "archives/testbed.tar", "team/testbed:1")
+    sandbox = service.create(image="team/testbed:1", user="app", idlePauseSeconds=0)
+    first = sandbox.info()["node"]
+    service.cli("image", "delete", "team/testbed:1")
+    site.drain(first)
+    other_than(sandbox, first)
+    assert sandbox.sh("id -un; cat code") == "app\nold"
 
 
 def test_what_cannot_work_is_refused_with_its_cause(site):

@@ -5,6 +5,7 @@ import re
 
 import pytest
 from harness import eventually
+from harness.paths import TEST_IMAGES
 
 from .site import Site
 
@@ -20,7 +21,10 @@ def site(host, tmp_path):
 
 def test_a_sandbox_pauses_into_the_store_and_wakes_from_it(site):
     [node] = site.nodes.values()
-    sandbox = site.service.create(idlePauseSeconds=0, memory="128MiB")
+    # Only the service has this image, so it must reach the node through the store.
+    site.service.cli("image", "import", TEST_IMAGES / "archives/testbed.tar", "testbed")
+    sandbox = site.service.create(image="testbed", idlePauseSeconds=0, memory="128MiB")
+    assert sandbox.sh("pwd; tool") == "/testbed\ntool"
     sandbox.sh("echo on disk >note; echo in memory >/dev/shm/note")
     assert sandbox.info()["node"] == node.name
     first_holder = site.store.record(sandbox)["holder"]

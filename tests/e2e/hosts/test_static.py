@@ -32,21 +32,20 @@ def libraries_of(file):
     return set(re.findall(r"NEEDED.*\[(.+?)\.so", listing))
 
 
-def test_only_the_library_and_the_importer_load_anything_and_that_is_the_runtime(tree):
+def test_only_the_library_loads_anything_and_that_is_the_runtime(tree):
     runtime = {"ld-linux-x86-64", "libc", "libm"}
-    for name in ["hutch", "hutch-agent", "hutch-emulator", "hutch-net", "hutch-vmm"]:
+    for name in ["hutch", "hutch-agent", "hutch-emulator", "hutch-image", "hutch-net", "hutch-vmm"]:
         assert libraries_of(tree / "lib/hutch" / name) == set()
-    assert libraries_of(tree / "lib/hutch/hutch-image") <= runtime
     assert libraries_of(tree / "lib/libhutch.so.0") <= runtime | {"libgcc_s", "libstdc++"}
 
 
-def test_it_imports_an_image_with_the_hosts_tools(tree, tmp_path):
+def test_it_imports_an_image_with_no_other_program(tree, tmp_path):
     subprocess.run(
         ["tar", "--zstd", "-cf", tmp_path / "root.tar", "-C", ROOT, "images"], check=True
     )
     image = tmp_path / "image.erofs"
     argv = [tree / "bin/hutch", "image", "import", tmp_path / "root.tar", "--output", image]
-    subprocess.run(argv, check=True)
+    subprocess.run(argv, check=True, env={"PATH": "/nowhere"})
     assert b"sudo.c" in image.read_bytes()
 
 

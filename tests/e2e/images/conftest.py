@@ -1,14 +1,4 @@
-import contextlib
-
 import pytest
-
-from .registry import Registries
-
-
-@pytest.fixture(scope="package")
-def registries(host):
-    with contextlib.ExitStack() as stack:
-        yield Registries(host, stack)
 
 
 @pytest.fixture

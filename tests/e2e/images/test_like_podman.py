@@ -53,10 +53,12 @@ def identity_in(listing):
 
 @pytest.mark.parametrize("name", IMAGES)
 def test_a_sandbox_shows_what_podman_shows(service, images, podman, name):
-    image = f"{OPEN}/{name}"
+    # Podman's root has no /etc/hosts.
+    image = f"{OPEN.replace('localhost', '127.0.0.1')}/{name}"
     run = ["run", "--rm", "--tls-verify=false", "--network=none", "--cgroups=disabled"]
     # Docker adds no account for a user that has none.
-    run += ["--passwd=false", "--volume=/tmp/describe:/dev/describe", "--entrypoint=/dev/describe"]
+    run += ["--no-hosts", "--passwd=false"]
+    run += ["--volume=/tmp/describe:/dev/describe", "--entrypoint=/dev/describe"]
     box = service.create(image=image, idlePauseSeconds=0)
     box.write("/dev/describe", DESCRIBE.read_bytes(), mode="755", user="0")
 

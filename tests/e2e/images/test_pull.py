@@ -5,8 +5,9 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import eventually, refusal
+from harness import BUILD, eventually, refusal
 from harness.api import MINIMAL
+from harness.paths import TEST_IMAGES
 from hutch import Hutch, PermissionDeniedError
 
 from .registry import FRONT, OPEN, PRIVATE
@@ -172,3 +173,40 @@ def test_docker_hubs_names_come_from_the_mirror(service, images, restart_with):
     slip = refusal(service.create, image="defualt")
     assert slip.code == "image_not_found"
     assert "hutch image list" in slip.problem["detail"]
+
+
+def test_a_batch_job_pulls_its_image_with_no_service(service, host, images):
+    job = ["env", f"HUTCH_HOME={service.home}", "hutch", "vm", "--image", f"{OPEN}/testbed"]
+    result = host.run(*job, *SMALL, "--", "tool")
+    assert (result.stdout, result.stderr) == ("tool\n", f"hutch: pulling {OPEN}/testbed\n")
+
+
+@pytest.mark.full
+def test_a_bundle_holds_an_image_with_its_layers(service, host, cli, images):
+    cli("image", "pull", f"{OPEN}/testbed")
+    folder = host.make_dir()
+    make = [BUILD / "static/hutch", "bundle", "--image", f"{OPEN}/testbed", "-o", folder / "job"]
+    host.run("env", f"HUTCH_HOME={service.home}", *make)
+    job = ["env", f"HUTCH_HOME={folder}/home", folder / "job", "vm", *SMALL, "--", "tool"]
+    assert host.run(*job).stdout == "tool\n"
+
+
+@pytest.mark.full
+def test_the_benchmark_times_pulls_and_weighs_their_files(host, images):
+    pulls = ["--pull", f"{OPEN}/busybox", "--pull", f"{OPEN}/sizes", "--only", "images"]
+    flags = ["--image", "minimal", *SMALL, "--rounds", "1", "--count-rounds", "0", "--json"]
+    bench = ["env", f"HUTCH_HOME={host.make_dir()}", "hutch", "bench", *pulls, *flags]
+    metrics = json.loads(host.run(*bench).stdout)["metrics"]
+    assert metrics["images_stored"]["mean"] > 20 << 20
+    for name in ("pull_first", "pull_next", "create_first_image", "create_last_image"):
+        assert len(metrics[name]["samples"]) == 1
+
+
+def test_a_spare_of_a_replaced_image_is_not_handed_out(service, cli, images):
+    cli("image", "import", TEST_IMAGES / "archives/busybox.tar", "app")
+    service.create(image="app", spares=1)
+    eventually(lambda: service.api.call("GET", "/v1/info")["spares"] == 1)
+    cli("image", "import", TEST_IMAGES / "archives/testbed.tar", "app")
+    assert service.create(image="app", spares=1).sh("tool") == "tool"
+    cli("image", "delete", "app")
+    eventually(lambda: service.api.call("GET", "/v1/info")["spares"] == 0)

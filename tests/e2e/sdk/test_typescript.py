@@ -21,6 +21,8 @@ def test_typescript(request, environment, tmp_path, file, name):
         request.getfixturevalue("remote")
         # The MCP client uses fetch().
         environment["NODE_EXTRA_CA_CERTS"] = environment["HUTCH_CA_FILE"]
+    if file.name == "images.test.ts":
+        request.getfixturevalue("registries")
     environment["SHAPES"] = json.dumps({"MINIMAL": MINIMAL, "DEFAULT": DEFAULT})
     options = ["--conditions=hutch-source", "--test-reporter=tap"]
     command = [BUILD / "node/bin/node", *options, f"--test-name-pattern=^{re.escape(name)}$", file]

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "base/image_config.h"
 #include "base/temporary_folder.h"
 #include "base/text.h"
 #include "hutch/home.h"
@@ -11,6 +12,7 @@
 #include "network/secrets/authority.h"
 #include "network/secrets/secret_store.h"
 #include "sandbox/lifecycle/network.h"
+#include "sandbox/store/image_catalog.h"
 #include "service/cluster/cpu_class.h"
 #include "service/cluster/records.h"
 #include "service/fleet/catalog.h"
@@ -20,6 +22,7 @@
 #include "service/fleet/revocations.h"
 #include "service/fleet/schema.h"
 #include "service/fleet/service_clock.h"
+#include "service/oci/layer_file.h"
 #include "tests/unit/formats/samples.h"
 #include "tests/unit/layers/layers.h"
 #include "vmm/machine_state.h"
@@ -71,6 +74,19 @@ TEST_CASE("a released scratch file gives what was flushed, and what was written 
   };
   CHECK(at(ScratchPoint::kLastFlush) == ".a..");
   CHECK(at(ScratchPoint::kQuiesced) == ".a.b");
+}
+
+TEST_CASE("an image's record, layer and configuration open, as does a manifest of version 2") {
+  const ImageRecord record = parse_image_record(read_sample("image-record"), "the sample");
+  CHECK(record.origin == "pulled");
+  const Manifest manifest = parse_manifest(read_sample("manifest-2"), "the sample");
+  CHECK(manifest.image.name == record.image.name);
+  CHECK(manifest.image_layers.at(0).name == record.layers.at(0).name);
+
+  const oci::Entry file = oci::read_index(open_sample("image-layer.zst").get()).at(0);
+  CHECK(file.path == "hello");
+  CHECK(read_sample("image-layer.zst").substr(file.offset, file.size) == "hello\n");
+  CHECK(read_image_config(open_sample("image.zst").get()).value().working_folder == "/app");
 }
 
 TEST_CASE_METHOD(SampleHome, "a released manifest opens, with its sealed WireGuard file") {

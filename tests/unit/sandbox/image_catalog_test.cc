@@ -1,6 +1,7 @@
 #include "sandbox/store/image_catalog.h"
 
 #include "base/temporary_folder.h"
+#include "sandbox/lifecycle/template_eviction.h"
 #include "sandbox/store/fetched_layers.h"
 #include "tests/unit/catch.h"
 
@@ -62,6 +63,22 @@ TEST_CASE_METHOD(ImageStore, "a damaged layer is fetched again, which mends all 
   CHECK_FALSE(fetched.find("ann", "digest"));
   add(fetched, "layer");
   CHECK(store.verify(layer));
+}
+
+TEST_CASE_METHOD(ImageStore, "a template goes with its image, but not on a node, which has none") {
+  const StoredFile image{.name = sha256_of("image"), .size = 1};
+  const RunFolder made(store.path_of(Store::Kind::kTemplate, "key"));
+  make_private_directories(made.path());
+  write_manifest(made.manifest(), {.image = image}, Durability::kCached);
+  const auto is_kept = [&] {
+    evict_templates(store, UINT64_MAX);
+    return file_exists(made.manifest());
+  };
+  CHECK(is_kept());
+  catalog.put({.name = "app", .image = image});
+  CHECK(is_kept());
+  catalog.remove("", "app");
+  CHECK_FALSE(is_kept());
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "vmm/working_set.h"
 
+#include <array>
 #include "base/codec.h"
 #include "base/size.h"
 #include "layers/layered_memory.h"
@@ -53,7 +54,7 @@ TEST_CASE("a working set has its pages in the order of the stages that needed th
 TEST_CASE("a working set covers the ROM, and one recording adds only so much") {
   LayeredMemory ram(32 * kMiB, {});
   const Fd file = make_memory_file(std::string(kPageSize, 'x'));
-  const Mapping rom = Mapping::of_file(file.get(), 2 * kMiB);
+  const Mapping rom = Mapping::of_files(std::array{file.get()}, 2 * kMiB);
   const GuestMemory memory({{GuestAddress{0}, ram.bytes()}}, {}, {kStart, rom.bytes()});
   std::ranges::fill(ram.bytes(), std::byte{1});
   REQUIRE(rom.bytes().front() == std::byte{'x'});
