@@ -48,6 +48,8 @@ def files_in(listing):
 
 
 def identity_in(listing):
+    # In an image without /etc/passwd, Podman leaves HOME empty. Docker, like Hutch, makes it /.
+    listing = listing.replace(b"\nHOME=\n", b"\nHOME=/\n")
     return sorted(line for line in listing.splitlines() if not line.startswith(RUNTIMES_VARIABLES))
 
 

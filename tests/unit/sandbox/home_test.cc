@@ -46,7 +46,7 @@ TEST_CASE("an image that cannot be put in place is an Error") {
     write_at(file, 1024, to_bytes("\xe2\xe1\xf5\xe0"));
     resize_file(file, 4096);
   };
-  CHECK(mentions(error_of([&] { add_image(home, "mine", write_magic); }), "mine.erofs"));
+  CHECK(mentions(error_of([&] { add_image_file(home, "mine", write_magic); }), "mine.erofs"));
 }
 
 TEST_CASE("a monitor's log gives a reason and a console, and a long one is cut") {
