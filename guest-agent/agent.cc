@@ -67,6 +67,7 @@ void Agent::run() {
     // that replies are still sent after an event's handler has failed.
     attempt("handle an event", [&] { loop_.run_once(std::chrono::milliseconds(-1)); });
     attempt("reply", [&] { server_.flush(); });
+    identity_.publish_host_name();
     attempt("tidy up", [&] { processes_.tidy(); });
   }
 }
@@ -182,6 +183,7 @@ void Agent::begin_as_new_sandbox() {
 // A failure must not keep the sandbox from waking. A create finds that the process is missing.
 void Agent::start_entrypoint() {
   if (!entrypoint_.empty()) {
+    identity_.publish_host_name();
     attempt("start the entrypoint", [&] {
       processes_.start({.command = {.argv = std::exchange(entrypoint_, {}), .id = kEntrypointId}});
     });

@@ -51,14 +51,14 @@ void require_whole_erofs(int file) {
 }  // namespace
 
 std::optional<ImageRecord> find_image_record(const Home& home, std::string_view scope,
-                                             std::string_view name) {
+                                             std::string_view name, RecordDetail detail) {
   if (is_own_image(home.options().assets, normal_image_name(name))) {
     return std::nullopt;
   }
   const ImageCatalog catalog(home.impl().store());
-  std::optional<ImageRecord> record = catalog.find(scope, name);
+  std::optional<ImageRecord> record = catalog.find(scope, name, detail);
   if (!record && !scope.empty()) {
-    record = catalog.find("", name);
+    record = catalog.find("", name, detail);
     return record && record->is_public ? record : std::nullopt;
   }
   return record;
@@ -68,7 +68,8 @@ bool has_image(const Home& home, std::string_view scope, std::string_view name) 
   const Assets& assets = home.options().assets;
   const std::string normal = normal_image_name(name);
   const auto is_it = [&](const std::string& file) { return to_lower(file) == normal; };
-  return is_own_image(assets, normal) || find_image_record(home, scope, normal) ||
+  return is_own_image(assets, normal) ||
+         find_image_record(home, scope, normal, RecordDetail::kBrief) ||
          std::ranges::any_of(assets.image_names(), is_it);
 }
 
@@ -90,7 +91,8 @@ std::vector<std::string> image_names(const Home& home, std::string_view scope) {
 
 Manifest request_for(const Home& home, std::string_view scope, const Shape& shape) {
   Manifest request{.shape = shape};
-  if (std::optional<ImageRecord> record = find_image_record(home, scope, shape.image)) {
+  if (std::optional<ImageRecord> record =
+          find_image_record(home, scope, shape.image, RecordDetail::kBrief)) {
     request.image = std::move(record->image);
     request.image_layers = std::move(record->image_layers);
   }

@@ -22,7 +22,8 @@ inline Path imported_images_folder(const Path& home) {
 
 // Nothing if the name is that of a file, or of no image.
 std::optional<ImageRecord> find_image_record(const Home& home, std::string_view scope,
-                                             std::string_view name);
+                                             std::string_view name,
+                                             RecordDetail detail = RecordDetail::kWhole);
 bool has_image(const Home& home, std::string_view scope, std::string_view name);
 // In order, and without those that another image hides.
 std::vector<std::string> image_names(const Home& home, std::string_view scope);

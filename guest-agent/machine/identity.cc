@@ -45,7 +45,7 @@ void set_contents(const Fd& file, std::string_view text) {
 }
 
 // /etc/hosts and /etc/hostname are the user's to edit or replace, so they are opened each time.
-// Writing in place needs no room on the disk, and is the quickest for the create that waits.
+// Writing in place needs no room on the disk.
 Fd open_in_etc(const char* path) {
   return open_file(path, O_RDWR | O_CREAT | O_NONBLOCK, 0644);
 }
@@ -94,6 +94,7 @@ Identity::Identity()
       boot_id_(cover_in_memory("/proc/sys/kernel/random/boot_id", 0444)) {
   attempt("make /etc", [] { make_directories("/etc"); });
   set_host_name("sandbox");
+  publish_host_name();
 }
 
 // The VM generation ID makes the kernel reseed too, but asynchronously, so a command could run
@@ -127,10 +128,17 @@ void Identity::set_host_name(const std::string& name) {
   }
   check(::sethostname(name.data(), name.size()), "set the host name");
   host_name_ = name;
+  is_published_ = false;
+}
+
+void Identity::publish_host_name() {
+  if (std::exchange(is_published_, true)) {
+    return;
+  }
   attempt("write the host name", [&] {
     const Fd hosts = open_in_etc("/etc/hosts");
-    set_contents(hosts, with_host_name(contents_of(hosts), name));
-    set_contents(open_in_etc("/etc/hostname"), name + "\n");
+    set_contents(hosts, with_host_name(contents_of(hosts), host_name_));
+    set_contents(open_in_etc("/etc/hostname"), host_name_ + "\n");
   });
 }
 

@@ -18,12 +18,17 @@ class Identity {
   // makes a new boot id, and returns true.
   bool set_sandbox_id(const std::string& host_name);
 
+  // Puts a new name in /etc/hosts and /etc/hostname. That writes to the disk, so it is left until
+  // the create has its answer, and must come before any command.
+  void publish_host_name();
+
  private:
   void set_host_name(const std::string& name);
 
   Fd random_;
   Fd boot_id_;
   std::string host_name_;
+  bool is_published_ = true;
 };
 
 }  // namespace hutch::agent

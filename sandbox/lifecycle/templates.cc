@@ -81,9 +81,8 @@ RunFolder Templates::folder_of(const Manifest& inputs) {
     cpu_class_ =
         describe_offered_cpu(home_.options().cpu_level, &home_.impl().launcher().background());
   }
-  // Tenants choose their images, so none must be able to find two with one key.
-  return RunFolder(home_.impl().store().path_of(Store::Kind::kTemplate,
-                                                sha256_of(machine + cpu_class_).substr(0, 32)));
+  return RunFolder(
+      home_.impl().store().path_of(Store::Kind::kTemplate, hash_of(machine + cpu_class_)));
 }
 
 void Templates::forget(const Manifest& request) {

@@ -7,12 +7,12 @@
 #include "sandbox/image_name.h"
 #include "sandbox/store/stored_file_json.h"
 
-// Like a manifest, a record is one line of JSON, and then a line with the hash of the first.
+// A record is a line of JSON with its brief fields, a line with the others, and the hash of both.
 
 namespace hutch {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ImageRecord, scope, name, origin, is_public, digest, created_ms,
-                                   config, image, image_layers, layers)
+                                   image, image_layers)
 
 namespace {
 
@@ -24,7 +24,8 @@ std::string prefix_of_scope(std::string_view scope) {
 
 }  // namespace
 
-ImageRecord parse_image_record(std::string_view contents, const std::string& origin) {
+ImageRecord parse_image_record(std::string_view contents, const std::string& origin,
+                               RecordDetail detail) {
   const auto fail_damaged = [&](std::string_view cause) {
     fail(ErrorCode::kSnapshotDamaged,
          "the image's record {} is damaged ({}): delete the image, and pull, build or import it "
@@ -32,7 +33,8 @@ ImageRecord parse_image_record(std::string_view contents, const std::string& ori
          origin, cause);
   };
   const std::vector<std::string_view> lines = split(contents, '\n');
-  if (lines.size() != 2 || hash_of(lines[0]) != lines[1]) {
+  if (lines.size() != 3 ||
+      hash_of(contents.substr(0, lines[2].data() - contents.data())) != lines[2]) {
     fail_damaged("its checksum is wrong");
   }
   ImageRecord record;
@@ -43,6 +45,11 @@ ImageRecord parse_image_record(std::string_view contents, const std::string& ori
            json.at("version").dump());
     }
     record = json.get<ImageRecord>();
+    if (detail == RecordDetail::kWhole) {
+      const auto rest = nlohmann::json::parse(lines[1]);
+      rest.at("config").get_to(record.config);
+      rest.at("layers").get_to(record.layers);
+    }
   } catch (const nlohmann::json::exception& error) {
     fail_damaged(error.what());
   }
@@ -59,10 +66,11 @@ std::vector<Path> ImageCatalog::files() const {
   return files;
 }
 
-std::optional<ImageRecord> ImageCatalog::find(std::string_view scope, std::string_view name) const {
+std::optional<ImageRecord> ImageCatalog::find(std::string_view scope, std::string_view name,
+                                              RecordDetail detail) const {
   const Path file = file_of(scope, name);
   const std::optional<std::string> text = read_file_if_present(file);
-  return text ? std::optional(parse_image_record(*text, file)) : std::nullopt;
+  return text ? std::optional(parse_image_record(*text, file, detail)) : std::nullopt;
 }
 
 std::vector<ImageRecord> ImageCatalog::list(std::string_view scope) const {
@@ -89,10 +97,11 @@ std::vector<ImageRecord> ImageCatalog::list_files(std::string_view prefix) const
 void ImageCatalog::put(const ImageRecord& record) const {
   nlohmann::json json = record;
   json["version"] = kRecordVersion;
-  const std::string line = json.dump();
+  const nlohmann::json rest{{"config", record.config}, {"layers", record.layers}};
+  const std::string lines = fmt::format("{}\n{}\n", json.dump(), rest.dump());
   make_private_directories(folder_);
-  store_.keep(line);
-  replace_file(file_of(record.scope, record.name), fmt::format("{}\n{}\n", line, hash_of(line)),
+  store_.keep(lines);
+  replace_file(file_of(record.scope, record.name), lines + hash_of(lines) + "\n",
                Durability::kSynced);
   sync_directory(store_.root());
 }

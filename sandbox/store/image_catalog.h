@@ -23,15 +23,21 @@ struct ImageRecord {
   // Of its OCI manifest, if it came with one.
   std::string digest;
   int64_t created_ms = 0;
-  // Its OCI configuration. Empty if it was made from a root file system.
-  std::string config;
 
   // As in a Manifest.
   StoredFile image;
   std::vector<StoredFile> image_layers;
+
+  // These two can be long, and a create needs neither.
+
+  // Its OCI configuration. Empty if it was made from a root file system.
+  std::string config;
   // All its layers in order, also the small ones that were copied into `image`.
   std::vector<StoredFile> layers;
 };
+
+// A brief record has no `config` and no `layers`.
+enum class RecordDetail { kBrief, kWhole };
 
 // The records of a Home's images, one file each in catalog/. The garbage collector keeps the files
 // that they name. Safe from many threads and processes.
@@ -40,7 +46,8 @@ class ImageCatalog {
   explicit ImageCatalog(const Store& store) : store_(store), folder_(store.root() / "catalog") {}
 
   // Throws kSnapshotDamaged for a damaged record.
-  std::optional<ImageRecord> find(std::string_view scope, std::string_view name) const;
+  std::optional<ImageRecord> find(std::string_view scope, std::string_view name,
+                                  RecordDetail detail = RecordDetail::kWhole) const;
   // By name, and without the damaged ones.
   std::vector<ImageRecord> list(std::string_view scope) const;
   std::vector<ImageRecord> list_all() const { return list_files(""); }
@@ -66,6 +73,7 @@ class ImageCatalog {
 };
 
 // Throws kSnapshotDamaged, or kUnsupported for a later version, naming `origin`.
-ImageRecord parse_image_record(std::string_view contents, const std::string& origin);
+ImageRecord parse_image_record(std::string_view contents, const std::string& origin,
+                               RecordDetail detail = RecordDetail::kWhole);
 
 }  // namespace hutch

@@ -18,9 +18,12 @@ constexpr uint32_t kParallelLayers = 3;
 constexpr uint64_t kBytesBetweenRoomChecks = 32 * kMiB;
 
 // Each shared layer costs every start a descriptor and a mapping. So small ones are copied into the
-// image, as are the smallest of too many.
-constexpr uint64_t kMinSharedLayerSize = 256 * kKiB;
+// image, and the more are shared already, the larger the next must be.
 constexpr size_t kMaxSharedLayers = 48;
+
+uint64_t least_shared_size(size_t shared_already) {
+  return shared_already < 10 ? 256 * kKiB : 4 * kMiB;
+}
 
 // Ordinary layers unpack to three or four times their size.
 uint64_t allowance_for(uint64_t size) {
@@ -50,8 +53,9 @@ std::string kinds_of(const std::vector<StoredFile>& layers, size_t most_shared) 
   std::ranges::stable_sort(largest, std::greater(), [&](size_t each) { return layers[each].size; });
   largest.resize(std::min(largest.size(), most_shared));
   std::string kinds(layers.size(), kCopiedLayer);
-  for (const size_t index : largest) {
-    kinds[index] = layers[index].size >= kMinSharedLayerSize ? kSharedLayer : kCopiedLayer;
+  for (size_t rank = 0; rank < largest.size(); ++rank) {
+    const size_t index = largest[rank];
+    kinds[index] = layers[index].size >= least_shared_size(rank) ? kSharedLayer : kCopiedLayer;
   }
   return kinds;
 }

@@ -119,11 +119,15 @@ void read_any_names(Input& input) {
 }
 
 void read_any_record(Input& input) try {
-  const std::string line = input.damage(
-      R"({"version":1,"scope":"","name":"a","origin":"built","is_public":false,"digest":"",)"
-      R"("created_ms":1,"config":"","image_layers":[],"layers":[],)"
-      R"("image":{"name":"a","hash":"b","size":1,"changed_ns":2,"shared":true}})");
-  parse_image_record(line + "\n" + hash_of(line) + "\n", "record");
+  const std::string line =
+      input.damage(
+          R"({"version":1,"scope":"","name":"a","origin":"built","is_public":false,"digest":"",)"
+          R"("created_ms":1,"image_layers":[],)"
+          R"("image":{"name":"a","hash":"b","size":1,"changed_ns":2,"shared":true}})"
+          "\n"
+          R"({"config":"","layers":[]})") +
+      "\n";
+  parse_image_record(line + hash_of(line) + "\n", "record");
 } catch (const Error& error) {
   // The store is the service's own, so this message may show what the file holds.
   require(error.code() == ErrorCode::kSnapshotDamaged || error.code() == ErrorCode::kUnsupported);
