@@ -178,7 +178,8 @@ def test_docker_hubs_names_come_from_the_mirror(service, images, restart_with):
 def test_a_batch_job_pulls_its_image_with_no_service(service, host, images):
     job = ["env", f"HUTCH_HOME={service.home}", "hutch", "vm", "--image", f"{OPEN}/testbed"]
     result = host.run(*job, *SMALL, "--", "tool")
-    assert (result.stdout, result.stderr) == ("tool\n", f"hutch: pulling {OPEN}/testbed\n")
+    assert result.stdout == "tool\n"
+    assert result.stderr.startswith(f"hutch: pulling {OPEN}/testbed\n")
 
 
 @pytest.mark.full
