@@ -22,8 +22,8 @@ inside() {
 }
 
 add_javascript() {
-  cp -a javascript root/opt/node
-  ln -s /opt/node/bin/{node,npm,npx,bun,bunx} root/usr/local/bin
+  cp -a javascript/. root/opt/node
+  ln -s /opt/node/bin/{npm,npx,bun,bunx} root/usr/local/bin
 }
 
 add_user() {

@@ -1,14 +1,14 @@
 #!/bin/bash
 # Usage, as root and in a scratch folder: javascript.sh OUTPUT
-# Fills OUTPUT with the default image's /opt/node: Node.js from Debian's testing, and npm and Bun
-# from their makers' npm packages.
+# Fills OUTPUT with the default image's /opt/node: Node.js from Debian's testing, and npm, Bun and
+# Node.js's TypeScript library from their makers' npm packages.
 #
 # That Node.js needs a newer C library than Debian 13's. It gets its own copy of each library, since
 # upgrading the image's would stop apt from installing the packages that must match them.
 set -euo pipefail
 umask 022
 readonly output=$1
-readonly NPM=npm@11.21.3 BUN=@oven/bun-linux-x64-baseline@1.4.5
+readonly NPM=npm@11.21.3 BUN=@oven/bun-linux-x64-baseline@1.4.5 AMARO=amaro@1.3.0
 readonly LIBRARIES=$PWD/testing/usr/lib/x86_64-linux-gnu LOADER=ld-linux-x86-64.so.2
 
 # Testing's lists expire after a week, and a mirror may be older. They are still signed.
@@ -35,17 +35,19 @@ add_node() {
 }
 
 # Debian's npm fetches them, with this host's name servers, roots and npm settings.
-add_npm_and_bun() {
-  local registry
+add_npm_packages() {
+  local registry name
   mkdir -p testing/{etc,packed}
   cp -L /etc/{hosts,resolv.conf} testing/etc
   cp -L /etc/ssl/certs/ca-certificates.crt testing/roots.pem || touch testing/roots.pem
   registry=$(npm config get registry 2>/dev/null || true)
   HOME=/packed NODE_EXTRA_CA_CERTS=/roots.pem unshare --root=testing --wd=/packed \
-    /usr/bin/node /usr/bin/npm pack --silent ${registry:+"--registry=$registry"} "$NPM" "$BUN"
-  mkdir -p "$output/lib/node_modules/npm"
-  tar --extract --no-same-owner --file testing/packed/npm-*.tgz --strip-components 1 \
-    --directory "$output/lib/node_modules/npm"
+    /usr/bin/node /usr/bin/npm pack --silent ${registry:+"--registry=$registry"} "$NPM" "$BUN" "$AMARO"
+  for name in npm amaro; do
+    mkdir -p "$output/lib/node_modules/$name"
+    tar --extract --no-same-owner --file testing/packed/"$name"-*.tgz --strip-components 1 \
+      --directory "$output/lib/node_modules/$name"
+  done
   tar --extract --no-same-owner --file testing/packed/oven-bun-*.tgz --strip-components 1 \
     --directory "$output" package/bin/bun
   ln -s ../lib/node_modules/npm/bin/npm-cli.js "$output/bin/npm"
@@ -59,5 +61,5 @@ rm -rf --one-file-system testing
 unpack_testing
 ln -s usr/lib64 testing/lib64 2>/dev/null || true
 add_node
-add_npm_and_bun
+add_npm_packages
 rm -rf --one-file-system testing

@@ -36,6 +36,9 @@ class HelperProcess {
   }
 
   void kill() const { child_.signal_group(SIGKILL); }
+  void await_output(const std::stop_token& stop) const {
+    wait_ready(output_.reader.get(), POLLIN, kNoDeadline, stop);
+  }
   void read_output(const Sink& sink) const { read_in_chunks(output_.reader.get(), sink); }
 
   // Once the output has ended. A helper that closes its output and stays is killed.
@@ -133,12 +136,14 @@ void export_tar(const Path& helper, int layer, const Sink& tar) {
 }
 
 void merge_layers(const Path& helper, std::span<const int> layers, const std::string& kinds,
-                  std::string_view config, const Sink& image) {
+                  std::string_view config, const Sink& image, const std::stop_token& stop) {
   const Fd config_file = make_memory_file(config);
   check(::lseek(config_file.get(), 0, SEEK_SET), "rewind a file");
   std::vector<int> inputs{config_file.get()};
   inputs.insert(inputs.end(), layers.begin(), layers.end());
-  HelperProcess(helper, {"image", kinds}, std::move(inputs)).run(image);
+  HelperProcess process(helper, {"image", kinds}, std::move(inputs));
+  process.await_output(stop);
+  process.run(image);
 }
 
 }  // namespace hutch::oci

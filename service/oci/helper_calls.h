@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <span>
+#include <stop_token>
 #include <string>
 
 #include "base/bytes.h"
@@ -21,8 +22,9 @@ void convert_tar(const Path& helper, const Source& tar, uint64_t allowance, cons
 
 void export_tar(const Path& helper, int layer, const Sink& tar);
 
-// `kinds` is as in helper_protocol.h.
+// `kinds` is as in helper_protocol.h. The helper writes nothing until it has merged all, so only
+// `stop` can end it sooner.
 void merge_layers(const Path& helper, std::span<const int> layers, const std::string& kinds,
-                  std::string_view config, const Sink& image);
+                  std::string_view config, const Sink& image, const std::stop_token& stop);
 
 }  // namespace hutch::oci

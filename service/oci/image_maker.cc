@@ -228,7 +228,7 @@ ImageRecord ImageMaker::merge(std::vector<StoredFile> layers, std::string config
     }
   }
   record.image = store_output([&](const Sink& sink) {
-    merge_layers(options_.helper, descriptors, kinds, encoded_config, sink);
+    merge_layers(options_.helper, descriptors, kinds, encoded_config, sink, options_.stop);
   });
   record.layers = std::move(layers);
   return record;

@@ -38,6 +38,13 @@ def test_node_is_24_and_bun_runs(box):
     assert box.sh("bun --print '6 * 7'") == "42"
 
 
+def test_node_runs_typescript(box):
+    box.write("part.cts", "exports.half = 21 as number;")
+    box.write("main.ts", 'import { half } from "./part.cts"; console.log((2 * half) as number);')
+    box.write("plain.ts", 'const n: number = require("./part.cts").half; console.log(n);')
+    assert box.sh("node main.ts && node plain.ts") == "42\n21"
+
+
 def test_a_c_file_compiles_and_runs(box):
     box.write("answer.c", '#include <stdio.h>\nint main(void) { printf("%d", 6 * 7); }')
     assert box.sh("gcc answer.c -o answer && ./answer") == "42"

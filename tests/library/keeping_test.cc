@@ -46,7 +46,8 @@ TEST_CASE("a sandbox that is let go keeps its processes, is listed, and opens by
     CHECK(listed[0].name == options.name);
   }
   CHECK(count_in("/proc/self/fd") == descriptors);
-  CHECK(count_in("/proc/self/task") == threads);
+  // A thread that has been joined stays listed for a moment, until the kernel has released it.
+  eventually([&] { return count_in("/proc/self/task") == threads; });
 
   const auto home = open_home();
   const auto sandbox = Sandbox::open(home, options.name);
