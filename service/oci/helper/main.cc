@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <clocale>
 #include <cstdio>
 
 #include "base/fail.h"
@@ -44,7 +43,6 @@ void run(std::string_view task, std::string_view argument) {
 }  // namespace hutch::oci
 
 int main(int argc, char** argv) {
-  std::setlocale(LC_CTYPE, "C.UTF-8");
   try {
     hutch::oci::confine_to_descriptors();
     hutch::oci::run(argc > 1 ? argv[1] : "", argc > 2 ? argv[2] : "");

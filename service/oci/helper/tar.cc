@@ -19,7 +19,7 @@ constexpr size_t kReadSize = 256 * kKiB;
 
 using Archive = std::unique_ptr<archive, decltype(&archive_free)>;
 
-// libarchive warns of a name that is not valid UTF-8. Such a name is used as it is.
+// libarchive warns of a name that is not ASCII. Such a name is used as it is.
 template <std::signed_integral Result>
 Result check_tar(archive* handle, Result result) {
   if (result < 0 && result != ARCHIVE_WARN) {

@@ -4,8 +4,9 @@
 
 #include "service/oci/helper/output.h"
 
-// Between tar, which libarchive reads and writes, and the store's form of a layer. Both need a
-// UTF-8 locale, since libarchive gives names in the locale's encoding.
+// Between tar, which libarchive reads and writes, and the store's form of a layer. Both need the
+// "C" locale, in which libarchive leaves a name's bytes alone. In a UTF-8 one it composes their
+// accents.
 namespace hutch::oci {
 
 // Reads a tar that is plain, or compressed by gzip, zstd, xz or bzip2. Throws kLimitExceeded as

@@ -144,6 +144,14 @@ def test_a_compressed_root_file_system_is_taken_as_it_is(convert, tmp_path):
     assert str((root / "l").readlink()) == "/etc"
 
 
+def test_a_name_keeps_its_bytes(convert, tmp_path):
+    names = {"caf\u00e9", "cafe\u0301", "not\udcffutf8"}
+    convert(tar(*(link(name, name) for name in names)))
+
+    root = extract(tmp_path / "image.erofs", tmp_path / "root")
+    assert {(f.name, str(f.readlink())) for f in root.iterdir()} == {(n, n) for n in names}
+
+
 ESCAPES = {
     "dots": lambda out: tar(entry(f"../../../../../../..{out}/victim", b"x")),
     "through a link": lambda out: tar(link("way", out), entry("way/victim", b"x")),
