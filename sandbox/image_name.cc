@@ -108,7 +108,7 @@ std::string normal_image_name(std::string_view text) {
 
 std::string image_key(std::string_view text) {
   const std::string name = normal_image_name(text);
-  return is_plain_image_name(name) && name != kDockerImage ? name + ":latest" : name;
+  return is_plain_image_name(name) && !has_recipe(name) ? name + ":latest" : name;
 }
 
 bool is_plain_image_name(std::string_view name) {

@@ -8,9 +8,11 @@ namespace hutch {
 
 inline constexpr std::string_view kDockerHub = "docker.io";
 
-// The image that Hutch builds from images/docker/Dockerfile when it is first asked for. Docker
-// Hub's image of that name is "docker:latest".
-inline constexpr std::string_view kDockerImage = "docker";
+// Whether Hutch builds the image of this normal name from images/NAME/, when it is first asked for.
+// Docker Hub's image of such a name is "NAME:latest".
+inline bool has_recipe(std::string_view name) {
+  return name == "docker" || name == "interpreter";
+}
 
 // [REGISTRY/]REPOSITORY[:TAG][@DIGEST], with Docker's defaults filled in.
 struct Reference {

@@ -26,9 +26,9 @@ std::string id_of(const std::optional<CatalogEntry>& found, std::string_view kin
   return found->id;
 }
 
-// A job has no fleet, so it cannot build `docker`.
+// A job has no fleet, so it cannot build an image from its recipe.
 void pull_for_job(const Home& home, const std::string& image) {
-  if (normal_image_name(image) != kDockerImage) {
+  if (!has_recipe(normal_image_name(image))) {
     oci::pull_image(home, {.reference = image, .only_if_missing = true},
                     {.helper = oci::helper_of(home.options().assets),
                      .progress = {.log = [](std::string_view text) { warn(trim(text)); }}});

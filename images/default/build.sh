@@ -23,7 +23,7 @@ inside() {
 
 add_javascript() {
   cp -a javascript/. root/opt/node
-  ln -s /opt/node/bin/{npm,npx,bun,bunx} root/usr/local/bin
+  ln -s /opt/node/bin/{npm,npx,pnpm,bun,bunx} root/usr/local/bin
 }
 
 add_user() {
@@ -46,11 +46,6 @@ remove_python_tests() {
   done
 }
 
-# Work that would otherwise be done again in every sandbox.
-fill_caches() {
-  inside runuser -u user -- python3 -c 'import matplotlib.pyplot'
-}
-
 stage debian "$({ list_packages && without_comments "$recipe/excluded.txt"; } | digest)" bootstrap
 stage javascript "$(without_comments "$recipe/javascript.sh" | digest)" \
   "$recipe/javascript.sh" "$PWD/javascript"
@@ -58,13 +53,13 @@ stage javascript "$(without_comments "$recipe/javascript.sh" | digest)" \
 echo "adding the user and settings"
 rm -rf --one-file-system root
 cp -a debian root
-rm -f root/etc/{hostname,resolv.conf,dpkg/dpkg.cfg.d/99mmdebstrap} root/var/cache/debconf/*-old
+rm -f root/etc/{hostname,resolv.conf,ssh/ssh_host_*,dpkg/dpkg.cfg.d/99mmdebstrap} root/var/cache/debconf/*-old
 tar --create --directory "$recipe/files" --owner 0 --group 0 --mode u+w,go=rX . |
   tar --extract --directory root
 add_javascript
 add_user
 remove_python_tests
-fill_caches
+inside bash <"$recipe/matplotlib.sh"
 
 # base/erofs.h explains the options that let a guest map the image. File times are kept, because
 # Python ignores a .pyc whose source's time has changed.

@@ -1,14 +1,14 @@
 #!/bin/bash
 # Usage, as root and in a scratch folder: javascript.sh OUTPUT
-# Fills OUTPUT with the default image's /opt/node: Node.js from Debian's testing, and npm, Bun and
-# Node.js's TypeScript library from their makers' npm packages.
+# Fills OUTPUT with the default image's /opt/node: Node.js from Debian's testing, and npm, pnpm, Bun
+# and Node.js's TypeScript library from their makers' npm packages.
 #
 # That Node.js needs a newer C library than Debian 13's. It gets its own copy of each library, since
 # upgrading the image's would stop apt from installing the packages that must match them.
 set -euo pipefail
 umask 022
 readonly output=$1
-readonly NPM=npm@11.21.3 BUN=@oven/bun-linux-x64-baseline@1.4.5 AMARO=amaro@1.3.0
+readonly NPM=npm@11.21.3 PNPM=pnpm@10.34.11 BUN=@oven/bun-linux-x64-baseline@1.4.5 AMARO=amaro@1.3.0
 readonly LIBRARIES=$PWD/testing/usr/lib/x86_64-linux-gnu LOADER=ld-linux-x86-64.so.2
 
 # Testing's lists expire after a week, and a mirror may be older. They are still signed.
@@ -42,8 +42,9 @@ add_npm_packages() {
   cp -L /etc/ssl/certs/ca-certificates.crt testing/roots.pem || touch testing/roots.pem
   registry=$(npm config get registry 2>/dev/null || true)
   HOME=/packed NODE_EXTRA_CA_CERTS=/roots.pem unshare --root=testing --wd=/packed \
-    /usr/bin/node /usr/bin/npm pack --silent ${registry:+"--registry=$registry"} "$NPM" "$BUN" "$AMARO"
-  for name in npm amaro; do
+    /usr/bin/node /usr/bin/npm pack --silent ${registry:+"--registry=$registry"} \
+    "$NPM" "$PNPM" "$BUN" "$AMARO"
+  for name in npm pnpm amaro; do
     mkdir -p "$output/lib/node_modules/$name"
     tar --extract --no-same-owner --file testing/packed/"$name"-*.tgz --strip-components 1 \
       --directory "$output/lib/node_modules/$name"
@@ -52,6 +53,7 @@ add_npm_packages() {
     --directory "$output" package/bin/bun
   ln -s ../lib/node_modules/npm/bin/npm-cli.js "$output/bin/npm"
   ln -s ../lib/node_modules/npm/bin/npx-cli.js "$output/bin/npx"
+  ln -s ../lib/node_modules/pnpm/bin/pnpm.cjs "$output/bin/pnpm"
   ln -s bun "$output/bin/bunx"
   # So that what `sudo npm install --global` installs is on the PATH.
   echo prefix=/usr/local >"$output/lib/node_modules/npm/npmrc"

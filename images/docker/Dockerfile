@@ -4,8 +4,8 @@ FROM debian:trixie-slim
 RUN apt-get update \
  && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
     ca-certificates curl docker-buildx docker-cli docker-compose docker.io git iproute2 jq less \
-    procps sudo xz-utils \
- && rm -rf /var/lib/apt/lists/*
+    openssh-server procps ripgrep rsync sudo xz-utils \
+ && rm -rf /var/lib/apt/lists/* /etc/ssh/ssh_host_*
 
 RUN useradd --uid 1000 --create-home --shell /bin/bash --groups docker user \
  && install --directory --owner user --group user /workspace \

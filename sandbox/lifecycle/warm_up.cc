@@ -14,8 +14,9 @@ namespace {
 
 constexpr std::chrono::milliseconds kWarmUpTimeout = std::chrono::minutes(15);
 
-// What agents most often begin with: any shell line, and then Python.
-constexpr std::array kFirstCommands{":", "python3 -c pass"};
+// What agents most often begin with: any shell line, and then Python. An image may know better.
+constexpr std::array kFirstCommands{
+    ":", "if [ -x /etc/hutch/rehearsal ]; then /etc/hutch/rehearsal; else python3 -c pass; fi"};
 
 // Runs shell lines in a machine. A line that fails, as it may in a very small machine or in an
 // image without the program, only leaves the template slower to start from.

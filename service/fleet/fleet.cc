@@ -32,7 +32,7 @@ FairShare::Claim claim_descriptors(FleetParts& parts, const Tenant& tenant, size
 // In a cluster, a plain name may be that of an EROFS file which only the nodes have.
 bool is_on_nodes(const FleetParts& parts, const std::string& image) {
   return parts.home->impl().remote() != nullptr && is_plain_image_name(image) &&
-         normal_image_name(image) != kDockerImage;
+         !has_recipe(normal_image_name(image));
 }
 
 // A template takes far longer than a start, so it is made before the create takes its turn.
@@ -278,6 +278,20 @@ std::shared_ptr<ManagedSandbox> Fleet::find(const Tenant& tenant,
                                             std::string_view name_or_id) const {
   parts_->reopening.require_open(tenant, name_or_id);
   std::shared_ptr<ManagedSandbox> managed = parts_->registry.find(tenant, name_or_id);
+  if (!managed && tenant.is_administrator()) {
+    std::vector<std::string> owners;
+    for (const auto& namesake : parts_->registry.namesakes(std::string(name_or_id))) {
+      owners.push_back(
+          fmt::format("{} (its id is {})", quote(namesake->tenant().name), namesake->id()));
+    }
+    if (!owners.empty()) {
+      owners.resize(std::min<size_t>(owners.size(), 5));
+      fail(ErrorCode::kSandboxNotFound,
+           "the administrator has no sandbox {}. That name belongs to {}: use the id, or that "
+           "tenant's key",
+           quote_name(name_or_id), join(owners, " and "));
+    }
+  }
   if (!managed) {
     fail(ErrorCode::kSandboxNotFound,
          "there is no sandbox {}: it was stopped or never made. Create another, or see 'hutch ps'",

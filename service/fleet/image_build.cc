@@ -94,6 +94,9 @@ class Build {
       builder_.run({"tar", "--extract", "--no-same-owner", "--file", in_work("context.tar"),
                     "--directory", in_work("context")});
     }
+    for (const auto& [name, text] : request.files) {
+      files_.write(in_work("context") + "/" + name, text, {}, stop_);
+    }
     // Docker's format has what the OCI's lacks, such as SHELL. The steps use the sandbox's network.
     command_ = {"buildah",
                 "build",

@@ -5,10 +5,10 @@
 #include "sandbox/images.h"
 #include "sandbox/store/store.h"
 #include "service/fleet/builder.h"
-#include "service/fleet/docker_recipe.h"
 #include "service/fleet/fleet.h"
 #include "service/fleet/image_build.h"
 #include "service/fleet/parts.h"
+#include "service/fleet/recipes.h"
 #include "service/oci/import.h"
 
 namespace hutch {
@@ -61,11 +61,11 @@ void Images::pull(const Tenant& tenant, oci::PullRequest request, const oci::Pro
     return;
   }
   request.mirror = mirror_;
-  if (normal_image_name(request.reference) == kDockerImage) {
+  if (const std::string name = normal_image_name(request.reference); has_recipe(name)) {
     // A tenant has no say in an image that all tenants get.
-    build_docker_image(
-        tenant.is_administrator() ? request : oci::PullRequest{.only_if_missing = true}, progress,
-        stop);
+    build_from_recipe(
+        name, tenant.is_administrator() ? request : oci::PullRequest{.only_if_missing = true},
+        progress, stop);
     return;
   }
   const FairSemaphore::Turn turn = turns_.wait(tenant.name, stop);
@@ -73,28 +73,28 @@ void Images::pull(const Tenant& tenant, oci::PullRequest request, const oci::Pro
   oci::pull_image(*parts_.home, request, maker_options(tenant, progress, stop));
 }
 
-void Images::build_docker_image(const oci::PullRequest& request, const oci::Progress& progress,
-                                const std::stop_token& stop) {
+void Images::build_from_recipe(const std::string& name, const oci::PullRequest& request,
+                               const oci::Progress& progress, const std::stop_token& stop) {
   const Tenant administrator = Tenant::administrator();
-  const std::string name(kDockerImage);
   const FileLock alone =
       oci::lock_image_name(*parts_.home, name, maker_options(administrator, progress, stop));
   if (!request.only_if_missing || !has_image(*parts_.home, "", name)) {
-    progress.log("building the image docker, once\n");
-    build_as(administrator,
-             {.tag = name,
-              .dockerfile = kDockerRecipe,
-              .uses_cache = false,
-              .registries = request.registries},
-             /*is_public=*/true, progress, stop);
+    progress.log(fmt::format("building the image {}, once\n", name));
+    BuildRequest build{.tag = name, .uses_cache = false, .registries = request.registries};
+    for (const auto& [path, text] : kRecipeFiles) {
+      if (Path(path).parent_path() == name) {
+        build.files.emplace(Path(path).filename(), text);
+      }
+    }
+    build.dockerfile = build.files.at("Dockerfile");
+    build_as(administrator, build, /*is_public=*/true, progress, stop);
   }
 }
 
 void Images::build(const Tenant& tenant, const BuildRequest& request, const oci::Progress& progress,
                    const std::stop_token& stop) {
-  build_as(tenant, request,
-           normal_image_name(request.tag) == kDockerImage && tenant.is_administrator(), progress,
-           stop);
+  build_as(tenant, request, has_recipe(normal_image_name(request.tag)) && tenant.is_administrator(),
+           progress, stop);
 }
 
 void Images::build_as(const Tenant& tenant, const BuildRequest& request, bool is_public,

@@ -19,6 +19,8 @@ struct BuildRequest {
   std::string dockerfile;
   // A tar, or -1 for an empty context.
   int context = -1;
+  // More files of the context, by name.
+  std::map<std::string, std::string> files;
   std::map<std::string, std::string> arguments;
   std::optional<std::string> target;
   bool uses_cache = true;
@@ -64,8 +66,8 @@ class Images {
  private:
   oci::MakerOptions maker_options(const Tenant& tenant, const oci::Progress& progress,
                                   const std::stop_token& stop) const;
-  void build_docker_image(const oci::PullRequest& request, const oci::Progress& progress,
-                          const std::stop_token& stop);
+  void build_from_recipe(const std::string& name, const oci::PullRequest& request,
+                         const oci::Progress& progress, const std::stop_token& stop);
   void build_as(const Tenant& tenant, const BuildRequest& request, bool is_public,
                 const oci::Progress& progress, const std::stop_token& stop);
   std::shared_ptr<void> changing(const std::string& name) const;

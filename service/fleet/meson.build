@@ -1,7 +1,25 @@
+recipe_files = []
+foreach file : [
+  'docker/Dockerfile',
+  'interpreter/Dockerfile',
+  'interpreter/boot.sh',
+  'interpreter/context.py',
+  'interpreter/events.py',
+  'interpreter/in_kernel.py',
+  'interpreter/interpreter.sh',
+  'interpreter/kernel.py',
+  'interpreter/matplotlib.sh',
+  'interpreter/rehearsal.sh',
+  'interpreter/server.py',
+  'interpreter/warm-up.sh',
+]
+  text = import('fs').read('../../images' / file)
+  recipe_files += '{"' + file + '", R"recipe(' + text + ')recipe"},'
+endforeach
 configure_file(
-  input: 'docker_recipe.h.in',
-  output: 'docker_recipe.h',
-  configuration: {'RECIPE': import('fs').read('../../images/docker/Dockerfile')},
+  input: 'recipes.h.in',
+  output: 'recipes.h',
+  configuration: {'FILES': '\n'.join(recipe_files)},
 )
 
 fleet_lib = static_library(

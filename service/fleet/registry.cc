@@ -102,6 +102,19 @@ std::shared_ptr<ManagedSandbox> Registry::find(const Tenant& tenant,
   return with_name == by_name_.end() ? nullptr : with_name->second;
 }
 
+Registry::Sandboxes Registry::namesakes(const std::string& name) const {
+  const std::scoped_lock lock(mutex_);
+  Sandboxes found;
+  // From one tenant's names to the next tenant's. No name that is UTF-8 comes after "\xff".
+  for (auto first = by_name_.begin(); first != by_name_.end();
+       first = by_name_.upper_bound({first->first.first, "\xff\xff"})) {
+    if (const auto named = by_name_.find({first->first.first, name}); named != by_name_.end()) {
+      found.push_back(named->second);
+    }
+  }
+  return found;
+}
+
 SandboxPage Registry::list(const Tenant& tenant, const ListQuery& query) const {
   if (query.limit < 1 || query.limit > kMaxPageSize) {
     fail(ErrorCode::kInvalidArgument, "a page holds from 1 to {} sandboxes, not {}", kMaxPageSize,

@@ -33,6 +33,8 @@ class Registry {
 
   // Null if the tenant sees no such sandbox. An id takes precedence over a name.
   std::shared_ptr<ManagedSandbox> find(const Tenant& tenant, std::string_view name_or_id) const;
+  // Each tenant's sandbox of that name.
+  Sandboxes namesakes(const std::string& name) const;
   SandboxPage list(const Tenant& tenant, const ListQuery& query) const;
   // Of one tenant, or of all. Oldest first.
   Sandboxes all(const std::optional<Tenant>& tenant = std::nullopt) const;

@@ -32,6 +32,16 @@ def test_pandas_totals_a_csv_and_matplotlib_draws_it(box):
     assert struct.unpack(">II", picture[16:24]) == (200, 150)
 
 
+def test_matplotlib_draws_chinese_and_finds_a_new_font(box):
+    box.sh("mkdir ~/.fonts && cp $(find /usr/share/fonts -name DejaVuSans.ttf) ~/.fonts/new.ttf")
+    script = """
+import matplotlib.figure, matplotlib.font_manager as fonts
+figure = matplotlib.figure.Figure(); figure.suptitle("销售"); figure.savefig("title.png")
+print(any(font.fname.endswith("new.ttf") for font in fonts.fontManager.ttflist))"""
+    ran = box.exec(["python3", "-c", script])
+    assert (ran.stdout, b"missing from" in ran.stderr) == (b"True\n", False)
+
+
 def test_node_is_24_and_bun_runs(box):
     box.write("version.js", "console.log(process.version)")
     assert box.sh("node version.js").startswith("v24.")
@@ -61,6 +71,7 @@ def test_commands_run_as_a_user_with_sudo_on_the_guests_kernel(box):
 def test_a_coding_agent_finds_its_tools_and_git_commits(box):
     box.sh("for each in g++ patch rg ssh wget zip mount losetup bunx; do type $each || exit; done")
     assert box.sh("npm --version", timeoutSeconds=300).startswith("11.")
+    assert box.sh("pnpm --version", timeoutSeconds=300).startswith("10.")
     assert "Sandbox user" in box.sh(
         "git init -q repo && cd repo && git commit -qm a --allow-empty && git log"
     )

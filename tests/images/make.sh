@@ -159,6 +159,11 @@ tar --create --file archives/two-tags.tar --directory two-tags .
 skopeo copy --quiet containers-storage:localhost/busybox docker-archive:archives/busybox.tar:busybox:latest
 sed '/^RUN useradd/,$d' /Dockerfile | build --tag docker-base
 build --tag docker </Dockerfile
-for name in docker docker-base; do
+# pip gets the roots of the machine that runs the tests.
+rm -r context
+cp -r /interpreter context
+pip_roots=(--volume /roots.pem:/etc/roots.pem --env PIP_CERT=/etc/roots.pem --unsetenv PIP_CERT)
+build --tag interpreter "${pip_roots[@]}" </interpreter/Dockerfile
+for name in docker docker-base interpreter; do
   skopeo copy --quiet "containers-storage:localhost/$name" "docker-archive:archives/$name.tar:$name:test"
 done

@@ -10,6 +10,7 @@ readonly TOOLS=buildah,busybox-static,crun,docker-registry,netavark,podman,skope
 
 inputs() {
   without_comments "$ROOT"/{tools/assets/test-images.sh,tests/images/make.sh,images/docker/Dockerfile}
+  without_comments "$ROOT"/images/interpreter/{Dockerfile,*.py,*.sh}
 }
 
 bootstrap() {
@@ -22,6 +23,10 @@ produce() {
   copy_programs "$1/registry" debian/usr/bin/docker-registry
   as_root cp --dereference /etc/resolv.conf debian/etc
   as_root cp "$ROOT"/{tests/images/make.sh,images/docker/Dockerfile} debian
+  as_root rm -rf debian/interpreter
+  as_root mkdir debian/interpreter
+  as_root cp --dereference "$ROOT"/images/interpreter/{Dockerfile,*.py,*.sh} debian/interpreter
+  as_root cp --dereference /etc/ssl/certs/ca-certificates.crt debian/roots.pem
   # shellcheck disable=SC2016 # The inner shell expands it.
   as_root unshare --mount --pid --fork sh -ec '
     mount --bind debian debian

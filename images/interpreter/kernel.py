@@ -1,0 +1,115 @@
+"""A Jupyter kernel, through jupyter_client."""
+
+import asyncio
+import os
+import signal
+import uuid
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from pathlib import Path
+from subprocess import DEVNULL
+from typing import Any, Self
+
+from events import Json, event_of
+from jupyter_client.kernelspec import KernelSpec  # type: ignore[import-not-found]
+from jupyter_client.manager import AsyncKernelManager  # type: ignore[import-not-found]
+
+Send = Callable[[Json], Awaitable[None]]
+
+FOLDER = Path("/run/interpreter")
+START_SECONDS = 600
+
+PYTHON = [
+    "python3",
+    "-m",
+    "ipykernel_launcher",
+    "-f",
+    "{connection_file}",
+    "--HistoryManager.enabled=False",
+    "--InteractiveShell.colors=NoColor",
+]
+DENO = ["deno", "jupyter", "--kernel", "--conn", "{connection_file}"]
+# How to start each language's kernel, and its first cell. A template's key is in all of its
+# sandboxes, so Python's kernel listens in FOLDER, which only its user can enter.
+LANGUAGES: dict[str, tuple[Json, str, str]] = {
+    "python": (
+        {"argv": PYTHON},
+        "ipc",
+        "__import__('runpy').run_path('/usr/lib/hutch/in_kernel.py')['set_up'](get_ipython())",
+    ),
+    "javascript": (
+        {"argv": DENO, "interrupt_mode": "message"},
+        "tcp",
+        "globalThis.require = (await import('node:module')).createRequire(Deno.cwd() + '/');",
+    ),
+}
+
+
+async def ignore(_: Json) -> None:
+    pass
+
+
+class Kernel:
+    def __init__(self, manager: Any) -> None:
+        self._manager = manager
+        self._client = manager.client()
+        self._client.start_channels(hb=False)
+        self._pidfd = os.pidfd_open(manager.provisioner.pid)
+        loop = asyncio.get_running_loop()
+        self.ended: asyncio.Future[None] = loop.create_future()
+        loop.add_reader(self._pidfd, self._note_end)
+
+    @classmethod
+    async def start(cls, language: str, environment: dict[str, str]) -> Self:
+        spec, transport, first_cell = LANGUAGES[language]
+        connection_file = FOLDER / f"{uuid.uuid4().hex}.json"
+        manager = AsyncKernelManager(transport=transport, connection_file=str(connection_file))
+        manager._kernel_spec = KernelSpec(**spec)
+        await manager.start_kernel(
+            env=environment, cwd=environment["PWD"], stdout=DEVNULL, stderr=DEVNULL
+        )
+        kernel = cls(manager)
+        try:
+            await kernel._client.wait_for_ready(START_SECONDS)
+            await asyncio.wait_for(kernel.execute(first_cell, False, ignore), START_SECONDS)
+        except Exception:
+            await kernel.close()
+            raise
+        return kernel
+
+    async def execute(self, code: str, is_counted: bool, send: Send) -> bool:
+        """Returns whether the code raised an exception."""
+        has_raised = False
+        cell = self._client.execute(
+            code, store_history=is_counted, allow_stdin=False, stop_on_error=False
+        )
+        while True:
+            message = await self._client.get_iopub_msg()
+            if message["parent_header"].get("msg_id") != cell:
+                continue
+            if message["content"].get("execution_state") == "idle":
+                break
+            if event := event_of(message["msg_type"], message["content"]):
+                has_raised |= event["type"] == "exception"
+                await send(event)
+        while (await self._client.get_shell_msg())["parent_header"].get("msg_id") != cell:
+            pass
+        return has_raised
+
+    async def interrupt(self) -> None:
+        await self._manager.interrupt_kernel()
+
+    def kill(self) -> None:
+        with suppress(ProcessLookupError):
+            signal.pidfd_send_signal(self._pidfd, signal.SIGKILL)
+
+    async def close(self) -> None:
+        """Also kills what the kernel has started."""
+        self._client.stop_channels()
+        await self._manager.shutdown_kernel(now=True)
+        await self.ended
+        os.close(self._pidfd)
+
+    def _note_end(self) -> None:
+        asyncio.get_running_loop().remove_reader(self._pidfd)
+        self.ended.set_result(None)

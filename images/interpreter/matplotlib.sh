@@ -1,0 +1,1 @@
+../default/matplotlib.sh
