@@ -46,6 +46,7 @@ root_include = include_directories('.', 'include')
 
 # From the lowest row of the layout to the highest.
 subdir('base')
+subdir('folders')
 subdir('bundle')
 subdir('layers')
 subdir('virtio')

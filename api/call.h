@@ -33,6 +33,7 @@ class Call {
   Sandbox& sandbox();
 
   Input query(const FieldNames& known) const { return {query_, known}; }
+  const http::Query& raw_query() const { return query_; }
   // The whole body, which is to be JSON.
   std::string json_text();
   // The body as JSON. An empty one is an empty object.

@@ -18,6 +18,8 @@ std::string_view without_split_end(std::string_view text);
 // line says so, and no character is split.
 std::string output_text(const KeptOutput& output, size_t limit = kKeptOutputSize);
 
+std::string cut_middle(std::string_view text, size_t limit);
+
 inline http::Json text_or_null(const std::string& text) {
   return text.empty() ? http::Json() : http::Json(text);
 }

@@ -42,6 +42,15 @@ http::Reply unrouted(const http::Request& request, const http::Target& target,
   return reply;
 }
 
+// A browser asks this, with no key, before it lets a page send one: see CORS in the Fetch standard.
+http::Verdict preflight(const http::Request& request) {
+  const std::string headers(request.headers.find("Access-Control-Request-Headers").value_or("*"));
+  return {http::Reply{{204,
+                       {{"Access-Control-Allow-Methods", "GET, POST, PUT, PATCH, DELETE"},
+                        {"Access-Control-Allow-Headers", headers},
+                        {"Access-Control-Max-Age", "600"}}}}};
+}
+
 // A program may well ask a guest for many files that are not there.
 bool is_guests_answer(ErrorCode code) {
   using enum ErrorCode;
@@ -51,10 +60,35 @@ bool is_guests_answer(ErrorCode code) {
 
 }  // namespace
 
+// A browser sends the page's origin with a request. Refusing unknown origins keeps a page from
+// reaching the service through DNS rebinding, as MCP's Streamable HTTP transport requires.
 http::Verdict Gate::operator()(const http::Request& request) const {
+  const std::optional<std::string_view> origin = request.headers.find("Origin");
+  if (!origin) {
+    return route(request);
+  }
+  const auto matches = [&](std::string_view allowed) {
+    allowed.remove_suffix(allowed.ends_with('/') ? 1 : 0);
+    return http::equal_ignoring_case(allowed, *origin);
+  };
+  if (std::ranges::none_of(service_.options().allowed_origins, matches)) {
+    const Error error(
+        ErrorCode::kPermissionDenied,
+        fmt::format(
+            "requests from the web page {} are refused; `hutch serve --allow-origin` admits them",
+            quote(origin->substr(0, 200))));
+    return refuse({}, service_.refusal(error));
+  }
+  http::Verdict verdict = request.method == "OPTIONS" ? preflight(request) : route(request);
+  verdict.headers = {{"Access-Control-Allow-Origin", std::string(*origin)},
+                     {"Access-Control-Expose-Headers", "*"},
+                     {"Vary", "Origin"}};
+  return verdict;
+}
+
+http::Verdict Gate::route(const http::Request& request) const {
   Tenant tenant;
   try {
-    check_origin(request);
     http::Target target = http::parse_target(request.target);
     RouteMatch match = match_route(service_.routes(), request.method, target.segments);
     if (match.route == nullptr) {
@@ -70,23 +104,8 @@ http::Verdict Gate::operator()(const http::Request& request) const {
   }
 }
 
-// A browser sends the page's origin with a request. Refusing unknown origins keeps a page from
-// reaching the service through DNS rebinding, as MCP's Streamable HTTP transport requires.
-void Gate::check_origin(const http::Request& request) const {
-  const std::optional<std::string_view> origin = request.headers.find("Origin");
-  const auto matches = [&](std::string_view allowed) {
-    allowed.remove_suffix(allowed.ends_with('/') ? 1 : 0);
-    return http::equal_ignoring_case(allowed, *origin);
-  };
-  if (origin && std::ranges::none_of(service_.options().allowed_origins, matches)) {
-    fail(ErrorCode::kPermissionDenied,
-         "requests from the web page {} are refused; `hutch serve --allow-origin` admits them",
-         quote(origin->substr(0, 200)));
-  }
-}
-
 Tenant Gate::identify(const http::Request& request) const {
-  return listener_ == Listener::kLocal
+  return listener_ == Listener::kLocal && !request.headers.find("Authorization")
              ? Tenant::administrator()
              : service_.fleet().keys().authenticate(bearer_token(request));
 }

@@ -24,7 +24,7 @@ class Gate {
   http::Verdict operator()(const http::Request& request) const;
 
  private:
-  void check_origin(const http::Request& request) const;
+  http::Verdict route(const http::Request& request) const;
   Tenant identify(const http::Request& request) const;
   http::Verdict admit(const Tenant& tenant, RouteMatch match, http::Query query) const;
   http::Verdict refuse(const std::string& client, http::Reply reply) const;

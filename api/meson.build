@@ -4,9 +4,16 @@ configure_file(
   configuration: {'DOCUMENT': import('fs').read('openapi.yaml')},
 )
 
+configure_file(
+  input: 'tools/definitions_text.h.in',
+  output: 'definitions_text.h',
+  configuration: {'DEFINITIONS': import('fs').read('tools/definitions.json')},
+)
+
 # What needs no sandbox is a library of its own, so that the fuzzer need not build the fleet.
 api_protocol_lib = static_library(
   'api_protocol',
+  'code/events.cc',
   'format.cc',
   'input.cc',
   'mcp/protocol.cc',
@@ -16,18 +23,29 @@ api_protocol_lib = static_library(
   'rest/process_json.cc',
   'router.cc',
   'tools/definitions.cc',
-  dependencies: http_dep,
+  'tools/edit.cc',
+  'tools/glob.cc',
+  'tools/images.cc',
+  'tools/results.cc',
+  dependencies: [folders_dep, http_dep],
 )
-api_protocol_dep = declare_dependency(link_with: api_protocol_lib, dependencies: http_dep)
+api_protocol_dep = declare_dependency(
+  link_with: api_protocol_lib,
+  dependencies: [folders_dep, http_dep],
+)
 
 api_lib = static_library(
   'api',
   'call.cc',
   'call_limits.cc',
+  'code/interpreter.cc',
   'gate.cc',
+  'mcp/query.cc',
   'mcp/routes.cc',
   'previews/proxy.cc',
+  'rest/code_routes.cc',
   'rest/file_routes.cc',
+  'rest/folder_routes.cc',
   'rest/image_json.cc',
   'rest/image_routes.cc',
   'rest/key_routes.cc',
@@ -45,6 +63,10 @@ api_lib = static_library(
   'rest/usage_routes.cc',
   'rest/volume_routes.cc',
   'service.cc',
+  'tools/code_tool.cc',
+  'tools/command_tools.cc',
+  'tools/file_tools.cc',
+  'tools/search_tools.cc',
   'tools/tools.cc',
   dependencies: [api_protocol_dep, fleet_dep],
 )

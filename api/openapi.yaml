@@ -4,7 +4,7 @@ info:
   version: "1"
   description: |
     Linux sandboxes for AI agents. The service listens on a Unix socket, whose user is the
-    administrator and needs no key, and optionally on TCP, where every call needs one.
+    administrator unless it gives a key, and optionally on TCP, where every call needs one.
 
     JSON bodies hold at most 16 MiB, 64 levels and 100,000 values. Unknown, repeated and mistyped
     fields are refused by name. In a request, null is the same as leaving a field out. Replies may
@@ -1048,19 +1048,134 @@ paths:
         "204": {description: "It is gone, and its placeholder is replaced no more."}
         default: {$ref: "#/components/responses/Problem"}
 
-  /v1/tools:
+  /v1/sandboxes/{id}/folder:
+    parameters:
+      - $ref: "#/components/parameters/id"
+      - $ref: "#/components/parameters/path"
+      - $ref: "#/components/parameters/user"
     get:
-      operationId: listTools
-      summary: The four tools for a model, as MCP defines a tool
+      operationId: readFolder
+      summary: Read a whole folder, or a file, as one stream
+      parameters:
+        - $ref: "#/components/parameters/exclude"
+        - {name: gitignore, in: query, description: Leave out what .gitignore files name., schema: {type: boolean, default: false}}
+        - {name: contents, in: query, description: "With false, each file is empty.", schema: {type: boolean, default: true}}
       responses:
         "200":
-          description: runtime_exec, runtime_read_file, runtime_write_file and runtime_list_files.
+          description: Its records, which docs/folders.md describes.
+          content:
+            application/octet-stream: {}
+        default: {$ref: "#/components/responses/Problem"}
+    put:
+      operationId: writeFolder
+      summary: Write such a stream at the path, beside what is there
+      description: After an error, the files that were complete stay.
+      parameters:
+        - {name: update, in: query, description: Keep each file that is no older than its copy., schema: {type: boolean, default: false}}
+      requestBody:
+        content:
+          application/octet-stream: {}
+      responses:
+        "200":
+          description: All is on the disk.
+          headers:
+            Hutch-Late-Answer: {$ref: "#/components/headers/LateAnswer"}
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/CopyReport"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sandboxes/{id}/folder/watch:
+    parameters:
+      - $ref: "#/components/parameters/id"
+      - $ref: "#/components/parameters/user"
+    get:
+      operationId: watchFolder
+      summary: Follow the changes in a folder
+      parameters:
+        - {name: path, in: query, schema: {type: string, default: .}}
+        - $ref: "#/components/parameters/exclude"
+        - {name: recursive, in: query, schema: {type: boolean, default: true}}
+      responses:
+        "200":
+          description: |
+            One event a line: `start` once the watch is in place, then changes and pings, and perhaps
+            `error`. The schema is that of a line.
+          content:
+            application/x-ndjson:
+              schema: {$ref: "#/components/schemas/WatchEvent"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sandboxes/{id}/code:
+    parameters: [$ref: "#/components/parameters/id"]
+    post:
+      operationId: runCode
+      summary: Run code in a Jupyter kernel of the `interpreter` image
+      description: If the client disconnects, the code is interrupted.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Cell"}
+      responses:
+        "200":
+          description: |
+            One event a line: output, results, an exception and pings, then `end` or `error`. The
+            schema is that of a line.
+          content:
+            application/x-ndjson:
+              schema: {$ref: "#/components/schemas/CodeEvent"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sandboxes/{id}/contexts:
+    parameters: [$ref: "#/components/parameters/id"]
+    get:
+      operationId: listContexts
+      summary: List the interpreter's contexts
+      responses:
+        "200":
+          description: The contexts, oldest first.
           content:
             application/json:
               schema:
                 type: object
-                required: [tools]
+                required: [contexts]
                 properties:
+                  contexts: {type: array, items: {$ref: "#/components/schemas/Context"}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sandboxes/{id}/contexts/{context}:
+    parameters: [$ref: "#/components/parameters/id", $ref: "#/components/parameters/context"]
+    delete:
+      operationId: deleteContext
+      summary: End a context's kernel, with its variables
+      responses:
+        "204": {description: It is gone.}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sandboxes/{id}/contexts/{context}/interrupt:
+    parameters: [$ref: "#/components/parameters/id", $ref: "#/components/parameters/context"]
+    post:
+      operationId: interruptContext
+      summary: Interrupt the code that a context is running, if any
+      responses:
+        "204": {description: The interrupt is on its way.}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/tools:
+    get:
+      operationId: listTools
+      summary: The tools for a model, as MCP defines a tool
+      responses:
+        "200":
+          description: The four that a model gets by default, and the rest.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [tools, moreTools]
+                properties:
+                  moreTools: {type: array, items: {$ref: "#/components/schemas/Tool"}}
                   tools: {type: array, items: {$ref: "#/components/schemas/Tool"}}
         default: {$ref: "#/components/responses/Problem"}
 
@@ -1070,7 +1185,23 @@ paths:
       - name: name
         in: path
         required: true
-        schema: {enum: [runtime_exec, runtime_read_file, runtime_write_file, runtime_list_files]}
+        schema:
+          enum:
+            - runtime_exec
+            - runtime_read_file
+            - runtime_write_file
+            - runtime_list_files
+            - runtime_edit_file
+            - runtime_search_files
+            - runtime_find_files
+            - runtime_read_job
+            - runtime_stop_job
+            - runtime_preview
+            - runtime_run_code
+      - name: answerSeconds
+        in: query
+        description: After this long, and at least 2 s, a command or code with no `timeoutSeconds` goes on as a job.
+        schema: {type: number, minimum: 0, default: 50}
     post:
       operationId: runTool
       summary: Run a tool
@@ -1102,6 +1233,25 @@ paths:
       - {name: disk, in: query, schema: {$ref: "#/components/schemas/Size"}}
       - {name: image, in: query, schema: {type: string}}
       - {name: idlePauseSeconds, in: query, schema: {type: number, minimum: 0}}
+      - {name: keepDays, in: query, schema: {$ref: "#/components/schemas/KeepDays"}}
+      - {name: spendingCap, in: query, schema: {$ref: "#/components/schemas/SpendingCap"}}
+      - {name: snapshot, in: query, schema: {type: string}}
+      - {name: user, in: query, schema: {type: string}}
+      - {name: entrypoint, in: query, schema: {type: boolean}}
+      - {name: spares, in: query, schema: {type: integer, minimum: 0, maximum: 100}}
+      - {name: env, in: query, description: "KEY=VALUE", schema: {type: array, items: {type: string}}}
+      - {name: label, in: query, description: "KEY=VALUE", schema: {type: array, items: {type: string}}}
+      - {name: volume, in: query, description: "NAME:/PATH or NAME:/PATH:ro", schema: {type: array, items: {type: string}}}
+      - {name: unplugged, in: query, schema: {type: boolean}}
+      - {name: network, in: query, schema: {$ref: "#/components/schemas/NetworkMode"}}
+      - {name: allow, in: query, schema: {type: array, items: {type: string}}}
+      - {name: deny, in: query, schema: {type: array, items: {type: string}}}
+      - {name: secrets, in: query, schema: {type: array, items: {type: string}}}
+      - {name: maxConnections, in: query, schema: {type: integer, minimum: 1, maximum: 16384}}
+      - {name: bytesPerSecond, in: query, schema: {$ref: "#/components/schemas/Size"}}
+      - {name: caRoots, in: query, schema: {type: string}}
+      - {name: wireguard, in: query, schema: {type: string}}
+      - {name: tools, in: query, schema: {enum: [default, all], default: default}}
       - {name: Mcp-Session-Id, in: header, schema: {type: string}}
     post:
       operationId: sendMcpMessage
@@ -1147,13 +1297,19 @@ components:
       name: path
       in: query
       required: true
-      description: Absolute, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL.
+      description: Absolute, or from the user's home with `~/`, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL.
       schema: {type: string, minLength: 1}
     user:
       name: user
       in: query
       description: Whose permissions hold, such as `root`. By default, the ordinary user's.
       schema: {type: string}
+    context: {name: context, in: path, required: true, description: A context's name., schema: {type: string, minLength: 1}}
+    exclude:
+      name: exclude
+      in: query
+      description: What to leave out, each as a line of a .gitignore at the top of the folder.
+      schema: {type: array, items: {type: string}}
     wake:
       name: Hutch-Wake
       in: header
@@ -1554,6 +1710,7 @@ components:
             The process's id, by default a random one. While a process with this id is listed, the
             call joins it instead of starting another, so a retry runs the command once. A different
             command with that id gets `conflict`.
+        job: {type: boolean, default: false, description: "Its output also goes to a file, its `log`, and it keeps the sandbox awake for up to an hour."}
     Limits:
       type: object
       additionalProperties: false
@@ -1613,7 +1770,7 @@ components:
 
     Process:
       type: object
-      required: [id, pid, command, user, pty, startedAt, stdoutBytes, stderrBytes, exit]
+      required: [id, pid, command, user, pty, startedAt, stdoutBytes, stderrBytes, log, exit]
       properties:
         id: {type: string}
         pid: {type: integer, description: In the guest.}
@@ -1623,6 +1780,7 @@ components:
         startedAt: {$ref: "#/components/schemas/Time"}
         stdoutBytes: {type: integer}
         stderrBytes: {type: integer}
+        log: {type: [string, "null"], description: "The file that gets its output, if it is a job."}
         exit: {oneOf: [$ref: "#/components/schemas/Exit", type: "null"], description: Null while it runs.}
 
     Event:
@@ -1739,6 +1897,125 @@ components:
         public: {type: boolean}
         url: {type: string, format: uri}
 
+    CopyReport:
+      type: object
+      required: [files, bytes, replacedNewer]
+      properties:
+        files: {type: integer, description: How many files and links were written.}
+        bytes: {type: integer}
+        replacedNewer: {type: integer, description: How many of them replaced a newer one.}
+
+    Change:
+      type: object
+      required: [type, path, isDirectory]
+      properties:
+        type:
+          enum: [created, modified, removed, overflow]
+          description: A rename is a removal and a creation. After `overflow`, some changes were lost.
+        path: {type: string, description: Relative to the watched folder.}
+        isDirectory: {type: boolean}
+
+    WatchEvent:
+      oneOf:
+        - type: object
+          required: [type]
+          properties:
+            type: {enum: [start, ping]}
+        - type: object
+          required: [type, change]
+          properties:
+            type: {const: change}
+            change: {$ref: "#/components/schemas/Change"}
+        - type: object
+          required: [type, error]
+          properties:
+            type: {const: error}
+            error: {$ref: "#/components/schemas/Problem"}
+
+    Language: {enum: [python, javascript]}
+
+    Cell:
+      type: object
+      additionalProperties: false
+      required: [code]
+      properties:
+        code: {type: string}
+        language: {$ref: "#/components/schemas/Language", description: "By default the context's, and for a new one Python."}
+        context: {type: string, minLength: 1, description: "A kernel of its own, which starts at its first use. By default, the language's name."}
+        timeoutSeconds: {type: number, minimum: 0, default: 0, description: Interrupts the code. 0 is no limit.}
+
+    Context:
+      type: object
+      required: [name, language, busy]
+      properties:
+        name: {type: string}
+        language: {$ref: "#/components/schemas/Language"}
+        busy: {type: boolean}
+
+    Table:
+      type: object
+      required: [columns, index, rows, totalRows]
+      properties:
+        columns: {type: array, items: {type: string}}
+        index: {type: array, items: {}, description: Each row's label.}
+        rows: {type: array, items: {type: array, items: {}}, description: "The first 1,000."}
+        totalRows: {type: integer}
+
+    CodeResult:
+      type: object
+      description: One thing that the code showed, in each format that it has.
+      required: [isLastValue]
+      properties:
+        isLastValue: {type: boolean}
+        text: {type: string}
+        html: {type: string}
+        markdown: {type: string}
+        svg: {type: string}
+        png: {type: string, contentEncoding: base64}
+        jpeg: {type: string, contentEncoding: base64}
+        json: {}
+        table: {$ref: "#/components/schemas/Table"}
+
+    CodeError:
+      type: object
+      required: [name, message, traceback]
+      properties:
+        name: {type: string, description: "The exception's class, or KernelDied."}
+        message: {type: string}
+        traceback: {type: string}
+
+    CodeEvent:
+      oneOf:
+        - type: object
+          required: [type, text]
+          properties:
+            type: {enum: [stdout, stderr]}
+            text: {type: string}
+        - type: object
+          required: [type, result]
+          properties:
+            type: {const: result}
+            result: {$ref: "#/components/schemas/CodeResult"}
+        - type: object
+          required: [type, exception]
+          properties:
+            type: {const: exception}
+            exception: {$ref: "#/components/schemas/CodeError"}
+        - type: object
+          required: [type]
+          properties:
+            type: {const: ping}
+        - type: object
+          required: [type, timedOut]
+          properties:
+            type: {const: end}
+            timedOut: {type: boolean}
+        - type: object
+          required: [type, error]
+          properties:
+            type: {const: error}
+            error: {$ref: "#/components/schemas/Problem"}
+
     Tool:
       type: object
       required: [name, title, description, inputSchema, annotations]
@@ -1772,10 +2049,12 @@ components:
         structuredContent:
           type: object
           description: Only from runtime_exec, whose text content is this object as JSON.
-          required: [exitCode, stdout, stderr]
+          required: [stdout, stderr]
           properties:
-            exitCode: {type: integer}
+            exitCode: {type: integer, description: Absent while the command runs on as a job.}
+            jobId: {type: string}
+            log: {type: string}
             stdout: {type: string}
             stderr: {type: string}
-            note: {type: string, description: "Why the command was killed, or that the sandbox was restarted."}
+            note: {type: string, description: "Why the command was killed, how to follow its job, or that the sandbox was restarted."}
         isError: {type: boolean}

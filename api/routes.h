@@ -8,7 +8,9 @@
 
 namespace hutch::api {
 
+Routes code_routes();
 Routes file_routes();
+Routes folder_routes();
 Routes image_routes();
 Routes key_routes();
 Routes lifecycle_routes();
@@ -30,6 +32,8 @@ inline Routes all_routes() {
            process_routes(),
            tool_routes(),
            file_routes(),
+           folder_routes(),
+           code_routes(),
            sandbox_routes(),
            lifecycle_routes(),
            snapshot_routes(),

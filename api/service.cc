@@ -67,6 +67,13 @@ http::ServerOptions Service::server_options() const {
           .on_overload = [this] { fleet_.note_outage(); }};
 }
 
+const PreviewSite& Service::preview_site() const {
+  if (!options_.previews) {
+    fail(ErrorCode::kUnsupported, "this serves no previews; start it with --preview-listen");
+  }
+  return *options_.previews;
+}
+
 http::Reply Service::refusal(const std::exception& exception) const {
   const Error error = to_client_error(exception);
   return problem_reply(error, status_of(error.code()));

@@ -14,6 +14,7 @@
 #include "hutch/error.h"
 #include "hutch/log.h"
 #include "service/fleet/fleet.h"
+#include "service/fleet/name_locks.h"
 
 namespace hutch::api {
 
@@ -48,6 +49,10 @@ class Service {
   const Routes& routes() const { return routes_; }
   CallLimits& limits() { return limits_; }
   McpCalls& mcp_calls() { return mcp_calls_; }
+  // By a sandbox's id.
+  NameLocks& edit_locks() { return edit_locks_; }
+  // Throws if it serves no previews.
+  const PreviewSite& preview_site() const;
 
   // Closes the fleet; later calls do nothing. Even if closing throws, closed_fd() then becomes
   // readable, which tells the main thread to destroy the Service.
@@ -71,6 +76,7 @@ class Service {
   Routes routes_;
   CallLimits limits_;
   McpCalls mcp_calls_;
+  NameLocks edit_locks_;
   std::atomic<bool> closing_ = false;
   EventFd closed_;
   std::stop_source cleanup_stop_;

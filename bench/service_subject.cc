@@ -106,6 +106,8 @@ class ServiceGuest : public Guest {
     return listener;
   }
 
+  std::optional<Remote> remote() const override { return Remote{options_.address, sandbox_}; }
+
  private:
   client::Client& service_;
   RemoteSandbox sandbox_;

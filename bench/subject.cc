@@ -19,9 +19,10 @@ void fail_command(const std::vector<std::string>& argv, std::string_view subject
 bool Subject::has(std::string_view program) {
   const std::lock_guard lock(programs_mutex_);
   if (!programs_) {
-    const std::string found = create()->run(
-        {"sh", "-c",
-         "for name in gcc git node perl python3; do command -v $name >&2 && echo $name; done; :"});
+    const std::string found =
+        create()->run({"sh", "-c",
+                       "for name in gcc git node perl python3 tar /usr/lib/hutch/interpreter; do "
+                       "command -v $name >&2 && echo $name; done; :"});
     programs_.emplace();
     for (const std::string_view name : split(found, '\n')) {
       programs_->emplace(name);

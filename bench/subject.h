@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "client/remote_sandbox.h"
 #include "http/json.h"
 #include "hutch/fd.h"
 #include "hutch/path.h"
@@ -20,6 +21,12 @@ struct Saved {
   uint64_t written = 0;
   // All that a service now stores for the guest, apart from its image and template.
   uint64_t stored = 0;
+};
+
+// How clients reach a service's guest.
+struct Remote {
+  client::ServiceAddress address;
+  client::RemoteSandbox sandbox;
 };
 
 // One machine under measurement. Destroying it ends the machine.
@@ -45,6 +52,8 @@ class Guest {
   virtual SandboxFootprint footprint() = 0;
   // A TCP listener on this host, whose port the guest can reach at its gateway's address.
   virtual Fd listen() = 0;
+
+  virtual std::optional<Remote> remote() const { return std::nullopt; }
 };
 
 using Guests = std::vector<std::unique_ptr<Guest>>;

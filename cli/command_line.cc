@@ -58,6 +58,12 @@ void CommandLine::arguments(std::string name, std::vector<std::string>& values, 
        [&values](const std::string& word) { values.push_back(word); }});
 }
 
+void CommandLine::optional_arguments(std::string name, std::vector<std::string>& values,
+                                     std::string help) {
+  arguments(std::move(name), values, std::move(help));
+  parameters_.back().kind = Kind::kOptionalArguments;
+}
+
 void CommandLine::flag(std::string names, bool& value, std::string help) {
   add({Kind::kFlag, std::move(names), "", std::move(help),
        [&value](const std::string& word) { value = is_on(word); }});
@@ -114,7 +120,7 @@ void CommandLine::parse() {
                             : app.add_option(parameter.names, CLI::callback_t(), parameter.help);
     option->type_name(parameter.value_name)->take_all();
     option->required(kind == Kind::kArgument || kind == Kind::kArguments);
-    if (kind == Kind::kArguments) {
+    if (kind == Kind::kArguments || kind == Kind::kOptionalArguments) {
       option->expected(1, -1)->allow_extra_args();
     }
     if (!parameter.group.empty()) {

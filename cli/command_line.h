@@ -44,6 +44,8 @@ class CommandLine {
   void optional_argument(std::string name, std::optional<std::string>& value, std::string help);
   // One or more.
   void arguments(std::string name, std::vector<std::string>& values, std::string help);
+  // Any number, so that a list from $(hutch ps -q) may be empty.
+  void optional_arguments(std::string name, std::vector<std::string>& values, std::string help);
   // A program and its arguments: all the rest, with or without a "--" before it.
   void command(std::vector<std::string>& words) { command_ = &words; }
   void optional_command(std::vector<std::string>& words) {
@@ -78,7 +80,7 @@ class CommandLine {
   [[noreturn]] void refuse(std::string_view problem) const;
 
  private:
-  enum class Kind { kFlag, kOption, kArgument, kOptionalArgument, kArguments };
+  enum class Kind { kFlag, kOption, kArgument, kOptionalArgument, kArguments, kOptionalArguments };
 
   struct Parameter {
     Kind kind;

@@ -31,12 +31,15 @@ int serve(CommandLine& line);
 int shell(CommandLine& line);
 int shutdown(CommandLine& line);
 int snapshot(CommandLine& line);
+int ssh(CommandLine& line);
+int ssh_config(CommandLine& line);
 int stop(CommandLine& line);
 int update(CommandLine& line);
 int usage(CommandLine& line);
 int vm(CommandLine& line);
 int volume(CommandLine& line);
 int wake(CommandLine& line);
+int watch(CommandLine& line);
 int write(CommandLine& line);
 
 }  // namespace hutch::cli

@@ -10,7 +10,8 @@ client::ServiceAddress find_service() {
   if (const auto address = client::ServiceAddress::from_environment()) {
     return *address;
   }
-  return client::ServiceAddress::of_socket(host::ensure_local_service(default_home_path(), warn));
+  return client::ServiceAddress::of_socket_with_key(
+      host::ensure_local_service(default_home_path(), warn));
 }
 
 }  // namespace hutch::cli

@@ -55,7 +55,7 @@ class Foreground {
   Foreground(const client::RemoteSandbox& sandbox, const ForegroundCommand& command)
       : sandbox_(sandbox), body_(command.body), has_input_(!stdin_is_null()) {
     body_.set("id", id_);
-    body_.set("killOnDisconnect", true);
+    body_.set("killOnDisconnect", !command.outlives_connection);
     body_.set("openStdin", has_input_);
     if (command.on_terminal) {
       body_.set("pty", terminal_size());
@@ -186,13 +186,15 @@ ForegroundCommand::ForegroundCommand(CommandLine& line, bool takes_env) {
               "Kill it once they have used this much, with status 124");
   line.option("--max-processes", "N", limit_field(body, number_field, "processes"),
               "Let it have no more processes and threads at once");
-  line.option("-w,--cwd", "FOLDER", text_field(body, "cwd"), "Where it runs (the working folder)");
+  line.option("-w,--cwd,--workdir", "FOLDER", text_field(body, "cwd"),
+              "Where it runs (the working folder)");
   if (takes_env) {
     line.option("-e,--env", "KEY=VALUE", pair_field(body, "env"),
                 "Set a variable; may be repeated");
   }
   line.option("-u,--user", "USER", text_field(body, "user"), "Whom it runs as (user)");
   line.flag("-t,--tty", on_terminal, "Run it on a terminal");
+  line.flag("-i,--interactive", [] {}, "Not needed: it always gets the standard input");
 }
 
 Signals hold_foreground_signals() {

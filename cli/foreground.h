@@ -11,6 +11,7 @@ namespace hutch::cli {
 
 // The options that `run`, `exec`, `shell` and a batch job share.
 struct ForegroundCommand {
+  ForegroundCommand() = default;
   // A batch job has an --env for its whole sandbox instead.
   explicit ForegroundCommand(CommandLine& line, bool takes_env = true);
 
@@ -19,6 +20,7 @@ struct ForegroundCommand {
 
   Json body = Json::Object();
   bool on_terminal = false;
+  bool outlives_connection = false;
 };
 
 // Whether the command need not be given an input.

@@ -30,7 +30,6 @@ cli_lib = static_library(
   'image_build.cc',
   'image_pull.cc',
   'job/job.cc',
-  'job/local_files.cc',
   'job/plan.cc',
   'job/saved_job.cc',
   'job/signal_relay.cc',
@@ -61,6 +60,7 @@ cli_lib = static_library(
   'site_flags.cc',
   'smoke_test.cc',
   'snapshot.cc',
+  'ssh.cc',
   'stop.cc',
   'terminal.cc',
   'update.cc',
@@ -73,6 +73,7 @@ cli_lib = static_library(
   'vm_sandbox.cc',
   'volume.cc',
   'wake.cc',
+  'watch.cc',
   'write.cc',
   dependencies: [api_dep, bench_dep, client_dep, cluster_dep, dependency('CLI11'), host_dep],
 )

@@ -15,7 +15,7 @@ void print_json(const http::Json& json);
 // Prints "hutch: MESSAGE" on stderr, with control characters escaped.
 void warn(std::string_view message);
 
-// For a copy: see client::OnSkipped.
+// For a copy: see client::CopyOptions.
 void warn_of_skipped(std::string_view path);
 
 // The text as it is, unless it holds control characters or invalid UTF-8: then quoted and escaped.

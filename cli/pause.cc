@@ -7,7 +7,7 @@ namespace hutch::cli {
 
 int pause(CommandLine& line) {
   std::vector<std::string> names;
-  line.arguments("NAME", names, kSandboxHelp);
+  line.optional_arguments("NAME", names, kSandboxHelp);
   line.parse();
 
   client::Client service = connect();

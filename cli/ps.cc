@@ -67,6 +67,7 @@ int ps(CommandLine& line) {
   bool as_json = false;
   line.optional_argument("NAME", name, "List this sandbox's processes instead");
   line.option("--label", "KEY=VALUE", labels, "Only sandboxes with this label; may be repeated");
+  line.flag("-a,--all", [] {}, "Not needed: paused sandboxes are always listed");
   line.flag("-q,--quiet", ids_only, "Print only ids");
   line.flag("--json", as_json, "Print JSON");
   line.parse();

@@ -11,6 +11,7 @@ int run(CommandLine& line) {
   Json options = Json::Object{{"leaseSeconds", client::LeasedSandbox::kTerm.count()}};
   add_sandbox_options(line, options);
   ForegroundCommand command(line);
+  line.flag("--rm", [] {}, "Not needed: the sandbox is always stopped");
   std::vector<std::string> argv;
   line.command(argv);
   line.parse();

@@ -21,7 +21,7 @@ int shutdown(CommandLine& line) {
   }
   const Path home = default_home_path();
   if (const std::optional<Path> socket = host::find_local_service(home)) {
-    ask_to_shut_down(client::ServiceAddress::of_socket(*socket));
+    ask_to_shut_down(client::ServiceAddress::of_socket_with_key(*socket));
     host::wait_for_service_end(home);
   }
   return 0;

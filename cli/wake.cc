@@ -10,7 +10,7 @@ int wake(CommandLine& line) {
   std::vector<std::string> names;
   bool cold = false;
   bool last_save = false;
-  line.arguments("NAME", names, kSandboxHelp);
+  line.optional_arguments("NAME", names, kSandboxHelp);
   line.flag("--cold", cold, "Boot its disk afresh: the files stay, and the processes go");
   line.flag("--last-save", last_save,
             "After a crash, return to its last pause, fork or snapshot. The newer disk becomes a "

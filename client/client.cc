@@ -94,6 +94,10 @@ ServiceAddress ServiceAddress::of_socket(const Path& socket) {
   return {.url = fmt::format("{}//{}", kUnixScheme, socket.native())};
 }
 
+ServiceAddress ServiceAddress::of_socket_with_key(const Path& socket) {
+  return {.url = of_socket(socket).url, .api_key = variable("HUTCH_API_KEY")};
+}
+
 std::optional<ServiceAddress> ServiceAddress::from_environment() {
   ServiceAddress address{.url = variable("HUTCH_URL"), .api_key = variable("HUTCH_API_KEY")};
   if (const std::string ca_file = variable("HUTCH_CA_FILE"); !ca_file.empty()) {

@@ -24,6 +24,8 @@ struct ServiceAddress {
   std::optional<Path> ca_file;
 
   static ServiceAddress of_socket(const Path& socket);
+  // The same, with any HUTCH_API_KEY.
+  static ServiceAddress of_socket_with_key(const Path& socket);
   // From HUTCH_URL, HUTCH_API_KEY and HUTCH_CA_FILE. Nothing if there is no HUTCH_URL.
   static std::optional<ServiceAddress> from_environment();
 };

@@ -3,25 +3,21 @@
 #include <functional>
 #include <string>
 
-#include "client/remote_sandbox.h"
-#include "hutch/file_types.h"
+#include "folders/piece.h"
 
 namespace hutch::client {
 
-// What a copy needs of a guest's files. The methods are those of GuestFiles.
+// What a copy needs of a guest's files. The methods are those of GuestFiles and GuestFolders.
 class FileAccess {
  public:
   virtual ~FileAccess() = default;
 
-  virtual FileInfo stat(const std::string& path) const = 0;
-  // All that is below the folder, each folder before its contents.
-  virtual void walk(const std::string& folder,
-                    const std::function<void(const FileInfo&)>& visit) const = 0;
-  virtual void read(const std::string& path, const ByteSink& sink) const = 0;
-  virtual void write(const std::string& path, uint32_t mode, const ByteSource& source) const = 0;
-  virtual void make_directory(const std::string& path) const = 0;
-  virtual void make_symlink(const std::string& path, const std::string& target) const = 0;
-  virtual void set_mode(const std::string& path, uint32_t mode) const = 0;
+  virtual FileType type_of(const std::string& path) const = 0;
+  virtual folders::Source read(const std::string& path,
+                               const folders::Selection& selection) const = 0;
+  // `open` is called again if the write has to start over.
+  virtual folders::Report write(const std::string& path, bool updates,
+                                const std::function<folders::Source()>& open) const = 0;
 };
 
 }  // namespace hutch::client

@@ -3,8 +3,7 @@ client_lib = static_library(
   'answer.cc',
   'bytes.cc',
   'client.cc',
-  'copy_in.cc',
-  'copy_out.cc',
+  'copy.cc',
   'event_stream.cc',
   'leased_sandbox.cc',
   'listing.cc',
@@ -13,7 +12,7 @@ client_lib = static_library(
   'remote_sandbox.cc',
   'retry.cc',
   'upload_body.cc',
-  dependencies: http_dep,
+  dependencies: [folders_dep, http_dep],
 )
 
-client_dep = declare_dependency(link_with: client_lib, dependencies: http_dep)
+client_dep = declare_dependency(link_with: client_lib, dependencies: [folders_dep, http_dep])

@@ -1,27 +1,35 @@
 #include "client/remote_files.h"
 
-#include <algorithm>
-#include <climits>
-
-#include "base/fail.h"
 #include "base/file_type_names.h"
-#include "base/text.h"
+#include "folders/stream.h"
 
 namespace hutch::client {
 
 namespace {
 
-FileInfo read_file_info(const Json& file) {
-  const FileType type = file_type_named(file["type"].text());
-  return {.path = exact_name(file, "path"),
-          .type = type,
-          .mode = parse_integer<uint32_t>(file["mode"].text(), 8).value_or(0644),
-          .link_target = type == FileType::kSymlink ? exact_name(file, "linkTarget") : ""};
-}
+// Pieces as the body of a request.
+class FolderBody {
+ public:
+  explicit FolderBody(const std::function<folders::Source()>& open) : source_(open()) {}
 
-http::Query mode_query(uint32_t mode) {
-  return {{"mode", fmt::format("{:o}", mode)}};
-}
+  size_t read(std::span<char> buffer) {
+    while (source_ && pending_.size() < buffer.size()) {
+      if (const std::optional<folders::Piece> piece = source_()) {
+        folders::append_piece(pending_, *piece);
+      } else {
+        folders::append_end(pending_);
+        source_ = nullptr;
+      }
+    }
+    const size_t count = pending_.copy(buffer.data(), buffer.size());
+    pending_.erase(0, count);
+    return count;
+  }
+
+ private:
+  folders::Source source_;
+  std::string pending_;
+};
 
 }  // namespace
 
@@ -31,39 +39,36 @@ http::Query RemoteFiles::query_of(const std::string& path, http::Query more) con
   return more;
 }
 
-FileInfo RemoteFiles::stat(const std::string& path) const {
-  return read_file_info(sandbox_.request("GET", {{"files", "stat"}, query_of(path)}));
+FileType RemoteFiles::type_of(const std::string& path) const {
+  return file_type_named(
+      sandbox_.request("GET", {{"files", "stat"}, query_of(path)})["type"].text());
 }
 
-void RemoteFiles::walk(const std::string& folder,
-                       const std::function<void(const FileInfo&)>& visit) const {
-  const http::Query everything = query_of(folder, {{"depth", std::to_string(PATH_MAX)}});
-  // All is read first, because a proxy drops an answer that waits while a large file is copied.
-  std::vector<FileInfo> files;
-  sandbox_.list_files(everything, [&](const Json::Array& entries) {
-    std::ranges::transform(entries, std::back_inserter(files), read_file_info);
-  });
-  std::ranges::for_each(files, visit);
+folders::Source RemoteFiles::read(const std::string& path,
+                                  const folders::Selection& selection) const {
+  http::Query query = query_of(path, {{"gitignore", selection.gitignore ? "true" : "false"},
+                                      {"contents", selection.has_contents ? "true" : "false"}});
+  for (const std::string& pattern : selection.exclude) {
+    query.emplace_back("exclude", pattern);
+  }
+  const std::shared_ptr<http::Call> call = sandbox_.open({{"folder"}, query});
+  const auto stream = std::make_shared<folders::StreamReader>(
+      [call](std::span<char> buffer) { return call->response().body.read(buffer); },
+      [](std::string_view problem) { return problem_error(Json::parse(problem)); });
+  return std::bind_front(&folders::StreamReader::next, stream);
 }
 
-void RemoteFiles::read(const std::string& path, const ByteSink& sink) const {
-  sandbox_.read_file(query_of(path), sink);
-}
-
-void RemoteFiles::write(const std::string& path, uint32_t mode, const ByteSource& source) const {
-  sandbox_.write_file(query_of(path, mode_query(mode)), source);
-}
-
-void RemoteFiles::make_directory(const std::string& path) const {
-  sandbox_.request("POST", {{"files", "mkdir"}, query_of(path)});
-}
-
-void RemoteFiles::make_symlink(const std::string& path, const std::string& target) const {
-  sandbox_.request("POST", {{"files", "symlink"}, query_of(path, {{"target", target}})});
-}
-
-void RemoteFiles::set_mode(const std::string& path, uint32_t mode) const {
-  sandbox_.request("POST", {{"files", "chmod"}, query_of(path, mode_query(mode))});
+folders::Report RemoteFiles::write(const std::string& path, bool updates,
+                                   const std::function<folders::Source()>& open) const {
+  FolderBody body(open);
+  const Json report =
+      sandbox_.put({{"folder"}, query_of(path, {{"update", updates ? "true" : "false"}})},
+                   {[&](std::span<char> buffer) { return body.read(buffer); },
+                    [&] { body = FolderBody(open); }});
+  const auto count = [&](const char* name) {
+    return static_cast<uint64_t>(report[name].integer());
+  };
+  return {count("files"), count("bytes"), count("replacedNewer")};
 }
 
 }  // namespace hutch::client

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "client/file_access.h"
+#include "client/remote_sandbox.h"
 
 namespace hutch::client {
 
@@ -10,14 +11,10 @@ class RemoteFiles : public FileAccess {
   explicit RemoteFiles(RemoteSandbox sandbox, std::string user = {})
       : sandbox_(std::move(sandbox)), user_(std::move(user)) {}
 
-  FileInfo stat(const std::string& path) const override;
-  void walk(const std::string& folder,
-            const std::function<void(const FileInfo&)>& visit) const override;
-  void read(const std::string& path, const ByteSink& sink) const override;
-  void write(const std::string& path, uint32_t mode, const ByteSource& source) const override;
-  void make_directory(const std::string& path) const override;
-  void make_symlink(const std::string& path, const std::string& target) const override;
-  void set_mode(const std::string& path, uint32_t mode) const override;
+  FileType type_of(const std::string& path) const override;
+  folders::Source read(const std::string& path, const folders::Selection& selection) const override;
+  folders::Report write(const std::string& path, bool updates,
+                        const std::function<folders::Source()>& open) const override;
 
  private:
   http::Query query_of(const std::string& path, http::Query more = {}) const;

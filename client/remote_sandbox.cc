@@ -70,11 +70,11 @@ bool RemoteSandbox::feed(const std::string& process, std::string_view bytes,
 }
 
 Json RemoteSandbox::write_file(const http::Query& query, const ByteSource& source) const {
-  return client_->upload("PUT", target({{"files"}, query}), source);
+  return put({{"files"}, query}, source);
 }
 
 void RemoteSandbox::read_file(const http::Query& query, const ByteSink& sink) const {
-  const auto call = client_->open("GET", target({{"files"}, query}));
+  const auto call = open({{"files"}, query});
   const auto buffer = std::make_unique_for_overwrite<char[]>(kPieceSize);
   while (const size_t count = call->response().body.read({buffer.get(), kPieceSize})) {
     sink({buffer.get(), count});
@@ -82,8 +82,7 @@ void RemoteSandbox::read_file(const http::Query& query, const ByteSink& sink) co
 }
 
 void RemoteSandbox::list_files(const http::Query& query, const OnEntries& on_entries) const {
-  read_listing(client_->open("GET", target({{"files", "list"}, query}))->response().body,
-               on_entries);
+  read_listing(open({{"files", "list"}, query})->response().body, on_entries);
 }
 
 std::string exact_name(const Json& file, const std::string& field) {

@@ -47,8 +47,20 @@ class RemoteSandbox {
   Json request(const std::string& method, http::Target below = {}, const Json& body = {},
                const std::stop_token& stop = {}) const;
 
+  // A GET whose answer is streamed, and a PUT whose body is.
+  std::unique_ptr<http::Call> open(http::Target below) const {
+    return client_->open("GET", target(std::move(below)));
+  }
+  Json put(http::Target below, const ByteSource& source) const {
+    return client_->upload("PUT", target(std::move(below)), source);
+  }
+
   Json exec(const Json& command) const { return request("POST", {{"exec"}}, command); }
   ProcessStream exec_streaming(const Json& command, const std::stop_token& stop = {}) const;
+  // Runs code in the interpreter.
+  EventStream run_code(const Json& cell) const {
+    return {client_->open("POST", target({{"code"}}), cell), "the code"};
+  }
   // Gives the process some input, or with no bytes closes its input. Returns whether it takes more.
   bool feed(const std::string& process, std::string_view bytes,
             const std::stop_token& stop = {}) const;

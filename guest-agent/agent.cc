@@ -49,7 +49,7 @@ Agent::Agent(Boot boot, Users& users)
                   std::bind_front(&Agent::trim_idle, this)),
       processes_(loop_, planner_, [this] { idle_timer_.note_activity(); }),
       workers_(loop_),
-      files_(workers_, users, planner_.working_folder()),
+      files_(workers_, users, planner_),
       server_(loop_, std::bind_front(&Agent::dispatch, this),
               std::bind_front(&Agent::connect, this)),
       listener_(listen_on_vsock()),
@@ -92,6 +92,7 @@ std::unique_ptr<CallHandler> Agent::dispatch(Call& call, const Frame& request) {
     return serve_machine_call(call, request);
   }
   idle_timer_.note_activity();
+  attempt("make the working folder", [&] { planner_.restore_working_folder(); });
   if (type < MessageType::kReadFile) {
     return serve_process_call(processes_, call, request);
   }
@@ -112,6 +113,9 @@ std::unique_ptr<CallHandler> Agent::serve_machine_call(Call& call, const Frame& 
     case UseKvmClock::kType:
       use_kvm_clock();
       call.send(Done{});
+      return nullptr;
+    case AskJobs::kType:
+      call.send(JobsState{processes_.has_working_job()});
       return nullptr;
     case Sync::kType:
       return in_background(call, request, [this] { sync_for_save(); });

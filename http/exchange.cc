@@ -83,6 +83,9 @@ BodyWriter& Exchange::begin(Response head, Framing framing) {
   if (!keep_alive_) {
     head.headers.set("Connection", "close");
   }
+  for (const Header& header : added_headers_) {
+    head.headers.add(header.name, header.value);
+  }
   status_ = head.status;
   response_.emplace(stream_, head, framing);
   response_->set_timeout(timeout_);

@@ -75,6 +75,7 @@ class Exchange {
 
   // The rest is for servers.
 
+  void add_to_response(Headers headers) { added_headers_ = std::move(headers); }
   // Runs the handler, and answers what it throws. Throws if the connection is lost.
   void serve(const Handler& handler, const Refuser& refuser);
   // The bytes of the response, for a server that must not block.
@@ -91,6 +92,7 @@ class Exchange {
   Incoming<Request> request_;
   ConnectionSignals& signals_;
   Timeout timeout_;
+  Headers added_headers_;
   bool awaits_continue_;
   // Whether the response is left to keep_alive() or to respond(), whichever comes first.
   bool is_deferred_ = false;

@@ -21,6 +21,8 @@ struct Verdict {
   std::string client = {};
   // How long to wait before a Reply or an AskAgain.
   std::chrono::milliseconds delay{};
+  // For the response, whatever it turns out to be.
+  Headers headers = {};
 };
 
 // It runs on the server's one event loop, so it must not block. What it throws is refused.

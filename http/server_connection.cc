@@ -185,6 +185,7 @@ void Server::Connection::ask_gate() {
   Verdict verdict;
   try {
     verdict = listener_.gate(exchange_->request());
+    exchange_->add_to_response(std::move(verdict.headers));
     end_waiting();
     client_ = std::move(verdict.client);
     if (auto* const handler = std::get_if<Handler>(&verdict.action)) {

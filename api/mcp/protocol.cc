@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "api/input.h"
-#include "api/tools/tools.h"
+#include "api/tools/results.h"
 #include "base/format.h"
 #include "base/text.h"
 #include "base/ticker.h"
@@ -49,8 +49,7 @@ Json discover() {
   return result;
 }
 
-// Progress is reported as the time elapsed, since a command has no other measure. The reports keep
-// a client from timing out.
+// Progress is reported as the time elapsed, since a command has no other measure.
 Json call_tool(const McpMessage& request, const McpTools& tools) {
   const Json& token = request.params()["_meta"]["progressToken"];
   std::optional<Ticker> progress;
@@ -98,7 +97,7 @@ bool has_handshake(std::string_view version) {
   return is_mcp_version(version) && version < kStatelessVersion;
 }
 
-McpMessage::McpMessage(std::string_view text) {
+McpMessage::McpMessage(std::string_view text, ToolSet tools) : tools_(tools) {
   try {
     json_ = Json::parse(text, kJsonLimits);
     defect_ = find_defect();
@@ -136,7 +135,7 @@ std::optional<Json> McpMessage::find_defect() const {
 
 bool McpMessage::runs_tool() const {
   return !defect_ && !id().is_null() && method() == "tools/call" &&
-         is_tool(text_of(params()["name"]));
+         is_tool(text_of(params()["name"]), tools_);
 }
 
 Json answer_mcp(const McpMessage& request, const McpTools& tools) {
@@ -146,9 +145,10 @@ Json answer_mcp(const McpMessage& request, const McpTools& tools) {
   if (request.runs_tool()) {
     result = call_tool(request, tools);
   } else if (method == "tools/call") {
-    return rpc_error(request.id(), kInvalidParams, no_such_tool(text_of(request.params()["name"])));
+    return rpc_error(request.id(), kInvalidParams,
+                     no_such_tool(text_of(request.params()["name"]), request.tools()));
   } else if (method == "tools/list") {
-    result.set("tools", tool_definitions());
+    result.set("tools", tool_definitions(request.tools()));
   } else if (method == "server/discover" && is_stateless) {
     result = discover();
   } else if (method == "initialize" && !is_stateless) {

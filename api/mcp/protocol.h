@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include "api/tools/definitions.h"
 #include "http/json.h"
 
 // The Model Context Protocol, apart from its transports (stdio.cc and routes.cc). Revision
@@ -37,7 +38,10 @@ bool has_handshake(std::string_view version);
 // A JSON-RPC request or notification from a client, parsed and checked.
 class McpMessage {
  public:
-  explicit McpMessage(std::string_view text);
+  explicit McpMessage(std::string_view text, ToolSet tools = ToolSet::kDefault);
+
+  // What its client is offered.
+  ToolSet tools() const { return tools_; }
 
   // Null for a notification.
   const Json& id() const { return json_["id"]; }
@@ -54,6 +58,7 @@ class McpMessage {
  private:
   std::optional<Json> find_defect() const;
 
+  ToolSet tools_;
   Json json_;
   std::optional<Json> defect_;
 };

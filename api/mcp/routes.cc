@@ -2,7 +2,7 @@
 
 #include "api/call.h"
 #include "api/mcp/protocol.h"
-#include "api/rest/sandbox_json.h"
+#include "api/mcp/query.h"
 #include "api/routes.h"
 #include "api/tools/tools.h"
 #include "base/fail.h"
@@ -23,14 +23,13 @@ std::string_view header(Call& call, std::string_view name) {
   return call.exchange().request().headers.find(name).value_or("");
 }
 
-CreateRequest read_wanted_sandbox(Call& call) {
-  CreateRequest request = read_create_request(
-      call.query({"name", "cpus", "memory", "disk", "image", "idlePauseSeconds"}));
-  if (!request.name) {
-    request.lease = kSessionLease;
-    request.labels = {{"mcp", "session"}};
+McpQuery read_wanted(Call& call) {
+  McpQuery wanted = read_mcp_query(call.raw_query());
+  if (!wanted.sandbox.name) {
+    wanted.sandbox.lease = kSessionLease;
+    wanted.sandbox.labels["mcp"] = "session";
   }
-  return request;
+  return wanted;
 }
 
 std::string session_id(Call& call) {
@@ -114,10 +113,12 @@ void run_tool_call(Call& call, const McpMessage& request,
                    const std::function<std::shared_ptr<ManagedSandbox>()>& obtain_sandbox) {
   const McpCalls::Entry entry(call.service().mcp_calls(), session_key(call), request.id());
   const std::stop_callback on_leave(call.stop_token(), [&] { entry.stop().request_stop(); });
+  const Deadline answer_by = Clock::now() + kLongestToolCall;
   const auto run = [&](const std::string& name, const Json& arguments) {
-    return run_tool(*obtain_sandbox(), name, arguments, entry.stop().get_token());
+    return run_tool(call.service(), *obtain_sandbox(), name, arguments, answer_by,
+                    entry.stop().get_token());
   };
-  // Only a command is slow enough to need a stream. Clients also limit the size of an event, and an
+  // Only a command gets a stream, for its progress. Clients limit the size of an event, and an
   // image from runtime_read_file could exceed that limit.
   if (text_of(request.params()["name"]) == "runtime_exec") {
     stream_answer(call, request, run, entry.stop().get_token());
@@ -136,8 +137,9 @@ void begin_session(Call& call, const McpMessage& request, const CreateRequest& w
 }
 
 void send_mcp_message(Call& call) {
-  const CreateRequest wanted = read_wanted_sandbox(call);
-  const McpMessage message(call.json_text());
+  const McpQuery query = read_wanted(call);
+  const CreateRequest& wanted = query.sandbox;
+  const McpMessage message(call.json_text(), query.tools);
   if (!message.defect() && message.id().is_null()) {
     if (!header(call, "Mcp-Session-Id").empty()) {
       call.service().mcp_calls().handle_notification(session_key(call), message);
@@ -179,7 +181,7 @@ void send_mcp_message(Call& call) {
 }
 
 void end_mcp_session(Call& call) {
-  if (!read_wanted_sandbox(call).name) {
+  if (!read_wanted(call).sandbox.name) {
     const std::string id = call.fleet().sessions().end_if_unused(call.tenant(), session_id(call));
     if (!id.empty()) {
       call.fleet().find(call.tenant(), id)->stop();

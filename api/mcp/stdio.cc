@@ -22,8 +22,11 @@ constexpr size_t kMaxCallsAtOnce = 256;
 
 class StdioServer {
  public:
-  StdioServer(int output, const ToolRunner& run_tool, const std::stop_token& stop)
-      : output_(output), run_tool_(run_tool), on_stop_(stop, [this] { ending_.request_stop(); }) {}
+  StdioServer(int output, ToolSet tools, const ToolRunner& run_tool, const std::stop_token& stop)
+      : output_(output),
+        tools_(tools),
+        run_tool_(run_tool),
+        on_stop_(stop, [this] { ending_.request_stop(); }) {}
 
   void serve(int input) {
     // Asked for no events, poll() still reports a pipe whose reader has gone.
@@ -80,7 +83,7 @@ class StdioServer {
     if (trim(line).empty()) {
       return;
     }
-    McpMessage message(line);
+    McpMessage message(line, tools_);
     if (const std::optional<Json>& defect = message.defect()) {
       send(*defect);
     } else if (message.id().is_null()) {
@@ -133,6 +136,7 @@ class StdioServer {
   }
 
   int output_;
+  ToolSet tools_;
   const ToolRunner& run_tool_;
   std::mutex writing_;  // Keeps whole lines together on output_.
   std::stop_source ending_;
@@ -143,8 +147,9 @@ class StdioServer {
 
 }  // namespace
 
-void serve_mcp(int input, int output, const ToolRunner& run_tool, const std::stop_token& stop) {
-  StdioServer(output, run_tool, stop).serve(input);
+void serve_mcp(int input, int output, const ToolRunner& run_tool, const std::stop_token& stop,
+               ToolSet tools) {
+  StdioServer(output, tools, run_tool, stop).serve(input);
 }
 
 }  // namespace hutch::api

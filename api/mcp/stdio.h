@@ -4,7 +4,7 @@
 #include <stop_token>
 #include <string>
 
-#include "http/json.h"
+#include "api/tools/definitions.h"
 
 namespace hutch::api {
 
@@ -14,6 +14,7 @@ using ToolRunner = std::function<http::Json(const std::string& name, const http:
 // MCP's stdio transport: one message a line, and each tool call on a thread of its own. Returns
 // once the input has ended and the calls under way are answered. If `stop` fires or the output's
 // reader has gone, those calls are cancelled instead. The caller must block or ignore SIGPIPE.
-void serve_mcp(int input, int output, const ToolRunner& run_tool, const std::stop_token& stop);
+void serve_mcp(int input, int output, const ToolRunner& run_tool, const std::stop_token& stop,
+               ToolSet tools = ToolSet::kDefault);
 
 }  // namespace hutch::api

@@ -20,14 +20,6 @@ uint16_t port_parameter(const Call& call) {
   return port;
 }
 
-const PreviewSite& preview_site(const Call& call) {
-  const std::optional<PreviewSite>& site = call.service().options().previews;
-  if (!site) {
-    fail(ErrorCode::kUnsupported, "this serves no previews; start it with --preview-listen");
-  }
-  return *site;
-}
-
 Json preview_json(const PreviewSite& site, const Preview& preview) {
   return Json::Object{{"port", preview.port},
                       {"public", preview.is_public},
@@ -36,7 +28,7 @@ Json preview_json(const PreviewSite& site, const Preview& preview) {
 
 void create_preview(Call& call) {
   const ManagedSandbox& managed = call.managed();
-  const PreviewSite& site = preview_site(call);
+  const PreviewSite& site = call.service().preview_site();
   const Input input = call.body({"port", "public"});
   const std::optional<int64_t> port = input.integer("port", 1, UINT16_MAX);
   if (!port) {
@@ -50,7 +42,7 @@ void create_preview(Call& call) {
 void list_previews(Call& call) {
   Json::Array previews;
   for (const Preview& preview : call.fleet().previews().list(call.managed())) {
-    previews.push_back(preview_json(preview_site(call), preview));
+    previews.push_back(preview_json(call.service().preview_site(), preview));
   }
   call.reply(Json::Object{{"previews", std::move(previews)}});
 }

@@ -12,7 +12,7 @@ namespace hutch::api {
 
 FieldNames command_fields(const FieldNames& more) {
   FieldNames names{"command",        "argv",   "cwd", "env", "user",
-                   "timeoutSeconds", "limits", "pty", "id"};
+                   "timeoutSeconds", "limits", "pty", "id",  "job"};
   names.insert(names.end(), more.begin(), more.end());
   return names;
 }
@@ -66,6 +66,7 @@ Command read_command(const Input& input) {
     command.terminal = read_terminal_size(*terminal);
   }
   command.id = input.text("id").value_or("");
+  command.as_job = input.flag("job").value_or(false) ? AsJob::kAtOnce : AsJob::kNo;
   return command;
 }
 
@@ -107,15 +108,17 @@ Json exit_json(const ExitStatus& exit) {
 }
 
 Json process_json(const ProcessInfo& process) {
-  return Json::Object{{"id", process.id},
-                      {"pid", process.pid},
-                      {"command", process.command},
-                      {"user", process.user},
-                      {"pty", process.has_terminal},
-                      {"startedAt", format_time(process.started_at_ms)},
-                      {"stdoutBytes", process.output_size.out},
-                      {"stderrBytes", process.output_size.err},
-                      {"exit", process.exit ? exit_json(*process.exit) : Json()}};
+  return Json::Object{
+      {"id", process.id},
+      {"pid", process.pid},
+      {"command", process.command},
+      {"user", process.user},
+      {"pty", process.has_terminal},
+      {"startedAt", format_time(process.started_at_ms)},
+      {"stdoutBytes", process.output_size.out},
+      {"stderrBytes", process.output_size.err},
+      {"log", process.job == JobState::kNone ? Json() : Json(job_log_path(process.id))},
+      {"exit", process.exit ? exit_json(*process.exit) : Json()}};
 }
 
 Json result_json(const CommandResult& result, Encoding encoding) {

@@ -7,14 +7,19 @@ namespace hutch::api {
 namespace {
 
 void list_tools(Call& call) {
-  call.reply(Json::Object{{"tools", tool_definitions()}});
+  const Json::Array all = tool_definitions(ToolSet::kAll);
+  call.reply(Json::Object{{"tools", tool_definitions(ToolSet::kDefault)},
+                          {"moreTools", Json::Array(all.begin() + kDefaultTools, all.end())}});
 }
 
 void handle_run_tool(Call& call) {
+  const Deadline answer_by =
+      Clock::now() +
+      call.query({"answerSeconds"}).seconds("answerSeconds").value_or(kLongestToolCall);
   Json arguments = call.json();
   call.keep_alive();
-  call.reply(
-      run_tool(call.managed(), call.parameter("name"), std::move(arguments), call.stop_token()));
+  call.reply(run_tool(call.service(), call.managed(), call.parameter("name"), std::move(arguments),
+                      answer_by, call.stop_token()));
 }
 
 }  // namespace

@@ -30,6 +30,8 @@ constexpr auto kScenarios = std::to_array<Scenario>({
      .run = launch_job,
      .parts = "launch_true launch_python launch_memory",
      .is_default = false},
+    {.name = "folder", .run = copy_folder, .is_default = false},
+    {.name = "interpreter", .run = first_cell, .is_default = false},
     {.name = "stall", .run = fork_stall, .is_default = false},
     {.name = "used", .run = used_sandbox, .parts = "used_fork used_wake", .is_default = false},
     {.name = "storage", .run = stored_bytes, .kind = kUntimed, .is_default = false},

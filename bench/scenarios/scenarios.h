@@ -27,6 +27,8 @@ void used_sandbox_at_rest(Trial& trial);
 
 void file_throughput(Trial& trial);
 void disk_throughput(Trial& trial);
+void copy_folder(Trial& trial);
+void first_cell(Trial& trial);
 
 void network_throughput(Trial& trial);
 void create_unplugged(Trial& trial);

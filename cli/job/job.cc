@@ -102,7 +102,7 @@ class Job {
     const LocalFiles files(sandbox_->files().as_user(plan_.command.user == "root" ? "root" : ""),
                            stop_);
     for (const JobCopy& copy : plan_.copies_in) {
-      client::copy_in(files, copy.source, copy.destination, warn_of_skipped);
+      client::copy_in(files, copy.source, copy.destination, {.on_skipped = warn_of_skipped});
     }
     output_ =
         sandbox_->processes().stream(plan_.command, stop_, GuestProcesses::OnStop::kLeaveRunning);
@@ -151,7 +151,7 @@ class Job {
     bool has_all = true;
     for (const JobCopy& copy : plan_.copies_out) {
       try {
-        client::copy_out(files, copy.source, copy.destination, warn_of_skipped);
+        client::copy_out(files, copy.source, copy.destination, {.on_skipped = warn_of_skipped});
       } catch (const Error& error) {
         if (error.code() != ErrorCode::kFileNotFound) {
           throw;

@@ -1,30 +1,33 @@
 #pragma once
 
-#include <stop_token>
-
 #include "client/file_access.h"
-#include "hutch/files.h"
+#include "sandbox/guest/folders.h"
 
 namespace hutch::cli {
 
-// The files of a sandbox that this process has open.
+// The files of a sandbox that this process supervises.
 class LocalFiles : public client::FileAccess {
  public:
-  LocalFiles(GuestFiles files, std::stop_token stop)
-      : files_(std::move(files)), stop_(std::move(stop)) {}
+  LocalFiles(const GuestFiles& files, const std::stop_token& stop)
+      : files_(files), folders_(files, stop), stop_(stop) {}
 
-  FileInfo stat(const std::string& path) const override;
-  void walk(const std::string& folder,
-            const std::function<void(const FileInfo&)>& visit) const override;
-  void read(const std::string& path, const client::ByteSink& sink) const override;
-  void write(const std::string& path, uint32_t mode,
-             const client::ByteSource& source) const override;
-  void make_directory(const std::string& path) const override;
-  void make_symlink(const std::string& path, const std::string& target) const override;
-  void set_mode(const std::string& path, uint32_t mode) const override;
+  FileType type_of(const std::string& path) const override {
+    return files_.stat(path, GuestFiles::Links::kFollow, stop_).type;
+  }
+
+  folders::Source read(const std::string& path,
+                       const folders::Selection& selection) const override {
+    return folders_.read(path, selection);
+  }
+
+  folders::Report write(const std::string& path, bool updates,
+                        const std::function<folders::Source()>& open) const override {
+    return folders_.write(path, updates, open());
+  }
 
  private:
   GuestFiles files_;
+  GuestFolders folders_;
   std::stop_token stop_;
 };
 

@@ -38,4 +38,12 @@ void sync_folder(const Path& folder) {
   }
 }
 
+void sync_file_system(const Path& path) {
+  if (const Fd opened{::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)}) {
+    check_on(::syncfs(opened.get()), "sync", path);
+  } else {
+    ::sync();
+  }
+}
+
 }  // namespace hutch::agent

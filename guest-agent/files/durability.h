@@ -16,4 +16,7 @@ void sync_open_file(int file, const Path& path);
 // Syncs the folder's entries, and every earlier change of names and attributes on its file system.
 void sync_folder(const Path& folder);
 
+// Syncs all of the file system that holds the path.
+void sync_file_system(const Path& path);
+
 }  // namespace hutch::agent

@@ -6,6 +6,7 @@
 #include "base/fail.h"
 #include "base/text.h"
 #include "guest-agent/files/durability.h"
+#include "guest-agent/files/folder_calls.h"
 #include "guest-agent/files/paths.h"
 #include "guest-agent/files/transfers.h"
 #include "guest-agent/files/walk.h"
@@ -30,15 +31,14 @@ Reply changed_in(const Path& folder) {
 // One call about a file, with what it has open between requests.
 class FileCall {
  public:
-  FileCall(User user, Path workspace, std::string given_path)
-      : user_(std::move(user)),
-        workspace_(std::move(workspace)),
-        given_path_(std::move(given_path)),
-        path_(resolve(workspace_, given_path_)) {}
+  // `new_path` is a Rename's.
+  FileCall(std::string given_path, Path path, Path new_path)
+      : given_path_(std::move(given_path)),
+        path_(std::move(path)),
+        new_path_(std::move(new_path)) {}
 
   Reply step(const Frame& request, const std::stop_token& given_up) {
     given_up_ = given_up;
-    const ActingAs acting(user_);
     if (upload_) {
       return write(request.as<FilePiece>());
     }
@@ -64,7 +64,7 @@ class FileCall {
       case Remove::kType:
         return remove(request.as<Remove>().recursive);
       case Rename::kType:
-        return rename(resolve(workspace_, request.as<Rename>().to));
+        return rename(new_path_);
       case MakeDirectory::kType:
         make_directories(path_);
         return changed_in(path_);
@@ -89,7 +89,7 @@ class FileCall {
 
   Reply begin_write(const WriteFile& request) {
     if (given_path_.ends_with('/')) {
-      fail_on(EISDIR, "write", workspace_ / given_path_);
+      fail_on(EISDIR, "write", path_ / "");
     }
     checked_mode(request.mode.value_or(0));
     upload_.emplace(path_, request.mode);
@@ -123,9 +123,9 @@ class FileCall {
 
   Reply remove(bool recursive) const {
     // Like rm(1), refuse "", "." and "..", so that an accidentally empty path does not delete the
-    // workspace.
+    // workspace. Likewise "~", which may be meant as the name of a folder there.
     const Path name = resolve("", given_path_).filename();
-    if (name.empty() || name == "..") {
+    if (name.empty() || name == ".." || name != path_.filename()) {
       fail(ErrorCode::kInvalidArgument, "cannot remove {}: give the folder's own name",
            quote(given_path_));
     }
@@ -177,10 +177,9 @@ class FileCall {
     return changed_in(std::filesystem::is_directory(real, gone) ? real : real.parent_path());
   }
 
-  User user_;
-  Path workspace_;
   std::string given_path_;
   Path path_;
+  Path new_path_;
   std::stop_token given_up_;
   std::optional<Download> download_;
   std::optional<Upload> upload_;
@@ -191,9 +190,21 @@ class FileCall {
 
 std::unique_ptr<CallHandler> FileService::serve(Call& call, const Frame& request) {
   auto target = decode_body<FileTarget>(request.payload);
-  auto file_call =
-      std::make_shared<FileCall>(users_.find(target.user), workspace_, std::move(target.path));
-  return workers_.serve(call, request, std::bind_front(&FileCall::step, std::move(file_call)));
+  User user = users_.find(target.user);
+  Path path = planner_.path_of(target.path, user);
+  Workers::Step step = folder_steps(request, path);
+  if (!step) {
+    Path new_path = request.is<Rename>() ? planner_.path_of(request.as<Rename>().to, user) : Path();
+    step = std::bind_front(
+        &FileCall::step,
+        std::make_shared<FileCall>(std::move(target.path), std::move(path), std::move(new_path)));
+  }
+  return workers_.serve(call, request,
+                        [user = std::move(user), step = std::move(step)](
+                            const Frame& frame, const std::stop_token& given_up) {
+                          const ActingAs acting(user);
+                          return step(frame, given_up);
+                        });
 }
 
 }  // namespace hutch::agent

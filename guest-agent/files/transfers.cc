@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include <sys/fsuid.h>
 #include "base/fail.h"
+#include "base/io.h"
 #include "base/text.h"
 #include "guest-agent/files/durability.h"
 #include "guest-agent/files/paths.h"
@@ -33,6 +35,26 @@ Path follow_links(const Path& path) {
     destination = resolve(destination.parent_path(), target);
   }
   fail_on(ELOOP, "write", path);
+}
+
+constexpr int kUnnamed = O_RDWR | O_TMPFILE | O_CLOEXEC;
+
+Fd open_on_root_disk(const Path& path) {
+  const int user = ::setfsuid(::geteuid());
+  Fd file(::open("/", kUnnamed, 0600));
+  const int error_number = errno;
+  ::setfsuid(user);
+  if (!file) {
+    fail_on(error_number, "write", path);
+  }
+  return file;
+}
+
+void write_fully(int file, std::string_view bytes, const Path& path) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(file, bytes.data(), bytes.size());
+    bytes.remove_prefix(check_on(static_cast<int>(count), "write", path));
+  }
 }
 
 }  // namespace
@@ -94,43 +116,74 @@ Upload::Upload(Path path, std::optional<uint32_t> mode)
   }
   mode_ = mode.value_or(mode_);
 
-  constexpr int kFlags = O_WRONLY | O_TMPFILE | O_CLOEXEC;
-  file_ = Fd(check_on(::open(destination_.parent_path().c_str(), kFlags, 0600), "write", path_));
-  if (replaces && ::fchown(file_.get(), old.st_uid, old.st_gid) < 0 && !mode) {
+  file_ = Fd(::open(destination_.parent_path().c_str(), kUnnamed, 0600));
+  if (!file_) {
+    if (errno != EOPNOTSUPP &&
+        !(replaces && (errno == EACCES || errno == EPERM || errno == EROFS))) {
+      fail_on(errno, "write", path_);
+    }
+    file_ = open_on_root_disk(path_);
+    is_beside_ = false;
+  } else if (replaces && ::fchown(file_.get(), old.st_uid, old.st_gid) < 0 && !mode) {
     // Only root can give a file away. The set-id bits must not carry over to a different owner.
     mode_ &= ~(S_ISUID | S_ISGID);
   }
 }
 
 void Upload::append(std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = ::write(file_.get(), bytes.data(), bytes.size());
-    bytes.remove_prefix(check_on(static_cast<int>(count), "write", path_));
-  }
+  write_fully(file_.get(), bytes, path_);
 }
 
 FileInfo Upload::put_in_place(const std::stop_token& given_up) {
-  write_back(file_.get(), path_);
-  check_on(::fchmod(file_.get(), mode_), "write", path_);
-  struct stat status{};
-  check_on(::fstat(file_.get(), &status), "write", path_);
-
+  if (is_beside_) {
+    write_back(file_.get(), path_);
+    check_on(::fchmod(file_.get(), mode_), "write", path_);
+  }
   if (given_up.stop_requested()) {
     fail(ErrorCode::kCancelled, "the write was given up");
   }
+  if (!is_beside_ || !link_in_place()) {
+    copy_in_place();
+  }
+  struct stat status{};
+  check_on(::fstat(file_.get(), &status), "write", path_);
+  return describe(path_, status);
+}
+
+// Returns false if the old file is a mount point, or another user's in a sticky folder.
+bool Upload::link_in_place() {
   const std::string source = fmt::format("/proc/self/fd/{}", file_.get());
   const auto link_as = [&](const Path& name) {
     return ::linkat(AT_FDCWD, source.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW);
   };
-  if (link_as(destination_) < 0) {
-    if (errno != EEXIST) {
-      fail_on(errno, "write", path_);
-    }
-    const Path draft = draft_beside(destination_);
-    check_on(link_as(draft), "write", path_);
-    move_draft(draft, destination_);
+  if (link_as(destination_) == 0) {
+    return true;
   }
-  return describe(path_, status);
+  if (errno != EEXIST) {
+    fail_on(errno, "write", path_);
+  }
+  const Path draft = draft_beside(destination_);
+  check_on(link_as(draft), "write", path_);
+  if (::rename(draft.c_str(), destination_.c_str()) == 0) {
+    return true;
+  }
+  const int error_number = errno;
+  ::unlink(draft.c_str());
+  if (error_number != EBUSY && error_number != EPERM) {
+    fail_on(error_number, "replace", path_);
+  }
+  return false;
+}
+
+void Upload::copy_in_place() {
+  constexpr int kFlags = O_WRONLY | O_CREAT | O_TRUNC | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
+  Fd target(check_on(::open(destination_.c_str(), kFlags, mode_), "write", path_));
+  check_on(static_cast<int>(::lseek(file_.get(), 0, SEEK_SET)), "write", path_);
+  read_in_chunks(file_.get(),
+                 [&](Bytes chunk) { write_fully(target.get(), to_string_view(chunk), path_); });
+  // This is refused where the user does not own the file, or the file system has no modes.
+  ::fchmod(target.get(), mode_);
+  file_ = std::move(target);
 }
 
 FileInfo Upload::commit(const std::stop_token& given_up) {

@@ -26,7 +26,8 @@ class Download {
 };
 
 // Writes a file that has no name (O_TMPFILE) until it is complete. So no program sees a part of it,
-// and neither a failed upload nor a crash leaves anything behind.
+// and neither a failed upload nor a crash leaves anything behind. Where a
+// file can be written and not replaced, as in /proc, the complete upload is copied into it.
 class Upload {
  public:
   Upload(Path path, std::optional<uint32_t> mode);
@@ -42,9 +43,14 @@ class Upload {
   FileInfo commit(const std::stop_token& given_up);
 
  private:
+  bool link_in_place();
+  void copy_in_place();
+
   Path path_;
   Path destination_;
   Fd file_;
+  // Whether `file_` is on the destination's file system.
+  bool is_beside_ = true;
   mode_t mode_ = 0644;
 };
 

@@ -191,6 +191,10 @@ void configure_kernel() {
             [&] { write_file(Path("/proc/sys") / setting[0], setting[1]); });
   }
 
+  // FUSE refuses all but whoever mounted it, and the agent takes only a user's rights to files.
+  attempt("let the agent into FUSE",
+          [] { write_file("/sys/module/fuse/parameters/allow_sys_admin_access", "1"); });
+
   // Commands inherit these. Cgroups bound the number of processes.
   const rlimit files{.rlim_cur = 65536, .rlim_max = 1048576};
   const rlimit processes{.rlim_cur = RLIM_INFINITY, .rlim_max = RLIM_INFINITY};

@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <memory>
 
+#include "base/format.h"
 #include "base/size.h"
 
 namespace hutch::agent {
@@ -29,14 +30,18 @@ Reading read_available(int source, uint64_t max_size) {
 }
 
 // Keeps a pipe open and empty until its last writer has gone.
-void discard_all(EventLoop& loop, Fd source) {
+void drain_all(EventLoop& loop, Fd source, const std::shared_ptr<JobLog>& log) {
   struct Drain {
     Fd source;
     EventLoop::Watch watch;
   };
   const auto drain = std::make_shared<Drain>(Drain{std::move(source)});
-  drain->watch = loop.watch(drain->source.get(), EPOLLIN, [drain](uint32_t) {
-    if (read_available(drain->source.get(), UINT64_MAX).has_ended) {
+  drain->watch = loop.watch(drain->source.get(), EPOLLIN, [drain, log](uint32_t) {
+    const Reading reading = read_available(drain->source.get(), UINT64_MAX);
+    if (log) {
+      log->append(reading.bytes);
+    }
+    if (reading.has_ended) {
       drain->watch = {};
     }
   });
@@ -62,6 +67,25 @@ void Capture::end_with_pending() {
   read();
 }
 
+void Capture::copy_to(std::shared_ptr<JobLog> log) {
+  log_ = std::move(log);
+  for (uint64_t offset = 0; offset < buffer_.size();) {
+    const OutputBuffer::Piece piece = buffer_.read(offset);
+    if (piece.offset > offset) {
+      log_->add_note(fmt::format("... {} bytes cut here ...", piece.offset - offset));
+    }
+    log_->append(piece.bytes);
+    offset = piece.offset + piece.bytes.size();
+  }
+}
+
+void Capture::append(std::string_view bytes) {
+  buffer_.append(bytes);
+  if (log_) {
+    log_->append(bytes);
+  }
+}
+
 uint64_t Capture::room() const {
   return slowest_reader_ ? buffer_.room_for_reader_at(*slowest_reader_) : UINT64_MAX;
 }
@@ -71,13 +95,13 @@ uint64_t Capture::room() const {
 void Capture::read() {
   while (source_ && room() > 0) {
     const Reading reading = read_available(source_.get(), room());
-    buffer_.append(reading.bytes);
+    append(reading.bytes);
     if (reading.has_ended) {
       watch_ = {};
       source_.reset();
     } else if (size_limit_ && (reading.bytes.empty() || buffer_.size() >= *size_limit_)) {
       watch_ = {};
-      discard_all(loop_, std::move(source_));
+      drain_all(loop_, std::move(source_), log_);
     }
     on_change_();
     if (!size_limit_) {

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 
 #include "base/event_loop.h"
+#include "guest-agent/processes/job_log.h"
 #include "guest-agent/processes/output_buffer.h"
 #include "hutch/fd.h"
 
@@ -23,13 +25,17 @@ class Capture {
   void set_slowest_reader(std::optional<uint64_t> offset);
 
   // The process has exited, so the stream ends with what is in the pipe now. Children that are
-  // left can go on writing, and that is thrown away.
+  // left can go on writing, which only a log gets.
   void end_with_pending();
 
   // Appends Hutch's own message about why a command did not start.
-  void add_note(std::string_view text) { buffer_.append(text); }
+  void add_note(std::string_view text) { append(text); }
+
+  // Gives the log what is kept so far, and all that follows.
+  void copy_to(std::shared_ptr<JobLog> log);
 
  private:
+  void append(std::string_view bytes);
   uint64_t room() const;
   void read();
   void update_watch();
@@ -39,6 +45,7 @@ class Capture {
   EventLoop::Watch watch_;
   std::function<void()> on_change_;
   OutputBuffer buffer_;
+  std::shared_ptr<JobLog> log_;
   std::optional<uint64_t> slowest_reader_;
 
   // Set once the process has exited.

@@ -84,6 +84,15 @@ bool Cgroup::is_populated() const {
   return find_counter(read_again(events_.get()), "populated") != 0;
 }
 
+std::vector<pid_t> Cgroup::processes() const {
+  const std::string lines = read_file_if_present(path_ / "cgroup.procs").value_or("");
+  std::vector<pid_t> pids;
+  for (const std::string_view line : split(lines, '\n')) {
+    pids.push_back(parse_integer<pid_t>(line).value_or(0));
+  }
+  return pids;
+}
+
 void Cgroup::kill() {
   write_file(path_ / "cgroup.kill", "1");
   was_killed_ = true;

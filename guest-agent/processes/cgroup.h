@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "base/event_loop.h"
 #include "base/file.h"
@@ -23,6 +24,7 @@ class Cgroup {
   void limit(EventLoop& loop, const CommandLimits& limits);
 
   bool is_populated() const;
+  std::vector<pid_t> processes() const;
   void kill();
 
   CommandUsage usage() const;

@@ -52,32 +52,22 @@ std::vector<std::string> arguments_of(const Command& command) {
   return {::access("/bin/bash", X_OK) == 0 ? "/bin/bash" : "/bin/sh", "-c", command.shell};
 }
 
+// For a variable that every command has.
+std::string_view value_of(const std::vector<std::string>& environment, std::string_view start) {
+  const auto is_wanted = [&](const std::string& entry) { return entry.starts_with(start); };
+  return std::string_view(*std::ranges::find_if(environment, is_wanted)).substr(start.size());
+}
+
 std::vector<std::string> candidates_of(const Launch& launch) {
   const std::string& program = launch.argv.front();
   if (program.empty() || program.find('/') != std::string::npos) {
     return {program};
   }
-  constexpr std::string_view kKey = "PATH=";
-  const auto is_path = [&](const std::string& entry) { return entry.starts_with(kKey); };
-  const std::string_view entry = *std::ranges::find_if(launch.environment, is_path);
   std::vector<std::string> candidates;
-  for (const std::string_view folder : split(entry.substr(kKey.size()), ':')) {
+  for (const std::string_view folder : split(value_of(launch.environment, "PATH="), ':')) {
     candidates.push_back(fmt::format("{}/{}", folder, program));
   }
   return candidates;
-}
-
-std::string folder_of(const Command& command, const Path& working_folder) {
-  if (command.cwd.empty()) {
-    return working_folder;
-  }
-  const Path folder = resolve(working_folder, command.cwd);
-  struct stat status{};
-  check_on(::stat(folder.c_str(), &status), "start in the folder", folder);
-  if (!S_ISDIR(status.st_mode)) {
-    fail_on(ENOTDIR, "start in the folder", folder);
-  }
-  return folder;
 }
 
 // A later entry replaces an earlier one with the same key.
@@ -130,10 +120,45 @@ std::vector<std::string> LaunchPlanner::shared_environment() const {
   return overlaid({&image_environment_, &sandbox_environment_});
 }
 
+void LaunchPlanner::restore_working_folder() const {
+  struct stat status{};
+  if (::lstat(working_folder_.c_str(), &status) < 0 && errno == ENOENT) {
+    const User user = users_.find("");
+    make_directories(working_folder_);
+    check_on(::lchown(working_folder_.c_str(), user.uid, user.gid), "give away", working_folder_);
+  }
+}
+
+Path LaunchPlanner::path_of(std::string_view path, const User& user) const {
+  const std::string_view first = path.substr(0, path.find('/'));
+  std::string home;
+  if (first == "~") {
+    home = value_of(environment_of({}, user), "HOME=");
+  } else if (first.starts_with('~') && users_.has_user(first.substr(1)) &&
+             !parse_integer<uid_t>(first.substr(1))) {
+    home = users_.find(first.substr(1)).home;
+  } else {
+    return resolve(working_folder_, path);
+  }
+  return resolve(working_folder_, home.append(path.substr(first.size())));
+}
+
+Path LaunchPlanner::folder_of(const Command& command, const User& user) const {
+  if (command.cwd.empty()) {
+    return working_folder_;
+  }
+  Path folder = path_of(command.cwd, user);
+  struct stat status{};
+  check_on(::stat(folder.c_str(), &status), "start in the folder", folder);
+  if (!S_ISDIR(status.st_mode)) {
+    fail_on(ENOTDIR, "start in the folder", folder);
+  }
+  return folder;
+}
+
 Launch LaunchPlanner::plan(const Command& command) const {
-  Launch launch{.argv = arguments_of(command),
-                .cwd = folder_of(command, working_folder_),
-                .user = users_.find(command.user)};
+  Launch launch{.argv = arguments_of(command), .user = users_.find(command.user)};
+  launch.cwd = folder_of(command, launch.user);
   launch.environment = environment_of(command, launch.user);
   launch.candidates = candidates_of(launch);
   return launch;

@@ -25,8 +25,12 @@ class LaunchPlanner {
  public:
   explicit LaunchPlanner(Users& users, const std::optional<ImageConfig>& image = {});
 
-  // Where commands and relative paths start.
-  const Path& working_folder() const { return working_folder_; }
+  // If the folder where commands and relative paths start has been removed, makes it again for the
+  // default user.
+  void restore_working_folder() const;
+
+  // The absolute path that the user means. As in a shell, it may start with "~" or "~NAME".
+  Path path_of(std::string_view path, const User& user) const;
 
   // Sets the sandbox's variables, which override the image's. They replace those of the last call.
   void set_environment(std::vector<std::string> entries);
@@ -38,6 +42,7 @@ class LaunchPlanner {
   Launch plan(const Command& command) const;
 
  private:
+  Path folder_of(const Command& command, const User& user) const;
   std::vector<std::string> environment_of(const Command& command, const User& user) const;
 
   Users& users_;

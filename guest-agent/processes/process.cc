@@ -7,12 +7,14 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "guest-agent/processes/serving.h"
 
 namespace hutch::agent {
 namespace {
 
 constexpr int kTimedOut = 124;
 constexpr int kSignalBase = 128;
+constexpr std::chrono::hours kLongestAwake(1);
 
 int64_t milliseconds_since_1970() {
   const auto now = std::chrono::system_clock::now().time_since_epoch();
@@ -71,7 +73,12 @@ Process::Process(EventLoop& loop, Cgroups& cgroups, const Command& command, size
       input_(loop, std::move(streams.agent.in), info_.has_terminal, [this] { on_change(); }),
       out_(loop, std::move(streams.agent.out), [this] { on_change(); }),
       err_(loop, std::move(streams.agent.err), [this] { on_change(); }),
-      cgroup_(cgroups.take(command.limits)) {
+      cgroup_(cgroups.take(command.limits)),
+      owner_(launch.user.uid),
+      as_job_(command.as_job) {
+  if (as_job_ == AsJob::kAtOnce) {
+    make_job();
+  }
   if (command.timeout_ms > 0) {
     constexpr uint64_t kCentury = uint64_t{100} * 365 * 24 * 3600 * 1000;
     timeout_.emplace(loop, [this] { on_timeout(); });
@@ -93,7 +100,24 @@ Process::~Process() {
 ProcessInfo Process::info() const {
   ProcessInfo info = info_;
   info.output_size = {.out = out_.buffer().size(), .err = err_.buffer().size()};
+  if (log_) {
+    info.job = !exit() || has_processes() ? JobState::kRunning : JobState::kEnded;
+  }
   return info;
+}
+
+void Process::make_job() {
+  if (!log_) {
+    log_ = std::make_shared<JobLog>(job_log_path(id()), owner_);
+    job_since_ = Clock::now();
+    out_.copy_to(log_);
+    err_.copy_to(log_);
+  }
+}
+
+bool Process::is_working_job() const {
+  return log_ && Clock::now() - job_since_ < kLongestAwake && cgroup_ && has_processes() &&
+         !only_serve(cgroup_->processes());
 }
 
 const OutputBuffer& Process::output(OutputStream stream) const {
@@ -116,6 +140,7 @@ void Process::signal(int number) {
 }
 
 void Process::kill() {
+  was_killed_ = true;
   if (child_) {
     // Root may have moved the process to another cgroup.
     ::kill(info_.pid, SIGKILL);
@@ -163,6 +188,9 @@ void Process::on_reaped(pid_t pid, int wait_status) {
     Capture& errors = terminal_ ? out_ : err_;
     errors.add_note(fmt::format("hutch: {}{}", failure, terminal_ ? "\r\n" : "\n"));
   }
+  if (as_job_ == AsJob::kIfLeftRunning && !was_killed_ && cgroup_->is_populated()) {
+    make_job();
+  }
   input_.drop();
   out_.end_with_pending();
   err_.end_with_pending();
@@ -183,6 +211,9 @@ void Process::check_dying() {
 void Process::on_change() {
   if (!exit() && !child_ && !is_dying_ && out_.has_ended() && err_.has_ended()) {
     info_.exit = status_;
+    if (log_ && !has_processes()) {
+      log_->add_note(fmt::format("The job ended with exit code {}.", status_.code));
+    }
   }
   for (const Watcher* watcher : watchers_) {
     watcher->call_.wake();

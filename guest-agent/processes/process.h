@@ -61,13 +61,16 @@ class Process {
   // Set once the first process has exited and its output is complete.
   const std::optional<ExitStatus>& exit() const { return info_.exit; }
 
-  // Whether some call has been told the exit.
-  bool is_collected() const { return is_collected_; }
+  // Whether some call has been told the exit. A job's may be asked for again.
+  bool is_collected() const { return is_collected_ && !log_; }
   void mark_collected() { is_collected_ = true; }
 
   // Whether the process finished in the sandbox that this one was copied from.
   bool is_inherited() const { return is_inherited_; }
   void mark_inherited() { is_inherited_ = true; }
+
+  void make_job();
+  bool is_working_job() const;
 
   void signal(int number);
   void kill();
@@ -85,6 +88,7 @@ class Process {
   void tidy();
 
  private:
+  bool has_processes() const { return child_ || (cgroup_ && cgroup_->is_populated()); }
   void on_timeout();
   void on_change();
   void update_holds();
@@ -107,7 +111,14 @@ class Process {
   // Null once the process has been reaped.
   std::unique_ptr<Child> child_;
 
+  uid_t owner_;
+  AsJob as_job_;
+  // Only a job has these.
+  std::shared_ptr<JobLog> log_;
+  Clock::time_point job_since_;
+
   ExitStatus status_;
+  bool was_killed_ = false;
   bool is_dying_ = false;
   bool is_collected_ = false;
   bool is_inherited_ = false;

@@ -214,6 +214,10 @@ std::unique_ptr<CallHandler> serve_process_call(ProcessTable& table, Call& call,
       call.send(Done{});
       return nullptr;
     }
+    case MakeJob::kType:
+      table.get(request.as<MakeJob>().id)->make_job();
+      call.send(Done{});
+      return nullptr;
     case ListProcesses::kType:
       call.send(ProcessList{table.list()});
       return nullptr;

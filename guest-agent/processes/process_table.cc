@@ -116,6 +116,11 @@ std::vector<ProcessInfo> ProcessTable::list() const {
   return infos;
 }
 
+bool ProcessTable::has_working_job() const {
+  return std::ranges::any_of(running_, &Process::is_working_job) ||
+         std::ranges::any_of(finished_, &Process::is_working_job);
+}
+
 void ProcessTable::reap() {
   signalfd_siginfo signal{};
   if (::read(child_signals_.get(), &signal, sizeof signal) < 0) {

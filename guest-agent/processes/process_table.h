@@ -30,6 +30,8 @@ class ProcessTable {
   std::shared_ptr<Process> get(std::string_view id) const;
 
   std::vector<ProcessInfo> list() const;
+  // Whether a job should keep the sandbox from pausing.
+  bool has_working_job() const;
   void forget_finished();
   // See Cgroups::renew().
   void renew_cgroups() { cgroups_.renew(); }

@@ -15,7 +15,7 @@
 
 namespace hutch::agent {
 
-inline constexpr uint32_t kProtocolVersion = 4;
+inline constexpr uint32_t kProtocolVersion = 5;
 inline constexpr uint32_t kOldestProtocolVersion = 1;
 inline constexpr uint32_t kVsockPort = 1024;
 
@@ -40,6 +40,8 @@ enum class MessageType : uint16_t {
   kConnect = 107,
   kSetDate = 108,
   kUseKvmClock = 109,
+  kAskJobs = 110,
+  kJobsState = 111,
 
   // Processes.
   kStart = 200,
@@ -53,6 +55,7 @@ enum class MessageType : uint16_t {
   kResize = 208,
   kListProcesses = 209,
   kProcessList = 210,
+  kMakeJob = 211,
 
   // Files.
   kReadFile = 300,
@@ -67,6 +70,12 @@ enum class MessageType : uint16_t {
   kMakeDirectory = 309,
   kMakeSymlink = 310,
   kSetMode = 311,
+  kReadFolder = 312,
+  kWriteFolder = 313,
+  kFolderBatch = 314,
+  kFolderWritten = 315,
+  kWatchFolder = 316,
+  kChanges = 317,
 };
 
 // Codes a field that a later version appended to a message. An older peer's message ends before the
@@ -147,6 +156,15 @@ using UseKvmClock = EmptyMessage<MessageType::kUseKvmClock>;
 inline constexpr const char* kClockSource =
     "/sys/devices/system/clocksource/clocksource0/current_clocksource";
 
+// New in version 5, and answered by JobsState.
+using AskJobs = EmptyMessage<MessageType::kAskJobs>;
+
+struct JobsState {
+  static constexpr auto kType = MessageType::kJobsState;
+  bool keep_awake = false;
+  static void fields(auto& self, auto& codec) { codec(self.keep_awake); }
+};
+
 struct Mount {
   static constexpr auto kType = MessageType::kMount;
   SlotMount volume;
@@ -205,6 +223,7 @@ struct Start {
           command.timeout_ms, command.open_stdin, command.terminal, command.id);
     codec(self.follow, self.kill_on_hang_up, self.input, self.later_input_hash);
     appended(codec, command.limits);
+    appended(codec, command.as_job);
   }
 };
 
@@ -237,6 +256,7 @@ struct Started {
     if (self.process.exit) {
       append_usage(codec, *self.process.exit);
     }
+    appended(codec, self.process.job);
   }
 };
 
@@ -292,6 +312,13 @@ struct Resize {
   static void fields(auto& self, auto& codec) { codec(self.id, self.size); }
 };
 
+// New in version 5.
+struct MakeJob {
+  static constexpr auto kType = MessageType::kMakeJob;
+  std::string id;
+  static void fields(auto& self, auto& codec) { codec(self.id); }
+};
+
 using ListProcesses = EmptyMessage<MessageType::kListProcesses>;
 
 struct ProcessList {
@@ -303,6 +330,9 @@ struct ProcessList {
       if (process.exit) {
         append_usage(codec, *process.exit);
       }
+    }
+    for (auto& process : self.processes) {
+      appended(codec, process.job);
     }
   }
 };

@@ -90,9 +90,9 @@ class FileListing {
 };
 
 // The files of one sandbox, from Sandbox::files(), with the permissions of the guest's default
-// user. Relative paths start at the working folder. Errors have the codes kFileNotFound,
-// kIsDirectory, kNotDirectory, kDirectoryNotEmpty, kAlreadyExists, kPermissionDenied and kNoSpace.
-// Safe from many threads.
+// user. Relative paths start at the working folder, and "~/" at the user's home. Errors have the
+// codes kFileNotFound, kIsDirectory, kNotDirectory, kDirectoryNotEmpty, kAlreadyExists,
+// kPermissionDenied and kNoSpace. Safe from many threads.
 class GuestFiles {
  public:
   enum class Links : uint8_t { kFollow, kDescribe };
@@ -142,6 +142,8 @@ class GuestFiles {
   void set_mode(const std::string& path, uint32_t mode, std::stop_token stop = {}) const;
 
  private:
+  friend class GuestFolders;
+
   std::shared_ptr<AgentConnections> connections_;
   std::string user_;
 };

@@ -42,6 +42,22 @@ inline constexpr uint64_t kMinMemoryLimit = uint64_t{4} << 20;
 // The id of the process that SandboxOptions::entrypoint starts.
 inline constexpr const char* kEntrypointId = "entrypoint";
 
+// A job is a command that nobody waits for. Its output, and that of what it leaves running, also
+// goes to the file job_log_path(), and while it works its sandbox is not idle, for up to an hour.
+enum class AsJob : uint8_t {
+  kNo,
+  kAtOnce,
+  // If it ends and leaves processes, as a shell line with & does.
+  kIfLeftRunning,
+};
+
+// A job runs until its last process has ended.
+enum class JobState : uint8_t { kNone, kRunning, kEnded };
+
+inline std::string job_log_path(const std::string& id) {
+  return "/var/log/jobs/" + id + ".log";
+}
+
 struct Command {
   // Set one of these two: a program with its arguments, or a line for bash (or for sh, in an image
   // without bash).
@@ -73,6 +89,8 @@ struct Command {
   std::string id;
 
   CommandLimits limits = {};
+
+  AsJob as_job = AsJob::kNo;
 };
 
 enum class OutputStream : uint8_t { kStdout, kStderr };
@@ -146,6 +164,9 @@ struct ProcessInfo {
   // Empty while the process runs.
   std::optional<ExitStatus> exit;
 
+  JobState job = JobState::kNone;
+
+  // A message appends the rest.
   static void fields(auto& self, auto& codec) {
     codec(self.id, self.pid, self.command, self.user, self.has_terminal, self.started_at_ms,
           self.output_size, self.exit);

@@ -34,6 +34,7 @@ struct CommandResult {
   ExitStatus exit;
   KeptOutput out;
   KeptOutput err;
+  JobState job = JobState::kNone;
 };
 
 struct OutputChunk {
@@ -137,6 +138,9 @@ class GuestProcesses {
   void kill(const std::string& id, std::stop_token stop = {}) const;
 
   void resize(const std::string& id, TerminalSize size, std::stop_token stop = {}) const;
+
+  // Makes a command a job, whose log starts with what is kept of its output.
+  void make_job(const std::string& id, std::stop_token stop = {}) const;
 
   ProcessInfo get(const std::string& id, std::stop_token stop = {}) const;
 

@@ -208,4 +208,17 @@ void AgentCall::finish() {
   in_flight_.reset();
 }
 
+uint32_t agent_version(const std::shared_ptr<AgentConnections>& connections, std::stop_token stop) {
+  return AgentCall(connections, std::move(stop)).ask<agent::AgentInfo>(agent::Hello{}).version;
+}
+
+void require_agent(uint32_t version, const std::shared_ptr<AgentConnections>& connections,
+                   std::string_view feature, std::stop_token stop) {
+  if (agent_version(connections, std::move(stop)) < version) {
+    fail(ErrorCode::kUnsupported,
+         "an older Hutch booted this guest, which has no {}. Pause the sandbox, and wake it cold",
+         feature);
+  }
+}
+
 }  // namespace hutch

@@ -89,4 +89,10 @@ class AgentCall {
   int streams_without_reply_ = 0;
 };
 
+uint32_t agent_version(const std::shared_ptr<AgentConnections>& connections, std::stop_token stop);
+
+// An older agent would ignore what it does not know of a request, or refuse it with no reason.
+void require_agent(uint32_t version, const std::shared_ptr<AgentConnections>& connections,
+                   std::string_view feature, std::stop_token stop);
+
 }  // namespace hutch

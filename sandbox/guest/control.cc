@@ -115,6 +115,11 @@ bool GuestControl::use_kvm_clock(Deadline deadline) {
   return true;
 }
 
+bool GuestControl::has_working_job(Deadline deadline) {
+  return hello(deadline) >= 5 &&
+         state_->ask<agent::JobsState>(agent::AskJobs{}, deadline).keep_awake;
+}
+
 void GuestControl::sync(Deadline deadline) {
   state_->ask<agent::Done>(agent::Sync{}, deadline);
 }

@@ -36,6 +36,9 @@ class GuestControl {
   // Switches the guest's clock source to kvm-clock. Returns false if the agent is too old to do so.
   [[nodiscard]] bool use_kvm_clock(Deadline deadline);
 
+  // Whether a job should keep the sandbox from pausing.
+  bool has_working_job(Deadline deadline);
+
   // Writes the guest's dirty pages to its disks, and checkpoints the journals of its volumes.
   void sync(Deadline deadline);
 

@@ -5,6 +5,8 @@ guest_lib = static_library(
   'connections.cc',
   'control.cc',
   'files.cc',
+  'folders.cc',
+  'folders_by_file.cc',
   'processes.cc',
   dependencies: agent_protocol_dep,
 )

@@ -8,6 +8,7 @@
 #include "base/random.h"
 #include "base/size.h"
 #include "base/text.h"
+#include "hutch/files.h"
 #include "sandbox/guest/call.h"
 
 namespace hutch {
@@ -24,43 +25,6 @@ bool is_process_id(std::string_view id) {
   return !id.empty() && id.size() <= 64 && std::ranges::all_of(id, is_allowed);
 }
 
-// An older agent would ignore what it does not know of a request.
-void require_version_3(const Connections& connections, std::string_view feature,
-                       std::stop_token stop) {
-  if (AgentCall(connections, std::move(stop)).ask<agent::AgentInfo>(agent::Hello{}).version < 3) {
-    fail(ErrorCode::kUnsupported,
-         "an older Hutch booted this guest, which has no {}. Pause the sandbox, and wake it cold",
-         feature);
-  }
-}
-
-// Checks a command, and gives it an id.
-Command checked(Command command, const Connections& connections, const std::stop_token& stop) {
-  throw_if_cancelled(stop);
-  if (command.limits.memory > 0 && command.limits.memory < kMinMemoryLimit) {
-    fail(ErrorCode::kInvalidArgument, "a command's limit on memory is at least {}, not {}",
-         format_size(kMinMemoryLimit), format_size(command.limits.memory));
-  }
-  if (command.limits != CommandLimits()) {
-    require_version_3(connections, "limits for commands", stop);
-  }
-  if (command.id.empty()) {
-    command.id = random_id(6);
-  } else if (!is_process_id(command.id)) {
-    fail(ErrorCode::kInvalidArgument,
-         "{} cannot be a process's id; use up to 64 letters, digits, '.', '_' and '-'",
-         quote(command.id.substr(0, 80)));
-  }
-  return command;
-}
-
-ProcessInfo checked(ProcessInfo process) {
-  if (!is_process_id(process.id)) {
-    fail_garbage("a process has no valid id");
-  }
-  return process;
-}
-
 // FNV-1a and not std::hash, because a paused guest keeps this hash across an upgrade of Hutch.
 uint64_t hash_of_input(std::string_view bytes) {
   if (bytes.empty()) {
@@ -71,6 +35,53 @@ uint64_t hash_of_input(std::string_view bytes) {
     hash = (hash ^ static_cast<uint8_t>(byte)) * 0x100000001b3;
   }
   return hash;
+}
+
+// Linux passes a program no argument of 128 KiB or more: see MAX_ARG_STRLEN in execve(2). So a long
+// line goes in a file, whose name is the same in a retry and differs for another line.
+void move_line_to_file(Command& command, const Connections& connections,
+                       const std::stop_token& stop) {
+  if (command.shell.size() < 128 * kKiB || command.shell.find('\0') != std::string::npos) {
+    return;
+  }
+  const std::string path =
+      fmt::format("/dev/shm/command-{}-{:x}", command.id, hash_of_input(command.shell));
+  GuestFiles(connections)
+      .as_user(command.user)
+      .write(path, fmt::format("command -p rm {} 2>/dev/null; {}", path, command.shell), 0600,
+             stop);
+  command.shell = ". " + path;
+}
+
+// Checks a command, and gives it an id.
+Command checked(Command command, const Connections& connections, const std::stop_token& stop) {
+  throw_if_cancelled(stop);
+  if (command.limits.memory > 0 && command.limits.memory < kMinMemoryLimit) {
+    fail(ErrorCode::kInvalidArgument, "a command's limit on memory is at least {}, not {}",
+         format_size(kMinMemoryLimit), format_size(command.limits.memory));
+  }
+  if (command.limits != CommandLimits()) {
+    require_agent(3, connections, "limits for commands", stop);
+  }
+  if (command.as_job == AsJob::kAtOnce) {
+    require_agent(5, connections, "jobs", stop);
+  }
+  if (command.id.empty()) {
+    command.id = random_id(6);
+  } else if (!is_process_id(command.id)) {
+    fail(ErrorCode::kInvalidArgument,
+         "{} cannot be a process's id; use up to 64 letters, digits, '.', '_' and '-'",
+         quote(command.id.substr(0, 80)));
+  }
+  move_line_to_file(command, connections, stop);
+  return command;
+}
+
+ProcessInfo checked(ProcessInfo process) {
+  if (!is_process_id(process.id) || process.job > JobState::kEnded) {
+    fail_garbage("a process's description is not valid");
+  }
+  return process;
 }
 
 // An agent of version 1 joins any process that has the id, even one with a different command. So
@@ -242,7 +253,7 @@ CommandResult GuestProcesses::run(Command command, std::string_view input, std::
 }
 
 CommandResult GuestProcesses::collect(ProcessOutput output) {
-  CommandResult result{.id = output.process().id};
+  CommandResult result{.id = output.process().id, .job = output.process().job};
   while (const std::optional<OutputChunk> chunk = output.next()) {
     keep(chunk->stream == OutputStream::kStdout ? result.out : result.err, *chunk);
   }
@@ -306,7 +317,7 @@ bool GuestProcesses::write_stdin(const std::string& id, std::string_view bytes,
 
 bool GuestProcesses::write_stdin_at(const std::string& id, uint64_t offset, std::string_view bytes,
                                     std::stop_token stop) const {
-  require_version_3(connections_, "offsets in a command's input", stop);
+  require_agent(3, connections_, "offsets in a command's input", stop);
   return give_all_input(connections_, {.id = id, .offset = offset}, bytes, stop);
 }
 
@@ -324,6 +335,11 @@ void GuestProcesses::kill(const std::string& id, std::stop_token stop) const {
 
 void GuestProcesses::resize(const std::string& id, TerminalSize size, std::stop_token stop) const {
   AgentCall(connections_, std::move(stop)).ask<agent::Done>(agent::Resize{id, size});
+}
+
+void GuestProcesses::make_job(const std::string& id, std::stop_token stop) const {
+  require_agent(5, connections_, "jobs", stop);
+  AgentCall(connections_, std::move(stop)).ask<agent::Done>(agent::MakeJob{id});
 }
 
 ProcessInfo GuestProcesses::get(const std::string& id, std::stop_token stop) const {

@@ -137,6 +137,7 @@ class Lifecycle : public Runner {
   [[noreturn]] void fail_to_save(const std::exception_ptr& failure, const Monitor& monitor);
   void note_save(const Manifest& saved);
   void thaw();
+  bool has_working_job(const std::stop_token& stop) const;
   void ask_guest_to_sync(const std::stop_token& stop);
   void release_volumes();
   void reconnect(Monitor& monitor);

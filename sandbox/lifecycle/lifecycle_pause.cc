@@ -50,8 +50,21 @@ bool Lifecycle::pause_if_idle(Clock::duration idle_time, const std::stop_token& 
       monitor_->process().is_stalled()) {
     return false;
   }
+  if (has_working_job(stop)) {
+    // This counts as a call, so the guest is asked again only after another idle time.
+    const GuestLink::Call asked = Activity::track_call(activity_);
+    return false;
+  }
   pause_now(PauseMode::kSynced, stop);
   return true;
+}
+
+bool Lifecycle::has_working_job(const std::stop_token& stop) const try {
+  return GuestControl(monitor_->connect_to_agent(), stop)
+      .has_working_job(Clock::now() + kSyncTimeout);
+} catch (const Error&) {
+  throw_if_cancelled(stop);
+  return false;
 }
 
 void Lifecycle::pause_now(PauseMode mode, const std::stop_token& stop) {

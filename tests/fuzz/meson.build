@@ -28,6 +28,7 @@ fuzz_targets = {
   'cluster': cluster_dep,
   'control': sandbox_dep,
   'emulator': emulator_dep,
+  'folders': folders_dep,
   'gateway': network_dep,
   'http': api_protocol_dep,
   'loader': vmm_dep,
@@ -35,6 +36,7 @@ fuzz_targets = {
   'oci': [fleet_dep, oci_helper_dep],
   'serial': devices_dep,
   'snapshot': sandbox_dep,
+  'tools': api_protocol_dep,
   'virtio': hostile_driver_dep,
   'vsock': hostile_driver_dep,
 }

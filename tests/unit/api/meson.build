@@ -3,6 +3,8 @@ test(
   executable(
     'api_test',
     'call_limits_test.cc',
+    'edit_test.cc',
+    'images_test.cc',
     'input_test.cc',
     'mcp_test.cc',
     'routes_test.cc',

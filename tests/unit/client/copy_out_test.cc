@@ -1,6 +1,8 @@
+#include "base/file_type_names.h"
 #include "base/random.h"
 #include "client/copy.h"
 #include "client/remote_files.h"
+#include "folders/stream.h"
 #include "http/server.h"
 #include "http/socket.h"
 #include "tests/unit/catch.h"
@@ -10,9 +12,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Json entry(const std::string& path, const std::string& type, const std::string& link_target = "") {
-  return Json::Object{
-      {"path", path}, {"type", type}, {"mode", "6755"}, {"linkTarget", link_target}};
+folders::Piece entry(const std::string& path, const std::string& type,
+                     const std::string& bytes = "from the guest") {
+  return {.path = path, .type = file_type_named(type), .mode = 06755, .bytes = bytes};
 }
 
 // Copies from a service whose guest lists whatever the test likes.
@@ -26,18 +28,22 @@ struct CopyFixture {
   CopyFixture& operator=(const CopyFixture&) = delete;
   ~CopyFixture() { fs::remove_all(root); }
 
-  void copy(const Json::Array& entries) const {
+  void copy(const std::vector<folders::Piece>& entries) const {
+    std::string stream;
+    folders::append_piece(stream, entry("", "directory"));
+    for (const folders::Piece& piece : entries) {
+      folders::append_piece(stream, piece);
+    }
+    folders::append_end(stream);
     const auto answer = [&](http::Exchange& exchange) {
       const std::string route = http::parse_target(exchange.request().target).segments.back();
-      const Json json = route == "stat" ? entry("/../outside", "directory")
-                                        : Json(Json::Object{{"entries", entries}});
-      exchange.respond({}, route == "files" ? "from the guest" : json.dump());
+      exchange.respond({}, route == "stat" ? R"({"type": "directory"})" : stream);
     };
     std::vector<http::Listener> listeners;
     listeners.push_back({http::listen_privately(root / "socket"), http::admit_all(answer)});
     const http::Server server(std::move(listeners));
     Client client(ServiceAddress::of_socket(root / "socket"));
-    copy_out(RemoteFiles({client, "box"}), "folder", target, [](std::string_view) {});
+    copy_out(RemoteFiles({client, "box"}), "folder", target, {});
   }
 
   bool outside_is_untouched() const {
@@ -54,8 +60,7 @@ TEST_CASE("a name that leaves the folder is refused") {
   const CopyFixture fixture;
   for (const std::string& name :
        {std::string("../../outside/victim"), std::string("a/../../../outside/victim"),
-        (fixture.outside / "victim").native(), std::string(".."), std::string(""),
-        std::string("..\0x/y", 6)}) {
+        (fixture.outside / "victim").native(), std::string(".."), std::string("..\0x/y", 6)}) {
     CAPTURE(name);
     CHECK(mentions(error_of([&] { fixture.copy({entry(name, "file")}); }), "outside the folder"));
     CHECK(fixture.outside_is_untouched());
@@ -64,9 +69,11 @@ TEST_CASE("a name that leaves the folder is refused") {
 
 TEST_CASE("nothing is written through a link") {
   const CopyFixture fixture;
-  const Json link = entry("link", "symlink", fixture.outside);
+  const folders::Piece link = entry("link", "symlink", fixture.outside);
   CHECK_THROWS_AS(fixture.copy({link, entry("link/victim", "file")}), Error);
   CHECK_THROWS_AS(fixture.copy({link, entry("link", "directory"), entry("link/new", "directory")}),
+                  Error);
+  CHECK_THROWS_AS(fixture.copy({entry("", "symlink", fixture.outside), entry("victim", "file")}),
                   Error);
   fixture.copy({entry("file", "symlink", fixture.outside / "victim"), entry("file", "file")});
   CHECK(read_file(fixture.target / "folder/file") == "from the guest");

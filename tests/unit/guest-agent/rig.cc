@@ -55,7 +55,8 @@ AgentRig::AgentRig(agent::Dispatcher script, AgentTimeouts timeouts)
       workspace_(folder_ / "workspace"),
       script_(std::move(script)),
       users_(folder_),
-      file_service_(workers_, users_, workspace_),
+      planner_(users_, ImageConfig{.working_folder = workspace_}),
+      file_service_(workers_, users_, planner_),
       connections_(std::make_shared<AgentConnections>(std::make_shared<Link>(*this), timeouts)) {
   make_private_directories(workspace_);
   write_file(folder_ / "passwd", fmt::format("user:x:{}:{}::/:/bin/sh\n", ::getuid(), ::getgid()));

@@ -50,6 +50,7 @@ class AgentRig {
   agent::Dispatcher script_;
   EventLoop loop_;
   agent::Users users_;
+  agent::LaunchPlanner planner_;
   agent::Workers workers_{loop_};
   agent::FileService file_service_;
   std::optional<agent::Server> server_;

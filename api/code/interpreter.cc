@@ -1,0 +1,55 @@
+#include "api/code/interpreter.h"
+
+#include "base/fail.h"
+#include "base/random.h"
+#include "base/text.h"
+
+namespace hutch::api {
+namespace {
+
+constexpr int kNoSuchProgram = 127;
+
+Command joining_command() {
+  return {.argv = {"/usr/lib/hutch/interpreter"},
+          .open_stdin = true,
+          .id = std::string(kCodeIdPrefix) + random_id(6)};
+}
+
+}  // namespace
+
+InterpreterCall::InterpreterCall(const GuestProcesses& processes, const Json& request,
+                                 const std::stop_token& stop, GuestProcesses::OnStop on_stop)
+    : output_(processes.stream(joining_command(), stop, on_stop)) {
+  output_.wake_if_paused();
+  processes.write_stdin(process_id(), request.dump() + "\n", stop);
+}
+
+Json InterpreterCall::next() {
+  while (events_.empty()) {
+    const std::optional<OutputChunk> chunk = output_.next();
+    if (!chunk) {
+      fail_without_end();
+    }
+    if (chunk->stream == OutputStream::kStdout) {
+      lines_.add(chunk->bytes,
+                 [&](std::string_view line) { events_.push_back(read_code_event(line)); });
+    } else if (complaint_.empty()) {
+      complaint_ = chunk->bytes.substr(0, 500);
+    }
+  }
+  Json event = std::move(events_.front());
+  events_.pop_front();
+  return event;
+}
+
+void InterpreterCall::fail_without_end() const {
+  if (output_.exit().code == kNoSuchProgram) {
+    fail(ErrorCode::kUnsupported,
+         "this sandbox has no interpreter: only one of the image `interpreter` has. Run the code "
+         "as a command instead, such as with python3");
+  }
+  fail(ErrorCode::kConflict, "the interpreter did not answer: {}",
+       complaint_.empty() ? "it was killed" : escape(trim(complaint_)));
+}
+
+}  // namespace hutch::api

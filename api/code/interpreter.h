@@ -1,0 +1,37 @@
+#pragma once
+
+#include <deque>
+#include <stop_token>
+#include <string>
+
+#include "api/code/events.h"
+#include "api/lines.h"
+#include "hutch/processes.h"
+
+namespace hutch::api {
+
+// The ids of the commands that reach the interpreter start with this.
+inline constexpr std::string_view kCodeIdPrefix = "code-";
+
+// One request to a sandbox's interpreter, through a command that joins its standard streams to
+// that. Killing the command interrupts the code.
+class InterpreterCall {
+ public:
+  InterpreterCall(const GuestProcesses& processes, const Json& request, const std::stop_token& stop,
+                  GuestProcesses::OnStop on_stop = GuestProcesses::OnStop::kKill);
+
+  const std::string& process_id() const { return output_.process().id; }
+
+  // The last event has the type "end".
+  Json next();
+
+ private:
+  [[noreturn]] void fail_without_end() const;
+
+  ProcessOutput output_;
+  LineSplitter lines_{kMaxCodeEventSize};
+  std::deque<Json> events_;
+  std::string complaint_;
+};
+
+}  // namespace hutch::api
