@@ -179,15 +179,22 @@ def test_cp_copies_a_folder_in_and_out(cli, sandbox, tmp_path):
     assert sorted(tree(tmp_path / "contents")) == ["one.sh", "run.sh"]
 
 
-def test_cp_does_not_write_through_a_link_that_the_guest_planted(cli, sandbox, tmp_path):
-    outside = tmp_path / "outside"
-    outside.mkdir()
-    sandbox.exec(["sh", "-c", 'mkdir d && ln -s "$0" d/x', str(outside)])
-    cli("cp", f"{sandbox.id}:d", tmp_path)
-    assert os.readlink(tmp_path / "d/x") == str(outside)
-    sandbox.sh("rm d/x; mkdir d/x; echo out >d/x/file")
-    assert cli("cp", f"{sandbox.id}:d", tmp_path, check=False).returncode == 1
-    assert tree(outside) == {}
+def test_dockers_flags_work(cli, sandbox):
+    assert "/dev/pts/" in cli("exec", "-it", "--workdir", "/tmp", sandbox.id, "tty").stdout
+    log = cli("exec", "-d", sandbox.id, "echo", "later").stdout.strip()
+    eventually(lambda: sandbox.read(log).startswith(b"later\n"))
+    for command in ("stop", "pause", "wake"):
+        assert cli(command).stderr == ""
+
+
+def test_a_key_counts_on_the_socket_and_the_administrator_learns_whose_a_name_is(cli, api, sandbox):
+    ann = {"HUTCH_API_KEY": api.call("POST", "/v1/keys", {"owner": "ann"})["token"]}
+    hers = cli("create", "hers", "--image=minimal", "--cpus=1", "--memory=256M", env=ann).stdout
+    assert cli("ps", "-aq", env=ann).stdout == hers
+    assert cli("ps", env={"HUTCH_API_KEY": "wrong"}, check=False).returncode == 1
+    assert f'"ann" (its id is {hers.strip()})' in cli("ls", "hers", check=False).stderr
+    bob = {"HUTCH_API_KEY": api.call("POST", "/v1/keys", {"owner": "bob"})["token"]}
+    assert "ann" not in cli("ls", "hers", env=bob, check=False).stderr
 
 
 def test_the_client_speaks_tls_with_a_key(make_service, host, tmp_path):

@@ -40,17 +40,24 @@ CLASSES = {
     models.Denial: (SCHEMAS["Denial"], set()),
     models.SecretInfo: (SCHEMAS["Secret"], set()),
     models.Preview: (SCHEMAS["Preview"], set()),
+    models.CopyReport: (SCHEMAS["CopyReport"], set()),
+    models.Change: (SCHEMAS["Change"], set()),
+    models.ContextInfo: (SCHEMAS["Context"], set()),
+    models.CodeResult: (SCHEMAS["CodeResult"], set()),
+    models.CodeError: (SCHEMAS["CodeError"], set()),
     # The SDK fills in what these leave out, from a method's other arguments or from its lease.
     options.SandboxSettings: (SCHEMAS["CreateSandbox"], {"name", "getOrCreate"}),
     options.SandboxChanges: (SCHEMAS["UpdateSandbox"], {"leaseSeconds"}),
     options.ForkOptions: (FORK_BODY["content"]["application/json"]["schema"], {"count"}),
     options.PullOptions: (PULL_BODY | {"allOf": [SCHEMAS["RegistryAccess"]]}, {"reference"}),
     options.CommandOptions: (SCHEMAS["Command"], {"command", "argv", "id"}),
+    options.CodeOptions: (SCHEMAS["Cell"], {"code"}),
 }
 # These are the SDK's own, and are never sent.
-CALLBACKS = options.FollowOptions.__optional_keys__
+CALLBACKS = options.FollowOptions.__optional_keys__ | {"on_result"}
 
 SCALARS = {
+    typing.Any: "any",
     str: "string",
     typing.AnyStr: "string",
     int: "integer",
@@ -93,6 +100,8 @@ def schema_fields(schema, is_reply):
 
 def schema_shape(schema, is_reply):
     schema = resolved(schema)
+    if not schema:
+        return shape("any")
     if "properties" in schema:
         return shape(schema_fields(schema, is_reply))
     if "oneOf" in schema:
@@ -154,7 +163,9 @@ def test_every_class_is_checked():
         cls for module in (models, options) for cls in vars(module).values() if is_record(cls)
     }
     # A TypedDict does not record its bases, which these two are.
-    assert defined - seen == {options.FollowOptions, options.SandboxPolicy}
+    bases = {options.FollowOptions, options.SandboxPolicy}
+    # These are the SDK's own.
+    assert defined - seen == bases | {models.Execution, options.CopyOptions}
 
 
 def test_the_keys_of_a_map_are_sent_as_the_user_wrote_them():

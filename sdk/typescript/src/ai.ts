@@ -1,13 +1,16 @@
 import { jsonSchema } from "ai";
 
 import type { Sandbox } from "./sandbox.ts";
-import type { ToolResult } from "./types.ts";
+import type { ToolResult, ToolSet } from "./types.ts";
 
-/** What a tool gives: text, the outcome of a command, an image, or an error for the model. */
+type Image = { image: string; mediaType: string };
+
+/** What a tool gives: text, the outcome of a command, an image, a cell with charts, or an error. */
 export type RuntimeToolOutput =
   | string
   | NonNullable<ToolResult["structuredContent"]>
-  | { image: string; mediaType: string }
+  | Image
+  | { text: string; images: Image[] }
   | { error: string };
 
 // Mastra's types know only older versions of the AI SDK's `Tool` and `Schema`. This type fits both.
@@ -20,16 +23,34 @@ interface RuntimeTool<Input> {
 }
 
 export type RuntimeTools = {
-  runtime_exec: RuntimeTool<{ command: string; cwd?: string; timeoutSeconds?: number }>;
-  runtime_read_file: RuntimeTool<{ path: string; offset?: number }>;
+  runtime_exec: RuntimeTool<{
+    command: string;
+    cwd?: string;
+    timeoutSeconds?: number;
+    background?: boolean;
+  }>;
+  runtime_read_file: RuntimeTool<{
+    path: string;
+    startLine?: number;
+    lineCount?: number;
+    offset?: number;
+  }>;
   runtime_write_file: RuntimeTool<{ path: string; content: string }>;
   runtime_list_files: RuntimeTool<{ path?: string; depth?: number }>;
 };
 
+export type AllRuntimeTools = RuntimeTools &
+  Record<
+    `runtime_${"edit_file" | "search_files" | "find_files" | "read_job" | "stop_job" | "preview" | "run_code"}`,
+    RuntimeTool<Record<string, unknown>>
+  >;
+
 function outputOf({ content, structuredContent, isError }: ToolResult): RuntimeToolOutput {
-  const image = content.find((block) => block.type === "image");
-  if (image) return { image: image.data, mediaType: image.mimeType };
+  const images = content.flatMap((block) =>
+    block.type === "image" ? [{ image: block.data, mediaType: block.mimeType }] : [],
+  );
   const text = content.map((block) => (block.type === "text" ? block.text : "")).join("");
+  if (images[0]) return text ? { text, images } : images[0];
   return isError ? { error: text } : (structuredContent ?? text);
 }
 
@@ -40,17 +61,24 @@ function toModelOutput(given: RuntimeToolOutput | { output: RuntimeToolOutput })
   const output = isAiSdk ? given.output : given;
   if (typeof output === "string") return { type: "text", value: output };
   if ("error" in output) return { type: "error-text", value: output.error };
-  if (!("image" in output)) return { type: "json", value: output };
-  const { image: data, mediaType } = output;
-  const part = isAiSdk
-    ? { type: "file", mediaType, data: { type: "data", data } }
-    : { type: "image-data", mediaType, data };
-  return { type: "content", value: [part] };
+  const partOf = ({ image: data, mediaType }: Image): object =>
+    isAiSdk
+      ? { type: "file", mediaType, data: { type: "data", data } }
+      : { type: "image-data", mediaType, data };
+  if ("image" in output) return { type: "content", value: [partOf(output)] };
+  if (!("images" in output)) return { type: "json", value: output };
+  return {
+    type: "content",
+    value: [{ type: "text", text: output.text }, ...output.images.map(partOf)],
+  };
 }
 
-/** The four tools, for `generateText`, `streamText` or a Mastra `Agent`. */
-export function runtimeTools(sandbox: Sandbox): RuntimeTools {
-  const entries = sandbox.tools.map(({ name, title, description, inputSchema }) => [
+/** The four tools, or all, for `generateText`, `streamText` or a Mastra `Agent`. */
+export function runtimeTools(sandbox: Sandbox, options: { tools: "all" }): AllRuntimeTools;
+export function runtimeTools(sandbox: Sandbox, options?: { tools?: ToolSet }): RuntimeTools;
+export function runtimeTools(sandbox: Sandbox, { tools }: { tools?: ToolSet } = {}): RuntimeTools {
+  const definitions = tools === "all" ? sandbox.allTools : sandbox.tools;
+  const entries = definitions.map(({ name, title, description, inputSchema }) => [
     name,
     {
       title,

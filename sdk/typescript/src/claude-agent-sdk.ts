@@ -5,6 +5,7 @@ import {
 import { z } from "zod";
 
 import type { Sandbox } from "./sandbox.ts";
+import type { ToolSet } from "./types.ts";
 
 /** For `allowedTools`, with the server under `mcpServers: { runtime: ... }`. */
 export const RUNTIME_TOOL_NAMES: string[] = [
@@ -14,9 +15,16 @@ export const RUNTIME_TOOL_NAMES: string[] = [
   "mcp__runtime__runtime_list_files",
 ];
 
-/** The four tools, as an MCP server that runs in this process. */
-export function runtimeMcpServer(sandbox: Sandbox): McpSdkServerConfigWithInstance {
-  const tools = sandbox.tools.map(({ name, title, description, inputSchema, annotations }) => ({
+/** Allows each tool that the server has, as with `tools: "all"`. */
+export const ALL_RUNTIME_TOOLS: string[] = ["mcp__runtime"];
+
+/** The four tools, or all, as an MCP server that runs in this process. */
+export function runtimeMcpServer(
+  sandbox: Sandbox,
+  options: { tools?: ToolSet } = {},
+): McpSdkServerConfigWithInstance {
+  const definitions = options.tools === "all" ? sandbox.allTools : sandbox.tools;
+  const tools = definitions.map(({ name, title, description, inputSchema, annotations }) => ({
     name,
     description,
     inputSchema: (z.fromJSONSchema(inputSchema) as z.ZodObject).shape,

@@ -11,6 +11,7 @@ import type {
   Size,
   SnapshotInfo,
   ToolDefinition,
+  ToolSet,
   UsageReport,
   VolumeInfo,
 } from "./types.ts";
@@ -18,11 +19,13 @@ import type {
 type ImageEvent = components["schemas"]["ImageEvent"];
 type Page = operations["listSandboxes"]["responses"][200]["content"]["application/json"];
 
+type Tools = Record<"tools" | "moreTools", ToolDefinition[]>;
+
 /** A client of one service, for the calls that are not about a single sandbox. */
 export class Hutch {
   /** @internal */
   readonly transport: Transport;
-  #tools?: ToolDefinition[];
+  #tools?: Tools;
 
   constructor(options: ClientOptions = {}) {
     this.transport = new Transport(findAddress(options));
@@ -116,10 +119,13 @@ export class Hutch {
     return this.transport.json({ method: "GET", path: ["usage"], query });
   }
 
-  /** The four tools for a model, as the service defines them. */
-  async tools(): Promise<ToolDefinition[]> {
-    this.#tools ??= await this.#list<ToolDefinition>("tools");
-    return this.#tools;
+  /** The four tools for a model, or all, as the service defines them. */
+  async tools(set: ToolSet = "default"): Promise<ToolDefinition[]> {
+    const { tools, moreTools } = (this.#tools ??= await this.transport.json<Tools>({
+      method: "GET",
+      path: ["tools"],
+    }));
+    return set === "all" ? tools.concat(moreTools) : tools;
   }
 
   async #list<T>(kind: string): Promise<T[]> {

@@ -4,10 +4,12 @@ import { buffer } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 
 import { canSendAgain, type Content } from "./exchange.ts";
+import { type CopyOptions, downloadFolder, uploadFolder } from "./folders/copy.ts";
+import { Watch, type WatchOptions } from "./folders/watch.ts";
 import type { Guest } from "./guest.ts";
 import { unless } from "./problem.ts";
 import type { Call } from "./transport.ts";
-import type { FileInfo } from "./types.ts";
+import type { CopyReport, FileInfo } from "./types.ts";
 
 export interface FileOptions {
   /** The guest user to act as, such as "root". */
@@ -64,6 +66,21 @@ export class Files {
 
   async download(path: string, localPath: string, options: ReadOptions = {}): Promise<void> {
     await pipeline(await this.stream(path, options), createWriteStream(localPath));
+  }
+
+  /** Copies what a folder of this machine holds into `path`, with modes and times. */
+  uploadFolder(localPath: string, path: string, options: CopyOptions = {}): Promise<CopyReport> {
+    return uploadFolder(this.#guest, localPath, path, options);
+  }
+
+  /** The other way. It writes nothing outside `localPath`, whatever the guest holds. */
+  downloadFolder(path: string, localPath: string, options: CopyOptions = {}): Promise<CopyReport> {
+    return downloadFolder(this.#guest, path, localPath, options);
+  }
+
+  /** Resolves once the watch is in place, so that no later change is missed. */
+  watch(path = ".", options: WatchOptions = {}): Promise<Watch> {
+    return Watch.start(this.#guest, path, options);
   }
 
   async list(path = ".", options: FileOptions & { depth?: number } = {}): Promise<FileInfo[]> {

@@ -791,7 +791,7 @@ export interface paths {
     "/v1/sandboxes/{id}/files": {
         parameters: {
             query: {
-                /** @description Absolute, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
+                /** @description Absolute, or from the user's home with `~/`, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
                 /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
                 user?: components["parameters"]["user"];
@@ -844,7 +844,7 @@ export interface paths {
     "/v1/sandboxes/{id}/files/stat": {
         parameters: {
             query: {
-                /** @description Absolute, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
+                /** @description Absolute, or from the user's home with `~/`, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
                 /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
                 user?: components["parameters"]["user"];
@@ -869,7 +869,7 @@ export interface paths {
     "/v1/sandboxes/{id}/files/rename": {
         parameters: {
             query: {
-                /** @description Absolute, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
+                /** @description Absolute, or from the user's home with `~/`, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
                 /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
                 user?: components["parameters"]["user"];
@@ -894,7 +894,7 @@ export interface paths {
     "/v1/sandboxes/{id}/files/mkdir": {
         parameters: {
             query: {
-                /** @description Absolute, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
+                /** @description Absolute, or from the user's home with `~/`, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
                 /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
                 user?: components["parameters"]["user"];
@@ -919,7 +919,7 @@ export interface paths {
     "/v1/sandboxes/{id}/files/symlink": {
         parameters: {
             query: {
-                /** @description Absolute, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
+                /** @description Absolute, or from the user's home with `~/`, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
                 /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
                 user?: components["parameters"]["user"];
@@ -944,7 +944,7 @@ export interface paths {
     "/v1/sandboxes/{id}/files/chmod": {
         parameters: {
             query: {
-                /** @description Absolute, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
+                /** @description Absolute, or from the user's home with `~/`, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
                 /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
                 user?: components["parameters"]["user"];
@@ -1121,6 +1121,145 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/sandboxes/{id}/folder": {
+        parameters: {
+            query: {
+                /** @description Absolute, or from the user's home with `~/`, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
+                path: components["parameters"]["path"];
+                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
+                user?: components["parameters"]["user"];
+            };
+            header?: never;
+            path: {
+                /** @description A sandbox's id or name. */
+                id: components["parameters"]["id"];
+            };
+            cookie?: never;
+        };
+        /** Read a whole folder, or a file, as one stream */
+        get: operations["readFolder"];
+        /**
+         * Write such a stream at the path, beside what is there
+         * @description After an error, the files that were complete stay.
+         */
+        put: operations["writeFolder"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sandboxes/{id}/folder/watch": {
+        parameters: {
+            query?: {
+                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
+                user?: components["parameters"]["user"];
+            };
+            header?: never;
+            path: {
+                /** @description A sandbox's id or name. */
+                id: components["parameters"]["id"];
+            };
+            cookie?: never;
+        };
+        /** Follow the changes in a folder */
+        get: operations["watchFolder"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sandboxes/{id}/code": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A sandbox's id or name. */
+                id: components["parameters"]["id"];
+            };
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Run code in a Jupyter kernel of the `interpreter` image
+         * @description If the client disconnects, the code is interrupted.
+         */
+        post: operations["runCode"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sandboxes/{id}/contexts": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A sandbox's id or name. */
+                id: components["parameters"]["id"];
+            };
+            cookie?: never;
+        };
+        /** List the interpreter's contexts */
+        get: operations["listContexts"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sandboxes/{id}/contexts/{context}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A sandbox's id or name. */
+                id: components["parameters"]["id"];
+                /** @description A context's name. */
+                context: components["parameters"]["context"];
+            };
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** End a context's kernel, with its variables */
+        delete: operations["deleteContext"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sandboxes/{id}/contexts/{context}/interrupt": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A sandbox's id or name. */
+                id: components["parameters"]["id"];
+                /** @description A context's name. */
+                context: components["parameters"]["context"];
+            };
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Interrupt the code that a context is running, if any */
+        post: operations["interruptContext"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/tools": {
         parameters: {
             query?: never;
@@ -1128,7 +1267,7 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** The four tools for a model, as MCP defines a tool */
+        /** The tools for a model, as MCP defines a tool */
         get: operations["listTools"];
         put?: never;
         post?: never;
@@ -1140,12 +1279,15 @@ export interface paths {
     };
     "/v1/sandboxes/{id}/tools/{name}": {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description After this long, and at least 2 s, a command or code with no `timeoutSeconds` goes on as a job. */
+                answerSeconds?: number;
+            };
             header?: never;
             path: {
                 /** @description A sandbox's id or name. */
                 id: components["parameters"]["id"];
-                name: "runtime_exec" | "runtime_read_file" | "runtime_write_file" | "runtime_list_files";
+                name: "runtime_exec" | "runtime_read_file" | "runtime_write_file" | "runtime_list_files" | "runtime_edit_file" | "runtime_search_files" | "runtime_find_files" | "runtime_read_job" | "runtime_stop_job" | "runtime_preview" | "runtime_run_code";
             };
             cookie?: never;
         };
@@ -1173,6 +1315,28 @@ export interface paths {
                 disk?: components["schemas"]["Size"];
                 image?: string;
                 idlePauseSeconds?: number;
+                keepDays?: components["schemas"]["KeepDays"];
+                spendingCap?: components["schemas"]["SpendingCap"];
+                snapshot?: string;
+                user?: string;
+                entrypoint?: boolean;
+                spares?: number;
+                /** @description KEY=VALUE */
+                env?: string[];
+                /** @description KEY=VALUE */
+                label?: string[];
+                /** @description NAME:/PATH or NAME:/PATH:ro */
+                volume?: string[];
+                unplugged?: boolean;
+                network?: components["schemas"]["NetworkMode"];
+                allow?: string[];
+                deny?: string[];
+                secrets?: string[];
+                maxConnections?: number;
+                bytesPerSecond?: components["schemas"]["Size"];
+                caRoots?: string;
+                wireguard?: string;
+                tools?: "default" | "all";
             };
             header?: {
                 "Mcp-Session-Id"?: string;
@@ -1534,6 +1698,11 @@ export interface components {
              *     command with that id gets `conflict`.
              */
             id?: string;
+            /**
+             * @description Its output also goes to a file, its `log`, and it keeps the sandbox awake for up to an hour.
+             * @default false
+             */
+            job?: boolean;
         } & (unknown | unknown);
         /**
          * @description What a command and all that it starts may use together. 0 is no limit. root in the guest can
@@ -1609,6 +1778,8 @@ export interface components {
             startedAt: components["schemas"]["Time"];
             stdoutBytes: number;
             stderrBytes: number;
+            /** @description The file that gets its output, if it is a job. */
+            log: string | null;
             /** @description Null while it runs. */
             exit: components["schemas"]["Exit"] | null;
         };
@@ -1708,6 +1879,104 @@ export interface components {
             /** Format: uri */
             url: string;
         };
+        CopyReport: {
+            /** @description How many files and links were written. */
+            files: number;
+            bytes: number;
+            /** @description How many of them replaced a newer one. */
+            replacedNewer: number;
+        };
+        Change: {
+            /**
+             * @description A rename is a removal and a creation. After `overflow`, some changes were lost.
+             * @enum {unknown}
+             */
+            type: "created" | "modified" | "removed" | "overflow";
+            /** @description Relative to the watched folder. */
+            path: string;
+            isDirectory: boolean;
+        };
+        WatchEvent: {
+            /** @enum {unknown} */
+            type: "start" | "ping";
+        } | {
+            /** @constant */
+            type: "change";
+            change: components["schemas"]["Change"];
+        } | {
+            /** @constant */
+            type: "error";
+            error: components["schemas"]["Problem"];
+        };
+        /** @enum {unknown} */
+        Language: "python" | "javascript";
+        Cell: {
+            code: string;
+            /** @description By default the context's, and for a new one Python. */
+            language?: components["schemas"]["Language"];
+            /** @description A kernel of its own, which starts at its first use. By default, the language's name. */
+            context?: string;
+            /**
+             * @description Interrupts the code. 0 is no limit.
+             * @default 0
+             */
+            timeoutSeconds?: number;
+        };
+        Context: {
+            name: string;
+            language: components["schemas"]["Language"];
+            busy: boolean;
+        };
+        Table: {
+            columns: string[];
+            /** @description Each row's label. */
+            index: unknown[];
+            /** @description The first 1,000. */
+            rows: unknown[][];
+            totalRows: number;
+        };
+        /** @description One thing that the code showed, in each format that it has. */
+        CodeResult: {
+            isLastValue: boolean;
+            text?: string;
+            html?: string;
+            markdown?: string;
+            svg?: string;
+            png?: string;
+            jpeg?: string;
+            json?: unknown;
+            table?: components["schemas"]["Table"];
+        };
+        CodeError: {
+            /** @description The exception's class, or KernelDied. */
+            name: string;
+            message: string;
+            traceback: string;
+        };
+        CodeEvent: {
+            /** @enum {unknown} */
+            type: "stdout" | "stderr";
+            text: string;
+        } | {
+            /** @constant */
+            type: "result";
+            result: components["schemas"]["CodeResult"];
+        } | {
+            /** @constant */
+            type: "exception";
+            exception: components["schemas"]["CodeError"];
+        } | {
+            /** @constant */
+            type: "ping";
+        } | {
+            /** @constant */
+            type: "end";
+            timedOut: boolean;
+        } | {
+            /** @constant */
+            type: "error";
+            error: components["schemas"]["Problem"];
+        };
         Tool: {
             name: string;
             title: string;
@@ -1735,10 +2004,13 @@ export interface components {
             })[];
             /** @description Only from runtime_exec, whose text content is this object as JSON. */
             structuredContent?: {
-                exitCode: number;
+                /** @description Absent while the command runs on as a job. */
+                exitCode?: number;
+                jobId?: string;
+                log?: string;
                 stdout: string;
                 stderr: string;
-                /** @description Why the command was killed, or that the sandbox was restarted. */
+                /** @description Why the command was killed, how to follow its job, or that the sandbox was restarted. */
                 note?: string;
             };
             isError: boolean;
@@ -1853,10 +2125,14 @@ export interface components {
         /** @description A process's `id`. */
         process: string;
         port: components["schemas"]["Port"];
-        /** @description Absolute, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
+        /** @description Absolute, or from the user's home with `~/`, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
         path: string;
         /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
         user: string;
+        /** @description A context's name. */
+        context: string;
+        /** @description What to leave out, each as a line of a .gitignore at the top of the folder. */
+        exclude: string[];
         /** @description With true, a pause is followed by a wake, as in a wait for a result. Otherwise the stream waits until something else wakes the sandbox. */
         wake: boolean;
     };
@@ -3047,7 +3323,7 @@ export interface operations {
     readFile: {
         parameters: {
             query: {
-                /** @description Absolute, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
+                /** @description Absolute, or from the user's home with `~/`, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
                 /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
                 user?: components["parameters"]["user"];
@@ -3081,7 +3357,7 @@ export interface operations {
     writeFile: {
         parameters: {
             query: {
-                /** @description Absolute, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
+                /** @description Absolute, or from the user's home with `~/`, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
                 /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
                 user?: components["parameters"]["user"];
@@ -3108,7 +3384,7 @@ export interface operations {
     removeFile: {
         parameters: {
             query: {
-                /** @description Absolute, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
+                /** @description Absolute, or from the user's home with `~/`, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
                 /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
                 user?: components["parameters"]["user"];
@@ -3169,7 +3445,7 @@ export interface operations {
     statFile: {
         parameters: {
             query: {
-                /** @description Absolute, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
+                /** @description Absolute, or from the user's home with `~/`, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
                 /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
                 user?: components["parameters"]["user"];
@@ -3191,7 +3467,7 @@ export interface operations {
     renameFile: {
         parameters: {
             query: {
-                /** @description Absolute, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
+                /** @description Absolute, or from the user's home with `~/`, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
                 /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
                 user?: components["parameters"]["user"];
@@ -3219,7 +3495,7 @@ export interface operations {
     makeDirectory: {
         parameters: {
             query: {
-                /** @description Absolute, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
+                /** @description Absolute, or from the user's home with `~/`, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
                 /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
                 user?: components["parameters"]["user"];
@@ -3246,7 +3522,7 @@ export interface operations {
     makeSymlink: {
         parameters: {
             query: {
-                /** @description Absolute, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
+                /** @description Absolute, or from the user's home with `~/`, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
                 /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
                 user?: components["parameters"]["user"];
@@ -3274,7 +3550,7 @@ export interface operations {
     setMode: {
         parameters: {
             query: {
-                /** @description Absolute, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
+                /** @description Absolute, or from the user's home with `~/`, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
                 /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
                 user?: components["parameters"]["user"];
@@ -3546,6 +3822,216 @@ export interface operations {
             default: components["responses"]["Problem"];
         };
     };
+    readFolder: {
+        parameters: {
+            query: {
+                /** @description Absolute, or from the user's home with `~/`, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
+                path: components["parameters"]["path"];
+                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
+                user?: components["parameters"]["user"];
+                /** @description What to leave out, each as a line of a .gitignore at the top of the folder. */
+                exclude?: components["parameters"]["exclude"];
+                /** @description Leave out what .gitignore files name. */
+                gitignore?: boolean;
+                /** @description With false, each file is empty. */
+                contents?: boolean;
+            };
+            header?: never;
+            path: {
+                /** @description A sandbox's id or name. */
+                id: components["parameters"]["id"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Its records, which docs/folders.md describes. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/octet-stream": unknown;
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    writeFolder: {
+        parameters: {
+            query: {
+                /** @description Absolute, or from the user's home with `~/`, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
+                path: components["parameters"]["path"];
+                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
+                user?: components["parameters"]["user"];
+                /** @description Keep each file that is no older than its copy. */
+                update?: boolean;
+            };
+            header?: never;
+            path: {
+                /** @description A sandbox's id or name. */
+                id: components["parameters"]["id"];
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/octet-stream": unknown;
+            };
+        };
+        responses: {
+            /** @description All is on the disk. */
+            200: {
+                headers: {
+                    "Hutch-Late-Answer": components["headers"]["LateAnswer"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CopyReport"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    watchFolder: {
+        parameters: {
+            query?: {
+                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
+                user?: components["parameters"]["user"];
+                path?: string;
+                /** @description What to leave out, each as a line of a .gitignore at the top of the folder. */
+                exclude?: components["parameters"]["exclude"];
+                recursive?: boolean;
+            };
+            header?: never;
+            path: {
+                /** @description A sandbox's id or name. */
+                id: components["parameters"]["id"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /**
+             * @description One event a line: `start` once the watch is in place, then changes and pings, and perhaps
+             *     `error`. The schema is that of a line.
+             */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/x-ndjson": components["schemas"]["WatchEvent"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    runCode: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A sandbox's id or name. */
+                id: components["parameters"]["id"];
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Cell"];
+            };
+        };
+        responses: {
+            /**
+             * @description One event a line: output, results, an exception and pings, then `end` or `error`. The
+             *     schema is that of a line.
+             */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/x-ndjson": components["schemas"]["CodeEvent"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    listContexts: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A sandbox's id or name. */
+                id: components["parameters"]["id"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The contexts, oldest first. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        contexts: components["schemas"]["Context"][];
+                    };
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    deleteContext: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A sandbox's id or name. */
+                id: components["parameters"]["id"];
+                /** @description A context's name. */
+                context: components["parameters"]["context"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description It is gone. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    interruptContext: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A sandbox's id or name. */
+                id: components["parameters"]["id"];
+                /** @description A context's name. */
+                context: components["parameters"]["context"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The interrupt is on its way. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
     listTools: {
         parameters: {
             query?: never;
@@ -3555,13 +4041,14 @@ export interface operations {
         };
         requestBody?: never;
         responses: {
-            /** @description runtime_exec, runtime_read_file, runtime_write_file and runtime_list_files. */
+            /** @description The four that a model gets by default, and the rest. */
             200: {
                 headers: {
                     [name: string]: unknown;
                 };
                 content: {
                     "application/json": {
+                        moreTools: components["schemas"]["Tool"][];
                         tools: components["schemas"]["Tool"][];
                     };
                 };
@@ -3571,12 +4058,15 @@ export interface operations {
     };
     runTool: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description After this long, and at least 2 s, a command or code with no `timeoutSeconds` goes on as a job. */
+                answerSeconds?: number;
+            };
             header?: never;
             path: {
                 /** @description A sandbox's id or name. */
                 id: components["parameters"]["id"];
-                name: "runtime_exec" | "runtime_read_file" | "runtime_write_file" | "runtime_list_files";
+                name: "runtime_exec" | "runtime_read_file" | "runtime_write_file" | "runtime_list_files" | "runtime_edit_file" | "runtime_search_files" | "runtime_find_files" | "runtime_read_job" | "runtime_stop_job" | "runtime_preview" | "runtime_run_code";
             };
             cookie?: never;
         };
@@ -3609,6 +4099,28 @@ export interface operations {
                 disk?: components["schemas"]["Size"];
                 image?: string;
                 idlePauseSeconds?: number;
+                keepDays?: components["schemas"]["KeepDays"];
+                spendingCap?: components["schemas"]["SpendingCap"];
+                snapshot?: string;
+                user?: string;
+                entrypoint?: boolean;
+                spares?: number;
+                /** @description KEY=VALUE */
+                env?: string[];
+                /** @description KEY=VALUE */
+                label?: string[];
+                /** @description NAME:/PATH or NAME:/PATH:ro */
+                volume?: string[];
+                unplugged?: boolean;
+                network?: components["schemas"]["NetworkMode"];
+                allow?: string[];
+                deny?: string[];
+                secrets?: string[];
+                maxConnections?: number;
+                bytesPerSecond?: components["schemas"]["Size"];
+                caRoots?: string;
+                wireguard?: string;
+                tools?: "default" | "all";
             };
             header?: {
                 "Mcp-Session-Id"?: string;
@@ -3661,6 +4173,28 @@ export interface operations {
                 disk?: components["schemas"]["Size"];
                 image?: string;
                 idlePauseSeconds?: number;
+                keepDays?: components["schemas"]["KeepDays"];
+                spendingCap?: components["schemas"]["SpendingCap"];
+                snapshot?: string;
+                user?: string;
+                entrypoint?: boolean;
+                spares?: number;
+                /** @description KEY=VALUE */
+                env?: string[];
+                /** @description KEY=VALUE */
+                label?: string[];
+                /** @description NAME:/PATH or NAME:/PATH:ro */
+                volume?: string[];
+                unplugged?: boolean;
+                network?: components["schemas"]["NetworkMode"];
+                allow?: string[];
+                deny?: string[];
+                secrets?: string[];
+                maxConnections?: number;
+                bytesPerSecond?: components["schemas"]["Size"];
+                caRoots?: string;
+                wireguard?: string;
+                tools?: "default" | "all";
             };
             header?: {
                 "Mcp-Session-Id"?: string;

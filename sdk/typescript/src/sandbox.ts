@@ -1,6 +1,7 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 
 import { defaultClient, type Hutch } from "./client.ts";
+import { type CodeOptions, type Execution, runCode } from "./code.ts";
 import { execBytes, type ExecOptions, execText } from "./exec.ts";
 import { Files } from "./files.ts";
 import { Guest } from "./guest.ts";
@@ -20,6 +21,8 @@ interface ConnectOptions {
 export interface CreateOptions extends api.SandboxSettings, ConnectOptions {}
 export type ForkOptions = Pick<api.SandboxSettings, "labels" | "leaseSeconds">;
 
+type Tools = Pick<Sandbox, "tools" | "allTools">;
+
 interface Lifetime {
   leaseSeconds: number;
   stopsWithScope: boolean;
@@ -33,13 +36,15 @@ export class Sandbox implements AsyncDisposable {
   readonly files: Files;
   /** The four tools for a model. `callTool` runs one. */
   readonly tools: readonly api.ToolDefinition[];
+  /** Those four, and the ones that edit, search, follow jobs, give previews and run code. */
+  readonly allTools: readonly api.ToolDefinition[];
   readonly #guest: Guest;
   readonly #lease?: Lease;
   readonly #stopsWithScope: boolean;
 
   private constructor(
     client: Hutch,
-    tools: readonly api.ToolDefinition[],
+    { tools, allTools }: Tools,
     { info, lease }: Obtained,
     stopsWithScope: boolean,
   ) {
@@ -47,6 +52,7 @@ export class Sandbox implements AsyncDisposable {
     this.name = info.name;
     this.client = client;
     this.tools = tools;
+    this.allTools = allTools;
     this.#lease = lease;
     this.#stopsWithScope = stopsWithScope;
     this.#guest = new Guest(client.transport, info.id, this.#lease);
@@ -82,7 +88,7 @@ export class Sandbox implements AsyncDisposable {
     const { client = defaultClient(), signal } = options;
     // Started now, so that the worker loads while the tools are fetched.
     if (lifetime.leaseSeconds) startRenewer();
-    const tools = await client.tools();
+    const tools = { tools: await client.tools(), allTools: await client.tools("all") };
     const [obtained] = await obtain(client.transport, { ...call, signal }, lifetime.leaseSeconds);
     return new Sandbox(client, tools, obtained as Obtained, lifetime.stopsWithScope);
   }
@@ -113,7 +119,26 @@ export class Sandbox implements AsyncDisposable {
     return (await this.#guest.json<{ processes: api.ProcessInfo[] }>(call)).processes;
   }
 
-  /** Runs one of `tools`. An error that a model can fix is a result with `isError`. */
+  /** Runs a cell in the `interpreter` image. An exception in it is the result's `error`. */
+  runCode(code: string, options: CodeOptions = {}): Promise<Execution> {
+    return runCode(this.#guest, code, options);
+  }
+
+  async contexts(): Promise<api.ContextInfo[]> {
+    const call: Call = { method: "GET", path: ["contexts"] };
+    return (await this.#guest.json<{ contexts: api.ContextInfo[] }>(call)).contexts;
+  }
+
+  /** Interrupts the code that a context is running. Its variables stay. */
+  interrupt(context = "python"): Promise<void> {
+    return this.#guest.json({ method: "POST", path: ["contexts", context, "interrupt"] });
+  }
+
+  deleteContext(context: string): Promise<void> {
+    return this.#guest.json({ method: "DELETE", path: ["contexts", context] });
+  }
+
+  /** Runs one of `allTools`. An error that a model can fix is a result with `isError`. */
   callTool(name: string, input: object, signal?: AbortSignal): Promise<api.ToolResult> {
     return this.#guest.json({ method: "POST", path: ["tools", name], json: input, signal });
   }
@@ -153,7 +178,7 @@ export class Sandbox implements AsyncDisposable {
     const json = { ...options, count, leaseSeconds: leaseSeconds || undefined };
     const call: Call = { method: "POST", path: ["sandboxes", this.id, "fork"], json };
     const copies = await obtain(this.client.transport, call, leaseSeconds);
-    return copies.map((copy) => new Sandbox(this.client, this.tools, copy, true));
+    return copies.map((copy) => new Sandbox(this.client, this, copy, true));
   }
 
   /** Saves its memory, processes and disk, for `create({ snapshot })` and `rollback`. */

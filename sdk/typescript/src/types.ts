@@ -42,6 +42,14 @@ export interface ExecResult<Data = string> extends Omit<Schemas["Result"], "stdo
 }
 
 export type FileInfo = Schemas["File"];
+export type CopyReport = Schemas["CopyReport"];
+export type Change = Schemas["Change"];
+
+export type ContextInfo = Schemas["Context"];
+export type CodeResult = Schemas["CodeResult"];
+export type CodeError = Schemas["CodeError"];
+export type Table = Schemas["Table"];
+
 export type SnapshotInfo = Schemas["Snapshot"];
 export type VolumeInfo = Schemas["Volume"];
 export type Usage = Schemas["Usage"];
@@ -64,7 +72,9 @@ export type Denial = Schemas["Denial"];
 export type SecretInfo = Schemas["Secret"];
 export type Preview = Schemas["Preview"];
 
-/** One of the four tools for a model, as MCP defines a tool. */
+/** The four tools, or all. */
+export type ToolSet = "default" | "all";
+/** One of the tools for a model, as MCP defines a tool. */
 export type ToolDefinition = Schemas["Tool"];
 export type ToolResult = Schemas["ToolResult"];
 export type ToolContent = ToolResult["content"][number];

@@ -28,6 +28,21 @@ test("a session runs commands over a WebSocket, and resumes with the same bridge
   await assertGone(id);
 });
 
+test("a session that failed to start can be tried again, and nothing is lost", async () => {
+  const sandbox = createRuntimeSandbox(MINIMAL);
+  const doStart = () => Promise.reject(new Error("no bridge"));
+  const agent = new HarnessAgent({
+    harness: { ...harness, getBootstrap: undefined, doStart },
+    sandbox,
+  });
+  await assert.rejects(agent.createSession({ sessionId: "retried" }), /no bridge/);
+  const { id } = await Sandbox.connect("harness-retried");
+  const session = await sandbox.createSession({ sessionId: "retried" });
+  await assert.rejects(sandbox.createSession({ sessionId: "retried" }), { code: "already_exists" });
+  await session.destroy();
+  await new Hutch().deleteSnapshot(`harness-replaced-${id}`);
+});
+
 test("the bootstrap runs once, and later sessions start from its snapshot", async () => {
   const provider = createRuntimeSandbox({ ...MINIMAL, setup: "echo setup >>log" });
   const onFirstCreate = (session) => session.run({ command: "hostname >>log" });

@@ -53,3 +53,14 @@ test("files are listed, moved and removed, and a failed write changes nothing", 
   await files.remove("a", { recursive: true });
   assert.equal(await files.exists("a"), false);
 });
+
+test("a watch gives the changes in a folder until it is closed", async () => {
+  await using sbx = await minimal();
+  using watch = await sbx.files.watch();
+  await sbx.files.mkdir("made");
+  for await (const change of watch) {
+    assert.deepEqual(change, { type: "created", path: "made", isDirectory: true });
+    watch.close();
+  }
+  await assert.rejects(sbx.files.watch("missing"), { code: "file_not_found" });
+});

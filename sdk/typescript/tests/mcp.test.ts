@@ -20,6 +20,39 @@ test("the official client uses a fresh sandbox on stdio", async () => {
   await eventually(async () => (await new Hutch().listSandboxes()).every((each) => each.id !== id));
 });
 
+test("the server for the Claude Agent SDK can have all the tools", async () => {
+  await using sbx = await minimal();
+  const [near, far] = InMemoryTransport.createLinkedPair();
+  await runtimeMcpServer(sbx, { tools: "all" }).instance.connect(far);
+  const client = new Client({ name: "test", version: "1" });
+  await client.connect(near);
+  assert.equal((await client.listTools()).tools.length, 11);
+  await sbx.files.write("a", "old");
+  const edit = { path: "a", oldText: "old", newText: "new" };
+  await client.callTool({ name: "runtime_edit_file", arguments: edit });
+  assert.equal(await sbx.files.read("a"), "new");
+  await client.close();
+});
+
+test("the stock client, which gives up at 60 s, gets a slow command's output and its job", async () => {
+  const shape = Object.entries(MINIMAL).map(([name, value]) => `--${name}=${value}`);
+  const server = { command: "hutch", args: ["mcp", ...shape], env: process.env };
+  const client = new Client({ name: "test", version: "1" });
+  await client.connect(new StdioClientTransport(server));
+  const call = async (command) =>
+    (await client.callTool({ name: "runtime_exec", arguments: { command } })).structuredContent;
+  const { stdout, log, note } = await call(
+    "echo early; until [ -e go ]; do sleep 1; done; echo late",
+  );
+  const [, wait] = /wait with `(.*?)`/.exec(note);
+  const rest = await call(`touch go; ${wait}; cat ${log}`);
+  assert.deepEqual(
+    [stdout, rest.stdout],
+    ["early\n", "early\nlate\n[The job ended with exit code 0.]\n"],
+  );
+  await client.close();
+});
+
 test("the server for the Claude Agent SDK has exactly the four tools", async () => {
   await using sbx = await minimal();
   const [near, far] = InMemoryTransport.createLinkedPair();

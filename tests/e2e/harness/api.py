@@ -11,6 +11,7 @@ from .waiting import TIMEOUT
 MINIMAL = {"image": "minimal", "cpus": 1, "memory": "256MiB"}
 # One shape for all that need Python or Node.js, because each shape's template is slow to make.
 DEFAULT = {"image": "default", "cpus": 1, "memory": "1GiB"}
+INTERPRETER = DEFAULT | {"image": "interpreter"}
 
 
 class ApiError(Exception):

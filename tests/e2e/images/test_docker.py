@@ -1,12 +1,9 @@
 """Docker inside a sandbox of the `docker` image."""
 
-import subprocess
-import tempfile
-from pathlib import Path
-
 import httpx
 import pytest
-from harness import BUILD, eventually
+from harness import eventually
+from harness.images import prebuilt_image
 from harness.paths import TEST_IMAGES
 
 from .registry import OPEN
@@ -30,22 +27,8 @@ services:
 
 @pytest.fixture(scope="module")
 def docker_image(shared_service):
-    """The image that the tests' set-up has built from Hutch's recipe, converted on this machine."""
-    with tempfile.TemporaryDirectory(dir=BUILD) as folder:
-        file = Path(folder) / "docker.erofs"
-        convert = [
-            BUILD / "hutch",
-            "image",
-            "import",
-            TEST_IMAGES / "archives/docker.tar",
-            "--output",
-            file,
-        ]
-        subprocess.run(convert, check=True)
-        images = shared_service.home / "images"
-        shared_service.host.run(f"mkdir -p {images}; ln -s {file} {images}")
+    with prebuilt_image(shared_service, "docker"):
         yield
-        shared_service.cli("image", "delete", "docker")
 
 
 def start(service, **fields):

@@ -1,5 +1,6 @@
 """The Python SDK's blocking API."""
 
+import io
 import random
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
@@ -247,3 +248,21 @@ def test_bad_input_is_refused_by_name(client):
         Sandbox.connect("", client=client)
     with pytest.raises(hutch.InvalidArgumentError, match="write https:"):
         Hutch("localhost:80")
+
+
+def test_files_and_buffers_are_written_and_async_callbacks_awaited(box, tmp_path):
+    (tmp_path / "file").write_bytes(b"skipped" + BYTES)
+    with open(tmp_path / "file", "rb") as file:
+        file.read(7)
+        for content in (file, io.BytesIO(BYTES), bytearray(BYTES), memoryview(BYTES), [BYTES]):
+            box.files.write("copy", content)
+            assert box.files.read_bytes("copy") == BYTES
+    assert box.files.write("text", io.StringIO("é")).size == 2
+    heard = []
+
+    async def listen(*what):
+        heard.append(what)
+
+    box.exec("cat", stdin=bytearray(b"hi"), on_stdout=listen)
+    box.files.upload_folder(tmp_path, "folder", on_progress=listen)
+    assert (heard[0], heard[-1]) == (("hi",), (1, len(BYTES) + 7))

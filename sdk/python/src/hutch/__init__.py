@@ -17,7 +17,7 @@ from .errors import (
     ServiceUnavailableError,
     SpendingCapError,
 )
-from .models import ExecResult, Exit, FileInfo, SandboxInfo
+from .models import ExecResult, Execution, Exit, FileInfo, SandboxInfo
 from .process import AsyncProcess
 from .sandbox import AsyncSandbox
 from .sync import Hutch, Process, Sandbox
@@ -32,6 +32,7 @@ __all__ = [
     "CommandError",
     "ConflictError",
     "ExecResult",
+    "Execution",
     "Exit",
     "FileInfo",
     "GuestFileNotFoundError",

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, Literal
 
 from ._command import command_fields, killed_on_cancel, start_once
+from ._content import as_bytes
 from ._guest import Guest
 from ._json import Json, from_json
 from ._kept_output import KeptOutput
@@ -70,7 +71,7 @@ async def execute(
     encoding: Encoding,
 ) -> ExecResult[Any]:
     fields = command_fields(command, options)
-    data = stdin.encode() if isinstance(stdin, str) else stdin
+    data = as_bytes(stdin)
     if options.get("on_stdout") or options.get("on_stderr") or len(data) > _MAX_INLINE_INPUT:
         work = partial(_run_streaming, guest, fields, data, encoding, options)
     else:

@@ -40,7 +40,7 @@ def to_json(fields: Mapping[str, Any]) -> Json:
 @functools.cache
 def _loader(kind: Any) -> Callable[[Any], Any]:
     """Looks into each type only once, which is most of the cost of a long listing."""
-    if isinstance(kind, types.UnionType):
+    if typing.get_origin(kind) in (types.UnionType, typing.Union):
         return _loader(typing.get_args(kind)[0])
     if typing.get_origin(kind) is list:
         load_item = _loader(typing.get_args(kind)[0])

@@ -1,4 +1,4 @@
-"""The four tools for the Claude Agent SDK."""
+"""The tools for the Claude Agent SDK."""
 
 from typing import Any
 
@@ -11,6 +11,7 @@ from claude_agent_sdk import (
 
 from ._background import run
 from ._json import Json
+from .options import ToolSet
 from .sandbox import AsyncSandbox
 from .sync import Sandbox
 
@@ -21,6 +22,8 @@ RUNTIME_TOOL_NAMES = [
     "mcp__runtime__runtime_write_file",
     "mcp__runtime__runtime_list_files",
 ]
+# Allows each tool that the server has, as with `tools="all"`.
+ALL_RUNTIME_TOOLS = ["mcp__runtime"]
 
 
 def _tool(sandbox: AsyncSandbox, definition: Json) -> SdkMcpTool[Any]:
@@ -37,8 +40,10 @@ def _tool(sandbox: AsyncSandbox, definition: Json) -> SdkMcpTool[Any]:
     )
 
 
-def runtime_mcp_server(sandbox: Sandbox | AsyncSandbox) -> McpSdkServerConfig:
-    """The four tools, as an MCP server that runs in this process."""
+def runtime_mcp_server(
+    sandbox: Sandbox | AsyncSandbox, *, tools: ToolSet = "default"
+) -> McpSdkServerConfig:
+    """The four tools, or all, as an MCP server that runs in this process."""
     inner = sandbox._inner if isinstance(sandbox, Sandbox) else sandbox
-    tools = [_tool(inner, definition) for definition in run(inner.client.tools())]
-    return create_sdk_mcp_server("runtime", tools=tools)
+    definitions = run(inner.client.tools(tools))
+    return create_sdk_mcp_server("runtime", tools=[_tool(inner, each) for each in definitions])

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal, Unpack
 
 from ._address import find_address
+from ._callback import notify
 from ._events import read_events
 from ._json import Json, from_json, to_json
 from ._transport import Call, Transport
@@ -20,7 +21,7 @@ from .models import (
     UsageReport,
     VolumeInfo,
 )
-from .options import PullOptions, Size
+from .options import PullOptions, Size, ToolSet
 
 
 class AsyncHutch:
@@ -34,7 +35,7 @@ class AsyncHutch:
         ca_file: str | Path | None = None,
     ) -> None:
         self.transport = Transport(find_address(url, api_key, ca_file))
-        self._tools: list[Json] = []
+        self._tools: Json = {}
 
     async def list_sandboxes(
         self,
@@ -82,8 +83,8 @@ class AsyncHutch:
         chunks = self.transport.stream(Call("POST", ["image-pulls"], body, repeatable=True))
         async with aclosing(read_events(chunks, "the pull")) as events:
             while (event := await anext(events))["type"] != "done":
-                if event["type"] == "progress" and on_progress:
-                    on_progress(event["bytes"], event["totalBytes"])
+                if event["type"] == "progress":
+                    await notify(on_progress, event["bytes"], event["totalBytes"])
         return from_json(ImageInfo, event["image"])
 
     async def list_images(self) -> list[ImageInfo]:
@@ -118,10 +119,10 @@ class AsyncHutch:
         call = Call("GET", ["usage"], query={"sandbox": sandbox, "owner": owner, "since": start})
         return from_json(UsageReport, await self.transport.json(call))
 
-    async def tools(self) -> list[Json]:
-        """The four tools for a model, as MCP defines a tool."""
-        self._tools = self._tools or await self._list("tools")
-        return self._tools
+    async def tools(self, tools: ToolSet = "default") -> list[Json]:
+        """The four tools for a model, or all, as MCP defines a tool."""
+        self._tools = self._tools or await self.transport.json(Call("GET", ["tools"]))
+        return [*self._tools["tools"], *(self._tools["moreTools"] if tools == "all" else [])]
 
     async def _list(self, kind: str) -> list[Json]:
         return list((await self.transport.json(Call("GET", [kind])))[kind])

@@ -3,29 +3,23 @@
 import asyncio
 import builtins
 import os
-from collections.abc import AsyncGenerator, AsyncIterable
+from collections.abc import AsyncGenerator, AsyncIterable, Sequence
 from contextlib import aclosing
-from functools import partial
 from pathlib import Path, PurePath
-from typing import Any, BinaryIO
+from typing import Any, Unpack
 
+from ._content import Content, body_of
+from ._events import read_events
+from ._folders import download_folder, patterns, upload_folder
 from ._guest import Guest
 from ._json import from_json, to_json
 from ._problem import ignoring
-from ._transport import Body, Call, Method
-from .models import FileInfo
-from .streams import Content
+from ._transport import Call, Method
+from .models import CopyReport, FileInfo
+from .options import CopyOptions
+from .watch import AsyncWatch
 
 GuestPath = str | PurePath
-
-_CHUNK_SIZE = 1 << 20
-
-
-async def _chunks_of(file: BinaryIO) -> AsyncGenerator[bytes, None]:
-    if file.seekable():
-        file.seek(0)
-    while chunk := await asyncio.to_thread(file.read, _CHUNK_SIZE):
-        yield chunk
 
 
 class AsyncFiles:
@@ -65,7 +59,11 @@ class AsyncFiles:
         self, path: GuestPath, content: Content, *, mode: int | None = None, user: str | None = None
     ) -> FileInfo:
         """Replaces the file atomically, and makes missing folders."""
-        return await self._write(path, content, mode, user)
+        query = {"path": str(path), "mode": None if mode is None else f"{mode:o}", "user": user}
+        body = body_of(content)
+        repeatable = not isinstance(body, AsyncIterable)
+        call = Call("PUT", ["files"], query=query, content=body, repeatable=repeatable)
+        return from_json(FileInfo, await self._guest.json(call))
 
     async def upload(
         self, local_path: str | Path, path: GuestPath, *, user: str | None = None
@@ -73,8 +71,7 @@ class AsyncFiles:
         """Copies a file of this machine into the sandbox, with its permissions."""
         with open(local_path, "rb") as file:
             mode = os.fstat(file.fileno()).st_mode & 0o777
-            chunks = partial(_chunks_of, file)
-            return await self._write(path, chunks if file.seekable() else chunks(), mode, user)
+            return await self.write(path, file, mode=mode, user=user)
 
     async def download(
         self, path: GuestPath, local_path: str | Path, *, user: str | None = None
@@ -86,6 +83,38 @@ class AsyncFiles:
                 file.write(first)
                 async for chunk in chunks:
                     await asyncio.to_thread(file.write, chunk)
+
+    async def upload_folder(
+        self, local_path: str | Path, path: GuestPath, **options: Unpack[CopyOptions]
+    ) -> CopyReport:
+        """Copies what a folder of this machine holds into `path`, with modes and times."""
+        return await upload_folder(self._guest, os.fsencode(local_path), str(path), options)
+
+    async def download_folder(
+        self, path: GuestPath, local_path: str | Path, **options: Unpack[CopyOptions]
+    ) -> CopyReport:
+        """The other way. It writes nothing outside `local_path`, whatever the guest holds."""
+        return await download_folder(self._guest, str(path), os.fsencode(local_path), options)
+
+    async def watch(
+        self,
+        path: GuestPath = ".",
+        *,
+        exclude: Sequence[str] = (),
+        recursive: bool = True,
+        user: str | None = None,
+    ) -> AsyncWatch:
+        """Returns once the watch is in place, so that no later change is missed."""
+        query = {
+            "path": str(path),
+            "exclude": patterns(exclude),
+            "recursive": recursive,
+            "user": user,
+        }
+        chunks = await self._guest.stream(Call("GET", ["folder", "watch"], query=query))
+        events = read_events(chunks, "the watch")
+        await anext(events)
+        return AsyncWatch(events)
 
     async def list(
         self, path: GuestPath = ".", *, depth: int = 1, user: str | None = None
@@ -122,14 +151,6 @@ class AsyncFiles:
 
     async def chmod(self, path: GuestPath, mode: int, *, user: str | None = None) -> None:
         await self._call("POST", ["chmod"], path, mode=f"{mode:o}", user=user)
-
-    async def _write(
-        self, path: GuestPath, content: Body, mode: int | None, user: str | None
-    ) -> FileInfo:
-        query = {"path": str(path), "mode": None if mode is None else f"{mode:o}", "user": user}
-        repeatable = not isinstance(content, AsyncIterable)
-        call = Call("PUT", ["files"], query=query, content=content, repeatable=repeatable)
-        return from_json(FileInfo, await self._guest.json(call))
 
     async def _call(
         self, method: Method, route: builtins.list[str], path: GuestPath, **query: object

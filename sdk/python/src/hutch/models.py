@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import AnyStr, Generic, Literal
+from typing import Any, AnyStr, Generic, Literal
 
 NetworkMode = Literal["public", "allow-list", "none"]
+Language = Literal["python", "javascript"]
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,8 @@ class ProcessInfo:
     started_at: datetime
     stdout_bytes: int
     stderr_bytes: int
+    # The file that gets its output, if it is a job.
+    log: str | None
     # None while it runs.
     exit: Exit | None
 
@@ -120,6 +123,76 @@ class FileInfo:
     # The exact bytes of `path` and `link_target`, where those are not UTF-8.
     path_base64: str | None = None
     link_target_base64: str | None = None
+
+
+@dataclass(frozen=True)
+class CopyReport:
+    # How many files and links were written, and how many of them replaced a newer one.
+    files: int
+    bytes: int
+    replaced_newer: int
+
+
+@dataclass(frozen=True)
+class Change:
+    # A rename is a removal and a creation. After "overflow", some changes were lost.
+    type: Literal["created", "modified", "removed", "overflow"]
+    # Relative to the watched folder.
+    path: str
+    is_directory: bool
+
+
+@dataclass(frozen=True)
+class ContextInfo:
+    name: str
+    language: Language
+    busy: bool
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: list[str]
+    # The first 1,000 rows, and their labels.
+    index: list[Any]
+    rows: list[list[Any]]
+    total_rows: int
+
+
+@dataclass(frozen=True)
+class CodeResult:
+    """One thing that the code showed, in each format that it has."""
+
+    is_last_value: bool
+    text: str | None
+    html: str | None
+    markdown: str | None
+    svg: str | None
+    # These two are in base64.
+    png: str | None
+    jpeg: str | None
+    json: Any | None
+    table: Table | None
+
+
+@dataclass(frozen=True)
+class CodeError:
+    name: str
+    message: str
+    traceback: str
+
+
+@dataclass(frozen=True)
+class Execution:
+    """What some code gave. A stream over 1 MiB has its middle cut."""
+
+    # Its last value, as a notebook prints it.
+    text: str | None
+    stdout: str
+    stderr: str
+    # The last 1,000, the last value among them.
+    results: list[CodeResult]
+    error: CodeError | None
+    timed_out: bool
 
 
 @dataclass(frozen=True)

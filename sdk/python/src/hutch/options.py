@@ -3,12 +3,14 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, NotRequired, TypedDict
 
-from .models import NetworkMode
+from .models import CodeResult, Language, NetworkMode
 
 # Bytes, or text such as "4GiB".
 Size = int | str
 # A line for the shell, or a program and its arguments.
 Command = str | Sequence[str]
+# The four tools, or all.
+ToolSet = Literal["default", "all"]
 
 
 class NetworkSettings(TypedDict, total=False):
@@ -122,3 +124,27 @@ class CommandOptions(FollowOptions, total=False):
     limits: Limits
     # Runs it on a terminal, with all its output on stdout.
     pty: TerminalSize
+    # Its output also goes to a file, and it keeps the sandbox awake for up to an hour.
+    job: bool
+
+
+class CodeOptions(FollowOptions, total=False):
+    # By default the context's, and for a new one Python.
+    language: Language
+    # A kernel of its own, which starts at its first use. By default, the language's name.
+    context: str
+    # Interrupts the code. No limit by default.
+    timeout_seconds: float
+    on_result: Callable[[CodeResult], object]
+
+
+class CopyOptions(TypedDict, total=False):
+    # What to leave out, each as a line of a .gitignore.
+    exclude: Sequence[str]
+    # Also leaves out what the .gitignore files name.
+    gitignore: bool
+    # Copies only the files that are missing or older at the destination.
+    update: bool
+    user: str
+    # Gets how many files and bytes have been copied so far.
+    on_progress: Callable[[int, int], object]

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any, Self, Unpack
 
 from . import models
+from ._code import run_code
 from ._command import command_fields
 from ._exec import execute
 from ._guest import Guest
@@ -15,6 +16,7 @@ from ._transport import Call
 from .client import AsyncHutch, default_client
 from .files import AsyncFiles
 from .options import (
+    CodeOptions,
     Command,
     CommandOptions,
     FollowOptions,
@@ -121,6 +123,24 @@ class AsyncSandbox:
         """The running commands and the latest finished ones."""
         reply = await self._guest.json(Call("GET", ["processes"]))
         return from_json(list[models.ProcessInfo], reply["processes"])
+
+    async def run_code(self, code: str, **options: Unpack[CodeOptions]) -> models.Execution:
+        """Runs a cell in the `interpreter` image. An exception in it is the result's `error`.
+
+        Cancelling the call interrupts the code.
+        """
+        return await run_code(self._guest, code, options)
+
+    async def contexts(self) -> list[models.ContextInfo]:
+        reply = await self._guest.json(Call("GET", ["contexts"]))
+        return from_json(list[models.ContextInfo], reply["contexts"])
+
+    async def interrupt(self, context: str = "python") -> None:
+        """Interrupts the code that a context is running. Its variables stay."""
+        await self._guest.json(Call("POST", ["contexts", context, "interrupt"]))
+
+    async def delete_context(self, context: str) -> None:
+        await self._guest.json(Call("DELETE", ["contexts", context]))
 
     async def call_tool(self, name: str, arguments: Mapping[str, object]) -> Json:
         """Runs one of the client's `tools`, and gives the result as MCP shapes one."""

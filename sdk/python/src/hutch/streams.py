@@ -2,15 +2,15 @@
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncGenerator, AsyncIterable, Callable
+from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 
+from ._callback import notify
+from ._content import Content, body_of
 from ._guest import Guest
 from ._text import decode, split_lines
 from ._transport import Call
 from .errors import ConflictError
-
-Content = str | bytes | AsyncIterable[bytes]
 
 _MAX_BUFFERED = 8 << 20
 
@@ -52,7 +52,7 @@ class AsyncOutput:
     async def _pass_text_to(self, listener: Callable[[str], object]) -> None:
         async with aclosing(decode(aiter(self))) as texts:
             async for text in texts:
-                listener(text)
+                await notify(listener, text)
 
     async def _push(self, offset: int, chunk: bytes) -> None:
         self.lost_bytes += offset - self.offset
@@ -119,6 +119,6 @@ class AsyncInput:
         await self._send(content, close=True)
 
     async def _send(self, content: Content, close: bool) -> bool:
-        call = Call("POST", self._path, query={"close": close}, content=content)
+        call = Call("POST", self._path, query={"close": close}, content=body_of(content))
         async with self._write_lock:
             return bool((await self._guest.json(call))["accepted"])

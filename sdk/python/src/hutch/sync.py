@@ -1,16 +1,19 @@
 """The blocking API. Each class does what its async namesake does, and is safe from many threads."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Self, Unpack
 
 from ._background import run
 from ._facade import Facade, blocking, iterating
 from .client import AsyncHutch
-from .files import AsyncFiles
+from .files import AsyncFiles, GuestPath
+from .models import Change
 from .options import Command, CommandOptions, FollowOptions, ForkOptions, SandboxSettings
 from .process import AsyncProcess
 from .sandbox import AsyncSandbox
 from .streams import AsyncInput, AsyncOutput
+from .watch import AsyncWatch
 
 
 class Hutch(Facade[AsyncHutch]):
@@ -42,13 +45,45 @@ class Hutch(Facade[AsyncHutch]):
     tools = blocking(AsyncHutch.tools)
 
 
+class Watch(Facade[AsyncWatch]):
+    close = blocking(AsyncWatch.close)
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Change:
+        try:
+            return run(anext(self._inner))
+        except StopAsyncIteration:
+            raise StopIteration from None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
 class Files(Facade[AsyncFiles]):
+    def watch(
+        self,
+        path: GuestPath = ".",
+        *,
+        exclude: Sequence[str] = (),
+        recursive: bool = True,
+        user: str | None = None,
+    ) -> Watch:
+        """Returns once the watch is in place, so that no later change is missed."""
+        return Watch(run(self._inner.watch(path, exclude=exclude, recursive=recursive, user=user)))
+
     stream = iterating(AsyncFiles.stream)
     read = blocking(AsyncFiles.read)
     read_bytes = blocking(AsyncFiles.read_bytes)
     write = blocking(AsyncFiles.write)
     upload = blocking(AsyncFiles.upload)
     download = blocking(AsyncFiles.download)
+    upload_folder = blocking(AsyncFiles.upload_folder)
+    download_folder = blocking(AsyncFiles.download_folder)
     list = blocking(AsyncFiles.list)
     stat = blocking(AsyncFiles.stat)
     exists = blocking(AsyncFiles.exists)
@@ -143,6 +178,10 @@ class Sandbox(Facade[AsyncSandbox]):
     exec = blocking(AsyncSandbox.exec)
     exec_bytes = blocking(AsyncSandbox.exec_bytes)
     processes = blocking(AsyncSandbox.processes)
+    run_code = blocking(AsyncSandbox.run_code)
+    contexts = blocking(AsyncSandbox.contexts)
+    interrupt = blocking(AsyncSandbox.interrupt)
+    delete_context = blocking(AsyncSandbox.delete_context)
     call_tool = blocking(AsyncSandbox.call_tool)
     info = blocking(AsyncSandbox.info)
     update = blocking(AsyncSandbox.update)

@@ -38,11 +38,25 @@ function snapshotName(identity: string, recipe: Recipe): string {
   return `harness-${createHash("sha256").update(inputs).digest("hex").slice(0, 16)}`;
 }
 
+/**
+ * A harness stops a session that fails to start just as one that is to be resumed, so a retry finds
+ * its name taken by a paused sandbox. That may be either kind, and so it is kept as a snapshot.
+ */
+async function setAside(name: string, { client, signal }: CreateOptions): Promise<void> {
+  const earlier = await unless(["sandbox_not_found"], Sandbox.connect(name, { client, signal }));
+  if (earlier?.name !== name) return;
+  const { state, pauseReason } = await earlier.info();
+  if (state !== "paused" || pauseReason !== "requested") return;
+  await earlier.snapshot(`harness-replaced-${earlier.id}`);
+  await earlier.stop();
+}
+
 /** Bootstraps once for each identity. Later sessions start from a snapshot of that. */
 async function createSandbox(recipe: Recipe, request: SessionRequest): Promise<Sandbox> {
   const { sessionId, identity, onFirstCreate, abortSignal: signal } = request;
   const { setup, ...settings } = recipe;
   const options = { ...settings, signal, name: sessionId && sandboxName(sessionId) };
+  if (options.name) await setAside(options.name, options);
   const snapshot = identity && snapshotName(identity, recipe);
   if (snapshot) {
     const restored = await unless(["snapshot_not_found"], Sandbox.create({ ...options, snapshot }));

@@ -2,11 +2,9 @@ import assert from "node:assert/strict";
 
 import { eventually, runs } from "./sandbox.ts";
 
-const PATIENT = { timeout: 600_000 };
-
 /** Uses the four tools through a connected client, and gives the id of their sandbox. */
 export async function useTools(client) {
-  const call = (name, input) => client.callTool({ name, arguments: input }, PATIENT);
+  const call = (name, input) => client.callTool({ name, arguments: input });
   assert.deepEqual(
     (await client.listTools()).tools.map(({ name }) => name),
     ["runtime_exec", "runtime_read_file", "runtime_write_file", "runtime_list_files"],
@@ -32,7 +30,7 @@ export async function cancelCommand(client, sandbox, { afterProgress }) {
     name: "runtime_exec",
     arguments: { command: "sleep 1000", timeoutSeconds: 1000 },
   };
-  const options = { ...PATIENT, signal: controller.signal, onprogress: () => (hasProgress = true) };
+  const options = { signal: controller.signal, onprogress: () => (hasProgress = true) };
   const rejected = assert.rejects(client.callTool(request, options));
   await eventually(async () => (hasProgress || !afterProgress) && runs(sandbox, "sleep 1000"));
   controller.abort();

@@ -182,3 +182,34 @@ def test_over_tcp_it_needs_a_key_and_a_known_origin(make_service, host):
     assert status(Authorization=key) == 200
     assert status(Authorization=key, Origin="https://app.test") == 200
     assert status(Authorization=key, Origin="https://rebound.test") == 403
+
+    page = {"Origin": "https://app.test", "Access-Control-Request-Headers": "authorization"}
+    preflight, refused = (httpx.request(m, url, headers=page) for m in ("OPTIONS", "POST"))
+    assert preflight.headers["Access-Control-Allow-Headers"] == "authorization"
+    for reply, code in ((preflight, 204), (refused, 401)):
+        assert (reply.status_code, reply.headers["Access-Control-Allow-Origin"]) == (
+            code,
+            "https://app.test",
+        )
+    assert httpx.options(url, headers={"Origin": "https://rebound.test"}).status_code == 403
+
+
+def test_the_query_takes_what_the_command_does(service, api):
+    def post(query, method, params=None):
+        request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params or {}}
+        return api.post(f"{ENDPOINT}&name=set&{query}", json=request)
+
+    find = {"name": "runtime_find_files", "arguments": {"glob": "a"}}
+    assert "no tool named" in post("", "tools/call", find).json()["error"]["message"]
+    query = "tools=all&allow=a.test,b.test&allow=c.test&env=A%3Db&label=team%3Dx&user=root"
+    assert len(post(query, "tools/list").json()["result"]["tools"]) == 11
+    assert not post(query, "tools/call", find).json()["result"]["isError"]
+    box = service.sandbox("set")
+    network = box.call("GET", "/network")
+    assert (network["mode"], network["allow"]) == ("allow-list", ["a.test", "b.test", "c.test"])
+    assert (box.sh("echo $A $USER"), box.info()["labels"]) == ("b root", {"team": "x"})
+    box.stop()
+    post("tools=all&network=none", "tools/call", find)
+    assert box.call("GET", "/network")["mode"] == "none"
+    for wrong in ("network=shut", "allow=", "tools=some", "unplugged=true&deny=a.test"):
+        assert post(wrong, "tools/list").status_code == 400
