@@ -82,7 +82,7 @@ std::optional<Piece> Packer::visit(int parent, const char* name, const std::stri
     if (directory == nullptr) {
       fail_to_read(path);
     }
-    levels_.push_back({{directory, {}}, is_root ? "" : path + "/"});
+    levels_.push_back({DirectoryStream(directory), is_root ? "" : path + "/"});
     filter_.enter(folder.release(), path);
   } else if (S_ISREG(status.st_mode)) {
     piece.type = FileType::kFile;

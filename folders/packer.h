@@ -1,11 +1,9 @@
 #pragma once
 
-#include <dirent.h>
-
-#include <memory>
 #include <optional>
 #include <vector>
 
+#include "base/directory_stream.h"
 #include "folders/filter.h"
 #include "folders/piece.h"
 #include "hutch/fd.h"
@@ -20,12 +18,8 @@ class Packer {
   std::optional<Piece> next();
 
  private:
-  struct CloseDirectory {
-    void operator()(DIR* directory) const { ::closedir(directory); }
-  };
-
   struct Level {
-    std::unique_ptr<DIR, CloseDirectory> directory;
+    DirectoryStream directory;
     std::string prefix;
   };
 

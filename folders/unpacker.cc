@@ -3,6 +3,7 @@
 #include <array>
 #include <climits>
 #include <cstdio>
+#include <tuple>
 
 #include "base/fail.h"
 #include "base/random.h"
@@ -169,8 +170,8 @@ void Unpacker::begin(const std::string& name, const Piece& piece) {
   }
   file_ = Fd(check_write(::openat(here(), draft, kCreate, mode)));
   // Only root can give a file away. Anyone else gets the new one.
-  if (replaces && options_.trusts_source && ::fchown(file_.get(), old.st_uid, old.st_gid) < 0) {
-    check_write(errno == EPERM ? 0 : -1);
+  if (replaces && options_.trusts_source) {
+    std::ignore = ::fchown(file_.get(), old.st_uid, old.st_gid);
   }
 }
 

@@ -9,19 +9,19 @@ namespace {
 
 constexpr int kNoSuchProgram = 127;
 
-Command joining_command() {
-  return {.argv = {"/usr/lib/hutch/interpreter"},
-          .open_stdin = true,
-          .id = std::string(kCodeIdPrefix) + random_id(6)};
-}
-
 }  // namespace
 
-InterpreterCall::InterpreterCall(const GuestProcesses& processes, const Json& request,
-                                 const std::stop_token& stop, GuestProcesses::OnStop on_stop)
-    : output_(processes.stream(joining_command(), stop, on_stop)) {
+std::string InterpreterCall::new_id() {
+  return std::string(kCodeIdPrefix) + random_id(6);
+}
+
+InterpreterCall::InterpreterCall(const GuestProcesses& processes, const std::string& id,
+                                 const Json& request, const std::stop_token& stop,
+                                 GuestProcesses::OnStop on_stop)
+    : output_(processes.stream(
+          {.argv = {"/usr/lib/hutch/interpreter"}, .open_stdin = true, .id = id}, stop, on_stop)) {
   output_.wake_if_paused();
-  processes.write_stdin(process_id(), request.dump() + "\n", stop);
+  processes.write_stdin(id, request.dump() + "\n", stop);
 }
 
 Json InterpreterCall::next() {
@@ -39,6 +39,9 @@ Json InterpreterCall::next() {
   }
   Json event = std::move(events_.front());
   events_.pop_front();
+  // The guest keeps a command whose exit nobody has seen, in place of some other.
+  while (event["type"].text() == "end" && output_.next()) {
+  }
   return event;
 }
 

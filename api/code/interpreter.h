@@ -17,10 +17,11 @@ inline constexpr std::string_view kCodeIdPrefix = "code-";
 // that. Killing the command interrupts the code.
 class InterpreterCall {
  public:
-  InterpreterCall(const GuestProcesses& processes, const Json& request, const std::stop_token& stop,
-                  GuestProcesses::OnStop on_stop = GuestProcesses::OnStop::kKill);
+  static std::string new_id();
 
-  const std::string& process_id() const { return output_.process().id; }
+  InterpreterCall(const GuestProcesses& processes, const std::string& id, const Json& request,
+                  const std::stop_token& stop,
+                  GuestProcesses::OnStop on_stop = GuestProcesses::OnStop::kKill);
 
   // The last event has the type "end".
   Json next();

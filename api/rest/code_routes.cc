@@ -9,7 +9,8 @@ namespace {
 
 void run_code(Call& call) {
   const Json request = read_code_request(call.body(code_fields()));
-  InterpreterCall cell(call.sandbox().processes(), request, call.stop_token());
+  InterpreterCall cell(call.sandbox().processes(), InterpreterCall::new_id(), request,
+                       call.stop_token());
   stream_events(call, [&] {
     for (;;) {
       const Json event = cell.next();
@@ -23,7 +24,9 @@ void run_code(Call& call) {
 
 Json ask_interpreter(Call& call, std::string_view action, const Json& context = {}) {
   const Json request = Json::Object{{"action", action}, {"context", context}};
-  return InterpreterCall(call.sandbox().processes(), request, call.stop_token()).next();
+  return InterpreterCall(call.sandbox().processes(), InterpreterCall::new_id(), request,
+                         call.stop_token())
+      .next();
 }
 
 void list_contexts(Call& call) {

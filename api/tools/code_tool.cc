@@ -2,10 +2,7 @@
 #include "api/format.h"
 #include "api/tools/images.h"
 #include "api/tools/tools.h"
-#include "base/cancel.h"
 #include "base/fail.h"
-#include "base/linked_stop.h"
-#include "base/ticker.h"
 #include "hutch/files.h"
 #include "hutch/sandbox.h"
 
@@ -93,28 +90,24 @@ std::string still_running(const std::string& id) {
 }  // namespace
 
 Json run_code_tool(const ToolCall& call) {
+  const Json request = read_code_request(call.input);
   const GuestProcesses processes = call.sandbox.processes();
-  std::stop_source late;
-  const LinkedStop either(call.stop, late.get_token());
-  InterpreterCall cell(processes, read_code_request(call.input), either.token(),
-                       GuestProcesses::OnStop::kLeaveRunning);
-  std::optional<Ticker> timer;
-  if (!call.input.has("timeoutSeconds")) {
-    timer.emplace(call.time_left(), [&] { late.request_stop(); });
-  }
+  const std::string id = InterpreterCall::new_id();
   Transcript transcript;
-  try {
-    for (Json event; event.is_null() || event["type"].text() != "end";) {
-      event = cell.next();
-      transcript.add(event);
-    }
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::kCancelled || call.stop.stop_requested()) {
-      call.kill_if_running(cell.process_id());
-      throw;
-    }
-    processes.make_job(cell.process_id(), call.stop);
-    transcript.add_line(still_running(cell.process_id()));
+  const bool has_ended =
+      call.finish_in_time(id, [&](const std::stop_token& stop, const auto& start_clock) {
+        InterpreterCall cell(processes, id, request, stop, GuestProcesses::OnStop::kLeaveRunning);
+        if (!call.input.has("timeoutSeconds")) {
+          start_clock();
+        }
+        for (Json event; event.is_null() || event["type"].text() != "end";) {
+          event = cell.next();
+          transcript.add(event);
+        }
+      });
+  if (!has_ended) {
+    processes.make_job(id, call.stop);
+    transcript.add_line(still_running(id));
   }
   return std::move(transcript).result();
 }

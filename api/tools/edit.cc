@@ -226,6 +226,10 @@ Edited replace_text(std::string_view file, std::string_view old_text, std::strin
                           : "oldText and newText are the same, so nothing would change.");
   }
   const bool has_own_ends = new_text.find('\r') != kNowhere;
+  // A model that has read CRLF may copy it, and yet write LF. That is no wish to change line ends,
+  // unless they are all that differs.
+  const FoldedText old_folded(old_text, !has_own_ends);
+  old_text = old_folded.text() == new_text ? old_text : old_folded.text();
   FoldedText folded(file, old_text.find('\r') == kNowhere);
   const std::string_view text = folded.text();
 

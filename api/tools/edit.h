@@ -16,9 +16,9 @@ struct Edited {
   std::string diff;
 };
 
-// Replaces `old_text`, which must be in the file once unless `all`, and changes no other byte. If
-// it has no CR, its line ends match CRLF too, and those of `new_text` follow the file's. Throws a
-// message from which a model can mend its call.
+// Replaces `old_text`, which must be in the file once unless `all`, and changes no other byte. Its
+// LFs match CRLF too, and the line ends of `new_text` follow the file's unless it has a CR. Throws
+// a message from which a model can mend its call.
 Edited replace_text(std::string_view file, std::string_view old_text, std::string_view new_text,
                     bool all);
 

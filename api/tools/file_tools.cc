@@ -100,6 +100,34 @@ std::string entry_line(const FileInfo& file) {
   }
 }
 
+// If the file is missing, the error lists what the nearest folder on its way has.
+FileReader open_or_suggest(const ToolCall& call, const std::string& path,
+                           FileRange range = {}) try {
+  return call.sandbox.files().open(path, range, call.stop);
+} catch (const Error& missing) {
+  constexpr size_t kMaxNames = 50;
+  constexpr int kMaxLevels = 8;
+  Path folder = path;
+  for (int level = 0; missing.code() == ErrorCode::kFileNotFound && level < kMaxLevels; ++level) {
+    folder = folder.has_parent_path() ? folder.parent_path() : ".";
+    std::vector<std::string> names;
+    try {
+      FileListing listing = call.sandbox.files().list(folder, 1, call.stop);
+      for (std::optional<FileInfo> file; names.size() <= kMaxNames && (file = listing.next());) {
+        names.push_back(names.size() == kMaxNames
+                            ? "..."
+                            : shown_name(file->path) +
+                                  (file->type == FileType::kDirectory ? "/" : ""));
+      }
+    } catch (const Error&) {
+      continue;
+    }
+    fail(missing.code(), "{}. {} has: {}", missing.what(), quote(folder.native()),
+         names.empty() ? "nothing" : join(names, ", "));
+  }
+  throw;
+}
+
 std::string required_content(const Input& input, std::string_view name) {
   std::optional<std::string> content = input.content(name);
   if (!content) {
@@ -120,7 +148,7 @@ Json read_file_tool(const ToolCall& call) {
     input.refuse("offset", "counts bytes and 'startLine' counts lines: give only one of them");
   }
   const bool counts_lines = offset == 0 && (input.has("startLine") || input.has("lineCount"));
-  FileReader reader = call.sandbox.files().open(path, {.offset = offset}, call.stop);
+  FileReader reader = open_or_suggest(call, path, {.offset = offset});
   const FileInfo& file = reader.info();
   std::string bytes;
   read_more_than(reader, kMaxText, bytes);
@@ -182,8 +210,7 @@ Json edit_file_tool(const ToolCall& call) {
   const bool all = call.input.flag("replaceAll").value_or(false);
   // A model makes several calls at once, and one edit must not undo another.
   const NameLocks::Lock lock(call.service.edit_locks(), call.managed.tenant(), call.managed.id());
-  const GuestFiles files = call.sandbox.files();
-  FileReader reader = files.open(path, {}, call.stop);
+  FileReader reader = open_or_suggest(call, path);
   std::string bytes;
   read_more_than(reader, reader.info().size > kMaxEditedSize ? 0 : kMaxEditedSize, bytes);
   if (std::max<uint64_t>(bytes.size(), reader.info().size) > kMaxEditedSize) {
@@ -191,7 +218,7 @@ Json edit_file_tool(const ToolCall& call) {
                                   format_size(kMaxEditedSize)));
   }
   const Edited edited = replace_text(bytes, old_text, new_text, all);
-  const FileInfo file = files.write(path, edited.file, std::nullopt, call.stop);
+  const FileInfo file = call.sandbox.files().write(path, edited.file, std::nullopt, call.stop);
   return text_result(fmt::format("Made {} {} in {}\n{}", edited.count,
                                  edited.count == 1 ? "change" : "changes", file.path,
                                  cut_middle(edited.diff, kMaxText / 2)));

@@ -4,6 +4,8 @@
 
 #include "api/service.h"
 #include "base/fail.h"
+#include "base/linked_stop.h"
+#include "base/ticker.h"
 #include "service/fleet/managed_sandbox.h"
 #include "service/fleet/previews.h"
 
@@ -43,6 +45,20 @@ bool model_can_fix(ErrorCode code) {
          code == kProcessNotFound || code == kConflict;
 }
 
+// What a model can do about an error that the guest's files gave.
+std::string_view advice_for(ErrorCode code) {
+  switch (code) {
+    case ErrorCode::kPermissionDenied:
+      return ". Use sudo with runtime_exec.";
+    case ErrorCode::kIsDirectory:
+      return ". Give a file's path; runtime_list_files lists a directory.";
+    case ErrorCode::kNotDirectory:
+      return ". It is a file, or has one on its way; runtime_read_file reads a file.";
+    default:
+      return "";
+  }
+}
+
 Json run_named_tool(std::string_view name, const ToolCall& call) {
   static const std::map<std::string_view, Json (*)(const ToolCall&)> kTools{
       {"runtime_exec", exec_tool},
@@ -66,6 +82,21 @@ std::chrono::milliseconds ToolCall::time_left() const {
   return std::max<std::chrono::milliseconds>(
       std::chrono::ceil<std::chrono::milliseconds>(answer_by - Clock::now()),
       std::chrono::seconds(2));
+}
+
+bool ToolCall::finish_in_time(const std::string& process, const Work& work) const try {
+  std::stop_source late;
+  const LinkedStop either(stop, late.get_token());
+  std::optional<Ticker> clock;
+  work(either.token(), [&] { clock.emplace(time_left(), [&] { late.request_stop(); }); });
+  return true;
+} catch (const Error& error) {
+  if (error.code() == ErrorCode::kCancelled && stop.stop_requested()) {
+    kill_if_running(process);
+  } else if (error.code() == ErrorCode::kCancelled) {
+    return false;
+  }
+  throw;
 }
 
 void ToolCall::kill_if_running(const std::string& process) const try {
@@ -97,7 +128,7 @@ Json run_tool(Service& service, ManagedSandbox& managed, std::string_view name, 
       result =
           tool_error("The sandbox went down during this call, which may have had some effect.");
     } else if (model_can_fix(error.code())) {
-      result = tool_error(error.what());
+      result = tool_error(std::string(error.what()).append(advice_for(error.code())));
     } else {
       throw;
     }

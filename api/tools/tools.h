@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <stop_token>
 #include <string_view>
 
@@ -37,12 +38,21 @@ struct ToolCall {
 
   // Until `answer_by`, but long enough for a quick command.
   std::chrono::milliseconds time_left() const;
-  // For a cancelled call. A paused sandbox is not woken for it.
+
+  // Runs `work`, which follows that process. Its token fires at a cancellation, which kills the
+  // process and throws, and after time_left() from `start_clock`, which returns false.
+  using Work =
+      std::function<void(const std::stop_token& stop, const std::function<void()>& start_clock)>;
+  bool finish_in_time(const std::string& process, const Work& work) const;
+
+  // A paused sandbox is not woken for it.
   void kill_if_running(const std::string& process) const;
 };
 
-// command_tools.cc
+// exec_tool.cc
 Json exec_tool(const ToolCall& call);
+
+// job_tools.cc
 Json read_job_tool(const ToolCall& call);
 Json stop_job_tool(const ToolCall& call);
 

@@ -1,12 +1,10 @@
 #pragma once
 
-#include <dirent.h>
-
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/directory_stream.h"
 #include "base/file.h"
 #include "guest-agent/protocol/messages.h"
 #include "hutch/fd.h"
@@ -21,12 +19,8 @@ class Walk {
   FileBatch next_batch();
 
  private:
-  struct CloseDirectory {
-    void operator()(DIR* directory) const { ::closedir(directory); }
-  };
-
   struct Level {
-    std::unique_ptr<DIR, CloseDirectory> directory;
+    DirectoryStream directory;
     std::string prefix;
 
     // The next name is at the back.

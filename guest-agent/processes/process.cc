@@ -101,7 +101,7 @@ ProcessInfo Process::info() const {
   ProcessInfo info = info_;
   info.output_size = {.out = out_.buffer().size(), .err = err_.buffer().size()};
   if (log_) {
-    info.job = !exit() || has_processes() ? JobState::kRunning : JobState::kEnded;
+    info.job = is_running_job() ? JobState::kRunning : JobState::kEnded;
   }
   return info;
 }

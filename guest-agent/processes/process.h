@@ -70,6 +70,7 @@ class Process {
   void mark_inherited() { is_inherited_ = true; }
 
   void make_job();
+  bool is_running_job() const { return log_ && (!exit() || has_processes()); }
   bool is_working_job() const;
 
   void signal(int number);

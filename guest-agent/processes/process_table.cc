@@ -168,7 +168,8 @@ void ProcessTable::forget_excess() {
         continue;
       }
       const size_t size = (*process)->memory_size();
-      if (places > 0 && output_size + size <= kMaxFinishedOutput) {
+      if (places > 0 &&
+          (output_size + size <= kMaxFinishedOutput || (*process)->is_running_job())) {
         --places;
         output_size += size;
       } else {

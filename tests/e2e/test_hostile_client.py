@@ -13,8 +13,12 @@ from harness import contract
 
 PORT = 7444
 
-# These would end the one sandbox that the others need, or leave HTTP for another protocol.
-LEFT_OUT = {"DELETE /v1/sandboxes/{id}", "GET /v1/sandboxes/{id}/ports/{port}"}
+# These would end the one sandbox that others need, leave HTTP for another protocol, or never end.
+LEFT_OUT = {
+    "DELETE /v1/sandboxes/{id}",
+    "GET /v1/sandboxes/{id}/folder/watch",
+    "GET /v1/sandboxes/{id}/ports/{port}",
+}
 # A valid request for each of these succeeds, which shows that the key and the sandbox are good.
 MUST_SUCCEED = ["GET /v1/info", "GET /v1/sandboxes/{id}", "GET /v1/sandboxes/{id}/processes"]
 

@@ -119,7 +119,7 @@ image hundred < <(
 )
 image attributes <<'END'
 FROM debian:trixie-slim
-RUN apt-get update && apt-get install --yes attr libcap2-bin && rm -rf /var/lib/apt/lists
+RUN apt-get update && apt-get install --yes attr bindfs libcap2-bin && rm -rf /var/lib/apt/lists
 RUN cp /usr/bin/true /capable && setcap cap_net_raw+ep /capable && setfattr -n user.note -v kept /capable
 END
 image database <<'END'
@@ -164,6 +164,7 @@ rm -r context
 cp -r /interpreter context
 pip_roots=(--volume /roots.pem:/etc/roots.pem --env PIP_CERT=/etc/roots.pem --unsetenv PIP_CERT)
 build --tag interpreter "${pip_roots[@]}" </interpreter/Dockerfile
-for name in docker docker-base interpreter; do
+sed '/^RUN useradd/,$d' /interpreter/Dockerfile | build --tag interpreter-base "${pip_roots[@]}"
+for name in {docker,interpreter}{,-base}; do
   skopeo copy --quiet "containers-storage:localhost/$name" "docker-archive:archives/$name.tar:$name:test"
 done

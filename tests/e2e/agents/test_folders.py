@@ -4,6 +4,7 @@ import json
 import os
 import random
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import hutch
 import pytest
@@ -186,6 +187,13 @@ def test_a_watch_reports_changes_across_a_pause(service, cli, sandbox):
         sandbox.sh("rm -r top")
         with pytest.raises(FileNotFoundError):
             list(watch)
+
+    with ThreadPoolExecutor() as threads, box.files.watch() as watch:
+        seen = []
+        reading = threads.submit(lambda: [seen.append(change) for change in watch])
+        sandbox.sh("mkdir first")
+        eventually(lambda: seen)
+    assert len(reading.result()) == 1
 
     with cli.popen("watch", sandbox.id) as watching:
         watching.stderr.readline()

@@ -1,5 +1,6 @@
 """The `interpreter` image, through the Python SDK and the tools."""
 
+import asyncio
 import base64
 import json
 import re
@@ -8,9 +9,12 @@ from threading import Event
 
 import hutch
 import pytest
-from harness import contract, eventually
+from harness import ROOT, contract, eventually
 from harness.api import INTERPRETER
+from harness.paths import TEST_IMAGES
 from hutch import Hutch, Sandbox
+from images.registry import OPEN
+from mcp import Client, StdioServerParameters
 
 from .node import run_node
 from .tools import text, tool
@@ -57,6 +61,16 @@ def test_a_chart_from_a_csv_and_then_two_ways_on(box):
         assert (value(box, show), value(copy, show)) == ("(2, 150)", "(3, 300)")
 
 
+def test_the_example_in_the_docs_runs(create, capsys):
+    source = re.search(
+        r"```python\n.*?\n(.*?)```", (ROOT / "docs/interpreter.md").read_text(), re.DOTALL
+    )[1]
+    names = {"create": create}
+    exec(source.replace('Sandbox.create(image="interpreter")', "create()"), names)
+    assert capsys.readouterr().out == "[['north', 240], ['south', 150]]\n195\n"
+    assert names["chart"]
+
+
 def test_each_sandbox_has_its_own_randomness_and_variables(create):
     with create(env={"MINE": "one"}) as one, create() as two:
         assert value(one, "import os, sys; os.environ['MINE'], 'pandas' in sys.modules") == (
@@ -93,6 +107,9 @@ def test_javascript_has_a_context_of_its_own(box):
     assert box.run_code("n").error.name == "NameError"
     with pytest.raises(hutch.InvalidArgumentError, match="runs javascript"):
         box.run_code("n", context="javascript", language="python")
+    box.update(idle_pause_seconds=2)
+    eventually(lambda: box.info().state == "paused")
+    assert value(box, "n", context="javascript") == "21"
     box.delete_context("javascript")
     with pytest.raises(hutch.NotFoundError, match="the contexts are python"):
         box.interrupt("javascript")
@@ -132,6 +149,27 @@ def test_the_tool_gives_charts_and_turns_slow_code_into_a_job(service):
     assert (
         b"can use the interpreter" in box.exec("/usr/lib/hutch/interpreter", user="nobody").stderr
     )
+
+
+@pytest.mark.full
+def test_the_image_is_built_while_a_stock_client_waits(make_service, registries):
+    """There is no way to Debian's archive here, so its base has the recipe's packages already."""
+    service = make_service("--registry-mirror", f"http://{OPEN}")
+    base = TEST_IMAGES / "archives/interpreter-base.tar"
+    service.cli("image", "import", base, "debian:trixie-slim", timeout=1800)
+    shape = [f"--{name}={value}" for name, value in INTERPRETER.items()]
+    command, *args = service.cli.argv("mcp", "--tools=all", "--user=root", *shape)
+    server = StdioServerParameters(command=command, args=args, env=service.cli.environment())
+
+    async def answers():
+        said = []
+        async with Client(server, read_timeout_seconds=60) as client:
+            while not said or "still being prepared" in said[-1]:
+                result = await client.call_tool("runtime_run_code", {"code": "6 * 7"})
+                said.append(result.content[0].text)
+        return said
+
+    assert asyncio.run(answers())[-1] == "42\n"
 
 
 def test_another_image_says_that_it_has_none(sandbox):

@@ -2,9 +2,12 @@
 
 import base64
 import contextlib
+import functools
 import json
 import random
 import re
+import threading
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from subprocess import PIPE
 
 import anyio
@@ -15,6 +18,7 @@ from harness import eventually
 from harness.waiting import TIMEOUT
 from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
+from network.test_previews import console_of
 
 pytestmark = pytest.mark.anyio
 
@@ -213,3 +217,29 @@ def test_the_query_takes_what_the_command_does(service, api):
     assert box.call("GET", "/network")["mode"] == "none"
     for wrong in ("network=shut", "allow=", "tools=some", "unplugged=true&deny=a.test"):
         assert post(wrong, "tools/list").status_code == 400
+
+
+PAGE = """<script type="module">
+const headers = { authorization: "Bearer %s", "content-type": "application/json" };
+const body = '{"jsonrpc": "2.0", "id": 1, "method": "initialize"}';
+const said = await fetch("%s/v1/mcp", { method: "POST", headers, body })
+  .then((reply) => reply.headers.has("mcp-session-id"), () => "refused");
+console.log(`page: ${said}`);
+</script>"""
+
+
+@pytest.mark.full
+def test_a_page_from_an_allowed_origin_works_in_a_browser(make_service, host, tmp_path):
+    files = functools.partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with ThreadingHTTPServer(("127.0.0.1", 0), files) as site:
+        threading.Thread(target=site.serve_forever, daemon=True).start()
+        allowed, other = (
+            f"http://{name}.localhost:{site.server_port}" for name in ("app", "other")
+        )
+        service = make_service("--listen", "127.0.0.1:7445", "--allow-origin", allowed)
+        key = service.api.call("POST", "/v1/keys", {"owner": "ann"})["token"]
+        url = f"http://hutch.localhost:{host.reach_port(7445)}"
+        (tmp_path / "index.html").write_text(PAGE % (key, url))
+        assert console_of(allowed, tmp_path / "one", 1) == ["page: true"]
+        assert console_of(other, tmp_path / "two", 1) == ["page: refused"]
+        site.shutdown()

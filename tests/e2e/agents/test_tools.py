@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import jsonschema
 import pytest
 from harness import ApiError
+from images.registry import OPEN
 
 from .tools import run, text, tool
 
@@ -63,7 +64,9 @@ def test_a_models_mistake_is_a_result(sandbox):
     sandbox.write("binary", b"\0\1")
     for name, arguments, mention in [
         ("read_file", {"path": "missing.txt"}, "missing.txt"),
-        ("read_file", {"path": "/tmp"}, "/tmp"),
+        ("read_file", {"path": "no/such/binary"}, '"." has: binary'),
+        ("read_file", {"path": "/tmp"}, "runtime_list_files"),
+        ("write_file", {"path": "/etc/hosts", "content": ""}, "sudo"),
         ("read_file", {"path": "binary"}, "binary file of 2 bytes"),
         ("write_file", {"path": "f"}, "'content' is required"),
         ("exec", {"cmd": "ls"}, "expected command, cwd, timeoutSeconds"),
@@ -180,3 +183,17 @@ def test_search_by_pattern_and_by_name(request, fixture):
         box.write(".gitignore", b"deep/\n")
         assert "includeIgnored" in search("Total")
         assert "a.py" in search("Total", includeIgnored=True)
+
+
+@pytest.mark.full
+def test_the_tools_work_on_a_users_own_fuse_mount(service, registries):
+    service.cli("image", "pull", f"{OPEN}/attributes", timeout=900)
+    box = service.create(image=f"{OPEN}/attributes", user="nobody")
+    box.sh("cd /tmp && mkdir real view && bindfs --no-allow-other real view")
+    text(tool(box, "write_file", path="/tmp/view/a/b", content="old"))
+    text(tool(box, "edit_file", path="/tmp/view/a/b", oldText="old", newText="new"))
+    assert text(tool(box, "list_files", path="/tmp/view/a")) == "b (3 B)\n"
+    assert text(tool(box, "search_files", path="/tmp/view", pattern="w")) == "/tmp/view/a/b:1:new\n"
+    assert box.read("/tmp/real/a/b") == b"new"
+    box.stop()
+    service.cli("image", "delete", f"{OPEN}/attributes")

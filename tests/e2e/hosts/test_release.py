@@ -6,6 +6,7 @@ from pathlib import Path
 
 import httpx
 import pytest
+from agents.tools import run
 from harness import Service, eventually, free_port
 
 from .scenario import COUNTER, SMALL, script
@@ -121,6 +122,15 @@ def test_all_that_the_release_stored_opens_and_its_monitors_run_on(host, release
         assert home.sh("hutch wake crashed; hutch read crashed file") == "synced"
         assert home.sh("hutch run --image own --cpus 1 --memory 256M -- echo own") == "own"
         assert home.in_vm("count job") == "2"
+
+        # That agent has no folder streams and no jobs.
+        copied = home.sh("""
+            cd $(mktemp -d); mkdir -p d/sub d/out; seq 99999 >d/sub/big; ln -s sub d/link
+            touch d/out/x
+            hutch cp d paused:; hutch cp --exclude out paused:d back; diff -r d back || true""")
+        assert copied == "Only in d: out"
+        slow = run(home.service.sandbox("paused"), "echo early; sleep 1000", answer_seconds=0)
+        assert (slow["stdout"], "too old" in slow["note"]) == ("early\n", True)
 
         # That agent would ignore a limit, and cannot hand a job's streams over.
         assert home.service.sandbox("paused").exec("true").reply["cpuTimeMs"] is None

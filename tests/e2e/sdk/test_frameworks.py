@@ -7,7 +7,7 @@ import shutil
 import pytest
 from harness.api import DEFAULT, MINIMAL
 
-from .app import SUPPORT, example
+from .app import SUPPORT, Program, example
 from .stand_in_model import text_of
 
 TOOLS = ["runtime_exec", "runtime_list_files", "runtime_read_file", "runtime_write_file"]
@@ -104,3 +104,13 @@ def test_the_claude_agent_sdk_writes_a_python_script_that_reports_the_guests_ker
     # Claude Code adds this one by itself, and it does nothing.
     offered = [name for name in model.offered_tools() if name != "DeferredToolPlaceholder"]
     assert offered == [prefix + name for name in TOOLS]
+
+
+@pytest.mark.full
+def test_the_claude_agent_sdk_may_use_all_the_tools(app, model):
+    prefix = "mcp__runtime__"
+    model.script = [write("a.py", "", prefix), (prefix + "runtime_find_files", {"glob": "*.py"})]
+    source = example("docs/frameworks/claude-agent-sdk.md", "Python", "python").source
+    source = source.replace("RUNTIME_TOOL_NAMES", "ALL_RUNTIME_TOOLS")
+    program = Program("python", source.replace("server(box)", "server(box, tools='all')"))
+    assert app.run(program, defaults=MINIMAL).stdout.strip() == "a.py"

@@ -24,6 +24,8 @@ TEST_CASE("new lines end as the file's do") {
   CHECK(edited("a\r\nb\nc\r\nd", "a\nb\nc\nd", "A\nb\nc\nD") == "A\r\nb\nc\r\nD");
   CHECK(edited("x\r\nx\nx\r\n", "x", "y\nz", true) == "y\r\nz\r\ny\nz\ny\r\nz\r\n");
   CHECK(edited("a\r\nb\r\n", "a\r\nb", "c\r\nd") == "c\r\nd\r\n");
+  CHECK(edited("a\r\nb\r\n", "a\r\nb", "c\nd") == "c\r\nd\r\n");
+  CHECK(edited("a\r\nb\r\n", "a\r\n", "a\n") == "a\nb\r\n");
   CHECK(edited("a\rb\r", "a\rb", "c") == "c\r");
 }
 
