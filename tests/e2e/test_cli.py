@@ -183,6 +183,7 @@ def test_dockers_flags_work(cli, sandbox):
     assert "/dev/pts/" in cli("exec", "-it", "--workdir", "/tmp", sandbox.id, "tty").stdout
     log = cli("exec", "-d", sandbox.id, "echo", "later").stdout.strip()
     eventually(lambda: sandbox.read(log).startswith(b"later\n"))
+    assert sandbox.id in cli("ps", "-aq").stdout
     for command in ("stop", "pause", "wake"):
         assert cli(command).stderr == ""
 
@@ -190,7 +191,7 @@ def test_dockers_flags_work(cli, sandbox):
 def test_a_key_counts_on_the_socket_and_the_administrator_learns_whose_a_name_is(cli, api, sandbox):
     ann = {"HUTCH_API_KEY": api.call("POST", "/v1/keys", {"owner": "ann"})["token"]}
     hers = cli("create", "hers", "--image=minimal", "--cpus=1", "--memory=256M", env=ann).stdout
-    assert cli("ps", "-aq", env=ann).stdout == hers
+    assert cli("ps", "-q", env=ann).stdout == hers
     assert cli("ps", env={"HUTCH_API_KEY": "wrong"}, check=False).returncode == 1
     assert f'"ann" (its id is {hers.strip()})' in cli("ls", "hers", check=False).stderr
     bob = {"HUTCH_API_KEY": api.call("POST", "/v1/keys", {"owner": "bob"})["token"]}

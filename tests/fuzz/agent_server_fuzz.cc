@@ -8,6 +8,7 @@
 #include "base/unix_socket.h"
 #include "guest-agent/files/paths.h"
 #include "guest-agent/processes/launch.h"
+#include "guest-agent/protocol/folder_messages.h"
 #include "guest-agent/server.h"
 #include "hutch/error.h"
 #include "tests/fuzz/fuzz.h"
@@ -77,12 +78,14 @@ void fuzz_requests(const Input& input) {
   const GuestSetup setup{
       .host_name = "a", .environment = {"A=b"}, .shared_link = SharedLink{.name_servers = {"a"}}};
   const auto decode_each = [&](const auto&... requests) { (decode_damaged(input, requests), ...); };
-  decode_each(
-      agent::Prepare{.setup = setup}, agent::SetDate{}, agent::Mount{{5, "a"}}, agent::Unmount{},
-      agent::Attach{"id"}, agent::Input{"id", "bytes"}, agent::Signal{"id"}, agent::Resize{"id"},
-      agent::ReadFile{target}, agent::WriteFile{target, 0644, {"bytes"}}, agent::ListFiles{target},
-      agent::Stat{target}, agent::Remove{target}, agent::Rename{target, "c"},
-      agent::MakeDirectory{target}, agent::MakeSymlink{target, "c"}, agent::SetMode{target});
+  decode_each(agent::Prepare{.setup = setup}, agent::SetDate{}, agent::Mount{{5, "a"}},
+              agent::Unmount{}, agent::Attach{"id"}, agent::Input{"id", "bytes"},
+              agent::Signal{"id"}, agent::Resize{"id"}, agent::ReadFile{target},
+              agent::WriteFile{target, 0644, {"bytes"}}, agent::ListFiles{target},
+              agent::Stat{target}, agent::Remove{target}, agent::Rename{target, "c"},
+              agent::MakeDirectory{target}, agent::MakeSymlink{target, "c"}, agent::SetMode{target},
+              agent::MakeJob{"id"}, agent::ReadFolder{target, {{"a"}}},
+              agent::WriteFolder{target, true, {{{"a"}}}}, agent::WatchFolder{target, {"a"}});
 }
 
 // Plans a command, which starts nothing, against account files that a guest may have damaged.

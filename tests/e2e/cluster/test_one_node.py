@@ -19,7 +19,7 @@ def site(host, tmp_path):
         print(site.service.log.read_text()[-4000:], site.job_logs()[-6000:])
 
 
-def test_a_sandbox_pauses_into_the_store_and_wakes_from_it(site):
+def test_a_sandbox_pauses_into_the_store_and_wakes_from_it(site, tmp_path):
     [node] = site.nodes.values()
     # Only the service has this image, so it must reach the node through the store.
     site.service.cli("image", "import", TEST_IMAGES / "archives/testbed.tar", "testbed")
@@ -42,3 +42,9 @@ def test_a_sandbox_pauses_into_the_store_and_wakes_from_it(site):
     # The first job deleted the sandbox's layers from the node, so the second had to download them.
     pulled = re.findall(r'event=pulled .* detail="(\d+)"', site.job_logs())
     assert max(map(int, pulled)) == paused["lastSnapshotBytes"]
+
+    sandbox.call("POST", "/processes", {"command": "sleep 6; echo done >job", "job": True})
+    sandbox.call("PATCH", "", {"idlePauseSeconds": 1})
+    eventually(lambda: sandbox.info()["state"] == "paused")
+    site.service.cli("cp", f"{sandbox.id}:.", tmp_path / "copy")
+    assert (tmp_path / "copy/job").read_text() == "done\n"
