@@ -90,8 +90,9 @@ class Context:
         interrupted.cancel()
         is_cut_short = not cell.done()
         if is_cut_short and not kernel.ended.done():
-            await kernel.interrupt()
+            interrupting = asyncio.create_task(kernel.interrupt())
             await first_of(cell, kernel.ended, timeout=GRACE_SECONDS)
+            interrupting.cancel()
         if not cell.done():
             cell.cancel()
             cause = "exited or ran out of memory" if kernel.ended.done() else "ignored an interrupt"

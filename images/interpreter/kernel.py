@@ -54,6 +54,7 @@ class Kernel:
         self._manager = manager
         self._client = manager.client()
         self._client.start_channels(hb=False)
+        self._has_begun = asyncio.Event()
         self._pidfd = os.pidfd_open(manager.provisioner.pid)
         loop = asyncio.get_running_loop()
         self.ended: asyncio.Future[None] = loop.create_future()
@@ -80,6 +81,7 @@ class Kernel:
     async def execute(self, code: str, is_counted: bool, send: Send) -> bool:
         """Returns whether the code raised an exception."""
         has_raised = False
+        self._has_begun.clear()
         cell = self._client.execute(
             code, store_history=is_counted, allow_stdin=False, stop_on_error=False
         )
@@ -89,14 +91,19 @@ class Kernel:
                 continue
             if message["content"].get("execution_state") == "idle":
                 break
+            if message["msg_type"] == "execute_input":
+                self._has_begun.set()
             if event := event_of(message["msg_type"], message["content"]):
                 has_raised |= event["type"] == "exception"
                 await send(event)
-        while (await self._client.get_shell_msg())["parent_header"].get("msg_id") != cell:
-            pass
+        # The replies say nothing more, and an interrupt may have kept this cell's from being sent.
+        while await self._client.shell_channel.msg_ready():
+            await self._client.get_shell_msg()
         return has_raised
 
     async def interrupt(self) -> None:
+        """Waits for the cell to begin, since a kernel ignores an interrupt between cells."""
+        await self._has_begun.wait()
         await self._manager.interrupt_kernel()
 
     def kill(self) -> None:

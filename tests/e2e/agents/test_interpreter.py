@@ -94,7 +94,8 @@ def test_output_streams_and_an_interrupt_keeps_the_variables(box):
         box.pause()
         box.interrupt()
         assert running.result().error.name == "KeyboardInterrupt"
-    assert box.run_code("time.sleep(1000)", timeout_seconds=2).timed_out
+    for seconds in (0.001, 2):
+        assert box.run_code("time.sleep(1000)", timeout_seconds=seconds).timed_out
     error = box.run_code("def f():\n    return kept / 0\nf()").error
     assert error.name == "ZeroDivisionError"
     assert "return kept / 0" in error.traceback and "\x1b" not in error.traceback
