@@ -18,6 +18,7 @@ Send = Callable[[Json], Awaitable[None]]
 
 FOLDER = Path("/run/interpreter")
 START_SECONDS = 600
+INTERRUPT_SECONDS = 3
 
 PYTHON = [
     "python3",
@@ -43,6 +44,9 @@ LANGUAGES: dict[str, tuple[Json, str, str]] = {
         "globalThis.require = (await import('node:module')).createRequire(Deno.cwd() + '/');",
     ),
 }
+# Deno may report that it is idle before a cell's output has left its queue. So this follows each
+# cell, and sends a message through that same queue.
+DENO_FLUSH = "void Deno.jupyter.broadcast('flushed', {})"
 
 
 async def ignore(_: Json) -> None:
@@ -50,7 +54,8 @@ async def ignore(_: Json) -> None:
 
 
 class Kernel:
-    def __init__(self, manager: Any) -> None:
+    def __init__(self, manager: Any, needs_flush: bool) -> None:
+        self._needs_flush = needs_flush
         self._manager = manager
         self._client = manager.client()
         self._client.start_channels(hb=False)
@@ -69,7 +74,7 @@ class Kernel:
         await manager.start_kernel(
             env=environment, cwd=environment["PWD"], stdout=DEVNULL, stderr=DEVNULL
         )
-        kernel = cls(manager)
+        kernel = cls(manager, needs_flush=language == "javascript")
         try:
             await kernel._client.wait_for_ready(START_SECONDS)
             await asyncio.wait_for(kernel.execute(first_cell, False, ignore), START_SECONDS)
@@ -85,15 +90,21 @@ class Kernel:
         cell = self._client.execute(
             code, store_history=is_counted, allow_stdin=False, stop_on_error=False
         )
+        flush = None
         while True:
             message = await self._client.get_iopub_msg()
-            if message["parent_header"].get("msg_id") != cell:
+            parent, kind = message["parent_header"].get("msg_id", ""), message["msg_type"]
+            if parent not in (cell, flush):
                 continue
-            if message["content"].get("execution_state") == "idle":
+            if parent == flush and kind in ("flushed", "error"):
                 break
-            if message["msg_type"] == "execute_input":
+            if parent == cell and message["content"].get("execution_state") == "idle":
+                if not self._needs_flush:
+                    break
+                flush = self._client.execute(DENO_FLUSH, store_history=False, allow_stdin=False)
+            if kind == "execute_input":
                 self._has_begun.set()
-            if event := event_of(message["msg_type"], message["content"]):
+            if event := event_of(kind, message["content"]):
                 has_raised |= event["type"] == "exception"
                 await send(event)
         # The replies say nothing more, and an interrupt may have kept this cell's from being sent.
@@ -102,9 +113,11 @@ class Kernel:
         return has_raised
 
     async def interrupt(self) -> None:
-        """Waits for the cell to begin, since a kernel ignores an interrupt between cells."""
+        """Repeats until it is cancelled, since a kernel may drop one as the cell begins."""
         await self._has_begun.wait()
-        await self._manager.interrupt_kernel()
+        while True:
+            await self._manager.interrupt_kernel()
+            await asyncio.sleep(INTERRUPT_SECONDS)
 
     def kill(self) -> None:
         with suppress(ProcessLookupError):

@@ -105,6 +105,7 @@ def test_javascript_has_a_context_of_its_own(box):
     assert value(box, "const n = await Promise.resolve(21); n", language="javascript") == "21"
     ran = box.run_code("console.log(require('os').platform()); n * 2", language="javascript")
     assert (ran.stdout, ran.text) == ("linux\n", "42")
+    assert {value(box, "n", language="javascript") for _ in range(20)} == {"21"}
     assert box.run_code("n").error.name == "NameError"
     with pytest.raises(hutch.InvalidArgumentError, match="runs javascript"):
         box.run_code("n", context="javascript", language="python")
