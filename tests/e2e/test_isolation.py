@@ -63,7 +63,9 @@ def traces(service):
 
 
 def tap_count(service):
-    return service.host.run(f"ls -l /proc/{service.pid}/fd").stdout.count("/dev/net/tun")
+    """A descriptor may close while they are listed, which fails `ls -l`."""
+    listed = service.host.run(f"ls -l /proc/{service.pid}/fd", check=False).stdout
+    return listed.count("/dev/net/tun")
 
 
 @pytest.mark.parametrize("count", [12, pytest.param(200, marks=pytest.mark.full)])
