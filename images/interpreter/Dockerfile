@@ -5,12 +5,12 @@ FROM debian:trixie-slim
 # a Jupyter kernel built in, comes from its makers' package.
 RUN apt-get update \
  && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
-    ca-certificates curl fonts-wqy-microhei git jq netcat-openbsd openssh-server procps \
+    ca-certificates curl fonts-wqy-microhei git iproute2 jq netcat-openbsd openssh-server procps \
     python-is-python3 python3-ipykernel python3-jupyter-client python3-matplotlib python3-munkres \
     python3-openpyxl python3-pandas python3-pip ripgrep rsync sudo unzip \
  && rm -rf /var/lib/apt/lists/* /etc/ssh/ssh_host_* \
  && pip config --global set global.break-system-packages true \
- && pip install --no-cache-dir deno==2.9.9
+ && pip install --no-cache-dir bash_kernel==0.10.0 deno==2.9.9
 
 RUN useradd --uid 1000 --create-home --shell /bin/bash user \
  && install --directory --owner user --group user /workspace \

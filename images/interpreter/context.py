@@ -1,12 +1,11 @@
 """A context: one kernel at a time, which runs one cell at a time."""
 
 import asyncio
-import json
 from collections.abc import Awaitable, Coroutine
 from typing import Any
 
 from events import Json, exception_event
-from kernel import FOLDER, Kernel, Send
+from kernel import Kernel, Send
 
 # How long an interrupted cell may go on before its kernel is killed.
 GRACE_SECONDS = 10
@@ -19,6 +18,9 @@ async def first_of(*tasks: asyncio.Future[Any], timeout: float | None = None) ->
 class Context:
     def __init__(self, language: str) -> None:
         self.language = language
+        # Where its code starts, if that is not the sandbox's working folder.
+        self.cwd: str | None = None
+        self._count = 0
         self._kernel: Kernel | None = None
         self._turn = asyncio.Lock()
         self._interrupted = asyncio.Event()
@@ -47,6 +49,8 @@ class Context:
     ) -> Json:
         """Sends a cell's events, and returns the last. `hang_up` ends if the client leaves."""
         left = asyncio.create_task(hang_up)
+        if self.cwd:
+            environment = environment | {"PWD": self.cwd}
         try:
             async with self._turn:
                 self._interrupted.clear()
@@ -57,9 +61,9 @@ class Context:
                     await send({"type": "stderr", "text": note})
                 if left.done() or self._is_closed:
                     raise ConnectionError("the call was given up, or its context deleted")
-                (FOLDER / "environment.new").write_text(json.dumps(environment))
-                (FOLDER / "environment.new").rename(FOLDER / "environment")
-                cell = kernel.execute(request["code"], not request.get("isWarmUp"), send)
+                is_counted = not request.get("isWarmUp")
+                self._count += is_counted
+                cell = kernel.run(request["code"], is_counted, environment, send)
                 return await self._watch(kernel, cell, left, request.get("timeoutSeconds"), send)
         finally:
             left.cancel()
@@ -67,6 +71,7 @@ class Context:
     async def _obtain_kernel(self, environment: dict[str, str]) -> Kernel:
         if not self._kernel or self._kernel.ended.done():
             await self._drop_kernel()
+            self._count = 0
             self._kernel = await Kernel.start(self.language, environment)
         return self._kernel
 
@@ -101,4 +106,4 @@ class Context:
             await send(exception_event("KernelDied", message))
         elif not cell.result() and is_cut_short:
             await send(exception_event("Interrupted", "The code was interrupted."))
-        return {"type": "end", "timedOut": timed_out}
+        return {"type": "end", "timedOut": timed_out, "executionCount": self._count}

@@ -9,11 +9,15 @@ FORMATS = {
     "text/plain": "text",
     "text/html": "html",
     "text/markdown": "markdown",
+    "text/latex": "latex",
+    "application/javascript": "javascript",
+    "application/pdf": "pdf",
     "image/svg+xml": "svg",
     "image/png": "png",
     "image/jpeg": "jpeg",
     "application/json": "json",
     "application/vnd.hutch.table+json": "table",
+    "application/vnd.hutch.chart+json": "chart",
 }
 COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
@@ -22,7 +26,7 @@ def result_of(data: Json, is_last_value: bool) -> Json:
     result = {name: data[kind] for kind, name in FORMATS.items() if kind in data}
     if "text" in result:
         result["text"] = COLOUR.sub("", result["text"])
-    for name in result.keys() & {"png", "jpeg"}:
+    for name in result.keys() & {"png", "jpeg", "pdf"}:
         result[name] = "".join(result[name].split())
     return {"type": "result", "isLastValue": is_last_value} | result
 

@@ -1,9 +1,10 @@
-"""Runs in Python's kernel. It adds tables as data, and makes a copied kernel the new sandbox's."""
+"""Runs in Python's kernel. It adds results as data, and makes a copied kernel its sandbox's."""
 
 import functools
 import json
 import os
 import random
+import runpy
 import ssl
 import time
 from collections.abc import Callable
@@ -14,11 +15,17 @@ import pandas  # type: ignore[import-untyped]
 from IPython.core.formatters import JSONFormatter  # type: ignore[import-not-found]
 
 TABLE = "application/vnd.hutch.table+json"
-MAX_ROWS = 1000
+CHART = "application/vnd.hutch.chart+json"
+DEFAULT_ROWS = 1000
+# The service drops an output that is much larger than these.
+MAX_CELLS = 300_000
+MAX_JSON_SIZE = 500_000
 
 
 def table_of(data: Any) -> dict[str, Any]:
-    head = pandas.DataFrame(data.iloc[:MAX_ROWS])
+    frame = pandas.DataFrame(data)
+    rows = int(os.environ.get("HUTCH_TABLE_ROWS", DEFAULT_ROWS))
+    head = frame.iloc[: min(rows, MAX_CELLS // (len(frame.columns) + 2))]
     options = {"date_format": "iso", "default_handler": str, "double_precision": 15}
     split = json.loads(head.to_json(orient="split", **options))
     return {
@@ -27,6 +34,14 @@ def table_of(data: Any) -> dict[str, Any]:
         "rows": split["data"],
         "totalRows": len(data),
     }
+
+
+def json_of(value: list[Any] | dict[Any, Any]) -> object:
+    try:
+        text = json.dumps(value, allow_nan=False) if len(value) < MAX_JSON_SIZE else ""
+        return json.loads(text) if 0 < len(text) < MAX_JSON_SIZE else None
+    except (TypeError, ValueError, RecursionError):
+        return None
 
 
 class Generator:
@@ -60,9 +75,16 @@ class Identity:
             Generator(numpy.random, "seed", "set_state"),
         ]
         self._variables: dict[str, str] = {}
+        self._host_name = os.uname().nodename
+        self._file = f"/run/interpreter/environment-{os.getpid()}"
 
     def refresh(self, _: object) -> None:
-        with open("/run/interpreter/environment") as file:
+        if self._host_name != os.uname().nodename:
+            self._host_name = os.uname().nodename
+            ssl.RAND_add(os.urandom(32), 32)
+            for generator in self._generators:
+                generator.renew()
+        with open(self._file) as file:
             variables: dict[str, str] = json.load(file)
         if variables == self._variables:
             return
@@ -72,16 +94,19 @@ class Identity:
         self._variables = variables
         os.environ.update(changed)
         time.tzset()
-        if "HOSTNAME" in changed:
-            ssl.RAND_add(os.urandom(32), 32)
-            for generator in self._generators:
-                generator.renew()
+        if "PWD" in changed:
+            os.chdir(changed["PWD"])
 
 
 def set_up(shell: Any) -> None:
-    tables = JSONFormatter(parent=shell.display_formatter, format_type=TABLE)
-    tables.print_method = "_repr_table_"
-    for kind in (pandas.DataFrame, pandas.Series):
-        tables.for_type(kind, table_of)
-    shell.display_formatter.formatters[TABLE] = tables
+    formatters = shell.display_formatter.formatters
+    for kind, method in ((TABLE, "_repr_table_"), (CHART, "_repr_chart_")):
+        formatters[kind] = JSONFormatter(parent=shell.display_formatter, format_type=kind)
+        formatters[kind].print_method = method
+    for data in (pandas.DataFrame, pandas.Series):
+        formatters[TABLE].for_type(data, table_of)
+    for container in (list, dict):
+        formatters["application/json"].for_type(container, json_of)
+    chart_of = runpy.run_path("/usr/lib/hutch/charts.py")["chart_of"]
+    formatters[CHART].for_type("matplotlib.figure.Figure", chart_of)
     shell.events.register("pre_run_cell", Identity().refresh)

@@ -1,6 +1,7 @@
 """A Jupyter kernel, through jupyter_client."""
 
 import asyncio
+import json
 import os
 import signal
 import uuid
@@ -13,6 +14,7 @@ from typing import Any, Self
 from events import Json, event_of
 from jupyter_client.kernelspec import KernelSpec  # type: ignore[import-not-found]
 from jupyter_client.manager import AsyncKernelManager  # type: ignore[import-not-found]
+from languages import LANGUAGES, Changes, Language
 
 Send = Callable[[Json], Awaitable[None]]
 
@@ -20,71 +22,58 @@ FOLDER = Path("/run/interpreter")
 START_SECONDS = 600
 INTERRUPT_SECONDS = 3
 
-PYTHON = [
-    "python3",
-    "-m",
-    "ipykernel_launcher",
-    "-f",
-    "{connection_file}",
-    "--HistoryManager.enabled=False",
-    "--InteractiveShell.colors=NoColor",
-]
-DENO = ["deno", "jupyter", "--kernel", "--conn", "{connection_file}"]
-# How to start each language's kernel, and its first cell. A template's key is in all of its
-# sandboxes, so Python's kernel listens in FOLDER, which only its user can enter.
-LANGUAGES: dict[str, tuple[Json, str, str]] = {
-    "python": (
-        {"argv": PYTHON},
-        "ipc",
-        "__import__('runpy').run_path('/usr/lib/hutch/in_kernel.py')['set_up'](get_ipython())",
-    ),
-    "javascript": (
-        {"argv": DENO, "interrupt_mode": "message"},
-        "tcp",
-        "globalThis.require = (await import('node:module')).createRequire(Deno.cwd() + '/');",
-    ),
-}
-# Deno may report that it is idle before a cell's output has left its queue. So this follows each
-# cell, and sends a message through that same queue.
-DENO_FLUSH = "void Deno.jupyter.broadcast('flushed', {})"
-
 
 async def ignore(_: Json) -> None:
     pass
 
 
 class Kernel:
-    def __init__(self, manager: Any, needs_flush: bool) -> None:
-        self._needs_flush = needs_flush
+    def __init__(self, manager: Any, language: Language, environment: dict[str, str]) -> None:
+        self._language = language
+        self._environment = environment
         self._manager = manager
         self._client = manager.client()
         self._client.start_channels(hb=False)
         self._has_begun = asyncio.Event()
+        self._environment_file = FOLDER / f"environment-{manager.provisioner.pid}"
         self._pidfd = os.pidfd_open(manager.provisioner.pid)
         loop = asyncio.get_running_loop()
         self.ended: asyncio.Future[None] = loop.create_future()
         loop.add_reader(self._pidfd, self._note_end)
 
     @classmethod
-    async def start(cls, language: str, environment: dict[str, str]) -> Self:
-        spec, transport, first_cell = LANGUAGES[language]
+    async def start(cls, name: str, environment: dict[str, str]) -> Self:
+        language = LANGUAGES[name]
         connection_file = FOLDER / f"{uuid.uuid4().hex}.json"
-        manager = AsyncKernelManager(transport=transport, connection_file=str(connection_file))
-        manager._kernel_spec = KernelSpec(**spec)
+        manager = AsyncKernelManager(
+            transport=language.transport, connection_file=str(connection_file)
+        )
+        manager._kernel_spec = KernelSpec(**language.spec)
         await manager.start_kernel(
             env=environment, cwd=environment["PWD"], stdout=DEVNULL, stderr=DEVNULL
         )
-        kernel = cls(manager, needs_flush=language == "javascript")
+        kernel = cls(manager, language, environment)
         try:
             await kernel._client.wait_for_ready(START_SECONDS)
-            await asyncio.wait_for(kernel.execute(first_cell, False, ignore), START_SECONDS)
+            await asyncio.wait_for(kernel._execute(language.first_cell), START_SECONDS)
         except Exception:
             await kernel.close()
             raise
         return kernel
 
-    async def execute(self, code: str, is_counted: bool, send: Send) -> bool:
+    async def run(
+        self, code: str, is_counted: bool, environment: dict[str, str], send: Send
+    ) -> bool:
         """Returns whether the code raised an exception."""
+        self._environment_file.write_text(json.dumps(environment))
+        changes: Changes = dict.fromkeys(self._environment.keys() - environment.keys())
+        changes |= dict(environment.items() - self._environment.items())
+        self._environment = environment
+        if changes and self._language.update:
+            await self._execute(self._language.update(changes))
+        return await self._execute(code, is_counted, send)
+
+    async def _execute(self, code: str, is_counted: bool = False, send: Send = ignore) -> bool:
         has_raised = False
         self._has_begun.clear()
         cell = self._client.execute(
@@ -99,9 +88,9 @@ class Kernel:
             if parent == flush and kind in ("flushed", "error"):
                 break
             if parent == cell and message["content"].get("execution_state") == "idle":
-                if not self._needs_flush:
+                if not self._language.flush:
                     break
-                flush = self._client.execute(DENO_FLUSH, store_history=False, allow_stdin=False)
+                flush = self._client.execute(self._language.flush, store_history=False)
             if kind == "execute_input":
                 self._has_begun.set()
             if event := event_of(kind, message["content"]):
@@ -129,6 +118,7 @@ class Kernel:
         await self._manager.shutdown_kernel(now=True)
         await self.ended
         os.close(self._pidfd)
+        self._environment_file.unlink(missing_ok=True)
 
     def _note_end(self) -> None:
         asyncio.get_running_loop().remove_reader(self._pidfd)

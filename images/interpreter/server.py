@@ -1,6 +1,6 @@
 """Keeps the sandbox's Jupyter kernels, and answers one request on each connection.
 
-A request is a line of JSON, and so is each event of its answer. docs/formats.md has both.
+A request is a line of JSON, and so is each event of its answer. See docs/interpreter.md.
 """
 
 import asyncio
@@ -66,8 +66,19 @@ async def answer(request: Json, reader: asyncio.StreamReader, writer: asyncio.St
 
     match request["action"]:
         case "run":
+            if request.get("mustExist"):
+                find(request["context"])
             context = obtain(request["context"], request.get("language"))
-            return await context.run(request, environment_of(writer), send, hang_up())
+            context.cwd = request.get("cwd") or context.cwd
+            environment = environment_of(writer) | request.get("env", {})
+            return await context.run(request, environment, send, hang_up())
+        case "create":
+            obtain(request["context"], request.get("language")).cwd = request.get("cwd")
+        case "restart":
+            old = find(request["context"])
+            contexts[request["context"]] = Context(old.language)
+            contexts[request["context"]].cwd = old.cwd
+            await old.close()
         case "interrupt":
             find(request["context"]).interrupt()
         case "delete":
@@ -75,7 +86,7 @@ async def answer(request: Json, reader: asyncio.StreamReader, writer: asyncio.St
             del contexts[request["context"]]
             await context.close()
     listed = [
-        {"name": name, "language": context.language, "busy": context.is_busy}
+        {"name": name, "language": context.language, "cwd": context.cwd, "busy": context.is_busy}
         for name, context in contexts.items()
     ]
     return {"type": "end", "contexts": listed}
