@@ -1,5 +1,7 @@
 #include "api/call.h"
 
+#include <algorithm>
+
 #include "base/fail.h"
 #include "base/text.h"
 
@@ -61,6 +63,21 @@ bool Call::stream_body(const std::function<bool(std::string_view piece)>& consum
     }
   }
   return true;
+}
+
+void Call::read_body(const std::function<void(std::string_view piece)>& consume) {
+  stream_body([&](std::string_view piece) {
+    consume(piece);
+    return true;
+  });
+}
+
+std::vector<std::shared_ptr<ManagedSandbox>> Call::fork(const ForkRequest& request) {
+  auto copies = fleet_to_add_to().fork(managed(), request, stop_token());
+  if (stop_token().stop_requested()) {
+    std::ranges::for_each(copies, &ManagedSandbox::stop);
+  }
+  return copies;
 }
 
 void Call::keep_alive(int status) {

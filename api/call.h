@@ -41,6 +41,11 @@ class Call {
   Input body(const FieldNames& known) { return {json(), known}; }
   // Passes the body to `consume` as it arrives. Returns false as soon as `consume` does.
   bool stream_body(const std::function<bool(std::string_view piece)>& consume);
+  void read_body(const std::function<void(std::string_view piece)>& consume);
+
+  // Forks the sandbox that {id} names. A client that has gone will never learn the copies' ids, so
+  // they are then stopped.
+  std::vector<std::shared_ptr<ManagedSandbox>> fork(const ForkRequest& request);
 
   // For a call that may take minutes, and whose caller reads its answer. Over TCP, a reply that is
   // slow in coming begins with `status` and blank lines, so that no proxy gives up on it. An error

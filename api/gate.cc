@@ -42,15 +42,6 @@ http::Reply unrouted(const http::Request& request, const http::Target& target,
   return reply;
 }
 
-// A browser asks this, with no key, before it lets a page send one: see CORS in the Fetch standard.
-http::Verdict preflight(const http::Request& request) {
-  const std::string headers(request.headers.find("Access-Control-Request-Headers").value_or("*"));
-  return {http::Reply{{204,
-                       {{"Access-Control-Allow-Methods", "GET, POST, PUT, PATCH, DELETE"},
-                        {"Access-Control-Allow-Headers", headers},
-                        {"Access-Control-Max-Age", "600"}}}}};
-}
-
 // A program may well ask a guest for many files that are not there.
 bool is_guests_answer(ErrorCode code) {
   using enum ErrorCode;
@@ -107,7 +98,7 @@ http::Verdict Gate::route(const http::Request& request) const {
 Tenant Gate::identify(const http::Request& request) const {
   return listener_ == Listener::kLocal && !request.headers.find("Authorization")
              ? Tenant::administrator()
-             : service_.fleet().keys().authenticate(bearer_token(request));
+             : service_.fleet().keys().authenticate(bearer_token(request)).tenant;
 }
 
 http::Verdict Gate::admit(const Tenant& tenant, RouteMatch match, http::Query query) const {
@@ -117,13 +108,35 @@ http::Verdict Gate::admit(const Tenant& tenant, RouteMatch match, http::Query qu
          "only the administrator can do this, on the service's Unix socket or with a key from "
          "`hutch key create --admin`");
   }
+  const std::string sandbox = match.parameters["id"];
+  http::Handler handler = [this, &route, tenant = tenant, parameters = std::move(match.parameters),
+                           query = std::move(query)](http::Exchange& exchange) mutable {
+    Call call(service_, exchange, std::move(tenant), std::move(parameters), std::move(query),
+              listener_ == Listener::kTcp);
+    try {
+      route.handle(call);
+    } catch (const Error& error) {
+      delay_failure(call, error);
+      throw;
+    }
+  };
+  return admit_call(service_, tenant, route.is_urgent ? route.pattern : "", sandbox,
+                    std::move(handler));
+}
+
+http::Verdict Gate::refuse(const std::string& client, http::Reply reply) const {
+  return {std::move(reply), client, service_.limits().delay_refusal(client)};
+}
+
+http::Verdict admit_call(Service& service, const Tenant& tenant, std::string_view urgent_route,
+                         std::string_view sandbox, http::Handler handler) {
   // The client is evidently still there, so its lease must not end for want of a thread.
-  const auto note_refusal = [&] { service_.fleet().note_refusal(tenant, match.parameters["id"]); };
-  CallLimits& limits = service_.limits();
+  const auto note_refusal = [&] { service.fleet().note_refusal(tenant, sandbox); };
+  CallLimits& limits = service.limits();
   CallLimits::Permit permit;
   try {
-    permit = route.is_urgent ? limits.try_admit_urgent(tenant, route.pattern)
-                             : limits.admit(tenant, "calls");
+    permit = urgent_route.empty() ? limits.admit(tenant, "calls")
+                                  : limits.try_admit_urgent(tenant, urgent_route);
   } catch (const Error&) {
     note_refusal();
     throw;
@@ -133,28 +146,23 @@ http::Verdict Gate::admit(const Tenant& tenant, RouteMatch match, http::Query qu
     return {http::Verdict::AskAgain(), tenant.name,
             kUrgentRetryDelay + limits.delay_refusal(tenant.name)};
   }
-  http::Handler handler = [this, &route, permit, tenant = tenant,
-                           parameters = std::move(match.parameters),
-                           query = std::move(query)](http::Exchange& exchange) mutable {
-    Call call(service_, exchange, std::move(tenant), std::move(parameters), std::move(query),
-              listener_ == Listener::kTcp);
-    handle(call, route);
-  };
-  return {std::move(handler), tenant.name};
+  return {[permit, handler = std::move(handler)](http::Exchange& exchange) { handler(exchange); },
+          tenant.name};
 }
 
-http::Verdict Gate::refuse(const std::string& client, http::Reply reply) const {
-  return {std::move(reply), client, service_.limits().delay_refusal(client)};
-}
-
-void Gate::handle(Call& call, const Route& route) const try {
-  route.handle(call);
-} catch (const Error& error) {
+void delay_failure(Call& call, const Error& error) {
   if (!is_guests_answer(error.code()) && !call.stop_token().stop_requested()) {
-    HostClock::real().sleep_for(service_.limits().delay_refusal(call.tenant().name),
+    HostClock::real().sleep_for(call.service().limits().delay_refusal(call.tenant().name),
                                 call.stop_token());
   }
-  throw;
+}
+
+http::Verdict preflight(const http::Request& request) {
+  const std::string headers(request.headers.find("Access-Control-Request-Headers").value_or("*"));
+  return {http::Reply{{204,
+                       {{"Access-Control-Allow-Methods", "GET, POST, PUT, PATCH, DELETE"},
+                        {"Access-Control-Allow-Headers", headers},
+                        {"Access-Control-Max-Age", "600"}}}}};
 }
 
 }  // namespace hutch::api

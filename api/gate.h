@@ -3,6 +3,7 @@
 #include "api/router.h"
 #include "http/gate.h"
 #include "http/url.h"
+#include "hutch/error.h"
 #include "service/fleet/tenant.h"
 
 namespace hutch::api {
@@ -28,10 +29,20 @@ class Gate {
   Tenant identify(const http::Request& request) const;
   http::Verdict admit(const Tenant& tenant, RouteMatch match, http::Query query) const;
   http::Verdict refuse(const std::string& client, http::Reply reply) const;
-  void handle(Call& call, const Route& route) const;
 
   Service& service_;
   Listener listener_;
 };
+
+// The rest is shared with the E2B front end's gate.
+
+// Gives a tenant's call a thread, or throws kTooManyRequests. `urgent_route` is empty unless the
+// route is urgent. `sandbox` is the one that the call is about, if any.
+http::Verdict admit_call(Service& service, const Tenant& tenant, std::string_view urgent_route,
+                         std::string_view sandbox, http::Handler handler);
+// Slows down a tenant whose calls keep failing.
+void delay_failure(Call& call, const Error& error);
+// A browser asks this, with no key, before it lets a page send one: see CORS in the Fetch standard.
+http::Verdict preflight(const http::Request& request);
 
 }  // namespace hutch::api

@@ -28,6 +28,11 @@ Json to_object(const http::Query& query) {
 
 }  // namespace
 
+const FieldNames& any_fields() {
+  static const FieldNames kAny{"*"};
+  return kAny;
+}
+
 Input::Input(Json object, const FieldNames& known) : Input(std::move(object), known, "") {}
 
 Input::Input(const http::Query& query, const FieldNames& known)
@@ -44,6 +49,9 @@ Input::Input(Json object, const FieldNames& known, std::string prefix)
 }
 
 void Input::refuse_unknown(const FieldNames& known) const {
+  if (known == any_fields()) {
+    return;
+  }
   std::vector<std::string_view> seen;
   for (const auto& [name, value] : object_->members()) {
     if (std::ranges::find(known, name) == known.end()) {

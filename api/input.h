@@ -22,6 +22,9 @@ inline constexpr http::JsonLimits kJsonLimits{.depth = 64, .values = 100'000};
 
 using FieldNames = std::vector<std::string_view>;
 
+// For a protocol that others extend: no field is refused for being unknown.
+const FieldNames& any_fields();
+
 // Reads the fields of a JSON object or of a query, strictly. A field that is unknown, repeated, of
 // the wrong type or out of range throws kInvalidArgument with its name. A null counts as absent.
 class Input {

@@ -25,6 +25,11 @@ class LineSplitter {
     }
   }
 
+  // Gives a last line that has no line end.
+  void finish(const std::function<void(std::string_view line)>& on_line) {
+    add(line_.empty() ? "" : "\n", on_line);
+  }
+
  private:
   size_t max_size_;
   std::string line_;

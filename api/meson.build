@@ -10,6 +10,12 @@ configure_file(
   configuration: {'DEFINITIONS': import('fs').read('tools/definitions.json')},
 )
 
+e2b_scripts = {}
+foreach name : ['copy', 'open_folders', 'provision', 'workdir']
+  e2b_scripts += {name: import('fs').read('e2b/scripts' / name + '.sh')}
+endforeach
+configure_file(input: 'e2b/scripts.h.in', output: 'e2b_scripts.h', configuration: e2b_scripts)
+
 # What needs no sandbox is a library of its own, so that the fuzzer need not build the fleet.
 api_protocol_lib = static_library(
   'api_protocol',
@@ -32,6 +38,51 @@ api_protocol_lib = static_library(
 api_protocol_dep = declare_dependency(
   link_with: api_protocol_lib,
   dependencies: [folders_dep, http_dep],
+)
+
+e2b_protocol_deps = [api_protocol_dep, network_base_dep, dependency('zlib')]
+e2b_protocol_dep = declare_dependency(
+  link_with: static_library(
+    'e2b_protocol',
+    'e2b/code_events.cc',
+    'e2b/egress.cc',
+    'e2b/envelopes.cc',
+    'e2b/errors.cc',
+    'e2b/gunzip.cc',
+    'e2b/multipart.cc',
+    'e2b/recipe.cc',
+    dependencies: e2b_protocol_deps,
+  ),
+  dependencies: e2b_protocol_deps,
+)
+
+e2b_lib = static_library(
+  'e2b',
+  'e2b/build_log.cc',
+  'e2b/build_routes.cc',
+  'e2b/builds.cc',
+  'e2b/call.cc',
+  'e2b/code_routes.cc',
+  'e2b/create_request.cc',
+  'e2b/entries.cc',
+  'e2b/file_routes.cc',
+  'e2b/filesystem_routes.cc',
+  'e2b/front_end.cc',
+  'e2b/gate.cc',
+  'e2b/lifecycle_routes.cc',
+  'e2b/ports.cc',
+  'e2b/process_routes.cc',
+  'e2b/sandbox_routes.cc',
+  'e2b/sandboxes.cc',
+  'e2b/signed_urls.cc',
+  'e2b/template_builder.cc',
+  'e2b/template_guest.cc',
+  'e2b/template_routes.cc',
+  'e2b/templates.cc',
+  'e2b/tokens.cc',
+  'e2b/uploads.cc',
+  'e2b/watchers.cc',
+  dependencies: [e2b_protocol_dep, fleet_dep],
 )
 
 api_lib = static_library(
@@ -72,4 +123,7 @@ api_lib = static_library(
   dependencies: [api_protocol_dep, fleet_dep],
 )
 
-api_dep = declare_dependency(link_with: api_lib, dependencies: [api_protocol_dep, fleet_dep])
+api_dep = declare_dependency(
+  link_with: [api_lib, e2b_lib],
+  dependencies: [e2b_protocol_dep, fleet_dep],
+)

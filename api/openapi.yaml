@@ -84,6 +84,23 @@ paths:
             application/yaml: {}
         default: {$ref: "#/components/responses/Problem"}
 
+  /v1/e2b:
+    post:
+      operationId: openE2b
+      summary: Find the E2B front end, which the administrator's call also turns on
+      responses:
+        "200":
+          description: It is on.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [url, domain]
+                properties:
+                  url: {type: string, format: uri}
+                  domain: {type: string, description: "A sandbox's port is at PORT-ID under this."}
+        default: {$ref: "#/components/responses/Problem"}
+
   /v1/shutdown:
     post:
       operationId: shutDown
@@ -106,7 +123,7 @@ paths:
         default: {$ref: "#/components/responses/Problem"}
     get:
       operationId: listSandboxes
-      summary: List sandboxes, oldest first
+      summary: List sandboxes
       parameters:
         - name: label
           in: query
@@ -115,6 +132,7 @@ paths:
         - {name: state, in: query, schema: {enum: [running, paused, crashed]}}
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
         - {name: cursor, in: query, description: The last page's `nextCursor`., schema: {type: string}}
+        - {name: order, in: query, description: Which come first., schema: {enum: [oldest, newest], default: oldest}}
       responses:
         "200":
           description: One page.
@@ -566,6 +584,28 @@ paths:
             text/plain: {}
         default: {$ref: "#/components/responses/Problem"}
 
+  /v1/sandboxes/{id}/stats:
+    parameters: [$ref: "#/components/parameters/id"]
+    get:
+      operationId: getStats
+      summary: What the guest says that it uses now, which wakes it
+      responses:
+        "200":
+          description: Sizes are in bytes.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [cpuPercent, memoryUsed, memoryCached, memoryTotal, diskUsed, diskTotal]
+                properties:
+                  cpuPercent: {type: number, description: "Of all its vCPUs together, over 200 ms."}
+                  memoryUsed: {type: integer, description: Without the page cache that it could drop.}
+                  memoryCached: {type: integer}
+                  memoryTotal: {type: integer}
+                  diskUsed: {type: integer}
+                  diskTotal: {type: integer}
+        default: {$ref: "#/components/responses/Problem"}
+
   /v1/sandboxes/{id}/footprint:
     parameters: [$ref: "#/components/parameters/id"]
     get:
@@ -792,6 +832,10 @@ paths:
           in: query
           description: By default a replaced file keeps its own, and a new one gets 0644.
           schema: {$ref: "#/components/schemas/Mode"}
+        - name: attribute
+          in: query
+          description: user.NAME=VALUE, for each extended attribute. Those of a replaced file are not kept.
+          schema: {type: array, items: {type: string, pattern: "^user\\..+="}}
       requestBody:
         content:
           application/octet-stream: {}
@@ -815,6 +859,7 @@ paths:
       parameters:
         - {name: path, in: query, description: "By default, the working folder.", schema: {type: string}}
         - {name: depth, in: query, schema: {type: integer, minimum: 1, default: 1}}
+        - {name: attributes, in: query, description: Also give the extended attributes of `user.`., schema: {type: boolean, default: false}}
       responses:
         "200":
           description: Sorted by name, each folder before what it holds, and never through a link.
@@ -837,6 +882,7 @@ paths:
       summary: Describe a file
       parameters:
         - {name: followLinks, in: query, schema: {type: boolean, default: true}}
+        - {name: attributes, in: query, description: Also give the extended attributes of `user.`., schema: {type: boolean, default: false}}
       responses:
         "200": {$ref: "#/components/responses/File"}
         default: {$ref: "#/components/responses/Problem"}
@@ -1146,6 +1192,21 @@ paths:
 
   /v1/sandboxes/{id}/contexts/{context}:
     parameters: [$ref: "#/components/parameters/id", $ref: "#/components/parameters/context"]
+    put:
+      operationId: createContext
+      summary: Make a context, or set its folder, without starting its kernel
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                language: {$ref: "#/components/schemas/Language"}
+                cwd: {type: string, pattern: "^/"}
+      responses:
+        "204": {description: It is there.}
+        default: {$ref: "#/components/responses/Problem"}
     delete:
       operationId: deleteContext
       summary: End a context's kernel, with its variables
@@ -1160,6 +1221,15 @@ paths:
       summary: Interrupt the code that a context is running, if any
       responses:
         "204": {description: The interrupt is on its way.}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sandboxes/{id}/contexts/{context}/restart:
+    parameters: [$ref: "#/components/parameters/id", $ref: "#/components/parameters/context"]
+    post:
+      operationId: restartContext
+      summary: End a context's kernel, and keep its language and folder for the next
+      responses:
+        "204": {description: Its variables are gone.}
         default: {$ref: "#/components/responses/Problem"}
 
   /v1/tools:
@@ -1302,7 +1372,7 @@ components:
     user:
       name: user
       in: query
-      description: Whose permissions hold, such as `root`. By default, the ordinary user's.
+      description: Whose permissions hold, such as `root`. By default, the ordinary user's. With `+` in front, new files are that user's, and the permissions are root's.
       schema: {type: string}
     context: {name: context, in: path, required: true, description: A context's name., schema: {type: string, minLength: 1}}
     exclude:
@@ -1434,7 +1504,11 @@ components:
           description: Unless the lease is extended in time, the sandbox stops, or pauses if it has a name.
         keepDays: {$ref: "#/components/schemas/KeepDays", description: "How long it is kept once paused or crashed. By default 30, or with a name `none`, which is until it is stopped."}
         spendingCap: {$ref: "#/components/schemas/SpendingCap", description: "Pause the sandbox once it has cost this many dollars in all."}
-        snapshot: {type: string, minLength: 1, description: "The name or id of a snapshot to start from. Its shape cannot be changed, and its network policy holds unless `network` has `mode` or `allow`."}
+        strictLease: {type: boolean, default: false, description: "Its lease ends on time, even during a call."}
+        pauseAtLeaseEnd: {type: boolean, default: false, description: "It then pauses, even if it has no name."}
+        autoWake: {type: boolean, default: true, description: "If false, only the `wake` route undoes a pause that was asked for, or that a lease's end made. Other calls get `conflict`."}
+        wakeLeaseSeconds: {type: number, minimum: 0, default: 0, description: "A wake gives it a lease of this term, if it has none. 0 gives none."}
+        snapshot: {type: string, minLength: 1, description: "The name or id of a snapshot to start from. Only `coldBoot` can change its `cpus` and `memory`, and its network policy holds unless `network` has `mode` or `allow`."}
         volumes:
           type: array
           maxItems: 8
@@ -1459,7 +1533,7 @@ components:
           description: >-
             Take a sandbox that was started ahead with the same shape, snapshot, env and network, if
             there is one, and keep this many ready for the next ten minutes.
-        coldBoot: {type: boolean, default: false, description: Boot Linux instead of restoring a template.}
+        coldBoot: {type: boolean, default: false, description: "Boot Linux instead of restoring a template, or a snapshot's memory."}
 
     Image:
       type: object
@@ -1554,13 +1628,17 @@ components:
         idlePauseSeconds: {type: number, minimum: 0}
         keepDays: {$ref: "#/components/schemas/KeepDays", description: Counted from now at the earliest.}
         spendingCap: {$ref: "#/components/schemas/SpendingCap"}
+        strictLease: {type: boolean}
+        pauseAtLeaseEnd: {type: boolean}
+        autoWake: {type: boolean}
+        wakeLeaseSeconds: {type: number, minimum: 0}
         leaseSeconds: {type: number, minimum: 0, description: "A new lease from now, or with 0 none."}
 
     Sandbox:
       type: object
       required: [id, name, owner, state, reason, pauseReason, cpus, memory, disk, image, labels, idlePauseSeconds,
                  keepDays, keptUntil, spendingCap, lease, volumes, forkedFrom, storedBytes, lastSnapshotBytes, createdAt,
-                 node, lastLoss]
+                 node, lastLoss, strictLease, pauseAtLeaseEnd, autoWake, wakeLeaseSeconds]
       properties:
         id: {type: string}
         name: {type: [string, "null"]}
@@ -1577,6 +1655,10 @@ components:
         keepDays: {type: [integer, "null"], description: Null if it is kept until it is stopped.}
         keptUntil: {oneOf: [$ref: "#/components/schemas/Time", type: "null"], description: When it is deleted unless it runs again.}
         spendingCap: {type: [number, "null"]}
+        strictLease: {type: boolean}
+        pauseAtLeaseEnd: {type: boolean}
+        autoWake: {type: boolean}
+        wakeLeaseSeconds: {type: integer}
         lease: {oneOf: [$ref: "#/components/schemas/Lease", type: "null"]}
         volumes:
           type: array
@@ -1711,6 +1793,8 @@ components:
             call joins it instead of starting another, so a retry runs the command once. A different
             command with that id gets `conflict`.
         job: {type: boolean, default: false, description: "Its output also goes to a file, its `log`, and it keeps the sandbox awake for up to an hour."}
+        waitForOutput: {type: boolean, default: false, description: "It lasts until all that it started have closed its output. Its timeout then kills only its first process."}
+        note: {type: string, description: "Any text, which `getProcess` gives back."}
     Limits:
       type: object
       additionalProperties: false
@@ -1770,7 +1854,7 @@ components:
 
     Process:
       type: object
-      required: [id, pid, command, user, pty, startedAt, stdoutBytes, stderrBytes, log, exit]
+      required: [id, pid, command, user, pty, startedAt, stdoutBytes, stderrBytes, log, note, exit]
       properties:
         id: {type: string}
         pid: {type: integer, description: In the guest.}
@@ -1781,6 +1865,7 @@ components:
         stdoutBytes: {type: integer}
         stderrBytes: {type: integer}
         log: {type: [string, "null"], description: "The file that gets its output, if it is a job."}
+        note: {type: [string, "null"], description: Null in a list and in a stream.}
         exit: {oneOf: [$ref: "#/components/schemas/Exit", type: "null"], description: Null while it runs.}
 
     Event:
@@ -1826,6 +1911,7 @@ components:
         modifiedAt: {$ref: "#/components/schemas/Time"}
         linkTarget: {type: string}
         linkTargetBase64: {type: string, contentEncoding: base64}
+        attributes: {$ref: "#/components/schemas/Strings", description: "If they were asked for, and it has any."}
 
     Port: {type: integer, minimum: 1, maximum: 65535}
     NetworkMode: {enum: [public, allow-list, none]}
@@ -1932,7 +2018,7 @@ components:
             type: {const: error}
             error: {$ref: "#/components/schemas/Problem"}
 
-    Language: {enum: [python, javascript]}
+    Language: {enum: [python, javascript, bash]}
 
     Cell:
       type: object
@@ -1942,14 +2028,17 @@ components:
         code: {type: string}
         language: {$ref: "#/components/schemas/Language", description: "By default the context's, and for a new one Python."}
         context: {type: string, minLength: 1, description: "A kernel of its own, which starts at its first use. By default, the language's name."}
+        cwd: {type: string, pattern: "^/", description: "The context's folder, from this call on. At first, the working folder."}
+        env: {$ref: "#/components/schemas/Strings", description: For this call alone.}
         timeoutSeconds: {type: number, minimum: 0, default: 0, description: Interrupts the code. 0 is no limit.}
 
     Context:
       type: object
-      required: [name, language, busy]
+      required: [name, language, cwd, busy]
       properties:
         name: {type: string}
         language: {$ref: "#/components/schemas/Language"}
+        cwd: {type: [string, "null"], description: Null unless one was given.}
         busy: {type: boolean}
 
     Table:
@@ -1958,7 +2047,7 @@ components:
       properties:
         columns: {type: array, items: {type: string}}
         index: {type: array, items: {}, description: Each row's label.}
-        rows: {type: array, items: {type: array, items: {}}, description: "The first 1,000."}
+        rows: {type: array, items: {type: array, items: {}}, description: "The first 1,000, or as many as the variable HUTCH_TABLE_ROWS says, up to 300,000 cells."}
         totalRows: {type: integer}
 
     CodeResult:
@@ -1970,10 +2059,14 @@ components:
         text: {type: string}
         html: {type: string}
         markdown: {type: string}
+        latex: {type: string}
+        javascript: {type: string}
         svg: {type: string}
         png: {type: string, contentEncoding: base64}
         jpeg: {type: string, contentEncoding: base64}
+        pdf: {type: string, contentEncoding: base64}
         json: {}
+        chart: {}
         table: {$ref: "#/components/schemas/Table"}
 
     CodeError:
@@ -2006,10 +2099,11 @@ components:
           properties:
             type: {const: ping}
         - type: object
-          required: [type, timedOut]
+          required: [type, timedOut, executionCount]
           properties:
             type: {const: end}
             timedOut: {type: boolean}
+            executionCount: {type: [integer, "null"], description: How many cells this kernel has run.}
         - type: object
           required: [type, error]
           properties:

@@ -1,12 +1,8 @@
 #include "api/router.h"
 
-#include <optional>
-
 #include "base/text.h"
 
 namespace hutch::api {
-
-namespace {
 
 std::optional<std::map<std::string_view, std::string>> match_path(
     std::string_view pattern, std::span<const std::string> segments) {
@@ -24,23 +20,6 @@ std::optional<std::map<std::string_view, std::string>> match_path(
     }
   }
   return parameters;
-}
-
-}  // namespace
-
-RouteMatch match_route(const Routes& routes, std::string_view method,
-                       std::span<const std::string> segments) {
-  RouteMatch match;
-  for (const Route& route : routes) {
-    auto parameters = match_path(route.pattern, segments);
-    if (parameters && route.method == method) {
-      return {.route = &route, .parameters = std::move(*parameters)};
-    }
-    if (parameters) {
-      match.methods.push_back(route.method);
-    }
-  }
-  return match;
 }
 
 }  // namespace hutch::api

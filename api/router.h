@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -21,10 +22,11 @@ enum class Access {
 inline constexpr bool kUrgent = true;
 
 // A method and path, and the handler that answers them.
-struct Route {
+template <typename CallType>
+struct BasicRoute {
   std::string_view method;
   std::string_view pattern;  // As in the OpenAPI document: "/v1/sandboxes/{id}".
-  void (*handle)(Call& call) = nullptr;
+  void (*handle)(CallType& call) = nullptr;
   Access access = Access::kCaller;
   // A stop or a renewal. No other calls can keep it from a thread, and it is never refused for
   // load.
@@ -33,16 +35,37 @@ struct Route {
   http::Reply (*reply)() = nullptr;
 };
 
+using Route = BasicRoute<Call>;
 using Routes = std::vector<Route>;
 
-struct RouteMatch {
-  const Route* route = nullptr;
+template <typename CallType>
+struct BasicRouteMatch {
+  const BasicRoute<CallType>* route = nullptr;
   std::map<std::string_view, std::string> parameters;
   // If `route` is null, the methods that this path does take, for the Allow header of a 405.
   std::vector<std::string_view> methods;
 };
+using RouteMatch = BasicRouteMatch<Call>;
 
-RouteMatch match_route(const Routes& routes, std::string_view method,
-                       std::span<const std::string> segments);
+// The parameters, if the path fits the pattern.
+std::optional<std::map<std::string_view, std::string>> match_path(
+    std::string_view pattern, std::span<const std::string> segments);
+
+template <typename CallType>
+BasicRouteMatch<CallType> match_route(const std::vector<BasicRoute<CallType>>& routes,
+                                      std::string_view method,
+                                      std::span<const std::string> segments) {
+  BasicRouteMatch<CallType> match;
+  for (const BasicRoute<CallType>& route : routes) {
+    auto parameters = match_path(route.pattern, segments);
+    if (parameters && route.method == method) {
+      return {.route = &route, .parameters = std::move(*parameters)};
+    }
+    if (parameters) {
+      match.methods.push_back(route.method);
+    }
+  }
+  return match;
+}
 
 }  // namespace hutch::api

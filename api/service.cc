@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/e2b/front_end.h"
 #include "api/gate.h"
 #include "api/previews/proxy.h"
 #include "api/problem.h"
@@ -24,6 +25,8 @@ Service::Service(Fleet& fleet, ServiceOptions options)
       options_(std::move(options)),
       routes_(all_routes()),
       limits_(fleet.home().impl().descriptors()),
+      e2b_(options_.e2b ? std::make_unique<e2b::FrontEnd>(*this, std::move(*options_.e2b))
+                        : nullptr),
       server_(listeners(), server_options()) {
   if (options_.previews) {
     std::vector<http::Listener> listeners;
@@ -40,13 +43,12 @@ Service::~Service() {
   closing_ = true;
   cleanup_stop_.request_stop();
   const Deadline end_of_grace = Clock::now() + kShutdownGrace;
-  if (preview_server_) {
-    preview_server_->drain();
-  }
-  server_.shutdown(kShutdownGrace);
-  if (preview_server_) {
-    preview_server_->shutdown(
-        std::chrono::ceil<std::chrono::milliseconds>(end_of_grace - Clock::now()));
+  std::vector<http::Server*> servers{&server_, preview_server_ ? &*preview_server_ : nullptr,
+                                     e2b_ ? &e2b_->server() : nullptr};
+  std::erase(servers, nullptr);
+  std::ranges::for_each(servers, &http::Server::drain);
+  for (http::Server* const server : servers) {
+    server->shutdown(std::chrono::ceil<std::chrono::milliseconds>(end_of_grace - Clock::now()));
   }
 }
 
@@ -72,6 +74,13 @@ const PreviewSite& Service::preview_site() const {
     fail(ErrorCode::kUnsupported, "this serves no previews; start it with --preview-listen");
   }
   return *options_.previews;
+}
+
+e2b::FrontEnd& Service::e2b_front_end() const {
+  if (!e2b_) {
+    fail(ErrorCode::kUnsupported, "`hutch vm` has no E2B front end; use `hutch serve`");
+  }
+  return *e2b_;
 }
 
 http::Reply Service::refusal(const std::exception& exception) const {

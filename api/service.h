@@ -1,11 +1,13 @@
 #pragma once
 
 #include <atomic>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "api/call_limits.h"
+#include "api/e2b/options.h"
 #include "api/mcp/protocol.h"
 #include "api/previews/site.h"
 #include "api/router.h"
@@ -17,6 +19,10 @@
 #include "service/fleet/name_locks.h"
 
 namespace hutch::api {
+
+namespace e2b {
+class FrontEnd;
+}  // namespace e2b
 
 struct ServiceOptions {
   // Whoever can open this socket is the administrator.
@@ -30,6 +36,7 @@ struct ServiceOptions {
   std::optional<PreviewSite> previews;
   Fd preview_socket;
   std::optional<http::TlsContext> preview_tls;
+  std::optional<e2b::Options> e2b;
   // "hardware" or "emulated".
   std::string host_kind;
   // True under `hutch vm`, which makes no second sandbox and decides for itself what to save.
@@ -53,6 +60,8 @@ class Service {
   NameLocks& edit_locks() { return edit_locks_; }
   // Throws if it serves no previews.
   const PreviewSite& preview_site() const;
+  // Throws if it has none.
+  e2b::FrontEnd& e2b_front_end() const;
 
   // Closes the fleet; later calls do nothing. Even if closing throws, closed_fd() then becomes
   // readable, which tells the main thread to destroy the Service.
@@ -80,8 +89,9 @@ class Service {
   std::atomic<bool> closing_ = false;
   EventFd closed_;
   std::stop_source cleanup_stop_;
-  // Last, since their threads use all the rest. Previews have a loop of their own, so that their
-  // visitors cannot delay the API.
+  // Last, since their threads use all the rest. Previews and the E2B front end have loops of their
+  // own, so that their visitors cannot delay the API.
+  std::unique_ptr<e2b::FrontEnd> e2b_;
   http::Server server_;
   std::optional<http::Server> preview_server_;
 };

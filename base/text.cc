@@ -55,4 +55,12 @@ std::string escape(std::string_view text) {
   return quoted.substr(1, quoted.size() - 2);
 }
 
+std::string shell_quoted(std::string_view text) {
+  std::string quoted = "'";
+  for (const char each : text) {
+    quoted += each == '\'' ? R"('\'')" : std::string(1, each);
+  }
+  return quoted + "'";
+}
+
 }  // namespace hutch

@@ -41,6 +41,9 @@ std::string quote(std::string_view text);
 // quote() without the quotes, for text that becomes part of a message.
 std::string escape(std::string_view text);
 
+// As one word of a POSIX shell, in which nothing is expanded.
+std::string shell_quoted(std::string_view text);
+
 // Returns nullopt unless the whole text is a number that fits in Integer.
 template <std::integral Integer>
 std::optional<Integer> parse_integer(std::string_view text, int base = 10) {

@@ -35,14 +35,8 @@ std::string shell_word(std::string_view word) {
     return std::isalnum(letter) != 0 ||
            std::string_view("%+,-./:=@_").find(letter) != std::string_view::npos;
   };
-  if (!word.empty() && std::ranges::all_of(word, is_plain)) {
-    return std::string(word);
-  }
-  std::string quoted = "'";
-  for (const char letter : word) {
-    quoted += letter == '\'' ? R"('\'')" : std::string(1, letter);
-  }
-  return quoted + "'";
+  return !word.empty() && std::ranges::all_of(word, is_plain) ? std::string(word)
+                                                              : shell_quoted(word);
 }
 
 }  // namespace

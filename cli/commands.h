@@ -12,6 +12,7 @@ int cpu_class(CommandLine& line);
 int create(CommandLine& line);
 int denials(CommandLine& line);
 int doctor(CommandLine& line);
+int e2b(CommandLine& line);
 int exec(CommandLine& line);
 int fork(CommandLine& line);
 int forward(CommandLine& line);

@@ -41,6 +41,7 @@ constexpr Subcommand kSubcommands[] = {
     {"usage", "Show what was used, and its price", usage},
     {"key", "Manage API keys", key},
     {"mcp", "Serve a sandbox's tools over MCP, on the standard streams", mcp},
+    {"e2b", "Switch programs that were written for E2B over to Hutch", e2b},
     {"serve", "Run the service in the foreground", serve},
     {"vm", "Run a batch job, one sandbox, or with --kernel your own kernel, with no service", vm},
     {"bundle", "Write one executable that holds Hutch and an image", make_bundle},

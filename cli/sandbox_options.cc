@@ -38,6 +38,15 @@ CommandLine::Setter keep_field(Json& body) {
   };
 }
 
+CommandLine::Setter switch_field(Json& body, const char* name) {
+  return [&body, name](const std::string& text) {
+    if (to_lower(text) != "on" && to_lower(text) != "off") {
+      throw UsageError(quote(text) + " is neither on nor off");
+    }
+    body.set(name, to_lower(text) == "on");
+  };
+}
+
 }  // namespace
 
 PathWithAccess parse_path_with_access(std::string text) {
@@ -81,6 +90,14 @@ void add_policy_options(CommandLine& line, Json& body, std::chrono::seconds idle
   line.option("--keep-days", "DAYS", keep_field(body),
               "Delete it once paused this long: 1 to 365, or none (30; none if named)");
   line.option("--spending-cap", "DOLLARS", cap_field(body), "Pause it at this cost (none)");
+  line.option("--strict-lease", "on|off", switch_field(body, "strictLease"),
+              "End its lease on time, even during a call (off)");
+  line.option("--pause-at-lease-end", "on|off", switch_field(body, "pauseAtLeaseEnd"),
+              "Pause it then, even if it has no name (off)");
+  line.option("--auto-wake", "on|off", switch_field(body, "autoWake"),
+              "Let any call undo a pause that was asked for (on)");
+  line.option("--wake-lease", "SECONDS", number_field(body, "wakeLeaseSeconds"),
+              "The lease that a wake gives it, or none if 0 (0)");
   line.option("--label", "KEY=VALUE", pair_field(body, "labels"), "Label it; may be repeated");
 }
 

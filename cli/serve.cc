@@ -8,9 +8,9 @@
 #include "base/privileges.h"
 #include "cli/cluster_flags.h"
 #include "cli/commands.h"
+#include "cli/domain_flags.h"
 #include "cli/fleet_flags.h"
 #include "cli/monitor_flags.h"
-#include "cli/preview_flags.h"
 #include "cli/serving.h"
 #include "cli/site_flags.h"
 #include "http/socket.h"
@@ -30,7 +30,15 @@ constexpr size_t kSpareLinks = 8;
 
 struct ServeFlags {
   explicit ServeFlags(CommandLine& line)
-      : readiness(line), fleet(line), monitors(line), site(line), previews(line), cluster(line) {
+      : readiness(line),
+        fleet(line),
+        monitors(line),
+        site(line),
+        previews(line, "preview", "previews"),
+        e2b(line, "e2b", "E2B's API"),
+        cluster(line) {
+    line.flag("--e2b-on-demand", e2b_on_demand,
+              "Serve that only after a `hutch e2b env`, as without --e2b-listen");
     line.option("--socket", "PATH", socket, "The Unix socket (hutch.sock in HUTCH_HOME)");
     line.option("--listen", "HOST:PORT", listen, "Also serve on TCP, where calls need an API key");
     line.option("--tls-cert", "FILE", certificate, "The PEM certificate chain for --listen");
@@ -51,6 +59,8 @@ struct ServeFlags {
           "--no-tls");
     }
     previews.check(line, no_tls);
+    e2b.check(line, no_tls);
+    e2b_on_demand = e2b_on_demand || !e2b.listen;
     cluster.check(line);
     if (cluster.is_used() && (emulated || !monitors.are_defaults())) {
       line.refuse(
@@ -62,13 +72,15 @@ struct ServeFlags {
   FleetFlags fleet;
   MonitorFlags monitors;
   SiteFlags site;
-  PreviewFlags previews;
+  DomainFlags previews;
+  DomainFlags e2b;
   ClusterFlags cluster;
   std::optional<std::string> socket;
   std::optional<std::string> listen;
   std::optional<std::string> certificate;
   std::optional<std::string> key;
   std::vector<std::string> origins;
+  bool e2b_on_demand = false;
   bool no_tls = false;
   bool emulated = false;
   bool ends_with_parent = false;
@@ -92,13 +104,18 @@ int serve_on_emulated_host(ServeFlags& flags, const Path& home, const Path& sock
     pass_file("--tls-cert", *flags.certificate);
     pass_file("--tls-key", *flags.key);
   }
-  options.listen_flags.push_back({"--preview-listen", flags.previews.listen.value_or("")});
-  if (flags.previews.domain) {
-    pass("--preview-domain", *flags.previews.domain);
+  for (const DomainFlags* const site : {&flags.previews, &flags.e2b}) {
+    options.listen_flags.push_back({site->flag("listen"), site->listen.value_or("")});
+    if (site->domain) {
+      pass(site->flag("domain"), *site->domain);
+    }
+    if (site->certificate && site->key) {
+      pass_file(site->flag("cert"), *site->certificate);
+      pass_file(site->flag("key"), *site->key);
+    }
   }
-  if (flags.previews.certificate && flags.previews.key) {
-    pass_file("--preview-cert", *flags.previews.certificate);
-    pass_file("--preview-key", *flags.previews.key);
+  if (flags.e2b_on_demand) {
+    options.arguments.emplace_back("--e2b-on-demand");
   }
   if (flags.site.secrets_key) {
     pass_file("--secrets-key", *flags.site.secrets_key);
@@ -173,7 +190,8 @@ int serve_here(ServeFlags& flags, const Path& home, const Path& socket) {
     address.port = http::local_port(options.tcp_socket.get());
     url = (options.tls ? "https://" : "http://") + address.text();
   }
-  flags.previews.apply(options);
+  flags.previews.serve_previews(options);
+  flags.e2b.serve_e2b(options, flags.e2b_on_demand);
   FleetOptions fleet_options = flags.fleet.options(std::move(home_options));
   backends.descriptors = std::make_shared<FairShare>(DescriptorBudget(descriptor_limit()).shared);
   fleet_options.backends = std::move(backends);
@@ -207,9 +225,8 @@ int serve(CommandLine& line) {
   const Path socket =
       flags.socket ? std::filesystem::absolute(*flags.socket) : host::service_socket(home);
   const host::ServiceLock lock(home, socket);
-  if (!flags.previews.listen) {
-    flags.previews.listen = local_preview_address(home);
-  }
+  flags.previews.listen_by_default(home);
+  flags.e2b.listen_by_default(home);
   return flags.emulated ? serve_on_emulated_host(flags, home, socket)
                         : serve_here(flags, home, socket);
 }

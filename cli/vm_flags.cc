@@ -25,7 +25,7 @@ VmFlags::Serving::Serving(CommandLine& line, Json& body) {
             "After a crash, return to its last save, and keep the newer disk as a snapshot");
   // No idle pause by default, because whatever schedules this process decides when it sleeps.
   add_policy_options(line, body, std::chrono::seconds(0));
-  previews.emplace(line);
+  previews.emplace(line, "preview", "previews");
 }
 
 VmFlags::Job::Job(CommandLine& line) : command(line, /*takes_env=*/false) {

@@ -6,9 +6,9 @@
 
 #include "api/input.h"
 #include "cli/command_line.h"
+#include "cli/domain_flags.h"
 #include "cli/foreground.h"
 #include "cli/monitor_flags.h"
-#include "cli/preview_flags.h"
 #include "cli/serving.h"
 #include "cli/site_flags.h"
 #include "sandbox/home_impl.h"
@@ -39,7 +39,7 @@ class VmFlags {
     std::optional<std::string> socket;
     bool ephemeral = false;
     bool last_save = false;
-    std::optional<PreviewFlags> previews;
+    std::optional<DomainFlags> previews;
   };
   std::optional<Serving> serving;
 

@@ -55,7 +55,7 @@ int vm_of_sandbox(VmFlags& flags) {
                               .single_sandbox = true,
                               .log = log};
   const SocketFile socket_file(serving.socket.value());
-  serving.previews.value().apply(options);
+  serving.previews.value().serve_previews(options);
 
   const std::shared_ptr<ManagedSandbox> managed =
       resume_or_create(fleet, flags.settings(), flags.request(), serving.last_save, log);

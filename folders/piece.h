@@ -65,7 +65,17 @@ struct Report {
   }
 };
 
-enum class ChangeType : uint8_t { kCreated, kModified, kRemoved, kOverflow };
+// Until it is complete, what replaces a file has a name that begins with this.
+inline constexpr std::string_view kDraftPrefix = ".hutch-";
+
+enum class ChangeType : uint8_t {
+  kCreated,
+  kModified,
+  kAttributesChanged,
+  kRemoved,
+  kMovedAway,
+  kOverflow,
+};
 
 struct Change {
   ChangeType type = ChangeType::kCreated;

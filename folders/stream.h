@@ -8,7 +8,7 @@
 #include "folders/piece.h"
 #include "hutch/error.h"
 
-// Pieces as the body of an HTTP message. docs/api.md describes the format.
+// Pieces as the body of an HTTP message. docs/folders.md describes the format.
 
 namespace hutch::folders {
 

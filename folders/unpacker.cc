@@ -159,7 +159,7 @@ void Unpacker::begin(const std::string& name, const Piece& piece) {
     return;
   }
   report_.replaced_newer += replaces && is_newer(modified_ns(old), piece.modified_ns) ? 1 : 0;
-  draft_name_ = ".hutch-" + random_id();
+  draft_name_ = std::string(kDraftPrefix) + random_id();
   const char* const draft = draft_name_.c_str();
   if (piece.type == FileType::kSymlink) {
     check_write(::symlinkat(piece.bytes.c_str(), here(), draft));

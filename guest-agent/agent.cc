@@ -9,6 +9,7 @@
 #include "guest-agent/machine/clock.h"
 #include "guest-agent/machine/console.h"
 #include "guest-agent/machine/machine_id.h"
+#include "guest-agent/machine/stats.h"
 #include "guest-agent/port_forward.h"
 #include "guest-agent/processes/process_calls.h"
 #include "guest-agent/trim/discards.h"
@@ -116,6 +117,9 @@ std::unique_ptr<CallHandler> Agent::serve_machine_call(Call& call, const Frame& 
       return nullptr;
     case AskJobs::kType:
       call.send(JobsState{processes_.has_working_job()});
+      return nullptr;
+    case AskStats::kType:
+      call.send(read_stats());
       return nullptr;
     case Sync::kType:
       return in_background(call, request, [this] { sync_for_save(); });

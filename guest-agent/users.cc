@@ -1,5 +1,6 @@
 #include "guest-agent/users.h"
 
+#include <linux/capability.h>
 #include <sys/fsuid.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -139,13 +140,21 @@ bool Users::has_group(std::string_view name) {
 
 // The C library's setgroups() would change every thread. A file system user other than root also
 // loses root's capabilities over files: see capabilities(7).
-ActingAs::ActingAs(const User& user) {
+ActingAs::ActingAs(const User& user, bool has_roots_rights) {
   if (::geteuid() == 0) {
     check(::syscall(SYS_setgroups, user.groups.size(), user.groups.data()), "take {}'s groups",
           user.name);
   }
   ::setfsgid(user.gid);
   ::setfsuid(user.uid);
+  if (has_roots_rights) {
+    // setfsuid() has dropped the capabilities that concern files: see capabilities(7).
+    __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+    std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
+    ::syscall(SYS_capget, &header, sets.data());
+    sets[0].effective = sets[0].permitted;
+    ::syscall(SYS_capset, &header, sets.data());
+  }
 }
 
 ActingAs::~ActingAs() {

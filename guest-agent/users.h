@@ -68,7 +68,8 @@ class Users {
 // Gives the calling thread, and no other, a user's rights to files.
 class ActingAs {
  public:
-  explicit ActingAs(const User& user);
+  // With `has_roots_rights`, all that changes is who owns the files that the thread makes.
+  explicit ActingAs(const User& user, bool has_roots_rights = false);
   ActingAs(const ActingAs&) = delete;
   ActingAs& operator=(const ActingAs&) = delete;
   ~ActingAs();

@@ -16,6 +16,15 @@ std::string percent_encode(std::string_view text) {
   return urls::encode(text, urls::unreserved_chars);
 }
 
+std::string percent_decode(std::string_view text) {
+  const auto encoded = urls::make_pct_string_view(text);
+  if (!encoded) {
+    fail(ErrorCode::kInvalidArgument, "{} has a % that begins no escape",
+         quote(text.substr(0, 100)));
+  }
+  return encoded->decode();
+}
+
 namespace {
 
 // Forms, and so URLSearchParams and urlencode(), write a space as a plus.

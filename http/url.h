@@ -33,5 +33,7 @@ std::string format_target(const Target& target);
 
 // Escapes all but RFC 3986's unreserved characters, as AWS Signature Version 4 requires of a query.
 std::string percent_encode(std::string_view text);
+// Fails with kInvalidArgument.
+std::string percent_decode(std::string_view text);
 
 }  // namespace hutch::http

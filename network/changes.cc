@@ -75,6 +75,12 @@ std::vector<std::string> grantable_rules(const Settings& settings) {
   return texts;
 }
 
+void drop_unused_grants(Settings& settings) {
+  std::erase_if(settings.granted.rules, [&](const std::string& rule) {
+    return std::ranges::count(settings.allow, rule) == 0;
+  });
+}
+
 std::optional<std::string_view> find_looser_field(const Settings& present, const Settings& wanted) {
   const Policy present_policy(present);
   const Policy wanted_policy(wanted);

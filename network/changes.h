@@ -25,6 +25,9 @@ void check_tenants_change(const Hub& hub, const Profile& after, const Settings& 
 // the latter at the host's network.
 std::vector<std::string> grantable_rules(const Settings& settings);
 
+// A grant lasts only while its rule does.
+void drop_unused_grants(Settings& settings);
+
 // The API's name for a field in which `present` may allow what `wanted` does not.
 std::optional<std::string_view> find_looser_field(const Settings& present, const Settings& wanted);
 

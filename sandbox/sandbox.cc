@@ -7,6 +7,7 @@
 #include "hutch/files.h"
 #include "hutch/processes.h"
 #include "network/hub.h"
+#include "sandbox/guest/stats.h"
 #include "sandbox/home_impl.h"
 #include "sandbox/images.h"
 #include "sandbox/labels.h"
@@ -65,6 +66,11 @@ void require_shape_of_snapshot(Shape asked, const Shape& saved) {
 Manifest origin_of(Home& home, const SandboxOptions& options, const std::stop_token& stop) {
   if (options.snapshot_id) {
     Manifest snapshot = home.impl().store().read_snapshot(*options.snapshot_id);
+    if (options.cold_boot && options.resizes_snapshot) {
+      const Shape asked = checked_shape(options.shape);
+      snapshot.shape.cpus = asked.cpus;
+      snapshot.shape.memory = asked.memory;
+    }
     require_shape_of_snapshot(options.shape, snapshot.shape);
     mark_volumes_stale(snapshot);
     if (options.cold_boot) {
@@ -88,11 +94,12 @@ constexpr uint32_t kStartsPerCpu = 8;
 
 }  // namespace
 
-Sandbox::Sandbox(std::shared_ptr<Runner> runner) : runner_(std::move(runner)) {
-  const auto connections = std::make_shared<AgentConnections>(runner_);
-  runner_->set_connections(connections);
-  processes_ = std::make_unique<GuestProcesses>(connections);
-  files_ = std::make_unique<GuestFiles>(connections);
+Sandbox::Sandbox(std::shared_ptr<Runner> runner)
+    : runner_(std::move(runner)),
+      connections_(std::make_shared<AgentConnections>(runner_)),
+      processes_(std::make_unique<GuestProcesses>(connections_)),
+      files_(std::make_unique<GuestFiles>(connections_)) {
+  runner_->set_connections(connections_);
 }
 
 Sandbox::~Sandbox() = default;
@@ -191,6 +198,14 @@ std::vector<VolumeMount> Sandbox::volumes() const {
     mounts.push_back(volume.mount);
   }
   return mounts;
+}
+
+std::map<std::string, std::string> Sandbox::environment() const {
+  return runner_->manifest().environment;
+}
+
+GuestStats Sandbox::stats(const std::stop_token& stop) {
+  return measure_guest(connections_, stop);
 }
 
 SandboxStatus Sandbox::status() {

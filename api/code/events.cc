@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/rest/process_json.h"
 #include "base/fail.h"
 #include "base/text.h"
 
@@ -27,13 +28,16 @@ Json table_of(const Json& table) {
 
 Json result_event(const Json& event) {
   Json result = Json::Object{{"isLastValue", event["isLastValue"].flag()}};
-  for (const char* format : {"text", "html", "markdown", "svg", "png", "jpeg"}) {
+  for (const char* format :
+       {"text", "html", "markdown", "latex", "javascript", "svg", "png", "jpeg", "pdf"}) {
     if (!event[format].is_null()) {
       result.set(format, event[format].text());
     }
   }
-  if (!event["json"].is_null()) {
-    result.set("json", event["json"]);
+  for (const char* format : {"json", "chart"}) {
+    if (!event[format].is_null()) {
+      result.set(format, event[format]);
+    }
   }
   if (!event["table"].is_null()) {
     result.set("table", table_of(event["table"]));
@@ -43,12 +47,17 @@ Json result_event(const Json& event) {
 
 Json end_event(const Json& event) {
   if (event["contexts"].is_null()) {
-    return Json::Object{{"type", "end"}, {"timedOut", event["timedOut"].flag()}};
+    const Json& count = event["executionCount"];
+    return Json::Object{{"type", "end"},
+                        {"timedOut", event["timedOut"].flag()},
+                        {"executionCount", count.is_null() ? count : count.integer()}};
   }
   Json::Array contexts;
   for (const Json& context : event["contexts"].items()) {
+    const Json& cwd = context["cwd"];
     contexts.emplace_back(Json::Object{{"name", context["name"].text()},
                                        {"language", context["language"].text()},
+                                       {"cwd", cwd.is_null() ? cwd : cwd.text()},
                                        {"busy", context["busy"].flag()}});
   }
   return Json::Object{{"type", "end"}, {"contexts", std::move(contexts)}};
@@ -86,8 +95,21 @@ Json sound_event(const Json& event) {
 }  // namespace
 
 const FieldNames& code_fields() {
-  static const FieldNames kFields{"code", "language", "context", "timeoutSeconds"};
+  static const FieldNames kFields{"code", "language", "context", "cwd", "env", "timeoutSeconds"};
   return kFields;
+}
+
+const FieldNames& code_languages() {
+  static const FieldNames kLanguages{"python", "javascript", "bash"};
+  return kLanguages;
+}
+
+std::optional<std::string> read_context_folder(const Input& input) {
+  std::optional<std::string> folder = input.text("cwd");
+  if (folder && !folder->starts_with('/')) {
+    input.refuse("cwd", "must be an absolute path");
+  }
+  return folder;
 }
 
 std::string checked_context_name(std::string_view name) {
@@ -102,14 +124,18 @@ Json read_code_request(const Input& input) {
   if (!code) {
     input.refuse("code", "is required");
   }
-  std::optional<std::string_view> language = input.choice("language", {"python", "javascript"});
+  std::optional<std::string_view> language = input.choice("language", code_languages());
   const std::string context = checked_context_name(
       input.text("context").value_or(std::string(language.value_or("python"))));
-  if (!language && context == "javascript") {
-    language = "javascript";
+  if (!language && std::ranges::count(code_languages(), context) > 0) {
+    language = context;
   }
-  Json request = Json::Object{
-      {"action", "run"}, {"code", *code}, {"language", language}, {"context", context}};
+  Json request = Json::Object{{"action", "run"},
+                              {"code", *code},
+                              {"language", language},
+                              {"context", context},
+                              {"cwd", read_context_folder(input)},
+                              {"env", read_environment(input, "env")}};
   if (const auto timeout = input.seconds("timeoutSeconds"); timeout && timeout->count() > 0) {
     request.set("timeoutSeconds", std::chrono::duration<double>(*timeout).count());
   }

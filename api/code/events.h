@@ -12,6 +12,8 @@ namespace hutch::api {
 inline constexpr size_t kMaxCodeEventSize = 16 * kMiB;
 
 const FieldNames& code_fields();
+const FieldNames& code_languages();
+std::optional<std::string> read_context_folder(const Input& input);
 // The request to run some code.
 Json read_code_request(const Input& input);
 std::string checked_context_name(std::string_view name);

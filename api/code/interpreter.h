@@ -35,4 +35,10 @@ class InterpreterCall {
   std::string complaint_;
 };
 
+// For a request whose answer is its last event alone.
+inline Json ask_interpreter(const GuestProcesses& processes, const Json& request,
+                            const std::stop_token& stop) {
+  return InterpreterCall(processes, InterpreterCall::new_id(), request, stop).next();
+}
+
 }  // namespace hutch::api

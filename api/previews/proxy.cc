@@ -22,30 +22,8 @@ http::Reply refusal(int status, std::string_view why) {
   return reply;
 }
 
-void pass_on(http::Exchange& exchange, const PreviewRequest& routed, const std::string& origin) {
-  const uint16_t port = routed.preview.port;
-  Sandbox::Connection connection =
-      routed.managed->sandbox().connect_to_port(port, exchange.stop_token());
-  http::Stream guest(std::move(connection.socket));
-  const auto hang_up = [&] { guest.abort(); };
-  const std::stop_callback on_leaving(exchange.stop_token(), hang_up);
-  const std::stop_callback on_revoking(routed.revocation->get_token(), hang_up);
-
-  http::Request head = exchange.request();
-  translate_request(head.headers, origin, port);
-  network::ProxiedExchange proxied(exchange, std::move(head), guest);
-  http::Headers& headers = proxied.response().head.headers;
-  translate_response(headers, origin, port);
-  if (!routed.preview.is_public) {
-    // A private preview's host name is its secret. A browser would send that name in Referer to
-    // every site that the page links to.
-    headers.set("Referrer-Policy", "same-origin");
-  }
-  proxied.pass_response();
-}
-
 void serve(http::Exchange& exchange, const PreviewRequest& routed, const std::string& origin) try {
-  pass_on(exchange, routed, origin);
+  pass_to_guest(exchange, routed, origin, [](http::Headers&) {});
 } catch (const Error& error) {
   if (exchange.answer_started()) {
     throw;
@@ -59,6 +37,30 @@ void serve(http::Exchange& exchange, const PreviewRequest& routed, const std::st
 }
 
 }  // namespace
+
+void pass_to_guest(http::Exchange& exchange, const PreviewRequest& routed,
+                   const std::string& origin, const std::function<void(http::Headers&)>& edit) {
+  const uint16_t port = routed.preview.port;
+  Sandbox::Connection connection =
+      routed.managed->sandbox().connect_to_port(port, exchange.stop_token());
+  http::Stream guest(std::move(connection.socket));
+  const auto hang_up = [&] { guest.abort(); };
+  const std::stop_callback on_leaving(exchange.stop_token(), hang_up);
+  const std::stop_callback on_revoking(routed.revocation->get_token(), hang_up);
+
+  http::Request head = exchange.request();
+  translate_request(head.headers, origin, port);
+  edit(head.headers);
+  network::ProxiedExchange proxied(exchange, std::move(head), guest);
+  http::Headers& headers = proxied.response().head.headers;
+  translate_response(headers, origin, port);
+  if (!routed.preview.is_public) {
+    // A private preview's host name is its secret. A browser would send that name in Referer to
+    // every site that the page links to.
+    headers.set("Referrer-Policy", "same-origin");
+  }
+  proxied.pass_response();
+}
 
 http::Gate preview_gate(Previews& previews, PreviewSite site, CallLimits& limits) {
   return [&previews, site = std::move(site), &limits](const http::Request& request) {

@@ -29,9 +29,12 @@ std::string without_domain(std::string_view cookie) {
 
 }  // namespace
 
+std::string PreviewSite::authority() const {
+  return port == (is_https ? 443 : 80) ? domain : fmt::format("{}:{}", domain, port);
+}
+
 std::string PreviewSite::origin_of(std::string_view label) const {
-  const std::string origin = fmt::format("{}://{}.{}", scheme(), label, domain);
-  return port == (is_https ? 443 : 80) ? origin : fmt::format("{}:{}", origin, port);
+  return fmt::format("{}://{}.{}", scheme(), label, authority());
 }
 
 // The port is ignored, because port forwarding or a proxy may have changed it.

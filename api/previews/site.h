@@ -17,6 +17,8 @@ struct PreviewSite {
   uint16_t port = 0;
 
   std::string_view scheme() const { return is_https ? "https" : "http"; }
+  // The domain, with the port unless that is the scheme's own.
+  std::string authority() const;
   std::string origin_of(std::string_view label) const;
   // The label in a Host header. Empty unless the host is directly under the domain.
   std::string label_in(std::string_view host) const;

@@ -22,25 +22,35 @@ void run_code(Call& call) {
   });
 }
 
-Json ask_interpreter(Call& call, std::string_view action, const Json& context = {}) {
-  const Json request = Json::Object{{"action", action}, {"context", context}};
-  return InterpreterCall(call.sandbox().processes(), InterpreterCall::new_id(), request,
-                         call.stop_token())
-      .next();
+void list_contexts(Call& call) {
+  const Json answer = ask_interpreter(call.sandbox().processes(), Json::Object{{"action", "list"}},
+                                      call.stop_token());
+  call.reply(Json::Object{{"contexts", answer["contexts"].items()}});
 }
 
-void list_contexts(Call& call) {
-  call.reply(Json::Object{{"contexts", ask_interpreter(call, "list")["contexts"].items()}});
+void change_context(Call& call, Json request) {
+  request.set("context", checked_context_name(call.parameter("context")));
+  ask_interpreter(call.sandbox().processes(), request, call.stop_token());
+  call.reply_empty();
+}
+
+void create_context(Call& call) {
+  const Input input = call.body({"language", "cwd"});
+  change_context(call, Json::Object{{"action", "create"},
+                                    {"language", input.choice("language", code_languages())},
+                                    {"cwd", read_context_folder(input)}});
 }
 
 void interrupt_context(Call& call) {
-  ask_interpreter(call, "interrupt", checked_context_name(call.parameter("context")));
-  call.reply_empty();
+  change_context(call, Json::Object{{"action", "interrupt"}});
+}
+
+void restart_context(Call& call) {
+  change_context(call, Json::Object{{"action", "restart"}});
 }
 
 void delete_context(Call& call) {
-  ask_interpreter(call, "delete", checked_context_name(call.parameter("context")));
-  call.reply_empty();
+  change_context(call, Json::Object{{"action", "delete"}});
 }
 
 }  // namespace
@@ -50,6 +60,8 @@ Routes code_routes() {
       {"POST", "/v1/sandboxes/{id}/code", run_code},
       {"GET", "/v1/sandboxes/{id}/contexts", list_contexts},
       {"POST", "/v1/sandboxes/{id}/contexts/{context}/interrupt", interrupt_context},
+      {"POST", "/v1/sandboxes/{id}/contexts/{context}/restart", restart_context},
+      {"PUT", "/v1/sandboxes/{id}/contexts/{context}", create_context},
       {"DELETE", "/v1/sandboxes/{id}/contexts/{context}", delete_context},
   };
 }

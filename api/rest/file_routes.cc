@@ -36,13 +36,22 @@ std::string name_members(std::string_view field, const std::string& name) {
   return text;
 }
 
+std::string attributes_member(const FileInfo& file) {
+  Json::Object attributes;
+  for (const auto& [name, value] : file.attributes) {
+    attributes.push_back({name, value});
+  }
+  return attributes.empty() ? "" : R"(,"attributes":)" + Json(attributes).dump();
+}
+
 // Formatted directly, because building a Json for each entry is slower than the guest's walk.
 std::string file_text(const FileInfo& file) {
   return fmt::format(
-      R"({{{},"type":"{}","size":{},"mode":"{}","uid":{},"gid":{},"modifiedAt":"{}"{}}})",
+      R"({{{},"type":"{}","size":{},"mode":"{}","uid":{},"gid":{},"modifiedAt":"{}"{}{}}})",
       name_members("path", file.path), file_type_name(file.type), static_cast<int64_t>(file.size),
       mode_text(file.mode), file.uid, file.gid, format_time(file.modified_at_ms),
-      file.type == FileType::kSymlink ? "," + name_members("linkTarget", file.link_target) : "");
+      file.type == FileType::kSymlink ? "," + name_members("linkTarget", file.link_target) : "",
+      attributes_member(file));
 }
 
 Json file_json(const FileInfo& file) {
@@ -62,7 +71,8 @@ std::optional<uint32_t> read_mode(const Input& query) {
 }
 
 GuestFiles files_of(Call& call, const Input& query) {
-  return call.sandbox().files().as_user(query.text("user").value_or(""));
+  const GuestFiles files = call.sandbox().files().as_user(query.text("user").value_or(""));
+  return query.flag("attributes").value_or(false) ? files.with_attributes() : files;
 }
 
 void handle_read_file(Call& call) {
@@ -84,15 +94,19 @@ void handle_read_file(Call& call) {
 }
 
 void handle_write_file(Call& call) {
-  const Input query = call.query({"path", "mode", "user"});
+  const Input query = call.query({"path", "mode", "attribute", "user"});
   const std::string path = query.required_text("path");
   const std::optional<uint32_t> mode = read_mode(query);
   FileWriter writer = files_of(call, query).create(path, mode, call.stop_token());
+  for (const std::string& attribute : query.texts("attribute")) {
+    const size_t equals = attribute.find('=');
+    if (equals == std::string::npos) {
+      query.refuse("attribute", "must be NAME=VALUE");
+    }
+    writer.set_attribute({attribute.substr(0, equals), attribute.substr(equals + 1)});
+  }
   call.exchange().set_timeout(http::kForever);
-  call.stream_body([&](std::string_view piece) {
-    writer.write(piece);
-    return true;
-  });
+  call.read_body(std::bind_front(&FileWriter::write, &writer));
   call.reply(file_json(writer.commit()));
 }
 
@@ -109,7 +123,7 @@ void handle_remove_file(Call& call) {
 
 // A listing may be of any length, so it is sent as it is walked.
 void list_files(Call& call) {
-  const Input query = call.query({"path", "depth", "user"});
+  const Input query = call.query({"path", "depth", "attributes", "user"});
   const std::string path = query.text("path").value_or(".");
   const auto depth = static_cast<uint32_t>(query.integer("depth", 1, UINT32_MAX).value_or(1));
   FileListing listing = files_of(call, query).list(path, depth, call.stop_token());
@@ -130,7 +144,7 @@ void list_files(Call& call) {
 }
 
 void stat_file(Call& call) {
-  const Input query = call.query({"path", "followLinks", "user"});
+  const Input query = call.query({"path", "followLinks", "attributes", "user"});
   const std::string path = query.required_text("path");
   const auto links = query.flag("followLinks").value_or(true) ? GuestFiles::Links::kFollow
                                                               : GuestFiles::Links::kDescribe;

@@ -11,7 +11,8 @@ namespace hutch::api {
 namespace {
 
 // In the order of folders::ChangeType.
-constexpr std::array kChangeNames{"created", "modified", "removed", "overflow"};
+constexpr std::array kChangeNames{"created", "modified", "modified",
+                                  "removed", "removed",  "overflow"};
 
 GuestFolders folders_of(Call& call, const Input& query) {
   return {call.sandbox().files().as_user(query.text("user").value_or("")), call.stop_token()};
@@ -54,7 +55,7 @@ void write_folder(Call& call) {
   const folders::Report report = guest.write(path, updates, [&] {
     std::optional<folders::Piece> piece = stream.next();
     if (!piece) {
-      call.stream_body([](std::string_view) { return true; });
+      call.read_body([](std::string_view) {});
       call.keep_alive();
     }
     return piece;

@@ -23,7 +23,7 @@ void wake_sandbox(Call& call) {
   const bool cold = input.flag("cold").value_or(false);
   std::optional<std::string> kept;
   if (!input.flag("lastSave").value_or(false)) {
-    call.sandbox().wake(cold ? WakeMode::kCold : WakeMode::kResume, call.stop_token());
+    call.managed().wake(cold ? WakeMode::kCold : WakeMode::kResume, call.stop_token());
   } else if (cold) {
     input.refuse("lastSave", "and 'cold' cannot both be given");
   } else {
@@ -44,14 +44,8 @@ void fork_sandbox(Call& call) {
       .lease = read_whole_seconds(input, "leaseSeconds"),
   };
   call.keep_alive(201);
-  const auto copies = call.fleet_to_add_to().fork(call.managed(), request, call.stop_token());
-  // A client that has disconnected will never learn the copies' ids, so the copies are stopped.
-  const bool is_abandoned = call.stop_token().stop_requested();
   Json::Array sandboxes;
-  for (const std::shared_ptr<ManagedSandbox>& copy : copies) {
-    if (is_abandoned) {
-      copy->stop();
-    }
+  for (const std::shared_ptr<ManagedSandbox>& copy : call.fork(request)) {
     sandboxes.push_back(sandbox_json(copy->info()));
   }
   call.reply(Json::Object{{"sandboxes", std::move(sandboxes)}}, 201);

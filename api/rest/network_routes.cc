@@ -22,9 +22,7 @@ void apply_changes(const Input& input, bool is_granting, network::Settings& sett
   if (is_granting && input.has("allow")) {
     granted.rules = network::grantable_rules(settings);
   }
-  std::erase_if(granted.rules, [&](const std::string& rule) {
-    return std::ranges::count(settings.allow, rule) == 0;
-  });
+  network::drop_unused_grants(settings);
   granted.tunnel = (is_granting && input.has("wireguard")) ||
                    (granted.tunnel && settings.wireguard == old_tunnel);
 }

@@ -11,8 +11,8 @@
 namespace hutch::api {
 
 FieldNames command_fields(const FieldNames& more) {
-  FieldNames names{"command",        "argv",   "cwd", "env", "user",
-                   "timeoutSeconds", "limits", "pty", "id",  "job"};
+  FieldNames names{"command", "argv", "cwd", "env", "user",          "timeoutSeconds",
+                   "limits",  "pty",  "id",  "job", "waitForOutput", "note"};
   names.insert(names.end(), more.begin(), more.end());
   return names;
 }
@@ -67,6 +67,8 @@ Command read_command(const Input& input) {
   }
   command.id = input.text("id").value_or("");
   command.as_job = input.flag("job").value_or(false) ? AsJob::kAtOnce : AsJob::kNo;
+  command.waits_for_output = input.flag("waitForOutput").value_or(false);
+  command.note = input.text("note").value_or("");
   return command;
 }
 
@@ -118,6 +120,7 @@ Json process_json(const ProcessInfo& process) {
       {"stdoutBytes", process.output_size.out},
       {"stderrBytes", process.output_size.err},
       {"log", process.job == JobState::kNone ? Json() : Json(job_log_path(process.id))},
+      {"note", text_or_null(process.note)},
       {"exit", process.exit ? exit_json(*process.exit) : Json()}};
 }
 

@@ -73,6 +73,14 @@ Json policy_value_json(const std::optional<double>& number) {
   return number;
 }
 
+bool read_policy_value(const Input& input, const PolicyField<bool>& field) {
+  return input.flag(field.json_name).value();
+}
+
+Json policy_value_json(bool flag) {
+  return flag;
+}
+
 PolicyChange read_policy_change(const Input& input) {
   PolicyChange change;
   for_each_policy_field([&](const auto& field) {

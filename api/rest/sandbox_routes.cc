@@ -95,11 +95,13 @@ ListQuery read_list_query(const Input& input) {
   }
   query.limit = input.integer("limit", 1, kMaxPageSize).value_or(query.limit);
   query.cursor = input.text("cursor");
+  query.is_newest_first = input.choice("order", {"oldest", "newest"}) == "newest";
   return query;
 }
 
 void list_sandboxes(Call& call) {
-  const ListQuery query = read_list_query(call.query({"label", "state", "limit", "cursor"}));
+  const ListQuery query =
+      read_list_query(call.query({"label", "state", "limit", "cursor", "order"}));
   const SandboxPage page = call.fleet().list(call.tenant(), query);
   Json::Array sandboxes;
   for (const SandboxInfo& info : page.sandboxes) {
@@ -120,6 +122,16 @@ void stop_sandbox(Call& call) {
 void extend_lease(Call& call) {
   const auto term = read_whole_seconds(call.body({"seconds"}), "seconds");
   call.reply(lease_json(call.managed().extend_lease(term)));
+}
+
+void get_stats(Call& call) {
+  const GuestStats stats = call.sandbox().stats(call.stop_token());
+  call.reply(Json::Object{{"cpuPercent", stats.cpu_percent},
+                          {"memoryUsed", stats.memory_used},
+                          {"memoryCached", stats.memory_cached},
+                          {"memoryTotal", stats.memory_total},
+                          {"diskUsed", stats.disk_used},
+                          {"diskTotal", stats.disk_total}});
 }
 
 void get_footprint(Call& call) {
@@ -143,6 +155,7 @@ Routes sandbox_routes() {
       {"GET", "/v1/sandboxes/{id}", get_sandbox},
       {"DELETE", "/v1/sandboxes/{id}", stop_sandbox, Access::kCaller, kUrgent},
       {"POST", "/v1/sandboxes/{id}/lease", extend_lease, Access::kCaller, kUrgent},
+      {"GET", "/v1/sandboxes/{id}/stats", get_stats},
       {"GET", "/v1/sandboxes/{id}/footprint", get_footprint, Access::kAdministrator},
   };
 }

@@ -1,6 +1,8 @@
 #include "api/call.h"
+#include "api/e2b/front_end.h"
 #include "api/openapi.h"
 #include "api/routes.h"
+#include "base/fail.h"
 #include "sandbox/home_impl.h"
 #include "sandbox/images.h"
 #include "sandbox/lifecycle/templates.h"
@@ -43,6 +45,17 @@ http::Reply get_open_api() {
   return {{200, {{"Content-Type", "application/yaml"}}}, std::string(kOpenApiDocument)};
 }
 
+void open_e2b(Call& call) {
+  e2b::FrontEnd& front_end = call.service().e2b_front_end();
+  if (!front_end.is_on() && !call.tenant().is_administrator()) {
+    fail(ErrorCode::kPermissionDenied,
+         "the E2B front end is off; the administrator can turn it on with --e2b-listen");
+  }
+  front_end.turn_on();
+  const e2b::Options& options = front_end.options();
+  call.reply(Json::Object{{"url", options.url}, {"domain", options.site.authority()}});
+}
+
 void shut_down(Call& call) {
   call.service().close(Fleet::ShutdownMode::kPauseSandboxes);
   call.reply_empty();
@@ -55,6 +68,7 @@ Routes service_routes() {
       {.method = "GET", .pattern = "/healthz", .reply = get_health},
       {"GET", "/v1/info", get_info},
       {.method = "GET", .pattern = "/v1/openapi.yaml", .reply = get_open_api},
+      {"POST", "/v1/e2b", open_e2b},
       {"POST", "/v1/shutdown", shut_down, Access::kAdministrator, kUrgent},
   };
 }

@@ -5,6 +5,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "guest-agent/files/attributes.h"
 #include "guest-agent/files/durability.h"
 #include "guest-agent/files/folder_calls.h"
 #include "guest-agent/files/paths.h"
@@ -57,10 +58,9 @@ class FileCall {
       case WriteFile::kType:
         return begin_write(request.as<WriteFile>());
       case ListFiles::kType:
-        walk_.emplace(path_, request.as<ListFiles>().depth);
-        return list();
+        return begin_list(request.as<ListFiles>());
       case Stat::kType:
-        return stat(request.as<Stat>().follow_link);
+        return stat(request.as<Stat>());
       case Remove::kType:
         return remove(request.as<Remove>().recursive);
       case Rename::kType:
@@ -92,7 +92,7 @@ class FileCall {
       fail_on(EISDIR, "write", path_ / "");
     }
     checked_mode(request.mode.value_or(0));
-    upload_.emplace(path_, request.mode);
+    upload_.emplace(path_, request.mode, request.attributes);
     return write(request.piece);
   }
 
@@ -105,18 +105,26 @@ class FileCall {
     return {FileStatus{.info = upload.commit(given_up_), .is_synced = true}};
   }
 
+  Reply begin_list(const ListFiles& request) {
+    walk_.emplace(path_, request.depth, request.with_attributes);
+    return list();
+  }
+
   Reply list() {
     const FileBatch batch = walk_.value().next_batch();
     return {batch, batch.last};
   }
 
-  Reply stat(bool follow_link) const {
+  Reply stat(const Stat& request) const {
     struct stat status{};
-    const int flags = follow_link ? 0 : AT_SYMLINK_NOFOLLOW;
+    const int flags = request.follow_link ? 0 : AT_SYMLINK_NOFOLLOW;
     check_on(::fstatat(AT_FDCWD, path_.c_str(), &status, flags), "find", path_);
     FileInfo info = describe(path_, status);
     if (info.type == FileType::kSymlink) {
       info.link_target = read_link(AT_FDCWD, path_.c_str());
+    }
+    if (request.with_attributes) {
+      info.attributes = read_attributes(path_, request.follow_link);
     }
     return {FileStatus{std::move(info)}};
   }
@@ -190,7 +198,8 @@ class FileCall {
 
 std::unique_ptr<CallHandler> FileService::serve(Call& call, const Frame& request) {
   auto target = decode_body<FileTarget>(request.payload);
-  User user = users_.find(target.user);
+  const bool has_roots_rights = target.user.starts_with('+');
+  User user = users_.find(target.user.substr(has_roots_rights ? 1 : 0));
   Path path = planner_.path_of(target.path, user);
   Workers::Step step = folder_steps(request, path);
   if (!step) {
@@ -200,9 +209,9 @@ std::unique_ptr<CallHandler> FileService::serve(Call& call, const Frame& request
         std::make_shared<FileCall>(std::move(target.path), std::move(path), std::move(new_path)));
   }
   return workers_.serve(call, request,
-                        [user = std::move(user), step = std::move(step)](
+                        [user = std::move(user), has_roots_rights, step = std::move(step)](
                             const Frame& frame, const std::stop_token& given_up) {
-                          const ActingAs acting(user);
+                          const ActingAs acting(user, has_roots_rights);
                           return step(frame, given_up);
                         });
 }

@@ -60,15 +60,17 @@ class FolderWatch {
  public:
   Workers::Reply step(const Path& path, const Frame& request, const std::stop_token& given_up) {
     if (watch_) {
-      return {Changes{watch_->next(given_up)}, false};
+      return {Changes{watch_->next(waits_ ? kNoDeadline : Clock::now(), given_up)}, false};
     }
     const auto first = request.as<WatchFolder>();
     watch_.emplace(path, first.exclude, first.is_recursive);
+    waits_ = first.waits;
     return {Changes{}, false};
   }
 
  private:
   std::optional<Watch> watch_;
+  bool waits_ = true;
 };
 
 template <typename Steps>

@@ -8,6 +8,7 @@
 #include "base/fail.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "folders/piece.h"
 
 namespace hutch::agent {
 namespace {
@@ -92,7 +93,7 @@ void make_directories(const Path& path) {
 }
 
 Path draft_beside(const Path& path) {
-  return path.parent_path() / (".hutch-" + random_id());
+  return path.parent_path() / (std::string(folders::kDraftPrefix) + random_id());
 }
 
 void move_draft(const Path& draft, const Path& path) {

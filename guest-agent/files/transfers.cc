@@ -1,11 +1,16 @@
 #include "guest-agent/files/transfers.h"
 
-#include <algorithm>
-
+#include <linux/magic.h>
 #include <sys/fsuid.h>
+#include <sys/statfs.h>
+
+#include <algorithm>
+#include <array>
+
 #include "base/fail.h"
 #include "base/io.h"
 #include "base/text.h"
+#include "guest-agent/files/attributes.h"
 #include "guest-agent/files/durability.h"
 #include "guest-agent/files/paths.h"
 
@@ -57,6 +62,24 @@ void write_fully(int file, std::string_view bytes, const Path& path) {
   }
 }
 
+void copy_contents(int from, int to, const Path& path) {
+  check_on(static_cast<int>(::lseek(from, 0, SEEK_SET)), "write", path);
+  read_in_chunks(from, [&](Bytes chunk) { write_fully(to, to_string_view(chunk), path); });
+}
+
+// Nothing if the file is empty or cannot be read, or is a setting in /sys.
+Fd back_up(const Path& path) {
+  const Fd file(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+  struct statfs system{};
+  if (!file || file_size(file.get()) == 0 || ::fstatfs(file.get(), &system) < 0 ||
+      system.f_type == SYSFS_MAGIC) {
+    return {};
+  }
+  Fd copy = open_on_root_disk(path);
+  copy_contents(file.get(), copy.get(), path);
+  return copy;
+}
+
 }  // namespace
 
 Download::Download(Path path, uint64_t offset, uint64_t length)
@@ -97,8 +120,10 @@ FilePiece Download::next() {
   return piece;
 }
 
-Upload::Upload(Path path, std::optional<uint32_t> mode)
-    : path_(std::move(path)), destination_(follow_links(path_)) {
+Upload::Upload(Path path, std::optional<uint32_t> mode, std::vector<FileAttribute> attributes)
+    : path_(std::move(path)),
+      destination_(follow_links(path_)),
+      attributes_(std::move(attributes)) {
   struct stat old{};
   const bool replaces = ::stat(destination_.c_str(), &old) == 0;
   if (replaces) {
@@ -128,6 +153,9 @@ Upload::Upload(Path path, std::optional<uint32_t> mode)
     // Only root can give a file away. The set-id bits must not carry over to a different owner.
     mode_ &= ~(S_ISUID | S_ISGID);
   }
+  if (!attributes_.empty() && is_beside_) {
+    replace_attributes(file_.get(), attributes_, path_);
+  }
 }
 
 void Upload::append(std::string_view bytes) {
@@ -142,7 +170,11 @@ FileInfo Upload::put_in_place(const std::stop_token& given_up) {
   if (given_up.stop_requested()) {
     fail(ErrorCode::kCancelled, "the write was given up");
   }
-  if (!is_beside_ || !link_in_place()) {
+  if (is_beside_ && link_in_place()) {
+    // inotify did not see the unnamed file being written, and many watchers wait for IN_MODIFY.
+    constexpr std::array<timespec, 2> kModifiedNow{{{0, UTIME_OMIT}, {0, UTIME_NOW}}};
+    ::utimensat(AT_FDCWD, destination_.c_str(), kModifiedNow.data(), AT_SYMLINK_NOFOLLOW);
+  } else {
     copy_in_place();
   }
   struct stat status{};
@@ -177,10 +209,22 @@ bool Upload::link_in_place() {
 
 void Upload::copy_in_place() {
   constexpr int kFlags = O_WRONLY | O_CREAT | O_TRUNC | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
-  Fd target(check_on(::open(destination_.c_str(), kFlags, mode_), "write", path_));
-  check_on(static_cast<int>(::lseek(file_.get(), 0, SEEK_SET)), "write", path_);
-  read_in_chunks(file_.get(),
-                 [&](Bytes chunk) { write_fully(target.get(), to_string_view(chunk), path_); });
+  const auto overwrite_with = [&](const Fd& contents) {
+    Fd target(check_on(::open(destination_.c_str(), kFlags, mode_), "write", path_));
+    copy_contents(contents.get(), target.get(), path_);
+    return target;
+  };
+  const Fd old = back_up(destination_);
+  Fd target;
+  try {
+    target = overwrite_with(file_);
+    replace_attributes(target.get(), attributes_, path_);
+  } catch (const Error&) {
+    if (old) {
+      overwrite_with(old);
+    }
+    throw;
+  }
   // This is refused where the user does not own the file, or the file system has no modes.
   ::fchmod(target.get(), mode_);
   file_ = std::move(target);

@@ -30,7 +30,7 @@ class Download {
 // file can be written and not replaced, as in /proc, the complete upload is copied into it.
 class Upload {
  public:
-  Upload(Path path, std::optional<uint32_t> mode);
+  Upload(Path path, std::optional<uint32_t> mode, std::vector<FileAttribute> attributes = {});
 
   void append(std::string_view bytes);
 
@@ -48,6 +48,7 @@ class Upload {
 
   Path path_;
   Path destination_;
+  std::vector<FileAttribute> attributes_;
   Fd file_;
   // Whether `file_` is on the destination's file system.
   bool is_beside_ = true;

@@ -4,6 +4,7 @@
 #include <climits>
 
 #include "base/fail.h"
+#include "guest-agent/files/attributes.h"
 #include "guest-agent/files/paths.h"
 
 namespace hutch::agent {
@@ -18,7 +19,8 @@ constexpr size_t kBatchSize = 64 * kKiB;
 
 }  // namespace
 
-Walk::Walk(const Path& root, uint32_t depth) : depth_(depth) {
+Walk::Walk(const Path& root, uint32_t depth, bool with_attributes)
+    : depth_(depth), with_attributes_(with_attributes) {
   if (depth == 0) {
     fail(ErrorCode::kInvalidArgument, "the depth of a listing must be 1 or more");
   }
@@ -65,6 +67,9 @@ FileBatch Walk::next_batch() {
     level.names.pop_back();
     if (std::optional<FileInfo> info = visit(name)) {
       size += sizeof *info + info->path.size() + info->link_target.size();
+      for (const FileAttribute& attribute : info->attributes) {
+        size += sizeof attribute + attribute.name.size() + attribute.value.size();
+      }
       batch.files.push_back(std::move(*info));
     }
   }
@@ -83,6 +88,9 @@ std::optional<FileInfo> Walk::visit(const std::string& name) {
   if (info.path.size() >= PATH_MAX) {
     fail(ErrorCode::kLimitExceeded, "a path in the folder is longer than {} bytes; list less deep",
          PATH_MAX - 1);
+  }
+  if (with_attributes_) {
+    info.attributes = read_attributes(fmt::format("/proc/self/fd/{}/{}", parent, name), false);
   }
   if (info.type == FileType::kSymlink) {
     info.link_target = read_link(parent, name.c_str());

@@ -14,7 +14,7 @@ namespace hutch::agent {
 // Lists a folder depth first, in batches, and follows no link below it.
 class Walk {
  public:
-  Walk(const Path& root, uint32_t depth);
+  Walk(const Path& root, uint32_t depth, bool with_attributes);
 
   FileBatch next_batch();
 
@@ -33,6 +33,7 @@ class Walk {
   std::optional<FileInfo> visit(const std::string& name);
 
   uint32_t depth_;
+  bool with_attributes_;
   std::vector<Level> levels_;
 };
 

@@ -22,6 +22,16 @@ constexpr size_t kMaxPending = 100'000;
 // This many of the longest paths fit in a frame.
 constexpr size_t kMaxBatch = 200;
 
+folders::ChangeType change_of(uint32_t mask) {
+  if ((mask & (IN_CREATE | IN_MOVED_TO)) != 0) {
+    return kCreated;
+  }
+  if ((mask & (IN_DELETE | IN_MOVED_FROM)) != 0) {
+    return (mask & IN_DELETE) != 0 ? kRemoved : kMovedAway;
+  }
+  return (mask & IN_MODIFY) != 0 ? kModified : kAttributesChanged;
+}
+
 }  // namespace
 
 Watch::Watch(Path root, const std::vector<std::string>& exclude, bool is_recursive)
@@ -102,27 +112,29 @@ void Watch::take(const inotify_event& event) {
     }
     return;
   }
-  const std::string path = folder->second + static_cast<const char*>(event.name);
+  const std::string name = static_cast<const char*>(event.name);
+  const std::string path = folder->second + name;
   const bool is_directory = (event.mask & IN_ISDIR) != 0;
-  if (filter_.leaves_out(path, is_directory)) {
+  if (name.starts_with(folders::kDraftPrefix) || filter_.leaves_out(path, is_directory)) {
     return;
   }
-  const bool is_created = (event.mask & (IN_CREATE | IN_MOVED_TO)) != 0;
-  const bool is_removed = (event.mask & (IN_DELETE | IN_MOVED_FROM)) != 0;
-  report({is_created ? kCreated : is_removed ? kRemoved : kModified, path, is_directory});
-  if (is_directory && is_created && is_recursive_) {
+  const folders::ChangeType type = change_of(event.mask);
+  report({type, path, is_directory});
+  if (is_directory && type == kCreated && is_recursive_) {
     add(path, true);
-  } else if (is_directory && (event.mask & IN_MOVED_FROM) != 0) {
+  } else if (is_directory && type == kMovedAway) {
     forget(path);
   }
 }
 
-std::vector<folders::Change> Watch::next(const std::stop_token& stop) {
+std::vector<folders::Change> Watch::next(Deadline deadline, const std::stop_token& stop) {
   while (pending_.empty()) {
     if (prefixes_.empty()) {
       fail_on(ENOENT, "go on watching", root_);
     }
-    wait_ready(inotify_.get(), POLLIN, kNoDeadline, stop);
+    if (!wait_ready(inotify_.get(), POLLIN, deadline, stop)) {
+      break;
+    }
     alignas(inotify_event) std::array<std::byte, 16 * kKiB> buffer{};
     const size_t size = read_some(inotify_.get(), buffer);
     for (size_t offset = 0; offset < size;) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/file.h"
+#include "base/io.h"
 #include "folders/filter.h"
 #include "hutch/fd.h"
 
@@ -14,13 +15,13 @@ struct inotify_event;
 
 namespace hutch::agent {
 
-// Reports the changes in a folder, through inotify(7). A rename is a removal and a creation.
+// Reports the changes in a folder, through inotify(7). A rename is a kMovedAway and a kCreated.
 class Watch {
  public:
   Watch(Path root, const std::vector<std::string>& exclude, bool is_recursive);
 
-  // Waits for at least one change. Throws kFileNotFound once the folder itself has gone.
-  std::vector<folders::Change> next(const std::stop_token& stop);
+  // Waits for a change, or for the deadline. Throws kFileNotFound once the folder itself has gone.
+  std::vector<folders::Change> next(Deadline deadline, const std::stop_token& stop);
 
  private:
   void add(const std::string& path, bool is_new);

@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/format.h"
+#include "base/text.h"
 #include "guest-agent/machine/console.h"
 
 namespace hutch::agent {
@@ -18,14 +19,6 @@ constexpr const char* kLoginScript = "/run/hutch/environment.sh";
 bool is_shell_name(std::string_view name) {
   const auto is_allowed = [](unsigned char each) { return std::isalnum(each) != 0 || each == '_'; };
   return std::ranges::all_of(name, is_allowed) && (name.front() < '0' || name.front() > '9');
-}
-
-std::string shell_quoted(std::string_view text) {
-  std::string quoted = "'";
-  for (const char each : text) {
-    quoted += each == '\'' ? R"('\'')" : std::string(1, each);
-  }
-  return quoted + "'";
 }
 
 // A variable that is set already may be a command's own.

@@ -75,7 +75,9 @@ Process::Process(EventLoop& loop, Cgroups& cgroups, const Command& command, size
       err_(loop, std::move(streams.agent.err), [this] { on_change(); }),
       cgroup_(cgroups.take(command.limits)),
       owner_(launch.user.uid),
-      as_job_(command.as_job) {
+      as_job_(command.as_job),
+      waits_for_output_(command.waits_for_output),
+      note_(command.note) {
   if (as_job_ == AsJob::kAtOnce) {
     make_job();
   }
@@ -125,7 +127,7 @@ const OutputBuffer& Process::output(OutputStream stream) const {
 }
 
 size_t Process::memory_size() const {
-  return out_.buffer().memory_size() + err_.buffer().memory_size();
+  return out_.buffer().memory_size() + err_.buffer().memory_size() + note_.size();
 }
 
 void Process::signal(int number) {
@@ -149,12 +151,26 @@ void Process::kill() {
     cgroup_->kill();
     is_dying_ = cgroup_->is_populated();
   }
+  stop_waiting_for_output();
 }
 
 void Process::on_timeout() {
-  if (child_) {
-    status_.timed_out = true;
+  if (child_ && !waits_for_output_) {
     kill();
+  } else if (child_) {
+    ::kill(info_.pid, SIGKILL);
+  }
+  if (child_ || waits_for_output_) {
+    status_.timed_out = true;
+    status_.code = kTimedOut;
+  }
+  stop_waiting_for_output();
+}
+
+void Process::stop_waiting_for_output() {
+  if (std::exchange(waits_for_output_, false) && !child_) {
+    out_.end_with_pending();
+    err_.end_with_pending();
   }
 }
 
@@ -180,7 +196,7 @@ void Process::on_reaped(pid_t pid, int wait_status) {
   if (status_.timed_out || status_.out_of_cpu_time) {
     status_.timed_out = true;
     status_.code = kTimedOut;
-    is_dying_ = cgroup_->is_populated();
+    is_dying_ = (was_killed_ || status_.out_of_cpu_time) && cgroup_->is_populated();
   } else if (status_.code == kSignalBase + SIGKILL) {
     status_.out_of_memory = cgroup_->ran_out_of_memory();
   }
@@ -192,8 +208,11 @@ void Process::on_reaped(pid_t pid, int wait_status) {
     make_job();
   }
   input_.drop();
-  out_.end_with_pending();
-  err_.end_with_pending();
+  // The agent itself keeps a terminal open, so that would never end.
+  if (!waits_for_output_ || terminal_) {
+    out_.end_with_pending();
+    err_.end_with_pending();
+  }
   child_.reset();
   on_change();
 }

@@ -54,6 +54,7 @@ class Process {
   // A hash of the request that started it.
   size_t fingerprint() const { return fingerprint_; }
   ProcessInfo info() const;
+  const std::string& note() const { return note_; }
   const OutputBuffer& output(OutputStream stream) const;
   size_t memory_size() const;
   InputWriter& input() { return input_; }
@@ -91,6 +92,7 @@ class Process {
  private:
   bool has_processes() const { return child_ || (cgroup_ && cgroup_->is_populated()); }
   void on_timeout();
+  void stop_waiting_for_output();
   void on_change();
   void update_holds();
 
@@ -114,6 +116,8 @@ class Process {
 
   uid_t owner_;
   AsJob as_job_;
+  bool waits_for_output_;
+  std::string note_;
   // Only a job has these.
   std::shared_ptr<JobLog> log_;
   Clock::time_point job_since_;

@@ -156,7 +156,9 @@ class Killer : public CallHandler {
 std::unique_ptr<CallHandler> follow(std::shared_ptr<Process> process, Call& call,
                                     const Follower::Options& options) {
   if (options.follow == Follow::kNo) {
-    call.send(Started{.process = process->info(), .was_there = options.was_there});
+    Started started{.process = process->info(), .was_there = options.was_there};
+    started.process.note = process->note();
+    call.send(started);
     return nullptr;
   }
   return std::make_unique<Follower>(std::move(process), call, options);

@@ -57,8 +57,10 @@ struct WatchFolder {
   FileTarget target;
   std::vector<std::string> exclude;
   bool is_recursive = true;
+  // Otherwise a Next is answered at once, if need be with no changes.
+  bool waits = true;
   static void fields(auto& self, auto& codec) {
-    codec(self.target, self.exclude, self.is_recursive);
+    codec(self.target, self.exclude, self.is_recursive, self.waits);
   }
 };
 

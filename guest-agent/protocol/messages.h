@@ -42,6 +42,8 @@ enum class MessageType : uint16_t {
   kUseKvmClock = 109,
   kAskJobs = 110,
   kJobsState = 111,
+  kAskStats = 112,
+  kStats = 113,
 
   // Processes.
   kStart = 200,
@@ -165,6 +167,25 @@ struct JobsState {
   static void fields(auto& self, auto& codec) { codec(self.keep_awake); }
 };
 
+// New in version 5, and answered by Stats.
+using AskStats = EmptyMessage<MessageType::kAskStats>;
+
+struct Stats {
+  static constexpr auto kType = MessageType::kStats;
+  // Of all CPUs, since the boot.
+  uint64_t busy_ticks = 0;
+  uint64_t idle_ticks = 0;
+  uint64_t memory_used = 0;
+  uint64_t memory_cached = 0;
+  uint64_t memory_total = 0;
+  uint64_t disk_used = 0;
+  uint64_t disk_total = 0;
+  static void fields(auto& self, auto& codec) {
+    codec(self.busy_ticks, self.idle_ticks, self.memory_used, self.memory_cached, self.memory_total,
+          self.disk_used, self.disk_total);
+  }
+};
+
 struct Mount {
   static constexpr auto kType = MessageType::kMount;
   SlotMount volume;
@@ -224,6 +245,8 @@ struct Start {
     codec(self.follow, self.kill_on_hang_up, self.input, self.later_input_hash);
     appended(codec, command.limits);
     appended(codec, command.as_job);
+    appended(codec, command.waits_for_output);
+    appended(codec, command.note);
   }
 };
 
@@ -257,6 +280,7 @@ struct Started {
       append_usage(codec, *self.process.exit);
     }
     appended(codec, self.process.job);
+    appended(codec, self.process.note);
   }
 };
 
@@ -370,7 +394,11 @@ struct WriteFile {
   FileTarget target;
   std::optional<uint32_t> mode;
   FilePiece piece;
-  static void fields(auto& self, auto& codec) { codec(self.target, self.mode, self.piece); }
+  std::vector<FileAttribute> attributes = {};
+  static void fields(auto& self, auto& codec) {
+    codec(self.target, self.mode, self.piece);
+    appended(codec, self.attributes);
+  }
 };
 
 // This and each Next are answered by a FileBatch.
@@ -378,21 +406,34 @@ struct ListFiles {
   static constexpr auto kType = MessageType::kListFiles;
   FileTarget target;
   uint32_t depth = 1;
-  static void fields(auto& self, auto& codec) { codec(self.target, self.depth); }
+  bool with_attributes = false;
+  static void fields(auto& self, auto& codec) {
+    codec(self.target, self.depth);
+    appended(codec, self.with_attributes);
+  }
 };
 
 struct FileBatch {
   static constexpr auto kType = MessageType::kFileBatch;
   std::vector<FileInfo> files;
   bool last = false;
-  static void fields(auto& self, auto& codec) { codec(self.files, self.last); }
+  static void fields(auto& self, auto& codec) {
+    codec(self.files, self.last);
+    for (auto& file : self.files) {
+      appended(codec, file.attributes);
+    }
+  }
 };
 
 struct Stat {
   static constexpr auto kType = MessageType::kStat;
   FileTarget target;
   bool follow_link = true;
-  static void fields(auto& self, auto& codec) { codec(self.target, self.follow_link); }
+  bool with_attributes = false;
+  static void fields(auto& self, auto& codec) {
+    codec(self.target, self.follow_link);
+    appended(codec, self.with_attributes);
+  }
 };
 
 struct FileStatus {
@@ -404,6 +445,7 @@ struct FileStatus {
   static void fields(auto& self, auto& codec) {
     codec(self.info);
     appended(codec, self.is_synced);
+    appended(codec, self.info.attributes);
   }
 };
 

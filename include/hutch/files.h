@@ -54,6 +54,9 @@ class FileWriter {
   FileWriter& operator=(FileWriter&&) noexcept;
   ~FileWriter();
 
+  // Gives the new file an extended attribute. Call it before write().
+  void set_attribute(FileAttribute attribute);
+
   void write(std::string_view bytes);
 
   // Puts the whole file in place atomically, and syncs it to the guest's disk.
@@ -100,8 +103,12 @@ class GuestFiles {
   // For Hutch's own programs: libhutch does not export this constructor.
   explicit GuestFiles(std::shared_ptr<AgentConnections> connections);
 
-  // The same files with the permissions of another user, who is named as in Command::user.
+  // The same files with the permissions of another user, who is named as in Command::user. With a
+  // '+' in front, new files are that user's, but the permissions are root's.
   GuestFiles as_user(std::string user) const;
+
+  // The same files, for which stat() and list() fill in FileInfo::attributes.
+  GuestFiles with_attributes() const;
 
   // Opens a regular file. A pipe or a device is refused.
   FileReader open(const std::string& path, FileRange range = {}, std::stop_token stop = {}) const;
@@ -146,6 +153,7 @@ class GuestFiles {
 
   std::shared_ptr<AgentConnections> connections_;
   std::string user_;
+  bool with_attributes_ = false;
 };
 
 }  // namespace hutch

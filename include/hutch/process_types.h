@@ -91,6 +91,13 @@ struct Command {
   CommandLimits limits = {};
 
   AsJob as_job = AsJob::kNo;
+
+  // The command lasts until all that it started have closed its output, and not only until its
+  // first process ends. Its timeout then kills only that first process.
+  bool waits_for_output = false;
+
+  // Any text, which GuestProcesses::get() gives back.
+  std::string note = {};
 };
 
 enum class OutputStream : uint8_t { kStdout, kStderr };
@@ -165,6 +172,9 @@ struct ProcessInfo {
   std::optional<ExitStatus> exit;
 
   JobState job = JobState::kNone;
+
+  // Only from GuestProcesses::get().
+  std::string note = {};
 
   // A message appends the rest.
   static void fields(auto& self, auto& codec) {

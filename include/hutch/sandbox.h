@@ -15,6 +15,7 @@
 
 namespace hutch {
 
+class AgentConnections;
 class GuestFiles;
 class GuestProcesses;
 class Runner;
@@ -53,6 +54,7 @@ class Sandbox {
   void set_labels(const Labels& labels, const std::stop_token& stop = {});
   Shape shape() const;
   std::vector<VolumeMount> volumes() const;
+  std::map<std::string, std::string> environment() const;
 
   // These two wait for no change of state, no monitor and no guest, and call no hook. They do not
   // reset the idle time.
@@ -62,6 +64,9 @@ class Sandbox {
   // A call on either object wakes a paused sandbox.
   GuestProcesses& processes();
   GuestFiles& files();
+
+  // Asks the guest, and so wakes it. It takes kCpuSampleTime.
+  GuestStats stats(const std::stop_token& stop = {});
 
   // A TCP connection to a port in the guest, which works whatever the sandbox's network policy. A
   // pause breaks it.
@@ -137,6 +142,7 @@ class Sandbox {
                                         const ForkParent* parent, const std::stop_token& stop);
 
   std::shared_ptr<Runner> runner_;
+  std::shared_ptr<AgentConnections> connections_;
   std::unique_ptr<GuestProcesses> processes_;
   std::unique_ptr<GuestFiles> files_;
 };

@@ -45,7 +45,7 @@ struct SandboxOptions {
   std::vector<VolumeMount> volumes;
   // Given to every command.
   std::map<std::string, std::string> environment;
-  // Boots Linux instead of restoring a template. That is slower, and exists for measurements.
+  // Boots Linux instead of restoring a template, or a snapshot's memory. That is slower.
   bool cold_boot = false;
   // With std::nullopt the sandbox is unplugged: it can never have a network, and needs nothing of
   // the host's networking.
@@ -68,6 +68,8 @@ struct SandboxOptions {
   // Whose images `shape.image` is among. The service uses the tenant's name, or none for the
   // administrator.
   std::string image_scope = {};
+  // With `snapshot_id` and `cold_boot`: takes the vCPUs and memory from `shape`.
+  bool resizes_snapshot = false;
 
   bool operator==(const SandboxOptions&) const = default;
 };
@@ -157,6 +159,20 @@ struct SandboxFootprint {
   uint64_t page_faults = 0;
   // All zeros if the monitor was adopted by Sandbox::open().
   StartTimes start;
+};
+
+inline constexpr std::chrono::milliseconds kCpuSampleTime{200};
+
+// What a guest says that it uses. Sizes are in bytes.
+struct GuestStats {
+  // Of all its vCPUs together, over kCpuSampleTime.
+  double cpu_percent = 0;
+  // Without the page cache that it could drop.
+  uint64_t memory_used = 0;
+  uint64_t memory_cached = 0;
+  uint64_t memory_total = 0;
+  uint64_t disk_used = 0;
+  uint64_t disk_total = 0;
 };
 
 // Hooks are called in the middle of a change of state, so they must not call back into the sandbox.

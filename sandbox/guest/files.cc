@@ -110,6 +110,16 @@ FileWriter::FileWriter(FileWriter&&) noexcept = default;
 FileWriter& FileWriter::operator=(FileWriter&&) noexcept = default;
 FileWriter::~FileWriter() = default;
 
+void FileWriter::set_attribute(FileAttribute attribute) {
+  if (state_->has_begun) {
+    fail(ErrorCode::kConflict, "a file's attributes are set before it is written");
+  }
+  if (state_->request.attributes.empty()) {
+    require_agent(5, state_->connections, "attributes for files", state_->stop);
+  }
+  state_->request.attributes.push_back(std::move(attribute));
+}
+
 void FileWriter::write(std::string_view bytes) {
   std::string& piece = state_->request.piece.bytes;
   while (!bytes.empty()) {
@@ -175,6 +185,12 @@ GuestFiles GuestFiles::as_user(std::string user) const {
   return files;
 }
 
+GuestFiles GuestFiles::with_attributes() const {
+  GuestFiles files = *this;
+  files.with_attributes_ = true;
+  return files;
+}
+
 FileReader GuestFiles::open(const std::string& path, FileRange range, std::stop_token stop) const {
   auto call = std::make_unique<AgentCall>(connections_, std::move(stop));
   call->send(agent::ReadFile{{user_, path}, range.offset, range.length});
@@ -211,12 +227,12 @@ FileInfo GuestFiles::write(const std::string& path, std::string_view bytes,
 
 FileListing GuestFiles::list(const std::string& path, uint32_t depth, std::stop_token stop) const {
   auto call = std::make_unique<AgentCall>(connections_, std::move(stop));
-  call->send(agent::ListFiles{{user_, path}, depth});
+  call->send(agent::ListFiles{{user_, path}, depth, with_attributes_});
   return FileListing(std::move(call));
 }
 
 FileInfo GuestFiles::stat(const std::string& path, Links links, std::stop_token stop) const {
-  const agent::Stat request{{user_, path}, links == Links::kFollow};
+  const agent::Stat request{{user_, path}, links == Links::kFollow, with_attributes_};
   return checked(AgentCall(connections_, std::move(stop)).ask<agent::FileStatus>(request).info);
 }
 

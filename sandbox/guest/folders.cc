@@ -95,22 +95,27 @@ folders::Report GuestFolders::write(const std::string& path, bool updates,
 }
 
 std::function<std::vector<folders::Change>()> GuestFolders::watch(
-    const std::string& path, const std::vector<std::string>& exclude, bool is_recursive) const {
+    const std::string& path, const std::vector<std::string>& exclude, bool is_recursive,
+    Waits waits) const {
   require_agent(kFoldersVersion, files_.connections_, "watches", stop_);
   const auto call = std::make_shared<AgentCall>(files_.connections_, stop_);
-  call->send(agent::WatchFolder{{files_.user_, path}, exclude, is_recursive});
+  call->send(agent::WatchFolder{{files_.user_, path}, exclude, is_recursive, waits == Waits::kYes});
   reply_as<agent::Changes>(call->receive());
-  call->set_limit(AgentCall::kNoLimit);
-  call->set_if_paused(GuestLink::IfPaused::kWait);
-  return [call] {
+  if (waits == Waits::kYes) {
+    call->set_limit(AgentCall::kNoLimit);
+    call->set_if_paused(GuestLink::IfPaused::kWait);
+  }
+  return [call, waits] {
     call->send(agent::Next{});
     auto changes = reply_as<agent::Changes>(call->receive()).changes;
     for (const folders::Change& change : changes) {
       require_sound({.path = change.path});
+      if (change.type > folders::ChangeType::kOverflow) {
+        fail_garbage("a change of a folder is not valid");
+      }
     }
-    if (changes.empty() || std::ranges::max(changes, {}, &folders::Change::type).type >
-                               folders::ChangeType::kOverflow) {
-      fail_garbage("a change of a folder is not valid");
+    if (changes.empty() && waits == Waits::kYes) {
+      fail_garbage("a watch ended with no change");
     }
     return changes;
   };

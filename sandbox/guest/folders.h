@@ -24,10 +24,12 @@ class GuestFolders {
   folders::Report write(const std::string& path, bool updates, const folders::Source& source) const;
 
   // Returns once the watch is in place. Each call of the result waits for the next changes, also
-  // while the sandbox is paused.
+  // while the sandbox is paused. With kNo, it gives those that there are, which may be none.
+  enum class Waits : uint8_t { kYes, kNo };
   std::function<std::vector<folders::Change>()> watch(const std::string& path,
                                                       const std::vector<std::string>& exclude,
-                                                      bool is_recursive) const;
+                                                      bool is_recursive,
+                                                      Waits waits = Waits::kYes) const;
 
  private:
   // For an agent before version 5, in folders_by_file.cc.

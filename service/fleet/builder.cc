@@ -9,7 +9,6 @@
 namespace hutch {
 namespace {
 
-constexpr std::string_view kCachePrefix = "hutch-build-cache-";
 constexpr uint64_t kBuilderDisk = 128 * kGiB;
 // A cache that has grown past this is dropped, and the next build starts a new one.
 constexpr uint64_t kMaxCacheSize = 32 * kGiB;
@@ -58,10 +57,7 @@ void Builder::start(const BuildRequest& request) {
   try {
     managed_ = fleet_.create(tenant_, create, stop_);
   } catch (const Error& error) {
-    const ErrorCode code = error.code();
-    if (!create.snapshot ||
-        (code != ErrorCode::kSnapshotNotFound && code != ErrorCode::kSnapshotDamaged &&
-         code != ErrorCode::kCpuMismatch)) {
+    if (!create.snapshot || !is_unusable_cache(error)) {
       throw;
     }
     create.snapshot.reset();

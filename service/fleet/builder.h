@@ -13,6 +13,16 @@
 
 namespace hutch {
 
+// The snapshots whose names begin with this are caches, which a prune deletes.
+inline constexpr std::string_view kCachePrefix = "hutch-build-cache-";
+
+// For the failure of a create from a cache: whether the build should do without that one.
+inline bool is_unusable_cache(const Error& error) {
+  using enum ErrorCode;
+  const ErrorCode code = error.code();
+  return code == kSnapshotNotFound || code == kSnapshotDamaged || code == kCpuMismatch;
+}
+
 // The tenant's sandbox that one build runs in, which is stopped with this object. It starts from a
 // snapshot of the tenant's last builder of the same shape, which is the cache of steps.
 class Builder {

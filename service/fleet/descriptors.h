@@ -15,10 +15,12 @@ struct DescriptorBudget {
   explicit DescriptorBudget(size_t limit)
       : waiting_connections(std::min<size_t>(limit / 4, 16384)),
         waiting_previews(waiting_connections / 4),
-        shared(limit - limit / 8 - waiting_connections - waiting_previews) {}
+        waiting_e2b(waiting_connections / 4),
+        shared(limit - limit / 8 - waiting_connections - waiting_previews - waiting_e2b) {}
 
   size_t waiting_connections;
   size_t waiting_previews;
+  size_t waiting_e2b;
   // Among tenants, and then among each one's sandboxes, calls, previews and traffic.
   size_t shared;
 };

@@ -197,9 +197,15 @@ std::shared_ptr<ManagedSandbox> Fleet::start(const Tenant& tenant, const CreateR
     options.network->secret_scope = tenant.name;
   }
   if (request.snapshot) {
-    const CatalogEntry snapshot = snapshots().resolve(tenant, *request.snapshot, request.shape);
+    ShapeRequest fixed = request.shape;
+    if (request.cold_boot) {
+      fixed = {.disk = fixed.disk, .image = fixed.image};
+    }
+    const CatalogEntry snapshot = snapshots().resolve(tenant, *request.snapshot, fixed);
     options.snapshot_id = snapshot.id;
-    options.shape = snapshot.shape.value();
+    options.shape =
+        ShapeRequest{request.shape.cpus, request.shape.memory}.over(snapshot.shape.value());
+    options.resizes_snapshot = request.cold_boot;
   } else if (request.shape.image && request.pulls && !is_on_nodes(*parts_, *request.shape.image)) {
     images().pull(tenant, {.reference = *request.shape.image, .only_if_missing = true}, {}, stop);
   }
@@ -298,6 +304,11 @@ std::shared_ptr<ManagedSandbox> Fleet::find(const Tenant& tenant,
          quote_name(name_or_id));
   }
   return managed;
+}
+
+std::shared_ptr<ManagedSandbox> Fleet::try_find(const Tenant& tenant,
+                                                std::string_view name_or_id) const {
+  return parts_->registry.find(tenant, name_or_id);
 }
 
 SandboxPage Fleet::list(const Tenant& tenant, const ListQuery& query) const {

@@ -52,6 +52,8 @@ class Fleet {
 
   // Throws kSandboxNotFound, or kBusy while the sandbox is being reopened. It does not wake it.
   std::shared_ptr<ManagedSandbox> find(const Tenant& tenant, std::string_view name_or_id) const;
+  // Null where find() would throw. It never waits.
+  std::shared_ptr<ManagedSandbox> try_find(const Tenant& tenant, std::string_view name_or_id) const;
   SandboxPage list(const Tenant& tenant, const ListQuery& query) const;
 
   // Makes all the copies, or throws and leaves none.

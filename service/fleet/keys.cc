@@ -1,7 +1,12 @@
 #include "service/fleet/keys.h"
 
+#include <openssl/hmac.h>
+
+#include <array>
+
 #include "base/fail.h"
 #include "base/random.h"
+#include "base/text.h"
 #include "sandbox/labels.h"
 #include "sandbox/store/hash.h"
 #include "service/fleet/database.h"
@@ -24,6 +29,10 @@ void Keys::load() {
   });
   const std::scoped_lock lock(mutex_);
   by_hash_ = std::move(keys);
+  hash_by_id_.clear();
+  for (const auto& [hash, key] : by_hash_) {
+    hash_by_id_[key.id] = hash;
+  }
 }
 
 NewKey Keys::create(const Tenant& tenant) {
@@ -35,6 +44,7 @@ NewKey Keys::create(const Tenant& tenant) {
   {
     const std::scoped_lock lock(mutex_);
     by_hash_[sha256_of(token)] = info;
+    hash_by_id_[info.id] = sha256_of(token);
   }
   database_.sync();
   return {.info = info, .token = token};
@@ -60,12 +70,13 @@ void Keys::revoke(std::string_view id) {
   {
     const std::scoped_lock lock(mutex_);
     std::erase_if(by_hash_, [&](const auto& key) { return key.second.id == id; });
+    hash_by_id_.erase(std::string(id));
   }
   database_.execute("DELETE FROM keys WHERE id = ?", {id});
   database_.checkpoint();
 }
 
-Tenant Keys::authenticate(std::string_view token) const {
+KeyInfo Keys::authenticate(std::string_view token) const {
   const std::string hash = sha256_of(token);
   const std::scoped_lock lock(mutex_);
   const auto key = by_hash_.find(hash);
@@ -74,7 +85,35 @@ Tenant Keys::authenticate(std::string_view token) const {
          "the API key is unknown or was revoked: set HUTCH_API_KEY to one that 'hutch key create' "
          "made on the service's machine");
   }
-  return key->second.tenant;
+  return key->second;
+}
+
+std::optional<Keys::Signature> Keys::sign(std::string_view key_id, std::string_view text) const {
+  std::unique_lock lock(mutex_);
+  const auto found = hash_by_id_.find(key_id);
+  if (found == hash_by_id_.end()) {
+    return std::nullopt;
+  }
+  const auto [hash, key] = *by_hash_.find(found->second);
+  lock.unlock();
+  std::array<unsigned char, 32> digest{};
+  if (::HMAC(::EVP_sha256(), hash.data(), static_cast<int>(hash.size()),
+             reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data(),
+             nullptr) == nullptr) {
+    fail(ErrorCode::kInternal, "OpenSSL cannot compute an HMAC");
+  }
+  return Signature{key, to_hex(std::as_bytes(std::span(digest)))};
+}
+
+std::vector<std::string> Keys::ids_of(const Tenant& tenant) const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<std::string> ids;
+  for (const auto& [hash, key] : by_hash_) {
+    if (key.tenant == tenant) {
+      ids.push_back(key.id);
+    }
+  }
+  return ids;
 }
 
 }  // namespace hutch

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -45,16 +46,26 @@ class Keys {
   void revoke(std::string_view id);
 
   // Throws kUnauthorized. It waits neither for the database nor for the disk.
-  Tenant authenticate(std::string_view token) const;
+  KeyInfo authenticate(std::string_view token) const;
+
+  // These two do not wait either. A signature stands for its key, in whatever narrower right `text`
+  // names, and cannot be made or checked once that key is revoked.
+  struct Signature {
+    KeyInfo key;
+    std::string digits;
+  };
+  std::optional<Signature> sign(std::string_view key_id, std::string_view text) const;
+  std::vector<std::string> ids_of(const Tenant& tenant) const;
 
  private:
   Database& database_;
   const Revocations& revocations_;
   const HostClock& clock_;
 
-  // Guards by_hash_. No other lock is taken under it.
+  // Guards both maps. No other lock is taken under it.
   mutable std::mutex mutex_;
   std::map<std::string, KeyInfo> by_hash_;
+  std::map<std::string, std::string, std::less<>> hash_by_id_;
 };
 
 }  // namespace hutch

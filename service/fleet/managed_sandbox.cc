@@ -168,6 +168,17 @@ void ManagedSandbox::pause() {
   });
 }
 
+void ManagedSandbox::wake(WakeMode mode, const std::stop_token& stop) {
+  const Use use(*this);
+  const std::shared_ptr<void> allowed = allow_wake();
+  sandbox_->wake(mode, stop);
+}
+
+std::shared_ptr<void> ManagedSandbox::allow_wake() {
+  ++allowed_wakes_;
+  return {nullptr, [this](void*) { --allowed_wakes_; }};
+}
+
 void ManagedSandbox::pause_for(PauseReason reason) {
   const std::scoped_lock pause_lock(pause_mutex_);
   pause_locked(reason);
@@ -177,8 +188,9 @@ void ManagedSandbox::pause_locked(PauseReason reason) {
   const bool was_running = sandbox_->status().state == SandboxState::kRunning;
   // A sandbox that waits for memory wakes by itself. A new reason cancels that, except for a
   // shutdown, after which the sandbox should go on waiting.
-  const bool has_new_reason =
-      was_running || (waits_for_memory_since() && reason != PauseReason::kShutdown);
+  // Without auto_wake, a new reason also decides whether a call may wake it.
+  const bool heeds_reason = waits_for_memory_since() || !record().policy.auto_wake;
+  const bool has_new_reason = was_running || (heeds_reason && reason != PauseReason::kShutdown);
   edit_record_best_effort([&](SandboxRecord& record) {
     pausing_for_ = reason;
     record.pause_reason = has_new_reason ? reason : record.pause_reason;

@@ -41,8 +41,8 @@ enum class HousekeepingTask {
 // Sandbox calls its hooks under its own lock, so never call the Sandbox while holding mutex_.
 class ManagedSandbox {
  public:
-  // Marks a client's call as in flight. The client is evidently still there, so neither the lease
-  // nor the retention ends while a Use lives.
+  // Marks a client's call as in flight. The client is evidently still there, so neither the
+  // retention nor a lease that is not strict ends while a Use lives.
   class Use {
    public:
     explicit Use(ManagedSandbox& managed) : managed_(managed) { ++managed_.uses_; }
@@ -68,7 +68,7 @@ class ManagedSandbox {
   // This neither wakes the sandbox nor counts as a Use.
   SandboxInfo info() const;
 
-  // For processes(), files(), footprint(), wake() and the like. To pause or stop the sandbox, use
+  // For processes(), files(), footprint() and the like. To pause, wake or stop the sandbox, use
   // the methods below, which keep the record right.
   Sandbox& sandbox() const { return *sandbox_; }
 
@@ -83,6 +83,16 @@ class ManagedSandbox {
   // fails, the lease goes on.
   void pause();
 
+  // A wake that a client asked for.
+  void wake(WakeMode mode, const std::stop_token& stop);
+  // While the result is held, any wake counts as one that was asked for.
+  [[nodiscard]] std::shared_ptr<void> allow_wake();
+
+  // Like extend_lease(), but starts a lease if there is none.
+  void take_lease(std::chrono::seconds term);
+  // Does now what the housekeeper would do within a second, if the lease has ended.
+  void end_lease_if_due();
+
   // Ends the sandbox, deletes its state, and frees its name and volumes.
   void stop();
 
@@ -93,8 +103,6 @@ class ManagedSandbox {
 
   SandboxRecord record() const;
   bool has_labels(const Labels& labels) const;
-  // Like extend_lease(), but starts a lease if there is none.
-  void take_lease(std::chrono::seconds term);
   void pause_for(PauseReason reason);
   // `memory` is the sandbox's private memory now, which is what it will ask for in order to wake.
   void pause_for_memory(uint64_t memory);
@@ -142,7 +150,6 @@ class ManagedSandbox {
   void after_run(const RunUsage& run);
   bool has_reached_cap(const std::optional<RunUsage>& run) const;
   void record_usage(const SandboxStatus& status);
-  void end_lease();
   bool stop_if(bool (ManagedSandbox::*is_due)() const);
 
   // Hold mutex_ for these.
@@ -197,6 +204,7 @@ class ManagedSandbox {
   std::atomic<bool> is_admitted_ = false;
   std::stop_source asked_to_stop_;
   std::atomic<bool> is_waking_ = false;
+  std::atomic<int> allowed_wakes_ = 0;
   // Since the last review().
   std::atomic<bool> has_changed_ = false;
 

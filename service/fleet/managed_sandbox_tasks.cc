@@ -20,6 +20,10 @@ constexpr std::chrono::seconds kLongestLeaseGrace{60};
 
 std::shared_ptr<void> ManagedSandbox::before_wake(const std::stop_token& stop) try {
   require_under_cap();
+  if (allowed_wakes_ == 0 && record().needs_explicit_wake()) {
+    fail(ErrorCode::kConflict,
+         "sandbox {0} is paused, and its autoWake is off: wake it, as with 'hutch wake {0}'", id_);
+  }
   const LinkedStop any_stop(stop, asked_to_stop_.get_token());
   using enum Admission::Ticket::Kind;
   const auto kind = wait_for_memory(any_stop.token()) ? kAwaitedWake : kWake;
@@ -37,6 +41,9 @@ std::shared_ptr<void> ManagedSandbox::before_wake(const std::stop_token& stop) t
       fail(ErrorCode::kHostFull, "{}", kNoDescriptorsForSandboxes);
     }
     record.last_active = parts_.clock.now();
+    if (const auto term = record.policy.wake_lease; !record.lease && term.count() > 0) {
+      record.lease = Lease{.term = term, .ends = record.last_active + term};
+    }
     // The next pause is an idle one unless it records another reason before it begins.
     record.pause_reason = PauseReason::kIdle;
   });
@@ -154,11 +161,13 @@ bool ManagedSandbox::has_reached_cap(const std::optional<RunUsage>& run) const {
   return price(usage, parts_.rates).total() >= *cap;
 }
 
-// A lease lasts for a grace period after the client's last call, and after the last time that the
-// service could not be reached, so that the client has a chance to renew.
+// A lease lasts for a grace period after the last time that the service could not be reached and,
+// unless it is strict, after the client's last call, so that the client has a chance to renew.
 ServiceTime ManagedSandbox::end_of(const Lease& lease) const {
   const ServiceTime used = uses_ > 0 ? parts_.clock.now() : last_use_.load();
-  const ServiceTime grace_begins = std::max(used, parts_.clock.last_outage());
+  const ServiceTime outage = parts_.clock.last_outage();
+  const ServiceTime grace_begins =
+      record_.policy.has_strict_lease ? outage : std::max(used, outage);
   return std::max(lease.ends, grace_begins + std::min(lease.term, kLongestLeaseGrace));
 }
 
@@ -223,7 +232,7 @@ std::vector<HousekeepingTask> ManagedSandbox::review() {
 void ManagedSandbox::perform(HousekeepingTask task) {
   switch (task) {
     case HousekeepingTask::kEndLease:
-      end_lease();
+      end_lease_if_due();
       break;
     case HousekeepingTask::kExpire:
       // A wake moves last_active, so a sandbox that has just begun to wake is not stopped.
@@ -262,14 +271,17 @@ void ManagedSandbox::perform(HousekeepingTask task) {
   }
 }
 
-void ManagedSandbox::end_lease() {
-  if (!record().name) {
+void ManagedSandbox::end_lease_if_due() {
+  std::unique_lock lock(mutex_);
+  if (!lease_has_ended()) {
+    return;
+  }
+  const bool pauses = record_.name || record_.policy.pauses_at_lease_end;
+  lock.unlock();
+  if (!pauses) {
     if (stop_if(&ManagedSandbox::lease_has_ended)) {
       log_event("lease_ended");
     }
-    return;
-  }
-  if (const std::scoped_lock lock(mutex_); !lease_has_ended()) {
     return;
   }
   // Remove the lease only after the pause, so that the task stays due if the pause fails.

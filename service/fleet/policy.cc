@@ -37,6 +37,8 @@ void check_field(const PolicyField<std::optional<T>>& field, const std::optional
   }
 }
 
+void check_field(const PolicyField<bool>& /*field*/, bool /*value*/) {}
+
 }  // namespace
 
 void check_lease_term(std::chrono::seconds term) {

@@ -26,6 +26,14 @@ struct Policy {
   std::optional<std::chrono::days> keep;
   // In dollars, over the sandbox's whole life.
   std::optional<double> spending_cap;
+  // The lease ends on time, even during a call.
+  bool has_strict_lease = false;
+  // At the end of its lease the sandbox pauses, even if it has no name.
+  bool pauses_at_lease_end = false;
+  // Otherwise no call but a wake undoes a pause that was asked for, or that a lease's end made.
+  bool auto_wake = true;
+  // A wake gives a sandbox that has no lease one of this term, unless that is zero.
+  std::chrono::seconds wake_lease{0};
 
   bool operator==(const Policy&) const = default;
 };
@@ -39,9 +47,9 @@ struct PolicyField {
   // In the table `sandboxes`.
   std::string_view column;
   // A plain value is from 0 to `max`. An optional is off when it is empty, and so cannot be 0.
-  int64_t max;
+  int64_t max = 0;
   // The message for a value out of range, in which {} stands for `max`.
-  std::string_view range_message;
+  std::string_view range_message = {};
 };
 
 // Calls `visit` with the PolicyField of each member.
@@ -66,6 +74,16 @@ void for_each_policy_field(const auto& visit) {
       .column = "spending_cap",
       .max = 1'000'000'000,
       .range_message = "a spending cap must be more than 0 dollars",
+  });
+  visit(PolicyField<bool>{&Policy::has_strict_lease, "strictLease", "strict_lease"});
+  visit(PolicyField<bool>{&Policy::pauses_at_lease_end, "pauseAtLeaseEnd", "pause_at_lease_end"});
+  visit(PolicyField<bool>{&Policy::auto_wake, "autoWake", "auto_wake"});
+  visit(PolicyField<std::chrono::seconds>{
+      .member = &Policy::wake_lease,
+      .json_name = "wakeLeaseSeconds",
+      .column = "wake_lease_seconds",
+      .max = kMaxWait.count(),
+      .range_message = "the lease for a wake must be from 0 (none) to {} seconds",
   });
 }
 

@@ -13,7 +13,7 @@
 
 namespace hutch {
 
-// When a lease ends, a sandbox with a name pauses and any other stops.
+// When a lease ends, a sandbox with a name pauses and any other stops, unless its Policy differs.
 struct Lease {
   std::chrono::seconds term{};
   ServiceTime ends;
@@ -47,6 +47,12 @@ struct SandboxRecord {
   // When the sandbox is deleted, unless it runs again. Empty while it has a lease, or if it has no
   // retention.
   std::optional<ServiceTime> kept_until() const;
+
+  // Whether, if it is paused, only a wake that is asked for makes it run.
+  bool needs_explicit_wake() const {
+    return !policy.auto_wake &&
+           (pause_reason == PauseReason::kRequested || pause_reason == PauseReason::kLeaseEnded);
+  }
 
   bool operator==(const SandboxRecord&) const = default;
 };

@@ -33,6 +33,14 @@ void from_column(Row& row, std::optional<double>& number) {
   number = row.optional_number();
 }
 
+SqlValue to_column(bool flag) {
+  return flag;
+}
+
+void from_column(Row& row, bool& flag) {
+  flag = row.integer() != 0;
+}
+
 // The columns that can change after a create, separated by commas.
 const std::string& mutable_columns() {
   static const std::string kColumns = [] {

@@ -121,17 +121,18 @@ SandboxPage Registry::list(const Tenant& tenant, const ListQuery& query) const {
          query.limit);
   }
   SandboxPage page;
-  int64_t serial = query.cursor ? parse_cursor(*query.cursor) : 0;
+  const int64_t start = query.is_newest_first ? INT64_MAX : 0;
+  int64_t serial = query.cursor ? parse_cursor(*query.cursor) : start;
   const std::vector<std::string> terms =
       terms_of(tenant.is_administrator() ? std::nullopt : std::optional(tenant), query.labels);
-  const bool is_unpaused = query.state.value_or(SandboxState::kPaused) != SandboxState::kPaused;
-  while (const auto managed = next_candidate(terms, is_unpaused, serial)) {
+  while (const auto managed = next_candidate(terms, query, serial)) {
     if (!tenant.sees(managed->tenant()) || !managed->has_labels(query.labels)) {
       continue;
     }
     SandboxInfo info = managed->info();
     const SandboxState state = info.status.state;
-    if (state == SandboxState::kStopped || state != query.state.value_or(state)) {
+    if (state == SandboxState::kStopped || state != query.state.value_or(state) ||
+        (query.filter && !query.filter(info))) {
       continue;
     }
     if (page.sandboxes.size() == query.limit) {
@@ -145,7 +146,9 @@ SandboxPage Registry::list(const Tenant& tenant, const ListQuery& query) const {
 
 // Goes by the smallest set that has all the matches, and advances `serial` to that of its result.
 std::shared_ptr<ManagedSandbox> Registry::next_candidate(const std::vector<std::string>& terms,
-                                                         bool is_unpaused, int64_t& serial) const {
+                                                         const ListQuery& query,
+                                                         int64_t& serial) const {
+  const bool is_unpaused = query.state.value_or(SandboxState::kPaused) != SandboxState::kPaused;
   const std::scoped_lock lock(mutex_);
   const Serials* fewest = is_unpaused ? &maybe_unpaused_ : nullptr;
   for (const std::string& term : terms) {
@@ -157,10 +160,15 @@ std::shared_ptr<ManagedSandbox> Registry::next_candidate(const std::vector<std::
       fewest = &found->second;
     }
   }
-  if (fewest == nullptr || fewest->upper_bound(serial) == fewest->end()) {
+  if (fewest == nullptr) {
     return nullptr;
   }
-  serial = *fewest->upper_bound(serial);
+  const bool goes_back = query.is_newest_first;
+  const auto bound = goes_back ? fewest->lower_bound(serial) : fewest->upper_bound(serial);
+  if (bound == (goes_back ? fewest->begin() : fewest->end())) {
+    return nullptr;
+  }
+  serial = goes_back ? *std::prev(bound) : *bound;
   return by_serial_.at(serial).managed;
 }
 

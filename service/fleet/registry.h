@@ -65,7 +65,7 @@ class Registry {
   };
 
   std::shared_ptr<ManagedSandbox> next_candidate(const std::vector<std::string>& terms,
-                                                 bool is_unpaused, int64_t& serial) const;
+                                                 const ListQuery& query, int64_t& serial) const;
   // Hold mutex_ for these.
   void index(const SandboxRecord& record, Entry& entry);
   void unindex(int64_t serial, Entry& entry);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -36,7 +37,7 @@ struct ShapeRequest {
 struct CreateRequest {
   std::optional<std::string> name;
   ShapeRequest shape;
-  // The name or id of a snapshot to start from. Its shape cannot be changed.
+  // The name or id of a snapshot to start from. Only a cold boot can change its vCPUs and memory.
   std::optional<std::string> snapshot;
   std::vector<MountRequest> volumes;
   std::map<std::string, std::string> environment;
@@ -75,6 +76,8 @@ struct UpdateRequest {
 
 inline constexpr size_t kMaxPageSize = 1000;
 
+struct SandboxInfo;
+
 struct ListQuery {
   // A sandbox must have all of these.
   Labels labels;
@@ -82,6 +85,9 @@ struct ListQuery {
   size_t limit = 100;
   // The `next_cursor` of the page before.
   std::optional<std::string> cursor;
+  bool is_newest_first = false;
+  // If it is set, a sandbox must also pass this.
+  std::function<bool(const SandboxInfo&)> filter = {};
 };
 
 struct MountInfo {
@@ -106,7 +112,6 @@ struct SandboxInfo {
   std::optional<Time> kept_until;
 };
 
-// Oldest first.
 struct SandboxPage {
   std::vector<SandboxInfo> sandboxes;
   std::optional<std::string> next_cursor;

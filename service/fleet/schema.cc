@@ -153,8 +153,37 @@ constexpr std::string_view kVersion4 = R"(
   SELECT id, owner, id FROM sandboxes JOIN labels ON sandbox = id WHERE key = 'mcp' AND name IS NULL;
 )";
 
+constexpr std::string_view kVersion5 = R"(
+  ALTER TABLE sandboxes ADD strict_lease INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE sandboxes ADD pause_at_lease_end INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE sandboxes ADD auto_wake INTEGER NOT NULL DEFAULT 1;
+  ALTER TABLE sandboxes ADD wake_lease_seconds INTEGER NOT NULL DEFAULT 0;
+
+  CREATE TABLE versions (
+    id TEXT NOT NULL UNIQUE,
+    owner TEXT NOT NULL,
+    name TEXT NOT NULL,
+    snapshot TEXT NOT NULL REFERENCES catalog (id) ON DELETE CASCADE,
+    settings TEXT NOT NULL,
+    created INTEGER NOT NULL,
+    checksum INTEGER
+  ) STRICT;
+  CREATE INDEX versions_by_name ON versions (owner, name);
+  CREATE INDEX versions_by_snapshot ON versions (snapshot);
+
+  CREATE TABLE tags (
+    owner TEXT NOT NULL,
+    name TEXT NOT NULL,
+    tag TEXT NOT NULL,
+    version TEXT NOT NULL REFERENCES versions (id) ON DELETE CASCADE,
+    checksum INTEGER,
+    PRIMARY KEY (owner, name, tag)
+  ) STRICT, WITHOUT ROWID;
+  CREATE INDEX tags_by_version ON tags (version);
+)";
+
 // A script that has been released never changes: add another.
-constexpr std::array kMigrations{kVersion1, kVersion2, kVersion3, kVersion4};
+constexpr std::array kMigrations{kVersion1, kVersion2, kVersion3, kVersion4, kVersion5};
 
 }  // namespace
 

@@ -13,7 +13,8 @@ namespace hutch {
 
 Snapshots::Snapshots(FleetParts& parts)
     : parts_(parts),
-      catalog_(parts.database, "snapshot", ErrorCode::kSnapshotNotFound, parts.host_clock) {}
+      catalog_(parts.database, "snapshot", ErrorCode::kSnapshotNotFound, parts.host_clock),
+      tags_(parts.database) {}
 
 SnapshotInfo Snapshots::create(ManagedSandbox& managed, const std::optional<std::string>& name) {
   const ManagedSandbox::Use use(managed);
@@ -27,6 +28,7 @@ SnapshotInfo Snapshots::create(ManagedSandbox& managed, const std::optional<std:
 
 std::optional<std::string> Snapshots::wake_at_last_save(ManagedSandbox& managed) {
   const ManagedSandbox::Use use(managed);
+  const std::shared_ptr<void> allowed = managed.allow_wake();
   std::optional<std::string> id = managed.sandbox().wake_at_last_save();
   if (id) {
     // The snapshot is the only copy of the crashed sandbox's files, so never discard it. If its row
@@ -89,6 +91,7 @@ void Snapshots::roll_back(const Tenant& tenant, ManagedSandbox& managed,
   const CatalogEntry entry = catalog_.find(tenant, name_or_id);
   const ManagedSandbox::Use use(managed);
   const Metrics::Timer timer(parts_.metrics, Operation::kRollback);
+  const std::shared_ptr<void> allowed = managed.allow_wake();
   managed.sandbox().roll_back(entry.id);
   managed.note_new_layers();
   parts_.log(LogLevel::kInfo, "rolled_back", {{"sandbox", managed.id()}, {"snapshot", entry.id}});

@@ -7,6 +7,7 @@
 
 #include "service/fleet/catalog.h"
 #include "service/fleet/requests.h"
+#include "service/fleet/snapshot_tags.h"
 
 namespace hutch {
 
@@ -36,6 +37,8 @@ class Snapshots {
   // See Sandbox::wake_at_last_save(). The snapshot belongs to the sandbox's tenant.
   std::optional<std::string> wake_at_last_save(ManagedSandbox& managed);
 
+  SnapshotTags& tags() { return tags_; }
+
   // For the fleet's own use.
 
   // The snapshot for a new sandbox, with its shape. Throws if that is not the shape asked for.
@@ -51,6 +54,7 @@ class Snapshots {
 
   FleetParts& parts_;
   Catalog catalog_;
+  SnapshotTags tags_;
 };
 
 }  // namespace hutch

@@ -124,3 +124,11 @@ def test_a_write_survives_a_power_cut(service, sandbox):
     service.power_cycle()
     sandbox.call("POST", "/wake", {})
     assert sandbox.read("note") == b"kept"
+
+
+def test_a_write_in_place_that_does_not_fit_keeps_the_old_contents(sandbox):
+    """The user may write the file, but cannot replace it in root's folder."""
+    small = "mkdir /small; mount -t tmpfs -o size=64k,mode=755 none /small"
+    sandbox.sh(f"{small}; echo old >/small/file; chmod 666 /small/file", user="root")
+    assert refusal(sandbox.write, "/small/file", bytes(1 << 20)).code == "no_space"
+    assert sandbox.read("/small/file") == b"old\n"

@@ -55,6 +55,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/e2b": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Find the E2B front end, which the administrator's call also turns on */
+        post: operations["openE2b"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/shutdown": {
         parameters: {
             query?: never;
@@ -79,7 +96,7 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** List sandboxes, oldest first */
+        /** List sandboxes */
         get: operations["listSandboxes"];
         put?: never;
         /** Create a sandbox, or get the one with a name */
@@ -560,6 +577,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/sandboxes/{id}/stats": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A sandbox's id or name. */
+                id: components["parameters"]["id"];
+            };
+            cookie?: never;
+        };
+        /** What the guest says that it uses now, which wakes it */
+        get: operations["getStats"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/sandboxes/{id}/footprint": {
         parameters: {
             query?: never;
@@ -793,7 +830,7 @@ export interface paths {
             query: {
                 /** @description Absolute, or from the user's home with `~/`, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
-                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
+                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. With `+` in front, new files are that user's, and the permissions are root's. */
                 user?: components["parameters"]["user"];
             };
             header?: never;
@@ -821,7 +858,7 @@ export interface paths {
     "/v1/sandboxes/{id}/files/list": {
         parameters: {
             query?: {
-                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
+                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. With `+` in front, new files are that user's, and the permissions are root's. */
                 user?: components["parameters"]["user"];
             };
             header?: never;
@@ -846,7 +883,7 @@ export interface paths {
             query: {
                 /** @description Absolute, or from the user's home with `~/`, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
-                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
+                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. With `+` in front, new files are that user's, and the permissions are root's. */
                 user?: components["parameters"]["user"];
             };
             header?: never;
@@ -871,7 +908,7 @@ export interface paths {
             query: {
                 /** @description Absolute, or from the user's home with `~/`, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
-                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
+                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. With `+` in front, new files are that user's, and the permissions are root's. */
                 user?: components["parameters"]["user"];
             };
             header?: never;
@@ -896,7 +933,7 @@ export interface paths {
             query: {
                 /** @description Absolute, or from the user's home with `~/`, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
-                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
+                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. With `+` in front, new files are that user's, and the permissions are root's. */
                 user?: components["parameters"]["user"];
             };
             header?: never;
@@ -921,7 +958,7 @@ export interface paths {
             query: {
                 /** @description Absolute, or from the user's home with `~/`, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
-                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
+                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. With `+` in front, new files are that user's, and the permissions are root's. */
                 user?: components["parameters"]["user"];
             };
             header?: never;
@@ -946,7 +983,7 @@ export interface paths {
             query: {
                 /** @description Absolute, or from the user's home with `~/`, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
-                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
+                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. With `+` in front, new files are that user's, and the permissions are root's. */
                 user?: components["parameters"]["user"];
             };
             header?: never;
@@ -1126,7 +1163,7 @@ export interface paths {
             query: {
                 /** @description Absolute, or from the user's home with `~/`, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
-                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
+                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. With `+` in front, new files are that user's, and the permissions are root's. */
                 user?: components["parameters"]["user"];
             };
             header?: never;
@@ -1153,7 +1190,7 @@ export interface paths {
     "/v1/sandboxes/{id}/folder/watch": {
         parameters: {
             query?: {
-                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
+                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. With `+` in front, new files are that user's, and the permissions are root's. */
                 user?: components["parameters"]["user"];
             };
             header?: never;
@@ -1229,7 +1266,8 @@ export interface paths {
             cookie?: never;
         };
         get?: never;
-        put?: never;
+        /** Make a context, or set its folder, without starting its kernel */
+        put: operations["createContext"];
         post?: never;
         /** End a context's kernel, with its variables */
         delete: operations["deleteContext"];
@@ -1254,6 +1292,28 @@ export interface paths {
         put?: never;
         /** Interrupt the code that a context is running, if any */
         post: operations["interruptContext"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sandboxes/{id}/contexts/{context}/restart": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A sandbox's id or name. */
+                id: components["parameters"]["id"];
+                /** @description A context's name. */
+                context: components["parameters"]["context"];
+            };
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** End a context's kernel, and keep its language and folder for the next */
+        post: operations["restartContext"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1438,7 +1498,27 @@ export interface components {
             keepDays?: components["schemas"]["KeepDays"];
             /** @description Pause the sandbox once it has cost this many dollars in all. */
             spendingCap?: components["schemas"]["SpendingCap"];
-            /** @description The name or id of a snapshot to start from. Its shape cannot be changed, and its network policy holds unless `network` has `mode` or `allow`. */
+            /**
+             * @description Its lease ends on time, even during a call.
+             * @default false
+             */
+            strictLease?: boolean;
+            /**
+             * @description It then pauses, even if it has no name.
+             * @default false
+             */
+            pauseAtLeaseEnd?: boolean;
+            /**
+             * @description If false, only the `wake` route undoes a pause that was asked for, or that a lease's end made. Other calls get `conflict`.
+             * @default true
+             */
+            autoWake?: boolean;
+            /**
+             * @description A wake gives it a lease of this term, if it has none. 0 gives none.
+             * @default 0
+             */
+            wakeLeaseSeconds?: number;
+            /** @description The name or id of a snapshot to start from. Only `coldBoot` can change its `cpus` and `memory`, and its network policy holds unless `network` has `mode` or `allow`. */
             snapshot?: string;
             volumes?: {
                 /** @description A name or an id. */
@@ -1459,7 +1539,7 @@ export interface components {
              */
             spares?: number;
             /**
-             * @description Boot Linux instead of restoring a template.
+             * @description Boot Linux instead of restoring a template, or a snapshot's memory.
              * @default false
              */
             coldBoot?: boolean;
@@ -1548,6 +1628,10 @@ export interface components {
             /** @description Counted from now at the earliest. */
             keepDays?: components["schemas"]["KeepDays"];
             spendingCap?: components["schemas"]["SpendingCap"];
+            strictLease?: boolean;
+            pauseAtLeaseEnd?: boolean;
+            autoWake?: boolean;
+            wakeLeaseSeconds?: number;
             /** @description A new lease from now, or with 0 none. */
             leaseSeconds?: number;
         };
@@ -1578,6 +1662,10 @@ export interface components {
             /** @description When it is deleted unless it runs again. */
             keptUntil: components["schemas"]["Time"] | null;
             spendingCap: number | null;
+            strictLease: boolean;
+            pauseAtLeaseEnd: boolean;
+            autoWake: boolean;
+            wakeLeaseSeconds: number;
             lease: components["schemas"]["Lease"] | null;
             volumes: {
                 id: string;
@@ -1703,6 +1791,13 @@ export interface components {
              * @default false
              */
             job?: boolean;
+            /**
+             * @description It lasts until all that it started have closed its output. Its timeout then kills only its first process.
+             * @default false
+             */
+            waitForOutput?: boolean;
+            /** @description Any text, which `getProcess` gives back. */
+            note?: string;
         } & (unknown | unknown);
         /**
          * @description What a command and all that it starts may use together. 0 is no limit. root in the guest can
@@ -1780,6 +1875,8 @@ export interface components {
             stderrBytes: number;
             /** @description The file that gets its output, if it is a job. */
             log: string | null;
+            /** @description Null in a list and in a stream. */
+            note: string | null;
             /** @description Null while it runs. */
             exit: components["schemas"]["Exit"] | null;
         };
@@ -1820,6 +1917,8 @@ export interface components {
             modifiedAt: components["schemas"]["Time"];
             linkTarget?: string;
             linkTargetBase64?: string;
+            /** @description If they were asked for, and it has any. */
+            attributes?: components["schemas"]["Strings"];
         };
         Port: number;
         /** @enum {unknown} */
@@ -1909,13 +2008,17 @@ export interface components {
             error: components["schemas"]["Problem"];
         };
         /** @enum {unknown} */
-        Language: "python" | "javascript";
+        Language: "python" | "javascript" | "bash";
         Cell: {
             code: string;
             /** @description By default the context's, and for a new one Python. */
             language?: components["schemas"]["Language"];
             /** @description A kernel of its own, which starts at its first use. By default, the language's name. */
             context?: string;
+            /** @description The context's folder, from this call on. At first, the working folder. */
+            cwd?: string;
+            /** @description For this call alone. */
+            env?: components["schemas"]["Strings"];
             /**
              * @description Interrupts the code. 0 is no limit.
              * @default 0
@@ -1925,13 +2028,15 @@ export interface components {
         Context: {
             name: string;
             language: components["schemas"]["Language"];
+            /** @description Null unless one was given. */
+            cwd: string | null;
             busy: boolean;
         };
         Table: {
             columns: string[];
             /** @description Each row's label. */
             index: unknown[];
-            /** @description The first 1,000. */
+            /** @description The first 1,000, or as many as the variable HUTCH_TABLE_ROWS says, up to 300,000 cells. */
             rows: unknown[][];
             totalRows: number;
         };
@@ -1941,10 +2046,14 @@ export interface components {
             text?: string;
             html?: string;
             markdown?: string;
+            latex?: string;
+            javascript?: string;
             svg?: string;
             png?: string;
             jpeg?: string;
+            pdf?: string;
             json?: unknown;
+            chart?: unknown;
             table?: components["schemas"]["Table"];
         };
         CodeError: {
@@ -1972,6 +2081,8 @@ export interface components {
             /** @constant */
             type: "end";
             timedOut: boolean;
+            /** @description How many cells this kernel has run. */
+            executionCount: number | null;
         } | {
             /** @constant */
             type: "error";
@@ -2127,7 +2238,7 @@ export interface components {
         port: components["schemas"]["Port"];
         /** @description Absolute, or from the user's home with `~/`, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
         path: string;
-        /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
+        /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. With `+` in front, new files are that user's, and the permissions are root's. */
         user: string;
         /** @description A context's name. */
         context: string;
@@ -2233,6 +2344,32 @@ export interface operations {
             default: components["responses"]["Problem"];
         };
     };
+    openE2b: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description It is on. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        /** Format: uri */
+                        url: string;
+                        /** @description A sandbox's port is at PORT-ID under this. */
+                        domain: string;
+                    };
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
     shutDown: {
         parameters: {
             query?: never;
@@ -2261,6 +2398,8 @@ export interface operations {
                 limit?: number;
                 /** @description The last page's `nextCursor`. */
                 cursor?: string;
+                /** @description Which come first. */
+                order?: "oldest" | "newest";
             };
             header?: never;
             path?: never;
@@ -3011,6 +3150,39 @@ export interface operations {
             default: components["responses"]["Problem"];
         };
     };
+    getStats: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A sandbox's id or name. */
+                id: components["parameters"]["id"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Sizes are in bytes. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        /** @description Of all its vCPUs together, over 200 ms. */
+                        cpuPercent: number;
+                        /** @description Without the page cache that it could drop. */
+                        memoryUsed: number;
+                        memoryCached: number;
+                        memoryTotal: number;
+                        diskUsed: number;
+                        diskTotal: number;
+                    };
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
     getFootprint: {
         parameters: {
             query?: never;
@@ -3325,7 +3497,7 @@ export interface operations {
             query: {
                 /** @description Absolute, or from the user's home with `~/`, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
-                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
+                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. With `+` in front, new files are that user's, and the permissions are root's. */
                 user?: components["parameters"]["user"];
                 offset?: components["schemas"]["Size"];
                 length?: components["schemas"]["Size"];
@@ -3359,10 +3531,12 @@ export interface operations {
             query: {
                 /** @description Absolute, or from the user's home with `~/`, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
-                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
+                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. With `+` in front, new files are that user's, and the permissions are root's. */
                 user?: components["parameters"]["user"];
                 /** @description By default a replaced file keeps its own, and a new one gets 0644. */
                 mode?: components["schemas"]["Mode"];
+                /** @description user.NAME=VALUE, for each extended attribute. Those of a replaced file are not kept. */
+                attribute?: string[];
             };
             header?: never;
             path: {
@@ -3386,7 +3560,7 @@ export interface operations {
             query: {
                 /** @description Absolute, or from the user's home with `~/`, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
-                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
+                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. With `+` in front, new files are that user's, and the permissions are root's. */
                 user?: components["parameters"]["user"];
                 /** @description Also what a folder holds. */
                 recursive?: boolean;
@@ -3413,11 +3587,13 @@ export interface operations {
     listFiles: {
         parameters: {
             query?: {
-                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
+                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. With `+` in front, new files are that user's, and the permissions are root's. */
                 user?: components["parameters"]["user"];
                 /** @description By default, the working folder. */
                 path?: string;
                 depth?: number;
+                /** @description Also give the extended attributes of `user.`. */
+                attributes?: boolean;
             };
             header?: never;
             path: {
@@ -3447,9 +3623,11 @@ export interface operations {
             query: {
                 /** @description Absolute, or from the user's home with `~/`, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
-                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
+                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. With `+` in front, new files are that user's, and the permissions are root's. */
                 user?: components["parameters"]["user"];
                 followLinks?: boolean;
+                /** @description Also give the extended attributes of `user.`. */
+                attributes?: boolean;
             };
             header?: never;
             path: {
@@ -3469,7 +3647,7 @@ export interface operations {
             query: {
                 /** @description Absolute, or from the user's home with `~/`, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
-                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
+                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. With `+` in front, new files are that user's, and the permissions are root's. */
                 user?: components["parameters"]["user"];
                 to: string;
             };
@@ -3497,7 +3675,7 @@ export interface operations {
             query: {
                 /** @description Absolute, or from the user's home with `~/`, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
-                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
+                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. With `+` in front, new files are that user's, and the permissions are root's. */
                 user?: components["parameters"]["user"];
             };
             header?: never;
@@ -3524,7 +3702,7 @@ export interface operations {
             query: {
                 /** @description Absolute, or from the user's home with `~/`, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
-                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
+                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. With `+` in front, new files are that user's, and the permissions are root's. */
                 user?: components["parameters"]["user"];
                 target: string;
             };
@@ -3552,7 +3730,7 @@ export interface operations {
             query: {
                 /** @description Absolute, or from the user's home with `~/`, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
-                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
+                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. With `+` in front, new files are that user's, and the permissions are root's. */
                 user?: components["parameters"]["user"];
                 mode: components["schemas"]["Mode"];
             };
@@ -3827,7 +4005,7 @@ export interface operations {
             query: {
                 /** @description Absolute, or from the user's home with `~/`, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
-                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
+                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. With `+` in front, new files are that user's, and the permissions are root's. */
                 user?: components["parameters"]["user"];
                 /** @description What to leave out, each as a line of a .gitignore at the top of the folder. */
                 exclude?: components["parameters"]["exclude"];
@@ -3862,7 +4040,7 @@ export interface operations {
             query: {
                 /** @description Absolute, or from the user's home with `~/`, or relative to the working folder, which is /workspace or an OCI image's WorkingDir. Percent-encoded, it can hold any byte but NUL. */
                 path: components["parameters"]["path"];
-                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
+                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. With `+` in front, new files are that user's, and the permissions are root's. */
                 user?: components["parameters"]["user"];
                 /** @description Keep each file that is no older than its copy. */
                 update?: boolean;
@@ -3896,7 +4074,7 @@ export interface operations {
     watchFolder: {
         parameters: {
             query?: {
-                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. */
+                /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. With `+` in front, new files are that user's, and the permissions are root's. */
                 user?: components["parameters"]["user"];
                 path?: string;
                 /** @description What to leave out, each as a line of a .gitignore at the top of the folder. */
@@ -3984,6 +4162,37 @@ export interface operations {
             default: components["responses"]["Problem"];
         };
     };
+    createContext: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A sandbox's id or name. */
+                id: components["parameters"]["id"];
+                /** @description A context's name. */
+                context: components["parameters"]["context"];
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": {
+                    language?: components["schemas"]["Language"];
+                    cwd?: string;
+                };
+            };
+        };
+        responses: {
+            /** @description It is there. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
     deleteContext: {
         parameters: {
             query?: never;
@@ -4023,6 +4232,30 @@ export interface operations {
         requestBody?: never;
         responses: {
             /** @description The interrupt is on its way. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    restartContext: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A sandbox's id or name. */
+                id: components["parameters"]["id"];
+                /** @description A context's name. */
+                context: components["parameters"]["context"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Its variables are gone. */
             204: {
                 headers: {
                     [name: string]: unknown;

@@ -128,7 +128,8 @@ TEST_CASE_METHOD(SampleHome, "a released database opens") {
   CHECK(record.pause_reason == PauseReason::kRequested);
 
   const Tenant tenant = Tenant::administrator();
-  CHECK(Keys(database, Revocations({})).authenticate(trim(read_sample("token"))).name == "my-app");
+  CHECK(Keys(database, Revocations({})).authenticate(trim(read_sample("token"))).tenant.name ==
+        "my-app");
   CHECK(Catalog(database, "volume", ErrorCode::kNotFound).find(tenant, "data").size == 128 * kMiB);
   CHECK(Catalog(database, "snapshot", ErrorCode::kNotFound).find(tenant, "moment").sandbox_id ==
         record.id);

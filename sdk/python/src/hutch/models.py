@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any, AnyStr, Generic, Literal
 
 NetworkMode = Literal["public", "allow-list", "none"]
-Language = Literal["python", "javascript"]
+Language = Literal["python", "javascript", "bash"]
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,10 @@ class SandboxInfo:
     keep_days: int | None
     kept_until: datetime | None
     spending_cap: float | None
+    strict_lease: bool
+    pause_at_lease_end: bool
+    auto_wake: bool
+    wake_lease_seconds: int
     lease: LeaseInfo | None
     volumes: list[MountedVolume]
     forked_from: str | None
@@ -104,6 +108,8 @@ class ProcessInfo:
     stderr_bytes: int
     # The file that gets its output, if it is a job.
     log: str | None
+    # None in a list.
+    note: str | None
     # None while it runs.
     exit: Exit | None
 
@@ -123,6 +129,7 @@ class FileInfo:
     # The exact bytes of `path` and `link_target`, where those are not UTF-8.
     path_base64: str | None = None
     link_target_base64: str | None = None
+    attributes: dict[str, str] | None = None
 
 
 @dataclass(frozen=True)
@@ -146,6 +153,7 @@ class Change:
 class ContextInfo:
     name: str
     language: Language
+    cwd: str | None
     busy: bool
 
 
@@ -166,11 +174,15 @@ class CodeResult:
     text: str | None
     html: str | None
     markdown: str | None
+    latex: str | None
+    javascript: str | None
     svg: str | None
-    # These two are in base64.
+    # These three are in base64.
     png: str | None
     jpeg: str | None
+    pdf: str | None
     json: Any | None
+    chart: Any | None
     table: Table | None
 
 

@@ -60,6 +60,14 @@ class SandboxPolicy(TypedDict, total=False):
     keep_days: int | Literal["none"]
     # It is paused once it has cost this many dollars in all.
     spending_cap: float | Literal["none"]
+    # Its lease ends on time, even during a call.
+    strict_lease: bool
+    # It then pauses, even if it has no name.
+    pause_at_lease_end: bool
+    # If False, only `wake` undoes a pause that was asked for, or that a lease's end made.
+    auto_wake: bool
+    # A wake gives it a lease of this term, if it has none.
+    wake_lease_seconds: float
 
 
 class SandboxSettings(SandboxPolicy, ForkOptions, total=False):
@@ -126,6 +134,10 @@ class CommandOptions(FollowOptions, total=False):
     pty: TerminalSize
     # Its output also goes to a file, and it keeps the sandbox awake for up to an hour.
     job: bool
+    # It lasts until all that it started have closed its output.
+    wait_for_output: bool
+    # Any text, which the process's info gives back.
+    note: str
 
 
 class CodeOptions(FollowOptions, total=False):
@@ -133,6 +145,10 @@ class CodeOptions(FollowOptions, total=False):
     language: Language
     # A kernel of its own, which starts at its first use. By default, the language's name.
     context: str
+    # The context's folder, from this call on. An absolute path.
+    cwd: str
+    # For this call alone.
+    env: Mapping[str, str]
     # Interrupts the code. No limit by default.
     timeout_seconds: float
     on_result: Callable[[CodeResult], object]

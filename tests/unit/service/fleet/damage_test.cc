@@ -59,7 +59,8 @@ struct Stored {
     const auto keep = [&](Row& row) { numbers.push_back(row.integer()); };
     database.query("SELECT port, intact FROM checked_previews WHERE label = 'abc'", {}, keep);
     database.query("SELECT reading, intact FROM checked_clock", {}, keep);
-    return std::tuple(RecordTable(database).load(), Keys(database, revocations).authenticate(token),
+    return std::tuple(RecordTable(database).load(),
+                      Keys(database, revocations).authenticate(token).tenant,
                       Catalog(database, "volume", ErrorCode::kNotFound).find({"bob"}, "s2").tenant,
                       price(usage, {.storage_gib_month = 1}).total(), numbers);
   }
@@ -128,7 +129,7 @@ TEST_CASE_METHOD(
 
   write_file(path, whole);
   database.verify();
-  CHECK(Keys(database, revocations).authenticate(token).name == "ann");
+  CHECK(Keys(database, revocations).authenticate(token).tenant.name == "ann");
 }
 
 TEST_CASE_METHOD(Stored, "no damage to the log of a killed service brings a revoked key back") {

@@ -34,10 +34,10 @@ TEST_CASE_METHOD(Service, "keys are kept only as hashes, and act for their tenan
   restart();
   Keys& keys = fleet->keys();
   CHECK(keys.list().size() == 2);
-  CHECK(keys.authenticate(old_key.token) == ann);
+  CHECK(keys.authenticate(old_key.token).tenant == ann);
 
   keys.revoke(old_key.info.id);
-  CHECK(keys.authenticate(new_key.token) == ann);
+  CHECK(keys.authenticate(new_key.token).tenant == ann);
   for (const std::string& token : {old_key.token, new_key.info.id, std::string()}) {
     CHECK(error_of([&] { keys.authenticate(token); }).code() == ErrorCode::kUnauthorized);
   }
