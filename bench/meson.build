@@ -21,6 +21,7 @@ bench_lib = static_library(
   'run.cc',
   'scenarios/catalog.cc',
   'scenarios/costs.cc',
+  'scenarios/e2b.cc',
   'scenarios/folder.cc',
   'scenarios/fork.cc',
   'scenarios/interpreter.cc',

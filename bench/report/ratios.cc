@@ -29,6 +29,7 @@ constexpr auto kOwnRatios = std::to_array<OwnRatio>({
     {"cp_in", "tar_in", "`hutch cp` of small files in / a tar pipe"},
     {"cp_out", "tar_out", "`hutch cp` of small files out / a tar pipe"},
     {"create_cell", "import_pandas", "create to a pandas result / importing pandas"},
+    {"e2b_line", "create_line", "create to a shell line, through E2B's API / Hutch's"},
     {"fork_stall", "fork_whole", "the parent's stall / the whole fork"},
     {"rested_memory", "unrested_memory", "a used sandbox's memory after its rest / before"},
     {"wake_old", "wake", "wake after 100 cycles / first wake"},

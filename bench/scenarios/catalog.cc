@@ -32,6 +32,7 @@ constexpr auto kScenarios = std::to_array<Scenario>({
      .is_default = false},
     {.name = "folder", .run = copy_folder, .is_default = false},
     {.name = "interpreter", .run = first_cell, .is_default = false},
+    {.name = "e2b", .run = create_through_e2b, .is_default = false},
     {.name = "stall", .run = fork_stall, .is_default = false},
     {.name = "used", .run = used_sandbox, .parts = "used_fork used_wake", .is_default = false},
     {.name = "storage", .run = stored_bytes, .kind = kUntimed, .is_default = false},

@@ -10,6 +10,7 @@ namespace hutch::bench {
 void cold_boot(Trial& trial);
 void create(Trial& trial);
 void create_from_spare(Trial& trial);
+void create_through_e2b(Trial& trial);
 void warm_exec(Trial& trial);
 void launch_job(Trial& trial);
 

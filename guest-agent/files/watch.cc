@@ -9,6 +9,7 @@
 
 #include "base/fail.h"
 #include "base/io.h"
+#include "base/text.h"
 #include "guest-agent/files/paths.h"
 
 namespace hutch::agent {
@@ -32,6 +33,14 @@ folders::ChangeType change_of(uint32_t mask) {
   return (mask & IN_MODIFY) != 0 ? kModified : kAttributesChanged;
 }
 
+// overlayfs reports the changes to a file that has no name yet, such as an Upload's, under
+// "#INODE".
+bool is_unnamed(std::string_view name, const Path& path) {
+  std::error_code gone;
+  return name.starts_with('#') && parse_integer<uint64_t>(name.substr(1)) &&
+         !std::filesystem::exists(std::filesystem::symlink_status(path, gone));
+}
+
 }  // namespace
 
 Watch::Watch(Path root, const std::vector<std::string>& exclude, bool is_recursive)
@@ -39,11 +48,11 @@ Watch::Watch(Path root, const std::vector<std::string>& exclude, bool is_recursi
       filter_({.exclude = exclude}, root_),
       is_recursive_(is_recursive),
       inotify_(check_on(::inotify_init1(IN_CLOEXEC), "watch", root_)) {
-  add("", false);
+  add("", Contents::kOld);
 }
 
 // Watches a folder and those in it. What a new one holds already has caused no event of its own.
-void Watch::add(const std::string& path, bool is_new) {
+void Watch::add(const std::string& path, Contents contents) {
   for (std::vector<std::string> folders{path}; !folders.empty();) {
     const std::string prefix = folders.back().empty() ? "" : folders.back() + "/";
     const Path folder = prefix.empty() ? root_ : root_ / folders.back();
@@ -66,8 +75,12 @@ void Watch::add(const std::string& path, bool is_new) {
       if (below.size() >= PATH_MAX || filter_.leaves_out(below, is_directory)) {
         continue;
       }
-      if (is_new) {
+      if (contents != Contents::kOld) {
         report({kCreated, below, is_directory});
+      }
+      if (contents == Contents::kWritten && entry->is_regular_file(gone) &&
+          entry->file_size(gone) > 0) {
+        report({kModified, below});
       }
       if (is_directory) {
         folders.push_back(below);
@@ -97,7 +110,7 @@ void Watch::report(folders::Change change) {
 void Watch::take(const inotify_event& event) {
   if ((event.mask & IN_Q_OVERFLOW) != 0) {
     report({kOverflow});
-    add("", false);
+    add("", Contents::kOld);
     return;
   }
   const auto folder = prefixes_.find(event.wd);
@@ -119,9 +132,12 @@ void Watch::take(const inotify_event& event) {
     return;
   }
   const folders::ChangeType type = change_of(event.mask);
+  if ((type == kModified || type == kAttributesChanged) && is_unnamed(name, root_ / path)) {
+    return;
+  }
   report({type, path, is_directory});
   if (is_directory && type == kCreated && is_recursive_) {
-    add(path, true);
+    add(path, (event.mask & IN_CREATE) != 0 ? Contents::kWritten : Contents::kMovedIn);
   } else if (is_directory && type == kMovedAway) {
     forget(path);
   }

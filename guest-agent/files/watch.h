@@ -24,7 +24,10 @@ class Watch {
   std::vector<folders::Change> next(Deadline deadline, const std::stop_token& stop);
 
  private:
-  void add(const std::string& path, bool is_new);
+  // How what a folder holds came to be under the root.
+  enum class Contents : uint8_t { kOld, kMovedIn, kWritten };
+
+  void add(const std::string& path, Contents contents);
   void forget(const std::string& path);
   void take(const inotify_event& event);
   void report(folders::Change change);

@@ -4,7 +4,8 @@ import math
 import re
 from typing import Any
 
-from matplotlib import category, dates  # type: ignore[import-not-found]
+import pandas  # type: ignore[import-untyped]
+from matplotlib import category, dates, ticker  # type: ignore[import-not-found]
 from matplotlib.collections import PathCollection  # type: ignore[import-not-found]
 from matplotlib.container import BarContainer  # type: ignore[import-not-found]
 from matplotlib.patches import PathPatch, Wedge  # type: ignore[import-not-found]
@@ -15,8 +16,13 @@ MAX_POINTS = 50_000
 UNIT = re.compile(r"\s\((.+)\)|\[(.+)\]")
 
 
+def period_of(axis: Any) -> object:
+    """pandas draws a regular time series against the number of each period."""
+    return getattr(axis.axes, "freq", None) if axis is axis.axes.xaxis else None
+
+
 def is_dated(axis: Any) -> bool:
-    return isinstance(axis.get_major_locator(), dates.DateLocator)
+    return isinstance(axis.get_major_locator(), dates.DateLocator) or period_of(axis) is not None
 
 
 def scale_of(axis: Any) -> str:
@@ -32,6 +38,9 @@ def values_on(axis: Any, numbers: Any) -> list[float | str | None]:
     def value_of(number: float) -> float | str | None:
         if not math.isfinite(number):
             return None
+        if period_of(axis) is not None:
+            period = pandas.Period(ordinal=round(number), freq=period_of(axis))
+            return str(period.to_timestamp().isoformat())
         if scale == "datetime":
             return str(dates.num2date(number).replace(tzinfo=None).isoformat())
         return str(names(number)) if scale == "categorical" else number
@@ -58,6 +67,9 @@ def name_of(artist: Any, kind: str, index: int) -> str:
 
 
 def name_near(axis: Any, place: float) -> str:
+    """The label of the nearest tick, where each tick names a place. Otherwise the place itself."""
+    if not isinstance(axis.get_major_locator(), ticker.FixedLocator | category.StrCategoryLocator):
+        return str(values_on(axis, [place])[0]) if is_dated(axis) else f"{place:.12g}"
     ticks = zip(axis.get_ticklocs(), axis.get_ticklabels(), strict=False)
     nearest = min(ticks, key=lambda tick: abs(tick[0] - place), default=None)
     return str(nearest[1].get_text()) if nearest else ""
@@ -141,7 +153,7 @@ READERS = {"pie": wedges, "bar": bars, "box": boxes, "scatter": dots, "line": li
 
 
 def describe_axes(axes: Any) -> Json:
-    chart = {"type": "unknown", "title": axes.get_title() or None, "elements": []}
+    chart: Json = {"type": "unknown", "title": axes.get_title() or None, "elements": []}
     for kind, read in READERS.items():
         if elements := read(axes):
             sides = {"x": describe_axis(axes.xaxis), "y": describe_axis(axes.yaxis)}

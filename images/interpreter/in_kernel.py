@@ -6,6 +6,7 @@ import os
 import random
 import runpy
 import ssl
+import sys
 import time
 from collections.abc import Callable
 from typing import Any
@@ -98,15 +99,29 @@ class Identity:
             os.chdir(changed["PWD"])
 
 
+@functools.cache
+def chart_reader() -> object:
+    """Loaded at the first figure, since it imports matplotlib."""
+    return runpy.run_path("/usr/lib/hutch/charts.py")["chart_of"]
+
+
+class ChartFormatter(JSONFormatter):  # type: ignore[misc]
+    """for_type() would not last: IPython takes Figure from each formatter to set up its backend."""
+
+    def lookup(self, value: object) -> object:
+        if not isinstance(value, getattr(sys.modules.get("matplotlib.figure"), "Figure", ())):
+            raise KeyError(type(value))
+        return chart_reader()
+
+
 def set_up(shell: Any) -> None:
     formatters = shell.display_formatter.formatters
-    for kind, method in ((TABLE, "_repr_table_"), (CHART, "_repr_chart_")):
-        formatters[kind] = JSONFormatter(parent=shell.display_formatter, format_type=kind)
-        formatters[kind].print_method = method
+    formatters[CHART] = ChartFormatter(parent=shell.display_formatter, format_type=CHART)
+    formatters[CHART].print_method = "_repr_chart_"
+    formatters[TABLE] = JSONFormatter(parent=shell.display_formatter, format_type=TABLE)
+    formatters[TABLE].print_method = "_repr_table_"
     for data in (pandas.DataFrame, pandas.Series):
         formatters[TABLE].for_type(data, table_of)
     for container in (list, dict):
         formatters["application/json"].for_type(container, json_of)
-    chart_of = runpy.run_path("/usr/lib/hutch/charts.py")["chart_of"]
-    formatters[CHART].for_type("matplotlib.figure.Figure", chart_of)
     shell.events.register("pre_run_cell", Identity().refresh)

@@ -66,8 +66,6 @@ async def answer(request: Json, reader: asyncio.StreamReader, writer: asyncio.St
 
     match request["action"]:
         case "run":
-            if request.get("mustExist"):
-                find(request["context"])
             context = obtain(request["context"], request.get("language"))
             context.cwd = request.get("cwd") or context.cwd
             environment = environment_of(writer) | request.get("env", {})

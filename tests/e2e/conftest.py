@@ -1,16 +1,19 @@
 """Fixtures for the end-to-end tests. One host and one service serve the whole run."""
 
 import contextlib
+import json
 import shutil
 import signal
 import subprocess
 import tempfile
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 from harness import BUILD, Service, direct_host
 from harness.api import DEFAULT
 from harness.emulated_host import EmulatedHost
+from harness.images import prebuilt_image
 from images.registry import Registries
 
 KEPT_HOST = BUILD / "e2e-host"
@@ -172,6 +175,26 @@ def registries(host):
     """Image registries on the host's loopback."""
     with contextlib.ExitStack() as stack:
         yield Registries(host, stack)
+
+
+@pytest.fixture(scope="module")
+def interpreter_image(shared_service):
+    with prebuilt_image(shared_service, "interpreter"):
+        yield
+
+
+@pytest.fixture
+def e2b_variables(service, monkeypatch):
+    """Sets what `hutch e2b env` prints, with a port at which this machine reaches the listener."""
+    printed = json.loads(service.cli("e2b", "env", "--json").stdout)
+    url = printed["E2B_API_URL"]
+    local = f"http://127.0.0.1:{service.host.reach_port(urlsplit(url).port)}"
+    variables = {name: local if value == url else value for name, value in printed.items()}
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    # E2B's SDK would not wait for as long as a template's first boot can take.
+    service.create(**DEFAULT).stop()
+    return variables
 
 
 @pytest.fixture(scope="session")

@@ -46,6 +46,15 @@ def test_json_has_every_sample_and_names_the_host(cli, service, host):
     assert service.api.call("GET", "/v1/sandboxes", label="hutch=bench")["sandboxes"] == []
 
 
+def test_a_create_through_the_e2b_front_end_is_compared_with_hutchs_own(service, host):
+    hutch = ["env", f"HUTCH_URL=unix://{service.socket_on_host}", "hutch"]
+    flags = ["--cpus", "1", "--memory", "1G", "--only", "e2b", "--rounds", "2", "--json"]
+    keys, sandboxes = service.api.call("GET", "/v1/keys"), service.sandbox_ids()
+    metrics = json.loads(host.run(*hutch, "bench", *flags).stdout)["metrics"]
+    assert [len(metrics[name]["samples"]) for name in ("create_line", "e2b_line")] == [2, 2]
+    assert (service.api.call("GET", "/v1/keys"), service.sandbox_ids()) == (keys, sandboxes)
+
+
 def test_a_command_is_timed_on_a_snapshot_and_the_report_compares(cli, sandbox, tmp_path):
     sandbox.write("it's here", b"")
     snapshot = cli("snapshot", "create", sandbox.id, "bench-start").stdout.strip()

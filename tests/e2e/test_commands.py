@@ -173,3 +173,11 @@ def test_each_limit_ends_only_a_command_that_passes_it_and_says_so(sandbox, cli)
     flags = ["--max-memory", "10M", "--max-cpu-time", "60", "--max-processes", "9"]
     killed = cli("exec", sandbox.id, *flags, "--", "sh", "-c", allocate, check=False)
     assert (killed.returncode, "--max-memory" in killed.stderr) == (137, True)
+
+
+def test_a_command_can_wait_for_its_output_and_keep_a_note(sandbox):
+    line = "(sleep 1; echo late) &"
+    assert sandbox.sh(line, waitForOutput=True, id="noted", note="any text") == "late"
+    assert sandbox.call("GET", "/processes/noted")["note"] == "any text"
+    assert sandbox.exec("sleep 1000 &", waitForOutput=True, timeoutSeconds=1).status == 124
+    assert sandbox.call("GET", "/stats")["memoryTotal"] < 256 << 20

@@ -132,3 +132,14 @@ def test_a_write_in_place_that_does_not_fit_keeps_the_old_contents(sandbox):
     sandbox.sh(f"{small}; echo old >/small/file; chmod 666 /small/file", user="root")
     assert refusal(sandbox.write, "/small/file", bytes(1 << 20)).code == "no_space"
     assert sandbox.read("/small/file") == b"old\n"
+
+
+def test_a_file_has_attributes_and_can_be_written_for_a_user_with_roots_rights(sandbox):
+    path = "/etc/made/file"
+    assert refusal(sandbox.write, path, b"").code == "permission_denied"
+    sandbox.write(path, b"", user="+user", attribute=["user.a=b=c", "user.d="])
+    assert sandbox.sh(f"stat -c %U {path} /etc/made").split() == ["user", "user"]
+    [listed] = sandbox.call("GET", "/files/list", path="/etc/made", attributes=True)["entries"]
+    assert listed["attributes"] == {"user.a": "b=c", "user.d": ""}
+    assert refusal(sandbox.write, path, b"", attribute="trusted.a=b").code == "invalid_argument"
+    assert refusal(sandbox.write, "/etc/other", b"").code == "permission_denied"

@@ -27,6 +27,7 @@ fuzz_targets = {
   'client': client_dep,
   'cluster': cluster_dep,
   'control': sandbox_dep,
+  'e2b': e2b_protocol_dep,
   'emulator': emulator_dep,
   'folders': folders_dep,
   'gateway': network_dep,

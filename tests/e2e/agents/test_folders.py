@@ -177,6 +177,8 @@ def test_a_watch_reports_changes_across_a_pause(service, cli, sandbox):
             ("created", "old/a"),
             ("modified", "old/a"),
         ]
+        sandbox.write("top/old/a", b"no draft is seen")
+        assert changes(":", 2) == [("created", "old/a"), ("modified", "old/a")]
         box.pause()
         assert changes("mv old new", 3) == [
             ("removed", "old"),

@@ -213,3 +213,10 @@ console.log(JSON.stringify([text, streamed, error.name, parts, await sbx.context
 def test_typescript_runs_code_and_gives_a_model_its_chart(service, box):
     said = run_node(service, NODE_CELLS, box.id)
     assert json.loads(said) == ["6", "hi\n", "NameError", ["text", "file"], []]
+
+
+def test_a_fork_has_its_own_random_state_whatever_its_variables(create):
+    with create(env={"HOSTNAME": "fixed"}) as box:
+        value(box, DRAW)
+        with box.fork() as copy:
+            assert value(box, DRAW) != value(copy, DRAW)

@@ -46,6 +46,32 @@ TEST_CASE_METHOD(FakeFleet, "a lease outlasts a call by its term or a minute, wh
   CHECK(state(managed) == kStopped);
 }
 
+TEST_CASE_METHOD(FakeFleet, "a strict lease ends during a call") {
+  const Managed managed = create({.policy = {.has_strict_lease = true}, .lease = 3s});
+  const ManagedSandbox::Use call(*managed);
+  pass(2s);
+  CHECK(state(managed) == kRunning);
+  pass(1s);
+  CHECK(state(managed) == kStopped);
+}
+
+TEST_CASE_METHOD(FakeFleet, "without autoWake, only a wake undoes the pause at a lease's end") {
+  const Policy policy{.pauses_at_lease_end = true, .auto_wake = false, .wake_lease = 7s};
+  const Managed managed = create({.policy = policy, .lease = 3s});
+  managed->pause_for(PauseReason::kShutdown);
+  managed->sandbox().wake();
+  pass(3s);
+  CHECK(state(managed) == kPaused);
+  CHECK(error_of([&] { managed->sandbox().wake(); }).code() == ErrorCode::kConflict);
+  managed->wake(WakeMode::kResume, {});
+  CHECK(managed->info().lease.value().ends == clock.date() + 7s);
+
+  // A pause that is asked for counts even if Hutch had made one of its own.
+  managed->pause_for(PauseReason::kShutdown);
+  managed->pause();
+  CHECK(error_of([&] { managed->sandbox().wake(); }).code() == ErrorCode::kConflict);
+}
+
 TEST_CASE_METHOD(FakeFleet, "a renewal after the lease's end is found due still comes in time") {
   const Managed managed =
       create({.name = GENERATE(std::optional<std::string>(), "chat"), .lease = 2s});
