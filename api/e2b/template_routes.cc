@@ -85,7 +85,14 @@ void list_templates(Call& call) {
   }
   Json::Array templates;
   for (const auto& [name, versions] : by_name) {
-    templates.push_back(template_json(call, versions));
+    // A list has the newest build's fields in the template itself.
+    Json listed = template_json(call, versions);
+    const Json build = build_json(call, versions.front());
+    for (const char* field : {"buildID", "cpuCount", "memoryMB", "diskSizeMB", "envdVersion"}) {
+      listed.set(field, build[field]);
+    }
+    listed.set("aliases", Json::Array{name});
+    templates.push_back(std::move(listed));
   }
   reply_page(call, templates);
 }

@@ -209,6 +209,9 @@ void AgentCall::finish() {
 }
 
 uint32_t agent_version(const std::shared_ptr<AgentConnections>& connections, std::stop_token stop) {
+  if (const uint32_t known = connections->version(); known != 0) {
+    return known;
+  }
   return AgentCall(connections, std::move(stop)).ask<agent::AgentInfo>(agent::Hello{}).version;
 }
 

@@ -30,6 +30,7 @@ Fd AgentConnections::take() {
 }
 
 void AgentConnections::clear() {
+  version_ = 0;
   const std::lock_guard lock(mutex_);
   for (Fd& stream : idle_) {
     AgentChannel(std::move(stream), 0, {}).hang_up();

@@ -46,13 +46,18 @@ class AgentConnections {
   // An idle stream that is still open, if there is one.
   Fd take();
 
-  // Closes the idle streams, as when the monitor has ended.
+  // The agent's protocol version, if the guest's start gave it. Otherwise 0.
+  void set_version(uint32_t version) { version_ = version; }
+  uint32_t version() const { return version_; }
+
+  // Closes the idle streams and forgets the version, as when the monitor has ended.
   void clear();
 
  private:
   std::shared_ptr<GuestLink> link_;
   AgentTimeouts timeouts_;
   std::atomic<uint64_t> frames_ = 0;
+  std::atomic<uint32_t> version_ = 0;
   // Guards `idle_`. No other lock is taken under it.
   std::mutex mutex_;
   std::vector<Fd> idle_;

@@ -67,6 +67,7 @@ struct GuestControl::State {
   }
 
   AgentChannel channel;
+  uint32_t version = 0;
 };
 
 GuestControl::GuestControl(Fd stream, std::stop_token stop)
@@ -81,7 +82,8 @@ uint32_t GuestControl::hello(Deadline deadline) {
 
 void GuestControl::prepare(const GuestSetup& setup, Deadline deadline) {
   const auto info = state_->ask<agent::AgentInfo>(prepare_request(setup), deadline);
-  if (checked_version(info) < 4 && (!setup.user.empty() || setup.runs_entrypoint)) {
+  state_->version = checked_version(info);
+  if (info.version < 4 && (!setup.user.empty() || setup.runs_entrypoint)) {
     fail(ErrorCode::kUnsupported,
          "an earlier Hutch saved this guest, so it cannot be given a user or an entrypoint");
   }
@@ -89,6 +91,10 @@ void GuestControl::prepare(const GuestSetup& setup, Deadline deadline) {
     // An agent of version 1 frees the ids of the commands that had finished only at a Settle.
     state_->ask<agent::Done>(agent::Settle{}, deadline);
   }
+}
+
+uint32_t GuestControl::version() const {
+  return state_->version;
 }
 
 void GuestControl::set_date(Deadline deadline) {

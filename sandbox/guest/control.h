@@ -29,6 +29,8 @@ class GuestControl {
   // Gives the guest its set-up, after each boot and restore. The same round trip sets the date,
   // reseeds the kernel's random generator and checks the agent's version.
   void prepare(const GuestSetup& setup, Deadline deadline);
+  // The agent's protocol version, once prepare() has returned.
+  uint32_t version() const;
 
   // Sets a running guest's date to the host's, and changes none of its set-up.
   void set_date(Deadline deadline);

@@ -44,6 +44,11 @@ void change(const Connections& connections, const agent::Message& request, std::
   sync_unless(reply.is_synced, connections, std::move(stop));
 }
 
+void require_attributes(const std::shared_ptr<AgentConnections>& connections,
+                        const std::stop_token& stop) {
+  require_agent(5, connections, "attributes for files", stop);
+}
+
 }  // namespace
 
 FileReader::FileReader(std::unique_ptr<AgentCall> call, uint64_t length)
@@ -114,9 +119,7 @@ void FileWriter::set_attribute(FileAttribute attribute) {
   if (state_->has_begun) {
     fail(ErrorCode::kConflict, "a file's attributes are set before it is written");
   }
-  if (state_->request.attributes.empty()) {
-    require_agent(5, state_->connections, "attributes for files", state_->stop);
-  }
+  require_attributes(state_->connections, state_->stop);
   state_->request.attributes.push_back(std::move(attribute));
 }
 
@@ -226,12 +229,18 @@ FileInfo GuestFiles::write(const std::string& path, std::string_view bytes,
 }
 
 FileListing GuestFiles::list(const std::string& path, uint32_t depth, std::stop_token stop) const {
+  if (with_attributes_) {
+    require_attributes(connections_, stop);
+  }
   auto call = std::make_unique<AgentCall>(connections_, std::move(stop));
   call->send(agent::ListFiles{{user_, path}, depth, with_attributes_});
   return FileListing(std::move(call));
 }
 
 FileInfo GuestFiles::stat(const std::string& path, Links links, std::stop_token stop) const {
+  if (with_attributes_) {
+    require_attributes(connections_, stop);
+  }
   const agent::Stat request{{user_, path}, links == Links::kFollow, with_attributes_};
   return checked(AgentCall(connections_, std::move(stop)).ask<agent::FileStatus>(request).info);
 }

@@ -8,7 +8,7 @@ guest_lib = static_library(
   'folders.cc',
   'folders_by_file.cc',
   'processes.cc',
-    'stats.cc',
+  'stats.cc',
   dependencies: agent_protocol_dep,
 )
 

@@ -66,6 +66,9 @@ Command checked(Command command, const Connections& connections, const std::stop
   if (command.as_job == AsJob::kAtOnce) {
     require_agent(5, connections, "jobs", stop);
   }
+  if (command.waits_for_output || !command.note.empty()) {
+    require_agent(5, connections, "notes for commands, and cannot wait for their output", stop);
+  }
   if (command.id.empty()) {
     command.id = random_id(6);
   } else if (!is_process_id(command.id)) {

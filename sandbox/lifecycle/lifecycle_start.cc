@@ -46,6 +46,7 @@ void Lifecycle::start_and_commit(
   }
   set_manifest(commit->manifest);
   if (const auto connections = connections_.lock()) {
+    connections->set_version(started.agent_version);
     connections->add(std::move(started.agent_stream));
   }
   volume_locks_ = std::move(started.volume_locks);

@@ -194,6 +194,7 @@ StartedMachine start_machine(Home& home, const RunFolder& folder, const Manifest
     }
     volumes.mount_the_rest(*monitor, guest);
     return {.monitor = std::move(monitor),
+            .agent_version = guest.version(),
             .agent_stream = std::move(guest).release(),
             .times = {launched - began, restored - launched, Clock::now() - restored},
             .volume_locks = volumes.take_locks()};

@@ -19,6 +19,7 @@ class Gateway;
 
 struct StartedMachine {
   std::unique_ptr<Monitor> monitor;
+  uint32_t agent_version = 0;
   // Open and idle, for the first call to use.
   Fd agent_stream;
   StartTimes times;

@@ -7,7 +7,7 @@ from pathlib import Path
 import httpx
 import pytest
 from agents.tools import run
-from harness import Service, eventually, free_port
+from harness import ApiError, Service, eventually, free_port
 
 from .scenario import COUNTER, SMALL, script
 
@@ -136,6 +136,8 @@ def test_all_that_the_release_stored_opens_and_its_monitors_run_on(host, release
         assert home.service.sandbox("paused").exec("true").reply["cpuTimeMs"] is None
         refusal = home.sh("hutch exec paused --max-memory 64M -- true 2>&1 || true")
         assert "has no limits for commands" in refusal
+        with pytest.raises(ApiError, match="cannot wait"):
+            home.service.sandbox("paused").exec("true", waitForOutput=True)
         assert home.sh("echo piped | hutch vm --from moment -- cat") == "piped"
         assert "an older Hutch" in home.sh("hutch vm named --from moment -- true 2>&1 || true")
     finally:
