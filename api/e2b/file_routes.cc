@@ -64,10 +64,13 @@ class FileUpload {
   void end() {
     if (std::optional<FileWriter> writer = std::exchange(writer_, std::nullopt)) {
       const Path path = Path(writer->commit().path).lexically_normal();
-      written_.emplace_back(Json::Object{{"name", path.filename().native()},
-                                         {"type", "file"},
-                                         {"path", path.native()},
-                                         {"metadata", metadata_}});
+      Json entry = Json::Object{
+          {"name", path.filename().native()}, {"type", "file"}, {"path", path.native()}};
+      // The SDKs from before there was metadata fail on that field.
+      if (!metadata_.empty()) {
+        entry.set("metadata", metadata_);
+      }
+      written_.push_back(std::move(entry));
     }
   }
 

@@ -32,7 +32,7 @@ def test_it_is_one_of_hutchs_sandboxes_and_is_found_by_its_metadata(service, san
     assert 0 < sample.mem_used < sample.mem_total <= 1 << 30
     assert not Sandbox.kill(sandbox.id)
     assert first.kill() and not first.kill()
-    assert service.api.call("GET", f"/v1/sandboxes/{first.sandbox_id}/usage")["runs"] == 1
+    assert service.api.call("GET", "/v1/usage", sandbox=first.sandbox_id)["total"]["runs"] == 1
 
 
 def test_a_timeout_ends_it_even_during_a_command(box):
