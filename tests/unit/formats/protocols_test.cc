@@ -25,9 +25,10 @@ TEST_CASE("every message starts with the bytes that it was released with") {
   for_each_message([&](const std::string& name, const std::string& bytes) {
     present[name] = to_hex(to_bytes(bytes));
   });
-  const std::set<std::string> grown{"agent.Attach",  "agent.Exited",      "agent.FileStatus",
-                                    "agent.Input",   "agent.ProcessList", "agent.Start",
-                                    "agent.Started", "agent.Prepare"};
+  const std::set<std::string> grown{"agent.Attach",    "agent.Exited",      "agent.FileStatus",
+                                    "agent.Input",     "agent.ProcessList", "agent.Start",
+                                    "agent.Started",   "agent.Prepare",     "agent.FileBatch",
+                                    "agent.ListFiles", "agent.Stat",        "agent.WriteFile"};
   for (const auto& [name, bytes] : released) {
     INFO(name);
     const bool has_grown = grown.contains(name);

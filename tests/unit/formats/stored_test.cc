@@ -22,6 +22,7 @@
 #include "service/fleet/revocations.h"
 #include "service/fleet/schema.h"
 #include "service/fleet/service_clock.h"
+#include "service/fleet/snapshot_tags.h"
 #include "service/oci/layer_file.h"
 #include "tests/unit/formats/samples.h"
 #include "tests/unit/layers/layers.h"
@@ -118,7 +119,7 @@ TEST_CASE_METHOD(SampleHome, "a released secret and certificate authority open")
 }
 
 TEST_CASE_METHOD(SampleHome, "a released database opens") {
-  const std::string sample = GENERATE("fleet.db.zst", "fleet-3.db.zst");
+  const std::string sample = GENERATE("fleet.db.zst", "fleet-3.db.zst", "fleet-5.db.zst");
   replace_file(folder.path() / "fleet.db", read_sample(sample), Durability::kCached);
   Database database(folder.path() / "fleet.db", fleet_migrations());
   const SandboxRecord record = RecordTable(database).load().at(0);
@@ -136,6 +137,14 @@ TEST_CASE_METHOD(SampleHome, "a released database opens") {
   CHECK(
       Ledger(database).total({.item = record.id}, {record.created + 1h, record.last_active}).runs ==
       1);
+}
+
+TEST_CASE_METHOD(SampleHome, "a snapshot's tags open") {
+  replace_file(folder.path() / "fleet.db", read_sample("fleet-5.db.zst"), Durability::kCached);
+  Database database(folder.path() / "fleet.db", fleet_migrations());
+  const SnapshotVersion version = SnapshotTags(database).list(Tenant::administrator(), "app").at(0);
+  CHECK(version.tags == std::vector<std::string>{"default", "v1"});
+  CHECK(version.settings == "settings");
 }
 
 TEST_CASE_METHOD(SampleHome, "a released named sandbox with the default retention is kept") {

@@ -187,8 +187,10 @@ TEST_CASE("a session from before the upgrade keeps its sandbox") {
   const Path file = folder.path() / "fleet.db";
   {
     Database old(file, fleet_migrations().first(3));
-    SandboxRecord record{.id = "s1", .tenant = {"ann"}, .labels = {{"mcp", "session"}}};
-    RecordTable(old).insert(record);
+    old.execute(
+        "INSERT INTO sandboxes (id, owner, created, last_active, pause_reason, idle_pause_seconds, "
+        "keep_days, lease_seconds, lease_ends) VALUES ('s1', 'ann', 0, 0, 'idle', 0, 30, 0, 0)");
+    old.execute("INSERT INTO labels (sandbox, key, value) VALUES ('s1', 'mcp', 'session')");
   }
   Database database(file, fleet_migrations());
   CHECK(Sessions(database).sandbox_of({"ann"}, "s1") == "s1");
