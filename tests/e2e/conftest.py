@@ -1,13 +1,11 @@
 """Fixtures for the end-to-end tests. One host and one service serve the whole run."""
 
 import contextlib
-import json
 import shutil
 import signal
 import subprocess
 import tempfile
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import pytest
 from harness import BUILD, Service, direct_host
@@ -185,11 +183,7 @@ def interpreter_image(shared_service):
 
 @pytest.fixture
 def e2b_variables(service, monkeypatch):
-    """Sets what `hutch e2b env` prints, with a port at which this machine reaches the listener."""
-    printed = json.loads(service.cli("e2b", "env", "--json").stdout)
-    url = printed["E2B_API_URL"]
-    local = f"http://127.0.0.1:{service.host.reach_port(urlsplit(url).port)}"
-    variables = {name: local if value == url else value for name, value in printed.items()}
+    variables = service.e2b_variables()
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
     # E2B's SDK would not wait for as long as a template's first boot can take.

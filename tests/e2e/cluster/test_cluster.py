@@ -7,6 +7,7 @@ import re
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
+import e2b
 import pytest
 from harness import eventually, refusal
 from harness.paths import TEST_IMAGES
@@ -214,6 +215,20 @@ def test_an_image_and_a_chosen_user_move_with_their_sandbox(site):
     site.drain(first)
     other_than(sandbox, first)
     assert sandbox.sh("id -un; cat code") == "app\nold"
+
+
+def test_e2bs_sdk_builds_a_template_and_pauses_a_sandbox_of_it(site, monkeypatch):
+    for name, value in site.service.e2b_variables().items():
+        monkeypatch.setenv(name, value)
+    recipe = e2b.Template().from_base_image().run_cmd("echo built >note")
+    e2b.Template.build(recipe, "app", cpu_count=1, memory_mb=256)
+    box = e2b.Sandbox.create("app", request_timeout=600)
+    box.files.write("/dev/shm/note", "kept\n")
+    assert box.get_metrics()[0].mem_used > 0
+    assert box.pause() and not box.is_running()
+    assert box.connect().commands.run("cat note /dev/shm/note").stdout == "built\nkept\n"
+    assert e2b.Template.delete("app")
+    site.service.cli("image", "prune")
 
 
 def test_what_cannot_work_is_refused_with_its_cause(site):

@@ -1,6 +1,8 @@
 import contextlib
+import json
 import re
 import signal
+from urllib.parse import urlsplit
 
 from .api import MINIMAL, Api, Sandbox
 from .cli import Cli
@@ -83,6 +85,13 @@ class Service:
         before = peak()
         yield
         assert peak() - before <= mebibytes
+
+    def e2b_variables(self):
+        """What `hutch e2b env` prints, with a port at which this machine reaches the listener."""
+        printed = json.loads(self.cli("e2b", "env", "--json").stdout)
+        url = printed["E2B_API_URL"]
+        local = f"http://127.0.0.1:{self.host.reach_port(urlsplit(url).port)}"
+        return {name: local if value == url else value for name, value in printed.items()}
 
     def create(self, **fields):
         """A sandbox, which is minimal unless the request's `fields` say otherwise."""
