@@ -84,6 +84,8 @@ def test_all_that_the_release_stored_opens_and_its_monitors_run_on(host, release
     today = Path(host.run("command -v hutch").stdout.strip()).parent
     home = Home(host, tmp_path / "service.log")
     home.use(released)
+    # The release's replies lack the fields that today's OpenAPI document has gained.
+    home.service.api.event_hooks["response"].clear()
     try:
         store_one_of_everything(home, released)
         key = home.sh("hutch key create --admin")
