@@ -17,12 +17,8 @@ constexpr const char* kLine = "echo $((6 * 7))";
 // unless the benchmark was given one.
 class E2bClient {
  public:
-  explicit E2bClient(const client::ServiceAddress& address)
-      : service_(address),
-        url_(http::parse_url(service_.request("POST", {{"v1", "e2b"}})["url"].text())) {
-    if (url_.scheme != "http") {
-      fail(ErrorCode::kUnsupported, "the scenario e2b needs a front end without TLS");
-    }
+  E2bClient(const client::ServiceAddress& address, http::Url url)
+      : service_(address), url_(std::move(url)) {
     key_.set("token", address.api_key);
     if (address.api_key.empty()) {
       key_ = service_.request("POST", {{"v1", "keys"}}, Json::Object{{"administrator", true}});
@@ -98,7 +94,8 @@ void require_answer(bool is_right) {
 
 // E2B's SDKs ask for a login shell, and Hutch's for a plain one. That is part of what is compared.
 void create_through_e2b(Trial& trial) {
-  if (!trial.traits().is_service) {
+  // The front end's port is usually on its host's loopback.
+  if (!trial.traits().is_service || !trial.traits().is_inspectable) {
     return;
   }
   const Subject::Starter start = trial.subject().prepare(Start::kRestore);
@@ -114,7 +111,12 @@ void create_through_e2b(Trial& trial) {
   if (shape["image"].text() != "default") {
     return;
   }
-  E2bClient e2b(remote.address);
+  const http::Url url = http::parse_url(
+      client::Client(remote.address).request("POST", {{"v1", "e2b"}})["url"].text());
+  if (url.scheme != "http") {
+    return;
+  }
+  E2bClient e2b(remote.address, url);
   trial.recorder().time(
       duration("e2b_line", "create to a shell line, through the E2B front end"), [&] {
         e2b.create(shape);

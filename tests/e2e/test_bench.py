@@ -47,7 +47,7 @@ def test_json_has_every_sample_and_names_the_host(cli, service, host):
 
 
 def test_a_create_through_the_e2b_front_end_is_compared_with_hutchs_own(service, host):
-    hutch = ["env", f"HUTCH_URL=unix://{service.socket_on_host}", "hutch"]
+    hutch = ["env", f"HUTCH_HOME={service.home}", "hutch"]
     flags = ["--cpus", "1", "--memory", "1G", "--only", "e2b", "--rounds", "2", "--json"]
     keys, sandboxes = service.api.call("GET", "/v1/keys"), service.sandbox_ids()
     metrics = json.loads(host.run(*hutch, "bench", *flags).stdout)["metrics"]
