@@ -3,6 +3,7 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
+from subprocess import PIPE
 
 import pytest
 from harness import eventually, refusal
@@ -108,6 +109,23 @@ def test_an_ended_lease_stops_an_unnamed_sandbox_and_pauses_a_named_one(service)
     assert (named.info()["keepDays"], named.info()["keptUntil"]) == (None, None)
     assert named.sh("echo back") == "back"
     assert extended.info()["state"] == "running"
+
+
+def test_a_strict_lease_pauses_it_during_a_call_until_a_wake_that_is_asked_for(service, cli):
+    older, sandbox = service.create(), service.create()
+    newest = service.api.call("GET", "/v1/sandboxes", order="newest")["sandboxes"]
+    assert [entry["id"] for entry in newest[:2]] == [sandbox.id, older.id]
+    flags = ["--strict-lease", "on", "--pause-at-lease-end", "ON", "--auto-wake", "off"]
+    cli("update", sandbox.id, *flags, "--wake-lease", "900")
+    waiting = "echo up; until [ -e go ]; do sleep 1; done; echo on"
+    with cli.popen("exec", sandbox.id, "--", "sh", "-c", waiting, stdin=PIPE) as command:
+        assert command.stdout.readline() == b"up\n"
+        cli("update", sandbox.id, "--lease", "1")
+        eventually(lambda: (now := sandbox.info())["state"] == "paused" and not now["lease"])
+        assert refusal(sandbox.exec, "true").code == "conflict"
+        assert sandbox.call("POST", "/wake")["lease"]["seconds"] == 900
+        sandbox.write("go", b"")
+        assert command.communicate() == (b"on\n", b"")
 
 
 def test_a_pause_ends_the_lease_and_starts_retention(service, cli):

@@ -215,6 +215,16 @@ def test_typescript_runs_code_and_gives_a_model_its_chart(service, box):
     assert json.loads(said) == ["6", "hi\n", "NameError", ["text", "file"], []]
 
 
+def test_a_context_keeps_its_folder_through_a_restart_and_a_call_has_its_variables(service, box):
+    call = service.sandbox(box.id).call
+    call("PUT", "/contexts/own", {"cwd": "/tmp"})
+    seen = "import os; os.getcwd(), os.getenv('WHO'), 'kept' in dir()"
+    assert value(box, f"kept = 1; {seen}", context="own", env={"WHO": "a"}) == "('/tmp', 'a', True)"
+    assert value(box, seen, context="own", cwd="/var") == "('/var', None, True)"
+    call("POST", "/contexts/own/restart")
+    assert value(box, seen, context="own") == "('/var', None, False)"
+
+
 def test_a_fork_has_its_own_random_state_whatever_its_variables(create):
     with create(env={"HOSTNAME": "fixed"}) as box:
         value(box, DRAW)
