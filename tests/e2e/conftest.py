@@ -36,6 +36,8 @@ def pytest_collection_modifyitems(config, items):
         slow = [item for item in items if item.get_closest_marker("full")]
         config.hook.pytest_deselected(items=slow)
         items[:] = [item for item in items if item not in slow]
+    # The interpreter's image and template are made once, and last, so that no other test sees them.
+    items.sort(key=lambda item: "interpreter_image" in item.fixturenames)
 
 
 @pytest.fixture(scope="session")
@@ -175,7 +177,7 @@ def registries(host):
         yield Registries(host, stack)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def interpreter_image(shared_service):
     with prebuilt_image(shared_service, "interpreter"):
         yield

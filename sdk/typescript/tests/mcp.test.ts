@@ -34,7 +34,7 @@ test("the server for the Claude Agent SDK can have all the tools", async () => {
   await client.close();
 });
 
-test("the stock client, which gives up at 60 s, gets a slow command's output and its job", async () => {
+test("slow: the stock client, which gives up at 60 s, gets a long command's output and its job", async () => {
   const shape = Object.entries(MINIMAL).map(([name, value]) => `--${name}=${value}`);
   const server = { command: "hutch", args: ["mcp", ...shape], env: process.env };
   const client = new Client({ name: "test", version: "1" });

@@ -215,6 +215,7 @@ def test_typescript_runs_code_and_gives_a_model_its_chart(service, box):
     assert json.loads(said) == ["6", "hi\n", "NameError", ["text", "file"], []]
 
 
+@pytest.mark.full
 def test_a_context_keeps_its_folder_through_a_restart_and_a_call_has_its_variables(service, box):
     call = service.sandbox(box.id).call
     call("PUT", "/contexts/own", {"cwd": "/tmp"})

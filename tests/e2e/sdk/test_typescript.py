@@ -1,4 +1,7 @@
-"""Runs each test of sdk/typescript/tests against the run's service, in a Node.js of its own."""
+"""Runs each test of sdk/typescript/tests against the run's service, in a Node.js of its own.
+
+Those whose names begin with "slow: " are in the slow tier.
+"""
 
 import json
 import re
@@ -9,7 +12,12 @@ from harness import BUILD, ROOT
 from harness.api import DEFAULT, MINIMAL
 
 CASES = [
-    pytest.param(file, name, id=f"{file.name.removesuffix('.test.ts')}: {name}")
+    pytest.param(
+        file,
+        name,
+        id=f"{file.name.removesuffix('.test.ts')}: {name}",
+        marks=[pytest.mark.full] if name.startswith("slow: ") else [],
+    )
     for file in sorted((ROOT / "sdk/typescript/tests").glob("*.test.ts"))
     for name in re.findall(r'^test\(\s*"(.*?)",', file.read_text(), re.MULTILINE)
 ]
