@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/timestamp.h"
+#include "hutch/error.h"
 
 namespace hutch::api::e2b {
 namespace {

@@ -1,5 +1,7 @@
 #include "api/e2b/ports.h"
 
+#include <fmt/format.h>
+
 #include "api/e2b/errors.h"
 #include "api/e2b/sandboxes.h"
 #include "api/e2b/tokens.h"

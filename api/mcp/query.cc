@@ -1,5 +1,7 @@
 #include "api/mcp/query.h"
 
+#include <algorithm>
+
 #include "api/rest/network_json.h"
 #include "api/rest/sandbox_json.h"
 #include "base/text.h"

@@ -6,6 +6,7 @@
 #include "base/fail.h"
 #include "base/linked_stop.h"
 #include "base/ticker.h"
+#include "hutch/processes.h"
 #include "service/fleet/managed_sandbox.h"
 #include "service/fleet/previews.h"
 

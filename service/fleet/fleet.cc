@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "base/text.h"
 #include "sandbox/image_name.h"
 #include "sandbox/labels.h"
 #include "sandbox/lifecycle/templates.h"

@@ -118,17 +118,24 @@ def meminfo(host, field):
     return int(re.search(rf"{field}: +(\d+)", host.read("/proc/meminfo").decode())[1]) >> 10
 
 
+def spare_memory(host):
+    # MemAvailable leaves out the free pages on each CPU's list, which can be hundreds of megabytes.
+    listed = int(host.run("awk '/count:/ { n += $2 } END { print n }' /proc/zoneinfo").stdout)
+    return meminfo(host, "MemAvailable") + listed * 4096 // MEBIBYTE
+
+
 @contextlib.contextmanager
 def memory_down_to(host, mebibytes):
     """Huge pages that are set aside take memory, and no time to fill."""
-    # MemAvailable leaves out the free pages on each CPU's list, which can be hundreds of megabytes.
-    listed = int(host.run("awk '/count:/ { n += $2 } END { print n }' /proc/zoneinfo").stdout)
-    pages = (meminfo(host, "MemAvailable") + listed * 4096 // MEBIBYTE - mebibytes) // 2
-    host.write("/proc/sys/vm/nr_hugepages", str(pages))
     try:
+        host.write("/proc/sys/vm/nr_hugepages", str((spare_memory(host) - mebibytes) // 2))
+        # Linux finds too few of them where memory is fragmented, so small pages take the rest.
+        if (rest := spare_memory(host) - mebibytes) > 0:
+            host.run("fallocate", "--length", f"{rest}M", "/dev/shm/ballast")
         yield
     finally:
         host.write("/proc/sys/vm/nr_hugepages", "0")
+        host.run("rm", "-f", "/dev/shm/ballast")
 
 
 def test_a_host_short_of_memory_delays_a_command(emulated_service):

@@ -187,7 +187,9 @@ def test_a_job_that_is_preempted_at_random_moments_gives_its_whole_output(jobs, 
     chance = random.Random(3)
     data = chance.randbytes(20_000_000)
     host.write(jobs.folder / "input", data)
-    line = f"{jobs.line('cat', jobs.name)} <{jobs.folder}/input >>{jobs.folder}/output"
+    # However quick the host is, the job outlasts the first launches.
+    script = "dd bs=64k count=150 2>/dev/null; sleep 3; cat"
+    line = f"{jobs.line(script, jobs.name)} <{jobs.folder}/input >>{jobs.folder}/output"
     statuses = []
     while 0 not in statuses:
         seconds = chance.uniform(0.2, 2 + len(statuses) / 10)

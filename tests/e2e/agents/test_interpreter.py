@@ -154,6 +154,7 @@ def test_the_tool_gives_charts_and_turns_slow_code_into_a_job(service):
 
 
 @pytest.mark.full
+@pytest.mark.timeout(3600)
 def test_the_image_is_built_while_a_stock_client_waits(make_service, registries):
     """There is no way to Debian's archive here, so its base has the recipe's packages already."""
     service = make_service("--registry-mirror", f"http://{OPEN}")

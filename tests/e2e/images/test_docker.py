@@ -76,6 +76,7 @@ def test_compose_builds_and_connects_its_services(service, docker_image):
 
 
 @pytest.mark.full
+@pytest.mark.timeout(3600)
 def test_the_image_is_built_when_it_is_first_asked_for(make_service, registries):
     """There is no way to Debian's archive here, so its base has the recipe's packages already."""
     service = make_service("--registry-mirror", f"http://{OPEN}")

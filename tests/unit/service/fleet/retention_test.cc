@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "sandbox/home_impl.h"
+#include "sandbox/store/run_folder.h"
 #include "sandbox/store/store.h"
 #include "service/fleet/keys.h"
 #include "service/fleet/record_table.h"
