@@ -44,6 +44,16 @@ class Parser {
 
 namespace {
 
+// From Boost 1.90 on, this function is a virtual one of Beast's, which drops the trailers that the
+// head did not announce. Earlier versions keep them all, and never call it.
+template <bool kIsRequest>
+struct TrailerKeepingParser : beast::parser<kIsRequest, beast::buffer_body> {
+  void on_trailer_field_impl(beast::field field, boost::beast::string_view name,
+                             boost::beast::string_view value, error_code& error) {
+    this->get().insert(field, name, value, error);
+  }
+};
+
 template <bool kIsRequest>
 class BeastParser final : public Parser {
  public:
@@ -51,10 +61,6 @@ class BeastParser final : public Parser {
     parser_.header_limit(kMaxHeadSize);
     parser_.body_limit(std::numeric_limits<uint64_t>::max());
     parser_.skip(skip_body);
-    // From Boost 1.90 on, Beast drops most trailers unless it is told this.
-    if constexpr (requires { parser_.merge_all_trailers(true); }) {
-      parser_.merge_all_trailers(true);
-    }
   }
 
   size_t put(std::string_view input, error_code& error) override {
@@ -111,7 +117,7 @@ class BeastParser final : public Parser {
   }
 
  private:
-  beast::parser<kIsRequest, beast::buffer_body> parser_;
+  TrailerKeepingParser<kIsRequest> parser_;
   std::set<const void*> head_fields_;
 };
 
