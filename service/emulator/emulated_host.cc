@@ -26,6 +26,7 @@ namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
 // On a busy machine, Linux now and then loses a CPU's timer while it boots under QEMU, and hangs.
+// Or it crashes as it patches its own code: see make_idle_vcpu() in relay.cc.
 constexpr int kBootAttempts = 3;
 constexpr auto kBootTimeout = 90s;
 constexpr auto kStallTimeout = 90s;
@@ -166,10 +167,9 @@ EmulatedHost::EmulatedHost(const EmulatedHostOptions& options) {
     far.reset();
     far_monitor.reset();
     disk_watch_.emplace(std::move(monitor));
-    const bool hangs = !wait_ready(near.get(), POLLIN, Clock::now() + kBootTimeout);
-    if (!hangs && take_greeting(near.get())) {
+    if (wait_ready(near.get(), POLLIN, Clock::now() + kBootTimeout) && take_greeting(near.get())) {
       link_.emplace(std::move(near));
-    } else if (!hangs || attempt == kBootAttempts) {
+    } else if (attempt == kBootAttempts) {
       fail(ErrorCode::kBootFailed, "the emulated host did not boot. Its console says:\n{}",
            last_lines(console_.get()));
     }

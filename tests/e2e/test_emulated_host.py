@@ -1,5 +1,7 @@
 """The emulated host as a tool: hutch-emulator, which is behind ./dev emulate and this harness."""
 
+import contextlib
+import os
 import random
 import resource
 import signal
@@ -153,6 +155,21 @@ def test_a_damaged_emulator_is_reported_with_its_own_words(tmp_path):
     assert result.returncode == 125
     assert "did not boot" in result.stderr
     assert "kernel" in result.stderr
+
+
+def test_a_boot_that_crashes_is_tried_again():
+    def find_qemu():
+        # The earlier children, which make the disk, may end while they are read.
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            for child in Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split():
+                if b"qemu-system" in Path(f"/proc/{child}/cmdline").read_bytes():
+                    return int(child)
+        return None
+
+    argv = [EMULATOR, "run", "--no-network", "--", "echo", "up"]
+    with subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as run:
+        os.kill(eventually(find_qemu), signal.SIGKILL)
+        assert (run.stdout.read(), run.wait()) == (b"up\n", 0)
 
 
 @pytest.mark.full
