@@ -1,6 +1,5 @@
 """The emulated host as a tool: hutch-emulator, which is behind ./dev emulate and this harness."""
 
-import contextlib
 import os
 import random
 import resource
@@ -159,16 +158,12 @@ def test_a_damaged_emulator_is_reported_with_its_own_words(tmp_path):
 
 def test_a_boot_that_crashes_is_tried_again():
     def find_qemu():
-        # The earlier children, which make the disk, may end while they are read.
-        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-            for child in Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split():
-                if b"qemu-system" in Path(f"/proc/{child}/cmdline").read_bytes():
-                    return int(child)
-        return None
+        pgrep = ["pgrep", "--parent", str(run.pid), "--full", "qemu-system"]
+        return subprocess.run(pgrep, stdout=subprocess.PIPE).stdout
 
     argv = [EMULATOR, "run", "--no-network", "--", "echo", "up"]
     with subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as run:
-        os.kill(eventually(find_qemu), signal.SIGKILL)
+        os.kill(int(eventually(find_qemu)), signal.SIGKILL)
         assert (run.stdout.read(), run.wait()) == (b"up\n", 0)
 
 
