@@ -51,12 +51,13 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [version, host, singleSandbox, owner, spares, preparing, images]
+                required: [version, host, singleSandbox, owner, key, spares, preparing, images]
                 properties:
                   version: {type: string}
                   host: {enum: [hardware, emulated]}
                   singleSandbox: {type: boolean, description: True under `hutch vm`.}
                   owner: {type: string, description: The tenant that the caller acts as.}
+                  key: {oneOf: [$ref: "#/components/schemas/Key", type: "null"], description: The caller's key.}
                   spares: {type: integer, description: Sandboxes that are started ahead.}
                   preparing:
                     type: array
@@ -130,6 +131,7 @@ paths:
           description: KEY=VALUE. A sandbox must have every one given.
           schema: {type: array, items: {type: string, pattern: "="}}
         - {name: state, in: query, schema: {enum: [running, paused, crashed]}}
+        - $ref: "#/components/parameters/owner"
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
         - {name: cursor, in: query, description: The last page's `nextCursor`., schema: {type: string}}
         - {name: order, in: query, description: Which come first., schema: {enum: [oldest, newest], default: oldest}}
@@ -225,6 +227,39 @@ paths:
                     The newer disk becomes the snapshot `keptSnapshot`.
       responses:
         "200": {$ref: "#/components/responses/Sandbox"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sandboxes/{id}/resize:
+    parameters: [$ref: "#/components/parameters/id"]
+    post:
+      operationId: resizeSandbox
+      summary: Change a sandbox's vCPUs or memory, or grow its disk
+      description: The sandbox boots afresh, so its files stay and its processes go. What is left out stays as it is.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                cpus: {type: integer, minimum: 1, maximum: 16}
+                memory: {$ref: "#/components/schemas/Size", description: 128 MiB to 64 GiB.}
+                disk: {$ref: "#/components/schemas/Size", description: From its present size to 1 TiB.}
+      responses:
+        "200": {$ref: "#/components/responses/Sandbox"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sandboxes/{id}/logs:
+    parameters: [$ref: "#/components/parameters/id"]
+    get:
+      operationId: getLogs
+      summary: The end of what the guest wrote to its console, without waking it
+      responses:
+        "200":
+          description: The guest's bytes, which need not be UTF-8.
+          content:
+            text/plain: {}
         default: {$ref: "#/components/responses/Problem"}
 
   /v1/sandboxes/{id}/fork:
@@ -386,6 +421,23 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Volume"}
         default: {$ref: "#/components/responses/Problem"}
+    patch:
+      operationId: growVolume
+      summary: Make a volume larger
+      description: Fails with `volume_in_use` while any sandbox has it.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [size]
+              properties:
+                size: {$ref: "#/components/schemas/Size", description: From its present size to 1 TiB.}
+      responses:
+        "200": {$ref: "#/components/responses/Volume"}
+        default: {$ref: "#/components/responses/Problem"}
     delete:
       operationId: deleteVolume
       summary: Delete a volume and its contents
@@ -523,10 +575,139 @@ paths:
               schema: {$ref: "#/components/schemas/UsageReport"}
         default: {$ref: "#/components/responses/Problem"}
 
+  /v1/stats:
+    get:
+      operationId: getFleetStats
+      summary: What running sandboxes use now, as the host measures it, which wakes none
+      parameters:
+        - $ref: "#/components/parameters/owner"
+        - {name: sandbox, in: query, description: Only this sandbox's line in `busiest`. A name or an id., schema: {type: string}}
+        - {name: limit, in: query, description: How many lines `busiest` has at most., schema: {type: integer, minimum: 0, maximum: 1000, default: 100}}
+        - {name: history, in: query, description: Also give the last hour., schema: {type: boolean, default: false}}
+      responses:
+        "200":
+          description: The last sample. One is taken every 5 seconds.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [sandboxes, now, busiest]
+                properties:
+                  sandboxes: {type: integer, description: In any state.}
+                  now: {$ref: "#/components/schemas/Load"}
+                  busiest: {type: array, items: {$ref: "#/components/schemas/SandboxLoad"}, description: Running sandboxes by their use of the CPU.}
+                  history:
+                    type: array
+                    items: {$ref: "#/components/schemas/Load"}
+                    description: Oldest first, from the service's start at the earliest.
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/events:
+    get:
+      operationId: listEvents
+      summary: The record of what happened
+      parameters:
+        - $ref: "#/components/parameters/owner"
+        - $ref: "#/components/parameters/eventSandbox"
+        - $ref: "#/components/parameters/eventType"
+        - $ref: "#/components/parameters/eventKey"
+        - $ref: "#/components/parameters/eventsSince"
+        - {name: until, in: query, description: "A date or an RFC 3339 time, which is left out.", schema: {type: string}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+        - {name: cursor, in: query, description: "An event's `id`, after which the page begins.", schema: {type: string}}
+        - {name: order, in: query, description: Which come first., schema: {enum: [oldest, newest], default: oldest}}
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [events, nextCursor]
+                properties:
+                  events: {type: array, items: {$ref: "#/components/schemas/RecordedEvent"}}
+                  nextCursor: {type: [string, "null"]}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/events/stream:
+    get:
+      operationId: followEvents
+      summary: Follow the record of what happens
+      parameters:
+        - $ref: "#/components/parameters/owner"
+        - $ref: "#/components/parameters/eventSandbox"
+        - $ref: "#/components/parameters/eventType"
+        - $ref: "#/components/parameters/eventKey"
+        - $ref: "#/components/parameters/eventsSince"
+        - {name: cursor, in: query, description: "The `id` of the last event that you have. With neither this nor `since`, the stream begins now.", schema: {type: string}}
+      responses:
+        "200":
+          description: |
+            One JSON object a line: `start` with the cursor that the stream begins after, then events
+            and pings, and perhaps `error`. The schema is that of a line.
+          content:
+            application/x-ndjson:
+              schema:
+                type: object
+                required: [type]
+                properties:
+                  type: {enum: [start, event, ping, error]}
+                  cursor: {type: string}
+                  event: {$ref: "#/components/schemas/RecordedEvent"}
+                  error: {$ref: "#/components/schemas/Problem"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/quotas:
+    get:
+      operationId: listQuotas
+      summary: The quotas of each tenant that has a quota, a key or a sandbox, or the caller's own
+      responses:
+        "200":
+          description: By name.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [quotas]
+                properties:
+                  quotas: {type: array, items: {$ref: "#/components/schemas/Quota"}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/quotas/{owner}:
+    parameters: [{name: owner, in: path, required: true, description: A tenant., schema: {type: string, minLength: 1}}]
+    get:
+      operationId: getQuota
+      summary: A tenant's limits, and what it uses of them
+      responses:
+        "200": {$ref: "#/components/responses/Quota"}
+        default: {$ref: "#/components/responses/Problem"}
+    patch:
+      operationId: setQuota
+      summary: Change a tenant's limits (administrator only)
+      description: What is left out stays as it is, and `none` removes a limit.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                sandboxes: {oneOf: [{type: integer, minimum: 0}, const: none]}
+                cpus: {oneOf: [{type: integer, minimum: 0}, const: none]}
+                memory: {$ref: "#/components/schemas/Size"}
+                storedBytes: {$ref: "#/components/schemas/Size"}
+                monthlySpending: {$ref: "#/components/schemas/SpendingCap"}
+      responses:
+        "200": {$ref: "#/components/responses/Quota"}
+        default: {$ref: "#/components/responses/Problem"}
+
   /v1/keys:
     post:
       operationId: createKey
-      summary: Make an API key (administrator only)
+      summary: Make an API key
+      description: >-
+        The administrator can make any key. A tenant can make only keys of its own that are read-only or
+        for one sandbox, and those end with the key that made them.
       requestBody:
         required: true
         content:
@@ -534,10 +715,12 @@ paths:
             schema:
               type: object
               additionalProperties: false
-              oneOf: [required: [owner], required: [administrator]]
               properties:
-                owner: {type: string, minLength: 1, description: "The tenant: any name but `admin`. All keys of one tenant see the same things."}
+                owner: {type: string, minLength: 1, description: "The tenant: any name but `admin`. By default the sandbox's, or a calling tenant itself."}
                 administrator: {const: true, description: A key that can do all that the Unix socket can.}
+                expiresInSeconds: {type: number, minimum: 1, description: By default it does not expire.}
+                readOnly: {type: boolean, default: false, description: "It can look, and can neither change nor wake anything."}
+                sandbox: {type: string, minLength: 1, description: "A name or an id. The key reaches only that sandbox, and ends with it."}
       responses:
         "201":
           description: The key.
@@ -551,7 +734,7 @@ paths:
         default: {$ref: "#/components/responses/Problem"}
     get:
       operationId: listKeys
-      summary: List API keys, oldest first (administrator only)
+      summary: List the API keys of the caller's tenant, or of all, oldest first
       responses:
         "200":
           description: The keys.
@@ -568,9 +751,51 @@ paths:
     parameters: [{name: key, in: path, required: true, description: A key's `id`., schema: {type: string, minLength: 1}}]
     delete:
       operationId: revokeKey
-      summary: Revoke an API key (administrator only)
+      summary: Revoke an API key, and the keys that it made
+      description: A tenant can revoke only keys that have `madeBy`.
       responses:
         "204": {description: The key no longer works. What its tenant has made stays.}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/console/tickets:
+    post:
+      operationId: createTicket
+      summary: Get a ticket that signs a browser in as the caller
+      description: The console takes it at `/console/#ticket=TICKET`. It works once, within ten minutes.
+      responses:
+        "201":
+          description: The ticket.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ticket, url]
+                properties:
+                  ticket: {type: string}
+                  url: {type: [string, "null"], description: "For a caller on the Unix socket, where a browser on that machine finds the service."}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/console/session:
+    post:
+      operationId: signIn
+      summary: Trade a ticket or a key, sent as the bearer token, for a session's token
+      description: The token stands for the key. It ends after 12 hours, with the key, or when the service restarts.
+      responses:
+        "201":
+          description: The session.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [token]
+                properties:
+                  token: {type: string}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: signOut
+      summary: End the session whose token is sent
+      responses:
+        "204": {description: The token no longer works.}
         default: {$ref: "#/components/responses/Problem"}
 
   /metrics:
@@ -1374,6 +1599,11 @@ components:
       in: query
       description: Whose permissions hold, such as `root`. By default, the ordinary user's. With `+` in front, new files are that user's, and the permissions are root's.
       schema: {type: string}
+    owner: {name: owner, in: query, description: "One tenant. It is for the administrator, who otherwise sees every tenant's.", schema: {type: string}}
+    eventSandbox: {name: sandbox, in: query, description: "A sandbox's id or name, which still answer after a stop.", schema: {type: string}}
+    eventType: {name: type, in: query, description: Any of these., schema: {type: array, items: {$ref: "#/components/schemas/EventType"}}}
+    eventKey: {name: key, in: query, description: The id of the key that acted., schema: {type: string}}
+    eventsSince: {name: since, in: query, description: A date or an RFC 3339 time., schema: {type: string}}
     context: {name: context, in: path, required: true, description: A context's name., schema: {type: string, minLength: 1}}
     exclude:
       name: exclude
@@ -1421,6 +1651,11 @@ components:
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Volume"}
+    Quota:
+      description: The tenant's quota.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Quota"}
     Network:
       description: The sandbox's network.
       content:
@@ -1644,7 +1879,7 @@ components:
         name: {type: [string, "null"]}
         state: {enum: [running, paused, crashed, stopped]}
         reason: {type: [string, "null"], description: "Why it crashed, or what a running one is waiting for."}
-        pauseReason: {enum: [idle, requested, lease_ended, spending_cap, shutdown, host_memory, null], description: Null unless it is paused.}
+        pauseReason: {enum: [idle, requested, lease_ended, spending_cap, quota, shutdown, host_memory, null], description: Null unless it is paused.}
         owner: {type: string, description: The tenant that it belongs to.}
         cpus: {type: integer}
         memory: {type: integer, description: Bytes.}
@@ -1758,11 +1993,77 @@ components:
 
     Key:
       type: object
-      required: [id, owner, createdAt]
+      required: [id, owner, createdAt, expiresAt, readOnly, sandbox, madeBy]
       properties:
         id: {type: string}
         owner: {type: string, description: The tenant that it belongs to.}
         createdAt: {$ref: "#/components/schemas/Time"}
+        expiresAt: {type: [string, "null"], format: date-time}
+        readOnly: {type: boolean}
+        sandbox: {type: [string, "null"], description: The id of the only sandbox that it reaches.}
+        madeBy: {type: [string, "null"], description: "The id of the tenant's key that made it, and that it ends with."}
+
+    Quota:
+      type: object
+      required: [owner, limits, used]
+      properties:
+        owner: {type: string}
+        limits: {$ref: "#/components/schemas/Amounts", description: Null where there is no limit.}
+        used: {$ref: "#/components/schemas/Amounts"}
+
+    Amounts:
+      type: object
+      required: [sandboxes, cpus, memory, storedBytes, monthlySpending]
+      properties:
+        sandboxes: {type: [integer, "null"], description: In any state.}
+        cpus: {type: [integer, "null"], description: The vCPUs of running sandboxes.}
+        memory: {type: [integer, "null"], description: "The memory sizes of running sandboxes, in bytes."}
+        storedBytes: {type: [integer, "null"], description: "Of sandboxes, snapshots, volumes and the tenant's own images."}
+        monthlySpending: {type: [number, "null"], description: "Dollars since the month began, in UTC."}
+
+    Load:
+      type: object
+      required: [time, running, cpuPercent, memoryUsed, costPerHour]
+      properties:
+        time: {$ref: "#/components/schemas/Time"}
+        running: {type: integer, description: Sandboxes.}
+        cpuPercent: {type: number, description: 100 for each busy CPU.}
+        memoryUsed: {type: integer, description: Bytes of the host's memory that are not shared.}
+        costPerHour: {type: number, description: "Dollars, for CPU and memory."}
+
+    SandboxLoad:
+      type: object
+      required: [id, name, owner, cpus, memory, cpuPercent, memoryUsed, storedBytes, bytesSent, bytesReceived, costPerHour]
+      properties:
+        id: {type: string}
+        name: {type: [string, "null"]}
+        owner: {type: string}
+        cpus: {type: integer}
+        memory: {type: integer}
+        cpuPercent: {type: number, description: 100 for each busy CPU.}
+        memoryUsed: {type: integer}
+        storedBytes: {type: integer}
+        bytesSent: {type: integer, description: Since the service started.}
+        bytesReceived: {type: integer}
+        costPerHour: {type: number}
+
+    EventType:
+      enum: [created, changed, deleted, ran, wrote, paused, woke, crashed, stopped, denied, refused]
+      description: docs/events.md says what each means, and which details it has.
+
+    RecordedEvent:
+      type: object
+      required: [id, time, type, owner, by, key, sandbox, name, details]
+      properties:
+        id: {type: string, description: Also a cursor.}
+        time: {$ref: "#/components/schemas/Time"}
+        type: {$ref: "#/components/schemas/EventType"}
+        owner: {type: string, description: The tenant whose thing it is.}
+        by: {type: [string, "null"], description: "The tenant that acted, or null for the service or the guest."}
+        key: {type: [string, "null"], description: "The id of the key that acted, if any."}
+        sandbox: {type: [string, "null"], description: The id of the sandbox that it is about.}
+        name: {type: [string, "null"], description: That sandbox's name.}
+        details: {$ref: "#/components/schemas/Strings", description: "Such as `command`, `path`, `reason`, `snapshot` or `volume`."}
 
     Lease:
       type: object

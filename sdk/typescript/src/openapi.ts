@@ -198,6 +198,49 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/sandboxes/{id}/resize": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A sandbox's id or name. */
+                id: components["parameters"]["id"];
+            };
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Change a sandbox's vCPUs or memory, or grow its disk
+         * @description The sandbox boots afresh, so its files stay and its processes go. What is left out stays as it is.
+         */
+        post: operations["resizeSandbox"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sandboxes/{id}/logs": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A sandbox's id or name. */
+                id: components["parameters"]["id"];
+            };
+            cookie?: never;
+        };
+        /** The end of what the guest wrote to its console, without waking it */
+        get: operations["getLogs"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/sandboxes/{id}/fork": {
         parameters: {
             query?: never;
@@ -387,7 +430,11 @@ export interface paths {
         delete: operations["deleteVolume"];
         options?: never;
         head?: never;
-        patch?: never;
+        /**
+         * Make a volume larger
+         * @description Fails with `volume_in_use` while any sandbox has it.
+         */
+        patch: operations["growVolume"];
         trace?: never;
     };
     "/v1/images": {
@@ -522,6 +569,98 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/stats": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** What running sandboxes use now, as the host measures it, which wakes none */
+        get: operations["getFleetStats"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/events": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The record of what happened */
+        get: operations["listEvents"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/events/stream": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Follow the record of what happens */
+        get: operations["followEvents"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/quotas": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The quotas of each tenant that has a quota, a key or a sandbox, or the caller's own */
+        get: operations["listQuotas"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/quotas/{owner}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A tenant. */
+                owner: string;
+            };
+            cookie?: never;
+        };
+        /** A tenant's limits, and what it uses of them */
+        get: operations["getQuota"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        /**
+         * Change a tenant's limits (administrator only)
+         * @description What is left out stays as it is, and `none` removes a limit.
+         */
+        patch: operations["setQuota"];
+        trace?: never;
+    };
     "/v1/keys": {
         parameters: {
             query?: never;
@@ -529,10 +668,13 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** List API keys, oldest first (administrator only) */
+        /** List the API keys of the caller's tenant, or of all, oldest first */
         get: operations["listKeys"];
         put?: never;
-        /** Make an API key (administrator only) */
+        /**
+         * Make an API key
+         * @description The administrator can make any key. A tenant can make only keys of its own that are read-only or for one sandbox, and those end with the key that made them.
+         */
         post: operations["createKey"];
         delete?: never;
         options?: never;
@@ -553,8 +695,52 @@ export interface paths {
         get?: never;
         put?: never;
         post?: never;
-        /** Revoke an API key (administrator only) */
+        /**
+         * Revoke an API key, and the keys that it made
+         * @description A tenant can revoke only keys that have `madeBy`.
+         */
         delete: operations["revokeKey"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/console/tickets": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Get a ticket that signs a browser in as the caller
+         * @description The console takes it at `/console/#ticket=TICKET`. It works once, within ten minutes.
+         */
+        post: operations["createTicket"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/console/session": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Trade a ticket or a key, sent as the bearer token, for a session's token
+         * @description The token stands for the key. It ends after 12 hours, with the key, or when the service restarts.
+         */
+        post: operations["signIn"];
+        /** End the session whose token is sent */
+        delete: operations["signOut"];
         options?: never;
         head?: never;
         patch?: never;
@@ -1646,7 +1832,7 @@ export interface components {
              * @description Null unless it is paused.
              * @enum {unknown}
              */
-            pauseReason: "idle" | "requested" | "lease_ended" | "spending_cap" | "shutdown" | "host_memory" | null;
+            pauseReason: "idle" | "requested" | "lease_ended" | "spending_cap" | "quota" | "shutdown" | "host_memory" | null;
             /** @description The tenant that it belongs to. */
             owner: string;
             cpus: number;
@@ -1756,6 +1942,80 @@ export interface components {
             /** @description The tenant that it belongs to. */
             owner: string;
             createdAt: components["schemas"]["Time"];
+            /** Format: date-time */
+            expiresAt: string | null;
+            readOnly: boolean;
+            /** @description The id of the only sandbox that it reaches. */
+            sandbox: string | null;
+            /** @description The id of the tenant's key that made it, and that it ends with. */
+            madeBy: string | null;
+        };
+        Quota: {
+            owner: string;
+            /** @description Null where there is no limit. */
+            limits: components["schemas"]["Amounts"];
+            used: components["schemas"]["Amounts"];
+        };
+        Amounts: {
+            /** @description In any state. */
+            sandboxes: number | null;
+            /** @description The vCPUs of running sandboxes. */
+            cpus: number | null;
+            /** @description The memory sizes of running sandboxes, in bytes. */
+            memory: number | null;
+            /** @description Of sandboxes, snapshots, volumes and the tenant's own images. */
+            storedBytes: number | null;
+            /** @description Dollars since the month began, in UTC. */
+            monthlySpending: number | null;
+        };
+        Load: {
+            time: components["schemas"]["Time"];
+            /** @description Sandboxes. */
+            running: number;
+            /** @description 100 for each busy CPU. */
+            cpuPercent: number;
+            /** @description Bytes of the host's memory that are not shared. */
+            memoryUsed: number;
+            /** @description Dollars, for CPU and memory. */
+            costPerHour: number;
+        };
+        SandboxLoad: {
+            id: string;
+            name: string | null;
+            owner: string;
+            cpus: number;
+            memory: number;
+            /** @description 100 for each busy CPU. */
+            cpuPercent: number;
+            memoryUsed: number;
+            storedBytes: number;
+            /** @description Since the service started. */
+            bytesSent: number;
+            bytesReceived: number;
+            costPerHour: number;
+        };
+        /**
+         * @description docs/events.md says what each means, and which details it has.
+         * @enum {unknown}
+         */
+        EventType: "created" | "changed" | "deleted" | "ran" | "wrote" | "paused" | "woke" | "crashed" | "stopped" | "denied" | "refused";
+        RecordedEvent: {
+            /** @description Also a cursor. */
+            id: string;
+            time: components["schemas"]["Time"];
+            type: components["schemas"]["EventType"];
+            /** @description The tenant whose thing it is. */
+            owner: string;
+            /** @description The tenant that acted, or null for the service or the guest. */
+            by: string | null;
+            /** @description The id of the key that acted, if any. */
+            key: string | null;
+            /** @description The id of the sandbox that it is about. */
+            sandbox: string | null;
+            /** @description That sandbox's name. */
+            name: string | null;
+            /** @description Such as `command`, `path`, `reason`, `snapshot` or `volume`. */
+            details: components["schemas"]["Strings"];
         };
         Lease: {
             /** @description Its term. */
@@ -2167,6 +2427,15 @@ export interface components {
                 "application/json": components["schemas"]["Volume"];
             };
         };
+        /** @description The tenant's quota. */
+        Quota: {
+            headers: {
+                [name: string]: unknown;
+            };
+            content: {
+                "application/json": components["schemas"]["Quota"];
+            };
+        };
         /** @description The sandbox's network. */
         Network: {
             headers: {
@@ -2240,6 +2509,16 @@ export interface components {
         path: string;
         /** @description Whose permissions hold, such as `root`. By default, the ordinary user's. With `+` in front, new files are that user's, and the permissions are root's. */
         user: string;
+        /** @description One tenant. It is for the administrator, who otherwise sees every tenant's. */
+        owner: string;
+        /** @description A sandbox's id or name, which still answer after a stop. */
+        eventSandbox: string;
+        /** @description Any of these. */
+        eventType: components["schemas"]["EventType"][];
+        /** @description The id of the key that acted. */
+        eventKey: string;
+        /** @description A date or an RFC 3339 time. */
+        eventsSince: string;
         /** @description A context's name. */
         context: string;
         /** @description What to leave out, each as a line of a .gitignore at the top of the folder. */
@@ -2305,6 +2584,8 @@ export interface operations {
                         singleSandbox: boolean;
                         /** @description The tenant that the caller acts as. */
                         owner: string;
+                        /** @description The caller's key. */
+                        key: components["schemas"]["Key"] | null;
                         /** @description Sandboxes that are started ahead. */
                         spares: number;
                         /** @description The templates that are being made. The first create of a shape waits for one. */
@@ -2395,6 +2676,8 @@ export interface operations {
                 /** @description KEY=VALUE. A sandbox must have every one given. */
                 label?: string[];
                 state?: "running" | "paused" | "crashed";
+                /** @description One tenant. It is for the administrator, who otherwise sees every tenant's. */
+                owner?: components["parameters"]["owner"];
                 limit?: number;
                 /** @description The last page's `nextCursor`. */
                 cursor?: string;
@@ -2573,6 +2856,56 @@ export interface operations {
         };
         responses: {
             200: components["responses"]["Sandbox"];
+            default: components["responses"]["Problem"];
+        };
+    };
+    resizeSandbox: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A sandbox's id or name. */
+                id: components["parameters"]["id"];
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": {
+                    cpus?: number;
+                    /** @description 128 MiB to 64 GiB. */
+                    memory?: components["schemas"]["Size"];
+                    /** @description From its present size to 1 TiB. */
+                    disk?: components["schemas"]["Size"];
+                };
+            };
+        };
+        responses: {
+            200: components["responses"]["Sandbox"];
+            default: components["responses"]["Problem"];
+        };
+    };
+    getLogs: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A sandbox's id or name. */
+                id: components["parameters"]["id"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The guest's bytes, which need not be UTF-8. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/plain": unknown;
+                };
+            };
             default: components["responses"]["Problem"];
         };
     };
@@ -2851,6 +3184,29 @@ export interface operations {
             default: components["responses"]["Problem"];
         };
     };
+    growVolume: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A volume's id or name. */
+                volume: components["parameters"]["volume"];
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": {
+                    /** @description From its present size to 1 TiB. */
+                    size: components["schemas"]["Size"];
+                };
+            };
+        };
+        responses: {
+            200: components["responses"]["Volume"];
+            default: components["responses"]["Problem"];
+        };
+    };
     listImages: {
         parameters: {
             query?: never;
@@ -3051,6 +3407,194 @@ export interface operations {
             default: components["responses"]["Problem"];
         };
     };
+    getFleetStats: {
+        parameters: {
+            query?: {
+                /** @description One tenant. It is for the administrator, who otherwise sees every tenant's. */
+                owner?: components["parameters"]["owner"];
+                /** @description Only this sandbox's line in `busiest`. A name or an id. */
+                sandbox?: string;
+                /** @description How many lines `busiest` has at most. */
+                limit?: number;
+                /** @description Also give the last hour. */
+                history?: boolean;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The last sample. One is taken every 5 seconds. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        /** @description In any state. */
+                        sandboxes: number;
+                        now: components["schemas"]["Load"];
+                        /** @description Running sandboxes by their use of the CPU. */
+                        busiest: components["schemas"]["SandboxLoad"][];
+                        /** @description Oldest first, from the service's start at the earliest. */
+                        history?: components["schemas"]["Load"][];
+                    };
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    listEvents: {
+        parameters: {
+            query?: {
+                /** @description One tenant. It is for the administrator, who otherwise sees every tenant's. */
+                owner?: components["parameters"]["owner"];
+                /** @description A sandbox's id or name, which still answer after a stop. */
+                sandbox?: components["parameters"]["eventSandbox"];
+                /** @description Any of these. */
+                type?: components["parameters"]["eventType"];
+                /** @description The id of the key that acted. */
+                key?: components["parameters"]["eventKey"];
+                /** @description A date or an RFC 3339 time. */
+                since?: components["parameters"]["eventsSince"];
+                /** @description A date or an RFC 3339 time, which is left out. */
+                until?: string;
+                limit?: number;
+                /** @description An event's `id`, after which the page begins. */
+                cursor?: string;
+                /** @description Which come first. */
+                order?: "oldest" | "newest";
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        events: components["schemas"]["RecordedEvent"][];
+                        nextCursor: string | null;
+                    };
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    followEvents: {
+        parameters: {
+            query?: {
+                /** @description One tenant. It is for the administrator, who otherwise sees every tenant's. */
+                owner?: components["parameters"]["owner"];
+                /** @description A sandbox's id or name, which still answer after a stop. */
+                sandbox?: components["parameters"]["eventSandbox"];
+                /** @description Any of these. */
+                type?: components["parameters"]["eventType"];
+                /** @description The id of the key that acted. */
+                key?: components["parameters"]["eventKey"];
+                /** @description A date or an RFC 3339 time. */
+                since?: components["parameters"]["eventsSince"];
+                /** @description The `id` of the last event that you have. With neither this nor `since`, the stream begins now. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /**
+             * @description One JSON object a line: `start` with the cursor that the stream begins after, then events
+             *     and pings, and perhaps `error`. The schema is that of a line.
+             */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/x-ndjson": {
+                        /** @enum {unknown} */
+                        type: "start" | "event" | "ping" | "error";
+                        cursor?: string;
+                        event?: components["schemas"]["RecordedEvent"];
+                        error?: components["schemas"]["Problem"];
+                    };
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    listQuotas: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description By name. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        quotas: components["schemas"]["Quota"][];
+                    };
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    getQuota: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A tenant. */
+                owner: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: components["responses"]["Quota"];
+            default: components["responses"]["Problem"];
+        };
+    };
+    setQuota: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A tenant. */
+                owner: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": {
+                    sandboxes?: number | "none";
+                    cpus?: number | "none";
+                    memory?: components["schemas"]["Size"];
+                    storedBytes?: components["schemas"]["Size"];
+                    monthlySpending?: components["schemas"]["SpendingCap"];
+                };
+            };
+        };
+        responses: {
+            200: components["responses"]["Quota"];
+            default: components["responses"]["Problem"];
+        };
+    };
     listKeys: {
         parameters: {
             query?: never;
@@ -3084,14 +3628,23 @@ export interface operations {
         requestBody: {
             content: {
                 "application/json": {
-                    /** @description The tenant: any name but `admin`. All keys of one tenant see the same things. */
+                    /** @description The tenant: any name but `admin`. By default the sandbox's, or a calling tenant itself. */
                     owner?: string;
                     /**
                      * @description A key that can do all that the Unix socket can.
                      * @constant
                      */
                     administrator?: true;
-                } & (unknown | unknown);
+                    /** @description By default it does not expire. */
+                    expiresInSeconds?: number;
+                    /**
+                     * @description It can look, and can neither change nor wake anything.
+                     * @default false
+                     */
+                    readOnly?: boolean;
+                    /** @description A name or an id. The key reaches only that sandbox, and ends with it. */
+                    sandbox?: string;
+                };
             };
         };
         responses: {
@@ -3120,6 +3673,73 @@ export interface operations {
         requestBody?: never;
         responses: {
             /** @description The key no longer works. What its tenant has made stays. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    createTicket: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The ticket. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        ticket: string;
+                        /** @description For a caller on the Unix socket, where a browser on that machine finds the service. */
+                        url: string | null;
+                    };
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    signIn: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The session. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        token: string;
+                    };
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    signOut: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The token no longer works. */
             204: {
                 headers: {
                     [name: string]: unknown;
