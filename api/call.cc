@@ -4,15 +4,16 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "service/fleet/events.h"
 
 namespace hutch::api {
 
-Call::Call(Service& service, http::Exchange& exchange, Tenant tenant,
+Call::Call(Service& service, http::Exchange& exchange, KeyInfo key,
            std::map<std::string_view, std::string> parameters, http::Query query,
            bool may_be_proxied)
     : service_(service),
       exchange_(exchange),
-      tenant_(std::move(tenant)),
+      caller_(std::move(key)),
       parameters_(std::move(parameters)),
       query_(std::move(query)),
       may_be_proxied_(may_be_proxied) {}
@@ -25,9 +26,29 @@ Fleet& Call::fleet_to_add_to() const {
   return fleet();
 }
 
+std::optional<Tenant> Call::owner_in(const Input& input) const {
+  const std::optional<std::string> owner = input.text("owner");
+  if (tenant().is_administrator()) {
+    return owner ? std::optional(Tenant{*owner}) : std::nullopt;
+  }
+  if (owner.value_or(tenant().name) != tenant().name) {
+    fail(ErrorCode::kPermissionDenied, "only the administrator sees what another tenant has");
+  }
+  return tenant();
+}
+
+void Call::record_event(EventType type, EventDetails details) const {
+  fleet().events().record(type, {.tenant = tenant(), .details = std::move(details)});
+}
+
 ManagedSandbox& Call::managed() {
   if (!managed_) {
-    managed_ = fleet().find(tenant_, parameter("id"));
+    managed_ = fleet().find(tenant(), parameter("id"));
+    // The name may have passed to another sandbox since the gate looked.
+    if (key().limits.sandbox.value_or(managed_->id()) != managed_->id()) {
+      managed_.reset();
+      fail(ErrorCode::kSandboxNotFound, "the sandbox of this API key has stopped");
+    }
   }
   return *managed_;
 }
@@ -43,9 +64,9 @@ std::string Call::json_text() {
   CallLimits& limits = service_.limits();
   http::BodyReader& body = exchange_.body();
   body_memory_ = limits.claim_json(
-      tenant_, std::min<uint64_t>(body.length().value_or(kMaxJsonSize), kMaxJsonSize));
+      tenant(), std::min<uint64_t>(body.length().value_or(kMaxJsonSize), kMaxJsonSize));
   std::string text = body.read_all(kMaxJsonSize);
-  body_memory_ = limits.count_json(tenant_, text.size());
+  body_memory_ = limits.count_json(tenant(), text.size());
   return text;
 }
 
@@ -93,7 +114,7 @@ void Call::keep_alive(int status) {
 void Call::reply(const Json& body, int status, http::Headers headers) {
   headers.add("Content-Type", "application/json");
   const std::string text = body.dump() + "\n";
-  const FairShare::Claim memory = service_.limits().count_json(tenant_, text.size());
+  const FairShare::Claim memory = service_.limits().count_json(tenant(), text.size());
   exchange_.respond({status, std::move(headers)}, text);
 }
 

@@ -7,13 +7,14 @@
 
 #include "api/input.h"
 #include "api/service.h"
+#include "service/fleet/caller.h"
 
 namespace hutch::api {
 
 // One authorized request, as its handler sees it. A handler refuses the request by throwing.
 class Call {
  public:
-  Call(Service& service, http::Exchange& exchange, Tenant tenant,
+  Call(Service& service, http::Exchange& exchange, KeyInfo key,
        std::map<std::string_view, std::string> parameters, http::Query query, bool may_be_proxied);
 
   Service& service() const { return service_; }
@@ -21,7 +22,15 @@ class Call {
   // The fleet, for a handler that adds a sandbox or a volume. Throws under `hutch vm`.
   Fleet& fleet_to_add_to() const;
   http::Exchange& exchange() const { return exchange_; }
-  const Tenant& tenant() const { return tenant_; }
+  const KeyInfo& key() const { return caller_.key(); }
+  const Tenant& tenant() const { return key().tenant; }
+  // The one tenant that a listing is about: the caller, or the `owner` that the administrator
+  // gives.
+  std::optional<Tenant> owner_in(const Input& input) const;
+  // Adds an event about something of the caller's that is not a sandbox.
+  void record_event(EventType type, EventDetails details) const;
+  // Whether it came over the Unix socket.
+  bool is_local() const { return !may_be_proxied_; }
   // Fires when the client goes away.
   const std::stop_token& stop_token() const { return exchange_.stop_token(); }
 
@@ -59,7 +68,7 @@ class Call {
  private:
   Service& service_;
   http::Exchange& exchange_;
-  Tenant tenant_;
+  Caller caller_;
   std::map<std::string_view, std::string> parameters_;
   http::Query query_;
   bool may_be_proxied_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/access.h"
 #include "api/call.h"
 #include "api/problem.h"
 #include "api/service.h"
@@ -15,14 +16,15 @@ namespace {
 // How long an urgent call waits before it asks for a thread again, at the least.
 constexpr std::chrono::milliseconds kUrgentRetryDelay(20);
 
-std::string_view bearer_token(const http::Request& request) {
-  constexpr std::string_view kScheme = "Bearer ";
-  const std::string_view value = request.headers.find("Authorization").value_or("");
-  if (!http::equal_ignoring_case(value.substr(0, kScheme.size()), kScheme)) {
-    fail(ErrorCode::kUnauthorized,
-         "this service needs an API key; set HUTCH_API_KEY, or send \"Authorization: Bearer KEY\"");
+// Whether a page that the service has itself served makes the request. A proxy in front may have
+// changed Host, but no page can set Sec-Fetch-Site.
+bool is_same_origin(const http::Request& request, std::string_view origin) {
+  const std::string_view host = request.headers.find("Host").value_or("");
+  if (const std::optional<std::string_view> site = request.headers.find("Sec-Fetch-Site")) {
+    return site == "same-origin";
   }
-  return trim(value.substr(kScheme.size()));
+  return http::equal_ignoring_case(origin, fmt::format("http://{}", host)) ||
+         http::equal_ignoring_case(origin, fmt::format("https://{}", host));
 }
 
 http::Reply unrouted(const http::Request& request, const http::Target& target,
@@ -51,11 +53,27 @@ bool is_guests_answer(ErrorCode code) {
 
 }  // namespace
 
+std::string_view bearer_token(const http::Request& request) {
+  constexpr std::string_view kScheme = "Bearer ";
+  const std::string_view value = request.headers.find("Authorization").value_or("");
+  if (!http::equal_ignoring_case(value.substr(0, kScheme.size()), kScheme)) {
+    fail(ErrorCode::kUnauthorized,
+         "this service needs an API key; set HUTCH_API_KEY, or send \"Authorization: Bearer KEY\"");
+  }
+  return trim(value.substr(kScheme.size()));
+}
+
 // A browser sends the page's origin with a request. Refusing unknown origins keeps a page from
-// reaching the service through DNS rebinding, as MCP's Streamable HTTP transport requires.
+// reaching the service through DNS rebinding, as MCP's Streamable HTTP transport requires. A page
+// that rebinding has given the service's own origin has no key, and the console needs no MCP.
 http::Verdict Gate::operator()(const http::Request& request) const {
+  if (listener_ == Listener::kConsole && !service_.is_console_socket_open()) {
+    return refuse({}, service_.refusal(Error(ErrorCode::kPermissionDenied,
+                                             "the console is off: `hutch console` opens it")));
+  }
   const std::optional<std::string_view> origin = request.headers.find("Origin");
-  if (!origin) {
+  if (!origin || (listener_ != Listener::kLocal && is_same_origin(request, *origin) &&
+                  !request.target.starts_with("/v1/mcp"))) {
     return route(request);
   }
   const auto matches = [&](std::string_view allowed) {
@@ -88,31 +106,29 @@ http::Verdict Gate::route(const http::Request& request) const {
     if (match.route->reply != nullptr) {
       return {match.route->reply()};
     }
-    tenant = identify(request);
-    return admit(tenant, std::move(match), std::move(target.query));
+    const KeyInfo key = identify(request, *match.route);
+    tenant = key.tenant;
+    return admit(key, std::move(match), std::move(target.query));
   } catch (const Error& error) {
     return refuse(tenant.name, service_.refusal(error));
   }
 }
 
-Tenant Gate::identify(const http::Request& request) const {
-  return listener_ == Listener::kLocal && !request.headers.find("Authorization")
-             ? Tenant::administrator()
-             : service_.fleet().keys().authenticate(bearer_token(request)).tenant;
+KeyInfo Gate::identify(const http::Request& request, const Route& route) const {
+  if (listener_ == Listener::kLocal && !request.headers.find("Authorization")) {
+    return {.tenant = Tenant::administrator()};
+  }
+  return service_.sign_ins().authenticate(bearer_token(request), route.access == Access::kSignIn);
 }
 
-http::Verdict Gate::admit(const Tenant& tenant, RouteMatch match, http::Query query) const {
+http::Verdict Gate::admit(const KeyInfo& key, RouteMatch match, http::Query query) const {
+  check_access(service_.fleet(), key, match);
   const Route& route = *match.route;
-  if (route.access == Access::kAdministrator && !tenant.is_administrator()) {
-    fail(ErrorCode::kPermissionDenied,
-         "only the administrator can do this, on the service's Unix socket or with a key from "
-         "`hutch key create --admin`");
-  }
   const std::string sandbox = match.parameters["id"];
-  http::Handler handler = [this, &route, tenant = tenant, parameters = std::move(match.parameters),
+  http::Handler handler = [this, &route, key = key, parameters = std::move(match.parameters),
                            query = std::move(query)](http::Exchange& exchange) mutable {
-    Call call(service_, exchange, std::move(tenant), std::move(parameters), std::move(query),
-              listener_ == Listener::kTcp);
+    Call call(service_, exchange, std::move(key), std::move(parameters), std::move(query),
+              listener_ != Listener::kLocal);
     try {
       route.handle(call);
     } catch (const Error& error) {
@@ -120,7 +136,7 @@ http::Verdict Gate::admit(const Tenant& tenant, RouteMatch match, http::Query qu
       throw;
     }
   };
-  return admit_call(service_, tenant, route.is_urgent ? route.pattern : "", sandbox,
+  return admit_call(service_, key.tenant, route.is_urgent ? route.pattern : "", sandbox,
                     std::move(handler));
 }
 

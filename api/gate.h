@@ -4,7 +4,7 @@
 #include "http/gate.h"
 #include "http/url.h"
 #include "hutch/error.h"
-#include "service/fleet/tenant.h"
+#include "service/fleet/caller.h"
 
 namespace hutch::api {
 
@@ -18,6 +18,8 @@ class Gate {
     // Whoever can open this socket is the administrator.
     kLocal,
     kTcp,
+    // See ServiceOptions::console_socket.
+    kConsole,
   };
 
   Gate(Service& service, Listener listener) : service_(service), listener_(listener) {}
@@ -26,13 +28,16 @@ class Gate {
 
  private:
   http::Verdict route(const http::Request& request) const;
-  Tenant identify(const http::Request& request) const;
-  http::Verdict admit(const Tenant& tenant, RouteMatch match, http::Query query) const;
+  KeyInfo identify(const http::Request& request, const Route& route) const;
+  http::Verdict admit(const KeyInfo& key, RouteMatch match, http::Query query) const;
   http::Verdict refuse(const std::string& client, http::Reply reply) const;
 
   Service& service_;
   Listener listener_;
 };
+
+// Throws kUnauthorized if there is none.
+std::string_view bearer_token(const http::Request& request);
 
 // The rest is shared with the E2B front end's gate.
 

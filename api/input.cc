@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
+#include <ctime>
 
 #include "base/fail.h"
 #include "base/text.h"
@@ -203,6 +205,31 @@ std::optional<std::chrono::milliseconds> Input::seconds(std::string_view name) c
     return std::nullopt;
   }
   return std::chrono::ceil<std::chrono::milliseconds>(std::chrono::duration<double>(*count));
+}
+
+std::optional<std::chrono::system_clock::time_point> Input::time(std::string_view name) const {
+  std::optional<std::string> given = text(name);
+  if (!given) {
+    return std::nullopt;
+  }
+  std::chrono::duration<double> fraction{};
+  if (const size_t point = given->find('.'); point != std::string::npos) {
+    const size_t length = given->find_first_not_of("0123456789", point + 1) - point;
+    fraction =
+        std::chrono::duration<double>(std::strtod(given->substr(point, length).c_str(), nullptr));
+    given->erase(point, length);
+  }
+  for (const char* const format : {"%Y-%m-%d", "%Y-%m-%dT%H:%M%z", "%Y-%m-%dT%H:%M:%S%z"}) {
+    std::tm parts{};
+    const char* const end = ::strptime(given->c_str(), format, &parts);
+    // std::chrono::system_clock overflows in 2262. tm_year counts from 1900.
+    if (end != nullptr && *end == '\0' && parts.tm_year >= 70 && parts.tm_year < 300) {
+      const std::chrono::seconds zone(parts.tm_gmtoff);
+      return std::chrono::system_clock::from_time_t(::timegm(&parts)) - zone +
+             std::chrono::round<std::chrono::milliseconds>(fraction);
+    }
+  }
+  refuse(name, "must be like 2026-01-31 or 2026-01-31T08:00:00Z, from 1970 to 2199");
 }
 
 std::vector<std::string> Input::texts(std::string_view name) const {

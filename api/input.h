@@ -34,6 +34,10 @@ class Input {
   Input(const http::Query& query, const FieldNames& known);
 
   bool has(std::string_view name) const { return !raw(name).is_null(); }
+  // A null is the same as no field, so the text "none" is what turns an optional field off.
+  bool is_none(std::string_view name) const {
+    return raw(name).is<std::string>() && raw(name).text() == "none";
+  }
   const Json& raw(std::string_view name) const { return (*object_)[name]; }
 
   // Refuses a NUL, because the text may become a C string.
@@ -51,6 +55,8 @@ class Input {
   std::optional<uint64_t> size(std::string_view name) const;
   // Seconds, which may have a fraction. They are rounded up, so that only 0 gives 0.
   std::optional<std::chrono::milliseconds> seconds(std::string_view name) const;
+  // A date, which begins at midnight UTC, or a time to the minute or finer with a zone.
+  std::optional<std::chrono::system_clock::time_point> time(std::string_view name) const;
 
   std::vector<std::string> texts(std::string_view name) const;
   std::map<std::string, std::string> text_map(std::string_view name) const;

@@ -234,7 +234,7 @@ paths:
     post:
       operationId: resizeSandbox
       summary: Change a sandbox's vCPUs or memory, or grow its disk
-      description: The sandbox boots afresh, so its files stay and its processes go. What is left out stays as it is.
+      description: Unless only the disk changes, the sandbox boots afresh, so its files stay and its processes go. What is left out stays as it is.
       requestBody:
         required: true
         content:
@@ -424,7 +424,7 @@ paths:
     patch:
       operationId: growVolume
       summary: Make a volume larger
-      description: Fails with `volume_in_use` while any sandbox has it.
+      description: Fails with `volume_in_use` while a running sandbox has it. A paused one mounts it anew when it wakes.
       requestBody:
         required: true
         content:
@@ -586,7 +586,7 @@ paths:
         - {name: history, in: query, description: Also give the last hour., schema: {type: boolean, default: false}}
       responses:
         "200":
-          description: The last sample. One is taken every 5 seconds.
+          description: Since the last sample, which was at most 5 seconds ago.
           content:
             application/json:
               schema:
@@ -599,7 +599,7 @@ paths:
                   history:
                     type: array
                     items: {$ref: "#/components/schemas/Load"}
-                    description: Oldest first, from the service's start at the earliest.
+                    description: A point for every 5 seconds. Oldest first, from the service's start at the earliest.
         default: {$ref: "#/components/responses/Problem"}
 
   /v1/events:
@@ -696,7 +696,7 @@ paths:
                 cpus: {oneOf: [{type: integer, minimum: 0}, const: none]}
                 memory: {$ref: "#/components/schemas/Size"}
                 storedBytes: {$ref: "#/components/schemas/Size"}
-                monthlySpending: {$ref: "#/components/schemas/SpendingCap"}
+                monthlySpending: {oneOf: [{type: number, minimum: 0}, const: none]}
       responses:
         "200": {$ref: "#/components/responses/Quota"}
         default: {$ref: "#/components/responses/Problem"}

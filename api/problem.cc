@@ -19,6 +19,7 @@ int status_of(ErrorCode code) {
     case kSpendingCapReached:
       return 402;
     case kPermissionDenied:
+    case kQuotaExceeded:
       return 403;
     case kNotFound:
     case kFileNotFound:

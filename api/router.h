@@ -15,8 +15,19 @@ class Call;
 
 // Who may use a route.
 enum class Access {
-  kCaller,         // Whoever is on the Unix socket, or has an API key.
-  kAdministrator,  // On the Unix socket, or with an administrator's key.
+  // Whoever is on the Unix socket, or has an API key. A read-only key may use such a route if its
+  // method is GET, and a key for one sandbox if it is under /v1/sandboxes/{id}.
+  kCaller,
+  // The same, but no read-only key, although the method is GET.
+  kWriter,
+  // The same, but no key for one sandbox, since the route reaches past it or loosens its limits.
+  kTenant,
+  // The same, and a key for one sandbox too, to which the handler then keeps.
+  kScoped,
+  // Any key at all, or a ticket for the console.
+  kSignIn,
+  // On the Unix socket, or with an administrator's key.
+  kAdministrator,
 };
 
 inline constexpr bool kUrgent = true;

@@ -25,6 +25,7 @@ Service::Service(Fleet& fleet, ServiceOptions options)
       options_(std::move(options)),
       routes_(all_routes()),
       limits_(fleet.home().impl().descriptors()),
+      sign_ins_(fleet.keys()),
       e2b_(options_.e2b ? std::make_unique<e2b::FrontEnd>(*this, std::move(*options_.e2b))
                         : nullptr),
       server_(listeners(), server_options()) {
@@ -58,6 +59,10 @@ std::vector<http::Listener> Service::listeners() {
   if (options_.tcp_socket) {
     listeners.push_back(
         {std::move(options_.tcp_socket), Gate(*this, Gate::Listener::kTcp), options_.tls});
+  }
+  if (options_.console_socket) {
+    listeners.push_back(
+        {std::move(options_.console_socket), Gate(*this, Gate::Listener::kConsole)});
   }
   return listeners;
 }

@@ -11,6 +11,7 @@
 #include "api/mcp/protocol.h"
 #include "api/previews/site.h"
 #include "api/router.h"
+#include "api/sign_ins.h"
 #include "base/event_fd.h"
 #include "http/server.h"
 #include "hutch/error.h"
@@ -30,6 +31,10 @@ struct ServiceOptions {
   // Every call on this one needs an API key.
   Fd tcp_socket;
   std::optional<http::TlsContext> tls;
+  // Like tcp_socket, but for a browser on this machine, and so without TLS. It refuses every
+  // request until a ticket has been asked for on the local socket.
+  Fd console_socket;
+  std::string console_url;
   // The web pages, such as "https://app.example", whose requests are not refused.
   std::vector<std::string> allowed_origins;
   // Previews have a socket of their own, so that no guest's page shares an origin with the API.
@@ -55,6 +60,9 @@ class Service {
   const ServiceOptions& options() const { return options_; }
   const Routes& routes() const { return routes_; }
   CallLimits& limits() { return limits_; }
+  SignIns& sign_ins() { return sign_ins_; }
+  void open_console_socket() { is_console_socket_open_ = true; }
+  bool is_console_socket_open() const { return is_console_socket_open_; }
   McpCalls& mcp_calls() { return mcp_calls_; }
   // By a sandbox's id.
   NameLocks& edit_locks() { return edit_locks_; }
@@ -84,6 +92,8 @@ class Service {
   ServiceOptions options_;
   Routes routes_;
   CallLimits limits_;
+  SignIns sign_ins_;
+  std::atomic<bool> is_console_socket_open_ = false;
   McpCalls mcp_calls_;
   NameLocks edit_locks_;
   std::atomic<bool> closing_ = false;

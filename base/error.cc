@@ -47,6 +47,7 @@ constexpr auto kNamedCodes = std::to_array<NamedCode>({
     {ErrorCode::kHostFull, "host_full"},
     {ErrorCode::kTooManyRequests, "too_many_requests"},
     {ErrorCode::kBusy, "busy"},
+    {ErrorCode::kQuotaExceeded, "quota_exceeded"},
 });
 
 }  // namespace

@@ -11,4 +11,11 @@ inline client::Client connect() {
   return client::Client(find_service());
 }
 
+// For an option whose value the service checks, as a parameter of a query.
+inline auto query_parameter(http::Query& query, std::string name) {
+  return [&query, name = std::move(name)](const std::string& value) {
+    query.emplace_back(name, value);
+  };
+}
+
 }  // namespace hutch::cli

@@ -91,9 +91,12 @@ void DomainFlags::check(const CommandLine& line, bool allows_plain) const {
 }
 
 void DomainFlags::listen_by_default(const Path& home) {
-  if (listen) {
-    return;
+  if (!listen) {
+    listen = choose_loopback_address(home, name);
   }
+}
+
+std::string choose_loopback_address(const Path& home, const std::string& name) {
   const Path file = home / (name + ".port");
   const std::string last = std::filesystem::exists(file) ? read_file(file) : "";
   const std::string port = std::to_string(take_port(parse_integer<uint16_t>(last).value_or(0)));
@@ -104,7 +107,7 @@ void DomainFlags::listen_by_default(const Path& home) {
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
     // The service must start on a full disk too, since stopping a sandbox is the remedy.
   }
-  listen = "127.0.0.1:" + port;
+  return "127.0.0.1:" + port;
 }
 
 void DomainFlags::serve_previews(api::ServiceOptions& options) const {

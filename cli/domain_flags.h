@@ -36,4 +36,7 @@ struct DomainFlags {
   std::optional<std::string> key;
 };
 
+// A free port of 127.0.0.1. If it can, it is the one that this home last had for `name`.
+std::string choose_loopback_address(const Path& home, const std::string& name);
+
 }  // namespace hutch::cli

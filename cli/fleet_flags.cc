@@ -27,6 +27,9 @@ FleetFlags::FleetFlags(CommandLine& line) {
   add_floor("--min-free-disk", admission_.min_free_disk, "creates, forks and snapshots");
   add(line, "--max-spares", "N", fmt::format("Sandboxes kept started ahead ({})", max_spares_),
       integer_setter(max_spares_, 0, kMaxSpares));
+  add(line, "--max-events", "N",
+      fmt::format("Events of each type that are kept for each tenant ({})", max_events_),
+      integer_setter(max_events_, 1, 100'000'000));
   add(line, "--template-disk", "SIZE",
       fmt::format("The disk space for templates ({})", format_size(template_budget_)),
       size_setter(template_budget_));
@@ -40,6 +43,7 @@ FleetOptions FleetFlags::options(HomeOptions home) const {
           .rates = rates_,
           .admission = admission_,
           .max_spares = max_spares_,
+          .max_events = max_events_,
           .registry_mirror = registry_mirror_};
 }
 

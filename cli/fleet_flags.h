@@ -24,6 +24,7 @@ class FleetFlags {
   Rates rates_;
   AdmissionLimits admission_;
   uint32_t max_spares_ = FleetOptions().max_spares;
+  uint32_t max_events_ = FleetOptions().max_events;
   uint64_t template_budget_ = kDefaultTemplateBudget;
   std::string registry_mirror_;
   std::vector<std::string> arguments_;

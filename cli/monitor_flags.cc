@@ -36,6 +36,8 @@ MonitorFlags::MonitorFlags(CommandLine& line) {
               "The most requests to each disk in a second (no limit)");
   line.option("--cpu-baseline", "NAME", set_baseline,
               "What guests see of the CPU: host, or x86-64-v2, v3 or v4 (host)");
+  line.flag("--share-pages", shares_pages_,
+            "Let tenants, who must trust each other, map the same images and templates");
   line.flag("--unconfined", unconfined_,
             "Confine neither monitors nor an emulated host; only for trusted guests");
 }
@@ -55,6 +57,7 @@ HomeOptions MonitorFlags::unchecked_options(Path home, Log log) const {
   options.disk_operations_per_second = disk_iops_;
   options.cpu_level = parse_cpu_baseline(cpu_baseline_);
   options.unconfined = unconfined_;
+  options.shares_pages = shares_pages_;
   return options;
 }
 
@@ -62,6 +65,9 @@ std::vector<std::string> MonitorFlags::arguments() const {
   std::vector<std::string> arguments{"--disk-bandwidth", std::to_string(disk_bandwidth_),
                                      "--disk-iops",      std::to_string(disk_iops_),
                                      "--cpu-baseline",   cpu_baseline_};
+  if (shares_pages_) {
+    arguments.emplace_back("--share-pages");
+  }
   if (unconfined_) {
     arguments.emplace_back("--unconfined");
   }

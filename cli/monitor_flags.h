@@ -28,6 +28,7 @@ class MonitorFlags {
   uint64_t disk_bandwidth_ = 0;
   uint64_t disk_iops_ = 0;
   std::string cpu_baseline_ = "host";
+  bool shares_pages_ = false;
   bool unconfined_ = false;
 };
 

@@ -95,13 +95,13 @@ void print_created(const http::Json& created, bool as_json) {
   }
 }
 
-std::string local_time(const http::Json& time) {
+std::string local_time(const http::Json& time, const char* format) {
   std::tm parts{};
   strptime(time.text().c_str(), "%Y-%m-%dT%H:%M:%S", &parts);
   const std::time_t seconds = timegm(&parts);
   localtime_r(&seconds, &parts);
   std::array<char, 32> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), "%Y-%m-%d %H:%M", &parts)};
+  return {text.data(), std::strftime(text.data(), text.size(), format, &parts)};
 }
 
 }  // namespace hutch::cli

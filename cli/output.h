@@ -34,6 +34,6 @@ std::string list_or_dash(const http::Json& texts);
 void print_created(const http::Json& created, bool as_json);
 
 // "2026-01-02 03:04" in the local time zone, from one of the API's times.
-std::string local_time(const http::Json& time);
+std::string local_time(const http::Json& time, const char* format = "%F %R");
 
 }  // namespace hutch::cli

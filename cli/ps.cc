@@ -34,6 +34,9 @@ std::string describe_state(const Json& sandbox) {
   if (reason == "spending_cap") {
     return state + " (spending cap)";
   }
+  if (reason == "quota") {
+    return state + " (quota)";
+  }
   return reason == "host_memory" ? state + " (host memory)" : state;
 }
 

@@ -43,6 +43,8 @@ struct ServeFlags {
     line.option("--listen", "HOST:PORT", listen, "Also serve on TCP, where calls need an API key");
     line.option("--tls-cert", "FILE", certificate, "The PEM certificate chain for --listen");
     line.option("--tls-key", "FILE", key, "Its PEM private key");
+    line.option("--console-listen", "HOST:PORT", console_listen,
+                "Where `hutch console` sends a browser on this machine (a loopback port)");
     line.flag("--no-tls", no_tls, "Allow plain HTTP beyond loopback, as behind a proxy");
     line.option("--allow-origin", "ORIGIN", origins, "Admit requests from this web origin");
     line.flag("--emulated", emulated,
@@ -57,6 +59,11 @@ struct ServeFlags {
       line.refuse(
           "API keys would cross the network in the clear; give --tls-cert and --tls-key, or "
           "--no-tls");
+    }
+    if (console_listen && !no_tls && !http::TcpAddress::parse(*console_listen).is_loopback()) {
+      line.refuse(
+          "--console-listen has no TLS, so it takes a loopback address; --listen serves the "
+          "console too");
     }
     previews.check(line, no_tls);
     e2b.check(line, no_tls);
@@ -77,6 +84,7 @@ struct ServeFlags {
   ClusterFlags cluster;
   std::optional<std::string> socket;
   std::optional<std::string> listen;
+  std::optional<std::string> console_listen;
   std::optional<std::string> certificate;
   std::optional<std::string> key;
   std::vector<std::string> origins;
@@ -100,6 +108,7 @@ int serve_on_emulated_host(ServeFlags& flags, const Path& home, const Path& sock
   if (flags.listen) {
     options.listen_flags.push_back({"--listen", *flags.listen});
   }
+  options.listen_flags.push_back({"--console-listen", flags.console_listen.value_or("")});
   if (flags.certificate && flags.key) {
     pass_file("--tls-cert", *flags.certificate);
     pass_file("--tls-key", *flags.key);
@@ -190,6 +199,10 @@ int serve_here(ServeFlags& flags, const Path& home, const Path& socket) {
     address.port = http::local_port(options.tcp_socket.get());
     url = (options.tls ? "https://" : "http://") + address.text();
   }
+  http::TcpAddress console = http::TcpAddress::parse(flags.console_listen.value_or(""));
+  options.console_socket = http::listen_tcp(console.host, console.port);
+  console.port = http::local_port(options.console_socket.get());
+  options.console_url = "http://" + console.text();
   flags.previews.serve_previews(options);
   flags.e2b.serve_e2b(options, flags.e2b_on_demand);
   FleetOptions fleet_options = flags.fleet.options(std::move(home_options));
@@ -227,6 +240,9 @@ int serve(CommandLine& line) {
   const host::ServiceLock lock(home, socket);
   flags.previews.listen_by_default(home);
   flags.e2b.listen_by_default(home);
+  if (!flags.console_listen) {
+    flags.console_listen = choose_loopback_address(home, "console");
+  }
   return flags.emulated ? serve_on_emulated_host(flags, home, socket)
                         : serve_here(flags, home, socket);
 }

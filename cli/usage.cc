@@ -42,17 +42,18 @@ void print_report(const Json& report) {
 
 int usage(CommandLine& line) {
   http::Query query;
-  const auto parameter = [&](std::string name) {
-    return [&query, name](const std::string& value) { query.emplace_back(name, value); };
-  };
   std::optional<std::string> name;
   bool as_json = false;
   line.optional_argument("NAME", name, "Only this sandbox. Its id will do after it has stopped");
-  line.option("--since", "DATE", parameter("since"), "Such as 2026-01-31, or an RFC 3339 time");
-  line.option("--owner", "OWNER", parameter("owner"), "Only what this tenant used");
-  line.option("--cpu-rate", "DOLLARS", parameter("vcpuHour"), "Price a vCPU-hour at this instead");
-  line.option("--memory-rate", "DOLLARS", parameter("memoryGibHour"), "Likewise a GiB-hour");
-  line.option("--storage-rate", "DOLLARS", parameter("storageGibMonth"), "Likewise a GiB-month");
+  line.option("--since", "DATE", query_parameter(query, "since"),
+              "Such as 2026-01-31, or an RFC 3339 time");
+  line.option("--owner", "OWNER", query_parameter(query, "owner"), "Only what this tenant used");
+  line.option("--cpu-rate", "DOLLARS", query_parameter(query, "vcpuHour"),
+              "Price a vCPU-hour at this instead");
+  line.option("--memory-rate", "DOLLARS", query_parameter(query, "memoryGibHour"),
+              "Likewise a GiB-hour");
+  line.option("--storage-rate", "DOLLARS", query_parameter(query, "storageGibMonth"),
+              "Likewise a GiB-month");
   line.flag("--json", as_json, "Print JSON");
   line.parse();
   if (name) {

@@ -56,6 +56,17 @@ int list_volumes(CommandLine& line) {
   return 0;
 }
 
+int resize_volume(CommandLine& line) {
+  Json options = Json::Object();
+  std::string name;
+  line.argument("NAME", name, "The volume's name or id");
+  line.option("--size", "SIZE", text_field(options, "size"), "From its present size to 1TiB");
+  line.parse();
+
+  connect().request("PATCH", {{"v1", "volumes", name}}, options);
+  return 0;
+}
+
 int delete_volumes(CommandLine& line) {
   std::vector<std::string> names;
   line.arguments("NAME", names, "The volume's name or id");
@@ -70,6 +81,7 @@ int delete_volumes(CommandLine& line) {
 constexpr auto kVolumeCommands = std::to_array<Subcommand>({
     {"create", "Make an empty disk that outlives sandboxes", create_volume},
     {"list", "List volumes", list_volumes},
+    {"resize", "Make a volume larger, while no running sandbox has it", resize_volume},
     {"delete", "Delete volumes and their contents", delete_volumes},
 });
 

@@ -11,14 +11,12 @@ int watch(CommandLine& line) {
   std::optional<std::string> path;
   http::Query query;
   bool as_json = false;
-  const auto parameter = [&](const char* key) {
-    return [&query, key](const std::string& value) { query.emplace_back(key, value); };
-  };
   line.argument("NAME", name, kSandboxHelp);
   line.optional_argument("PATH", path, "The folder (the working folder)");
-  line.option("--exclude", "PATTERN", parameter("exclude"),
+  line.option("--exclude", "PATTERN", query_parameter(query, "exclude"),
               "Leave out what this line of a .gitignore would; may be repeated");
-  line.option("-u,--user", "USER", parameter("user"), "Whom to act as in the sandbox (user)");
+  line.option("-u,--user", "USER", query_parameter(query, "user"),
+              "Whom to act as in the sandbox (user)");
   line.flag("--json", as_json, "Print a line of JSON for each change");
   line.parse();
   query.emplace_back("path", path.value_or("."));

@@ -57,6 +57,12 @@ Gateway::Gateway(Hub& hub, Settings settings)
 
 Gateway::~Gateway() {
   disconnect();
+  // A connection that carries a secret may have the log for longer.
+  observe_denials({});
+}
+
+void Gateway::observe_denials(std::function<void(const Denial&)> observer) {
+  denials_->set_observer(std::move(observer));
 }
 
 Fd Gateway::connect() {

@@ -41,6 +41,9 @@ class Gateway {
   // For a fork, whose programs remember the addresses that its parent was given.
   void inherit_names(const Gateway& parent);
 
+  // See SandboxHooks::on_denial. This is safe from any thread.
+  void observe_denials(std::function<void(const Denial&)> observer);
+
   Settings settings() const;
   Traffic traffic() const;
   std::vector<Denial> denials() const;

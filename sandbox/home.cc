@@ -248,6 +248,22 @@ void Home::remove_volume(const std::string& id) {
   impl_->store().remove(Kind::kVolume, id);
 }
 
+void Home::grow_volume(const std::string& id, uint64_t size) {
+  size = checked_disk_size(size);
+  const FileLock unused = lock_volume(impl_->store(), {.volume_id = id});
+  const Fd volume = open_file(impl_->store().path_of(Kind::kVolume, id), O_WRONLY);
+  const uint64_t present = file_size(volume.get());
+  if (size < present) {
+    fail(ErrorCode::kInvalidArgument, "a volume cannot shrink, from {} to {}", format_size(present),
+         format_size(size));
+  }
+  // This changes the modification time, so a guest that was saved with the volume mounts it anew.
+  if (size > present) {
+    resize_file(volume.get(), size);
+    sync_file(volume.get());
+  }
+}
+
 uint64_t Home::volume_bytes(const std::string& id) const {
   return allocated_size(impl_->store().existing_path_of(Kind::kVolume, id));
 }

@@ -23,6 +23,7 @@ Manifest Runner::rolled_back(const std::string& snapshot_id) const {
   next.volumes = present.volumes;
   next.environment = present.environment;
   next.user = present.user;
+  next.scope = present.scope;
   next.runs_entrypoint = present.runs_entrypoint;
   next.network = present.network;
   next.identity = present.identity;
@@ -32,6 +33,18 @@ Manifest Runner::rolled_back(const std::string& snapshot_id) const {
 
 void Runner::set_labels(const Labels& /*labels*/, const std::stop_token& /*stop*/) {
   fail(ErrorCode::kUnsupported, "the labels of sandbox {} are its service's", id_);
+}
+
+void Runner::resize(const Shape& /*shape*/, const std::stop_token& /*stop*/) {
+  fail(ErrorCode::kUnsupported,
+       "sandbox {} is in a cluster, whose scheduler placed it by its size, so it cannot be "
+       "resized: create another, and copy its files over",
+       id_);
+}
+
+std::string Runner::console_log(const std::stop_token& /*stop*/) {
+  fail(ErrorCode::kUnsupported,
+       "sandbox {} is in a cluster, whose nodes keep its console: run dmesg in it instead", id_);
 }
 
 void Runner::close_idle_streams() const {

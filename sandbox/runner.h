@@ -71,8 +71,10 @@ class Runner : public GuestLink {
     start_copies(save(stop), {*this});
   }
 
-  // A service keeps its sandboxes' labels itself, so a remote runner refuses this.
+  // A remote runner refuses these three.
   virtual void set_labels(const Labels& labels, const std::stop_token& stop);
+  virtual void resize(const Shape& shape, const std::stop_token& stop);
+  virtual std::string console_log(const std::stop_token& stop);
 
  protected:
   // The next generation of the manifest, with the snapshot's layers. Hold the store.

@@ -132,6 +132,7 @@ std::shared_ptr<Sandbox> Sandbox::create(const std::shared_ptr<Home>& home,
     manifest.records_network = false;
     manifest.identity = {options.name, options.labels, options.ephemeral};
     manifest.user = options.user;
+    manifest.scope = options.image_scope;
     manifest.runs_entrypoint = options.entrypoint;
     std::shared_ptr<Sandbox> sandbox = start(home, manifest, nullptr, stop);
     check_in_guest(*sandbox, options);
@@ -326,6 +327,14 @@ void Sandbox::roll_back(const std::string& snapshot_id, const std::stop_token& s
   runner_->roll_back(snapshot_id, stop);
 }
 
+void Sandbox::resize(const Shape& shape, const std::stop_token& stop) {
+  runner_->resize(checked_shape(shape), stop);
+}
+
+std::string Sandbox::console_log(const std::stop_token& stop) {
+  return runner_->console_log(stop);
+}
+
 void Sandbox::compact(const std::stop_token& stop) {
   runner_->compact(stop);
 }
@@ -339,6 +348,7 @@ void Sandbox::stop() {
 }
 
 void Sandbox::set_hooks(SandboxHooks hooks) {
+  connections_->set_hooks(hooks);
   runner_->set_hooks(std::move(hooks));
 }
 

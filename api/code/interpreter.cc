@@ -3,6 +3,7 @@
 #include "base/fail.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "service/fleet/managed_sandbox.h"
 
 namespace hutch::api {
 namespace {
@@ -10,6 +11,14 @@ namespace {
 constexpr int kNoSuchProgram = 127;
 
 }  // namespace
+
+void record_code(const ManagedSandbox& managed, const Json& request) {
+  std::map<std::string, std::string> variables;
+  for (const auto& [name, value] : request["env"].members()) {
+    variables[name] = value.text();
+  }
+  managed.record_event(EventType::kRan, {{"code", request["code"].text()}}, variables);
+}
 
 std::string InterpreterCall::new_id() {
   return std::string(kCodeIdPrefix) + random_id(6);

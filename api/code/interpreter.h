@@ -8,6 +8,10 @@
 #include "api/lines.h"
 #include "hutch/processes.h"
 
+namespace hutch {
+class ManagedSandbox;
+}  // namespace hutch
+
 namespace hutch::api {
 
 // The ids of the commands that reach the interpreter start with this.
@@ -40,5 +44,8 @@ inline Json ask_interpreter(const GuestProcesses& processes, const Json& request
                             const std::stop_token& stop) {
   return InterpreterCall(processes, InterpreterCall::new_id(), request, stop).next();
 }
+
+// Adds the code of a request from read_code_request() to the record of events.
+void record_code(const ManagedSandbox& managed, const Json& request);
 
 }  // namespace hutch::api

@@ -15,13 +15,12 @@ class Call : public api::Call {
  public:
   Call(Service& service, FrontEnd& front_end, http::Exchange& exchange, const KeyInfo& key,
        std::map<std::string_view, std::string> parameters, http::Query query)
-      : api::Call(service, exchange, key.tenant, std::move(parameters), std::move(query), false),
-        front_end_(front_end),
-        key_id_(key.id) {}
+      : api::Call(service, exchange, key, std::move(parameters), std::move(query), false),
+        front_end_(front_end) {}
 
   FrontEnd& front_end() const { return front_end_; }
   // Of the API key that the call was made with, or that its token was given to.
-  const std::string& key_id() const { return key_id_; }
+  const std::string& key_id() const { return key().id; }
 
   // The SDKs gain fields often, so these ignore the unknown ones.
   Input any_body() { return body(any_fields()); }
@@ -50,7 +49,6 @@ class Call : public api::Call {
 
  private:
   FrontEnd& front_end_;
-  std::string key_id_;
   std::optional<SandboxView> view_;
 };
 

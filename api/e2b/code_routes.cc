@@ -60,6 +60,7 @@ void execute(Call& call) {
   const Json request = read_cell(call);
   InterpreterCall cell(call.sandbox().processes(), InterpreterCall::new_id(), request,
                        call.stop_token());
+  record_code(call.managed(), request);
   http::Exchange& exchange = call.exchange();
   const auto send = [&](const Json& event) {
     const auto now = std::chrono::system_clock::now().time_since_epoch();

@@ -32,14 +32,23 @@ KeyInfo key_of(const Keys& keys, const http::Request& request) {
   if (given.empty()) {
     fail(ErrorCode::kUnauthorized, "there is no API key: set E2B_API_KEY, as 'hutch e2b env' does");
   }
+  KeyInfo key;
   try {
-    return keys.authenticate(given.starts_with(kPrefix)
-                                 ? fmt::format("hutch_{}", given.substr(kPrefix.size()))
-                                 : std::string(given));
+    key = keys.authenticate(given.starts_with(kPrefix)
+                                ? fmt::format("hutch_{}", given.substr(kPrefix.size()))
+                                : std::string(given));
   } catch (const Error&) {
-    fail(ErrorCode::kUnauthorized,
-         "the API key is not one of Hutch's, or was revoked: 'hutch e2b env' prints one");
+    fail(
+        ErrorCode::kUnauthorized,
+        "the API key is not one of Hutch's, or was revoked, or has expired: 'hutch e2b env' prints "
+        "one");
   }
+  // Even a GET gives out a token for all that is inside a sandbox.
+  if (key.limits.is_narrow()) {
+    fail(ErrorCode::kPermissionDenied,
+         "E2B's API takes no key that is read-only or for one sandbox");
+  }
+  return key;
 }
 
 [[noreturn]] void fail_unrouted(const http::Request& request) {

@@ -104,7 +104,7 @@ void replace_network(Call& call) {
   const EgressRules rules = read_egress(input);
   const bool allows_internet = input.flag("allow_internet_access") != false;
   call.find_sandbox();
-  call.sandbox().change_network([&](network::Settings& settings) {
+  call.managed().change_network([&](network::Settings& settings) {
     apply_egress(rules, allows_internet, settings);
     network::drop_unused_grants(settings);
   });

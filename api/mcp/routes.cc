@@ -10,7 +10,8 @@
 #include "service/fleet/sessions.h"
 
 // MCP's Streamable HTTP transport. With ?name=, every client works in the sandbox of that name.
-// Without it, each session gets a fresh sandbox at its first tool call: see Sessions.
+// A key for one sandbox names that one. Otherwise each session gets a fresh sandbox at its first
+// tool call: see Sessions.
 
 namespace hutch::api {
 
@@ -25,6 +26,13 @@ std::string_view header(Call& call, std::string_view name) {
 
 McpQuery read_wanted(Call& call) {
   McpQuery wanted = read_mcp_query(call.raw_query());
+  if (const std::optional<std::string>& own = call.key().limits.sandbox) {
+    const auto named = call.fleet().try_find(call.tenant(), wanted.sandbox.name.value_or(*own));
+    if (wanted.sandbox.name && (!named || named->id() != own)) {
+      fail(ErrorCode::kPermissionDenied, "this API key is only for sandbox {}", *own);
+    }
+    wanted.sandbox.name = own;
+  }
   if (!wanted.sandbox.name) {
     wanted.sandbox.lease = kSessionLease;
     wanted.sandbox.labels["mcp"] = "session";
@@ -60,7 +68,7 @@ std::shared_ptr<ManagedSandbox> session_sandbox(Call& call, const CreateRequest&
 }
 
 std::shared_ptr<ManagedSandbox> named_sandbox(Call& call, const CreateRequest& wanted) {
-  return call.service().options().single_sandbox
+  return call.service().options().single_sandbox || call.key().limits.sandbox
              ? call.fleet().find(call.tenant(), wanted.name.value_or(""))
              : call.fleet().get_or_create(call.tenant(), wanted, call.stop_token()).managed;
 }
@@ -194,8 +202,8 @@ void end_mcp_session(Call& call) {
 
 Routes mcp_routes() {
   return {
-      {"POST", "/v1/mcp", send_mcp_message},
-      {"DELETE", "/v1/mcp", end_mcp_session, Access::kCaller, kUrgent},
+      {"POST", "/v1/mcp", send_mcp_message, Access::kScoped},
+      {"DELETE", "/v1/mcp", end_mcp_session, Access::kScoped, kUrgent},
   };
 }
 

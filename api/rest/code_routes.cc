@@ -11,6 +11,7 @@ void run_code(Call& call) {
   const Json request = read_code_request(call.body(code_fields()));
   InterpreterCall cell(call.sandbox().processes(), InterpreterCall::new_id(), request,
                        call.stop_token());
+  record_code(call.managed(), request);
   stream_events(call, [&] {
     for (;;) {
       const Json event = cell.next();

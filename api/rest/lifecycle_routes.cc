@@ -51,6 +51,13 @@ void fork_sandbox(Call& call) {
   call.reply(Json::Object{{"sandboxes", std::move(sandboxes)}}, 201);
 }
 
+void resize_sandbox(Call& call) {
+  const ShapeRequest shape = read_shape(call.body({"cpus", "memory", "disk"}));
+  call.keep_alive();
+  call.managed().resize(shape, call.stop_token());
+  call.reply(sandbox_json(call.managed().info()));
+}
+
 void verify_sandbox(Call& call) {
   call.sandbox().verify();
   call.reply_empty();
@@ -60,10 +67,11 @@ void verify_sandbox(Call& call) {
 
 Routes lifecycle_routes() {
   return {
-      {"PATCH", "/v1/sandboxes/{id}", update_sandbox},
+      {"PATCH", "/v1/sandboxes/{id}", update_sandbox, Access::kTenant},
       {"POST", "/v1/sandboxes/{id}/pause", pause_sandbox},
       {"POST", "/v1/sandboxes/{id}/wake", wake_sandbox},
-      {"POST", "/v1/sandboxes/{id}/fork", fork_sandbox},
+      {"POST", "/v1/sandboxes/{id}/fork", fork_sandbox, Access::kTenant},
+      {"POST", "/v1/sandboxes/{id}/resize", resize_sandbox, Access::kTenant},
       {"POST", "/v1/sandboxes/{id}/verify", verify_sandbox},
   };
 }

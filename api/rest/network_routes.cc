@@ -28,11 +28,10 @@ void apply_changes(const Input& input, bool is_granting, network::Settings& sett
 }
 
 void update_network(Call& call) {
-  Sandbox& sandbox = call.sandbox();
+  ManagedSandbox& managed = call.managed();
   const Input input = call.body(network_fields());
-  const bool is_granting =
-      call.tenant().is_administrator() && !call.managed().tenant().is_administrator();
-  sandbox.change_network(
+  const bool is_granting = call.tenant().is_administrator() && !managed.tenant().is_administrator();
+  managed.change_network(
       [&](network::Settings& settings) { apply_changes(input, is_granting, settings); });
   get_network(call);
 }
@@ -51,7 +50,7 @@ void list_denials(Call& call) {
 Routes network_routes() {
   return {
       {"GET", "/v1/sandboxes/{id}/network", get_network},
-      {"PATCH", "/v1/sandboxes/{id}/network", update_network},
+      {"PATCH", "/v1/sandboxes/{id}/network", update_network, Access::kTenant},
       {"GET", "/v1/sandboxes/{id}/network/denials", list_denials},
   };
 }

@@ -71,9 +71,9 @@ void connect_to_port(Call& call) {
 Routes port_routes() {
   return {
       {"POST", "/v1/sandboxes/{id}/previews", create_preview},
-      {"GET", "/v1/sandboxes/{id}/previews", list_previews},
+      {"GET", "/v1/sandboxes/{id}/previews", list_previews, Access::kWriter},
       {"DELETE", "/v1/sandboxes/{id}/previews/{port}", revoke_preview},
-      {"GET", "/v1/sandboxes/{id}/ports/{port}", connect_to_port},
+      {"GET", "/v1/sandboxes/{id}/ports/{port}", connect_to_port, Access::kWriter},
   };
 }
 

@@ -11,15 +11,6 @@ namespace hutch::api {
 
 namespace {
 
-ShapeRequest read_shape(const Input& input) {
-  return {
-      .cpus = input.integer("cpus", 1, kMaxCpus),
-      .memory = input.size("memory"),
-      .disk = input.size("disk"),
-      .image = input.text("image"),
-  };
-}
-
 std::vector<MountRequest> read_mounts(const Input& input) {
   std::vector<MountRequest> mounts;
   for (const Input& mount : input.objects("volumes", {"volume", "path", "readOnly"})) {
@@ -30,12 +21,6 @@ std::vector<MountRequest> read_mounts(const Input& input) {
     });
   }
   return mounts;
-}
-
-// A null is the same as no field, so the text "none" is what turns an optional field off.
-bool is_none(const Input& input, std::string_view name) {
-  const Json& value = input.raw(name);
-  return value.is<std::string>() && value.text() == "none";
 }
 
 // How each type of policy field is read from an input that has it, and is written.
@@ -51,7 +36,7 @@ Json policy_value_json(std::chrono::seconds time) {
 
 std::optional<std::chrono::days> read_policy_value(
     const Input& input, const PolicyField<std::optional<std::chrono::days>>& field) {
-  if (is_none(input, field.json_name)) {
+  if (input.is_none(field.json_name)) {
     return std::nullopt;
   }
   return std::chrono::days(input.integer(field.json_name, 1, field.max).value());
@@ -63,7 +48,7 @@ Json policy_value_json(const std::optional<std::chrono::days>& days) {
 
 std::optional<double> read_policy_value(const Input& input,
                                         const PolicyField<std::optional<double>>& field) {
-  if (is_none(input, field.json_name)) {
+  if (input.is_none(field.json_name)) {
     return std::nullopt;
   }
   return input.number(field.json_name, 0, static_cast<double>(field.max));
@@ -135,6 +120,15 @@ const FieldNames& create_fields() {
 std::optional<std::chrono::seconds> read_whole_seconds(const Input& input, std::string_view name) {
   const std::optional<std::chrono::milliseconds> time = input.seconds(name);
   return time ? std::optional(std::chrono::ceil<std::chrono::seconds>(*time)) : std::nullopt;
+}
+
+ShapeRequest read_shape(const Input& input) {
+  return {
+      .cpus = input.integer("cpus", 1, kMaxCpus),
+      .memory = input.size("memory"),
+      .disk = input.size("disk"),
+      .image = input.text("image"),
+  };
 }
 
 CreateRequest read_create_request(const Input& input) {

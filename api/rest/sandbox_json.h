@@ -9,6 +9,7 @@ namespace hutch::api {
 
 // The fields that read_create_request() knows.
 const FieldNames& create_fields();
+ShapeRequest read_shape(const Input& input);
 CreateRequest read_create_request(const Input& input);
 
 // The fields that read_update_request() knows.

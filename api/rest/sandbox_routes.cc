@@ -100,8 +100,12 @@ ListQuery read_list_query(const Input& input) {
 }
 
 void list_sandboxes(Call& call) {
-  const ListQuery query =
-      read_list_query(call.query({"label", "state", "limit", "cursor", "order"}));
+  const Input input = call.query({"label", "state", "owner", "limit", "cursor", "order"});
+  ListQuery query = read_list_query(input);
+  query.tenant = call.owner_in(input);
+  if (const std::optional<std::string>& only = call.key().limits.sandbox) {
+    query.filter = [&](const SandboxInfo& info) { return info.record.id == only; };
+  }
   const SandboxPage page = call.fleet().list(call.tenant(), query);
   Json::Array sandboxes;
   for (const SandboxInfo& info : page.sandboxes) {
@@ -134,6 +138,11 @@ void get_stats(Call& call) {
                           {"diskTotal", stats.disk_total}});
 }
 
+void get_logs(Call& call) {
+  const std::string text = call.managed().sandbox().console_log(call.stop_token());
+  call.begin("text/plain").finish(text);
+}
+
 void get_footprint(Call& call) {
   const SandboxFootprint footprint = call.sandbox().footprint();
   const auto seconds = [](std::chrono::duration<double> time) { return time.count(); };
@@ -151,11 +160,12 @@ void get_footprint(Call& call) {
 Routes sandbox_routes() {
   return {
       {"POST", "/v1/sandboxes", create_sandbox},
-      {"GET", "/v1/sandboxes", list_sandboxes},
+      {"GET", "/v1/sandboxes", list_sandboxes, Access::kScoped},
       {"GET", "/v1/sandboxes/{id}", get_sandbox},
       {"DELETE", "/v1/sandboxes/{id}", stop_sandbox, Access::kCaller, kUrgent},
       {"POST", "/v1/sandboxes/{id}/lease", extend_lease, Access::kCaller, kUrgent},
       {"GET", "/v1/sandboxes/{id}/stats", get_stats},
+      {"GET", "/v1/sandboxes/{id}/logs", get_logs},
       {"GET", "/v1/sandboxes/{id}/footprint", get_footprint, Access::kAdministrator},
   };
 }

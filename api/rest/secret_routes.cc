@@ -1,6 +1,7 @@
 #include "api/call.h"
 #include "api/routes.h"
 #include "base/fail.h"
+#include "base/text.h"
 #include "base/timestamp.h"
 #include "network/secrets/secret_store.h"
 
@@ -32,9 +33,11 @@ Input read_body(Call& call) {
 
 void set_secret(Call& call) {
   const Input input = read_body(call);
-  call.reply(secret_json(
+  const network::SecretInfo info =
       call.fleet().home().secrets().set(call.tenant().name, call.parameter("key"),
-                                        input.required_text("value"), input.texts("hosts"))));
+                                        input.required_text("value"), input.texts("hosts"));
+  call.record_event(EventType::kChanged, {{"secret", info.key}, {"hosts", join(info.hosts, ", ")}});
+  call.reply(secret_json(info));
 }
 
 void list_secrets(Call& call) {
@@ -47,6 +50,7 @@ void list_secrets(Call& call) {
 
 void delete_secret(Call& call) {
   call.fleet().home().secrets().remove(call.tenant().name, call.parameter("key"));
+  call.record_event(EventType::kDeleted, {{"secret", call.parameter("key")}});
   call.reply_empty();
 }
 

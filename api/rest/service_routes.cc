@@ -1,6 +1,7 @@
 #include "api/call.h"
 #include "api/e2b/front_end.h"
 #include "api/openapi.h"
+#include "api/rest/key_json.h"
 #include "api/routes.h"
 #include "base/fail.h"
 #include "sandbox/home_impl.h"
@@ -36,6 +37,7 @@ void get_info(Call& call) {
                           {"host", options.host_kind},
                           {"singleSandbox", options.single_sandbox},
                           {"owner", call.tenant().name},
+                          {"key", call.key().id.empty() ? Json() : key_json(call.key())},
                           {"spares", call.fleet().spare_count()},
                           {"preparing", templates_being_made(home, scope)},
                           {"images", image_names(home, scope)}});
@@ -66,7 +68,7 @@ void shut_down(Call& call) {
 Routes service_routes() {
   return {
       {.method = "GET", .pattern = "/healthz", .reply = get_health},
-      {"GET", "/v1/info", get_info},
+      {"GET", "/v1/info", get_info, Access::kScoped},
       {.method = "GET", .pattern = "/v1/openapi.yaml", .reply = get_open_api},
       {"POST", "/v1/e2b", open_e2b},
       {"POST", "/v1/shutdown", shut_down, Access::kAdministrator, kUrgent},

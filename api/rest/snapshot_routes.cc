@@ -59,8 +59,8 @@ void verify_snapshot(Call& call) {
 
 Routes snapshot_routes() {
   return {
-      {"POST", "/v1/sandboxes/{id}/snapshots", create_snapshot},
-      {"POST", "/v1/sandboxes/{id}/rollback", roll_back_sandbox},
+      {"POST", "/v1/sandboxes/{id}/snapshots", create_snapshot, Access::kTenant},
+      {"POST", "/v1/sandboxes/{id}/rollback", roll_back_sandbox, Access::kTenant},
       {"GET", "/v1/snapshots", list_snapshots},
       {"GET", "/v1/snapshots/{snapshot}", get_snapshot},
       {"DELETE", "/v1/snapshots/{snapshot}", delete_snapshot},

@@ -26,7 +26,7 @@ void handle_run_tool(Call& call) {
 
 Routes tool_routes() {
   return {
-      {"GET", "/v1/tools", list_tools},
+      {"GET", "/v1/tools", list_tools, Access::kScoped},
       {"POST", "/v1/sandboxes/{id}/tools/{name}", handle_run_tool},
   };
 }

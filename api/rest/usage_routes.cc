@@ -1,29 +1,9 @@
-#include <ctime>
-
 #include "api/call.h"
 #include "api/routes.h"
 
 namespace hutch::api {
 
 namespace {
-
-// A date, or a time to the minute or finer with a zone. A date begins at midnight UTC.
-Time read_since(const Input& input) {
-  std::string text = input.text("since").value_or("1970-01-01");
-  if (const size_t point = text.find('.'); point != std::string::npos) {
-    text.erase(point, text.find_first_not_of("0123456789", point + 1) - point);
-  }
-  for (const char* const format : {"%Y-%m-%d", "%Y-%m-%dT%H:%M%z", "%Y-%m-%dT%H:%M:%S%z"}) {
-    std::tm parts{};
-    const char* const end = ::strptime(text.c_str(), format, &parts);
-    // std::chrono::system_clock overflows in 2262. tm_year counts from 1900.
-    if (end != nullptr && *end == '\0' && parts.tm_year >= 70 && parts.tm_year < 300) {
-      const std::chrono::seconds zone(parts.tm_gmtoff);
-      return std::chrono::system_clock::from_time_t(::timegm(&parts)) - zone;
-    }
-  }
-  input.refuse("since", "must be like 2026-01-31 or 2026-01-31T08:00:00Z, from 1970 to 2199");
-}
 
 Rates read_rates(const Input& input, const Rates& configured) {
   const auto rate = [&](std::string_view name, double otherwise) {
@@ -58,7 +38,7 @@ Json usage_json(const Usage& usage, const Rates& rates) {
 void get_usage(Call& call) {
   const Input input =
       call.query({"sandbox", "owner", "since", "vcpuHour", "memoryGibHour", "storageGibMonth"});
-  UsageQuery query{.sandbox = input.text("sandbox"), .since = read_since(input)};
+  UsageQuery query{.sandbox = input.text("sandbox"), .since = input.time("since").value_or(Time())};
   if (input.has("owner")) {
     query.tenant = Tenant{input.required_text("owner")};
   }

@@ -48,6 +48,16 @@ void get_volume(Call& call) {
   call.reply(volume_json(call.fleet().volumes().find(call.tenant(), call.parameter("volume"))));
 }
 
+void grow_volume(Call& call) {
+  const Input input = call.body({"size"});
+  const std::optional<uint64_t> size = input.size("size");
+  if (!size) {
+    input.refuse("size", "is required");
+  }
+  call.reply(
+      volume_json(call.fleet().volumes().grow(call.tenant(), call.parameter("volume"), *size)));
+}
+
 void delete_volume(Call& call) {
   call.fleet().volumes().remove(call.tenant(), call.parameter("volume"));
   call.reply_empty();
@@ -60,6 +70,7 @@ Routes volume_routes() {
       {"POST", "/v1/volumes", create_volume},
       {"GET", "/v1/volumes", list_volumes},
       {"GET", "/v1/volumes/{volume}", get_volume},
+      {"PATCH", "/v1/volumes/{volume}", grow_volume},
       {"DELETE", "/v1/volumes/{volume}", delete_volume},
   };
 }

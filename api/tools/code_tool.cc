@@ -97,6 +97,7 @@ Json run_code_tool(const ToolCall& call) {
   const bool has_ended =
       call.finish_in_time(id, [&](const std::stop_token& stop, const auto& start_clock) {
         InterpreterCall cell(processes, id, request, stop, GuestProcesses::OnStop::kLeaveRunning);
+        record_code(call.managed, request);
         if (request["timeoutSeconds"].is_null()) {
           start_clock();
         }

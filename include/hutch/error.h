@@ -47,6 +47,7 @@ enum class ErrorCode {
   // These two say that nothing was done, and that the same call may work in a moment.
   kTooManyRequests,
   kBusy,
+  kQuotaExceeded,
 };
 
 // For example "sandbox_not_found".

@@ -56,6 +56,10 @@ struct HomeOptions {
   // The disk space for templates. Past it, a collection deletes the least recently used, which are
   // made again when they are next needed.
   uint64_t template_budget = kDefaultTemplateBudget;
+  // Guests that map one file can tell by timing which of its pages the others read. So unless this
+  // is set, the sandboxes of each SandboxOptions::image_scope but the empty one get their own
+  // copies of images and templates, which count against `template_budget`.
+  bool shares_pages = false;
 };
 
 // $HUTCH_HOME, or else hutch/ in the user's state folder.
@@ -89,6 +93,8 @@ class Home {
   std::string create_volume(uint64_t size);
   std::vector<std::string> volume_ids() const;
   void remove_volume(const std::string& id);
+  // The next sandbox to start or wake with the volume as its writer grows the file system.
+  void grow_volume(const std::string& id, uint64_t size);
   // The space that the volume takes on the host's disk.
   uint64_t volume_bytes(const std::string& id) const;
 

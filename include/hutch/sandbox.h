@@ -124,6 +124,15 @@ class Sandbox {
   // running. Its volumes keep their contents.
   void roll_back(const std::string& snapshot_id, const std::stop_token& stop = {});
 
+  // Takes the vCPUs, memory and disk of `shape`. The disk cannot shrink. If only the disk changes,
+  // a running or paused sandbox keeps its processes and its state. Otherwise the sandbox boots
+  // afresh, with all its files.
+  void resize(const Shape& shape, const std::stop_token& stop = {});
+
+  // The last of what the guest has written to its serial console, over all its runs, as it came.
+  // It does not wake the sandbox.
+  std::string console_log(const std::stop_token& stop = {});
+
   // Merges the sandbox's layers if it has many. That can be slow, but other calls are served
   // meanwhile.
   void compact(const std::stop_token& stop = {});

@@ -18,6 +18,8 @@
 
 namespace hutch {
 
+struct Command;
+
 inline constexpr size_t kMaxVolumes = 8;
 inline constexpr uint32_t kMaxForks = 100;
 
@@ -66,7 +68,7 @@ struct SandboxOptions {
   // Starts an OCI image's Entrypoint and Cmd as the process kEntrypointId, now and at every boot.
   bool entrypoint = false;
   // Whose images `shape.image` is among. The service uses the tenant's name, or none for the
-  // administrator.
+  // administrator. See also HomeOptions::shares_pages.
   std::string image_scope = {};
   // With `snapshot_id` and `cold_boot`: takes the vCPUs and memory from `shape`.
   bool resizes_snapshot = false;
@@ -186,6 +188,15 @@ struct SandboxHooks {
   std::function<void()> before_waiting;
   // Called with the final figures of each run.
   std::function<void(const RunUsage&)> after_run;
+
+  // The rest tell of what is done in the guest. They must be quick, and must not throw.
+
+  // Called on the caller's thread, as a command is sent to the guest.
+  std::function<void(const Command&)> on_command = {};
+  // Called on the caller's thread after a call has changed a file. `action` is such as "write".
+  std::function<void(std::string_view action, const std::string& path)> on_file_change = {};
+  // Called for each new denial, and at most once a minute for one that repeats.
+  std::function<void(const network::Denial&)> on_denial = {};
 };
 
 enum class PauseMode {

@@ -77,12 +77,18 @@ void SecretStore::require(const std::string& scope, const std::string& key) cons
 
 std::vector<SecretInfo> SecretStore::list(const std::string& scope) const {
   std::vector<SecretInfo> infos;
+  std::ranges::transform(all(scope), std::back_inserter(infos), &Secret::info);
+  return infos;
+}
+
+std::vector<Secret> SecretStore::all(const std::string& scope) const {
+  std::vector<Secret> secrets;
   for (const std::string& key : keys(scope)) {
     if (std::optional<Secret> secret = find(scope, key)) {
-      infos.push_back(std::move(secret->info));
+      secrets.push_back(std::move(*secret));
     }
   }
-  return infos;
+  return secrets;
 }
 
 std::vector<Secret> SecretStore::find_for(const Settings& settings, const std::string& host,

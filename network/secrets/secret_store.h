@@ -25,6 +25,9 @@ class SecretStore final : public Secrets {
   // Throws if the secret is missing or damaged.
   void require(const std::string& scope, const std::string& key) const;
 
+  // With their values, for keeping those out of a record.
+  std::vector<Secret> all(const std::string& scope) const;
+
   // Those of a sandbox's secrets that may be sent to this host.
   std::vector<Secret> find_for(const Settings& settings, const std::string& host,
                                uint16_t port) const;

@@ -38,4 +38,24 @@ void AgentConnections::clear() {
   idle_.clear();
 }
 
+void AgentConnections::set_hooks(const SandboxHooks& hooks) {
+  const std::lock_guard lock(hooks_mutex_);
+  on_command_ = hooks.on_command;
+  on_file_change_ = hooks.on_file_change;
+}
+
+void AgentConnections::note_command(const Command& command) {
+  const std::lock_guard lock(hooks_mutex_);
+  if (on_command_) {
+    on_command_(command);
+  }
+}
+
+void AgentConnections::note_file_change(std::string_view action, const std::string& path) {
+  const std::lock_guard lock(hooks_mutex_);
+  if (on_file_change_) {
+    on_file_change_(action, path);
+  }
+}
+
 }  // namespace hutch

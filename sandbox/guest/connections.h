@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "hutch/fd.h"
+#include "hutch/sandbox_types.h"
 #include "sandbox/guest/link.h"
 
 namespace hutch {
@@ -53,6 +54,11 @@ class AgentConnections {
   // Closes the idle streams and forgets the version, as when the monitor has ended.
   void clear();
 
+  // These call SandboxHooks::on_command and on_file_change.
+  void set_hooks(const SandboxHooks& hooks);
+  void note_command(const Command& command);
+  void note_file_change(std::string_view action, const std::string& path);
+
  private:
   std::shared_ptr<GuestLink> link_;
   AgentTimeouts timeouts_;
@@ -61,6 +67,10 @@ class AgentConnections {
   // Guards `idle_`. No other lock is taken under it.
   std::mutex mutex_;
   std::vector<Fd> idle_;
+  // Guards the hooks, and is held while one runs.
+  std::mutex hooks_mutex_;
+  decltype(SandboxHooks::on_command) on_command_;
+  decltype(SandboxHooks::on_file_change) on_file_change_;
 };
 
 }  // namespace hutch

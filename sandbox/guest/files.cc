@@ -39,8 +39,10 @@ void sync_unless(bool is_synced, const Connections& connections, std::stop_token
   }
 }
 
-void change(const Connections& connections, const agent::Message& request, std::stop_token stop) {
+void change(const Connections& connections, std::string_view action, const std::string& path,
+            const agent::Message& request, std::stop_token stop) {
   const auto reply = AgentCall(connections, stop).ask<agent::FilesChanged>(request);
+  connections->note_file_change(action, path);
   sync_unless(reply.is_synced, connections, std::move(stop));
 }
 
@@ -139,6 +141,7 @@ FileInfo FileWriter::commit() {
   state_->send_piece(true);
   auto status = reply_as<agent::FileStatus>(state_->call.receive());
   state_->call.finish();
+  state_->connections->note_file_change("write", state_->request.target.path);
   sync_unless(status.is_synced, state_->connections, state_->stop);
   return checked(std::move(status.info));
 }
@@ -246,30 +249,31 @@ FileInfo GuestFiles::stat(const std::string& path, Links links, std::stop_token 
 }
 
 void GuestFiles::remove(const std::string& path, std::stop_token stop) const {
-  change(connections_, agent::Remove{{user_, path}, false}, std::move(stop));
+  change(connections_, "remove", path, agent::Remove{{user_, path}, false}, std::move(stop));
 }
 
 void GuestFiles::remove_tree(const std::string& path, std::stop_token stop) const {
-  change(connections_, agent::Remove{{user_, path}, true}, std::move(stop));
+  change(connections_, "remove", path, agent::Remove{{user_, path}, true}, std::move(stop));
 }
 
 void GuestFiles::rename(const std::string& from, const std::string& to,
                         std::stop_token stop) const {
-  change(connections_, agent::Rename{{user_, from}, to}, std::move(stop));
+  change(connections_, "rename", from + " -> " + to, agent::Rename{{user_, from}, to},
+         std::move(stop));
 }
 
 void GuestFiles::make_directory(const std::string& path, std::stop_token stop) const {
-  change(connections_, agent::MakeDirectory{{user_, path}}, std::move(stop));
+  change(connections_, "mkdir", path, agent::MakeDirectory{{user_, path}}, std::move(stop));
 }
 
 void GuestFiles::make_symlink(const std::string& path, const std::string& target,
                               std::stop_token stop) const {
   const agent::MakeSymlink request{{user_, path}, target};
-  change(connections_, request, std::move(stop));
+  change(connections_, "symlink", path, request, std::move(stop));
 }
 
 void GuestFiles::set_mode(const std::string& path, uint32_t mode, std::stop_token stop) const {
-  change(connections_, agent::SetMode{{user_, path}, mode}, std::move(stop));
+  change(connections_, "chmod", path, agent::SetMode{{user_, path}, mode}, std::move(stop));
 }
 
 }  // namespace hutch

@@ -83,6 +83,8 @@ folders::Report GuestFolders::write(const std::string& path, bool updates,
   agent::WriteFolder first{{files_.user_, path}, updates};
   first.batch = agent::FolderBatch::take_from(source);
   call.send(first);
+  // A copy that breaks off has changed files too.
+  files_.connections_->note_file_change("copy", path);
   for (bool is_last = first.batch.last; !is_last;) {
     const agent::FolderBatch batch = agent::FolderBatch::take_from(source);
     reply_as<agent::Done>(call.receive());

@@ -107,6 +107,9 @@ std::unique_ptr<AgentCall> begin_following(const Connections& connections, const
     call->set_if_paused(GuestLink::IfPaused::kWait);
   }
   call->send(request);
+  if constexpr (requires { request.command; }) {
+    connections->note_command(request.command);
+  }
   return call;
 }
 
@@ -266,7 +269,11 @@ CommandResult GuestProcesses::collect(ProcessOutput output) {
 
 ProcessInfo GuestProcesses::start(Command command, std::stop_token stop) const {
   const agent::Start request{.command = checked(std::move(command), connections_, stop)};
-  auto started = AgentCall(connections_, std::move(stop)).ask<agent::Started>(request);
+  AgentCall call(connections_, std::move(stop));
+  call.send(request);
+  connections_->note_command(request.command);
+  auto started = reply_as<agent::Started>(call.receive());
+  call.finish();
   if (started.was_there) {
     require_same(request.command, started.process);
   }

@@ -31,6 +31,7 @@ void replay_journal(Home& home, const Manifest& reader, const std::string& volum
       .disk = {home.impl().templates().blank_disk()},
       .volumes =
           attach_volumes(home.impl().store(), {{.volume_id = volume_id, .path = "/run/volume"}}),
+      .scope = reader.scope,
   };
   // Garbage collection deletes a draft, if this process is killed.
   const TemporaryFolder temporary(

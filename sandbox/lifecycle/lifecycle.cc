@@ -3,6 +3,7 @@
 #include "sandbox/lifecycle/lifecycle.h"
 
 #include "base/fail.h"
+#include "network/gateway.h"
 #include "sandbox/guest/control.h"
 #include "sandbox/halt_reason.h"
 
@@ -31,7 +32,11 @@ void Lifecycle::set_manifest(Manifest manifest) {
 
 void Lifecycle::set_hooks(SandboxHooks hooks) {
   const std::lock_guard state_lock(state_change_);
+  const std::lock_guard lock(mutex_);
   hooks_ = std::move(hooks);
+  if (gateway_) {
+    gateway_->observe_denials(hooks_.on_denial);
+  }
 }
 
 SandboxStatus Lifecycle::status() {

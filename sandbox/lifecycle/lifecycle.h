@@ -70,6 +70,8 @@ class Lifecycle : public Runner {
   void fork(const StartCopies& start_copies, const std::stop_token& stop) override;
 
   void set_labels(const Labels& labels, const std::stop_token& stop) override;
+  void resize(const Shape& shape, const std::stop_token& stop) override;
+  std::string console_log(const std::stop_token& stop) override;
 
   // For when its last user lets go: pauses a sandbox that would otherwise crash, and stops an
   // ephemeral one. It logs a failure.
@@ -120,6 +122,12 @@ class Lifecycle : public Runner {
   void pause_now(PauseMode mode, const std::stop_token& stop);
   void wake_now(WakeMode mode, const std::stop_token& stop);
   void resume_or_boot(WakeMode mode, const std::stop_token& stop);
+  void grow_disk(uint64_t size, const std::stop_token& stop);
+  void reboot_as(const Shape& shape, const std::stop_token& stop);
+  // What the present run has written to the console, or else the run that crashed.
+  std::string console_of_run();
+  // Call it before that is lost.
+  void keep_console();
   void tend_now(const std::stop_token& stop);
   void salvage_now();
   void recover_without_monitor(const std::string& likely_reason);
@@ -167,9 +175,8 @@ class Lifecycle : public Runner {
   FifoMutex saving_;
 
   // Held for the whole of each change of state, which may wait for the monitor, the guest and the
-  // disk. It guards the next four members.
+  // disk. It guards the next three members.
   FifoMutex state_change_;
-  SandboxHooks hooks_;
   SandboxFiles files_{home_->impl().store(), id_, home_->impl().marks_unclaimed()};
   std::vector<FileLock> volume_locks_;
   std::exception_ptr wake_failure_;
@@ -183,6 +190,7 @@ class Lifecycle : public Runner {
   // below change only with both locks held, so either lock is enough for reading them.
   mutable std::mutex mutex_;
   std::condition_variable_any state_changed_;
+  SandboxHooks hooks_;
   SandboxStatus status_{.state = SandboxState::kPaused};
   Manifest manifest_;
   std::shared_ptr<Monitor> monitor_;

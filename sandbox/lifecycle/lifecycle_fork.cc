@@ -4,6 +4,7 @@
 
 #include "base/fail.h"
 #include "sandbox/home_impl.h"
+#include "sandbox/lifecycle/guest_layers.h"
 #include "sandbox/lifecycle/lifecycle.h"
 
 namespace hutch {
@@ -110,7 +111,9 @@ void Lifecycle::catch_up() {
   if (monitor_->generation() != manifest_.generation) {
     // After the rebase, the guest's flushes no longer cover the sealed scratch files.
     folder_.sync_commit();
-    monitor_->rebase(manifest_.generation, describe_rebase(home_->impl().store(), manifest_));
+    const GuestLayers layers(*home_, manifest_);
+    monitor_->rebase(manifest_.generation,
+                     {.memory_layers = layers.memory(), .disk_layers = layers.disk()});
   }
 }
 

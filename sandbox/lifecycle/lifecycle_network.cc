@@ -25,6 +25,7 @@ network::Gateway* Lifecycle::open_gateway(const Manifest& manifest) {
   const std::lock_guard lock(mutex_);
   if (!gateway_) {
     gateway_ = std::move(gateway);
+    gateway_->observe_denials(hooks_.on_denial);
     activity_->watch(gateway_->pending_replies());
   }
   return gateway_.get();

@@ -84,6 +84,7 @@ void Lifecycle::pause_now(PauseMode mode, const std::stop_token& stop) {
     fail_to_save(std::current_exception(), *monitor_);
   }
   note_save(commit->manifest);
+  keep_console();
   end_run(SandboxState::kPaused);
   folder_.tidy(std::nullopt);
   commit->require_durable();

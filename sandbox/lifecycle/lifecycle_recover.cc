@@ -185,6 +185,7 @@ void Lifecycle::salvage_now() {
   const Commit commit = files_.salvage(manifest_);
   set_manifest(commit.manifest);
   note_loss(status_.reason);
+  keep_console();
   end_run(SandboxState::kPaused);
   folder_.tidy(std::nullopt);
   commit.require_durable();

@@ -23,6 +23,7 @@ void Lifecycle::start_and_commit(
   StartedMachine started;
   std::optional<Commit> commit;
   const std::chrono::nanoseconds offset = date_offset();
+  keep_console();
   try {
     commit = change_files([&](const Manifest& manifest, Scratch scratch) {
       const std::optional<SavedMachine>& machine = manifest.machine;
@@ -194,6 +195,7 @@ void Lifecycle::roll_back(const std::string& snapshot_id, const std::stop_token&
   const bool was_running = status_.state == SandboxState::kRunning;
   const std::shared_ptr<void> admission = was_running ? nullptr : admit_wake(hooks_, stop);
   if (was_running) {
+    keep_console();
     release_volumes();
     // status() keeps showing the sandbox as running during the rollback.
     end_run(SandboxState::kRunning);

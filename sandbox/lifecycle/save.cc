@@ -127,11 +127,6 @@ Manifest salvage_disk(Store& store, Manifest base, const OpenScratches& scratche
   return base;
 }
 
-vmm::RebaseSpec describe_rebase(Store& store, const Manifest& saved) {
-  return {.memory_layers = store.open_all(saved.machine.value_or(SavedMachine{}).memory),
-          .disk_layers = store.open_all(saved.disk)};
-}
-
 uint64_t bytes_added(Manifest before, Manifest after) {
   const std::vector<StoredFile*> old_files = before.files();
   uint64_t total = 0;

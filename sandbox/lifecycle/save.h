@@ -62,9 +62,6 @@ void sync_volumes(const Store& store, const Manifest& manifest);
 Manifest salvage_disk(Store& store, Manifest base, const OpenScratches& scratches,
                       const std::stop_token& stop = {});
 
-// Opens the layers of a machine's last save, so that the machine can continue on top of them.
-vmm::RebaseSpec describe_rebase(Store& store, const Manifest& saved);
-
 // The size of the files that `after` has and `before` has not.
 uint64_t bytes_added(Manifest before, Manifest after);
 

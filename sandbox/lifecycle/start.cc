@@ -8,6 +8,7 @@
 #include "sandbox/home_impl.h"
 #include "sandbox/lifecycle/boot.h"
 #include "sandbox/lifecycle/guest_clock.h"
+#include "sandbox/lifecycle/guest_layers.h"
 #include "sandbox/lifecycle/volumes.h"
 #include "sandbox/monitor/launcher.h"
 #include "sandbox/prerequisites.h"
@@ -40,11 +41,12 @@ Fd open_working_set(Store& store, const SavedMachine& machine, const std::stop_t
 vmm::MachineSpec describe_machine(Home& home, const Manifest& manifest, Fd scratch,
                                   const std::stop_token& stop) {
   Store& store = home.impl().store();
+  const GuestLayers layers(home, manifest, stop);
   vmm::MachineSpec spec{.vcpu_count = manifest.shape.cpus, .memory_size = manifest.shape.memory};
   if (manifest.machine) {
     spec.restore = {
         .state = store.verify(manifest.machine->state, stop),
-        .memory_layers = store.open_all(manifest.machine->memory, stop),
+        .memory_layers = layers.memory(),
         .working_set = open_working_set(store, *manifest.machine, stop),
     };
     spec.working_set_use.is_inherited =
@@ -53,9 +55,7 @@ vmm::MachineSpec describe_machine(Home& home, const Manifest& manifest, Fd scrat
     spec.boot = describe_boot(home.options().assets);
     spec.boot->cpu_level = home.options().cpu_level;
   }
-  spec.file_disks.push_back(
-      {.slot = vmm::kImageSlot, .file = store.open(manifest.image, stop), .read_only = true});
-  for (Fd& layer : store.open_all(manifest.image_layers, stop)) {
+  for (Fd& layer : layers.image()) {
     spec.file_disks.push_back(
         {.slot = vmm::kImageSlot, .file = std::move(layer), .read_only = true});
   }
@@ -63,7 +63,7 @@ vmm::MachineSpec describe_machine(Home& home, const Manifest& manifest, Fd scrat
                      .operations_per_second = home.options().disk_operations_per_second};
   spec.root_disk = {
       .size = manifest.shape.disk,
-      .layers = store.open_all(manifest.disk, stop),
+      .layers = layers.disk(),
       .scratch = std::move(scratch),
   };
   return spec;

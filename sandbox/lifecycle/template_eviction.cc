@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
+#include <functional>
 #include <map>
 #include <optional>
 #include <vector>
 
 #include "base/text.h"
 #include "hutch/error.h"
+#include "sandbox/store/hash.h"
 #include "sandbox/store/image_catalog.h"
 
 namespace hutch {
@@ -19,11 +21,18 @@ namespace fs = std::filesystem;
 constexpr auto kKeptUnused = std::chrono::days(14);
 constexpr std::chrono::seconds kGracePeriod = std::chrono::hours(6);
 
-struct StoredTemplate {
-  RunFolder folder;
+// An image that is larger than the budget must not be copied again for each sandbox.
+constexpr auto kCopyKeptAfterUse = std::chrono::minutes(10);
+
+// A template, or a tenant's copy of a file.
+struct Cached {
+  // Deleting this file evicts it.
+  Path file;
+  // The hash of the tenant's name.
   std::string tenant;
   fs::file_time_type used;
   uint64_t bytes = 0;
+  bool must_stay = false;
 };
 
 Path tenant_file_of(const RunFolder& folder) {
@@ -68,6 +77,43 @@ uint64_t size_of_template(const RunFolder& folder, const std::optional<NamedFile
   return 0;  // It is being made, or will be made again.
 }
 
+std::vector<Cached> list_templates(const Store& store) {
+  // Listed first, so that the catalog is no older than any of these.
+  const std::vector<std::string> keys = store.ids(Store::Kind::kTemplate);
+  std::optional<NamedFiles> catalog;
+  if (const ImageCatalog images(store); images.exists()) {
+    images.read_all(catalog.emplace());
+  }
+  std::vector<Cached> templates;
+  for (const std::string& key : keys) {
+    const RunFolder folder(store.path_of(Store::Kind::kTemplate, key));
+    std::error_code gone;
+    const fs::file_time_type used = fs::last_write_time(folder.path(), gone);
+    remove_if_unused(folder, used);
+    if (const uint64_t bytes = size_of_template(folder, catalog); bytes > 0) {
+      const std::string tenant = read_file_if_present(tenant_file_of(folder)).value_or("");
+      // The folder stays after an eviction, since a create may be waiting for its lock.
+      templates.push_back({folder.manifest(), hash_of(tenant), used, bytes});
+    }
+  }
+  if (!templates.empty()) {
+    std::ranges::max_element(templates, {}, &Cached::used)->must_stay = true;
+  }
+  return templates;
+}
+
+void add_copies(const Store& store, std::vector<Cached>& cached) {
+  const fs::file_time_type now = fs::file_time_type::clock::now();
+  for (const Store::Copy& copy : store.copies()) {
+    if (!copy.is_open && copy.used < now - kKeptUnused) {
+      remove_file(copy.path);
+    } else {
+      cached.push_back({copy.path, copy.owner, copy.used, copy.size,
+                        copy.is_open || copy.used > now - kCopyKeptAfterUse});
+    }
+  }
+}
+
 }  // namespace
 
 void charge_template(const RunFolder& folder, const std::string& tenant) {
@@ -75,38 +121,24 @@ void charge_template(const RunFolder& folder, const std::string& tenant) {
 }
 
 void evict_templates(const Store& store, uint64_t budget) {
-  // Listed first, so that the catalog is no older than any of these.
-  const std::vector<std::string> keys = store.ids(Store::Kind::kTemplate);
-  std::optional<NamedFiles> catalog;
-  if (const ImageCatalog images(store); images.exists()) {
-    images.read_all(catalog.emplace());
-  }
-  std::vector<StoredTemplate> templates;
+  std::vector<Cached> cached = list_templates(store);
+  add_copies(store, cached);
   std::map<std::string, uint64_t> bytes_of_tenant;
   uint64_t total = 0;
-  for (const std::string& key : keys) {
-    const RunFolder folder(store.path_of(Store::Kind::kTemplate, key));
-    std::error_code gone;
-    const fs::file_time_type used = fs::last_write_time(folder.path(), gone);
-    remove_if_unused(folder, used);
-    if (const uint64_t bytes = size_of_template(folder, catalog); bytes > 0) {
-      templates.push_back(
-          {folder, read_file_if_present(tenant_file_of(folder)).value_or(""), used, bytes});
-      bytes_of_tenant[templates.back().tenant] += bytes;
-      total += bytes;
-    }
+  for (const Cached& each : cached) {
+    bytes_of_tenant[each.tenant] += each.bytes;
+    total += each.bytes;
   }
-  std::ranges::sort(templates, {}, &StoredTemplate::used);
-  while (total > budget && templates.size() > 1) {
+  std::erase_if(cached, std::mem_fn(&Cached::must_stay));
+  std::ranges::sort(cached, {}, &Cached::used);
+  while (total > budget && !cached.empty()) {
     // Of several that are as great, max_element() gives the first.
     const auto evicted = std::ranges::max_element(
-        templates.begin(), templates.end() - 1, {},
-        [&](const StoredTemplate& each) { return bytes_of_tenant[each.tenant]; });
-    // The folder stays, since a create may be waiting for its lock.
-    remove_file(evicted->folder.manifest());
+        cached, {}, [&](const Cached& each) { return bytes_of_tenant[each.tenant]; });
+    remove_file(evicted->file);
     bytes_of_tenant[evicted->tenant] -= evicted->bytes;
     total -= evicted->bytes;
-    templates.erase(evicted);
+    cached.erase(evicted);
   }
 }
 

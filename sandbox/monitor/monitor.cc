@@ -94,6 +94,10 @@ void Monitor::attach_tap(const Fd& tap) {
   call(Request::kAttachTap, tap);
 }
 
+std::string Monitor::console() {
+  return call(Request::kConsole);
+}
+
 size_t Monitor::type(std::string_view input) {
   return std::min(decode<uint64_t>(to_bytes(call(Request::kType, input))), input.size());
 }

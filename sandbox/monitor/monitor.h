@@ -36,6 +36,8 @@ class Monitor final : public ControlChannel {
 
   void plug_disk(const vmm::FileDiskSpec& disk);
   void attach_tap(const Fd& tap);
+  // The last of what the guest has written to its console.
+  std::string console();
   // Returns how much of the input the console had room for.
   size_t type(std::string_view input);
 

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <csignal>
 #include <ctime>
+#include <fstream>
 
 #include "base/fail.h"
 #include "base/size.h"
@@ -49,7 +50,8 @@ std::optional<MonitorLog> read_monitor_log(const RunFolder& folder) {
     return std::nullopt;
   }
   const std::string_view reason = lines.front();
-  return MonitorLog{printable(reason), log.substr(log.find(reason) + reason.size())};
+  return MonitorLog{printable(reason),
+                    log.substr(std::min(log.find(reason) + reason.size() + 1, log.size()))};
 }
 
 std::optional<std::string> read_end_reason(const RunFolder& folder) {
@@ -125,8 +127,18 @@ void MonitorProcess::kill() {
   reaper_.reap(Fd(::fcntl(process_.pidfd.get(), F_DUPFD_CLOEXEC, 0)), std::move(quota_));
 }
 
-std::string MonitorProcess::end_reason() const {
-  return read_end_reason(folder_).value_or("its monitor was killed");
+std::string MonitorProcess::end_reason() {
+  const std::lock_guard lock(mutex_);
+  if (std::optional<std::string> logged = read_end_reason(folder_)) {
+    return std::move(*logged);
+  }
+  if (killed_ || !has_ended()) {
+    return "its monitor was killed";
+  }
+  std::string reason = describe_death(process_.pidfd.get(), *quota_, reaper_.oom_kills());
+  // For later calls, and later supervisors. An ofstream ignores errors, as from a full disk.
+  std::ofstream(folder_.monitor_log()) << reason;
+  return reason;
 }
 
 bool MonitorProcess::is_stalled() const {

@@ -40,7 +40,8 @@ class MonitorProcess {
   // process.
   void kill();
 
-  std::string end_reason() const;
+  // Call it before kill(), after which the kernel may have forgotten why.
+  std::string end_reason();
   // Whether one of the guest's disks is waiting for room on the host. The monitor shows that by
   // holding a lock on its log.
   bool is_stalled() const;

@@ -70,6 +70,10 @@ void Quota::change_memory(int64_t bytes) const {
   }
 }
 
+std::optional<std::string> Quota::memory_events() const {
+  return folder_.empty() ? std::nullopt : read_file_if_present(folder_ / "memory.events");
+}
+
 Fd Quota::open() const {
   return folder_.empty() ? Fd() : open_file(folder_, O_PATH | O_DIRECTORY);
 }

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -27,6 +28,9 @@ class Quota {
 
   // The cgroup's folder, for Placement::cgroup. Empty if there is no cgroup.
   Fd open() const;
+
+  // The text of memory.events. Nothing if there is no cgroup.
+  std::optional<std::string> memory_events() const;
 
   // Raises or lowers the limit on memory.
   void change_memory(int64_t bytes) const;

@@ -8,7 +8,11 @@
 
 namespace hutch {
 
-Reaper::Reaper() : thread_([this] { loop_.run(); }) {}
+Reaper::Reaper()
+    : thread_([this] {
+        oom_kills_.begin();
+        loop_.run();
+      }) {}
 
 Reaper::~Reaper() {
   std::unique_lock lock(mutex_);

@@ -8,6 +8,7 @@
 
 #include "base/event_loop.h"
 #include "hutch/fd.h"
+#include "sandbox/monitor/death.h"
 
 namespace hutch {
 
@@ -22,6 +23,8 @@ class Reaper {
   // Destroys `kept` once the process has ended.
   void reap(Fd pidfd, std::shared_ptr<void> kept);
 
+  OomKills& oom_kills() { return oom_kills_; }
+
  private:
   struct Dying {
     Fd pidfd;
@@ -32,6 +35,7 @@ class Reaper {
   void watch(std::list<Dying>::iterator process);
   void finish(std::list<Dying>::iterator process);
 
+  OomKills oom_kills_;
   EventLoop loop_;
   // Guards the list, whose elements only the loop uses.
   std::mutex mutex_;

@@ -58,6 +58,7 @@ Manifest parse(std::string_view text, const std::string& origin) {
   manifest.image_layers = json.value("image_layers", std::vector<StoredFile>());
   manifest.user = json.value("user", "");
   manifest.runs_entrypoint = json.value("entrypoint", false);
+  manifest.scope = json.value("scope", "");
   manifest.cpu_class = json.value("cpu_class", "");
   manifest.records_network = json.value("has_settings", false);
   manifest.identity = json.value("identity", SandboxIdentity());
@@ -166,6 +167,9 @@ std::string format_manifest(const Manifest& manifest) {
     if (manifest.machine->own_working_set) {
       json["machine"]["own_working_set"] = *manifest.machine->own_working_set;
     }
+  }
+  if (!manifest.scope.empty()) {
+    json["scope"] = manifest.scope;
   }
   if (!manifest.cpu_class.empty()) {
     json["cpu_class"] = manifest.cpu_class;

@@ -90,6 +90,8 @@ struct Manifest {
   // As in SandboxOptions.
   std::string user = {};
   bool runs_entrypoint = false;
+  // Its SandboxOptions::image_scope.
+  std::string scope = {};
 
   // Whether the image is from the ImageCatalog, whose files are named by their SHA-256.
   bool has_catalog_image() const { return image.name.size() == 64; }

@@ -96,10 +96,10 @@ void RunFolder::tidy(std::optional<uint64_t> running_generation) const try {
   const std::vector<Path> in_use =
       running_generation ? scratches(*running_generation) : std::vector<Path>();
   for (const Path& file : list_folder(path_)) {
-    const bool stays =
-        running_generation
-            ? !is_scratch(file) || std::ranges::count(in_use, file) > 0
-            : file == manifest() || file == first_manifest() || file == ephemeral_marker();
+    const bool stays = running_generation
+                           ? !is_scratch(file) || std::ranges::count(in_use, file) > 0
+                           : file == manifest() || file == first_manifest() ||
+                                 file == console_log() || file == ephemeral_marker();
     if (!stays) {
       remove_file(file);
     }

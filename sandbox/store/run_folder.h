@@ -25,6 +25,8 @@ class RunFolder {
   Path control_socket() const { return path_ / "control.sock"; }
   Path vsock_socket() const { return path_ / "vsock.sock"; }
   Path monitor_log() const { return path_ / "monitor.log"; }
+  // What the guest wrote to its console in earlier runs, if anything.
+  Path console_log() const { return path_ / "console.log"; }
 
   // The manifest is always synced before it gets this name.
   Path manifest() const { return path_ / "manifest"; }
@@ -71,8 +73,8 @@ class RunFolder {
   std::vector<Path> scratch_files() const;
 
   // Deletes the files of runs that are over. With `running_generation`, those are the scratch files
-  // of other generations. Without it, they are all but the manifest and ephemeral_marker(). What
-  // cannot be deleted safely is left.
+  // of other generations. Without it, they are all but the manifest, console_log() and
+  // ephemeral_marker(). What cannot be deleted safely is left.
   void tidy(std::optional<uint64_t> running_generation) const;
 
  private:

@@ -20,6 +20,7 @@ namespace hutch {
 // The files of a Home:
 //
 //   layers/NAME               immutable, and kept for as long as a manifest names them
+//   layers/NAME.HASH.copy     one scope's copy of that file: see open_copy()
 //   templates/KEY/manifest
 //   snapshots/ID/manifest
 //   sandboxes/ID/manifest     beside the files of its run: see RunFolder
@@ -91,6 +92,21 @@ class Store {
   bool verify_on_disk(const StoredFile& file, const std::function<void(size_t)>& pace = {});
   void verify_all(Manifest manifest, const std::stop_token& stop = {});
 
+  // Like open(), but gives the scope's own copy of the file, which shares no page of the page cache
+  // with any other. The copy is made if it is missing or damaged. Hold the store.
+  Fd open_copy(const StoredFile& file, const std::string& scope, const std::stop_token& stop = {});
+  struct Copy {
+    Path path;
+    // The hash of the scope.
+    std::string owner;
+    uint64_t size = 0;
+    std::filesystem::file_time_type used;
+    // Whether any process has it from open_copy(), so that deleting it would free nothing.
+    bool is_open = false;
+  };
+  // A copy may be deleted at any time.
+  std::vector<Copy> copies() const;
+
   // Records that a file is whole. Use it after writing a file again under its old name, since older
   // manifests have the old change time.
   void trust(const StoredFile& file);
@@ -109,6 +125,8 @@ class Store {
     Deadline trusted_until;
   };
 
+  static bool is_copy(const Path& file) { return file.extension() == ".copy"; }
+  void make_copy(const StoredFile& file, const Path& path, const std::stop_token& stop);
   Fd open_unchecked(const StoredFile& file) const;
   bool is_trusted(const StoredFile& file, int opened);
   void check_contents(const StoredFile& file, int opened, const std::stop_token& stop);

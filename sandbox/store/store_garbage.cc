@@ -85,6 +85,7 @@ void Store::keep_files_of(const std::map<Path, int64_t>& damaged, std::vector<Pa
 // Every layer and every draft.
 std::vector<Path> Store::list_possible_garbage() const {
   std::vector<Path> files = list_folder(layers_);
+  std::erase_if(files, is_copy);
   std::ranges::copy(ImageCatalog(*this).drafts(), std::back_inserter(files));
   for (const Kind kind : {Kind::kTemplate, Kind::kSnapshot, Kind::kSandbox, Kind::kVolume}) {
     std::ranges::copy_if(list_folder(folder_of(kind)), std::back_inserter(files),
@@ -133,6 +134,9 @@ std::optional<uint64_t> Store::collect_garbage(Deadline deadline, const std::sto
       log.unless_logged(path, [&] { garbage.push_back(move_aside(path)); });
     }
   }
+  std::ranges::copy_if(list_folder(layers_), std::back_inserter(garbage), [&](const Path& file) {
+    return is_copy(file) && !file_exists(layers_ / file.stem().stem());
+  });
   for (const Path& record : file_exists(checked_) ? list_folder(checked_) : std::vector<Path>()) {
     if (!file_exists(layers_ / record.filename())) {
       remove_file(record);

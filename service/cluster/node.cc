@@ -158,6 +158,7 @@ Manifest Node::from_template(const Manifest& request) const {
   }
   manifest.environment = request.environment;
   manifest.user = request.user;
+  manifest.scope = request.scope;
   manifest.runs_entrypoint = request.runs_entrypoint;
   manifest.network = request.network;
   return manifest;

@@ -72,6 +72,11 @@ void Catalog::insert(const CatalogEntry& entry) {
        shape.cpus, shape.memory, shape.disk, shape.image});
 }
 
+void Catalog::raise_size(const std::string& id, uint64_t size) {
+  database_.execute("UPDATE catalog SET size = max(size, ?) WHERE id = ?", {size, id});
+  database_.sync();
+}
+
 void Catalog::erase(const std::string& id) {
   database_.execute("DELETE FROM catalog WHERE id = ?", {id});
 }

@@ -44,6 +44,8 @@ class Catalog {
   CatalogEntry add(CatalogEntry entry, const std::function<std::string()>& make,
                    const std::function<void(const std::string&)>& discard);
   void insert(const CatalogEntry& entry);
+  // Durably.
+  void raise_size(const std::string& id, uint64_t size);
   void erase(const std::string& id);
 
   // An id takes precedence over a name. Throws if the tenant sees no such entry.

@@ -313,11 +313,10 @@ void Database::check_result(int result) const {
 }
 
 void Database::fail_damaged(std::string_view reason) const {
-  fail(
-      ErrorCode::kInternal,
+  throw DamagedDatabase(fmt::format(
       "cannot use {0}: {1}. With the service stopped, move it and {0}-wal away. Put a backup in "
       "its place, or the service recovers its sandboxes, snapshots and volumes without their names",
-      name_, escape(reason));
+      name_, escape(reason)));
 }
 
 }  // namespace hutch

@@ -16,6 +16,7 @@
 
 #include "base/fair_semaphore.h"
 #include "base/file.h"
+#include "hutch/error.h"
 #include "service/fleet/times.h"
 
 struct sqlite3;
@@ -63,6 +64,11 @@ class Row {
 
   sqlite3_stmt* statement_;
   int column_ = 0;
+};
+
+class DamagedDatabase : public Error {
+ public:
+  explicit DamagedDatabase(const std::string& message) : Error(ErrorCode::kInternal, message) {}
 };
 
 // One SQLite connection, safe from many threads. A commit survives the death of this process at

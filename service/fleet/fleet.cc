@@ -30,6 +30,13 @@ FairShare::Claim claim_descriptors(FleetParts& parts, const Tenant& tenant, size
   return claim;
 }
 
+Amounts amounts_of_new(const Shape& shape, uint32_t count, uint64_t stored_bytes_of_each) {
+  Amounts amounts = amounts_of_run(shape, count);
+  amounts[Resource::kSandboxes] = count;
+  amounts[Resource::kStoredBytes] = static_cast<double>(count * stored_bytes_of_each);
+  return amounts;
+}
+
 // In a cluster, a plain name may be that of an EROFS file which only the nodes have.
 bool is_on_nodes(const FleetParts& parts, const std::string& image) {
   return parts.home->impl().remote() != nullptr && is_plain_image_name(image) &&
@@ -53,7 +60,8 @@ void prepare_template(FleetParts& parts, const Tenant& tenant, const SandboxOpti
 // the registry. If the records cannot be written, the sandboxes are stopped.
 std::vector<std::shared_ptr<ManagedSandbox>> register_new(
     FleetParts& parts, const std::vector<std::shared_ptr<Sandbox>>& sandboxes, SandboxRecord model,
-    std::optional<std::chrono::seconds> lease, std::vector<VolumeLocks::Claim> claims) {
+    std::optional<std::chrono::seconds> lease, std::vector<VolumeLocks::Claim> claims,
+    Quotas::Claim& quota, const std::optional<std::string>& snapshot_id = {}) {
   model.created = parts.host_clock.date();
   model.last_active = parts.clock.now();
   if (lease) {
@@ -80,13 +88,24 @@ std::vector<std::shared_ptr<ManagedSandbox>> register_new(
   std::vector<std::shared_ptr<ManagedSandbox>> registered;
   for (size_t index = 0; index < sandboxes.size(); ++index) {
     const SandboxRecord& record = records[index];
-    registered.push_back(
-        ManagedSandbox::add_to_fleet(parts, record, sandboxes[index], std::move(claims[index])));
+    registered.push_back(ManagedSandbox::add_to_fleet(parts, record, sandboxes[index],
+                                                      std::move(claims[index]), quota));
+    ManagedSandbox& managed = *registered.back();
+    const Shape shape = managed.shape();
+    managed.record_event(EventType::kCreated, {{"image", shape.image},
+                                               {"cpus", std::to_string(shape.cpus)},
+                                               {"memory", format_size(shape.memory)},
+                                               {"parent", record.forked_from.value_or("")},
+                                               {"fromSnapshot", snapshot_id.value_or("")}});
     parts.log(LogLevel::kInfo, "created",
               {{"sandbox", record.id},
                {"owner", record.tenant.name},
                {"name", record.name.value_or("")},
                {"parent", record.forked_from.value_or("")}});
+  }
+  // The claim on their stored bytes is about to end.
+  if (parts.quotas.has_measured_limit(model.tenant)) {
+    std::ranges::for_each(registered, &ManagedSandbox::meter);
   }
   return registered;
 }
@@ -207,7 +226,13 @@ std::shared_ptr<ManagedSandbox> Fleet::start(const Tenant& tenant, const CreateR
     options.shape =
         ShapeRequest{request.shape.cpus, request.shape.memory}.over(snapshot.shape.value());
     options.resizes_snapshot = request.cold_boot;
-  } else if (request.shape.image && request.pulls && !is_on_nodes(*parts_, *request.shape.image)) {
+  }
+  Quotas::Claim quota(parts_->quotas, tenant);
+  quota.add(
+      amounts_of_new(checked_shape(options.shape), 1,
+                     options.snapshot_id ? parts_->ledger.stored_bytes(*options.snapshot_id) : 0));
+  if (!request.snapshot && request.shape.image && request.pulls &&
+      !is_on_nodes(*parts_, *request.shape.image)) {
     images().pull(tenant, {.reference = *request.shape.image, .only_if_missing = true}, {}, stop);
   }
   std::vector<VolumeLocks::Claim> claims;
@@ -231,7 +256,9 @@ std::shared_ptr<ManagedSandbox> Fleet::start(const Tenant& tenant, const CreateR
     sandbox = Sandbox::create(parts_->home, options);
   }
   std::shared_ptr<ManagedSandbox> managed =
-      register_new(*parts_, {sandbox}, model, request.lease, std::move(claims)).front();
+      register_new(*parts_, {sandbox}, model, request.lease, std::move(claims), quota,
+                   options.snapshot_id)
+          .front();
   // The name must be durable: if a power cut lost it, the next get-or-create would silently make an
   // empty sandbox. Recovery erases a row that has no manifest.
   if (request.name) {
@@ -265,6 +292,8 @@ std::vector<std::shared_ptr<ManagedSandbox>> Fleet::fork(ManagedSandbox& parent,
 
   const Metrics::Timer timer(parts_->metrics, Operation::kFork);
   parent.require_under_cap();
+  Quotas::Claim quota(parts_->quotas, model.tenant);
+  quota.add(amounts_of_new(parent.shape(), request.count, parent.sandbox().status().stored_bytes));
   std::vector<VolumeMount> shared = parent.sandbox().volumes();
   std::erase_if(shared, [](const VolumeMount& mount) { return !mount.read_only; });
   std::vector<VolumeLocks::Claim> claims;
@@ -278,7 +307,7 @@ std::vector<std::shared_ptr<ManagedSandbox>> Fleet::fork(ManagedSandbox& parent,
   const FairSemaphore::Turn turn = parts_->starts.wait(model.tenant, stop);
   const std::vector<std::shared_ptr<Sandbox>> copies = parent.sandbox().fork(request.count);
   parent.note_new_layers();
-  return register_new(*parts_, copies, model, request.lease, std::move(claims));
+  return register_new(*parts_, copies, model, request.lease, std::move(claims), quota);
 }
 
 std::shared_ptr<ManagedSandbox> Fleet::find(const Tenant& tenant,
@@ -314,6 +343,10 @@ std::shared_ptr<ManagedSandbox> Fleet::try_find(const Tenant& tenant,
 
 SandboxPage Fleet::list(const Tenant& tenant, const ListQuery& query) const {
   return parts_->registry.list(tenant, query);
+}
+
+size_t Fleet::count(const std::optional<Tenant>& tenant) const {
+  return parts_->registry.count(tenant);
 }
 
 UsageReport Fleet::usage(const Tenant& tenant, const UsageQuery& query) const {
@@ -359,6 +392,18 @@ Keys& Fleet::keys() const {
   return parts_->keys;
 }
 
+Quotas& Fleet::quotas() const {
+  return parts_->quotas;
+}
+
+Events& Fleet::events() const {
+  return parts_->events;
+}
+
+LoadMeter& Fleet::load() const {
+  return parts_->load;
+}
+
 Home& Fleet::home() const {
   return *parts_->home;
 }
@@ -400,6 +445,7 @@ void Fleet::close_database() {
     parts_->clock.save_and_close();
     // A backup of the home may begin now, and should need nothing from the write-ahead log.
     parts_->database.checkpoint();
+    parts_->events.sync();
   } catch (const Error& error) {
     // The disk may be full. The next service then starts from what was committed earlier.
     parts_->log(LogLevel::kError, "record_failed", {{"reason", error.what()}});

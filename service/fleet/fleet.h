@@ -15,10 +15,13 @@
 
 namespace hutch {
 
+class Events;
 class Housekeeper;
 class Images;
 class Keys;
+class LoadMeter;
 class Previews;
+class Quotas;
 class Sessions;
 class Snapshots;
 class Volumes;
@@ -55,6 +58,8 @@ class Fleet {
   // Null where find() would throw. It never waits.
   std::shared_ptr<ManagedSandbox> try_find(const Tenant& tenant, std::string_view name_or_id) const;
   SandboxPage list(const Tenant& tenant, const ListQuery& query) const;
+  // Of one tenant, or of all.
+  size_t count(const std::optional<Tenant>& tenant) const;
 
   // Makes all the copies, or throws and leaves none.
   std::vector<std::shared_ptr<ManagedSandbox>> fork(ManagedSandbox& parent,
@@ -69,6 +74,9 @@ class Fleet {
   Previews& previews() const;
   Sessions& sessions() const;
   Keys& keys() const;
+  Quotas& quotas() const;
+  Events& events() const;
+  LoadMeter& load() const;
   Home& home() const;
 
   // Reports that clients may just have been unable to renew their leases. Every lease then gets a

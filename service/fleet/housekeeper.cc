@@ -34,8 +34,9 @@ constexpr size_t kCompactionThreads = 3;
 constexpr size_t kChoreThreads = 16;
 
 // In the order of HousekeepingTask.
-constexpr std::array kTaskNames{"end_lease", "expire",  "enforce_cap",  "pause_if_idle",
-                                "meter",     "compact", "store_record", "tend"};
+constexpr std::array kTaskNames{"end_lease",     "expire",        "enforce_cap",
+                                "enforce_quota", "pause_if_idle", "meter",
+                                "compact",       "store_record",  "tend"};
 
 std::chrono::nanoseconds cpu_time_of_this_thread() {
   timespec used{};
@@ -128,7 +129,13 @@ void Housekeeper::assign_maintenance() {
   if (parts_.database.needs_sync()) {
     assign_chore("sync_database", [this] { parts_.clock.save(); });
   }
+  assign_chore("sync_events", [this] { parts_.events.sync(); });
+  assign_chore("measure_quotas", [this] { parts_.quotas.measure(); });
   const Deadline now = parts_.host_clock.now();
+  if (now >= next_load_sample_) {
+    next_load_sample_ = now + LoadMeter::kInterval;
+    assign_chore("sample_load", [this] { parts_.load.record(); });
+  }
   if (parts_.database.has_long_log() || now - last_checkpoint_ >= kCheckpointInterval) {
     last_checkpoint_ = now;
     assign_chore("checkpoint_database", [this] {
@@ -149,6 +156,7 @@ void Housekeeper::assign_maintenance() {
     next_hourly_chores_ = now + kHourlyChoresInterval;
     parts_.has_garbage = true;
     assign_chore("meter_volumes", [this] { parts_.volumes.meter(Tenant::administrator()); });
+    assign_chore("prune_keys", [this] { parts_.keys.prune(); });
     assign_chore("roll_up_charges",
                  [this] { parts_.ledger.roll_up(parts_.clock.instant(), closing_.get_token()); });
   }

@@ -42,6 +42,7 @@ class Housekeeper {
 
   Deadline last_checkpoint_;
   Deadline next_leftover_check_;
+  Deadline next_load_sample_;
   Deadline next_hourly_chores_;
   std::atomic<Deadline> earliest_collection_;
 

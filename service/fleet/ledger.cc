@@ -188,6 +188,13 @@ uint64_t Ledger::stored_bytes(const std::string& item) const {
   return bytes;
 }
 
+uint64_t Ledger::stored_bytes(const Tenant& tenant) const {
+  uint64_t bytes = 0;
+  database_.query("SELECT sum(bytes) FROM holdings WHERE owner = ?", {tenant.name},
+                  [&](Row& row) { bytes = static_cast<uint64_t>(row.integer()); });
+  return bytes;
+}
+
 Usage Ledger::total(const Filter& filter, Instant now) const {
   const SqlValue tenant = filter.tenant ? SqlValue(filter.tenant->name) : SqlValue();
   Usage usage;

@@ -37,6 +37,9 @@ class Ledger {
   // Reads every charge that matches, and holds up no other caller meanwhile.
   Usage total(const Filter& filter, Instant now) const;
 
+  // All that the tenant has now.
+  uint64_t stored_bytes(const Tenant& tenant) const;
+
   // The time that these three take does not grow with the number of charges.
   uint64_t stored_bytes(const std::string& item) const;
   // Without the storage since each item's size last changed.

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "base/text.h"
 #include "sandbox/labels.h"
+#include "sandbox/shape.h"
 #include "service/fleet/descriptors.h"
 #include "service/fleet/parts.h"
 
@@ -37,6 +39,23 @@ void apply_update(const UpdateRequest& request, SandboxRecord& record, ServiceTi
   check_policy(record.policy);
 }
 
+// As the API has them.
+std::vector<std::string_view> names_of_changes(const UpdateRequest& request) {
+  std::vector<std::string_view> names;
+  if (!request.labels.empty()) {
+    names.emplace_back("labels");
+  }
+  if (request.lease) {
+    names.emplace_back("leaseSeconds");
+  }
+  for_each_policy_field([&](const auto& field) {
+    if (request.policy.has(field.member)) {
+      names.push_back(field.json_name);
+    }
+  });
+  return names;
+}
+
 }  // namespace
 
 ManagedSandbox::Use::~Use() {
@@ -48,41 +67,66 @@ ManagedSandbox::Use::~Use() {
 std::shared_ptr<ManagedSandbox> ManagedSandbox::add_to_fleet(FleetParts& parts,
                                                              const SandboxRecord& record,
                                                              std::shared_ptr<Sandbox> sandbox,
-                                                             VolumeLocks::Claim volumes) {
-  auto managed =
-      std::make_shared<ManagedSandbox>(parts, record, std::move(sandbox), std::move(volumes));
+                                                             VolumeLocks::Claim volumes,
+                                                             Quotas::Claim& admitted) {
+  auto managed = std::make_shared<ManagedSandbox>(parts, record, std::move(sandbox),
+                                                  std::move(volumes), admitted);
   parts.registry.add(record, managed);
   return managed;
 }
 
 ManagedSandbox::ManagedSandbox(FleetParts& parts, SandboxRecord record,
-                               std::shared_ptr<Sandbox> sandbox, VolumeLocks::Claim volumes)
+                               std::shared_ptr<Sandbox> sandbox, VolumeLocks::Claim volumes,
+                               Quotas::Claim& admitted)
     : parts_(parts),
       id_(record.id),
       serial_(record.serial),
+      name_(record.name),
       tenant_(record.tenant),
-      shape_(sandbox->shape()),
+      environment_(sandbox->environment()),
       volumes_(std::move(volumes)),
       descriptors_(parts.home->impl().descriptors().claim_regardless(sandboxes_of(tenant_),
                                                                      kDescriptorsPerSandbox)),
       record_(std::move(record)),
+      shape_(sandbox->shape()),
+      quota_(parts.quotas, tenant_),
+      run_quota_(parts.quotas, tenant_),
       stored_(record_),
       last_use_(parts.clock.now()),
       sandbox_(std::move(sandbox)) {
   volumes_.assign_to(id_);
-  count_descriptors(sandbox_->status().state == SandboxState::kRunning);
+  const bool is_running = sandbox_->status().state == SandboxState::kRunning;
+  quota_.take(admitted, {{Resource::kSandboxes, 1}});
+  run_quota_.take(admitted, is_running ? amounts_of_run(shape_) : Amounts());
+  count_run(is_running);
   sandbox_->set_hooks({
       .before_wake = [this](const std::stop_token& stop) { return before_wake(stop); },
-      .before_waiting = [this] { require_under_cap(); },
+      .before_waiting =
+          [this] {
+            require_under_cap();
+            parts_.quotas.check(tenant_);
+          },
       .after_run = [this](const RunUsage& run) { after_run(run); },
+      .on_command = [this](const Command& command) { note_command(command); },
+      .on_file_change =
+          [this](std::string_view action, const std::string& path) {
+            record_event(EventType::kWrote, {{"action", std::string(action)}, {"path", path}});
+          },
+      .on_denial = [this](const network::Denial& denial) { note_denial(denial); },
   });
+}
+
+Shape ManagedSandbox::shape() const {
+  const std::scoped_lock lock(mutex_);
+  return shape_;
 }
 
 SandboxInfo ManagedSandbox::info() const {
   // Read the status before the record. A pause records its reason before it changes the state, so a
   // paused status is never paired with an earlier pause's reason.
-  SandboxInfo info{.shape = shape_, .status = sandbox_->status(), .volumes = volumes_.mounts()};
+  SandboxInfo info{.status = sandbox_->status(), .volumes = volumes_.mounts()};
   const std::scoped_lock lock(mutex_);
+  info.shape = shape_;
   info.record = record_;
   if (record_.lease) {
     info.lease = lease_info(*record_.lease);
@@ -112,6 +156,51 @@ void ManagedSandbox::update(const UpdateRequest& request) {
   if (request.policy.has(&Policy::spending_cap)) {
     parts_.database.checkpoint();
   }
+  record_event(EventType::kChanged, {{"settings", join(names_of_changes(request), ", ")}});
+}
+
+void ManagedSandbox::resize(const ShapeRequest& request, const std::stop_token& stop) {
+  const Use use(*this);
+  const std::scoped_lock pause_lock(pause_mutex_);
+  const std::shared_ptr<void> allowed = allow_wake();
+  const std::shared_ptr<void> kept = keep_quota();
+  const Shape before = shape();
+  const Shape wanted = checked_shape(request.over(before));
+  if (wanted.cpus != before.cpus || wanted.memory != before.memory) {
+    Amounts more = amounts_of_run(wanted);
+    std::unique_lock lock(mutex_);
+    for (auto& [resource, amount] : more) {
+      amount = std::max(0.0, amount - run_quota_.of(resource));
+    }
+    lock.unlock();
+    Quotas::Claim admitted(parts_.quotas, tenant_);
+    admitted.add(more);
+    lock.lock();
+    run_quota_.take(admitted, more);
+  }
+  // A resize can fail after it has taken effect.
+  const std::shared_ptr<void> catch_up(nullptr, [&](void*) {
+    const Shape after = sandbox_->shape();
+    if (const std::scoped_lock lock(mutex_); std::exchange(shape_, after) != after) {
+      record_event(EventType::kChanged, {{"cpus", std::to_string(after.cpus)},
+                                         {"memory", format_size(after.memory)},
+                                         {"disk", format_size(after.disk)}});
+    }
+    note_new_layers();
+  });
+  sandbox_->resize(wanted, stop);
+}
+
+std::shared_ptr<void> ManagedSandbox::keep_quota() {
+  const std::scoped_lock lock(mutex_);
+  ++quota_keepers_;
+  return {nullptr, [this](void*) {
+            const bool is_running = sandbox_->status().state == SandboxState::kRunning;
+            const std::scoped_lock last_lock(mutex_);
+            --quota_keepers_;
+            count_run(is_running || is_waking_);
+            note_change();
+          }};
 }
 
 // A renewal holds even if the database cannot take it.
@@ -208,11 +297,11 @@ void ManagedSandbox::pause_locked(PauseReason reason) {
   const std::scoped_lock lock(mutex_);
   // after_run() has taken the reason if a run has ended.
   if (!std::exchange(pausing_for_, std::nullopt)) {
-    log_event("paused", std::string(pause_reason_name(reason)));
+    note_pause(reason);
   }
 }
 
-void ManagedSandbox::stop() {
+void ManagedSandbox::stop_for(std::string_view reason) {
   const Metrics::Timer timer(parts_.metrics, Operation::kStop);
   asked_to_stop_.request_stop();
   const SandboxRecord last = record();
@@ -223,6 +312,12 @@ void ManagedSandbox::stop() {
     const std::scoped_lock lock(mutex_);
     stopping_ = true;
     run_descriptors_ = {};
+    run_quota_.set({});
+    // Of several calls that stop it at once, one finds the quota still claimed.
+    if (quota_.of(Resource::kSandboxes) > 0) {
+      record_event(EventType::kStopped, {{"reason", std::string(reason)}});
+    }
+    quota_.set({});
   }
   volumes_.release();
   parts_.registry.remove(last);
@@ -298,16 +393,6 @@ void ManagedSandbox::note_change() {
 void ManagedSandbox::require_alive() const {
   if (stopping_) {
     fail(ErrorCode::kSandboxStopped, "sandbox {} has stopped: create another", id_);
-  }
-}
-
-void ManagedSandbox::log_event(std::string_view event, const std::string& reason,
-                               LogLevel level) const {
-  parts_.metrics.count(event);
-  if (reason.empty()) {
-    parts_.log(level, event, {{"sandbox", id_}});
-  } else {
-    parts_.log(level, event, {{"sandbox", id_}, {"reason", reason}});
   }
 }
 

@@ -13,6 +13,9 @@
 #include "base/fair_share.h"
 #include "hutch/log.h"
 #include "hutch/sandbox.h"
+#include "service/fleet/event.h"
+#include "service/fleet/quotas.h"
+#include "service/fleet/redaction.h"
 #include "service/fleet/requests.h"
 #include "service/fleet/volume_locks.h"
 
@@ -26,6 +29,7 @@ enum class HousekeepingTask {
   // Stop a sandbox whose retention is over.
   kExpire,
   kEnforceCap,
+  kEnforceQuota,
   kPauseIfIdle,
   kMeter,
   kCompact,
@@ -54,16 +58,20 @@ class ManagedSandbox {
     ManagedSandbox& managed_;
   };
 
-  // Wraps a sandbox whose record is already in the database, and adds it to the registry.
+  // Wraps a sandbox whose record is already in the database, and adds it to the registry. Its part
+  // of the tenant's quota is taken over from `admitted`.
   static std::shared_ptr<ManagedSandbox> add_to_fleet(FleetParts& parts,
                                                       const SandboxRecord& record,
                                                       std::shared_ptr<Sandbox> sandbox,
-                                                      VolumeLocks::Claim volumes);
+                                                      VolumeLocks::Claim volumes,
+                                                      Quotas::Claim& admitted);
   ManagedSandbox(FleetParts& parts, SandboxRecord record, std::shared_ptr<Sandbox> sandbox,
-                 VolumeLocks::Claim volumes);
+                 VolumeLocks::Claim volumes, Quotas::Claim& admitted);
 
   const std::string& id() const { return id_; }
+  const std::optional<std::string>& name() const { return name_; }
   const Tenant& tenant() const { return tenant_; }
+  Shape shape() const;
 
   // This neither wakes the sandbox nor counts as a Use.
   SandboxInfo info() const;
@@ -73,6 +81,15 @@ class ManagedSandbox {
   Sandbox& sandbox() const { return *sandbox_; }
 
   void update(const UpdateRequest& request);
+  // See Sandbox::change_network().
+  void change_network(const std::function<void(network::Settings&)>& edit);
+  // See Sandbox::resize().
+  void resize(const ShapeRequest& request, const std::stop_token& stop);
+
+  // Adds an event about this sandbox to the fleet's. The values of the sandbox's variables are left
+  // out of it, and those of `variables` too.
+  void record_event(EventType type, EventDetails details = {},
+                    const std::map<std::string, std::string>& variables = {}) const;
 
   // Makes the lease last for at least `term` from now, by default its present term. Throws
   // kConflict if there is no lease, so that a late renewal cannot undo a pause that ended the
@@ -94,7 +111,7 @@ class ManagedSandbox {
   void end_lease_if_due();
 
   // Ends the sandbox, deletes its state, and frees its name and volumes.
-  void stop();
+  void stop() { stop_for("requested"); }
 
   // What the sandbox lost in its last crash or reboot. Only the first caller after each gets it.
   std::optional<std::string> take_unreported_loss();
@@ -104,6 +121,9 @@ class ManagedSandbox {
   SandboxRecord record() const;
   bool has_labels(const Labels& labels) const;
   void pause_for(PauseReason reason);
+  // While the result is held, the end of a run gives back none of the tenant's quota, so that the
+  // run which follows at once is sure to have it.
+  [[nodiscard]] std::shared_ptr<void> keep_quota();
   // `memory` is the sandbox's private memory now, which is what it will ask for in order to wake.
   void pause_for_memory(uint64_t memory);
   // Empty unless the sandbox was paused because the host was short of memory.
@@ -134,6 +154,7 @@ class ManagedSandbox {
   // For what has happened whether or not it can be stored. Changes the record in memory, and leaves
   // a failed write to HousekeepingTask::kStoreRecord.
   void edit_record_best_effort(const Edit& edit);
+  void stop_for(std::string_view reason);
   // Hold pause_mutex_.
   void pause_locked(PauseReason reason);
   void set_aside_memory_to_wake() const;
@@ -146,11 +167,16 @@ class ManagedSandbox {
   void log_event(std::string_view event, const std::string& reason = "",
                  LogLevel level = LogLevel::kInfo) const;
 
+  void note_pause(PauseReason reason) const;
+  void note_command(const Command& command) const;
+  void note_denial(const network::Denial& denial);
+  void note_crash(const SandboxStatus& status);
+
   std::shared_ptr<void> before_wake(const std::stop_token& stop);
   void after_run(const RunUsage& run);
   bool has_reached_cap(const std::optional<RunUsage>& run) const;
   void record_usage(const SandboxStatus& status);
-  bool stop_if(bool (ManagedSandbox::*is_due)() const);
+  void stop_if(bool (ManagedSandbox::*is_due)() const, std::string_view reason);
 
   // Hold mutex_ for these.
   void store(SandboxRecord record);
@@ -160,22 +186,29 @@ class ManagedSandbox {
   bool lease_has_ended() const;
   bool has_expired() const;
   std::optional<ServiceTime> next_alarm() const;
-  void count_descriptors(bool is_running);
+  // Claims, or gives back, the descriptors and the quota that a run takes.
+  void count_run(bool is_running);
 
   FleetParts& parts_;
   const std::string id_;
   const int64_t serial_;
+  const std::optional<std::string> name_;
   const Tenant tenant_;
-  const Shape shape_;
+  const std::map<std::string, std::string> environment_;
   VolumeLocks::Claim volumes_;
   FairShare::Claim descriptors_;
 
   // Held through a pause, so that a concurrent pause cannot overwrite the recorded reason.
+  // A resize holds it too.
   std::mutex pause_mutex_;
 
   // Guards the members from here to recorded_traffic_.
   mutable std::mutex mutex_;
   SandboxRecord record_;
+  Shape shape_;
+  Quotas::Claim quota_;
+  Quotas::Claim run_quota_;
+  int quota_keepers_ = 0;
   // The record as the database has it, and whether the last write succeeded.
   SandboxRecord stored_;
   bool is_stored_ = true;
@@ -210,8 +243,12 @@ class ManagedSandbox {
 
   std::atomic<bool> needs_metering_ = true;
   std::atomic<bool> needs_compaction_ = true;
-  // The housekeeper's thread alone uses this.
+  // The housekeeper's thread alone uses these two.
   SandboxState last_seen_state_ = SandboxState::kRunning;
+  std::string last_seen_loss_;
+  // Only note_denial() uses these two, and its calls never overlap.
+  Deadline denials_counted_until_;
+  size_t denials_counted_ = 0;
 
   // Last, so that it is destroyed first: its hooks use the members above.
   std::shared_ptr<Sandbox> sandbox_;

@@ -86,14 +86,16 @@ void ManagedSandbox::wake_if_memory_allows() {
     if (error.code() == ErrorCode::kHostFull || error.code() == ErrorCode::kSandboxStopped) {
       return;
     }
-    // A cap or damage needs a client to act, so the sandbox stops waiting for memory. After any
-    // other failure it goes to the back of the queue.
+    // A cap, a quota or damage needs a client to act, so the sandbox stops waiting for memory.
+    // After any other failure it goes to the back of the queue.
     const bool is_capped = error.code() == ErrorCode::kSpendingCapReached;
+    const bool lacks_quota = error.code() == ErrorCode::kQuotaExceeded;
     const bool is_damaged = error.code() == ErrorCode::kSnapshotDamaged;
     edit_record_best_effort([&](SandboxRecord& record) {
-      record.pause_reason = is_capped    ? PauseReason::kSpendingCap
-                            : is_damaged ? PauseReason::kIdle
-                                         : PauseReason::kHostMemory;
+      record.pause_reason = is_capped     ? PauseReason::kSpendingCap
+                            : lacks_quota ? PauseReason::kQuota
+                            : is_damaged  ? PauseReason::kIdle
+                                          : PauseReason::kHostMemory;
       record.last_active = parts_.clock.now();
     });
     throw;

@@ -14,12 +14,18 @@ namespace {
 
 // A power cut loses at most this much of a run's metering.
 constexpr std::chrono::seconds kMeteringInterval{60};
+// For a tenant with a quota on what is metered.
+constexpr std::chrono::seconds kCloseMeteringInterval{5};
 constexpr std::chrono::seconds kLongestLeaseGrace{60};
 
 }  // namespace
 
 std::shared_ptr<void> ManagedSandbox::before_wake(const std::stop_token& stop) try {
   require_under_cap();
+  if (const KeyInfo* const caller = Caller::current(); caller && caller->limits.is_read_only) {
+    fail(ErrorCode::kPermissionDenied,
+         "sandbox {} is not running, and a read-only key cannot wake it", id_);
+  }
   if (allowed_wakes_ == 0 && record().needs_explicit_wake()) {
     fail(ErrorCode::kConflict,
          "sandbox {0} is paused, and its autoWake is off: wake it, as with 'hutch wake {0}'", id_);
@@ -27,6 +33,11 @@ std::shared_ptr<void> ManagedSandbox::before_wake(const std::stop_token& stop) t
   const LinkedStop any_stop(stop, asked_to_stop_.get_token());
   using enum Admission::Ticket::Kind;
   const auto kind = wait_for_memory(any_stop.token()) ? kAwaitedWake : kWake;
+  std::unique_lock lock(mutex_);
+  const Amounts run = run_quota_.of(Resource::kCpus) > 0 ? Amounts() : amounts_of_run(shape_);
+  lock.unlock();
+  Quotas::Claim admitted(parts_.quotas, tenant_);
+  admitted.add(run);
   const FairSemaphore::Turn turn = parts_.starts.wait(tenant_, any_stop.token());
   const auto ticket = std::make_shared<Admission::Ticket>(parts_.admission, 1, kind);
   is_waking_ = true;
@@ -40,6 +51,8 @@ std::shared_ptr<void> ManagedSandbox::before_wake(const std::stop_token& stop) t
     if (!run_descriptors_) {
       fail(ErrorCode::kHostFull, "{}", kNoDescriptorsForSandboxes);
     }
+    run_quota_.take(admitted, run);
+    count_run(true);
     record.last_active = parts_.clock.now();
     if (const auto term = record.policy.wake_lease; !record.lease && term.count() > 0) {
       record.lease = Lease{.term = term, .ends = record.last_active + term};
@@ -48,6 +61,7 @@ std::shared_ptr<void> ManagedSandbox::before_wake(const std::stop_token& stop) t
     record.pause_reason = PauseReason::kIdle;
   });
   log_event("waking");
+  record_event(EventType::kWoke);
   return reservation;
 } catch (const Error&) {
   if (asked_to_stop_.stop_requested()) {
@@ -56,7 +70,11 @@ std::shared_ptr<void> ManagedSandbox::before_wake(const std::stop_token& stop) t
   throw;
 }
 
-void ManagedSandbox::count_descriptors(bool is_running) {
+void ManagedSandbox::count_run(bool is_running) {
+  is_running = is_running && !stopping_;
+  if (quota_keepers_ == 0) {
+    run_quota_.set(is_running ? amounts_of_run(shape_) : Amounts());
+  }
   if (!is_running) {
     run_descriptors_ = {};
   } else if (!run_descriptors_) {
@@ -69,7 +87,7 @@ void ManagedSandbox::after_run(const RunUsage& run) {
   edit_record_best_effort([&](SandboxRecord& record) {
     record.last_active = parts_.clock.now();
     record.pause_reason = std::exchange(pausing_for_, std::nullopt).value_or(record.pause_reason);
-    count_descriptors(false);
+    count_run(false);
   });
   note_new_layers();
   try {
@@ -156,7 +174,7 @@ bool ManagedSandbox::has_reached_cap(const std::optional<RunUsage>& run) const {
   if (!cap) {
     return false;
   }
-  Usage usage = run ? usage_of_run(*run, shape_.memory) : Usage();
+  Usage usage = run ? usage_of_run(*run, shape().memory) : Usage();
   usage += parts_.ledger.total_of_sandbox(id_, run ? run->run_id : "", parts_.clock.instant());
   return price(usage, parts_.rates).total() >= *cap;
 }
@@ -194,12 +212,7 @@ std::vector<HousekeepingTask> ManagedSandbox::review() {
   has_changed_ = false;
   const bool was_waking = is_waking_;
   const SandboxStatus status = sandbox_->status();
-  const SandboxState seen_before = std::exchange(last_seen_state_, status.state);
-  if (status.state == SandboxState::kCrashed && seen_before != SandboxState::kCrashed) {
-    log_event("crashed", status.reason, LogLevel::kWarning);
-    // A cluster's runner does not call after_run for a crash until the next run begins.
-    needs_metering_ = true;
-  }
+  note_crash(status);
   const bool is_running = status.state == SandboxState::kRunning;
 
   std::vector<HousekeepingTask> tasks;
@@ -209,10 +222,14 @@ std::vector<HousekeepingTask> ManagedSandbox::review() {
     }
   };
   const std::scoped_lock lock(mutex_);
-  const bool is_stale = is_running && parts_.clock.now() - record_.last_active >= kMeteringInterval;
+  const std::chrono::seconds interval =
+      parts_.quotas.has_measured_limit(tenant_) ? kCloseMeteringInterval : kMeteringInterval;
+  const bool is_stale = is_running && parts_.clock.now() - record_.last_active >= interval;
   add_if(lease_has_ended(), HousekeepingTask::kEndLease);
   add_if(!is_running && has_expired(), HousekeepingTask::kExpire);
   add_if(is_running && record_.policy.spending_cap, HousekeepingTask::kEnforceCap);
+  add_if(is_running && parts_.quotas.is_past_measured_limit(tenant_),
+         HousekeepingTask::kEnforceQuota);
   add_if(is_running && record_.policy.idle_pause.count() > 0, HousekeepingTask::kPauseIfIdle);
   add_if(needs_metering_ || is_stale, HousekeepingTask::kMeter);
   add_if(needs_compaction_ && status.state != SandboxState::kCrashed, HousekeepingTask::kCompact);
@@ -220,7 +237,7 @@ std::vector<HousekeepingTask> ManagedSandbox::review() {
   add_if(status.needs_tending, HousekeepingTask::kTend);
 
   if (!was_waking && !has_changed_) {
-    count_descriptors(is_running);
+    count_run(is_running);
   }
   if (tasks.empty() && !is_running && !was_waking &&
       record_.pause_reason != PauseReason::kHostMemory) {
@@ -236,19 +253,22 @@ void ManagedSandbox::perform(HousekeepingTask task) {
       break;
     case HousekeepingTask::kExpire:
       // A wake moves last_active, so a sandbox that has just begun to wake is not stopped.
-      if (stop_if(&ManagedSandbox::has_expired)) {
-        log_event("expired");
-      }
+      stop_if(&ManagedSandbox::has_expired, "expired");
       break;
     case HousekeepingTask::kEnforceCap:
       if (has_reached_cap(sandbox_->status().run)) {
         pause_for(PauseReason::kSpendingCap);
       }
       break;
+    case HousekeepingTask::kEnforceQuota:
+      if (parts_.quotas.is_past_measured_limit(tenant_)) {
+        pause_for(PauseReason::kQuota);
+      }
+      break;
     case HousekeepingTask::kPauseIfIdle: {
       const std::chrono::seconds idle_pause = record().policy.idle_pause;
       if (idle_pause.count() > 0 && sandbox_->pause_if_idle(idle_pause)) {
-        log_event("paused", std::string(pause_reason_name(PauseReason::kIdle)));
+        note_pause(PauseReason::kIdle);
       }
       break;
     }
@@ -279,9 +299,7 @@ void ManagedSandbox::end_lease_if_due() {
   const bool pauses = record_.name || record_.policy.pauses_at_lease_end;
   lock.unlock();
   if (!pauses) {
-    if (stop_if(&ManagedSandbox::lease_has_ended)) {
-      log_event("lease_ended");
-    }
+    stop_if(&ManagedSandbox::lease_has_ended, "lease_ended");
     return;
   }
   // Remove the lease only after the pause, so that the task stays due if the pause fails.
@@ -299,16 +317,16 @@ void ManagedSandbox::end_lease_if_due() {
 
 // Stops the sandbox if `is_due`. That is decided under mutex_, so that a concurrent renewal or wake
 // either comes in time or is refused.
-bool ManagedSandbox::stop_if(bool (ManagedSandbox::*is_due)() const) {
+void ManagedSandbox::stop_if(bool (ManagedSandbox::*is_due)() const, std::string_view reason) {
   {
     const std::scoped_lock lock(mutex_);
     if (!stopping_ && !(this->*is_due)()) {
-      return false;
+      return;
     }
     stopping_ = true;
   }
-  stop();
-  return true;
+  stop_for(reason);
+  log_event(reason);
 }
 
 }  // namespace hutch

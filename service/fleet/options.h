@@ -40,6 +40,8 @@ struct FleetOptions {
   AdmissionLimits admission;
   // The limit on spare sandboxes, over all tenants. See Spares.
   uint32_t max_spares = 8;
+  // How many events of each type are kept for each tenant.
+  uint32_t max_events = 100'000;
   // See oci::PullRequest::mirror.
   std::string registry_mirror = {};
   // The name of a kNamed fleet.

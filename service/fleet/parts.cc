@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/fail.h"
+#include "network/hub.h"
 #include "sandbox/store/store.h"
 #include "service/fleet/schema.h"
 
@@ -51,6 +52,23 @@ std::optional<Path> database_path(const FleetIdentity& identity) {
   return path;
 }
 
+Events::Options event_options(const FleetOptions& options, const FleetIdentity& identity,
+                              const Home& home) {
+  const auto secrets_of = [&home](const Tenant& tenant) {
+    std::vector<HiddenValue> values;
+    for (const network::Secret& secret : home.impl().hub().secrets().all(tenant.name)) {
+      values.push_back({secret.info.key, secret.value});
+    }
+    return values;
+  };
+  const Path path = identity.file(".events");
+  return {.path = path.empty() ? std::nullopt : std::optional(path),
+          .kept = options.max_events,
+          .secrets_of = secrets_of,
+          .clock = options.host_clock,
+          .log = options.home.log};
+}
+
 }  // namespace
 
 FleetParts::FleetParts(const FleetOptions& options)
@@ -68,11 +86,14 @@ FleetParts::FleetParts(const FleetOptions& options)
       revocations(identity.file(".revoked")),
       records(database),
       ledger(database),
+      events(event_options(options, identity, *home)),
+      quotas(*this),
       keys(database, revocations, host_clock),
       volumes(*this),
       snapshots(*this),
       previews(database, revocations, registry),
-      sessions(database) {}
+      sessions(database),
+      load(*this) {}
 
 RunFolder FleetParts::folder_of(const std::string& sandbox_id) const {
   return RunFolder(home->impl().store().path_of(Store::Kind::kSandbox, sandbox_id));

@@ -6,13 +6,16 @@
 #include "sandbox/store/run_folder.h"
 #include "service/fleet/admission.h"
 #include "service/fleet/database.h"
+#include "service/fleet/events.h"
 #include "service/fleet/identity.h"
 #include "service/fleet/keys.h"
 #include "service/fleet/ledger.h"
+#include "service/fleet/load.h"
 #include "service/fleet/metrics.h"
 #include "service/fleet/name_locks.h"
 #include "service/fleet/options.h"
 #include "service/fleet/previews.h"
+#include "service/fleet/quotas.h"
 #include "service/fleet/record_table.h"
 #include "service/fleet/registry.h"
 #include "service/fleet/reopening.h"
@@ -57,6 +60,8 @@ struct FleetParts {
   Revocations revocations;
   RecordTable records;
   Ledger ledger;
+  Events events;
+  Quotas quotas;
   Keys keys;
   Volumes volumes;
   Snapshots snapshots;
@@ -65,6 +70,7 @@ struct FleetParts {
   Previews previews;
   Sessions sessions;
   Reopening reopening;
+  LoadMeter load;
 };
 
 }  // namespace hutch

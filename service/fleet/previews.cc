@@ -50,6 +50,8 @@ Preview Previews::open(const ManagedSandbox& managed, uint16_t port, bool is_pub
   } else {
     database_.sync();
   }
+  managed.record_event(EventType::kCreated, {{"preview", std::to_string(port)},
+                                             {"access", is_public ? "public" : "private"}});
   return preview;
 }
 
@@ -71,6 +73,7 @@ void Previews::revoke(const ManagedSandbox& managed, uint16_t port) {
   erase(managed, *found);
   lock.unlock();
   database_.checkpoint();
+  managed.record_event(EventType::kDeleted, {{"preview", std::to_string(port)}});
 }
 
 void Previews::erase(const ManagedSandbox& managed, const Preview& preview) {

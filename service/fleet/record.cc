@@ -8,7 +8,7 @@ namespace {
 
 // In the order of PauseReason.
 constexpr auto kPauseReasonNames = std::to_array<std::string_view>(
-    {"idle", "requested", "lease_ended", "spending_cap", "shutdown", "host_memory"});
+    {"idle", "requested", "lease_ended", "spending_cap", "shutdown", "host_memory", "quota"});
 
 }  // namespace
 

@@ -21,7 +21,15 @@ struct Lease {
   bool operator==(const Lease&) const = default;
 };
 
-enum class PauseReason { kIdle, kRequested, kLeaseEnded, kSpendingCap, kShutdown, kHostMemory };
+enum class PauseReason {
+  kIdle,
+  kRequested,
+  kLeaseEnded,
+  kSpendingCap,
+  kShutdown,
+  kHostMemory,
+  kQuota
+};
 
 // For example "spending_cap".
 std::string_view pause_reason_name(PauseReason reason);

@@ -33,12 +33,13 @@ std::string recovered_name(const std::string& id) {
 }
 
 std::shared_ptr<ManagedSandbox> register_recovered(FleetParts& parts, const SandboxRecord& record,
-                                                   std::shared_ptr<Sandbox> sandbox) {
+                                                   std::shared_ptr<Sandbox> sandbox,
+                                                   Quotas::Claim& quota) {
   VolumeLocks::Claim volumes = parts.volumes.claim_mounted(sandbox->volumes());
   if (sandbox->status().state == SandboxState::kRunning) {
     parts.log(LogLevel::kInfo, "adopted", {{"sandbox", record.id}});
   }
-  return ManagedSandbox::add_to_fleet(parts, record, std::move(sandbox), std::move(volumes));
+  return ManagedSandbox::add_to_fleet(parts, record, std::move(sandbox), std::move(volumes), quota);
 }
 
 void erase_row(FleetParts& parts, const SandboxRecord& record) {
@@ -46,15 +47,16 @@ void erase_row(FleetParts& parts, const SandboxRecord& record) {
   parts.records.erase(record.id);
 }
 
-void reopen(FleetParts& parts, const SandboxRecord& record) {
+void reopen(FleetParts& parts, const SandboxRecord& record, Quotas::Claim& quota) {
   remove_file(parts.folder_of(record.id).unclaimed_marker());
   std::shared_ptr<Sandbox> sandbox = open_if_made(parts.home, record.id);
   if (!sandbox) {
     erase_row(parts, record);
+    quota.set({});
     return;
   }
   const std::shared_ptr<ManagedSandbox> managed =
-      register_recovered(parts, record, std::move(sandbox));
+      register_recovered(parts, record, std::move(sandbox), quota);
   // The lease's last renewal may never have reached the disk, so give it a whole term.
   if (record.lease && parts.clock.history() == History::kUnclean) {
     managed->extend_lease(std::nullopt);
@@ -94,7 +96,8 @@ void recover_sandbox_without_row(FleetParts& parts, const std::string& id) {
     record.policy.idle_pause = {};
   }
   parts.records.insert(record);
-  register_recovered(parts, record, std::move(sandbox));
+  Quotas::Claim quota(parts.quotas, administrator);
+  register_recovered(parts, record, std::move(sandbox), quota);
   parts.log(LogLevel::kWarning, "recovered", {{"id", id}});
 }
 
@@ -202,7 +205,10 @@ void Recovery::recover_sandboxes() {
   std::set<std::string> without_row = made_by(parts_, parts_.home->sandbox_ids());
   for (const SandboxRecord& record : parts_.records.load()) {
     if (without_row.erase(record.id) > 0) {
-      begin(record, [this, record] { reopen(parts_, record); });
+      // It counts against the quota even while it cannot be opened.
+      const auto quota = std::make_shared<Quotas::Claim>(parts_.quotas, record.tenant);
+      quota->set({{Resource::kSandboxes, 1}});
+      begin(record, [this, record, quota] { reopen(parts_, record, *quota); });
     } else {
       attempt(record.id, {record.tenant, [this, record] { erase_row(parts_, record); }});
     }

@@ -124,9 +124,11 @@ SandboxPage Registry::list(const Tenant& tenant, const ListQuery& query) const {
   const int64_t start = query.is_newest_first ? INT64_MAX : 0;
   int64_t serial = query.cursor ? parse_cursor(*query.cursor) : start;
   const std::vector<std::string> terms =
-      terms_of(tenant.is_administrator() ? std::nullopt : std::optional(tenant), query.labels);
+      terms_of(tenant.is_administrator() ? query.tenant : std::optional(tenant), query.labels);
   while (const auto managed = next_candidate(terms, query, serial)) {
-    if (!tenant.sees(managed->tenant()) || !managed->has_labels(query.labels)) {
+    if (!tenant.sees(managed->tenant()) ||
+        query.tenant.value_or(managed->tenant()) != managed->tenant() ||
+        !managed->has_labels(query.labels)) {
       continue;
     }
     SandboxInfo info = managed->info();
@@ -176,6 +178,12 @@ Registry::Sandboxes Registry::all(const std::optional<Tenant>& tenant) const {
   const std::scoped_lock lock(mutex_);
   const auto found = index_.find(tenant ? tenant_term(*tenant) : kEveryone);
   return found == index_.end() ? Sandboxes() : sandboxes_of(found->second);
+}
+
+size_t Registry::count(const std::optional<Tenant>& tenant) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = index_.find(tenant ? tenant_term(*tenant) : kEveryone);
+  return found == index_.end() ? 0 : found->second.size();
 }
 
 Registry::Sandboxes Registry::sandboxes_of(const Serials& serials) const {

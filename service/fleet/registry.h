@@ -38,6 +38,7 @@ class Registry {
   SandboxPage list(const Tenant& tenant, const ListQuery& query) const;
   // Of one tenant, or of all. Oldest first.
   Sandboxes all(const std::optional<Tenant>& tenant = std::nullopt) const;
+  size_t count(const std::optional<Tenant>& tenant) const;
 
   void watch(int64_t serial);
   // Does nothing if the sandbox has changed since it was reviewed.

@@ -88,6 +88,8 @@ struct ListQuery {
   bool is_newest_first = false;
   // If it is set, a sandbox must also pass this.
   std::function<bool(const SandboxInfo&)> filter = {};
+  // For the administrator, who otherwise gets every tenant's.
+  std::optional<Tenant> tenant = {};
 };
 
 struct MountInfo {

@@ -43,7 +43,7 @@ void Revocations::enforce(Database& database, const std::vector<std::string>& sa
   for (const Path& file : std::filesystem::directory_iterator(folder_)) {
     const std::string name = file.stem();
     if (!file.has_extension()) {
-      database.execute("DELETE FROM keys WHERE id = ?", {name});
+      database.execute("DELETE FROM keys WHERE ? IN (id, made_by)", {name});
     } else if (sandboxes.contains(file.extension().string().substr(1))) {
       database.execute("DELETE FROM previews WHERE label = ?", {name});
     } else {

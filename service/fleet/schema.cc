@@ -182,8 +182,23 @@ constexpr std::string_view kVersion5 = R"(
   CREATE INDEX tags_by_version ON tags (version);
 )";
 
+constexpr std::string_view kVersion6 = R"(
+  ALTER TABLE keys ADD expires INTEGER;
+  ALTER TABLE keys ADD read_only INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE keys ADD sandbox TEXT;
+  ALTER TABLE keys ADD made_by TEXT;
+
+  CREATE TABLE quotas (
+    owner TEXT NOT NULL,
+    resource TEXT NOT NULL,
+    amount REAL NOT NULL,
+    checksum INTEGER,
+    PRIMARY KEY (owner, resource)
+  ) STRICT, WITHOUT ROWID;
+)";
+
 // A script that has been released never changes: add another.
-constexpr std::array kMigrations{kVersion1, kVersion2, kVersion3, kVersion4, kVersion5};
+constexpr std::array kMigrations{kVersion1, kVersion2, kVersion3, kVersion4, kVersion5, kVersion6};
 
 }  // namespace
 

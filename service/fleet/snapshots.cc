@@ -18,10 +18,21 @@ Snapshots::Snapshots(FleetParts& parts)
 
 SnapshotInfo Snapshots::create(ManagedSandbox& managed, const std::optional<std::string>& name) {
   const ManagedSandbox::Use use(managed);
+  Quotas::Claim quota(parts_.quotas, managed.tenant());
   const auto make = [&] {
     const Metrics::Timer timer(parts_.metrics, Operation::kSnapshot);
     parts_.admission.admit_storage();
-    return managed.sandbox().snapshot();
+    parts_.quotas.check(managed.tenant());
+    std::string id = managed.sandbox().snapshot();
+    // Only now is its size known.
+    try {
+      quota.add({{Resource::kStoredBytes, static_cast<double>(parts_.home->snapshot_bytes(id))}});
+    } catch (const Error&) {
+      parts_.home->remove_snapshot(id);
+      managed.note_new_layers();
+      throw;
+    }
+    return id;
   };
   return add(managed, name, make, [&](const std::string& id) { parts_.home->remove_snapshot(id); });
 }
@@ -49,6 +60,7 @@ SnapshotInfo Snapshots::add(ManagedSandbox& managed, const std::optional<std::st
   managed.note_new_layers();
   parts_.log(LogLevel::kInfo, "snapshot_created",
              {{"snapshot", entry.id}, {"sandbox", managed.id()}});
+  managed.record_event(EventType::kCreated, {{"snapshot", name.value_or(entry.id)}});
   const uint64_t bytes = parts_.home->snapshot_bytes(entry.id);
   parts_.ledger.record_storage(entry.id, entry.tenant, bytes, parts_.clock.instant());
   return {.entry = entry, .stored_bytes = bytes};
@@ -75,6 +87,9 @@ void Snapshots::remove(const Tenant& tenant, std::string_view name_or_id) {
     parts_.ledger.record_storage(entry.id, entry.tenant, 0, parts_.clock.instant());
   });
   parts_.log(LogLevel::kInfo, "snapshot_deleted", {{"snapshot", entry.id}});
+  parts_.events.record(
+      EventType::kDeleted,
+      {.tenant = entry.tenant, .details = {{"snapshot", entry.name.value_or(entry.id)}}});
 }
 
 void Snapshots::verify(const Tenant& tenant, std::string_view name_or_id) const {
@@ -92,7 +107,9 @@ void Snapshots::roll_back(const Tenant& tenant, ManagedSandbox& managed,
   const ManagedSandbox::Use use(managed);
   const Metrics::Timer timer(parts_.metrics, Operation::kRollback);
   const std::shared_ptr<void> allowed = managed.allow_wake();
+  const std::shared_ptr<void> kept = managed.keep_quota();
   managed.sandbox().roll_back(entry.id);
+  managed.record_event(EventType::kChanged, {{"rolledBackTo", entry.name.value_or(entry.id)}});
   managed.note_new_layers();
   parts_.log(LogLevel::kInfo, "rolled_back", {{"sandbox", managed.id()}, {"snapshot", entry.id}});
 }

@@ -30,6 +30,7 @@ VolumeInfo Volumes::create(const Tenant& tenant, const std::string& name, uint64
   size = checked_disk_size(size);
   const auto make = [&] {
     parts_.admission.admit_storage();
+    parts_.quotas.check(tenant);
     return parts_.home->create_volume(size);
   };
   const auto discard = [&](const std::string& id) { parts_.home->remove_volume(id); };
@@ -37,7 +38,31 @@ VolumeInfo Volumes::create(const Tenant& tenant, const std::string& name, uint64
       catalog_.add({.tenant = tenant, .name = name, .size = size}, make, discard);
   meter(entry.id);
   parts_.log(LogLevel::kInfo, "volume_created", {{"volume", entry.id}, {"owner", tenant.name}});
+  record_event(EventType::kCreated, entry);
   return describe(entry);
+}
+
+VolumeInfo Volumes::grow(const Tenant& tenant, std::string_view name_or_id, uint64_t size) {
+  CatalogEntry entry = catalog_.find(tenant, name_or_id);
+  entry.size = checked_disk_size(size);
+  try {
+    parts_.home->grow_volume(entry.id, entry.size);
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::kVolumeInUse) {
+      fail(error.code(), "volume {} cannot grow while a running sandbox has it: pause that first",
+           quote_name(name_or_id));
+    }
+    throw;
+  }
+  catalog_.raise_size(entry.id, entry.size);
+  record_event(EventType::kChanged, entry);
+  return describe(entry);
+}
+
+void Volumes::record_event(EventType type, const CatalogEntry& entry) const {
+  parts_.events.record(type, {.tenant = entry.tenant,
+                              .details = {{"volume", entry.name.value_or(entry.id)},
+                                          {"size", format_size(entry.size)}}});
 }
 
 VolumeInfo Volumes::find(const Tenant& tenant, std::string_view name_or_id) const {
@@ -61,6 +86,7 @@ void Volumes::remove(const Tenant& tenant, std::string_view name_or_id) {
     parts_.ledger.record_storage(entry.id, entry.tenant, 0, parts_.clock.instant());
   });
   parts_.log(LogLevel::kInfo, "volume_deleted", {{"volume", entry.id}});
+  record_event(EventType::kDeleted, entry);
 }
 
 std::optional<CatalogEntry> Volumes::find_mountable(const Tenant& tenant,

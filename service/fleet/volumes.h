@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "service/fleet/catalog.h"
+#include "service/fleet/event.h"
 #include "service/fleet/requests.h"
 #include "service/fleet/volume_locks.h"
 
@@ -26,6 +27,8 @@ class Volumes {
   VolumeInfo create(const Tenant& tenant, const std::string& name, uint64_t size);
   VolumeInfo find(const Tenant& tenant, std::string_view name_or_id) const;
   std::vector<VolumeInfo> list(const Tenant& tenant) const;
+  // Throws kVolumeInUse while a running sandbox has the volume mounted.
+  VolumeInfo grow(const Tenant& tenant, std::string_view name_or_id, uint64_t size);
   // Throws kVolumeInUse while any sandbox has the volume mounted.
   void remove(const Tenant& tenant, std::string_view name_or_id);
 
@@ -39,6 +42,7 @@ class Volumes {
  private:
   std::optional<CatalogEntry> find_mountable(const Tenant& tenant,
                                              std::string_view name_or_id) const;
+  void record_event(EventType type, const CatalogEntry& entry) const;
   VolumeInfo describe(const CatalogEntry& entry) const;
   uint64_t stored_bytes(const std::string& id) const;
 

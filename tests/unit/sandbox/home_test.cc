@@ -55,7 +55,7 @@ TEST_CASE("a monitor's log gives a reason and a console, and a long one is cut")
   CHECK_FALSE(read_monitor_log(folder));
 
   write_file(folder.monitor_log(), "the guest rebooted\nfirst\nlast\n");
-  CHECK(read_monitor_log(folder).value().console == "\nfirst\nlast\n");
+  CHECK(read_monitor_log(folder).value().console == "first\nlast\n");
   CHECK(read_end_reason(folder) == "the guest rebooted (console: last)");
 
   write_file(folder.monitor_log(), std::string(1000, 'r') + "\n" + std::string(kMiB, 'c'));

@@ -1,0 +1,125 @@
+// The part of ManagedSandbox that tells the log and the record of events what has happened.
+
+#include "base/text.h"
+#include "hutch/process_types.h"
+#include "service/fleet/managed_sandbox.h"
+#include "service/fleet/parts.h"
+
+namespace hutch {
+namespace {
+
+// So that a guest that scans cannot quickly push the tenant's older denials out of the record.
+constexpr size_t kDenialsPerMinute = 60;
+
+std::string line_of(const Command& command) {
+  constexpr std::string_view kNeedsQuotes = " \t\n\"'\\$`;&|<>()*?";
+  std::string line = command.shell.substr(0, kMaxTextToRedact);
+  for (const std::string& word : command.argv) {
+    // Unlike shell_quoted(), this leaves each value as it is, for redact() to find.
+    const bool is_bare = !word.empty() && word.find_first_of(kNeedsQuotes) == std::string::npos;
+    line += fmt::format("{0}{1}{2}{1}", line.empty() ? "" : " ", is_bare ? "" : "'", word);
+  }
+  return line;
+}
+
+std::string_view name_of_mode(network::Mode mode) {
+  using enum network::Mode;
+  return mode == kPublic ? "public" : mode == kAllowList ? "allow-list" : "none";
+}
+
+}  // namespace
+
+void ManagedSandbox::log_event(std::string_view event, const std::string& reason,
+                               LogLevel level) const {
+  parts_.metrics.count(event);
+  if (reason.empty()) {
+    parts_.log(level, event, {{"sandbox", id_}});
+  } else {
+    parts_.log(level, event, {{"sandbox", id_}, {"reason", reason}});
+  }
+}
+
+void ManagedSandbox::record_event(EventType type, EventDetails details,
+                                  const std::map<std::string, std::string>& variables) const {
+  std::vector<HiddenValue> hidden;
+  for (const auto* const some : {&environment_, &variables}) {
+    for (const auto& [name, value] : *some) {
+      hidden.push_back({name, value});
+    }
+  }
+  std::erase_if(details, [](const auto& detail) { return detail.second.empty(); });
+  parts_.events.record(
+      type,
+      {.tenant = tenant_, .sandbox_id = id_, .sandbox_name = name_, .details = std::move(details)},
+      std::move(hidden));
+}
+
+void ManagedSandbox::change_network(const std::function<void(network::Settings&)>& edit) {
+  const Use use(*this);
+  EventDetails details;
+  sandbox_->change_network([&](network::Settings& settings) {
+    edit(settings);
+    details = {{"network", std::string(name_of_mode(settings.mode))},
+               {"allow", join(settings.allow, ", ")},
+               {"deny", join(settings.deny, ", ")},
+               {"secrets", join(settings.secrets, ", ")}};
+  });
+  record_event(EventType::kChanged, std::move(details));
+}
+
+void ManagedSandbox::note_pause(PauseReason reason) const {
+  const std::string name(pause_reason_name(reason));
+  log_event("paused", name);
+  record_event(EventType::kPaused, {{"reason", name}});
+}
+
+void ManagedSandbox::note_command(const Command& command) const {
+  std::map<std::string, std::string> variables;
+  for (const std::string& entry : command.environment) {
+    const size_t equals = entry.find('=');
+    variables[entry.substr(0, equals)] = entry.substr(equals + 1);
+  }
+  record_event(EventType::kRan,
+               {{"command", line_of(command)},
+                {"process", command.id},
+                {"cwd", command.cwd},
+                {"user", command.user}},
+               variables);
+}
+
+void ManagedSandbox::note_denial(const network::Denial& denial) {
+  if (const Deadline now = parts_.host_clock.now(); now >= denials_counted_until_) {
+    denials_counted_until_ = now + std::chrono::minutes(1);
+    denials_counted_ = 0;
+  }
+  if (++denials_counted_ <= kDenialsPerMinute) {
+    record_event(EventType::kDenied, {{"protocol", denial.protocol},
+                                      {"name", denial.name},
+                                      {"address", denial.address},
+                                      {"port", denial.port == 0 ? "" : std::to_string(denial.port)},
+                                      {"reason", denial.reason},
+                                      {"count", std::to_string(denial.count)}});
+  } else if (denials_counted_ == kDenialsPerMinute + 1) {
+    record_event(EventType::kDenied,
+                 {{"reason", "there are more denials, which for a minute are not recorded"}});
+  }
+}
+
+// A guest that reboots, or that is woken at once after a crash, is never seen as crashed.
+void ManagedSandbox::note_crash(const SandboxStatus& status) {
+  const bool was_crashed = std::exchange(last_seen_state_, status.state) == SandboxState::kCrashed;
+  const bool has_new_loss = std::exchange(last_seen_loss_, status.loss) != status.loss;
+  if (was_crashed) {
+    return;
+  }
+  if (status.state == SandboxState::kCrashed) {
+    log_event("crashed", status.reason, LogLevel::kWarning);
+    record_event(EventType::kCrashed, {{"reason", status.reason}});
+    // A cluster's runner does not call after_run for a crash until the next run begins.
+    needs_metering_ = true;
+  } else if (has_new_loss) {
+    record_event(EventType::kCrashed, {{"reason", status.loss}});
+  }
+}
+
+}  // namespace hutch
