@@ -8,7 +8,7 @@ from pathlib import Path
 from subprocess import DEVNULL, PIPE
 
 from .host import Host
-from .paths import BUILD, ROOT, TEST_IMAGES
+from .paths import BUILD, ROOT, SQUID, TEST_IMAGES
 from .waiting import eventually, free_port
 
 EMULATOR = BUILD / "hutch-emulator"
@@ -47,7 +47,7 @@ class EmulatedHost(Host):
             self.run("echo 3 >/proc/sys/vm/drop_caches")
             return
         self._folder.mkdir(parents=True, exist_ok=True)
-        shares = ["--share", ROOT, "--share", TEST_IMAGES]
+        shares = ["--share", ROOT, "--share", TEST_IMAGES, "--share", SQUID]
         options = ["--no-network", *shares, "--state", self._folder, *self.options]
         self._emulator = subprocess.Popen(
             [EMULATOR, "run", *options, "--control", self._control, "--", "sleep", "infinity"],
