@@ -269,6 +269,19 @@ Incoming<Response> read_response(Stream& stream, std::string_view method, Timeou
   }
 }
 
+std::optional<ResponseStart> parse_response_start(std::string_view bytes) {
+  BeastParser<false> parser(true);
+  error_code error;
+  const size_t size = bytes.empty() ? 0 : parser.put(bytes, error);
+  if (error && error != beast::error::need_more) {
+    fail(ErrorCode::kInvalidArgument, "malformed HTTP: {}", error.message());
+  }
+  if (!parser.head_done()) {
+    return std::nullopt;
+  }
+  return ResponseStart{static_cast<int>(parser.message().result_int()), size};
+}
+
 std::string_view reason_phrase(int status) {
   const auto known = beast::int_to_status(static_cast<unsigned>(status));
   return known == beast::status::unknown ? std::string_view()

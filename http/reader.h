@@ -76,6 +76,15 @@ Incoming<Request> read_request(Stream& stream, Timeout timeout);
 // Reads the answer to a request of that method, skipping interim responses other than 101.
 Incoming<Response> read_response(Stream& stream, std::string_view method, Timeout timeout);
 
+struct ResponseStart {
+  int status = 0;
+  size_t head_size = 0;
+};
+
+// For a caller that must leave what follows the head in the socket. Nothing until the head is
+// whole.
+std::optional<ResponseStart> parse_response_start(std::string_view bytes);
+
 // "Not Found" for 404.
 std::string_view reason_phrase(int status);
 

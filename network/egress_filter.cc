@@ -7,6 +7,8 @@
 #include "guest-agent/protocol/network_plan.h"
 #include "http/socket.h"
 #include "network/hub.h"
+#include "network/proxy/stand_ins.h"
+#include "network/proxy/upstream_proxy.h"
 #include "network/socket.h"
 #include "network/tunnel/tunnel.h"
 
@@ -40,9 +42,17 @@ Reach EgressFilter::reach(const Address& address) {
   return is_tunnelled(address) ? tunnel_->reach(address) : hub_.routes().reach(address);
 }
 
+bool EgressFilter::uses_tunnels_name_servers() const {
+  return tunnel_ && !profile_->tunnel()->name_servers.empty();
+}
+
+NameServers EgressFilter::host_name_servers() const {
+  return {hub_.name_servers(), make_host_socket, proxy() != nullptr && proxy()->resolves_names()};
+}
+
 NameServers EgressFilter::name_servers() const {
-  if (!tunnel_ || profile_->tunnel()->name_servers.empty()) {
-    return {hub_.name_servers(), make_host_socket};
+  if (!uses_tunnels_name_servers()) {
+    return host_name_servers();
   }
   if (tunnel_->name_servers().empty()) {
     fail(ErrorCode::kPermissionDenied, "the tunnel's name servers are closed to tenants");
@@ -62,6 +72,10 @@ Destination EgressFilter::locate(const Endpoint& dialled) {
   if (is_gateway(dialled.address)) {
     return {{Address::of(dialled.address.is_ipv4() ? "127.0.0.1" : "::1"), dialled.port}, true};
   }
+  if (proxy() != nullptr && proxy()->resolves_names() && is_stand_in(dialled.address) &&
+      !is_tunnelled(dialled.address)) {
+    return {.endpoint = dialled, .is_stand_in = true};
+  }
   return {dialled, reach(dialled.address) == Reach::kThisHost};
 }
 
@@ -69,6 +83,9 @@ Refusal EgressFilter::judge(const Destination& destination, const std::string& c
   if (!is_tunnelled(destination.endpoint.address)) {
     if (Refusal refusal = hub_.judge(destination.endpoint)) {
       return refusal;
+    }
+    if (proxy() != nullptr && proxy()->is_at(destination)) {
+      return "it is the service's proxy, through which a guest would get around its policy";
     }
   }
   if (Refusal refusal = judge_by_policy(destination, claim)) {
@@ -100,7 +117,7 @@ Refusal EgressFilter::judge_answer(const Destination& destination) const {
 // Tunnelled addresses are exempt: they are on the tenant's own network, and not on the host's.
 Refusal EgressFilter::judge_for_tenant(const Destination& destination,
                                        std::optional<uint16_t> port) const {
-  if (!hub_.tenant_limits().apply_to(profile_->settings()) ||
+  if (!hub_.tenant_limits().apply_to(profile_->settings()) || destination.is_stand_in ||
       is_tunnelled(destination.endpoint.address) || policy().is_granted(destination, port)) {
     return std::nullopt;
   }
@@ -126,6 +143,61 @@ Refusal EgressFilter::judge_by_policy(const Destination& destination,
     return std::nullopt;
   }
   return policy().judge(destination, names.empty() ? "" : names.front());
+}
+
+Refusal EgressFilter::judge_udp(const Destination& destination) const {
+  const auto goes_direct = [&](const std::string& name) { return !is_proxied(destination, name); };
+  if (goes_direct("") ||
+      std::ranges::any_of(names_.names_of(destination.endpoint.address), goes_direct)) {
+    return std::nullopt;
+  }
+  return UpstreamProxy::kCarriesNoUdp;
+}
+
+const UpstreamProxy* EgressFilter::proxy() const {
+  return hub_.upstream_proxy();
+}
+
+RelayPool& EgressFilter::plain_relays() const {
+  return hub_.plain_relays();
+}
+
+bool EgressFilter::is_proxied(const Destination& destination, const std::string& name) const {
+  return proxy() != nullptr && !is_tunnelled(destination.endpoint.address) &&
+         proxy()->carries(destination, name);
+}
+
+std::string EgressFilter::name_of(const Destination& destination, const std::string& claim) const {
+  for (const std::string& name : names_.names_of(destination.endpoint.address)) {
+    if ((claim.empty() || claim == name) && !policy().judge_name(name) &&
+        !policy().judge(destination, name)) {
+      return name;
+    }
+  }
+  return "";
+}
+
+// The proxy has its own loopback and no tunnel, so an address that is allowed here may be another
+// machine there.
+bool EgressFilter::may_give_proxy(const std::string& name, uint16_t port,
+                                  const std::vector<Address>& addresses) {
+  const auto is_allowed = [&](const Address& address) {
+    const Destination destination{{address, port}, reach(address) == Reach::kThisHost};
+    return !destination.is_this_host && !is_tunnelled(address) &&
+           !hub_.judge(destination.endpoint) && !proxy()->is_at(destination) &&
+           !policy().judge(destination, name) && !judge_for_tenant(destination, port);
+  };
+  return is_name_to_proxies(name) && !addresses.empty() &&
+         std::ranges::all_of(addresses, is_allowed);
+}
+
+// A tunnel's name servers may be a tenant's own, and could deny knowing a private name. And what a
+// tunnel is meant to carry must not leave by the proxy instead.
+Refusal EgressFilter::judge_unresolved(const std::string& name) const {
+  if (uses_tunnels_name_servers() || is_tunnelled(stand_in_for(name))) {
+    return "the name does not resolve, and the sandbox's tunnel keeps it from the proxy";
+  }
+  return proxy()->judge_unresolved(name);
 }
 
 void EgressFilter::record(std::string protocol, const Destination& destination,

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "network/dns/lookup.h"
 #include "network/host_routes.h"
@@ -12,11 +13,13 @@
 namespace hutch::network {
 
 class Hub;
+class RelayPool;
 class Tunnel;
+class UpstreamProxy;
 
-// Judges all of one sandbox's traffic, and is the only place that dials out for it. It combines the
-// sandbox's Policy with the site's rules, the host's routes and the names that were resolved. Use
-// it only on the hub's loop.
+// Judges all of one sandbox's traffic, and chooses its way out: direct, tunnel or proxy. It
+// combines the sandbox's Policy with the site's rules, the host's routes and the names that were
+// resolved. Use it only on the hub's loop.
 class EgressFilter {
  public:
   EgressFilter(Hub& hub, std::shared_ptr<const Profile> profile,
@@ -34,6 +37,7 @@ class EgressFilter {
   Reach reach(const Address& address);
   // Throws if the tunnel's file lists name servers, and all of them are closed to this tenant.
   NameServers name_servers() const;
+  NameServers host_name_servers() const;
 
   // Whether the gateway's resolver answers at this endpoint. It does at port 53 of every address,
   // except one that an allow rule gives.
@@ -52,15 +56,34 @@ class EgressFilter {
   // Whether a lookup may tell the guest of this address.
   Refusal judge_answer(const Destination& destination) const;
 
+  // Refuses UDP that only the proxy could carry.
+  Refusal judge_udp(const Destination& destination) const;
+
+  // Null if the site has none.
+  const UpstreamProxy* proxy() const;
+  RelayPool& plain_relays() const;
+  // Whether the destination is reached through the proxy. With no name, it may yet turn out to have
+  // one that goes direct.
+  bool is_proxied(const Destination& destination, const std::string& name = "") const;
+  // The allowed name that the gateway resolved to the destination: the claim, or without one the
+  // latest. Empty if there is none.
+  std::string name_of(const Destination& destination, const std::string& claim) const;
+  // The proxy may dial any address of a name, so it gets the name only if all of them are allowed.
+  bool may_give_proxy(const std::string& name, uint16_t port,
+                      const std::vector<Address>& addresses);
+  // Whether a name that did not resolve is left to the proxy. There must be a proxy.
+  Refusal judge_unresolved(const std::string& name) const;
+
   // Adds a denial to the sandbox's log.
   void record(std::string protocol, const Destination& destination, const std::string& claim,
               std::string reason) const;
 
-  // A non-blocking socket that has begun to connect.
+  // A non-blocking socket that has begun to connect. The destination must not be proxied.
   Fd dial(const Destination& destination, int type) const;
 
  private:
   bool is_tunnelled(const Address& address) const;
+  bool uses_tunnels_name_servers() const;
   Refusal judge_by_policy(const Destination& destination, const std::string& claim) const;
   Refusal judge_for_tenant(const Destination& destination, std::optional<uint16_t> port) const;
 

@@ -15,8 +15,8 @@ namespace hutch::network {
 inline constexpr int kSwitchingProtocols = 101;
 
 // Passes one HTTP exchange on to a server. Both bodies stream, at the same time if the server
-// answers early, and trailers and a WebSocket upgrade are kept. Previews and the secret proxy each
-// edit the heads on the way.
+// answers early, and trailers and a WebSocket upgrade are kept. Its users, such as previews and the
+// secret proxy, edit the heads on the way.
 class ProxiedExchange {
  public:
   // Sends `head` with the body of the exchange's request, and waits for the head of the server's

@@ -6,6 +6,7 @@
 #include "base/fail.h"
 #include "base/text.h"
 #include "network/policy/closed_ranges.h"
+#include "network/proxy/upstream_proxy.h"
 #include "network/tunnel/tunnel.h"
 
 namespace hutch::network {
@@ -38,11 +39,24 @@ std::vector<Rule> parse_closed(const Site& site) {
 
 }  // namespace
 
+void check_site(const Site& site) {
+  parse_name_servers(site);
+  parse_closed(site);
+  const TenantLimits limits(site);
+  const NoProxyList no_proxy(site.no_proxy);
+  if (!site.proxy.empty()) {
+    ProxyUrl::parse(site.proxy);
+  }
+}
+
 Hub::Hub(HubOptions options)
     : options_(std::move(options)),
       name_servers_(parse_name_servers(options_.site)),
       closed_(parse_closed(options_.site)),
       tenant_limits_(options_.site),
+      upstream_proxy_(options_.site.proxy.empty()
+                          ? nullptr
+                          : std::make_unique<UpstreamProxy>(options_.site, options_.log)),
       vault_(
           options_.site.key_file.empty() ? options_.folder / "key" : Path(options_.site.key_file),
           options_.folder / "key.check", [this] { return sealed_files(); }),
@@ -63,6 +77,10 @@ Refusal Hub::judge(const Endpoint& endpoint) const {
     }
   }
   return std::nullopt;
+}
+
+std::string Hub::site_roots() const {
+  return upstream_proxy_ ? upstream_proxy_->roots() : "";
 }
 
 std::vector<SealedFile> Hub::sealed_files() const {

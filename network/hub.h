@@ -12,11 +12,13 @@
 #include "network/host_routes.h"
 #include "network/link/link_pool.h"
 #include "network/policy/tenant_limits.h"
+#include "network/relay_pool.h"
 #include "network/secrets/secret_proxy.h"
 
 namespace hutch::network {
 
 class Tunnel;
+class UpstreamProxy;
 
 struct HubOptions {
   // The hutch-net executable.
@@ -28,6 +30,9 @@ struct HubOptions {
   // What flows claim their sockets and pipes from.
   std::shared_ptr<FairShare> descriptors = std::make_shared<FairShare>(FairShare::kUnlimited);
 };
+
+// Throws what a Hub would for a bad address, rule or URL, and starts nothing.
+void check_site(const Site& site);
 
 // What the gateways of one supervisor share: the event loop, the secrets, spare links and tunnels.
 // The loop's one thread carries all their traffic, so an idle sandbox costs a few descriptors and
@@ -43,6 +48,10 @@ class Hub {
   // Refuses an endpoint on the host's network that the site has closed to all sandboxes (--close).
   Refusal judge(const Endpoint& endpoint) const;
   const TenantLimits& tenant_limits() const { return tenant_limits_; }
+  // Null if the site has none.
+  const UpstreamProxy* upstream_proxy() const { return upstream_proxy_.get(); }
+  // PEM certificates that every sandbox and every pull trusts.
+  std::string site_roots() const;
 
   Vault& vault() { return vault_; }
   SecretStore& secrets() { return secrets_; }
@@ -53,10 +62,12 @@ class Hub {
   // any other sandboxes with the same file, share a tunnel. Never call this on the loop.
   std::shared_ptr<Tunnel> open_tunnel(const Profile& profile);
 
-  // Use routes() and secret_proxy() only on the loop's thread.
+  // Use the three after loop() only on the loop's thread.
   EventLoop& loop() { return loop_; }
   HostRoutes& routes() { return routes_; }
   SecretProxy& secret_proxy() { return secret_proxy_; }
+  // For plain HTTP to the upstream proxy.
+  RelayPool& plain_relays() { return plain_relays_; }
 
  private:
   void run_loop();
@@ -68,6 +79,7 @@ class Hub {
   const std::vector<Address> name_servers_;
   const std::vector<Rule> closed_;
   const TenantLimits tenant_limits_;
+  const std::unique_ptr<UpstreamProxy> upstream_proxy_;
   Vault vault_;
   SecretStore secrets_;
   Authority authority_;
@@ -88,6 +100,7 @@ class Hub {
   EventLoop loop_;
   // After the loop, to which its threads post.
   SecretProxy secret_proxy_;
+  RelayPool plain_relays_{kMaxConnections, "for plain HTTP through the proxy"};
   std::jthread thread_;
 };
 

@@ -25,7 +25,8 @@ void check_limits(const Settings& settings) {
 
 }  // namespace
 
-Profile::Profile(Settings settings) : settings_(std::move(settings)), policy_(settings_) {
+Profile::Profile(Settings settings, std::string site_roots)
+    : settings_(std::move(settings)), policy_(settings_), site_roots_(std::move(site_roots)) {
   check_limits(settings_);
   for (const std::string& key : settings_.secrets) {
     check_secret_key(key);
@@ -34,19 +35,24 @@ Profile::Profile(Settings settings) : settings_(std::move(settings)), policy_(se
     tunnel_ = parse_tunnel_config(settings_.wireguard);
   }
   if (!trim(settings_.ca_roots).empty()) {
-    roots_ = clean_certificates(settings_.ca_roots);
+    own_roots_ = clean_certificates(settings_.ca_roots);
   }
 }
 
 const http::TlsContext& Profile::client_tls() const {
-  if (roots_.empty()) {
+  if (roots().empty()) {
     static const http::TlsContext kSystemRoots = http::TlsContext::client();
     return kSystemRoots;
   }
   const std::lock_guard lock(client_tls_mutex_);
   if (!client_tls_) {
     const http::TlsContext tls = http::TlsContext::client();
-    trust_certificates(tls, roots_);
+    // One at a time, since each has a limit on its size.
+    for (const std::string& pem : {site_roots_, own_roots_}) {
+      if (!pem.empty()) {
+        trust_certificates(tls, pem);
+      }
+    }
     client_tls_ = tls;
   }
   return *client_tls_;

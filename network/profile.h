@@ -16,13 +16,14 @@ namespace hutch::network {
 class Profile {
  public:
   // Throws kInvalidArgument or kLimitExceeded, naming the field and the rule or line in it.
-  explicit Profile(Settings settings);
+  // `site_roots` are PEM certificates that every sandbox trusts.
+  explicit Profile(Settings settings, std::string site_roots = {});
 
   const Settings& settings() const { return settings_; }
   const Policy& policy() const { return policy_; }
   const std::optional<TunnelConfig>& tunnel() const { return tunnel_; }
-  // The certificates of `ca_roots`, without any text around them.
-  const std::string& roots() const { return roots_; }
+  // The certificates of the site and of `ca_roots`, without any text around them.
+  std::string roots() const { return site_roots_ + own_roots_; }
 
   // For verifying the servers that secrets are sent to. The first call is slow, since it loads the
   // system's roots.
@@ -32,7 +33,8 @@ class Profile {
   Settings settings_;
   Policy policy_;
   std::optional<TunnelConfig> tunnel_;
-  std::string roots_;
+  std::string site_roots_;
+  std::string own_roots_;
 
   // Guards `client_tls_`, which is made on first use.
   mutable std::mutex client_tls_mutex_;

@@ -85,6 +85,17 @@ struct Site {
   std::string administrator = {};
   // The closed addresses and ranges that a tenant's rules may open nevertheless.
   std::vector<std::string> open = {};
+
+  // The HTTP proxy that sandboxes' connections and image pulls must go through, as
+  // http://USER:PASSWORD@HOST:PORT. The login is optional. If this is empty, there is no proxy.
+  std::string proxy = {};
+  // The destinations that are dialled directly nevertheless, written as in the no_proxy variable.
+  std::vector<std::string> no_proxy = {};
+  // Leaves the names that the host cannot resolve to the proxy. Then only the proxy's own rules
+  // keep such a name from leading to a closed address.
+  bool proxy_dns = false;
+  // PEM certificates of a proxy that intercepts TLS. Every guest trusts them, and so does the host.
+  std::string proxy_ca_roots = {};
 };
 
 // Payload that the gateway carried, as seen from the guest.

@@ -65,7 +65,7 @@ Lookup::~Lookup() = default;
 void Lookup::open_channel() {
   ares_options options{};
   options.timeout = kFirstTimeoutMs;
-  options.tries = kTries;
+  options.tries = servers_.asks_once ? 1 : kTries;
   options.sock_state_cb_data = this;
   options.sock_state_cb = [](void* self, ares_socket_t socket, int readable, int writable) {
     static_cast<Lookup*>(self)->watch(socket, readable != 0, writable != 0);

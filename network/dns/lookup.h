@@ -19,6 +19,8 @@ struct NameServers {
   std::vector<Address> addresses;
   // Makes a non-blocking socket that can reach the servers: the host's, or a tunnel's.
   std::function<Fd(int family, int type)> make_socket;
+  // Asks each server only once, where servers that never answer are to be expected.
+  bool asks_once = false;
 };
 
 // One query to the upstream name servers. It is built afresh from a name and a type, so the guest

@@ -4,6 +4,7 @@
 
 #include "base/unix_socket.h"
 #include "http/socket.h"
+#include "network/proxy/plain_http.h"
 #include "network/socket.h"
 
 namespace hutch::network {
@@ -12,6 +13,13 @@ namespace {
 constexpr uint32_t kEveryChange = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET;
 // How long a connection to an address that is not known to be allowed has to send an allowed name.
 constexpr std::chrono::seconds kSniffTimeout(1);
+// How long a guest is silent before the proxy is asked for a server that may speak first.
+constexpr std::chrono::seconds kServerFirstDelay(1);
+
+// No server speaks first there, and a slow client's plain HTTP must not be taken for a tunnel's.
+bool is_web_port(uint16_t port) {
+  return port == 80 || port == 443;
+}
 
 void set_reset_on_close(const Fd& socket, bool reset) {
   const linger option{.l_onoff = reset ? 1 : 0, .l_linger = 0};
@@ -37,8 +45,7 @@ TcpFlow::TcpFlow(FlowContext& context, Fd guest, const Endpoint& dialled)
                [this] { guarded([this] { advance(); })(); }) {}
 
 TcpFlow::~TcpFlow() {
-  // Stop counting as a pending reply now: the secret proxy's thread may hold `reply_` a little
-  // longer.
+  // Stop counting as a pending reply now: a relay's thread may hold `reply_` a little longer.
   reply_->until = Deadline();
   set_reset_on_close(has_ended_well_ ? guest_ : server_, !has_ended_well_);
 }
@@ -47,8 +54,13 @@ void TcpFlow::begin() {
   Pump::prepare(guest_.get());
   const EgressFilter& filter = context_.filter;
   const Refusal refusal = filter.judge(destination_, "");
-  if (!refusal) {
-    attach(filter.dial(destination_, SOCK_STREAM));
+  if (!refusal && !filter.is_proxied(destination_)) {
+    dial();
+  } else if (!refusal && is_web_port(destination_.endpoint.port)) {
+    reply_->until = Deadline();
+  } else if (!refusal) {
+    sniff_timer_.emplace(context_.loop, guarded([this] { dial(); }));
+    sniff_timer_->start(kServerFirstDelay);
   } else if (filter.policy().admits_some_name(destination_)) {
     // The guest may have resolved the name before a snapshot or before the supervisor restarted,
     // which the name table does not remember. So wait for SNI or Host.
@@ -91,8 +103,8 @@ void TcpFlow::advance() {
   if (stage_ == Stage::kAdmitted) {
     outbound_.run(guest_.get(), server_.get());
   }
-  if (interception_ && outbound_.is_done()) {
-    interception_->note_half_close();
+  if (relay_ && outbound_.is_done()) {
+    relay_->note_half_close();
   }
   note_pending_reply();
   if (inbound_.is_done() && outbound_.is_done()) {
@@ -123,9 +135,10 @@ void TcpFlow::sniff() {
   const std::string_view first_bytes(bytes.data(), check(size, "read"));
   const SniffedProtocol sniffed = sniff_protocol(first_bytes);
   const EgressFilter& filter = context_.filter;
-  // Wait for a whole ClientHello or HTTP head only if a rule or a secret depends on the name.
-  // Otherwise take what name there is, for judging again after a change of settings.
-  if (filter.policy().has_name_rules() || !filter.profile()->settings().secrets.empty()) {
+  // Wait for a whole ClientHello or HTTP head only if a rule, a secret or the proxy depends on the
+  // name. Otherwise take what name there is, for judging again after a change of settings.
+  if (filter.policy().has_name_rules() || !filter.profile()->settings().secrets.empty() ||
+      filter.is_proxied(destination_)) {
     if (sniffed.kind == SniffedProtocol::Kind::kIncomplete && !has_guest_finished_) {
       return;
     }
@@ -136,24 +149,38 @@ void TcpFlow::sniff() {
     }
   }
   sniff_timer_.reset();
+  kind_ = sniffed.kind;
   claim_ = sniffed.name;
   is_nameless_web_ = !first_bytes.empty() && sniffed.is_nameless_web(destination_.endpoint.port);
   tracker_.choose_protocol(sniffed, first_bytes);
-  if (!claim_.empty() && filter.judge(destination_, claim_) &&
-      !filter.policy().judge(destination_, claim_)) {
-    resolve_claim(sniffed.kind);
+  if (!is_connected_) {
+    reply_->until = kNoDeadline;
+  }
+  if (must_resolve_claim()) {
+    resolve_claim();
   } else {
-    decide(sniffed.kind);
+    decide();
   }
 }
 
-// The claimed name is allowed, but is not known to resolve to this address. Look it up to find out.
-void TcpFlow::resolve_claim(SniffedProtocol::Kind kind) {
+// Whether the claimed name is allowed but is not known to resolve to this address, and either the
+// policy or the proxy needs to know.
+bool TcpFlow::must_resolve_claim() const {
+  const EgressFilter& filter = context_.filter;
+  if (claim_.empty() || filter.policy().judge(destination_, claim_)) {
+    return false;
+  }
+  return filter.judge(destination_, claim_) ||
+         (filter.is_proxied(destination_) && !filter.policy().judge_name(claim_) &&
+          filter.name_of(destination_, claim_).empty());
+}
+
+void TcpFlow::resolve_claim() {
   stage_ = Stage::kResolvingClaim;
   const bool is_ipv4 = destination_.endpoint.address.is_ipv4();
   const Question question{.name = claim_, .type = is_ipv4 ? RecordType::kA : RecordType::kAaaa};
-  context_.resolver.ask(question, guarded([this, kind](const std::string&) {
-                          decide(kind);
+  context_.resolver.ask(question, guarded([this](const std::string&) {
+                          decide();
                           advance();
                         }));
 }
@@ -165,15 +192,73 @@ Refusal TcpFlow::judge() const {
              : filter.judge(destination_, claim_);
 }
 
-void TcpFlow::decide(SniffedProtocol::Kind kind) {
-  const EgressFilter& filter = context_.filter;
+void TcpFlow::decide() {
   if (const Refusal refusal = judge()) {
     deny(*refusal);
   }
-  if (!server_) {
-    attach(filter.dial(destination_, SOCK_STREAM));
+  stage_ = Stage::kDialling;
+  if (!has_dialled_) {
+    dial();
   }
-  if (kind == SniffedProtocol::Kind::kTls && !filter.profile()->settings().secrets.empty()) {
+  admit();
+}
+
+void TcpFlow::dial() {
+  has_dialled_ = true;
+  EgressFilter& filter = context_.filter;
+  const bool wants_name =
+      filter.is_proxied(destination_) && (!is_nameless_web_ || destination_.is_stand_in);
+  const std::string name = wants_name ? filter.name_of(destination_, claim_) : "";
+  if (!filter.is_proxied(destination_, name)) {
+    attach(filter.dial(destination_, SOCK_STREAM));
+  } else if (name.empty() || destination_.is_stand_in) {
+    dial_proxy(name);
+  } else {
+    // The name may have other addresses than the guest was told of, or may have new ones by now.
+    const auto go_on = [this, &filter, name](const std::vector<Address>& addresses) {
+      dial_proxy(filter.may_give_proxy(name, destination_.endpoint.port, addresses) ? name : "");
+    };
+    context_.resolver.find_addresses(name, guarded(go_on));
+  }
+}
+
+// With no name, the proxy is given the address that was judged.
+void TcpFlow::dial_proxy(const std::string& name) {
+  const bool is_plain_http = kind_ == SniffedProtocol::Kind::kHttp;
+  if (name.empty() && destination_.is_stand_in) {
+    deny("this address stands in for no name that the connection may use; look the name up again");
+  }
+  if (is_plain_http && !claim_.empty() && name != claim_) {
+    deny(fmt::format(
+        "a proxy sends plain HTTP wherever its Host leads, so {} must be allowed, resolve to this "
+        "address, and have no address that is denied",
+        claim_));
+  }
+  const auto& [address, port] = destination_.endpoint;
+  const http::TcpAddress origin{name.empty() ? address.text() : name, port};
+  const auto go_on = [this, origin, is_plain_http](const Refusal& failure) {
+    Fd socket = proxy_dial_->take_socket();
+    proxy_dial_.reset();
+    if (failure) {
+      deny(*failure);
+    }
+    attach(std::move(socket));
+    if (is_plain_http) {
+      relay_plain_http(origin);
+    }
+    admit();
+  };
+  proxy_dial_.emplace(context_.loop, *context_.filter.proxy(),
+                      is_plain_http ? std::nullopt : std::optional(origin.text()), guarded(go_on));
+}
+
+// Goes on once the connection has been judged and has a server, in whichever order.
+void TcpFlow::admit() {
+  if (stage_ != Stage::kDialling || !server_) {
+    return;
+  }
+  const bool has_secrets = !context_.filter.profile()->settings().secrets.empty();
+  if (kind_ == SniffedProtocol::Kind::kTls && has_secrets) {
     find_secrets();
   } else {
     stage_ = Stage::kAdmitted;
@@ -191,12 +276,8 @@ void TcpFlow::find_secrets() {
     if (failure) {
       deny(*failure);  // A secret is damaged, and so its hosts are unknown.
     }
-    try {
-      if (is_wanted && !inbound_.is_done()) {
-        intercept();
-      }
-    } catch (const Error& error) {
-      deny(error.what());
+    if (is_wanted && !inbound_.is_done()) {
+      intercept();
     }
     stage_ = Stage::kAdmitted;
     advance();
@@ -208,22 +289,41 @@ void TcpFlow::find_secrets() {
       });
 }
 
-// The proxy takes the server's place, so its traffic is counted and limited like any other.
-void TcpFlow::intercept() {
+// The relay takes the server's place, so its traffic is counted and limited like any other.
+void TcpFlow::start_relay(const std::function<RelayPool::Handle(Interception)>& start) try {
   const EgressFilter& filter = context_.filter;
-  auto [ours, proxys] = make_socket_pair(SOCK_STREAM | SOCK_NONBLOCK);
+  auto [ours, relays] = make_socket_pair(SOCK_STREAM | SOCK_NONBLOCK);
   server_watch_ = {};
   is_connected_ = false;
   reply_->proxy = ProxyState::kBusy;
-  interception_.emplace(context_.secret_proxy.start({.guest = std::move(proxys),
-                                                     .server = std::move(server_),
-                                                     .name = claim_,
-                                                     .endpoint = destination_.endpoint,
-                                                     .profile = filter.profile(),
-                                                     .denials = filter.denials(),
-                                                     .reply = reply_},
-                                                    context_.descriptors.sandbox()));
+  relay_.emplace(start({.guest = std::move(relays),
+                        .server = std::move(server_),
+                        .name = claim_,
+                        .endpoint = destination_.endpoint,
+                        .profile = filter.profile(),
+                        .denials = filter.denials(),
+                        .reply = reply_}));
   attach(std::move(ours));
+} catch (const Error& error) {
+  deny(error.what());
+}
+
+void TcpFlow::relay_plain_http(const http::TcpAddress& origin) {
+  const EgressFilter& filter = context_.filter;
+  const auto serve = [proxy = filter.proxy(), origin](Interception work,
+                                                      const std::stop_token& stop) {
+    serve_plain_http(std::move(work), *proxy, origin, stop);
+  };
+  start_relay([&](Interception work) {
+    return filter.plain_relays().start(std::move(work), context_.descriptors.sandbox(), serve);
+  });
+}
+
+void TcpFlow::intercept() {
+  secrets_profile_ = context_.filter.profile();
+  start_relay([this](Interception work) {
+    return context_.secret_proxy.start(std::move(work), context_.descriptors.sandbox());
+  });
 }
 
 void TcpFlow::deny(const std::string& reason) const {
@@ -233,7 +333,8 @@ void TcpFlow::deny(const std::string& reason) const {
 
 bool TcpFlow::is_still_allowed() {
   const EgressFilter& filter = context_.filter;
-  if (interception_ && !interception_->is_valid_under(filter.profile()->settings())) {
+  if (secrets_profile_ &&
+      !SecretProxy::survives_change(secrets_profile_->settings(), filter.profile()->settings())) {
     return false;
   }
   const Refusal refusal = judge();

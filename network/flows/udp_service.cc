@@ -95,8 +95,9 @@ UdpService::UdpFlow* UdpService::find_or_open_flow(const Datagram& datagram) {
 
 Refusal UdpService::judge(const UdpFlow& flow) const {
   const EgressFilter& filter = context_.filter;
-  return flow.is_quic ? filter.judge_nameless(flow.destination, "QUIC")
-                      : filter.judge(flow.destination, "");
+  const Refusal refusal = flow.is_quic ? filter.judge_nameless(flow.destination, "QUIC")
+                                       : filter.judge(flow.destination, "");
+  return refusal ? refusal : filter.judge_udp(flow.destination);
 }
 
 bool UdpService::admits(const UdpFlow& flow) const {

@@ -101,7 +101,7 @@ Refusal Policy::judge_address(const Destination& destination, std::optional<uint
 
   const std::optional<ClosedAddress> closed =
       find_closed_address(destination.endpoint.address, destination.is_this_host);
-  if (closed && !closed->is_opened_by(allow_, port)) {
+  if (closed && !destination.is_stand_in && !closed->is_opened_by(allow_, port)) {
     return fmt::format("{} is {}, which stays closed until an allow rule gives that address",
                        address.text(), closed->range.description);
   }

@@ -17,6 +17,8 @@ using Refusal = std::optional<std::string>;
 struct Destination {
   Endpoint endpoint;
   bool is_this_host = false;
+  // The address only stands in for a name that the upstream proxy will resolve.
+  bool is_stand_in = false;
 };
 
 // One sandbox's mode and rules. Policy has no state and does no I/O: EgressFilter gives it the

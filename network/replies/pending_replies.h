@@ -10,8 +10,8 @@
 
 namespace hutch::network {
 
-// What the secret proxy is doing on a connection. The proxy reads the HTTP inside the TLS, so its
-// state overrides what the reply tracker infers.
+// What an HttpRelay is doing on a connection. It reads the HTTP, even inside TLS, so its state
+// overrides what the reply tracker infers.
 enum class ProxyState : uint8_t { kAbsent, kBusy, kBetweenRequests };
 
 // What one connection or lookup of the guest's is waiting for.

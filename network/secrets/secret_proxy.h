@@ -2,41 +2,22 @@
 
 #include <functional>
 #include <memory>
-#include <stop_token>
 #include <string>
 
 #include "base/fair_pool.h"
-#include "base/fair_share.h"
-#include "base/thread_pool.h"
+#include "network/relay_pool.h"
 #include "network/secrets/interception.h"
 
 namespace hutch::network {
 
-// Runs each interception on a thread of its own, up to a limit of which each tenant has a fair
-// share. Use it only on the hub's loop, which it never keeps waiting.
+// Stands between guests and their secrets' hosts. Use it only on the hub's loop, which it never
+// keeps waiting.
 class SecretProxy {
  public:
-  static constexpr size_t kConnections = 4096;
   static constexpr size_t kConnectionsPerSandbox = 128;
 
-  // Ends an interception when it is destroyed, without waiting for it.
-  class Handle {
-   public:
-    explicit Handle(std::shared_ptr<const Profile> profile) : profile_(std::move(profile)) {}
-    Handle(Handle&&) = default;
-    ~Handle() { stop_.request_stop(); }
-
-    void note_half_close() { half_closed_.request_stop(); }
-    // Whether the interception may go on under new settings: its secrets and roots must be the
-    // same.
-    bool is_valid_under(const Settings& settings) const;
-
-   private:
-    friend SecretProxy;
-    std::stop_source stop_;
-    std::stop_source half_closed_;
-    std::shared_ptr<const Profile> profile_;
-  };
+  // Whether an interception may go on under new settings: its secrets and roots must be the same.
+  static bool survives_change(const Settings& old, const Settings& settings);
 
   SecretProxy(const SecretStore& store, Authority& authority)
       : store_(store), authority_(authority) {}
@@ -48,14 +29,13 @@ class SecretProxy {
                      OnAnswer on_answer);
 
   // `sandbox` is any name that no other sandbox has. Throws kLimitExceeded or kBusy.
-  Handle start(Interception interception, const std::string& sandbox);
+  RelayPool::Handle start(Interception interception, const std::string& sandbox);
 
  private:
   const SecretStore& store_;
   Authority& authority_;
-  FairShare connections_{kConnections};
   FairPool readers_{4};
-  ThreadPool threads_;
+  RelayPool relays_{kConnectionsPerSandbox, "to secrets' hosts"};
 };
 
 }  // namespace hutch::network

@@ -7,6 +7,7 @@
 
 #include "network/dns/message.h"
 #include "network/hub.h"
+#include "network/proxy/upstream_proxy.h"
 #include "network/socket.h"
 
 namespace hutch::network {
@@ -73,7 +74,9 @@ Tunnel::Tunnel(Hub& hub, TunnelConfig config, bool is_limited)
       packet_(UINT16_MAX) {
   for (const TunnelPeer& peer : config_.peers) {
     const Endpoint endpoint = resolve_endpoint(peer);
-    peers_.push_back(may_reach(hub, "Endpoint", endpoint) ? connect_to_peer(peer, endpoint) : Fd());
+    const std::string name = parse_host_name(peer.endpoint_host).value_or("");
+    peers_.push_back(may_reach(hub, "Endpoint", endpoint, name) ? connect_to_peer(peer, endpoint)
+                                                                : Fd());
   }
   std::erase_if(config_.name_servers, [&](const Address& server) {
     return !carries(server) && !may_reach(hub, "DNS", {server, kDnsPort});
@@ -102,8 +105,15 @@ Tunnel::Tunnel(Hub& hub, TunnelConfig config, bool is_limited)
   });
 }
 
-bool Tunnel::may_reach(const Hub& hub, std::string_view field, const Endpoint& endpoint) {
+bool Tunnel::may_reach(const Hub& hub, std::string_view field, const Endpoint& endpoint,
+                       std::string_view name) {
   refuse_if(hub.judge(endpoint), field, endpoint);
+  if (const UpstreamProxy* const proxy = hub.upstream_proxy()) {
+    const bool is_this_host = HostRoutes().reach(endpoint.address) == Reach::kThisHost;
+    if (proxy->carries({endpoint, is_this_host}, name)) {
+      refuse_if(UpstreamProxy::kCarriesNoUdp, field, endpoint);
+    }
+  }
   const Refusal refusal = hub.tenant_limits().judge(endpoint);
   has_closed_ends_ = has_closed_ends_ || refusal;
   if (refusal && is_limited_) {

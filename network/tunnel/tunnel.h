@@ -44,7 +44,8 @@ class Tunnel {
   Fd make_socket(int family, int type);
 
  private:
-  bool may_reach(const Hub& hub, std::string_view field, const Endpoint& endpoint);
+  bool may_reach(const Hub& hub, std::string_view field, const Endpoint& endpoint,
+                 std::string_view name = {});
   void relay(const Fd& from, const Fd& to);
 
   TunnelConfig config_;

@@ -4,6 +4,7 @@
 
 #include "base/fail.h"
 #include "base/io.h"
+#include "base/signals_blocked.h"
 #include "base/unix_socket.h"
 #include "http/socket.h"
 
@@ -79,16 +80,6 @@ void Link::serve_client(Fd client) {
     loop_.post([this, place] { client_tunnels_.erase(place); });
   };
   *place = std::make_unique<Tunnel>(loop_, std::move(client), dial, forget);
-}
-
-AllSignalsBlocked::AllSignalsBlocked() {
-  sigset_t all;
-  ::sigfillset(&all);
-  ::pthread_sigmask(SIG_SETMASK, &all, &previous_);
-}
-
-AllSignalsBlocked::~AllSignalsBlocked() {
-  ::pthread_sigmask(SIG_SETMASK, &previous_, nullptr);
 }
 
 std::jthread start_without_signals(const std::function<void(const std::stop_token&)>& body) {

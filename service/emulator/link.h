@@ -53,19 +53,6 @@ class Link {
   std::jthread thread_;
 };
 
-// Blocks every signal on this thread for as long as it lives. Threads that are started meanwhile
-// inherit the mask, and so never take a signal that run_command() is to pass on.
-class AllSignalsBlocked {
- public:
-  AllSignalsBlocked();
-  AllSignalsBlocked(const AllSignalsBlocked&) = delete;
-  AllSignalsBlocked& operator=(const AllSignalsBlocked&) = delete;
-  ~AllSignalsBlocked();
-
- private:
-  sigset_t previous_{};
-};
-
 // Starts a thread that has every signal blocked, SIGPIPE included.
 std::jthread start_without_signals(const std::function<void(const std::stop_token&)>& body);
 

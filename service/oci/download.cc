@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "http/curl.h"
 #include "http/tls.h"
+#include "network/host_routes.h"
 #include "network/policy/closed_ranges.h"
 
 namespace hutch::oci {
@@ -20,28 +21,85 @@ constexpr long kSlowestBytesPerSecond = 256;
 constexpr long kSlowSeconds = 30;
 constexpr size_t kMaxComplaintSize = 4096;
 
-// The line for CURLOPT_RESOLVE that keeps libcurl to the addresses that were judged. If the name
-// does not resolve here, a proxy may know it. libcurl is then given an address that leads nowhere.
-std::string judge_addresses(const WebAddress& address, const DownloadRules& rules, bool& is_known) {
+struct Route {
+  // Whether the host's name resolves here.
+  bool is_known = false;
+  // Those of its addresses that may be dialled, as CURLOPT_RESOLVE takes them.
+  std::vector<std::string> allowed;
+  // Whether it goes through DownloadRules::proxy.
+  bool is_proxied = false;
+};
+
+Route judge_route(const WebAddress& address, const DownloadRules& rules) {
   const addrinfo hints{.ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
-  is_known = ::getaddrinfo(address.host.c_str(), nullptr, &hints, &found) == 0;
+  Route route{.is_known = ::getaddrinfo(address.host.c_str(), nullptr, &hints, &found) == 0};
   const std::unique_ptr<addrinfo, decltype(&::freeaddrinfo)> list(found, ::freeaddrinfo);
-  std::vector<std::string> allowed;
-  std::string refusal;
+  route.is_proxied = rules.proxy != nullptr;
+  network::Refusal refusal;
+  std::vector<std::string> direct;
   for (const addrinfo* each = found; each != nullptr; each = each->ai_next) {
-    const network::Address one = network::Endpoint::from(*each->ai_addr).address;
-    if (const auto reason = rules.judge(address.host, {one, address.port})) {
-      refusal = *reason;
-    } else {
-      allowed.push_back(one.is_ipv4() ? one.text() : "[" + one.text() + "]");
+    const network::Endpoint one{network::Endpoint::from(*each->ai_addr).address, address.port};
+    if (network::Refusal reason = rules.judge(address.host, one)) {
+      refusal = std::move(reason);
+      continue;
+    }
+    const std::string text = one.address.text();
+    route.allowed.push_back(one.address.is_ipv4() ? text : "[" + text + "]");
+    if (rules.proxy != nullptr &&
+        !rules.proxy->carries(
+            {one, network::HostRoutes().reach(one.address) == network::Reach::kThisHost},
+            address.host)) {
+      direct.push_back(route.allowed.back());
     }
   }
-  if (is_known && allowed.empty()) {
-    fail(ErrorCode::kPermissionDenied, "{} may not be reached: {}", escape(address.host), refusal);
+  if (!direct.empty()) {
+    return {.is_known = true, .allowed = std::move(direct)};
   }
-  return fmt::format("{}:{}:{}", address.host, address.port,
-                     is_known ? join(allowed, ",") : "255.255.255.255");
+  if (route.is_proxied && !route.is_known) {
+    refusal = rules.proxy->judge_unresolved(address.host);
+  }
+  // A proxy may dial any address of the name, and so all must be allowed.
+  if (refusal && (route.allowed.empty() || route.is_proxied)) {
+    fail(ErrorCode::kPermissionDenied, "{} may not be reached: {}", escape(address.host), *refusal);
+  }
+  return route;
+}
+
+// The lines for CURLOPT_RESOLVE that keep libcurl to the addresses that were judged. If the name
+// does not resolve here, a proxy may know it. libcurl is then given an address that leads nowhere.
+std::vector<std::string> pins_of(const WebAddress& address, const Route& route) {
+  // An address needs no pin, and libcurl cannot read that of an IPv6 address.
+  if (network::Address::parse(address.host)) {
+    return {};
+  }
+  return {fmt::format("{}:{}:{}", address.host, address.port,
+                      route.is_known ? join(route.allowed, ",") : "255.255.255.255")};
+}
+
+// Returns the headers for the proxy, which must outlive the transfer.
+http::CurlList use_proxy(CURL* curl, const network::UpstreamProxy& proxy) {
+  std::vector<std::string> lines;
+  if (!proxy.credentials().empty()) {
+    lines.push_back("Proxy-Authorization: Basic " + proxy.credentials());
+  }
+  http::CurlList headers = http::make_curl_list(lines);
+  curl_easy_setopt(curl, CURLOPT_PROXY, ("http://" + proxy.address().text()).c_str());
+  // Otherwise libcurl would heed no_proxy.
+  curl_easy_setopt(curl, CURLOPT_NOPROXY, "");
+  curl_easy_setopt(curl, CURLOPT_PROXYHEADER, headers.get());
+  return headers;
+}
+
+void note_proxy_refusal(CURL* curl, const network::UpstreamProxy& proxy, DownloadResult& result) {
+  long status = result.status;
+  if (status != network::UpstreamProxy::kLoginRequired) {
+    curl_easy_getinfo(curl, CURLINFO_HTTP_CONNECTCODE, &status);
+  }
+  if (status >= 300) {
+    result = {.failure = proxy.describe_refusal(static_cast<int>(status)),
+              .has_connected = status >= 500};
+  }
 }
 
 // No exception may pass through libcurl, so its callbacks keep theirs here.
@@ -125,12 +183,8 @@ bool WebAddress::is_loopback() const {
 
 DownloadResult download(const Download& request, const DownloadRules& rules) {
   throw_if_cancelled(rules.stop);
-  bool is_known = false;
-  const std::string pinned = judge_addresses(request.address, rules, is_known);
-  // An address needs no pin, and libcurl cannot read that of an IPv6 address.
-  const bool is_name = !network::Address::parse(request.address.host);
-  const http::CurlList resolved =
-      http::make_curl_list(is_name ? std::vector{pinned} : std::vector<std::string>());
+  const Route route = judge_route(request.address, rules);
+  const http::CurlList resolved = http::make_curl_list(pins_of(request.address, route));
   std::vector<std::string> lines = request.headers;
   if (request.skipped > 0) {
     lines.push_back(fmt::format("Range: bytes={}-", request.skipped));
@@ -148,7 +202,9 @@ DownloadResult download(const Download& request, const DownloadRules& rules) {
   if (request.form) {
     curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request.form->c_str());
   }
-  if (request.address.is_loopback()) {
+  const http::CurlList proxy_headers =
+      route.is_proxied ? use_proxy(curl, *rules.proxy) : http::make_curl_list({});
+  if (!route.is_proxied && (rules.proxy != nullptr || request.address.is_loopback())) {
     curl_easy_setopt(curl, CURLOPT_PROXY, "");
   }
   if (request.address.is_https) {
@@ -180,9 +236,12 @@ DownloadResult download(const Download& request, const DownloadRules& rules) {
                          code != CURLE_PEER_FAILED_VERIFICATION && !result.is_not_tls &&
                          (code != CURLE_OPERATION_TIMEDOUT || result.status != 0);
   if (code != CURLE_OK && code != CURLE_WRITE_ERROR) {
-    result.failure = is_known || code != CURLE_COULDNT_CONNECT
+    result.failure = route.is_known || route.is_proxied || code != CURLE_COULDNT_CONNECT
                          ? escape(reason[0] != 0 ? reason.data() : curl_easy_strerror(code))
                          : "its name does not resolve";
+  }
+  if (route.is_proxied) {
+    note_proxy_refusal(curl, *rules.proxy, result);
   }
   return result;
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "network/address.h"
+#include "network/proxy/upstream_proxy.h"
 #include "service/oci/helper_calls.h"
 
 // One HTTP request to an address that a stranger chose, through libcurl. It follows no redirect.
@@ -33,6 +34,8 @@ struct DownloadRules {
   // PEM certificates to trust besides the system's.
   std::string ca_roots;
   std::stop_token stop;
+  // If this is null, https_proxy and its like are followed.
+  const network::UpstreamProxy* proxy = nullptr;
 };
 
 struct Download {
@@ -59,8 +62,8 @@ struct DownloadResult {
   bool has_connected = false;
 };
 
-// Throws kPermissionDenied if every address of the host is refused, kCancelled, and what the sink
-// throws. It follows https_proxy and its like, except to loopback.
+// Throws kPermissionDenied if the host may not be reached, kCancelled, and what the sink throws.
+// Loopback is never reached through a proxy.
 DownloadResult download(const Download& request, const DownloadRules& rules);
 
 }  // namespace hutch::oci

@@ -36,8 +36,9 @@ Repository open_repository(const Home& home, const PullRequest& request,
   const std::string host = registry == kDockerHub ? kHubHost : registry;
   const std::string named_host =
       is_administrator || is_mirrored ? WebAddress::of("https://" + host).host : "";
-  const auto judge = [&hub = home.impl().hub(), named_host](const std::string& dialled,
-                                                            const network::Endpoint& endpoint) {
+  const network::Hub& hub = home.impl().hub();
+  const auto judge = [&hub, named_host](const std::string& dialled,
+                                        const network::Endpoint& endpoint) {
     const network::Refusal closed = hub.judge(endpoint);
     if (closed || dialled == named_host || !hub.tenant_limits().judge(endpoint)) {
       return closed;
@@ -46,7 +47,10 @@ Repository open_repository(const Home& home, const PullRequest& request,
         "{0} is a closed address. The administrator can open it with `hutch serve --open {0}`",
         endpoint.text()));
   };
-  return {reference, host, access, {judge, access.ca_roots, options.stop}};
+  return {reference,
+          host,
+          access,
+          {judge, hub.site_roots() + access.ca_roots, options.stop, hub.upstream_proxy()}};
 }
 
 }  // namespace

@@ -11,6 +11,7 @@ test(
     'stored_files_test.cc',
     'tenants_test.cc',
     'testbed.cc',
+    'upstream_test.cc',
     'world.cc',
     dependencies: [network_dep, catch_dep],
   ),
