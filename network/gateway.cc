@@ -50,7 +50,7 @@ class Gateway::Session {
 
 Gateway::Gateway(Hub& hub, Settings settings)
     : hub_(hub),
-      profile_(std::make_shared<Profile>(std::move(settings))),
+      profile_(std::make_shared<Profile>(std::move(settings), hub.site_roots())),
       denials_(std::make_shared<DenialLog>()),
       replies_(std::make_shared<PendingReplies>()),
       filter_(std::make_unique<EgressFilter>(hub, profile_, denials_)) {}
@@ -88,7 +88,7 @@ void Gateway::disconnect() {
 }
 
 void Gateway::change(Settings settings, const std::function<void()>& commit) {
-  const auto profile = std::make_shared<const Profile>(std::move(settings));
+  const auto profile = std::make_shared<const Profile>(std::move(settings), hub_.site_roots());
   const std::shared_ptr<Tunnel> tunnel = is_connected_ ? hub_.open_tunnel(*profile) : nullptr;
   if (commit) {
     commit();
