@@ -3,6 +3,7 @@ boost_url_dep = dependency('boost', modules: ['url'], version: '>= 1.81', static
 
 http_lib = static_library(
   'http',
+  'certificate_watch.cc',
   'client.cc',
   'exchange.cc',
   'exchange_observer.cc',

@@ -50,15 +50,36 @@ TlsContext TlsContext::server() {
   return TlsContext(SSL_CTX_new(TLS_server_method()));
 }
 
+TlsContext TlsContext::server(std::function<TlsContext()> choose) {
+  struct Chooser {
+    TlsContext outer;
+    std::function<TlsContext()> choose;
+  };
+  const auto chooser = std::make_shared<Chooser>(Chooser{server(), std::move(choose)});
+  // The connection keeps its own reference to the chosen context. Session tickets stay with the
+  // outer one, and so outlast a change.
+  const auto on_hello = [](SSL* ssl, int* /*alert*/, void* self) {
+    const TlsContext chosen = static_cast<Chooser*>(self)->choose();
+    return SSL_set_SSL_CTX(ssl, chosen.native_handle()) != nullptr ? SSL_CLIENT_HELLO_SUCCESS
+                                                                   : SSL_CLIENT_HELLO_ERROR;
+  };
+  TlsContext tls = chooser->outer;
+  SSL_CTX_set_client_hello_cb(tls.native_handle(), on_hello, chooser.get());
+  tls.context_ = std::shared_ptr<ssl_ctx_st>(chooser, tls.native_handle());
+  return tls;
+}
+
 TlsContext TlsContext::server(const Path& chain, const Path& key) {
   TlsContext tls = server();
+  // Otherwise OpenSSL would ask for an encrypted key's password on the terminal, at every reload.
+  SSL_CTX_set_default_passwd_cb(tls.native_handle(), [](char*, int, int, void*) { return -1; });
   if (SSL_CTX_use_certificate_chain_file(tls.native_handle(), chain.c_str()) != 1) {
     fail(ErrorCode::kInvalidArgument, "cannot read a PEM certificate from {}: {}", chain.string(),
          take_tls_error());
   }
   if (SSL_CTX_use_PrivateKey_file(tls.native_handle(), key.c_str(), SSL_FILETYPE_PEM) != 1 ||
       SSL_CTX_check_private_key(tls.native_handle()) != 1) {
-    fail(ErrorCode::kInvalidArgument, "{} does not hold the PEM private key for {}: {}",
+    fail(ErrorCode::kInvalidArgument, "{} does not hold the unencrypted PEM private key for {}: {}",
          key.string(), chain.string(), take_tls_error());
   }
   return tls;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -16,6 +17,8 @@ class TlsContext {
  public:
   // A server with the certificate chain and private key in these PEM files.
   static TlsContext server(const Path& chain, const Path& key);
+  // A server that shakes each hand with the certificate of the context that `choose` gives then.
+  static TlsContext server(std::function<TlsContext()> choose);
   // A server whose certificates the caller supplies through native_handle().
   static TlsContext server();
   // A client that trusts the system's roots, and those in the PEM file `extra_roots`.

@@ -10,6 +10,7 @@
 #include "base/fail.h"
 #include "base/file_lock.h"
 #include "base/privileges.h"
+#include "base/signals_blocked.h"
 #include "base/size.h"
 #include "base/text.h"
 #include "base/unix_socket.h"
@@ -102,17 +103,18 @@ std::vector<Path> folders_to_share(const std::vector<Path>& requested) {
   return outermost;
 }
 
-std::string archive_of_files(const EmulatedHostOptions& options, const QemuMachine& machine) {
+std::string archive_of_files(const QemuMachine& machine,
+                             const std::map<Path, std::string>& copies) {
   HostFiles files;
   if (std::ranges::count(machine.shares, Path("/etc")) == 0) {
     files.add_system_settings();
   }
-  if (options.network && !resolver_settings().empty()) {
+  if (machine.network && !resolver_settings().empty()) {
     files.add("/etc/resolv.conf",
               emulated_resolv_conf(read_file("/etc/resolv.conf"), public_addresses()));
   }
-  for (const Path& file : options.files) {
-    files.add(path_on_emulated_host(file), read_file(file), 0600);
+  for (const auto& [file, contents] : copies) {
+    files.add(path_on_emulated_host(file), contents, 0600);
   }
   return std::move(files).archive();
 }
@@ -153,7 +155,10 @@ EmulatedHost::EmulatedHost(const EmulatedHostOptions& options) {
       .network = options.network,
       .unconfined = options.unconfined,
       .durable_disk = durable};
-  const std::string files = archive_of_files(options, machine);
+  for (const Path& file : options.files) {
+    copies_[file] = read_file(file);
+  }
+  const std::string files = archive_of_files(machine, copies_);
   const Fd disk = durable ? open_disk(options.state) : make_scratch_disk();
   console_ = durable ? open_file(options.state / "console.log", O_RDWR | O_CREAT | O_TRUNC)
                      : make_memory_file("");
@@ -221,6 +226,26 @@ void EmulatedHost::copy_public_addresses() {
   }
 }
 
+// A file that cannot be read is copied as an empty one. The service then logs that it cannot be
+// used, and keeps what it had.
+void EmulatedHost::copy_changed_files() {
+  std::map<Path, std::string> present = copies_;
+  HostFiles changed;
+  for (auto& [file, contents] : present) {
+    // A pipe has nothing more to give.
+    if (std::error_code missing; !fs::is_fifo(file, missing)) {
+      contents = ::access(file.c_str(), R_OK) == 0 ? read_file(file) : "";
+    }
+    if (contents != copies_.at(file)) {
+      changed.add(path_on_emulated_host(file), contents, 0600);
+    }
+  }
+  if (present != copies_) {
+    set_up({"/.boot/bin/cpio", "-idu"}, std::move(changed).archive());
+    copies_ = std::move(present);
+  }
+}
+
 void EmulatedHost::follow_real_machine(bool network) try {
   if (disk_watch_->take_end_of_wait()) {
     set_up({"/.boot/bin/date", "-s", fmt::format("@{}", std::time(nullptr))});
@@ -228,6 +253,7 @@ void EmulatedHost::follow_real_machine(bool network) try {
   if (network) {
     copy_public_addresses();
   }
+  copy_changed_files();
 } catch (const Error& error) {
   Log::to_stderr()(LogLevel::kError, "emulated_host_not_updated", {{"error", error.what()}});
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <map>
 #include <optional>
 #include <set>
 #include <vector>
@@ -21,7 +22,8 @@ struct EmulatedHostOptions {
   Path state;
   // Folders to show read-only at their own paths, besides /usr, Hutch and its assets.
   std::vector<Path> shares;
-  // Files to copy into its memory, for root alone: see path_on_emulated_host().
+  // Files to copy into its memory, for root alone, and again whenever they change: see
+  // path_on_emulated_host().
   std::vector<Path> files;
   // Without it the host has no network device at all.
   bool network = true;
@@ -62,7 +64,8 @@ class EmulatedHost {
  private:
   void set_up(const std::vector<std::string>& arguments, std::string_view input = {});
   void copy_public_addresses();
-  // Keeps the host's date and addresses in step with the real machine's.
+  void copy_changed_files();
+  // Keeps the host's date, addresses and files in step with the real machine's.
   void follow_real_machine(bool network);
 
   Fd console_;
@@ -72,6 +75,8 @@ class EmulatedHost {
   std::atomic<bool> stalled_ = false;
   std::optional<StallWatch> stall_watch_;
   std::set<std::string> public_addresses_;
+  // What the host was last given of each of the options' files.
+  std::map<Path, std::string> copies_;
   std::optional<Ticker> follower_;
 };
 

@@ -17,7 +17,7 @@ bool is_readable(const Path& file) {
 }  // namespace
 
 Path path_on_emulated_host(const Path& file) {
-  return "/run/real-machine" / file.relative_path();
+  return "/run/real-machine" / file.lexically_normal().relative_path();
 }
 
 // The "newc" format of Linux's Documentation/driver-api/early-userspace/buffer-format.rst.

@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <ifaddrs.h>
+#include <netdb.h>
 
 #include <array>
 #include <memory>
@@ -25,6 +26,11 @@ bool is_private(in_addr address) {
          is_in(address, "172.16.0.0", 12) || is_in(address, "192.168.0.0", 16);
 }
 
+std::string text_of(in_addr address) {
+  std::array<char, INET_ADDRSTRLEN> text{};
+  return ::inet_ntop(AF_INET, &address, text.data(), text.size());
+}
+
 }  // namespace
 
 std::set<std::string> public_addresses() {
@@ -38,11 +44,23 @@ std::set<std::string> public_addresses() {
     }
     const in_addr address = reinterpret_cast<const sockaddr_in*>(entry->ifa_addr)->sin_addr;
     if (!is_loopback(address) && !is_private(address)) {
-      std::array<char, INET_ADDRSTRLEN> text{};
-      addresses.emplace(::inet_ntop(AF_INET, &address, text.data(), text.size()));
+      addresses.insert(text_of(address));
     }
   }
   return addresses;
+}
+
+// The emulated host has a loopback of its own, and takes the real machine's public addresses too.
+// QEMU shows the real machine's loopback at 10.0.2.2.
+std::string seen_from_emulated_host(const std::string& host) {
+  const addrinfo hints{.ai_family = AF_INET, .ai_socktype = SOCK_STREAM};
+  addrinfo* first = nullptr;
+  if (::getaddrinfo(host.c_str(), nullptr, &hints, &first) != 0) {
+    return host;
+  }
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> list(first, ::freeaddrinfo);
+  const in_addr address = reinterpret_cast<const sockaddr_in*>(first->ai_addr)->sin_addr;
+  return is_loopback(address) || public_addresses().contains(text_of(address)) ? "10.0.2.2" : host;
 }
 
 // QEMU's name server, 10.0.2.3, forwards queries to the real machine's first name server. That is

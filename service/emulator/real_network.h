@@ -14,6 +14,9 @@ namespace hutch::emulator {
 // anyway.
 std::set<std::string> public_addresses();
 
+// A name or an address by which the emulated host reaches `host`, which may be the real machine.
+std::string seen_from_emulated_host(const std::string& host);
+
 // The emulated host's resolv.conf, given the real machine's and its public_addresses().
 std::string emulated_resolv_conf(std::string_view real, const std::set<std::string>& own_addresses);
 

@@ -22,7 +22,7 @@ struct EmulatedServiceOptions {
   std::vector<ListenFlag> listen_flags;
   // The service's other flags, which are passed on as they are.
   std::vector<std::string> arguments;
-  // The files that those flags name, by absolute path. The host gets a copy of each.
+  // The files that those flags name, by absolute path. The host has a current copy of each.
   std::vector<Path> files;
   // Called once the sockets answer.
   std::function<void()> on_ready;
