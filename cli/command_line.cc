@@ -4,6 +4,12 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
+#include <algorithm>
+
+#include "base/fail.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "cli/flag_file.h"
 #include "cli/output.h"
 
 namespace hutch::cli {
@@ -94,13 +100,53 @@ void CommandLine::option(std::string names, std::string value_name,
   option(std::move(names), std::move(value_name), append, std::move(help));
 }
 
+void CommandLine::flag_file(std::function<Path()> fallback, std::string help) {
+  const auto set = [this](const std::string& value) {
+    if (!flag_file_.empty() || value.empty()) {
+      throw UsageError("give one file, on the command line");
+    }
+    flag_file_ = value;
+  };
+  option("--config", "FILE", set, std::move(help));
+  fallback_flag_file_ = std::move(fallback);
+}
+
+std::string CommandLine::Parameter::flag() const {
+  const size_t dashes = names.find("--");
+  return dashes == std::string::npos ? "" : names.substr(dashes, names.find(',', dashes) - dashes);
+}
+
+std::vector<CommandLine::Given> CommandLine::given() const {
+  std::vector<Given> given;
+  for (const Parameter& parameter : parameters_) {
+    if (parameter.kind == Kind::kOption) {
+      for (const std::string& value : parameter.values) {
+        given.push_back({parameter.flag(), parameter.value_name, value});
+      }
+    } else if (parameter.kind == Kind::kFlag && !parameter.values.empty() &&
+               is_on(parameter.values.back())) {
+      given.push_back({parameter.flag()});
+    }
+  }
+  return given;
+}
+
+// A flag that the problem names may be in a file, where the user would not think to look.
 void CommandLine::refuse(std::string_view problem) const {
-  throw UsageError(std::string(problem) + "; see `" + name_ + " --help`");
+  std::string text(problem);
+  for (const Parameter& parameter : parameters_) {
+    const std::string flag = parameter.flag();
+    if (!parameter.place.empty() && !problem.starts_with(flag_file_.native() + ":") &&
+        problem.find(flag) != std::string_view::npos) {
+      text += fmt::format("; {} is set at {}", flag, parameter.place);
+    }
+  }
+  throw UsageError(text + "; see `" + name_ + " --help`");
 }
 
 void CommandLine::refuse_group(std::string_view title, std::string_view problem) const {
   for (const Parameter& parameter : parameters_) {
-    if (parameter.group == title && parameter.is_given) {
+    if (parameter.group == title && !parameter.values.empty()) {
       refuse(parameter.names.substr(parameter.names.find("--")) + " " + std::string(problem));
     }
   }
@@ -139,16 +185,65 @@ void CommandLine::parse() {
   }
   for (size_t index = 0; index < options.size(); ++index) {
     for (const std::string& value : options[index]->results()) {
-      parameters_[index].is_given = true;
-      try {
-        parameters_[index].set(value);
-      } catch (const UsageError& error) {
-        refuse(options[index]->get_name() + ": " + error.what());
-      }
+      take(parameters_[index], value, options[index]->get_name());
     }
   }
+  read_flag_file();
   if (command_ != nullptr) {
     take_command(needs_dashes_ ? std::vector(dashes, words_.end()) : app.remaining());
+  }
+}
+
+void CommandLine::take(Parameter& parameter, const std::string& value,
+                       const std::string& label) const {
+  try {
+    parameter.set(value);
+  } catch (const UsageError& error) {
+    refuse(label + ": " + error.what());
+  } catch (const Error& error) {
+    refuse(label + ": " + error.what());
+  }
+  parameter.values.push_back(value);
+}
+
+void CommandLine::read_flag_file() try {
+  // Throws if the folder is closed to this user, since the file might hold a mandatory proxy.
+  if (flag_file_.empty() && fallback_flag_file_ && file_exists(fallback_flag_file_())) {
+    flag_file_ = fallback_flag_file_();
+  }
+  if (!flag_file_.empty()) {
+    for (const FlagLine& line : parse_flag_file(read_file(flag_file_), flag_file_.native())) {
+      take_line(line);
+    }
+  }
+} catch (const Error& error) {
+  refuse(error.what());
+}
+
+void CommandLine::take_line(const FlagLine& line) {
+  const std::string place = fmt::format("{}:{}", flag_file_.native(), line.number);
+  const std::string label = place + ": " + line.flag;
+  const auto parameter = std::ranges::find(parameters_, line.flag, &Parameter::flag);
+  if (parameter == parameters_.end() || line.flag == "--config") {
+    refuse(fmt::format("{}: there is no flag {} for this file", place, line.flag));
+  }
+  std::string value = line.value.value_or("true");
+  if (parameter->kind == Kind::kFlag) {
+    const std::optional<bool> is_set = parse_switch(value);
+    if (!is_set) {
+      refuse(label + " takes true, false or no value");
+    }
+    value = *is_set ? "true" : "false";
+  } else if (!line.value) {
+    refuse(fmt::format("{} needs a value, {}", label, parameter->value_name));
+  } else if ((parameter->value_name == "FILE" || parameter->value_name == "PATH") &&
+             !value.empty()) {
+    value = flag_file_.parent_path() / value;
+  }
+  const bool is_on_command_line = !parameter->values.empty() && parameter->place.empty();
+  if (!is_on_command_line) {
+    take(*parameter, value, label);
+    parameter->place = place;
   }
 }
 

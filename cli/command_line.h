@@ -9,10 +9,13 @@
 #include <vector>
 
 #include "http/json.h"
+#include "hutch/path.h"
 
 namespace hutch::cli {
 
 using http::Json;
+
+struct FlagLine;
 
 // The command line is wrong.
 class UsageError : public std::runtime_error {
@@ -67,13 +70,30 @@ class CommandLine {
   // May be given many times.
   void option(std::string names, std::string value_name, std::vector<std::string>& values,
               std::string help);
-  // `set` is called for each time it is given, and may throw UsageError.
+  // `set` is called for each time it is given, and may throw UsageError or Error.
   void option(std::string names, std::string value_name, Setter set, std::string help);
 
   // The options that are declared from now on are listed under this title.
   void group(std::string title) { group_ = std::move(title); }
 
+  // Adds --config, which names a file that may hold any other flag: see flag_file.h. Without it,
+  // the file that `fallback` gives is read if it exists. A flag on the command line replaces all of
+  // that flag's lines. The values of FILE and PATH options there are relative to the file's folder.
+  void flag_file(std::function<Path()> fallback, std::string help);
+
   void parse();
+
+  struct Given {
+    // Such as "--listen".
+    std::string flag;
+    // Both are empty for a flag that takes no value.
+    std::string value_name;
+    std::string value;
+  };
+  // After parse(): each flag that is on and each value of an option, from the line or the file.
+  std::vector<Given> given() const;
+  // After parse(): the file of flags that was read, or an empty path.
+  const Path& flag_file() const { return flag_file_; }
   // After parse(): refuses any option of the group, with "OPTION PROBLEM".
   void refuse_group(std::string_view title, std::string_view problem) const;
 
@@ -89,10 +109,17 @@ class CommandLine {
     std::string help;
     Setter set;
     std::string group;
-    bool is_given = false;
+    std::vector<std::string> values;
+    // FILE:LINE, if the last value is from a file.
+    std::string place;
+
+    std::string flag() const;
   };
 
   void add(Parameter parameter);
+  void take(Parameter& parameter, const std::string& value, const std::string& label) const;
+  void read_flag_file();
+  void take_line(const FlagLine& line);
   void take_command(std::vector<std::string> rest);
 
   std::string name_;
@@ -103,6 +130,8 @@ class CommandLine {
   bool needs_dashes_ = false;
   std::vector<std::string>* command_ = nullptr;
   bool needs_command_ = true;
+  std::function<Path()> fallback_flag_file_;
+  Path flag_file_;
 };
 
 // Throws UsageError.
@@ -111,6 +140,8 @@ double parse_number(const std::string& value);
 CommandLine::Setter integer_setter(uint32_t& number, uint32_t least, uint32_t most);
 // Takes a size such as 4G.
 CommandLine::Setter size_setter(uint64_t& size);
+// Takes HOST:PORT.
+CommandLine::Setter address_setter(std::optional<std::string>& address);
 
 // Setters that fill in a field of a request's body, whose values the service checks.
 CommandLine::Setter text_field(Json& body, std::string field);

@@ -2,6 +2,7 @@
 
 #include "base/format.h"
 #include "base/text.h"
+#include "http/certificate_watch.h"
 #include "http/socket.h"
 #include "http/tcp_address.h"
 #include "network/policy/rule.h"
@@ -15,8 +16,7 @@ struct Domain {
   std::optional<uint16_t> port;
 };
 
-Domain parse_domain(const DomainFlags& flags) {
-  const std::string_view text = flags.domain.value();
+Domain parse_domain(std::string_view text) {
   // Accept "*.DOMAIN" too, which is how a certificate names the domain.
   const std::string_view rest = text.substr(text.starts_with("*.") ? 2 : 0);
   const size_t colon = rest.find(':');
@@ -24,7 +24,7 @@ Domain parse_domain(const DomainFlags& flags) {
   const auto port =
       colon == rest.npos ? std::nullopt : parse_integer<uint16_t>(rest.substr(colon + 1));
   if (!name || (colon != rest.npos && port.value_or(0) == 0)) {
-    throw UsageError(flags.flag("domain") + ": " + quote(text) + " is not DOMAIN or DOMAIN:PORT");
+    throw UsageError(quote(text) + " is not DOMAIN or DOMAIN:PORT");
   }
   return {*name, port};
 }
@@ -42,15 +42,15 @@ struct OpenSite {
   api::PreviewSite site;
 };
 
-OpenSite open_site(const DomainFlags& flags) {
+OpenSite open_site(const DomainFlags& flags, const Log& log) {
   OpenSite open{.address = http::TcpAddress::parse(flags.listen.value())};
   if (flags.certificate && flags.key) {
-    open.tls = http::TlsContext::server(*flags.certificate, *flags.key);
+    open.tls = http::watch_certificate(*flags.certificate, *flags.key, log);
   }
   open.socket = http::listen_tcp(open.address.host, open.address.port);
   open.site.port = open.address.port = http::local_port(open.socket.get());
   if (flags.domain) {
-    const auto [name, port] = parse_domain(flags);
+    const auto [name, port] = parse_domain(*flags.domain);
     // With no certificate, a proxy in front ends TLS, by default on port 443.
     open.site = {
         .is_https = true, .domain = name, .port = port.value_or(open.tls ? open.site.port : 443)};
@@ -62,8 +62,12 @@ OpenSite open_site(const DomainFlags& flags) {
 
 DomainFlags::DomainFlags(CommandLine& line, const std::string& name, const std::string& what)
     : name(name) {
-  line.option(flag("listen"), "HOST:PORT", listen, "Serve " + what + " here");
-  line.option(flag("domain"), "DOMAIN[:PORT]", domain,
+  const auto set_domain = [this](const std::string& value) {
+    parse_domain(value);
+    domain = value;
+  };
+  line.option(flag("listen"), "HOST:PORT", address_setter(listen), "Serve " + what + " here");
+  line.option(flag("domain"), "DOMAIN[:PORT]", set_domain,
               "Serve " + what + " by HTTPS under this domain (plain HTTP under localhost)");
   line.option(flag("cert"), "FILE", certificate, "The PEM certificate chain for *.DOMAIN");
   line.option(flag("key"), "FILE", key, "Its PEM private key");
@@ -79,9 +83,6 @@ void DomainFlags::check(const CommandLine& line, bool allows_plain) const {
   }
   if (domain && !listen) {
     line.refuse(fmt::format("--{0}-domain needs --{0}-listen", name));
-  }
-  if (domain) {
-    parse_domain(*this);
   }
   if (listen && !http::TcpAddress::parse(*listen).is_loopback() && !certificate && !allows_plain) {
     line.refuse(fmt::format(
@@ -109,7 +110,7 @@ void DomainFlags::listen_by_default(const Path& home) {
 
 void DomainFlags::serve_previews(api::ServiceOptions& options) const {
   if (listen) {
-    OpenSite open = open_site(*this);
+    OpenSite open = open_site(*this, options.log);
     options.preview_socket = std::move(open.socket);
     options.preview_tls = open.tls;
     options.previews = open.site;
@@ -118,7 +119,7 @@ void DomainFlags::serve_previews(api::ServiceOptions& options) const {
 
 void DomainFlags::serve_e2b(api::ServiceOptions& options, bool is_on_demand) const {
   if (listen) {
-    OpenSite open = open_site(*this);
+    OpenSite open = open_site(*this, options.log);
     const std::string url = domain ? open.site.origin_of("api") : "http://" + open.address.text();
     options.e2b = {std::move(open.socket), open.tls, url, open.site, is_on_demand};
   }

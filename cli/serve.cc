@@ -2,6 +2,8 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
+#include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <thread>
 
@@ -13,9 +15,12 @@
 #include "cli/monitor_flags.h"
 #include "cli/serving.h"
 #include "cli/site_flags.h"
+#include "http/certificate_watch.h"
 #include "http/socket.h"
 #include "http/tcp_address.h"
+#include "network/proxy/proxy_settings.h"
 #include "service/emulator/emulated_host.h"
+#include "service/emulator/real_network.h"
 #include "service/emulator/service.h"
 #include "service/fleet/descriptors.h"
 #include "service/host/cgroup.h"
@@ -27,6 +32,12 @@ namespace {
 
 constexpr std::chrono::seconds kLongestRestartWait(30);
 constexpr size_t kSpareLinks = 8;
+
+// A service that a client starts on demand has no other way to get flags.
+Path default_flag_file() {
+  const char* const folder = std::getenv("HUTCH_CONFIG_DIR");
+  return (folder != nullptr && *folder != '\0' ? folder : default_home_path()) / "service.conf";
+}
 
 struct ServeFlags {
   explicit ServeFlags(CommandLine& line)
@@ -40,7 +51,8 @@ struct ServeFlags {
     line.flag("--e2b-on-demand", e2b_on_demand,
               "Serve that only after a `hutch e2b env`, as without --e2b-listen");
     line.option("--socket", "PATH", socket, "The Unix socket (hutch.sock in HUTCH_HOME)");
-    line.option("--listen", "HOST:PORT", listen, "Also serve on TCP, where calls need an API key");
+    line.option("--listen", "HOST:PORT", address_setter(listen),
+                "Also serve on TCP, where calls need an API key");
     line.option("--tls-cert", "FILE", certificate, "The PEM certificate chain for --listen");
     line.option("--tls-key", "FILE", key, "Its PEM private key");
     line.flag("--no-tls", no_tls, "Allow plain HTTP beyond loopback, as behind a proxy");
@@ -49,14 +61,18 @@ struct ServeFlags {
               "Run on an emulated host, where there is no hardware virtualization");
     line.flag("--end-with-parent", ends_with_parent,
               "Take the end of the process that started this as a SIGTERM");
+    line.flag_file(default_flag_file,
+                   "More flags, one on each line (service.conf in HUTCH_CONFIG_DIR or HUTCH_HOME)");
     line.parse();
+    given = line.given();
+    file = line.flag_file();
     if (certificate.has_value() != key.has_value() || (certificate && !listen)) {
       line.refuse("--tls-cert and --tls-key go together, and with --listen");
     }
     if (listen && !certificate && !no_tls && !http::TcpAddress::parse(*listen).is_loopback()) {
       line.refuse(
-          "API keys would cross the network in the clear; give --tls-cert and --tls-key, or "
-          "--no-tls");
+          "API keys would cross the network in the clear; with this --listen, give --tls-cert and "
+          "--tls-key, or --no-tls");
     }
     previews.check(line, no_tls);
     e2b.check(line, no_tls);
@@ -68,6 +84,8 @@ struct ServeFlags {
     }
   }
 
+  std::vector<CommandLine::Given> given;
+  Path file;
   Readiness readiness;
   FleetFlags fleet;
   MonitorFlags monitors;
@@ -86,54 +104,41 @@ struct ServeFlags {
   bool ends_with_parent = false;
 };
 
+std::string proxy_for_emulated_host(const std::string& text) {
+  network::ProxyUrl url = network::ProxyUrl::parse(text);
+  url.address.host = emulator::seen_from_emulated_host(url.address.host);
+  return url.text();
+}
+
+// The service there gets every flag but those that are dealt with here, and a copy of each FILE.
 int serve_on_emulated_host(ServeFlags& flags, const Path& home, const Path& socket) {
-  emulator::EmulatedServiceOptions options{
-      .home = home, .socket = socket, .arguments = flags.fleet.arguments()};
-  std::ranges::copy(flags.monitors.arguments(), std::back_inserter(options.arguments));
-  const auto pass = [&](const std::string& flag, const std::string& value) {
-    options.arguments.insert(options.arguments.end(), {flag, value});
-  };
-  const auto pass_file = [&](const std::string& flag, const std::string& path) {
-    options.files.push_back(std::filesystem::canonical(path));
-    pass(flag, options.files.back());
-  };
+  constexpr std::array kForThisMachine = {"--config",         "--emulated",  "--end-with-parent",
+                                          "--ready-fd",       "--socket",    "--listen",
+                                          "--preview-listen", "--e2b-listen"};
+  emulator::EmulatedServiceOptions options{.home = home, .socket = socket};
+  for (auto [flag, value_name, value] : flags.given) {
+    if (std::ranges::count(kForThisMachine, flag) > 0) {
+      continue;
+    }
+    if (value_name == "FILE") {
+      // Not the canonical path: a link may come to lead to a new certificate.
+      value = options.files.emplace_back(std::filesystem::absolute(value));
+    } else if (flag == "--proxy" && !value.empty()) {
+      value = proxy_for_emulated_host(value);
+    }
+    options.arguments.push_back(flag);
+    if (!value_name.empty()) {
+      options.arguments.push_back(value);
+    }
+  }
   if (flags.listen) {
     options.listen_flags.push_back({"--listen", *flags.listen});
   }
-  if (flags.certificate && flags.key) {
-    pass_file("--tls-cert", *flags.certificate);
-    pass_file("--tls-key", *flags.key);
-  }
   for (const DomainFlags* const site : {&flags.previews, &flags.e2b}) {
     options.listen_flags.push_back({site->flag("listen"), site->listen.value_or("")});
-    if (site->domain) {
-      pass(site->flag("domain"), *site->domain);
-    }
-    if (site->certificate && site->key) {
-      pass_file(site->flag("cert"), *site->certificate);
-      pass_file(site->flag("key"), *site->key);
-    }
   }
   if (flags.e2b_on_demand) {
     options.arguments.emplace_back("--e2b-on-demand");
-  }
-  if (flags.site.secrets_key) {
-    pass_file("--secrets-key", *flags.site.secrets_key);
-  }
-  for (const std::string& address : flags.site.name_servers) {
-    pass("--name-server", address);
-  }
-  for (const std::string& range : flags.site.closed) {
-    pass("--close", range);
-  }
-  for (const std::string& range : flags.site.open) {
-    pass("--open", range);
-  }
-  if (flags.no_tls) {
-    options.arguments.emplace_back("--no-tls");
-  }
-  for (const std::string& origin : flags.origins) {
-    pass("--allow-origin", origin);
   }
   options.on_ready = [&] { flags.readiness.announce(); };
   return emulator::serve_emulated(options);
@@ -181,7 +186,7 @@ int serve_here(ServeFlags& flags, const Path& home, const Path& socket) {
                               .host_kind = std::string(emulator::host_kind()),
                               .log = log};
   if (flags.certificate && flags.key) {
-    options.tls = http::TlsContext::server(*flags.certificate, *flags.key);
+    options.tls = http::watch_certificate(*flags.certificate, *flags.key, log);
   }
   std::string url;
   if (flags.listen) {
@@ -220,6 +225,9 @@ int serve(CommandLine& line) {
   ServeFlags flags(line);
   if (flags.ends_with_parent) {
     ::prctl(PR_SET_PDEATHSIG, SIGTERM);
+  }
+  if (!flags.file.empty()) {
+    Log::to_stderr()(LogLevel::kInfo, "flags_read", {{"file", flags.file}});
   }
   const Path home = std::filesystem::absolute(default_home_path());
   const Path socket =

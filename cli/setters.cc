@@ -5,7 +5,7 @@
 #include "base/size.h"
 #include "base/text.h"
 #include "cli/command_line.h"
-#include "hutch/error.h"
+#include "http/tcp_address.h"
 
 // The setters of command_line.h, which parse the value of an option.
 
@@ -32,12 +32,13 @@ CommandLine::Setter integer_setter(uint32_t& number, uint32_t least, uint32_t mo
 }
 
 CommandLine::Setter size_setter(uint64_t& size) {
-  return [&size](const std::string& value) {
-    try {
-      size = parse_size(value);
-    } catch (const Error& error) {
-      throw UsageError(error.what());
-    }
+  return [&size](const std::string& value) { size = parse_size(value); };
+}
+
+CommandLine::Setter address_setter(std::optional<std::string>& address) {
+  return [&address](const std::string& value) {
+    http::TcpAddress::parse(value);
+    address = value;
   };
 }
 

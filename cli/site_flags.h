@@ -1,9 +1,5 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "cli/command_line.h"
 #include "hutch/network.h"
 
@@ -11,15 +7,14 @@ namespace hutch::cli {
 
 // The network flags of `hutch serve` and `hutch vm`, which apply to every sandbox and which no
 // sandbox's own settings can override.
-struct SiteFlags {
+class SiteFlags {
+ public:
   explicit SiteFlags(CommandLine& line);
 
   network::Site site() const;
 
-  std::vector<std::string> name_servers;
-  std::vector<std::string> closed;
-  std::vector<std::string> open;
-  std::optional<std::string> secrets_key;
+ private:
+  network::Site site_;
 };
 
 }  // namespace hutch::cli
