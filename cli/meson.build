@@ -4,6 +4,12 @@ configure_file(
   configuration: {'JOB': import('fs').read('../deploy/nomad/sandbox.nomad.hcl')},
 )
 
+# Apart from the rest, so that its fuzzer need not compile the whole command.
+flag_file_dep = declare_dependency(
+  link_with: static_library('flag_file', 'flag_file.cc', dependencies: base_dep),
+  dependencies: base_dep,
+)
+
 cli_lib = static_library(
   'cli',
   'bench.cc',
@@ -76,7 +82,7 @@ cli_lib = static_library(
   'wake.cc',
   'watch.cc',
   'write.cc',
-  dependencies: [api_dep, bench_dep, client_dep, cluster_dep, dependency('CLI11'), host_dep],
+  dependencies: [api_dep, bench_dep, client_dep, cluster_dep, dependency('CLI11'), flag_file_dep, host_dep],
 )
 
 cli_dep = declare_dependency(

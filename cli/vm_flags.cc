@@ -88,7 +88,7 @@ void VmFlags::read_request(Json body) {
     if (!body["network"].is_null()) {
       throw UsageError("no network policy applies to --tap; filter that device instead");
     }
-    describe_link(address_.value(), router_.value_or(""), site.name_servers);
+    describe_link(address_.value(), router_.value_or(""), site.site().name_servers);
     body.set("unplugged", true);
   }
   const api::Input& settings = settings_.emplace(std::move(body), api::create_fields());
@@ -118,7 +118,7 @@ Home::Backends VmFlags::backends() const {
   if (!tap_) {
     return {};
   }
-  SharedLink link = describe_link(address_.value(), router_.value_or(""), site.name_servers);
+  SharedLink link = describe_link(address_.value(), router_.value_or(""), site.site().name_servers);
   return {.tap = std::make_shared<GivenTap>(open_tap(*tap_), std::move(link))};
 }
 

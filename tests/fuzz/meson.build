@@ -29,6 +29,7 @@ fuzz_targets = {
   'control': sandbox_dep,
   'e2b': e2b_protocol_dep,
   'emulator': emulator_dep,
+  'flags': [flag_file_dep, network_dep],
   'folders': folders_dep,
   'gateway': network_dep,
   'http': api_protocol_dep,

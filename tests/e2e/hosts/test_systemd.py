@@ -54,8 +54,9 @@ def test_sandboxes_outlive_a_restart_a_kill_and_the_packages_removal(systemd):
 
     flags = "HUTCH_FLAGS=--listen 127.0.0.1:443"
     systemd.run(f"mkdir -p /etc/hutch && echo '{flags}' >/etc/hutch/service.env")
+    systemd.write("/etc/hutch/service.conf", "listen = 127.0.0.1:1\npreview-listen = 127.0.0.1:444")
     systemd.run("systemctl enable --now hutch")
-    systemd.run("bash", "-c", ": </dev/tcp/127.0.0.1/443")
+    systemd.run("bash", "-c", ": </dev/tcp/127.0.0.1/443 && : </dev/tcp/127.0.0.1/444")
     assert systemd.run(*CLIENT, *script(MAIN_JOB), timeout=1800).stdout == MAIN_JOB_DONE
     [monitor] = eventually(lambda: len(found := monitors()) == 1 and found)
     assert "unlimited" in systemd.run(f"grep 'locked memory' /proc/{monitor}/limits").stdout
