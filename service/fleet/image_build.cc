@@ -30,6 +30,27 @@ if [ -s "$1/names" ]; then
   rm "$1/names"
 fi)";
 
+// The agent writes this if the service has the roots of a proxy that intercepts TLS.
+constexpr const char* kExtraRoots = "/usr/local/share/ca-certificates/hutch.crt";
+
+// Stands in for crun, and has each step trust those roots too. Unlike with buildah's --env and
+// --volume, the image keeps nothing of it: not the variables, and not the file, as /dev is a tmpfs.
+constexpr const char* kTrustingRuntime = R"script(#!/bin/sh -e
+for word; do
+  if [ "$previous" = --bundle ]; then
+    config=$(jq '"/dev/hutch-roots.crt" as $file
+      | .mounts += [{source: "/etc/ssl/certs/ca-certificates.crt", destination: $file,
+                     type: "bind", options: ["bind", "ro"]}]
+      | (["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "CURL_CA_BUNDLE",
+          "GIT_SSL_CAINFO"] - [.process.env[] | split("=")[0]]) as $unset
+      | .process.env += [$unset[] + "=" + $file]' "$word/config.json")
+    printf %s "$config" >"$word/config.json"
+  fi
+  previous=$word
+done
+exec /usr/bin/crun "$@"
+)script";
+
 std::string in_work(std::string_view name) {
   return fmt::format("{}/{}", Builder::kWork, name);
 }
@@ -117,6 +138,10 @@ class Build {
     }
     if (!request.uses_cache) {
       command_.emplace_back("--no-cache");
+    }
+    if (builder_.run({"test", "-s", kExtraRoots}, [](OutputStream, std::string_view) {}) == 0) {
+      files_.write(in_work("crun"), kTrustingRuntime, 0755, stop_);
+      command_.push_back("--runtime=" + in_work("crun"));
     }
   }
 

@@ -13,6 +13,11 @@ def name(text):
     return x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, text)])
 
 
+def pem_of(key):
+    form = (serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    return key.private_bytes(PEM, *form).decode()
+
+
 class Authority:
     def __init__(self):
         self._key = ec.generate_private_key(ec.SECP256R1())
@@ -24,9 +29,12 @@ class Authority:
     def issue(self, *hosts):
         """A server's key and certificate, in one PEM text."""
         key = ec.generate_private_key(ec.SECP256R1())
-        form = (serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
         names = x509.SubjectAlternativeName(map(x509.DNSName, hosts))
-        return key.private_bytes(PEM, *form).decode() + self._sign("Test server", key, names)
+        return pem_of(key) + self._sign("Test server", key, names)
+
+    def with_key(self):
+        """For a proxy that issues certificates itself."""
+        return pem_of(self._key) + self.root
 
     def _sign(self, subject, key, *extensions):
         now, day = datetime.datetime.now(datetime.UTC), datetime.timedelta(days=1)

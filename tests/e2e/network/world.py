@@ -8,6 +8,8 @@ import json
 import subprocess
 from pathlib import Path
 
+from harness import eventually
+
 PROGRAMS = Path(__file__).parent / "programs"
 
 # As a guest reaches the host's loopback, and as the world sees the host.
@@ -47,9 +49,15 @@ class Namespace:
     def run(self, script):
         return self._host.run(*self._enter, "sh", "-ec", f"cd {self.folder}; {script}").stdout
 
+    def spawn(self, *command):
+        return self._host.spawn(*self._enter, "env", "-C", self.folder, *command)
+
     def spawn_python(self, program, *arguments):
-        python = ["env", "-C", self.folder, "/usr/bin/python3", "-B", program]
-        return self._stack.enter_context(self._host.spawn(*self._enter, *python, *arguments))
+        return self._stack.enter_context(self.spawn("/usr/bin/python3", "-B", program, *arguments))
+
+    def await_listener(self, server, port):
+        eventually(lambda: not server.running() or self.run(f"ss -Hltn sport = {port}"))
+        assert server.running()
 
     def serve(self, files: Path, names, *addresses):
         archive = subprocess.run(["tar", "-cC", files, "."], check=True, capture_output=True).stdout
