@@ -4,6 +4,7 @@
 
 #include "api/access.h"
 #include "api/call.h"
+#include "api/console/pages.h"
 #include "api/problem.h"
 #include "api/service.h"
 #include "base/fail.h"
@@ -96,6 +97,9 @@ http::Verdict Gate::operator()(const http::Request& request) const {
 }
 
 http::Verdict Gate::route(const http::Request& request) const {
+  if (std::optional<http::Reply> page = console_page(request)) {
+    return {std::move(*page)};
+  }
   Tenant tenant;
   try {
     http::Target target = http::parse_target(request.target);

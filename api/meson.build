@@ -85,6 +85,8 @@ e2b_lib = static_library(
   dependencies: [e2b_protocol_dep, fleet_dep],
 )
 
+subdir('console')
+
 api_lib = static_library(
   'api',
   'access.cc',
@@ -126,10 +128,10 @@ api_lib = static_library(
   'tools/job_tools.cc',
   'tools/search_tools.cc',
   'tools/tools.cc',
-  dependencies: [api_protocol_dep, fleet_dep],
+  dependencies: [api_protocol_dep, console_dep, fleet_dep],
 )
 
 api_dep = declare_dependency(
   link_with: [api_lib, e2b_lib],
-  dependencies: [e2b_protocol_dep, fleet_dep],
+  dependencies: [console_dep, e2b_protocol_dep, fleet_dep],
 )
