@@ -122,7 +122,7 @@ std::string proxy_for_emulated_host(const std::string& text) {
 int serve_on_emulated_host(ServeFlags& flags, const Path& home, const Path& socket) {
   constexpr std::array kForThisMachine = {"--config",         "--emulated",  "--end-with-parent",
                                           "--ready-fd",       "--socket",    "--listen",
-                                          "--preview-listen", "--e2b-listen"};
+                                          "--preview-listen", "--e2b-listen",  "--console-listen"};
   emulator::EmulatedServiceOptions options{.home = home, .socket = socket};
   for (auto [flag, value_name, value] : flags.given) {
     if (std::ranges::count(kForThisMachine, flag) > 0) {
