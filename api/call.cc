@@ -14,6 +14,7 @@ Call::Call(Service& service, http::Exchange& exchange, KeyInfo key,
     : service_(service),
       exchange_(exchange),
       caller_(std::move(key)),
+      watched_(service.key_watch().watch(caller_.key().id, exchange)),
       parameters_(std::move(parameters)),
       query_(std::move(query)),
       may_be_proxied_(may_be_proxied) {}
@@ -39,6 +40,22 @@ std::optional<Tenant> Call::owner_in(const Input& input) const {
 
 void Call::record_event(EventType type, EventDetails details) const {
   fleet().events().record(type, {.tenant = tenant(), .details = std::move(details)});
+}
+
+void Call::require_tenant(std::string_view action) const {
+  if (key().limits.sandbox) {
+    const std::string reason = fmt::format("an API key for one sandbox cannot {}", action);
+    fleet().events().record(
+        EventType::kRefused,
+        {.tenant = tenant(), .sandbox_id = key().limits.sandbox, .details = {{"reason", reason}}});
+    throw Error(ErrorCode::kPermissionDenied, reason);
+  }
+}
+
+void Call::require_tenant_if_lease_is_strict() {
+  if (key().limits.sandbox && managed().record().policy.has_strict_lease) {
+    require_tenant("renew a strict lease, or pause or wake a sandbox that has one");
+  }
 }
 
 ManagedSandbox& Call::managed() {

@@ -29,6 +29,10 @@ class Call {
   std::optional<Tenant> owner_in(const Input& input) const;
   // Adds an event about something of the caller's that is not a sandbox.
   void record_event(EventType type, EventDetails details) const;
+  // Refuses a key for one sandbox, for the part of a route that would loosen that sandbox's limits.
+  void require_tenant(std::string_view action) const;
+  // The same, if the sandbox's lease is a strict one.
+  void require_tenant_if_lease_is_strict();
   // Whether it came over the Unix socket.
   bool is_local() const { return !may_be_proxied_; }
   // Fires when the client goes away.
@@ -69,6 +73,7 @@ class Call {
   Service& service_;
   http::Exchange& exchange_;
   Caller caller_;
+  std::shared_ptr<void> watched_;
   std::map<std::string_view, std::string> parameters_;
   http::Query query_;
   bool may_be_proxied_;

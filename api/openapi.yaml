@@ -102,6 +102,19 @@ paths:
                   domain: {type: string, description: "A sandbox's port is at PORT-ID under this."}
         default: {$ref: "#/components/responses/Problem"}
 
+  /v1/backups:
+    post:
+      operationId: takeBackup
+      summary: A consistent copy of all that the service has, taken while it runs (administrator only)
+      description: The answer begins once every running sandbox has been saved. It is whole only if its last chunk arrives.
+      responses:
+        "200":
+          description: A tar of a home.
+          content:
+            application/x-tar:
+              schema: {type: string, format: binary}
+        default: {$ref: "#/components/responses/Problem"}
+
   /v1/shutdown:
     post:
       operationId: shutDown

@@ -8,6 +8,7 @@
 
 namespace hutch::api {
 
+Routes backup_routes();
 Routes code_routes();
 Routes event_routes();
 Routes file_routes();
@@ -38,7 +39,7 @@ inline Routes all_routes() {
            volume_routes(),  image_routes(),   network_routes(),   port_routes(),
            secret_routes(),  usage_routes(),   stats_routes(),     event_routes(),
            quota_routes(),   key_routes(),     sign_in_routes(),   mcp_routes(),
-           service_routes(),
+           backup_routes(),  service_routes(),
        }) {
     all.insert(all.end(), table.begin(), table.end());
   }

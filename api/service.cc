@@ -26,6 +26,7 @@ Service::Service(Fleet& fleet, ServiceOptions options)
       routes_(all_routes()),
       limits_(fleet.home().impl().descriptors()),
       sign_ins_(fleet.keys()),
+      key_watch_(fleet.keys()),
       e2b_(options_.e2b ? std::make_unique<e2b::FrontEnd>(*this, std::move(*options_.e2b))
                         : nullptr),
       server_(listeners(), server_options()) {

@@ -8,6 +8,7 @@
 
 #include "api/call_limits.h"
 #include "api/e2b/options.h"
+#include "api/key_watch.h"
 #include "api/mcp/protocol.h"
 #include "api/previews/site.h"
 #include "api/router.h"
@@ -61,6 +62,7 @@ class Service {
   const Routes& routes() const { return routes_; }
   CallLimits& limits() { return limits_; }
   SignIns& sign_ins() { return sign_ins_; }
+  KeyWatch& key_watch() { return key_watch_; }
   void open_console_socket() { is_console_socket_open_ = true; }
   bool is_console_socket_open() const { return is_console_socket_open_; }
   McpCalls& mcp_calls() { return mcp_calls_; }
@@ -93,6 +95,7 @@ class Service {
   Routes routes_;
   CallLimits limits_;
   SignIns sign_ins_;
+  KeyWatch key_watch_;
   std::atomic<bool> is_console_socket_open_ = false;
   McpCalls mcp_calls_;
   NameLocks edit_locks_;

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
+#include <algorithm>
 #include <array>
 
 #include "base/fail.h"
@@ -78,6 +79,21 @@ void link_open_file(int fd, const Path& path) {
   const std::string source = fmt::format("/proc/self/fd/{}", fd);
   check(::linkat(AT_FDCWD, source.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW), "make {}",
         path.native());
+}
+
+void copy_sparse_file(const Path& from, const Path& to, const std::stop_token& stop) {
+  constexpr off_t kMostAtOnce = off_t{256} << 20;
+  const Fd source = open_file(from, O_RDONLY);
+  const Fd target = open_file(to, O_WRONLY | O_CREAT | O_TRUNC);
+  resize_file(target.get(), file_size(source.get()));
+  for (off_t position = 0; (position = ::lseek(source.get(), position, SEEK_DATA)) >= 0;) {
+    throw_if_cancelled(stop);
+    const off_t size = std::min(::lseek(source.get(), position, SEEK_HOLE) - position, kMostAtOnce);
+    off_t written = position;
+    check(::copy_file_range(source.get(), &position, target.get(), &written, size, 0), "copy {}",
+          from.native());
+  }
+  check(errno == ENXIO ? 0 : -1, "copy {}", from.native());
 }
 
 bool remove_file(const Path& path) {

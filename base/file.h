@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -34,6 +35,8 @@ std::vector<Path> list_folder(const Path& folder);
 void rename_file(const Path& from, const Path& to);
 // Names a file that was opened with O_TMPFILE.
 void link_open_file(int fd, const Path& path);
+// Keeps the holes, and makes reflinks on a file system that has them.
+void copy_sparse_file(const Path& from, const Path& to, const std::stop_token& stop = {});
 // Returns whether the file existed.
 bool remove_file(const Path& path);
 

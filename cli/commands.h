@@ -6,6 +6,7 @@
 
 namespace hutch::cli {
 
+int backup(CommandLine& line);
 int bench(CommandLine& line);
 int console(CommandLine& line);
 int cp(CommandLine& line);

@@ -47,6 +47,7 @@ constexpr Subcommand kSubcommands[] = {
     {"usage", "Show what was used, and its price", usage},
     {"key", "Manage API keys", key},
     {"quota", "Limit what a tenant may have", quota},
+    {"backup", "Write a copy of all that the service has, while it runs", backup},
     {"mcp", "Serve a sandbox's tools over MCP, on the standard streams", mcp},
     {"e2b", "Switch programs that were written for E2B over to Hutch", e2b},
     {"serve", "Run the service in the foreground", serve},

@@ -12,6 +12,7 @@ flag_file_dep = declare_dependency(
 
 cli_lib = static_library(
   'cli',
+  'backup.cc',
   'bench.cc',
   'bench_compare.cc',
   'bench_kernel.cc',

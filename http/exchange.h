@@ -69,6 +69,9 @@ class Exchange {
   // server sends `head` and then the fillers, and respond() sends only its body.
   void keep_alive(Response head, std::string filler);
 
+  // Ends the connection, from any thread, as though the client had gone.
+  void cut_off() const { stream_.abort(); }
+
   // Whether it is too late to respond().
   bool answer_started() const { return !is_deferred_ && response_ && response_->started(); }
   int status() const { return status_; }

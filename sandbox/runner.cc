@@ -47,6 +47,10 @@ std::string Runner::console_log(const std::stop_token& /*stop*/) {
        "sandbox {} is in a cluster, whose nodes keep its console: run dmesg in it instead", id_);
 }
 
+void Runner::back_up(Backup& /*backup*/) {
+  fail(ErrorCode::kUnsupported, "sandbox {} is in a cluster, whose store has its layers", id_);
+}
+
 void Runner::close_idle_streams() const {
   if (const auto connections = connections_.lock()) {
     connections->clear();

@@ -14,6 +14,7 @@
 
 namespace hutch {
 
+class Backup;
 class Runner;
 class UnsyncedFiles;
 
@@ -71,10 +72,11 @@ class Runner : public GuestLink {
     start_copies(save(stop), {*this});
   }
 
-  // A remote runner refuses these three.
+  // A remote runner refuses these four.
   virtual void set_labels(const Labels& labels, const std::stop_token& stop);
   virtual void resize(const Shape& shape, const std::stop_token& stop);
   virtual std::string console_log(const std::stop_token& stop);
+  virtual void back_up(Backup& backup);
 
  protected:
   // The next generation of the manifest, with the snapshot's layers. Hold the store.

@@ -335,6 +335,10 @@ std::string Sandbox::console_log(const std::stop_token& stop) {
   return runner_->console_log(stop);
 }
 
+void Sandbox::back_up(Backup& backup) {
+  runner_->back_up(backup);
+}
+
 void Sandbox::compact(const std::stop_token& stop) {
   runner_->compact(stop);
 }

@@ -32,6 +32,8 @@ ConnectCode connect_code_of(ErrorCode code) {
     case kConflict:
     case kDirectoryNotEmpty:
       return {"failed_precondition", 400};
+    case kQuotaExceeded:
+      return {"resource_exhausted", 429};
     case kUnsupported:
       return {"unimplemented", 501};
     case kTimeout:
@@ -67,6 +69,8 @@ http::Reply plain_error(const Error& error) {
     case kIsDirectory:
     case kNotDirectory:
       return plain_error(400, error.what());
+    case kQuotaExceeded:
+      return plain_error(429, error.what());
     default:
       break;
   }

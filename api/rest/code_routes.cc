@@ -59,7 +59,7 @@ void delete_context(Call& call) {
 Routes code_routes() {
   return {
       {"POST", "/v1/sandboxes/{id}/code", run_code},
-      {"GET", "/v1/sandboxes/{id}/contexts", list_contexts},
+      {"GET", "/v1/sandboxes/{id}/contexts", list_contexts, Access::kWriter},
       {"POST", "/v1/sandboxes/{id}/contexts/{context}/interrupt", interrupt_context},
       {"POST", "/v1/sandboxes/{id}/contexts/{context}/restart", restart_context},
       {"PUT", "/v1/sandboxes/{id}/contexts/{context}", create_context},

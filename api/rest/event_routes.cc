@@ -13,8 +13,6 @@ namespace hutch::api {
 
 namespace {
 
-// How soon a quiet stream ends after its key has.
-constexpr std::chrono::seconds kKeyCheckInterval(15);
 // A busy service has an event every moment, which its followers need not each look up alone.
 constexpr std::chrono::milliseconds kBatchingDelay(50);
 
@@ -93,7 +91,7 @@ void follow_events(Call& call) {
         continue;
       }
       query.cursor = std::max(query.cursor.value_or(0), page.last_id);
-      events.wait_for_more(seen, kKeyCheckInterval, call.stop_token());
+      events.wait_for_more(seen, std::chrono::hours(1), call.stop_token());
       HostClock::real().sleep_for(kBatchingDelay, call.stop_token());
     }
   });

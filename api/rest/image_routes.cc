@@ -142,6 +142,7 @@ void put_image(Call& call) {
   add_image_file(call.fleet().home(), call.parameter("image"), [&](int file) {
     read_upload(call, [&](std::string_view piece) { write_all(file, to_bytes(piece)); });
   });
+  call.record_event(EventType::kCreated, {{"image", call.parameter("image")}});
   call.reply_empty();
 }
 

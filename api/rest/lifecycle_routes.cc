@@ -14,6 +14,7 @@ void update_sandbox(Call& call) {
 
 void pause_sandbox(Call& call) {
   call.body({});
+  call.require_tenant_if_lease_is_strict();
   call.managed().pause();
   call.reply(sandbox_json(call.managed().info()));
 }
@@ -21,12 +22,14 @@ void pause_sandbox(Call& call) {
 void wake_sandbox(Call& call) {
   const Input input = call.body({"cold", "lastSave"});
   const bool cold = input.flag("cold").value_or(false);
+  call.require_tenant_if_lease_is_strict();
   std::optional<std::string> kept;
   if (!input.flag("lastSave").value_or(false)) {
     call.managed().wake(cold ? WakeMode::kCold : WakeMode::kResume, call.stop_token());
   } else if (cold) {
     input.refuse("lastSave", "and 'cold' cannot both be given");
   } else {
+    call.require_tenant("return it to its last save");
     kept = call.fleet().snapshots().wake_at_last_save(call.managed());
   }
   Json sandbox = sandbox_json(call.managed().info());

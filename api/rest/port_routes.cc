@@ -35,6 +35,9 @@ void create_preview(Call& call) {
     input.refuse("port", "is required");
   }
   const bool is_public = input.flag("public").value_or(false);
+  if (is_public) {
+    call.require_tenant("open a public preview");
+  }
   call.reply(preview_json(
       site, call.fleet().previews().open(managed, static_cast<uint16_t>(*port), is_public)));
 }

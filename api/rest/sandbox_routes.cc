@@ -125,6 +125,7 @@ void stop_sandbox(Call& call) {
 
 void extend_lease(Call& call) {
   const auto term = read_whole_seconds(call.body({"seconds"}), "seconds");
+  call.require_tenant_if_lease_is_strict();
   call.reply(lease_json(call.managed().extend_lease(term)));
 }
 

@@ -76,18 +76,4 @@ Fd PeerRunFolder::listen() const {
   return listener;
 }
 
-void copy_sparse_file(const Path& from, const Path& to) {
-  const Fd source = open_file(from, O_RDONLY);
-  const Fd target = open_file(to, O_WRONLY | O_CREAT | O_TRUNC);
-  resize_file(target.get(), file_size(source.get()));
-  off_t position = ::lseek(source.get(), 0, SEEK_DATA);
-  while (position >= 0) {
-    const off_t end = ::lseek(source.get(), position, SEEK_HOLE);
-    off_t written = position;
-    check(::copy_file_range(source.get(), &position, target.get(), &written, end - position, 0),
-          "copy {}", from.native());
-    position = ::lseek(source.get(), position, SEEK_DATA);
-  }
-}
-
 }  // namespace hutch::bench

@@ -34,7 +34,4 @@ class PeerRunFolder {
   Fd namespace_;
 };
 
-// Keeps the holes, and shares the blocks where the file system can.
-void copy_sparse_file(const Path& from, const Path& to);
-
 }  // namespace hutch::bench

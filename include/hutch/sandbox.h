@@ -16,6 +16,7 @@
 namespace hutch {
 
 class AgentConnections;
+class Backup;
 class GuestFiles;
 class GuestProcesses;
 class Runner;
@@ -144,6 +145,10 @@ class Sandbox {
   void stop();
 
   void set_hooks(SandboxHooks hooks);
+
+  // For Hutch's service. Adds the present memory and disk, and the writable volumes as they are at
+  // the same moment, and leaves the sandbox as it was.
+  void back_up(Backup& backup);
 
  private:
   explicit Sandbox(std::shared_ptr<Runner> runner);

@@ -72,6 +72,7 @@ class Lifecycle : public Runner {
   void set_labels(const Labels& labels, const std::stop_token& stop) override;
   void resize(const Shape& shape, const std::stop_token& stop) override;
   std::string console_log(const std::stop_token& stop) override;
+  void back_up(Backup& backup) override;
 
   // For when its last user lets go: pauses a sandbox that would otherwise crash, and stops an
   // ephemeral one. It logs a failure.
@@ -105,9 +106,14 @@ class Lifecycle : public Runner {
     OpenScratches sealed;
   };
 
-  // `on_written` gets the save as soon as a machine can start from it.
-  Manifest save_and_run_on(UnsyncedFiles& unsynced,
-                           const std::function<void(const Manifest&)>& on_written,
+  struct SaveSteps {
+    // Runs with `state_change_` held, while the volumes are exactly as the saved guest knows them.
+    // A guest that could write to one is frozen meanwhile.
+    std::function<void()> while_volumes_are_still = nullptr;
+    // Gets the save as soon as a machine can start from it.
+    std::function<void(const Manifest&)> on_written = [](const Manifest&) {};
+  };
+  Manifest save_and_run_on(UnsyncedFiles& unsynced, const SaveSteps& steps,
                            const std::stop_token& stop);
 
   // Call the rest with `state_change_` held.

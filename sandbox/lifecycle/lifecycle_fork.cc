@@ -6,6 +6,7 @@
 #include "sandbox/home_impl.h"
 #include "sandbox/lifecycle/guest_layers.h"
 #include "sandbox/lifecycle/lifecycle.h"
+#include "sandbox/lifecycle/volumes.h"
 
 namespace hutch {
 namespace {
@@ -17,23 +18,20 @@ constexpr size_t kMaxScratches = 16;
 
 Manifest Lifecycle::save(const std::stop_token& stop) {
   UnsyncedFiles unsynced(home_->impl().store());
-  return save_and_run_on(unsynced, [](const Manifest&) {}, stop);
+  return save_and_run_on(unsynced, SaveSteps(), stop);
 }
 
 void Lifecycle::fork(const StartCopies& start_copies, const std::stop_token& stop) {
   UnsyncedFiles unsynced(home_->impl().store());
   std::future<void> copies;
-  save_and_run_on(
-      unsynced,
-      [&](const Manifest& saved) {
-        copies = std::async(std::launch::async, start_copies, saved, ForkParent{*this, &unsynced});
-      },
-      stop);
+  const auto start = [&](const Manifest& saved) {
+    copies = std::async(std::launch::async, start_copies, saved, ForkParent{*this, &unsynced});
+  };
+  save_and_run_on(unsynced, {.on_written = start}, stop);
   copies.get();
 }
 
-Manifest Lifecycle::save_and_run_on(UnsyncedFiles& unsynced,
-                                    const std::function<void(const Manifest&)>& on_written,
+Manifest Lifecycle::save_and_run_on(UnsyncedFiles& unsynced, const SaveSteps& steps,
                                     const std::stop_token& stop) {
   const auto save_lock = saving_.take(stop);
   std::unique_lock state_lock = take_turn(stop);
@@ -47,7 +45,10 @@ Manifest Lifecycle::save_and_run_on(UnsyncedFiles& unsynced,
   }
   if (status_.state == SandboxState::kPaused) {
     Manifest saved = folder_.read_manifest();
-    on_written(saved);
+    if (steps.while_volumes_are_still) {
+      steps.while_volumes_are_still();
+    }
+    steps.on_written(saved);
     if (must_restart) {
       wake_now(WakeMode::kResume, {});
     }
@@ -59,11 +60,16 @@ Manifest Lifecycle::save_and_run_on(UnsyncedFiles& unsynced,
   Store& store = home_->impl().store();
   const std::shared_ptr<Monitor> monitor = monitor_;
   try {
+    if (steps.while_volumes_are_still && has_writable_volume(manifest_)) {
+      catch_up();
+      monitor->freeze();  // Until the capture.
+      steps.while_volumes_are_still();
+    }
     Captured captured = capture();
     state_lock.unlock();
     const FrozenMachine machine = FrozenMachine::of(*captured.copy, captured.base.shape);
     Manifest saved = save_machine(store, machine, captured.base, captured.sealed, unsynced, stop);
-    on_written(saved);
+    steps.on_written(saved);
     captured.copy.reset();
     sync_volumes(store, saved);
     unsynced.sync();

@@ -101,7 +101,8 @@ void Lifecycle::wake_now(WakeMode mode, const std::stop_token& stop) try {
   resume_or_boot(mode, stop);
 } catch (const Error& error) {
   require_not_stopped();
-  if (error.code() != ErrorCode::kCancelled) {
+  // These two are no verdict on the wake, but on its caller.
+  if (error.code() != ErrorCode::kCancelled && error.code() != ErrorCode::kPermissionDenied) {
     wake_failure_ = std::current_exception();
     ++failed_wakes_;
   }

@@ -32,6 +32,7 @@ namespace hutch {
 //   imports/                  what is known of each asset, so that it is read once
 //   ephemeral/ID              lists the sandboxes that have RunFolder::ephemeral_marker()
 //   collecting                see CollectionLog
+//   backup/                   see Backup
 //
 // Safe from many threads and processes. Locks, outermost first: the flock on one file in layers/
 // while that file is checked, and `mutex_`.
@@ -50,6 +51,7 @@ class Store {
   Path folder_of(Kind kind) const;
   const Path& root() const { return root_; }
   Path ephemeral_list() const { return root_ / "ephemeral"; }
+  Path backup_folder() const { return root_ / "backup"; }
   Path path_of(const StoredFile& file) const { return layers_ / file.name; }
 
   // A unique temporary name beside `path`. Snapshots, sandboxes and volumes are made and deleted

@@ -119,6 +119,11 @@ std::optional<uint64_t> Store::collect_garbage(Deadline deadline, const std::sto
     // Pins come first, since an image's record is written before its pin is deleted.
     FetchedLayers::read_pins(*this, manifests.named_files);
     ImageCatalog(*this).read_all(manifests.named_files);
+    std::error_code no_backup;
+    for (const auto& link :
+         std::filesystem::directory_iterator(backup_folder() / "layers", no_backup)) {
+      manifests.named_files.add(link.path().filename().native());
+    }
     std::erase_if(unnamed, [&](const Path& file) { return manifests.named_files.contains(file); });
     keep_files_of(manifests.damaged, unnamed);
     if (!unnamed.empty()) {

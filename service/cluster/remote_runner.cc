@@ -223,8 +223,10 @@ void RemoteRunner::wake_now(NodeLink* node, WakeMode mode, Deadline arrived,
     }
     failed_wake_.reset();
   } catch (const Error& error) {
-    // These two are no verdict on the wake: its caller has left, or the sandbox is moving.
-    if (error.code() != ErrorCode::kCancelled && error.code() != ErrorCode::kDisconnected) {
+    // These are no verdict on the wake: its caller has left or may not wake it, or the sandbox is
+    // moving.
+    if (error.code() != ErrorCode::kCancelled && error.code() != ErrorCode::kPermissionDenied &&
+        error.code() != ErrorCode::kDisconnected) {
       failed_wake_ = {error, mode, Clock::now()};
     }
     throw;

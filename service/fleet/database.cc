@@ -211,6 +211,22 @@ void Database::read_apart(const std::string& reader, const std::function<void(Da
   reader_->transaction([&] { work(*reader_); });
 }
 
+void Database::copy_to(const Path& path) {
+  open_file(path, O_WRONLY | O_CREAT | O_EXCL);
+  sqlite3* opened = nullptr;
+  const int result = sqlite3_open_v2(path.c_str(), &opened, SQLITE_OPEN_READWRITE, nullptr);
+  const Connection copy(opened, sqlite3_close_v2);
+  const std::scoped_lock lock(mutex_);
+  sqlite3_backup* const backup =
+      result == SQLITE_OK ? sqlite3_backup_init(opened, "main", connection_.get(), "main") : nullptr;
+  const int copied = backup ? sqlite3_backup_step(backup, -1) : sqlite3_errcode(opened);
+  sqlite3_backup_finish(backup);
+  if (copied != SQLITE_DONE) {
+    fail(copied == SQLITE_FULL ? ErrorCode::kNoSpace : ErrorCode::kInternal, "cannot copy {}: {}",
+         name_, sqlite3_errstr(copied));
+  }
+}
+
 // This is the sync that synchronous=FULL adds to each commit (sqlite.org/pragma.html), made outside
 // the connection's lock.
 void Database::sync() {

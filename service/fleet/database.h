@@ -101,6 +101,9 @@ class Database {
   // this from inside a transaction.
   void read_apart(const std::string& reader, const std::function<void(Database&)>& work);
 
+  // Writes all of it, as this connection sees it, to a new file. Call it through read_apart().
+  void copy_to(const Path& path);
+
   // Makes every commit so far durable. Other threads go on meanwhile.
   void sync();
   bool needs_sync() const { return has_unsynced_commits_ || log_is_suspect_; }

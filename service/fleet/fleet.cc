@@ -404,6 +404,10 @@ LoadMeter& Fleet::load() const {
   return parts_->load;
 }
 
+Backups& Fleet::backups() const {
+  return parts_->backups;
+}
+
 Home& Fleet::home() const {
   return *parts_->home;
 }

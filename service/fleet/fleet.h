@@ -15,6 +15,7 @@
 
 namespace hutch {
 
+class Backups;
 class Events;
 class Housekeeper;
 class Images;
@@ -77,6 +78,7 @@ class Fleet {
   Quotas& quotas() const;
   Events& events() const;
   LoadMeter& load() const;
+  Backups& backups() const;
   Home& home() const;
 
   // Reports that clients may just have been unable to renew their leases. Every lease then gets a

@@ -1,5 +1,8 @@
 #include "service/fleet/images.h"
 
+#include <algorithm>
+#include <mutex>
+
 #include "base/fail.h"
 #include "sandbox/image_name.h"
 #include "sandbox/images.h"
@@ -16,6 +19,22 @@ namespace {
 
 constexpr size_t kImageTurns = 16;
 constexpr auto kPruneTimeout = std::chrono::seconds(30);
+
+// Counts an image against its tenant's quota while it is being made.
+class GrowingImage {
+ public:
+  GrowingImage(Quotas& quotas, const Tenant& tenant) : claim_(quotas, tenant) {}
+
+  void grow_to(uint64_t size) {
+    const std::scoped_lock lock(mutex_);
+    const double more = static_cast<double>(size) - claim_.of(Resource::kStoredBytes);
+    claim_.add({{Resource::kStoredBytes, std::max(more, 0.0)}});
+  }
+
+ private:
+  std::mutex mutex_;
+  Quotas::Claim claim_;
+};
 
 NamedFiles files_of_sandboxes_and_snapshots(const Store& store) {
   NamedFiles named;
@@ -38,10 +57,15 @@ void Images::check_room() const {
 
 oci::MakerOptions Images::maker_options(const Tenant& tenant, const oci::Progress& progress,
                                         const std::stop_token& stop) const {
+  const auto image = std::make_shared<GrowingImage>(parts_.quotas, tenant);
   return {.helper = oci::helper_of(parts_.home->options().assets),
           .scope = image_scope_of(tenant),
           .progress = progress,
-          .check_room = [this] { check_room(); },
+          .check_room =
+              [this, image](uint64_t written) {
+                check_room();
+                image->grow_to(written);
+              },
           .stop = stop};
 }
 
@@ -71,6 +95,7 @@ void Images::pull(const Tenant& tenant, oci::PullRequest request, const oci::Pro
   const FairSemaphore::Turn turn = turns_.wait(tenant.name, stop);
   const std::shared_ptr<void> change = changing(request.reference);
   oci::pull_image(*parts_.home, request, maker_options(tenant, progress, stop));
+  record_event(EventType::kCreated, tenant, request.reference);
 }
 
 void Images::build_from_recipe(const std::string& name, const oci::PullRequest& request,
@@ -120,6 +145,7 @@ void Images::build_as(const Tenant& tenant, const BuildRequest& request, bool is
   record.origin = "built";
   record.is_public = is_public;
   add_image_record(*parts_.home, std::move(record));
+  record_event(EventType::kCreated, tenant, name);
 }
 
 void Images::import(const Tenant& tenant, const std::string& name, const oci::Source& archive,
@@ -133,11 +159,17 @@ void Images::import(const Tenant& tenant, const std::string& name, const oci::So
   record.origin = "imported";
   record.is_public = tenant.is_administrator();
   add_image_record(*parts_.home, std::move(record));
+  record_event(EventType::kCreated, tenant, name);
 }
 
 void Images::remove(const Tenant& tenant, const std::string& name) {
   const std::shared_ptr<void> change = changing(name);
   remove_image(*parts_.home, image_scope_of(tenant), name);
+  record_event(EventType::kDeleted, tenant, name);
+}
+
+void Images::record_event(EventType type, const Tenant& tenant, const std::string& name) const {
+  parts_.events.record(type, {.tenant = tenant, .details = {{"image", normal_image_name(name)}}});
 }
 
 PruneResult Images::prune(const Tenant& tenant, bool all, const std::stop_token& stop) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/fair_semaphore.h"
+#include "service/fleet/event.h"
 #include "service/fleet/requests.h"
 #include "service/oci/pull.h"
 
@@ -71,6 +72,7 @@ class Images {
   void build_as(const Tenant& tenant, const BuildRequest& request, bool is_public,
                 const oci::Progress& progress, const std::stop_token& stop);
   std::shared_ptr<void> changing(const std::string& name) const;
+  void record_event(EventType type, const Tenant& tenant, const std::string& name) const;
 
   Fleet& fleet_;
   FleetParts& parts_;

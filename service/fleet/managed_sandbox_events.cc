@@ -14,7 +14,13 @@ constexpr size_t kDenialsPerMinute = 60;
 std::string line_of(const Command& command) {
   constexpr std::string_view kNeedsQuotes = " \t\n\"'\\$`;&|<>()*?";
   std::string line = command.shell.substr(0, kMaxTextToRedact);
-  for (const std::string& word : command.argv) {
+  for (std::string word : command.argv) {
+    // Only here is it known where the value of a word NAME=VALUE ends, whatever quotes it holds.
+    const size_t name_end = word.find_first_of(std::string(kNeedsQuotes) + "=");
+    const bool is_script = line.ends_with(" -c") || line.ends_with(" -lc");
+    if (!is_script && name_end != 0 && name_end < word.size() && word[name_end] == '=') {
+      word.replace(name_end + 1, word.npos, "_");
+    }
     // Unlike shell_quoted(), this leaves each value as it is, for redact() to find.
     const bool is_bare = !word.empty() && word.find_first_of(kNeedsQuotes) == std::string::npos;
     line += fmt::format("{0}{1}{2}{1}", line.empty() ? "" : " ", is_bare ? "" : "'", word);

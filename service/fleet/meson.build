@@ -27,6 +27,7 @@ configure_file(
 fleet_lib = static_library(
   'fleet',
   'admission.cc',
+  'backups.cc',
   'builder.cc',
   'catalog.cc',
   'database.cc',

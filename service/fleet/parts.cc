@@ -93,7 +93,8 @@ FleetParts::FleetParts(const FleetOptions& options)
       snapshots(*this),
       previews(database, revocations, registry),
       sessions(database),
-      load(*this) {}
+      load(*this),
+      backups(*this) {}
 
 RunFolder FleetParts::folder_of(const std::string& sandbox_id) const {
   return RunFolder(home->impl().store().path_of(Store::Kind::kSandbox, sandbox_id));

@@ -5,6 +5,7 @@
 
 #include "sandbox/store/run_folder.h"
 #include "service/fleet/admission.h"
+#include "service/fleet/backups.h"
 #include "service/fleet/database.h"
 #include "service/fleet/events.h"
 #include "service/fleet/identity.h"
@@ -71,6 +72,7 @@ struct FleetParts {
   Sessions sessions;
   Reopening reopening;
   LoadMeter load;
+  Backups backups;
 };
 
 }  // namespace hutch

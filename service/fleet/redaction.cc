@@ -12,9 +12,21 @@ bool is_name_letter(char letter) {
   return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
 }
 
-// The length of the shell word that the text begins with, with all that it quotes.
-size_t length_of_word(std::string_view text) {
-  char quote = 0;
+// The quote that comes just before NAME=, as in export "NAME=a b". That of sh -c opens a script.
+char quote_around_assignment(std::string_view before) {
+  for (before.remove_suffix(1); !before.empty() && is_name_letter(before.back());) {
+    before.remove_suffix(1);
+  }
+  if (!before.ends_with('"') && !before.ends_with('\'')) {
+    return 0;
+  }
+  const std::string_view command = before.substr(0, before.size() - 1);
+  return command.ends_with("-c ") || command.ends_with("-lc ") ? '\0' : before.back();
+}
+
+// The length of the shell word that the text begins with, with all that it quotes or substitutes.
+size_t length_of_word(std::string_view text, char quote) {
+  int depth = 0;
   size_t length = 0;
   for (; length < text.size(); ++length) {
     const char letter = text[length];
@@ -22,9 +34,11 @@ size_t length_of_word(std::string_view text) {
       ++length;
     } else if (quote != 0) {
       quote = letter == quote ? '\0' : quote;
-    } else if (letter == '"' || letter == '\'') {
+    } else if (letter == '"' || letter == '\'' || letter == '`') {
       quote = letter;
-    } else if (std::string_view(" \t\n;&|").find(letter) != std::string_view::npos) {
+    } else if (letter == '(' || (letter == ')' && depth > 0)) {
+      depth += letter == '(' ? 1 : -1;
+    } else if (depth == 0 && std::string_view(" \t\n;&|").find(letter) != std::string_view::npos) {
       break;
     }
   }
@@ -43,7 +57,7 @@ size_t length_of_credential(std::string_view before, std::string_view rest, Text
   }
   const bool is_assigned = before.size() >= 2 && before.back() == '=' &&
                            is_name_letter(before[before.size() - 2]) && !rest.starts_with('=');
-  return kind == TextKind::kCode && is_assigned ? length_of_word(rest) : 0;
+  return kind == TextKind::kCode && is_assigned ? length_of_word(rest, quote_around_assignment(before)) : 0;
 }
 
 // The longest that the text begins with. A text that was cut may end within one.

@@ -37,6 +37,7 @@ class Volumes {
   VolumeLocks::Claim claim_mounted(const std::vector<VolumeMount>& mounts);
   void meter(const Tenant& tenant);
   void meter(const std::string& id);
+  std::vector<VolumeHolder> holders(const std::string& id) const { return locks_.holders(id); }
   Catalog& catalog() { return catalog_; }
 
  private:

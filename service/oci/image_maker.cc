@@ -191,7 +191,7 @@ StoredFile ImageMaker::add_layer(const Source& tar, std::optional<uint64_t> size
 
 // Files are named by a hash that is taken here, so nothing rests on the helper's honesty.
 StoredFile ImageMaker::store_output(const Source& output) {
-  options_.check_room();
+  options_.check_room(written_);
   Draft draft = store_.unnamed_draft(options_.stop);
   Sha256 hasher;
   uint64_t size = 0;
@@ -203,7 +203,7 @@ StoredFile ImageMaker::store_output(const Source& output) {
       fail_too_large();
     }
     if (before % kBytesBetweenRoomChecks + bytes.size() >= kBytesBetweenRoomChecks) {
-      options_.check_room();
+      options_.check_room(written_);
     }
     hasher.add(bytes);
     draft.write(bytes);
@@ -211,6 +211,7 @@ StoredFile ImageMaker::store_output(const Source& output) {
   if (size == 0 || size % kImageBlockSize != 0) {
     fail(ErrorCode::kInternal, "hutch-image wrote {} bytes, which are no whole blocks", size);
   }
+  options_.check_room(written_);
   return fetched_.add(draft, hasher.finish());
 }
 

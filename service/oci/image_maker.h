@@ -27,8 +27,9 @@ struct MakerOptions {
   // As in ImageRecord.
   std::string scope;
   Progress progress = {};
-  // Called now and then while files are written. Throw if the disk has too little room.
-  std::function<void()> check_room = [] {};
+  // Called now and then while files are written, from several threads, with the bytes so far. Throw
+  // if there is too little room.
+  std::function<void(uint64_t written)> check_room = [](uint64_t) {};
   // The image's one file then has everything.
   bool copies_all_layers = false;
   std::stop_token stop = {};
