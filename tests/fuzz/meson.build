@@ -36,6 +36,7 @@ fuzz_targets = {
   'loader': vmm_dep,
   'net': hostile_driver_dep,
   'oci': [fleet_dep, oci_helper_dep],
+  'redaction': fleet_dep,
   'serial': devices_dep,
   'snapshot': sandbox_dep,
   'tools': api_protocol_dep,

@@ -1,0 +1,87 @@
+"""The record of what happened, and the commands that look at a sandbox."""
+
+import json
+import signal
+
+from harness import eventually, refusal
+
+SECRET = "s3cret-of-the-tenant"
+VARIABLES = {"ONE": "value-at-create", "TWO": "value-of-a-call", "THREE": "it's in two"}
+
+
+def events(holder, *flags):
+    return [json.loads(line) for line in holder.cli("events", "--json", *flags).stdout.splitlines()]
+
+
+def test_the_record_says_who_did_what_and_has_no_value(service, host, tenant, new_tenant):
+    tenant.cli("secret", "set", "TOKEN", "--host", "api.test", input=SECRET)
+    sandbox = tenant.create(
+        name="chat", env={"ONE": VARIABLES["ONE"]}, network={"allow": ["api.test"]}
+    )
+    with tenant.cli.popen("events", "chat", "--follow", "--type", "stopped", "--json") as follower:
+        try:
+            words = [SECRET, VARIABLES["ONE"], VARIABLES["TWO"], tenant.key["token"]]
+            sandbox.sh("echo " + " ".join(words), env={"TWO": VARIABLES["TWO"]})
+            sandbox.sh(["env", f"THREE={VARIABLES['THREE']}", "true"])
+            sandbox.write("note", SECRET.encode())
+            sandbox.exec("wget -q -T 5 http://denied.test/")
+            eventually(lambda: events(tenant, "--type", "denied"))
+            service.sandbox(sandbox.id).call("PATCH", body={"labels": {"team": "a"}})
+            sandbox.call("POST", "/pause")
+            assert events(tenant, "-n", 1)[0]["type"] == "paused"
+            service.restart(signal.SIGKILL)
+            sandbox.stop()
+            assert json.loads(follower.stdout.readline())["sandbox"] == sandbox.id
+        finally:
+            follower.kill()
+
+    record = events(tenant, "chat")
+    kept = [event for event in record if event["type"] != "denied"]
+    assert [(event["type"], event["by"]) for event in kept] == [
+        *[(type, tenant.name) for type in ("created", "ran", "ran", "wrote", "ran")],
+        ("changed", "admin"),
+        *[(type, tenant.name) for type in ("paused", "stopped")],
+    ]
+    assert kept[1]["key"] == tenant.key["id"]
+    assert kept[1]["details"]["command"] == "echo $TOKEN $ONE $TWO hutch_***"
+    assert kept[2]["details"]["command"] == "env THREE=*** true"
+    assert "denied.test" in tenant.cli("events", "--type", "denied", "--since", "1h").stdout
+    stored = host.run(f"cat {service.home}/fleet.events*", text=False).stdout
+    assert sandbox.id.encode() in stored
+    for value in (SECRET, *VARIABLES.values(), tenant.key["token"]):
+        assert value.encode() not in stored
+
+    query = {"cursor": record[-3]["id"], "sandbox": sandbox.id}
+    with tenant.api.stream("GET", "/v1/events/stream", params=query) as response:
+        lines = (json.loads(line) for line in response.iter_lines())
+        streamed = (line["event"] for line in lines if line["type"] == "event")
+        assert [next(streamed), next(streamed)] == record[-2:]
+    assert events(new_tenant(), sandbox.id) == []
+
+
+def test_a_crash_says_why_and_the_console_outlasts_it(service, host, cli):
+    def crash_of(sandbox):
+        [event] = eventually(lambda: events(service, sandbox.id, "--type", "crashed"))
+        [inspected] = json.loads(cli("inspect", sandbox.id).stdout)
+        assert inspected["state"] == "crashed"
+        assert event["details"]["reason"] in json.dumps(inspected, ensure_ascii=False)
+        return event["details"]["reason"]
+
+    panicking, confined, greedy = (service.create() for _ in range(3))
+    assert panicking.id in eventually(lambda: cli("stats", "--json", panicking.id).stdout)
+    panicking.sh(r"printf '<2>last \033[2Jwords\n' | sudo tee /dev/kmsg")
+    assert refusal(panicking.sh, "echo c | sudo tee /proc/sysrq-trigger").code == "sandbox_crashed"
+
+    host.run("kill", "-SYS", confined.monitor_pid())
+
+    path = host.read(f"/proc/{greedy.monitor_pid()}/cgroup").decode().strip().removeprefix("0::")
+    host.write(f"/sys/fs/cgroup{path}/memory.max", "32M")
+    refusal(greedy.sh, "dd if=/dev/zero of=/dev/null bs=128M count=1")
+
+    assert "panic" in crash_of(panicking)
+    assert "seccomp" in crash_of(confined)
+    assert "more memory" in crash_of(greedy)
+    log = cli("logs", panicking.id).stdout
+    assert "words" in log
+    assert "Kernel panic" in log
+    assert "\033" not in log

@@ -1,0 +1,55 @@
+"""Larger disks and volumes, and other vCPUs and memory."""
+
+import signal
+
+import pytest
+from harness import refusal
+
+GIBIBYTE = 1 << 30
+
+
+def size_of(sandbox, path):
+    return int(sandbox.sh(f"df -Pk {path} | tail -1").split()[1]) * 1024
+
+
+def test_a_disk_and_a_volume_grow_under_processes_and_a_boot_keeps_the_files(service, cli):
+    cli("volume", "create", "growing", "--size", "128M")
+    sandbox = service.create(volumes=[{"volume": "growing", "path": "/data"}])
+    try:
+        process = sandbox.sh("echo kept >/data/note; sleep 999 >/dev/null 2>&1 & echo $!")
+        disk = sandbox.info()["disk"]
+        cli("resize", sandbox.id, "--disk", f"{2 * disk // GIBIBYTE}G")
+        assert size_of(sandbox, "/") > 1.8 * disk
+        assert refusal(sandbox.call, "POST", "/resize", {"disk": disk}).code == "invalid_argument"
+
+        assert "pause" in cli("volume", "resize", "growing", "--size", "1G", check=False).stderr
+        cli("pause", sandbox.id)
+        cli("volume", "resize", "growing", "--size", "1G")
+        assert size_of(sandbox, "/data") > 0.8 * GIBIBYTE
+        assert sandbox.sh(f"kill -0 {process} && cat /data/note") == "kept"
+
+        sandbox.sh("echo unsynced | tee note /data/note")
+        cli("resize", sandbox.id, "--cpus", 2, "--memory", "384M")
+        assert sandbox.sh("nproc; cat note /data/note").split() == ["2", "unsynced", "unsynced"]
+        assert int(sandbox.sh("grep MemTotal /proc/meminfo").split()[1]) > 300 * 1024
+        assert size_of(sandbox, "/") > 1.8 * disk
+    finally:
+        sandbox.stop()
+        cli("volume", "delete", "growing")
+
+
+@pytest.mark.full
+def test_a_resized_sandbox_pauses_forks_and_counts_against_its_quota(service, cli, tenant):
+    cli("quota", "set", tenant.name, "--cpus", 4)
+    sandbox = tenant.create()
+    sandbox.write("note", b"kept")
+    error = refusal(sandbox.call, "POST", "/resize", {"cpus": 5})
+    assert "has a quota of 4 vCPUs" in error.problem["detail"]
+    sandbox.call("POST", "/pause")
+    assert sandbox.call("POST", "/resize", {"cpus": 2})["cpus"] == 2
+
+    service.restart(signal.SIGTERM)
+    [copy] = sandbox.call("POST", "/fork")["sandboxes"]
+    for each in (sandbox, tenant.sandbox(copy["id"])):
+        assert each.sh("nproc; cat note").split() == ["2", "kept"]
+    assert refusal(tenant.create).code == "quota_exceeded"
