@@ -120,9 +120,9 @@ std::string proxy_for_emulated_host(const std::string& text) {
 
 // The service there gets every flag but those that are dealt with here, and a copy of each FILE.
 int serve_on_emulated_host(ServeFlags& flags, const Path& home, const Path& socket) {
-  constexpr std::array kForThisMachine = {"--config",         "--emulated",  "--end-with-parent",
-                                          "--ready-fd",       "--socket",    "--listen",
-                                          "--preview-listen", "--e2b-listen",  "--console-listen"};
+  constexpr std::array kForThisMachine = {"--config",         "--emulated",   "--end-with-parent",
+                                          "--ready-fd",       "--socket",     "--listen",
+                                          "--preview-listen", "--e2b-listen", "--console-listen"};
   emulator::EmulatedServiceOptions options{.home = home, .socket = socket};
   for (auto [flag, value_name, value] : flags.given) {
     if (std::ranges::count(kForThisMachine, flag) > 0) {

@@ -41,7 +41,8 @@ void Lifecycle::back_up(Backup& backup) {
     }
   };
   UnsyncedFiles unsynced(store);
-  Manifest saved = save_and_run_on(unsynced, {.while_volumes_are_still = while_still}, backup.stop());
+  Manifest saved =
+      save_and_run_on(unsynced, {.while_volumes_are_still = while_still}, backup.stop());
   if (stamps) {
     saved.machine.value().volumes = *stamps;
   } else if (has_failed_to_wake) {

@@ -218,7 +218,8 @@ void Database::copy_to(const Path& path) {
   const Connection copy(opened, sqlite3_close_v2);
   const std::scoped_lock lock(mutex_);
   sqlite3_backup* const backup =
-      result == SQLITE_OK ? sqlite3_backup_init(opened, "main", connection_.get(), "main") : nullptr;
+      result == SQLITE_OK ? sqlite3_backup_init(opened, "main", connection_.get(), "main")
+                          : nullptr;
   const int copied = backup ? sqlite3_backup_step(backup, -1) : sqlite3_errcode(opened);
   sqlite3_backup_finish(backup);
   if (copied != SQLITE_DONE) {

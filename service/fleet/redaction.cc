@@ -57,7 +57,9 @@ size_t length_of_credential(std::string_view before, std::string_view rest, Text
   }
   const bool is_assigned = before.size() >= 2 && before.back() == '=' &&
                            is_name_letter(before[before.size() - 2]) && !rest.starts_with('=');
-  return kind == TextKind::kCode && is_assigned ? length_of_word(rest, quote_around_assignment(before)) : 0;
+  return kind == TextKind::kCode && is_assigned
+             ? length_of_word(rest, quote_around_assignment(before))
+             : 0;
 }
 
 // The longest that the text begins with. A text that was cut may end within one.

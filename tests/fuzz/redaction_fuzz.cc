@@ -24,7 +24,8 @@ void run(Input& input) {
   constexpr std::string_view kLetters = "ab= '\"\\`();:/@";
   std::vector<HiddenValue> hidden;
   for (uint32_t left = 1 + input.below(3); left > 0; --left) {
-    hidden.push_back({"NAME", pick_letters(input, kLetters, kShortestHiddenValue + input.below(4))});
+    hidden.push_back(
+        {"NAME", pick_letters(input, kLetters, kShortestHiddenValue + input.below(4))});
   }
   std::string text(input.one_in(8) ? kMaxRedactedSize - input.below(16) : 0, 'x');
   for (uint32_t left = input.below(8); left > 0; --left) {

@@ -72,6 +72,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/backups": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * A consistent copy of all that the service has, taken while it runs (administrator only)
+         * @description The answer begins once every running sandbox has been saved. It is whole only if its last chunk arrives.
+         */
+        post: operations["takeBackup"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/shutdown": {
         parameters: {
             query?: never;
@@ -212,7 +232,7 @@ export interface paths {
         put?: never;
         /**
          * Change a sandbox's vCPUs or memory, or grow its disk
-         * @description The sandbox boots afresh, so its files stay and its processes go. What is left out stays as it is.
+         * @description Unless only the disk changes, the sandbox boots afresh, so its files stay and its processes go. What is left out stays as it is.
          */
         post: operations["resizeSandbox"];
         delete?: never;
@@ -432,7 +452,7 @@ export interface paths {
         head?: never;
         /**
          * Make a volume larger
-         * @description Fails with `volume_in_use` while any sandbox has it.
+         * @description Fails with `volume_in_use` while a running sandbox has it. A paused one mounts it anew when it wakes.
          */
         patch: operations["growVolume"];
         trace?: never;
@@ -2651,6 +2671,27 @@ export interface operations {
             default: components["responses"]["Problem"];
         };
     };
+    takeBackup: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A tar of a home. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/x-tar": string;
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
     shutDown: {
         parameters: {
             query?: never;
@@ -3425,7 +3466,7 @@ export interface operations {
         };
         requestBody?: never;
         responses: {
-            /** @description The last sample. One is taken every 5 seconds. */
+            /** @description Since the last sample, which was at most 5 seconds ago. */
             200: {
                 headers: {
                     [name: string]: unknown;
@@ -3437,7 +3478,7 @@ export interface operations {
                         now: components["schemas"]["Load"];
                         /** @description Running sandboxes by their use of the CPU. */
                         busiest: components["schemas"]["SandboxLoad"][];
-                        /** @description Oldest first, from the service's start at the earliest. */
+                        /** @description A point for every 5 seconds. Oldest first, from the service's start at the earliest. */
                         history?: components["schemas"]["Load"][];
                     };
                 };
@@ -3586,7 +3627,7 @@ export interface operations {
                     cpus?: number | "none";
                     memory?: components["schemas"]["Size"];
                     storedBytes?: components["schemas"]["Size"];
-                    monthlySpending?: components["schemas"]["SpendingCap"];
+                    monthlySpending?: number | "none";
                 };
             };
         };

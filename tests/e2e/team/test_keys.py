@@ -68,6 +68,8 @@ def test_narrow_keys_do_only_what_they_are_for(service, tenant, holder_of):
 
 
 def test_a_key_expires(cli, holder_of):
-    holder = holder_of(json.loads(cli("key", "create", "brief", "--expires-in", "1s", "--json").stdout))
+    holder = holder_of(
+        json.loads(cli("key", "create", "brief", "--expires-in", "1s", "--json").stdout)
+    )
     eventually(lambda: holder.api.get("/v1/info").status_code == 401)
     assert "expired at" in holder.cli("ps", check=False).stderr

@@ -16,6 +16,7 @@
 #include "service/cluster/cpu_class.h"
 #include "service/cluster/records.h"
 #include "service/fleet/catalog.h"
+#include "service/fleet/event_table.h"
 #include "service/fleet/keys.h"
 #include "service/fleet/ledger.h"
 #include "service/fleet/record_table.h"
@@ -119,7 +120,8 @@ TEST_CASE_METHOD(SampleHome, "a released secret and certificate authority open")
 }
 
 TEST_CASE_METHOD(SampleHome, "a released database opens") {
-  const std::string sample = GENERATE("fleet.db.zst", "fleet-3.db.zst", "fleet-5.db.zst");
+  const std::string sample =
+      GENERATE("fleet.db.zst", "fleet-3.db.zst", "fleet-5.db.zst", "fleet-6.db.zst");
   replace_file(folder.path() / "fleet.db", read_sample(sample), Durability::kCached);
   Database database(folder.path() / "fleet.db", fleet_migrations());
   const SandboxRecord record = RecordTable(database).load().at(0);
@@ -145,6 +147,29 @@ TEST_CASE_METHOD(SampleHome, "a snapshot's tags open") {
   const SnapshotVersion version = SnapshotTags(database).list(Tenant::administrator(), "app").at(0);
   CHECK(version.tags == std::vector<std::string>{"default", "v1"});
   CHECK(version.settings == "settings");
+}
+
+TEST_CASE_METHOD(SampleHome, "a narrow key and a quota open") {
+  replace_file(folder.path() / "fleet.db", read_sample("fleet-6.db.zst"), Durability::kCached);
+  Database database(folder.path() / "fleet.db", fleet_migrations());
+  const std::vector<KeyInfo> keys = Keys(database, Revocations({})).list();
+  CHECK(keys.at(1).made_by == keys.at(0).id);
+  CHECK(keys.at(1).limits.is_read_only);
+  CHECK(keys.at(1).limits.expires == Time(1h));
+  CHECK(keys.at(1).limits.sandbox == RecordTable(database).load().at(0).id);
+  double limit = 0;
+  database.query("SELECT amount, intact FROM checked_quotas WHERE resource = 'sandboxes'", {},
+                 [&](Row& row) { limit = row.number(); });
+  CHECK(limit == 2);
+}
+
+TEST_CASE_METHOD(SampleHome, "a record of events opens") {
+  const Path path = folder.path() / "fleet.events";
+  replace_file(path, read_sample("fleet.events.zst"), Durability::kCached);
+  const Event event = EventTable(path, 100).find({.sandbox = "chat"}).events.at(0);
+  CHECK(event.type == "ran");
+  CHECK(event.by == "my-app");
+  CHECK(event.details == EventDetails{{"command", "true"}});
 }
 
 TEST_CASE_METHOD(SampleHome, "a released named sandbox with the default retention is kept") {

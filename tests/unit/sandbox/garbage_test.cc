@@ -6,6 +6,7 @@
 
 #include "base/temporary_folder.h"
 #include "sandbox/lifecycle/template_eviction.h"
+#include "sandbox/store/backup.h"
 #include "sandbox/store/store.h"
 #include "tests/unit/catch.h"
 
@@ -97,6 +98,47 @@ TEST_CASE_METHOD(BusyStore,
   std::ranges::copy_if(keys, std::back_inserter(left),
                        [&](char key) { return file_exists(folder_of(key).manifest()); });
   CHECK(left == kept);
+}
+
+TEST_CASE_METHOD(BusyStore,
+                 "a tenant's copy goes when it is over the budget, or its file has gone") {
+  const StoredFile file = add_file();
+  store.write_snapshot("0", {.image = file});
+  const Fd in_use = store.open_copy(file, "ann");
+  store.open_copy(file, "bob");
+  evict_templates(store, 0);
+  CHECK(store.copies().size() == 2);
+
+  for (const Path& record : list_folder(folder.path() / "checked")) {
+    std::filesystem::last_write_time(record,
+                                     std::chrono::file_clock::now() - std::chrono::hours(1));
+  }
+  evict_templates(store, 2 * file.size);
+  CHECK(store.copies().size() == 2);
+  evict_templates(store, 0);
+  REQUIRE(store.copies().size() == 1);
+  CHECK(store.copies().front().is_open);
+
+  store.remove(Store::Kind::kSnapshot, "0");
+  store.collect_garbage();
+  CHECK(store.copies().empty());
+}
+
+TEST_CASE_METHOD(BusyStore,
+                 "a backup keeps the files of what is deleted meanwhile, and no others") {
+  const StoredFile file = add_file();
+  const StoredFile garbage = add_file();
+  store.write_snapshot("0", {.image = file});
+  {
+    Backup backup(store, {});
+    backup.add_snapshot("0");
+    store.remove(Store::Kind::kSnapshot, "0");
+    store.collect_garbage();
+    CHECK(read_file(backup.folder() / "layers" / file.name) == "contents");
+    CHECK_FALSE(has(garbage));
+  }
+  store.collect_garbage();
+  CHECK_FALSE(has(file));
 }
 
 }  // namespace
