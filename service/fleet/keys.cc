@@ -27,7 +27,7 @@ constexpr std::chrono::days kExpiredKeyKept(30);
 
 constexpr std::string_view kKeyColumns = "id, owner, created, expires, read_only, sandbox, made_by";
 constexpr std::string_view kHasLostSandbox =
-    "coalesce(sandbox NOT IN (SELECT id FROM sandboxes), false)";
+    "(sandbox NOTNULL AND sandbox NOT IN (SELECT id FROM sandboxes))";
 
 KeyInfo read_key(Row& row) {
   KeyInfo key{.id = row.text(), .tenant = {row.text()}, .created = row.time()};

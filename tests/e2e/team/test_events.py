@@ -5,6 +5,7 @@ import signal
 
 from harness import eventually, refusal
 
+PANIC = "sysctl vm.panic_on_oom=2; echo 1M >/sys/fs/cgroup/commands/memory.max; tail /dev/zero"
 SECRET = "s3cret-of-the-tenant"
 VARIABLES = {"ONE": "value-at-create", "TWO": "value-of-a-call", "THREE": "it's in two"}
 
@@ -70,7 +71,7 @@ def test_a_crash_says_why_and_the_console_outlasts_it(service, host, cli):
     panicking, confined, greedy = (service.create() for _ in range(3))
     assert panicking.id in eventually(lambda: cli("stats", "--json", panicking.id).stdout)
     panicking.sh(r"printf '<2>last \033[2Jwords\n' | sudo tee /dev/kmsg")
-    assert refusal(panicking.sh, "echo c | sudo tee /proc/sysrq-trigger").code == "sandbox_crashed"
+    assert refusal(panicking.exec, PANIC, user="root").code == "sandbox_crashed"
 
     host.run("kill", "-SYS", confined.monitor_pid())
 

@@ -9,6 +9,7 @@ test(
     'events_test.cc',
     'fake_launcher.cc',
     'fleet_test.cc',
+    'keys_test.cc',
     'lease_test.cc',
     'ledger_test.cc',
     'lifecycle_test.cc',
