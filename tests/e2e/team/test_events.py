@@ -9,6 +9,22 @@ PANIC = "sysctl vm.panic_on_oom=2; echo 1M >/sys/fs/cgroup/commands/memory.max; 
 SECRET = "s3cret-of-the-tenant"
 VARIABLES = {"ONE": "value-at-create", "TWO": "value-of-a-call", "THREE": "it's in two"}
 
+# Has a process that waits in a system call make a forbidden one instead, as an exploit would.
+CALL_PTRACE = """
+import ctypes, os, sys
+ATTACH, GET_REGISTERS, SET_REGISTERS, DETACH = 16, 12, 13, 17
+RAX, ORIG_RAX, RIP, SYS_PTRACE = 10, 15, 16, 101
+ptrace, pid = ctypes.CDLL(None).ptrace, int(sys.argv[1])
+registers = (ctypes.c_long * 27)()
+assert ptrace(ATTACH, pid, None, None) == 0
+os.waitpid(pid, 0)
+ptrace(GET_REGISTERS, pid, None, registers)
+assert registers[ORIG_RAX] >= 0
+registers[RAX], registers[ORIG_RAX], registers[RIP] = SYS_PTRACE, -1, registers[RIP] - 2
+ptrace(SET_REGISTERS, pid, None, registers)
+ptrace(DETACH, pid, None, None)
+"""
+
 
 def events(holder, *flags):
     return [json.loads(line) for line in holder.cli("events", "--json", *flags).stdout.splitlines()]
@@ -17,7 +33,7 @@ def events(holder, *flags):
 def test_the_record_says_who_did_what_and_has_no_value(service, host, tenant, new_tenant):
     tenant.cli("secret", "set", "TOKEN", "--host", "api.test", input=SECRET)
     sandbox = tenant.create(
-        name="chat", env={"ONE": VARIABLES["ONE"]}, network={"allow": ["api.test"]}
+        name="chat", env={"ONE": VARIABLES["ONE"]}, network={"mode": "allow-list"}
     )
     with tenant.cli.popen("events", "chat", "--follow", "--type", "stopped", "--json") as follower:
         try:
@@ -25,8 +41,8 @@ def test_the_record_says_who_did_what_and_has_no_value(service, host, tenant, ne
             sandbox.sh("echo " + " ".join(words), env={"TWO": VARIABLES["TWO"]})
             sandbox.sh(["env", f"THREE={VARIABLES['THREE']}", "true"])
             sandbox.write("note", SECRET.encode())
-            sandbox.exec("wget -q -T 5 http://denied.test/")
-            eventually(lambda: events(tenant, "--type", "denied"))
+            sandbox.exec("wget -q http://denied.test/")
+            assert sandbox.call("GET", "/network/denials")["denials"]
             service.sandbox(sandbox.id).call("PATCH", body={"labels": {"team": "a"}})
             sandbox.call("POST", "/pause")
             assert events(tenant, "-n", 1)[0]["type"] == "paused"
@@ -63,7 +79,7 @@ def test_the_record_says_who_did_what_and_has_no_value(service, host, tenant, ne
 def test_a_crash_says_why_and_the_console_outlasts_it(service, host, cli):
     def crash_of(sandbox):
         [event] = eventually(lambda: events(service, sandbox.id, "--type", "crashed"))
-        [inspected] = json.loads(cli("inspect", sandbox.id).stdout)
+        inspected = json.loads(cli("inspect", sandbox.id).stdout)
         assert inspected["state"] == "crashed"
         assert event["details"]["reason"] in json.dumps(inspected, ensure_ascii=False)
         return event["details"]["reason"]
@@ -73,7 +89,7 @@ def test_a_crash_says_why_and_the_console_outlasts_it(service, host, cli):
     panicking.sh(r"printf '<2>last \033[2Jwords\n' | sudo tee /dev/kmsg")
     assert refusal(panicking.exec, PANIC, user="root").code == "sandbox_crashed"
 
-    host.run("kill", "-SYS", confined.monitor_pid())
+    host.run("python3", "-c", CALL_PTRACE, confined.monitor_pid())
 
     path = host.read(f"/proc/{greedy.monitor_pid()}/cgroup").decode().strip().removeprefix("0::")
     host.write(f"/sys/fs/cgroup{path}/memory.max", "32M")
