@@ -33,14 +33,17 @@ void get_info(Call& call) {
   const ServiceOptions& options = call.service().options();
   const Home& home = call.fleet().home();
   const std::string scope = image_scope_of(call.tenant());
+  const auto of_tenant = [&](const Json& list) {
+    return call.key().limits.sandbox ? Json(Json::Array()) : list;
+  };
   call.reply(Json::Object{{"version", HUTCH_VERSION},
                           {"host", options.host_kind},
                           {"singleSandbox", options.single_sandbox},
                           {"owner", call.tenant().name},
                           {"key", call.key().id.empty() ? Json() : key_json(call.key())},
                           {"spares", call.fleet().spare_count()},
-                          {"preparing", templates_being_made(home, scope)},
-                          {"images", image_names(home, scope)}});
+                          {"preparing", of_tenant(templates_being_made(home, scope))},
+                          {"images", of_tenant(image_names(home, scope))}});
 }
 
 http::Reply get_open_api() {

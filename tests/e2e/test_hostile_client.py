@@ -16,6 +16,7 @@ PORT = 7444
 # These would end the one sandbox that others need, leave HTTP for another protocol, or never end.
 LEFT_OUT = {
     "DELETE /v1/sandboxes/{id}",
+    "GET /v1/events/stream",
     "GET /v1/sandboxes/{id}/folder/watch",
     "GET /v1/sandboxes/{id}/ports/{port}",
 }

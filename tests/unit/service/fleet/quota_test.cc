@@ -44,7 +44,7 @@ TEST_CASE_METHOD(LimitedFleet, "each counted quota lets exactly two creates thro
   restart();
   CHECK(admitted(make) == 0);
   fleet->create(bob, plain());
-  fleet->list(ann, {}).sandboxes.front()->stop();
+  fleet->find(ann, fleet->list(ann, {}).sandboxes.front().record.id)->stop();
   CHECK(admitted(make) == 1);
 }
 
