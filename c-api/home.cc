@@ -47,6 +47,10 @@ hutch_error* hutch_home_volumes(hutch_home* home, char*** ids) {
   return attempt([&] { *ids = give_texts(home_of(home)->volume_ids()); }, ids);
 }
 
+hutch_error* hutch_volume_grow(hutch_home* home, const char* id, uint64_t size) {
+  return attempt([&] { home_of(home)->grow_volume(text_of(id), size); });
+}
+
 hutch_error* hutch_volume_remove(hutch_home* home, const char* id) {
   return attempt([&] { home_of(home)->remove_volume(text_of(id)); });
 }

@@ -39,6 +39,14 @@ network::Settings settings_of(const hutch_policy& policy) {
   return settings;
 }
 
+// What is 0 stays as it is.
+Shape resized(Shape shape, uint64_t cpus, uint64_t memory, uint64_t disk) {
+  shape.cpus = cpus > 0 ? narrowed(cpus) : shape.cpus;
+  shape.memory = memory > 0 ? memory : shape.memory;
+  shape.disk = disk > 0 ? disk : shape.disk;
+  return shape;
+}
+
 SandboxOptions sandbox_options_of(const hutch_sandbox_options& given) {
   check_flags(given.flags, HUTCH_SANDBOX_EPHEMERAL | HUTCH_SANDBOX_UNPLUGGED);
   const hutch_policy policy = options_of(given.policy);
@@ -48,11 +56,10 @@ SandboxOptions sandbox_options_of(const hutch_sandbox_options& given) {
                          .name = text_of(given.name),
                          .labels = pairs_of(given.labels),
                          .ephemeral = (given.flags & HUTCH_SANDBOX_EPHEMERAL) != 0};
-  Shape& shape = options.shape;
-  shape = {.cpus = given.cpus > 0 ? narrowed(given.cpus) : shape.cpus,
-           .memory = given.memory > 0 ? given.memory : shape.memory,
-           .disk = given.disk > 0 ? given.disk : shape.disk,
-           .image = text_of(given.image).empty() ? shape.image : given.image};
+  options.shape = resized(options.shape, given.cpus, given.memory, given.disk);
+  if (!text_of(given.image).empty()) {
+    options.shape.image = given.image;
+  }
   if (!text_of(given.snapshot_id).empty()) {
     options.snapshot_id = given.snapshot_id;
   }
@@ -193,6 +200,24 @@ hutch_error* hutch_sandbox_snapshot(hutch_sandbox* sandbox, hutch_cancel* cancel
 hutch_error* hutch_sandbox_roll_back(hutch_sandbox* sandbox, const char* snapshot_id,
                                      hutch_cancel* cancel) {
   return attempt([&] { sandbox_of(sandbox).roll_back(text_of(snapshot_id), token_of(cancel)); });
+}
+
+hutch_error* hutch_sandbox_resize(hutch_sandbox* sandbox, uint64_t cpus, uint64_t memory,
+                                  uint64_t disk, hutch_cancel* cancel) {
+  return attempt([&] {
+    hutch::Sandbox& own = sandbox_of(sandbox);
+    own.resize(resized(own.shape(), cpus, memory, disk), token_of(cancel));
+  });
+}
+
+hutch_error* hutch_sandbox_console_log(hutch_sandbox* sandbox, hutch_cancel* cancel,
+                                       hutch_bytes** log) {
+  const auto read = [&] {
+    Arena arena;
+    const hutch_bytes bytes = arena.bytes(sandbox_of(sandbox).console_log(token_of(cancel)));
+    *log = std::move(arena).give(bytes);
+  };
+  return attempt(read, log);
 }
 
 hutch_error* hutch_sandbox_stop(hutch_sandbox* sandbox) {

@@ -109,6 +109,8 @@ hutch_error* hutch_snapshot_remove(hutch_home* home, const char* id);
 
 hutch_error* hutch_volume_create(hutch_home* home, uint64_t size, char** id);
 hutch_error* hutch_home_volumes(hutch_home* home, char*** ids);
+/* Fails with "volume_in_use" while a running sandbox has the volume. */
+hutch_error* hutch_volume_grow(hutch_home* home, const char* id, uint64_t size);
 hutch_error* hutch_volume_remove(hutch_home* home, const char* id);
 
 /* Stores or rotates a secret, which may be sent only to `hosts`. A scope names a group of them. */
@@ -207,6 +209,13 @@ hutch_error* hutch_sandbox_fork(hutch_sandbox* sandbox, uint32_t count, const ch
 hutch_error* hutch_sandbox_snapshot(hutch_sandbox* sandbox, hutch_cancel* cancel, char** id);
 hutch_error* hutch_sandbox_roll_back(hutch_sandbox* sandbox, const char* snapshot_id,
                                      hutch_cancel* cancel);
+/* What is 0 stays as it is. Other vCPUs or memory boot the sandbox afresh, with its files. The disk
+ * can only grow, which by itself keeps the processes. */
+hutch_error* hutch_sandbox_resize(hutch_sandbox* sandbox, uint64_t cpus, uint64_t memory,
+                                  uint64_t disk, hutch_cancel* cancel);
+/* The end of what the guest has written to its serial console. It does not wake the sandbox. */
+hutch_error* hutch_sandbox_console_log(hutch_sandbox* sandbox, hutch_cancel* cancel,
+                                       hutch_bytes** log);
 /* Ends the sandbox and deletes its state. The handle must still be freed. */
 hutch_error* hutch_sandbox_stop(hutch_sandbox* sandbox);
 

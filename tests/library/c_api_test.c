@@ -139,6 +139,16 @@ static void test_saves(hutch_home* home, hutch_sandbox* sandbox) {
   hutch_free(snapshot);
 }
 
+static void test_paused(hutch_home* home, hutch_sandbox* sandbox, const char* volume) {
+  hutch_bytes* log;
+  OK(hutch_sandbox_console_log(sandbox, NULL, &log));
+  REQUIRE(strstr(log->data, "from C") != NULL);
+  hutch_free(log);
+  OK(hutch_volume_grow(home, volume, 256 << 20));
+  FAILS("invalid_argument", hutch_sandbox_resize(sandbox, 0, 0, 1 << 30, NULL));
+  OK(hutch_sandbox_resize(sandbox, 0, 0, 11ULL << 30, NULL));
+}
+
 static void test_mistakes(hutch_home* home) {
   hutch_sandbox* sandbox;
   struct {
@@ -190,11 +200,16 @@ int main(void) {
   hutch_sandbox_info** listed;
   hutch_sandbox_info* info;
   OK(hutch_sandbox_set_labels(sandbox, LIST("from=c=1"), NULL));
+  PRINTS(sandbox, "echo '<2>from C' | sudo tee /dev/kmsg >/dev/null", "");
+  FAILS("volume_in_use", hutch_volume_grow(home, volume, 256 << 20));
   hutch_free(sandbox);
   OK(hutch_home_sandboxes(home, LIST("from=c=1"), &listed));
   SAME(listed[0]->state, "paused");
   OK(hutch_sandbox_open(home, listed[0]->name, &sandbox));
+  test_paused(home, sandbox, volume);
   OK(hutch_sandbox_describe(sandbox, &info));
+  SAME(info->state, "paused");
+  REQUIRE(info->disk == 11ULL << 30 && info->memory == 256 << 20 && info->cpus == 1);
   SAME(info->id, listed[0]->id);
   SAME(info->labels[0], "from=c=1");
   hutch_free(info);

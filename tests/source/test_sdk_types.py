@@ -19,9 +19,18 @@ from hutch._json import _camel_case, to_json
 
 DOCUMENT = yaml.safe_load((Path(__file__).parents[2] / "api/openapi.yaml").read_text())
 SCHEMAS = DOCUMENT["components"]["schemas"]
-FORK_BODY = DOCUMENT["paths"]["/v1/sandboxes/{id}/fork"]["post"]["requestBody"]
-PULL = DOCUMENT["paths"]["/v1/image-pulls"]["post"]
-PULL_BODY = PULL["requestBody"]["content"]["application/json"]["schema"]
+
+
+def request_of(method, path):
+    return DOCUMENT["paths"][path][method]["requestBody"]["content"]["application/json"]["schema"]
+
+
+def reply_of(method, path, status="200"):
+    reply = DOCUMENT["paths"][path][method]["responses"][status]
+    return reply["content"]["application/json"]["schema"]
+
+
+PULL_BODY = request_of("post", "/v1/image-pulls")
 
 # Each class, its schema, and the schema's fields that it leaves out on purpose. A class that is
 # the type of a field is checked with the class that has the field.
@@ -45,10 +54,19 @@ CLASSES = {
     models.ContextInfo: (SCHEMAS["Context"], set()),
     models.CodeResult: (SCHEMAS["CodeResult"], set()),
     models.CodeError: (SCHEMAS["CodeError"], set()),
+    models.GuestStats: (reply_of("get", "/v1/sandboxes/{id}/stats"), set()),
+    models.FleetStats: (reply_of("get", "/v1/stats"), set()),
+    models.RecordedEvent: (SCHEMAS["RecordedEvent"], set()),
+    models.KeyInfo: (SCHEMAS["Key"], set()),
+    models.NewKey: (reply_of("post", "/v1/keys", "201") | {"allOf": [SCHEMAS["Key"]]}, set()),
+    models.Quota: (SCHEMAS["Quota"], set()),
+    options.SandboxSize: (request_of("post", "/v1/sandboxes/{id}/resize"), set()),
+    options.KeyOptions: (request_of("post", "/v1/keys"), set()),
+    options.QuotaLimits: (request_of("patch", "/v1/quotas/{owner}"), set()),
     # The SDK fills in what these leave out, from a method's other arguments or from its lease.
     options.SandboxSettings: (SCHEMAS["CreateSandbox"], {"name", "getOrCreate"}),
     options.SandboxChanges: (SCHEMAS["UpdateSandbox"], {"leaseSeconds"}),
-    options.ForkOptions: (FORK_BODY["content"]["application/json"]["schema"], {"count"}),
+    options.ForkOptions: (request_of("post", "/v1/sandboxes/{id}/fork"), {"count"}),
     options.PullOptions: (PULL_BODY | {"allOf": [SCHEMAS["RegistryAccess"]]}, {"reference"}),
     options.CommandOptions: (SCHEMAS["Command"], {"command", "argv", "id"}),
     options.CodeOptions: (SCHEMAS["Cell"], {"code"}),
@@ -165,7 +183,7 @@ def test_every_class_is_checked():
     # A TypedDict does not record its bases, which these two are.
     bases = {options.FollowOptions, options.SandboxPolicy}
     # These are the SDK's own.
-    assert defined - seen == bases | {models.Execution, options.CopyOptions}
+    assert defined - seen == bases | {models.Execution, options.CopyOptions, options.EventFilter}
 
 
 def test_the_keys_of_a_map_are_sent_as_the_user_wrote_them():

@@ -1,11 +1,24 @@
 import { type ClientOptions, findAddress } from "./address.ts";
 import { readEvents } from "./events.ts";
 import type { components, operations } from "./openapi.ts";
+import {
+  EventFollower,
+  type FollowEventsOptions,
+  listEvents,
+  type ListEventsOptions,
+} from "./record.ts";
 import { type Call, Transport } from "./transport.ts";
 import type {
+  FleetStats,
   ImageInfo,
+  KeyInfo,
+  KeyOptions,
+  NewKey,
   PrunedImages,
   PullOptions,
+  Quota,
+  QuotaLimits,
+  RecordedEvent,
   SandboxInfo,
   SecretInfo,
   Size,
@@ -33,13 +46,17 @@ export class Hutch {
 
   /** The sandboxes that have all of the labels, oldest first. */
   async listSandboxes(
-    filter: { labels?: Record<string, string>; state?: "running" | "paused" | "crashed" } = {},
+    filter: {
+      labels?: Record<string, string>;
+      state?: "running" | "paused" | "crashed";
+      owner?: string;
+    } = {},
   ): Promise<SandboxInfo[]> {
     const label = Object.entries(filter.labels ?? {}).map(([key, value]) => `${key}=${value}`);
     const found: SandboxInfo[] = [];
     let cursor: string | undefined;
     do {
-      const query = { label, state: filter.state, cursor, limit: 1000 };
+      const query = { label, state: filter.state, owner: filter.owner, cursor, limit: 1000 };
       const page = await this.transport.json<Page>({ method: "GET", path: ["sandboxes"], query });
       found.push(...page.sandboxes);
       cursor = page.nextCursor ?? undefined;
@@ -62,6 +79,12 @@ export class Hutch {
 
   listVolumes(): Promise<VolumeInfo[]> {
     return this.#list("volumes");
+  }
+
+  /** Makes a volume larger, while no running sandbox has it. */
+  resizeVolume(nameOrId: string, size: Size): Promise<VolumeInfo> {
+    const path = ["volumes", nameOrId];
+    return this.transport.json({ method: "PATCH", path, json: { size }, repeatable: true });
   }
 
   deleteVolume(nameOrId: string): Promise<void> {
@@ -117,6 +140,48 @@ export class Hutch {
   usage(filter: { sandbox?: string; owner?: string; since?: Date } = {}): Promise<UsageReport> {
     const query = { ...filter, since: filter.since?.toISOString() };
     return this.transport.json({ method: "GET", path: ["usage"], query });
+  }
+
+  /** What running sandboxes use now, as the host measures it. It wakes none. */
+  stats(
+    query: { sandbox?: string; owner?: string; limit?: number; history?: boolean } = {},
+  ): Promise<FleetStats> {
+    return this.transport.json({ method: "GET", path: ["stats"], query });
+  }
+
+  /** The record of what happened, oldest first: all that matches, or the `last` so many. */
+  listEvents(options: ListEventsOptions = {}): Promise<RecordedEvent[]> {
+    return listEvents(this.transport, options);
+  }
+
+  /** The events after the one whose id is `cursor`, or from `since`, or else from now on. */
+  followEvents(options: FollowEventsOptions = {}): Promise<EventFollower> {
+    return EventFollower.start(this.transport, options);
+  }
+
+  /** A tenant can make only keys of its own that are read-only or for one sandbox. */
+  createKey(options: KeyOptions): Promise<NewKey> {
+    return this.transport.json({ method: "POST", path: ["keys"], json: options });
+  }
+
+  listKeys(): Promise<KeyInfo[]> {
+    return this.#list("keys");
+  }
+
+  /** Also revokes the keys that it made. */
+  revokeKey(id: string): Promise<void> {
+    return this.transport.json({ method: "DELETE", path: ["keys", id] });
+  }
+
+  /** For the administrator. */
+  setQuota(owner: string, limits: QuotaLimits): Promise<Quota> {
+    const path = ["quotas", owner];
+    return this.transport.json({ method: "PATCH", path, json: limits, repeatable: true });
+  }
+
+  /** The caller's limits and what it uses of them. The administrator gets every tenant's. */
+  listQuotas(): Promise<Quota[]> {
+    return this.#list("quotas");
   }
 
   /** The four tools for a model, or all, as the service defines them. */

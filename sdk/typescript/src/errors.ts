@@ -46,6 +46,8 @@ export class FileNotFoundError extends NotFoundError {}
 export class SandboxNotFoundError extends NotFoundError {}
 export class SandboxCrashedError extends HutchError {}
 export class SpendingCapError extends HutchError {}
+/** The call would take the tenant past a quota, which the message names. */
+export class QuotaExceededError extends HutchError {}
 /** The service is busy, or the tenant has used up its share of something. */
 export class BusyError extends HutchError {}
 /** The host, or the sandbox's disk, is full. */

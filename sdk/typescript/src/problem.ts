@@ -12,6 +12,7 @@ const BY_CODE: Record<string, typeof errors.HutchError> = {
   host_full: errors.CapacityError,
   out_of_memory: errors.CapacityError,
   no_space: errors.CapacityError,
+  quota_exceeded: errors.QuotaExceededError,
   busy: errors.BusyError,
 };
 

@@ -1,5 +1,7 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 
+import { buffer } from "node:stream/consumers";
+
 import { defaultClient, type Hutch } from "./client.ts";
 import { type CodeOptions, type Execution, runCode } from "./code.ts";
 import { execBytes, type ExecOptions, execText } from "./exec.ts";
@@ -149,6 +151,24 @@ export class Sandbox implements AsyncDisposable {
 
   update(changes: api.SandboxChanges): Promise<api.SandboxInfo> {
     return this.#manage({ method: "PATCH", path: [], json: changes, repeatable: true });
+  }
+
+  /** Other `cpus` or `memory` boot it afresh, with its files. A disk can only grow. */
+  resize(size: api.SandboxSize): Promise<api.SandboxInfo> {
+    const call: Call = { method: "POST", path: ["resize"], json: size, repeatable: true };
+    const reboots = size.cpus !== undefined || size.memory !== undefined;
+    return reboots ? this.#guest.json(call) : this.#manage(call);
+  }
+
+  /** What the guest says that it uses now. The client's `stats` wakes no sandbox. */
+  stats(): Promise<api.GuestStats> {
+    return this.#guest.json({ method: "GET", path: ["stats"] });
+  }
+
+  /** The end of what the guest wrote to its console, such as a panic. It does not wake it. */
+  async logs(): Promise<string> {
+    const call: Call = { method: "GET", path: ["sandboxes", this.id, "logs"] };
+    return (await buffer(await this.client.transport.stream(call))).toString();
   }
 
   /** Makes the lease last at least this long from now, whatever becomes of this program. */

@@ -4,6 +4,8 @@
 import type { components, operations } from "./openapi.ts";
 
 type Schemas = components["schemas"];
+type JsonOf<Message extends { content: { "application/json": unknown } } | undefined> =
+  NonNullable<Message>["content"]["application/json"];
 
 /** Bytes, or text such as "4GiB". */
 export type Size = Schemas["Size"];
@@ -24,9 +26,10 @@ export type SandboxChanges = Omit<Schemas["UpdateSandbox"], "leaseSeconds">;
 export type SandboxInfo = Omit<Schemas["Sandbox"], "keptSnapshot">;
 export type LeaseInfo = Schemas["Lease"];
 
-export type WakeOptions = NonNullable<
-  operations["wakeSandbox"]["requestBody"]
->["content"]["application/json"];
+export type SandboxSize = JsonOf<operations["resizeSandbox"]["requestBody"]>;
+export type GuestStats = JsonOf<operations["getStats"]["responses"][200]>;
+
+export type WakeOptions = JsonOf<operations["wakeSandbox"]["requestBody"]>;
 export type WokenSandbox = Schemas["Sandbox"];
 
 export type TerminalSize = Schemas["TerminalSize"];
@@ -54,6 +57,17 @@ export type SnapshotInfo = Schemas["Snapshot"];
 export type VolumeInfo = Schemas["Volume"];
 export type Usage = Schemas["Usage"];
 export type UsageReport = Schemas["UsageReport"];
+
+export type FleetStats = JsonOf<operations["getFleetStats"]["responses"][200]>;
+export type EventType = Schemas["EventType"];
+export type RecordedEvent = Schemas["RecordedEvent"];
+
+export type KeyOptions = JsonOf<operations["createKey"]["requestBody"]>;
+export type KeyInfo = Schemas["Key"];
+export type NewKey = JsonOf<operations["createKey"]["responses"][201]>;
+/** What is left out stays as it is, and "none" removes a limit. */
+export type QuotaLimits = JsonOf<operations["setQuota"]["requestBody"]>;
+export type Quota = Schemas["Quota"];
 
 export type ImageInfo = Schemas["Image"];
 export type PrunedImages = Schemas["PrunedImages"];

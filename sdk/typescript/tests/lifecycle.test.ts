@@ -113,6 +113,7 @@ test("a volume outlives its sandbox", async () => {
     await using reader = await minimal({ volumes: [{ volume: id, path: "/in", readOnly: true }] });
     assert.equal(await sh(reader, "cat /in/note; ! touch /in/other"), "kept");
   }
+  assert.equal((await hutch.resizeVolume(id, "192MiB")).size, 192 << 20);
   await hutch.deleteVolume("from typescript");
   assert.ok(!(await hutch.listVolumes()).some((each) => each.id === id));
 });

@@ -190,9 +190,45 @@ def test_a_volume_outlives_its_sandbox(client):
         writer.files.write("/data/note", "kept")
         (held,) = [each for each in client.list_volumes() if each.id == volume.id]
         assert held.mounts[0].sandbox_id == writer.id
+        with pytest.raises(hutch.ConflictError, match="pause"):
+            client.resize_volume(volume.id, "192MiB")
     with Sandbox.create(client=client, volumes=[mount | {"read_only": True}], **MINIMAL) as reader:
         assert sh(reader, "cat /data/note; ! touch /data/other") == "kept"
+    assert client.resize_volume("from python", "192MiB").size == 192 << 20
     client.delete_volume("from python")
+
+
+def test_a_resize_keeps_the_files_and_the_console_and_shows_in_the_stats(client, box):
+    box.files.write("note", "kept")
+    box.exec(r"printf '<2>before \377\n' >/dev/kmsg", user="root", check=True)
+    assert box.resize(memory="192MiB").memory == 192 << 20
+    assert box.files.read("note") == "kept"
+    assert "before \ufffd" in box.logs()
+    assert box.stats().memory_total < 192 << 20
+    (load,) = client.stats(sandbox=box.id).busiest
+    assert (load.id, load.memory) == (box.id, 192 << 20)
+
+
+def test_keys_are_narrowed_and_a_quota_refuses_with_its_own_error(service, client, box):
+    tenant = Hutch(service.url, api_key=client.create_key(owner="python").token)
+    assert client.set_quota("python", sandboxes=0, stored_bytes="1GiB").limits.sandboxes == 0
+    with pytest.raises(hutch.QuotaExceededError, match="quota of 0 sandboxes"):
+        Sandbox.create(client=tenant, **MINIMAL)
+    (quota,) = tenant.list_quotas()
+    assert (quota.limits.stored_bytes, quota.limits.cpus, quota.used.cpus) == (1 << 30, None, 0)
+    assert client.list_sandboxes(owner="python") == []
+
+    key = client.create_key(sandbox=box.id, read_only=True, expires_in_seconds=3600)
+    assert key.expires_at > key.created_at and key.token not in repr(key)
+    assert key.id in [each.id for each in client.list_keys()]
+    onlooker = Sandbox.connect(box.id, client=Hutch(service.url, api_key=key.token))
+    with pytest.raises(hutch.PermissionDeniedError, match="read-only"):
+        onlooker.exec("true")
+    with client.follow_events(key=key.id, since=key.created_at) as events:
+        assert next(events).type == "refused"
+    client.revoke_key(key.id)
+    with pytest.raises(hutch.AuthenticationError):
+        onlooker.info()
 
 
 def test_a_spending_cap_ends_a_wait_with_its_own_error_and_can_be_lifted(client, box):

@@ -109,6 +109,24 @@ async def test_a_broken_connection_never_runs_a_command_twice_and_loses_no_outpu
     assert await box.files.read("runs") == "ran\nran\n"
 
 
+async def test_events_are_listed_and_a_follower_misses_none_when_it_is_cut_off(service, box):
+    relay, wanted = Relay(service.socket), {"sandbox": box.id, "types": ["ran", "wrote"]}
+    async with await asyncio.start_server(relay.serve, "127.0.0.1") as server:
+        client = AsyncHutch(f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}")
+        async with await client.follow_events(**wanted) as events:
+            await box.exec("echo one")
+            first = await anext(events)
+            relay.cut()
+            await box.files.write("two", "")
+            second = await anext(events)
+        relay.cut()
+    assert (first.details["command"], second.details["path"]) == ("echo one", "two")
+    assert await box.client.list_events(**wanted) == [first, second]
+    assert await box.client.list_events(last=1, **wanted) == [second]
+    async with await box.client.follow_events(cursor=first.id, **wanted) as events:
+        assert await anext(events) == second
+
+
 async def test_the_server_for_the_claude_agent_sdk_has_exactly_the_four_tools(box):
     await box.files.write("plot", b"\x89PNG\r\n\x1a\n")
     async with mcp.Client(runtime_mcp_server(box)["instance"]) as client:

@@ -14,6 +14,7 @@ _BY_CODE: dict[str, type[errors.HutchError]] = {
     "host_full": errors.CapacityError,
     "out_of_memory": errors.CapacityError,
     "no_space": errors.CapacityError,
+    "quota_exceeded": errors.QuotaExceededError,
     "busy": errors.BusyError,
 }
 

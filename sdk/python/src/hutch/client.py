@@ -11,17 +11,24 @@ from ._address import find_address
 from ._callback import notify
 from ._events import read_events
 from ._json import Json, from_json, to_json
+from ._record import follow_events, list_events, time_text
 from ._transport import Call, Transport
 from .models import (
+    FleetStats,
     ImageInfo,
+    KeyInfo,
+    NewKey,
     PrunedImages,
+    Quota,
+    RecordedEvent,
     SandboxInfo,
     SecretInfo,
     SnapshotInfo,
     UsageReport,
     VolumeInfo,
 )
-from .options import PullOptions, Size, ToolSet
+from .options import EventFilter, KeyOptions, PullOptions, QuotaLimits, Size, ToolSet
+from .watch import AsyncWatch
 
 
 class AsyncHutch:
@@ -42,10 +49,11 @@ class AsyncHutch:
         *,
         labels: Mapping[str, str] | None = None,
         state: Literal["running", "paused", "crashed"] | None = None,
+        owner: str | None = None,
     ) -> list[SandboxInfo]:
         """The sandboxes that have all of the labels, oldest first."""
         label = [f"{key}={value}" for key, value in (labels or {}).items()]
-        query: Json = {"label": label, "state": state, "limit": 1000}
+        query: Json = {"label": label, "state": state, "owner": owner, "limit": 1000}
         found: list[SandboxInfo] = []
         while True:
             page = await self.transport.json(Call("GET", ["sandboxes"], query=query))
@@ -67,6 +75,11 @@ class AsyncHutch:
 
     async def list_volumes(self) -> list[VolumeInfo]:
         return from_json(list[VolumeInfo], await self._list("volumes"))
+
+    async def resize_volume(self, name_or_id: str, size: Size) -> VolumeInfo:
+        """Makes a volume larger, while no running sandbox has it."""
+        call = Call("PATCH", ["volumes", name_or_id], {"size": size}, repeatable=True)
+        return from_json(VolumeInfo, await self.transport.json(call))
 
     async def delete_volume(self, name_or_id: str) -> None:
         await self.transport.json(Call("DELETE", ["volumes", name_or_id]))
@@ -115,9 +128,58 @@ class AsyncHutch:
         self, *, sandbox: str | None = None, owner: str | None = None, since: datetime | None = None
     ) -> UsageReport:
         """What was used, and its price."""
-        start = since and since.astimezone().isoformat()
-        call = Call("GET", ["usage"], query={"sandbox": sandbox, "owner": owner, "since": start})
+        query = {"sandbox": sandbox, "owner": owner, "since": time_text(since)}
+        call = Call("GET", ["usage"], query=query)
         return from_json(UsageReport, await self.transport.json(call))
+
+    async def stats(
+        self,
+        *,
+        sandbox: str | None = None,
+        owner: str | None = None,
+        limit: int | None = None,
+        history: bool = False,
+    ) -> FleetStats:
+        """What running sandboxes use now, as the host measures it. It wakes none."""
+        query = {"sandbox": sandbox, "owner": owner, "limit": limit, "history": history}
+        return from_json(FleetStats, await self.transport.json(Call("GET", ["stats"], query=query)))
+
+    async def list_events(
+        self,
+        *,
+        until: datetime | None = None,
+        last: int | None = None,
+        **wanted: Unpack[EventFilter],
+    ) -> list[RecordedEvent]:
+        """The record of what happened, oldest first: all that matches, or the `last` so many."""
+        return await list_events(self.transport, wanted, until, last)
+
+    async def follow_events(
+        self, *, cursor: str | None = None, **wanted: Unpack[EventFilter]
+    ) -> AsyncWatch[RecordedEvent]:
+        """The events after the one whose id is `cursor`, or from `since`, or else from now on."""
+        return await follow_events(self.transport, wanted, cursor)
+
+    async def create_key(self, **options: Unpack[KeyOptions]) -> NewKey:
+        """A tenant can make only keys of its own that are read-only or for one sandbox."""
+        call = Call("POST", ["keys"], to_json(options))
+        return from_json(NewKey, await self.transport.json(call))
+
+    async def list_keys(self) -> list[KeyInfo]:
+        return from_json(list[KeyInfo], await self._list("keys"))
+
+    async def revoke_key(self, key_id: str) -> None:
+        """Also revokes the keys that it made."""
+        await self.transport.json(Call("DELETE", ["keys", key_id]))
+
+    async def set_quota(self, owner: str, **limits: Unpack[QuotaLimits]) -> Quota:
+        """For the administrator."""
+        call = Call("PATCH", ["quotas", owner], to_json(limits), repeatable=True)
+        return from_json(Quota, await self.transport.json(call))
+
+    async def list_quotas(self) -> list[Quota]:
+        """The caller's limits and what it uses of them. The administrator gets every tenant's."""
+        return from_json(list[Quota], await self._list("quotas"))
 
     async def tools(self, tools: ToolSet = "default") -> list[Json]:
         """The four tools for a model, or all, as MCP defines a tool."""

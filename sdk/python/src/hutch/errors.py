@@ -40,7 +40,7 @@ class CommandError(HutchError):
 
 
 class AuthenticationError(HutchError):
-    """The API key is missing, unknown or revoked."""
+    """The API key is missing, unknown, expired or revoked."""
 
 
 class InvalidArgumentError(HutchError, ValueError):
@@ -73,6 +73,10 @@ class SandboxCrashedError(HutchError):
 
 class SpendingCapError(HutchError):
     pass
+
+
+class QuotaExceededError(HutchError):
+    """The call would take the tenant past a quota, which the message names."""
 
 
 class BusyError(HutchError):

@@ -15,7 +15,7 @@ from ._guest import Guest
 from ._json import from_json, to_json
 from ._problem import ignoring
 from ._transport import Call, Method
-from .models import CopyReport, FileInfo
+from .models import Change, CopyReport, FileInfo
 from .options import CopyOptions
 from .watch import AsyncWatch
 
@@ -103,8 +103,8 @@ class AsyncFiles:
         exclude: Sequence[str] = (),
         recursive: bool = True,
         user: str | None = None,
-    ) -> AsyncWatch:
-        """Returns once the watch is in place, so that no later change is missed."""
+    ) -> AsyncWatch[Change]:
+        """Returns once no later change can be missed. Until it is closed, the sandbox is busy."""
         query = {
             "path": str(path),
             "exclude": patterns(exclude),
@@ -114,7 +114,7 @@ class AsyncFiles:
         chunks = await self._guest.stream(Call("GET", ["folder", "watch"], query=query))
         events = read_events(chunks, "the watch")
         await anext(events)
-        return AsyncWatch(events)
+        return AsyncWatch(events, "change", Change)
 
     async def list(
         self, path: GuestPath = ".", *, depth: int = 1, user: str | None = None

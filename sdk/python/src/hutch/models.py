@@ -1,11 +1,27 @@
 """What the service gives, as api/openapi.yaml defines it. Sizes are in bytes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, AnyStr, Generic, Literal
 
 NetworkMode = Literal["public", "allow-list", "none"]
 Language = Literal["python", "javascript", "bash"]
+PauseReason = Literal[
+    "idle", "requested", "lease_ended", "spending_cap", "quota", "shutdown", "host_memory"
+]
+EventType = Literal[
+    "created",
+    "changed",
+    "deleted",
+    "ran",
+    "wrote",
+    "paused",
+    "woke",
+    "crashed",
+    "stopped",
+    "denied",
+    "refused",
+]
 
 
 @dataclass(frozen=True)
@@ -30,10 +46,7 @@ class SandboxInfo:
     state: Literal["running", "paused", "crashed", "stopped"]
     # Why it crashed, or what a running one is waiting for.
     reason: str | None
-    pause_reason: (
-        Literal["idle", "requested", "lease_ended", "spending_cap", "shutdown", "host_memory"]
-        | None
-    )
+    pause_reason: PauseReason | None
     cpus: int
     memory: int
     disk: int
@@ -64,6 +77,20 @@ class SandboxInfo:
 class WokenSandbox(SandboxInfo):
     # After `last_save`: the id of a new snapshot, which has the disk as the crash left it.
     kept_snapshot: str | None
+
+
+@dataclass(frozen=True)
+class GuestStats:
+    """What the guest says that it uses."""
+
+    # Of all its vCPUs together.
+    cpu_percent: float
+    # Without the page cache that it could drop.
+    memory_used: int
+    memory_cached: int
+    memory_total: int
+    disk_used: int
+    disk_total: int
 
 
 @dataclass(frozen=True)
@@ -295,6 +322,99 @@ class UsageReport:
     # With stopped sandboxes, snapshots and volumes.
     total: Usage
     sandboxes: list[SandboxUsage]
+
+
+@dataclass(frozen=True)
+class Load:
+    """What running sandboxes use, as the host measures it."""
+
+    time: datetime
+    running: int
+    # 100 for each busy CPU.
+    cpu_percent: float
+    memory_used: int
+    cost_per_hour: float
+
+
+@dataclass(frozen=True)
+class SandboxLoad:
+    id: str
+    name: str | None
+    owner: str
+    cpus: int
+    memory: int
+    # 100 for each busy CPU.
+    cpu_percent: float
+    memory_used: int
+    stored_bytes: int
+    bytes_sent: int
+    bytes_received: int
+    cost_per_hour: float
+
+
+@dataclass(frozen=True)
+class FleetStats:
+    # In any state.
+    sandboxes: int
+    now: Load
+    busiest: list[SandboxLoad]
+    # The last hour, if it was asked for.
+    history: list[Load] | None
+
+
+@dataclass(frozen=True)
+class RecordedEvent:
+    # Also a cursor.
+    id: str
+    time: datetime
+    type: EventType
+    # The tenant whose thing it is.
+    owner: str
+    # The tenant that acted, and its key's id. None for the service or the guest.
+    by: str | None
+    key: str | None
+    # The id and the name of the sandbox that it is about.
+    sandbox: str | None
+    name: str | None
+    details: dict[str, str]
+
+
+@dataclass(frozen=True)
+class KeyInfo:
+    id: str
+    owner: str
+    created_at: datetime
+    expires_at: datetime | None
+    read_only: bool
+    # The id of the only sandbox that it reaches.
+    sandbox: str | None
+    # The id of the tenant's key that made it, and that it ends with.
+    made_by: str | None
+
+
+@dataclass(frozen=True)
+class NewKey(KeyInfo):
+    # The key itself, which the service never gives again.
+    token: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Amounts:
+    sandboxes: int | None
+    # These two are of running sandboxes.
+    cpus: int | None
+    memory: int | None
+    stored_bytes: int | None
+    # Dollars since the month began, in UTC.
+    monthly_spending: float | None
+
+
+@dataclass(frozen=True)
+class Quota:
+    owner: str
+    # None where there is no limit.
+    limits: Amounts
+    used: Amounts
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,10 @@
 """The keyword arguments that several calls share."""
 
 from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime
 from typing import Literal, NotRequired, TypedDict
 
-from .models import CodeResult, Language, NetworkMode
+from .models import CodeResult, EventType, Language, NetworkMode
 
 # Bytes, or text such as "4GiB".
 Size = int | str
@@ -70,10 +71,13 @@ class SandboxPolicy(TypedDict, total=False):
     wake_lease_seconds: float
 
 
-class SandboxSettings(SandboxPolicy, ForkOptions, total=False):
+class SandboxSize(TypedDict, total=False):
     cpus: int
     memory: Size
     disk: Size
+
+
+class SandboxSettings(SandboxSize, SandboxPolicy, ForkOptions, total=False):
     # A name, or a registry's reference such as "python:3.13".
     image: str
     # Whether to pull an image that is missing. True by default.
@@ -100,6 +104,38 @@ class SandboxChanges(SandboxPolicy, total=False):
     # Merged into the sandbox's labels.
     labels: Mapping[str, str]
     remove_labels: list[str]
+
+
+class EventFilter(TypedDict, total=False):
+    # A name or an id, which still answer after a stop.
+    sandbox: str
+    types: Sequence[EventType]
+    # For the administrator, who otherwise gets every tenant's.
+    owner: str
+    # The id of the key that acted.
+    key: str
+    since: datetime
+
+
+class KeyOptions(TypedDict, total=False):
+    # By default the sandbox's tenant, or a calling tenant itself.
+    owner: str
+    administrator: Literal[True]
+    expires_in_seconds: float
+    # It can look, and can neither change nor wake anything.
+    read_only: bool
+    # A name or an id. The key reaches only that sandbox, and ends with it.
+    sandbox: str
+
+
+class QuotaLimits(TypedDict, total=False):
+    """What is left out stays as it is, and "none" removes a limit."""
+
+    sandboxes: int | Literal["none"]
+    cpus: int | Literal["none"]
+    memory: Size
+    stored_bytes: Size
+    monthly_spending: float | Literal["none"]
 
 
 class TerminalSize(TypedDict, total=False):

@@ -24,6 +24,7 @@ from .options import (
     NetworkSettings,
     SandboxChanges,
     SandboxSettings,
+    SandboxSize,
 )
 from .process import AsyncProcess
 
@@ -152,6 +153,22 @@ class AsyncSandbox:
     async def update(self, **changes: Unpack[SandboxChanges]) -> models.SandboxInfo:
         call = Call("PATCH", [], to_json(changes), repeatable=True)
         return from_json(models.SandboxInfo, await self._manage(call))
+
+    async def resize(self, **size: Unpack[SandboxSize]) -> models.SandboxInfo:
+        """Other `cpus` or `memory` boot it afresh, with its files. A disk can only grow."""
+        call = Call("POST", ["resize"], to_json(size), repeatable=True)
+        reboots = "cpus" in size or "memory" in size
+        reply = await (self._guest.json(call) if reboots else self._manage(call))
+        return from_json(models.SandboxInfo, reply)
+
+    async def stats(self) -> models.GuestStats:
+        """What the guest says that it uses now. The client's `stats` wakes no sandbox."""
+        return from_json(models.GuestStats, await self._guest.json(Call("GET", ["stats"])))
+
+    async def logs(self) -> str:
+        """The end of what the guest wrote to its console, such as a panic. It does not wake it."""
+        chunks = self.client.transport.stream(self._guest.locate(Call("GET", ["logs"])))
+        return b"".join([chunk async for chunk in chunks]).decode(errors="replace")
 
     async def extend_lease(self, seconds: float) -> models.LeaseInfo:
         """Makes the lease last at least this long from now, whatever becomes of this program."""

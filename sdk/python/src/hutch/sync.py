@@ -2,18 +2,47 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Self, Unpack
+from typing import Self, TypeVar, Unpack
 
 from ._background import run
 from ._facade import Facade, blocking, iterating
 from .client import AsyncHutch
 from .files import AsyncFiles, GuestPath
-from .models import Change
-from .options import Command, CommandOptions, FollowOptions, ForkOptions, SandboxSettings
+from .models import Change, RecordedEvent
+from .options import (
+    Command,
+    CommandOptions,
+    EventFilter,
+    FollowOptions,
+    ForkOptions,
+    SandboxSettings,
+)
 from .process import AsyncProcess
 from .sandbox import AsyncSandbox
 from .streams import AsyncInput, AsyncOutput
 from .watch import AsyncWatch
+
+T = TypeVar("T")
+
+
+class Watch(Facade[AsyncWatch[T]]):
+    def close(self) -> None:
+        run(self._inner.close())
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> T:
+        try:
+            return run(anext(self._inner))
+        except StopAsyncIteration:
+            raise StopIteration from None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
 
 class Hutch(Facade[AsyncHutch]):
@@ -28,6 +57,12 @@ class Hutch(Facade[AsyncHutch]):
     ) -> None:
         super().__init__(AsyncHutch(url, api_key=api_key, ca_file=ca_file))
 
+    def follow_events(
+        self, *, cursor: str | None = None, **wanted: Unpack[EventFilter]
+    ) -> Watch[RecordedEvent]:
+        """The events after the one whose id is `cursor`, or from `since`, or else from now on."""
+        return Watch(run(self._inner.follow_events(cursor=cursor, **wanted)))
+
     list_sandboxes = blocking(AsyncHutch.list_sandboxes)
     list_snapshots = blocking(AsyncHutch.list_snapshots)
     delete_snapshot = blocking(AsyncHutch.delete_snapshot)
@@ -37,31 +72,20 @@ class Hutch(Facade[AsyncHutch]):
     prune_images = blocking(AsyncHutch.prune_images)
     create_volume = blocking(AsyncHutch.create_volume)
     list_volumes = blocking(AsyncHutch.list_volumes)
+    resize_volume = blocking(AsyncHutch.resize_volume)
     delete_volume = blocking(AsyncHutch.delete_volume)
     set_secret = blocking(AsyncHutch.set_secret)
     list_secrets = blocking(AsyncHutch.list_secrets)
     delete_secret = blocking(AsyncHutch.delete_secret)
     usage = blocking(AsyncHutch.usage)
+    stats = blocking(AsyncHutch.stats)
+    list_events = blocking(AsyncHutch.list_events)
+    create_key = blocking(AsyncHutch.create_key)
+    list_keys = blocking(AsyncHutch.list_keys)
+    revoke_key = blocking(AsyncHutch.revoke_key)
+    set_quota = blocking(AsyncHutch.set_quota)
+    list_quotas = blocking(AsyncHutch.list_quotas)
     tools = blocking(AsyncHutch.tools)
-
-
-class Watch(Facade[AsyncWatch]):
-    close = blocking(AsyncWatch.close)
-
-    def __iter__(self) -> Self:
-        return self
-
-    def __next__(self) -> Change:
-        try:
-            return run(anext(self._inner))
-        except StopAsyncIteration:
-            raise StopIteration from None
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
 
 class Files(Facade[AsyncFiles]):
@@ -72,8 +96,8 @@ class Files(Facade[AsyncFiles]):
         exclude: Sequence[str] = (),
         recursive: bool = True,
         user: str | None = None,
-    ) -> Watch:
-        """Returns once the watch is in place, so that no later change is missed."""
+    ) -> Watch[Change]:
+        """Returns once no later change can be missed. Until it is closed, the sandbox is busy."""
         return Watch(run(self._inner.watch(path, exclude=exclude, recursive=recursive, user=user)))
 
     stream = iterating(AsyncFiles.stream)
@@ -185,6 +209,9 @@ class Sandbox(Facade[AsyncSandbox]):
     call_tool = blocking(AsyncSandbox.call_tool)
     info = blocking(AsyncSandbox.info)
     update = blocking(AsyncSandbox.update)
+    resize = blocking(AsyncSandbox.resize)
+    stats = blocking(AsyncSandbox.stats)
+    logs = blocking(AsyncSandbox.logs)
     extend_lease = blocking(AsyncSandbox.extend_lease)
     pause = blocking(AsyncSandbox.pause)
     wake = blocking(AsyncSandbox.wake)
