@@ -64,7 +64,10 @@ export type RecordedEvent = Schemas["RecordedEvent"];
 
 export type KeyOptions = JsonOf<operations["createKey"]["requestBody"]>;
 export type KeyInfo = Schemas["Key"];
-export type NewKey = JsonOf<operations["createKey"]["responses"][201]>;
+export interface NewKey extends KeyInfo {
+  /** The key itself, which the service never gives again. */
+  token: string;
+}
 /** What is left out stays as it is, and "none" removes a limit. */
 export type QuotaLimits = JsonOf<operations["setQuota"]["requestBody"]>;
 export type Quota = Schemas["Quota"];
