@@ -9,6 +9,11 @@ export type { Watch, WatchOptions } from "./folders/watch.ts";
 export type { Input } from "./input.ts";
 export type { Output } from "./output.ts";
 export type { FollowOptions, Process, SpawnOptions } from "./process.ts";
-export type { EventFilter, EventFollower, FollowEventsOptions, ListEventsOptions } from "./record.ts";
+export type {
+  EventFilter,
+  EventFollower,
+  FollowEventsOptions,
+  ListEventsOptions,
+} from "./record.ts";
 export { Sandbox, type CreateOptions, type ForkOptions } from "./sandbox.ts";
 export type * from "./types.ts";

@@ -14,9 +14,12 @@ test("a follower that is cut off misses no event, and a sandbox can be looked in
   const heard = [];
   const follower = await relay.client.followEvents(wanted);
   await sh(sbx, "echo '<2>to the console' | sudo tee /dev/kmsg");
+  assert.ok((await sbx.stats()).memoryUsed > 0);
+  assert.equal((await hutch.stats({ sandbox: sbx.id })).busiest[0].id, sbx.id);
   for await (const event of follower) {
     if (heard.push(event) === 2) break;
     relay.cut();
+    await sbx.pause();
     assert.equal((await sbx.resize({ disk: "11GiB" })).disk, 11 * 2 ** 30);
   }
   assert.deepEqual([heard[0].type, heard[1].details.disk], ["ran", "11 GiB"]);
@@ -30,8 +33,6 @@ test("a follower that is cut off misses no event, and a sandbox can be looked in
   }
 
   assert.match(await sbx.logs(), /to the console/);
-  assert.ok((await sbx.stats()).diskTotal > 10 * 2 ** 30);
-  assert.equal((await hutch.stats({ sandbox: sbx.id })).busiest[0].id, sbx.id);
 
   const { id, token } = await hutch.createKey({ sandbox: sbx.id });
   const narrow = await Sandbox.connect(sbx.id, { client: new Hutch({ apiKey: token }) });

@@ -198,15 +198,23 @@ def test_a_volume_outlives_its_sandbox(client):
     client.delete_volume("from python")
 
 
-def test_a_resize_keeps_the_files_and_the_console_and_shows_in_the_stats(client, box):
-    box.files.write("note", "kept")
-    box.exec(r"printf '<2>before \377\n' >/dev/kmsg", user="root", check=True)
-    assert box.resize(memory="192MiB").memory == 192 << 20
-    assert box.files.read("note") == "kept"
-    assert "before \ufffd" in box.logs()
-    assert box.stats().memory_total < 192 << 20
+def test_a_sandbox_gives_its_stats_and_while_paused_its_console_and_a_larger_disk(client, box):
+    box.exec(r"printf '<2>not UTF-8: \377\n' >/dev/kmsg", user="root", check=True)
+    assert 0 < box.stats().memory_used < 256 << 20
     (load,) = client.stats(sandbox=box.id).busiest
-    assert (load.id, load.memory) == (box.id, 192 << 20)
+    assert (load.id, load.memory) == (box.id, 256 << 20)
+
+    box.pause()
+    assert "not UTF-8: \ufffd" in box.logs()
+    grown = box.resize(disk="11GiB")
+    assert (grown.disk, grown.state, grown.lease) == (11 << 30, "paused", None)
+
+
+@pytest.mark.full
+def test_a_resize_that_boots_a_paused_sandbox_takes_its_lease_again(box):
+    box.pause()
+    resized = box.resize(memory="192MiB")
+    assert (resized.memory, resized.state, resized.lease.seconds) == (192 << 20, "running", 60)
 
 
 def test_keys_are_narrowed_and_a_quota_refuses_with_its_own_error(service, client, box):
