@@ -130,9 +130,9 @@ def schema_shape(schema, is_reply):
         return shape(("list", schema_shape(schema["items"], is_reply)))
     if schema["type"] == "object":
         return shape(("map", schema_shape(schema["additionalProperties"], is_reply)))
-    if schema.get("format") == "date-time":
-        return shape("date-time")
-    return shape(*schema["type"]) if isinstance(schema["type"], list) else shape(schema["type"])
+    kinds = schema["type"] if isinstance(schema["type"], list) else [schema["type"]]
+    is_time = schema.get("format") == "date-time"
+    return shape(*("date-time" if is_time and kind == "string" else kind for kind in kinds))
 
 
 def class_fields(cls, seen):
