@@ -17,6 +17,13 @@ constexpr size_t kMaxSignInsPerKey = 32;
 
 }  // namespace
 
+std::optional<SignIns::Kind> SignIns::kind_of(std::string_view token) {
+  if (token.starts_with(kTicketPrefix)) {
+    return Kind::kTicket;
+  }
+  return token.starts_with(kSessionPrefix) ? std::optional(Kind::kSession) : std::nullopt;
+}
+
 std::string SignIns::issue(Kind kind, const KeyInfo& key) {
   const bool is_ticket = kind == Kind::kTicket;
   std::string token =
@@ -38,10 +45,11 @@ std::string SignIns::issue(Kind kind, const KeyInfo& key) {
 }
 
 KeyInfo SignIns::authenticate(std::string_view token, bool takes_ticket) {
-  const bool is_ticket = token.starts_with(kTicketPrefix);
-  if (!is_ticket && !token.starts_with(kSessionPrefix)) {
+  const std::optional<Kind> kind = kind_of(token);
+  if (!kind) {
     return keys_.authenticate(token);
   }
+  const bool is_ticket = kind == Kind::kTicket;
   std::unique_lock lock(mutex_);
   const auto found = entries_.find(sha256_of(token));
   if (found == entries_.end() || found->second.ends <= Clock::now() ||

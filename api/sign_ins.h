@@ -2,6 +2,7 @@
 
 #include <map>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -22,6 +23,9 @@ class SignIns {
   };
 
   explicit SignIns(const Keys& keys) : keys_(keys) {}
+
+  // Nothing for an API key.
+  static std::optional<Kind> kind_of(std::string_view token);
 
   std::string issue(Kind kind, const KeyInfo& key);
   // Takes an API key too. A ticket is used up. Throws kUnauthorized.
