@@ -31,11 +31,22 @@ Path write_redirect(const std::string& link) {
   return std::filesystem::absolute(file);
 }
 
+std::string variable(const char* name) {
+  const char* const value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
 // It is not waited for, since it may last as long as the browser does.
-bool open_in_browser(const Path& page) {
-  const char* const browser = std::getenv("BROWSER");
-  std::string program = browser != nullptr && *browser != '\0' ? browser : "xdg-open";
-  std::string argument = page;
+bool open_in_browser(const std::string& link) {
+  std::string program = variable("BROWSER");
+  if (program.empty()) {
+    // With no desktop, xdg-open would start a text browser on this terminal.
+    if (variable("DISPLAY").empty() && variable("WAYLAND_DISPLAY").empty()) {
+      return false;
+    }
+    program = "xdg-open";
+  }
+  std::string argument = write_redirect(link);
   const std::array<char*, 3> argv{program.data(), argument.data(), nullptr};
   pid_t pid = 0;
   return ::posix_spawnp(&pid, argv[0], nullptr, nullptr, argv.data(), environ) == 0;
@@ -59,7 +70,7 @@ int console(CommandLine& line) {
   const std::string link = fmt::format("{}/console/#ticket={}", url, ticket["ticket"].text());
   print(printable(link) + "\n");
   if (!only_prints) {
-    warn(open_in_browser(write_redirect(link))
+    warn(open_in_browser(link)
              ? "if no browser opens, open that link. It works once, within ten minutes"
              : "open that link in a browser. It works once, within ten minutes");
   }
