@@ -23,7 +23,7 @@ const LIFETIMES: [string, string][] = [
 ];
 
 async function createKey(values: FormValues): Promise<void> {
-  const { token } = await call("post", "/v1/keys", {
+  const key = await call("post", "/v1/keys", {
     json: {
       owner: values.text("owner"),
       administrator: values.flag("administrator") || undefined,
@@ -32,6 +32,8 @@ async function createKey(values: FormValues): Promise<void> {
       expiresInSeconds: values.number("expires"),
     },
   });
+  // The generated type lacks the members that the document puts beside a $ref.
+  const { token } = key as Key & { token: string };
   openDialog(
     <Dialog title="Your new key" actions={<CopyButton class="primary" text={token} />}>
       <p>Copy it now. It is shown only this once.</p>

@@ -4,6 +4,7 @@ import { call } from "../api/client.ts";
 import { hasCode, messageOf } from "../api/errors.ts";
 import { beginSession, endSession, session } from "../api/session.ts";
 import { FormValues, TextField } from "../ui/fields.tsx";
+import { Reason } from "../ui/states.tsx";
 
 /** The ticket in the address, which is then removed from the address and the tab's history. */
 export function takeTicket(): string | undefined {
@@ -51,9 +52,11 @@ export function SignIn({ notice }: { notice?: string }): VNode {
           <img src="icon.svg" alt="" /> Sign in to Hutch
         </h1>
         {notice && (
-          <p class="notice warn" role="alert">
-            {notice}
-          </p>
+          <div class="notice warn" role="alert">
+            <p>
+              <Reason text={notice} />
+            </p>
+          </div>
         )}
         <p>
           Run <code>hutch console</code> to open this page signed in, or paste an API key.

@@ -1,17 +1,16 @@
 import type { VNode } from "preact";
-import { useRef } from "preact/hooks";
 import { useAccess } from "../access.ts";
 import { call } from "../api/client.ts";
-import type { Sandbox, Schemas } from "../api/types.ts";
+import type { Sandbox } from "../api/types.ts";
 import { dollars, duration, nameOf, size } from "../format.ts";
 import { usePolled } from "../resource.ts";
 import { FormDialog, openDialog } from "../ui/dialog.tsx";
 import { type FormValues, LinesField, NumberField } from "../ui/fields.tsx";
-import { LoadPlots, withSample } from "../ui/load-plots.tsx";
+import { LoadPlots } from "../ui/load-plots.tsx";
 import { Toolbar } from "../ui/page.tsx";
 import { Loaded } from "../ui/states.tsx";
 import { Code, Facts, Labels, Name, SandboxLink, Time } from "../ui/text.tsx";
-import { loadOf } from "./load.ts";
+import type { Samples } from "./load.ts";
 
 const PAUSE_REASONS = {
   idle: "It was idle",
@@ -136,14 +135,8 @@ function Usage({ id }: { id: string }): VNode {
   );
 }
 
-export function OverviewTab({ sandbox }: { sandbox: Sandbox }): VNode {
+export function OverviewTab({ sandbox, samples }: { sandbox: Sandbox; samples: Samples }): VNode {
   const { canChange, onlySandbox } = useAccess();
-  // The service keeps no history of one sandbox, so these plots begin when the tab opens.
-  const kept = useRef<Schemas["Load"][]>([]);
-  const samples = usePolled(
-    async (signal) => (kept.current = withSample(kept.current, await loadOf(sandbox.id, signal))),
-    [sandbox.id],
-  );
   const edit = <button onClick={() => askForSettings(sandbox)}>Settings</button>;
   return (
     <>

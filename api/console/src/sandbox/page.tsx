@@ -14,6 +14,7 @@ import { Name, StateBadge } from "../ui/text.tsx";
 import { SandboxActions } from "./actions.tsx";
 import { DenialsTab } from "./denials.tsx";
 import { FilesTab } from "./files.tsx";
+import { type Samples, useSamples } from "./load.ts";
 import { LogTab } from "./log.tsx";
 import { OverviewTab } from "./overview.tsx";
 import { PreviewsTab } from "./previews.tsx";
@@ -23,18 +24,20 @@ import { WhileRunning } from "./while-running.tsx";
 interface Tab {
   name: string;
   title: string;
-  Content: (props: { sandbox: Sandbox }) => VNode;
+  Content: (props: { sandbox: Sandbox; samples: Samples }) => VNode;
   callsGuest?: boolean;
+  /** A read-only key cannot use it. */
+  changes?: boolean;
 }
 
 const OVERVIEW: Tab = { name: "overview", title: "Overview", Content: OverviewTab };
 const TABS: Tab[] = [
   OVERVIEW,
-  { name: "terminal", title: "Terminal", Content: TerminalTab, callsGuest: true },
+  { name: "terminal", title: "Terminal", Content: TerminalTab, callsGuest: true, changes: true },
   { name: "files", title: "Files", Content: FilesTab, callsGuest: true },
   { name: "processes", title: "Processes", Content: ProcessesTab, callsGuest: true },
   { name: "denials", title: "Denials", Content: DenialsTab },
-  { name: "previews", title: "Previews", Content: PreviewsTab },
+  { name: "previews", title: "Previews", Content: PreviewsTab, changes: true },
   {
     name: "events",
     title: "Events",
@@ -43,11 +46,15 @@ const TABS: Tab[] = [
   { name: "log", title: "Log", Content: LogTab },
 ];
 
-function Tabs({ sandbox, current }: { sandbox: Sandbox; current: Tab }): VNode {
+function useTabs(): Tab[] {
   const { canChange } = useAccess();
+  return TABS.filter(({ changes }) => canChange || !changes);
+}
+
+function Tabs({ sandbox, current }: { sandbox: Sandbox; current: Tab }): VNode {
   return (
     <nav class="tabs" aria-label="Sandbox">
-      {TABS.filter(({ name }) => canChange || name !== "terminal").map(({ name, title }) => (
+      {useTabs().map(({ name, title }) => (
         <a
           key={name}
           href={href(`sandboxes/${sandbox.id}/${name}`)}
@@ -61,12 +68,13 @@ function Tabs({ sandbox, current }: { sandbox: Sandbox; current: Tab }): VNode {
 }
 
 export function SandboxPage({ id, tab: tabName }: { id: string; tab?: string }): VNode {
-  const tab = TABS.find(({ name }) => name === tabName) ?? OVERVIEW;
+  const tab = useTabs().find(({ name }) => name === tabName) ?? OVERVIEW;
   const found = usePolled(
     (signal) => call("get", "/v1/sandboxes/{id}", { path: { id }, signal }),
     [id],
     2,
   );
+  const samples = useSamples(id);
   if (hasCode(found.error, "sandbox_not_found")) {
     return (
       <Empty title="There is no such sandbox">
@@ -96,10 +104,10 @@ export function SandboxPage({ id, tab: tabName }: { id: string; tab?: string }):
           <Tabs sandbox={sandbox} current={tab} />
           {tab.callsGuest ? (
             <WhileRunning key={tab.name} sandbox={sandbox} what={tab.name}>
-              <tab.Content sandbox={sandbox} />
+              <tab.Content sandbox={sandbox} samples={samples} />
             </WhileRunning>
           ) : (
-            <tab.Content sandbox={sandbox} />
+            <tab.Content sandbox={sandbox} samples={samples} />
           )}
         </Page>
       )}

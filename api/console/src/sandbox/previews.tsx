@@ -1,5 +1,4 @@
 import type { VNode } from "preact";
-import { useAccess } from "../access.ts";
 import { call } from "../api/client.ts";
 import type { Sandbox } from "../api/types.ts";
 import { usePolled } from "../resource.ts";
@@ -35,7 +34,6 @@ function confirmRevoke(id: string, port: number): void {
 }
 
 export function PreviewsTab({ sandbox: { id } }: { sandbox: Sandbox }): VNode {
-  const { canChange } = useAccess();
   const listing = usePolled(
     (signal) => call("get", "/v1/sandboxes/{id}/previews", { path: { id }, signal }),
     [id],
@@ -43,13 +41,13 @@ export function PreviewsTab({ sandbox: { id } }: { sandbox: Sandbox }): VNode {
   const create = <button onClick={() => askToCreate(id)}>New preview</button>;
   const empty = (
     <Empty title="No previews">
-      Start a web server in the sandbox, and give its port to {canChange && "New preview, or "}
+      Start a web server in the sandbox, and give its port to New preview, or{" "}
       <code>hutch preview</code>.
     </Empty>
   );
   return (
     <>
-      <Toolbar actions={canChange && create}>
+      <Toolbar actions={create}>
         <p class="muted">Web addresses for its ports. Opening one wakes the sandbox.</p>
       </Toolbar>
       <Loaded what="the previews" resource={listing}>
@@ -84,7 +82,7 @@ export function PreviewsTab({ sandbox: { id } }: { sandbox: Sandbox }): VNode {
                 cell: ({ url, port }) => (
                   <>
                     <CopyButton text={url} />
-                    {canChange && <button onClick={() => confirmRevoke(id, port)}>Revoke</button>}
+                    <button onClick={() => confirmRevoke(id, port)}>Revoke</button>
                   </>
                 ),
               },

@@ -29,12 +29,18 @@ export function Loading({ what }: { what: string }): VNode {
   );
 }
 
+/** Why something failed. The service puts commands between backticks. */
+export function Reason({ text }: { text: string }): VNode {
+  const parts = plainOutput(text).split(/`([^`]+)`/);
+  return <>{parts.map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}</>;
+}
+
 export function Failure(props: { lead?: string; error: unknown; retry?: () => void }): VNode {
   return (
     <div class="notice bad" role="alert">
       <p>
         {props.lead && <strong>{props.lead} </strong>}
-        {plainOutput(messageOf(props.error))}
+        <Reason text={messageOf(props.error)} />
       </p>
       {props.retry && (
         <button type="button" onClick={props.retry}>

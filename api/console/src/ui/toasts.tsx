@@ -1,9 +1,9 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
 import { messageOf } from "../api/errors.ts";
-import { plainOutput } from "../format.ts";
 import { refresh } from "../resource.ts";
 import { Store, useStore } from "../store.ts";
+import { Reason } from "./states.tsx";
 
 interface Toast {
   content: ComponentChildren;
@@ -24,7 +24,7 @@ export function toast(content: ComponentChildren, isFailure = false): void {
 }
 
 export function toastFailure(error: unknown): void {
-  toast(plainOutput(messageOf(error)), true);
+  toast(<Reason text={messageOf(error)} />, true);
 }
 
 export function Toasts(): VNode {
