@@ -26,8 +26,6 @@ export type Status =
  */
 export class Connection {
   readonly screen: Screen;
-  /** 0 is never. */
-  restAfterSeconds = 0;
   readonly #id: string;
   readonly #report: (status: Status) => void;
   readonly #path: Promise<{ id: string; process: string }>;
@@ -38,6 +36,7 @@ export class Connection {
   #offset = 0;
   #replayEnd = 0;
   #sentSize = "";
+  #restAfterSeconds = 0;
   #restTimer?: number;
   #resizeTimer?: number;
 
@@ -62,6 +61,12 @@ export class Connection {
     const onVisibility = (): void => (document.hidden ? this.#rest() : this.resume());
     document.addEventListener("visibilitychange", onVisibility, { signal: this.#closing.signal });
     void this.#follow();
+  }
+
+  /** 0 is never. */
+  restAfter(seconds: number): void {
+    this.#restAfterSeconds = seconds;
+    if (this.#status.kind === "connected") this.#noteActivity();
   }
 
   resume(): void {
@@ -125,7 +130,7 @@ export class Connection {
 
   #noteActivity(): void {
     clearTimeout(this.#restTimer);
-    if (this.restAfterSeconds === 0) return;
+    if (this.#restAfterSeconds === 0) return;
     const timer = setTimeout(
       () =>
         void this.#isGuestBusy().then((isBusy) => {
@@ -135,7 +140,7 @@ export class Connection {
           else this.#rest();
         }),
       // A longer delay overflows, and the timer fires at once.
-      Math.min(this.restAfterSeconds * 1000, 2 ** 31 - 1),
+      Math.min(this.#restAfterSeconds * 1000, 2 ** 31 - 1),
     );
     this.#restTimer = timer;
   }

@@ -30,9 +30,10 @@ export function TerminalTab({ sandbox }: { sandbox: Sandbox }): VNode {
     connection.current = opened;
     return () => opened.close();
   }, [sandbox.id, restarts]);
-  useEffect(() => {
-    if (connection.current) connection.current.restAfterSeconds = sandbox.idlePauseSeconds;
-  });
+  useEffect(
+    () => connection.current?.restAfter(sandbox.idlePauseSeconds),
+    [sandbox.id, restarts, sandbox.idlePauseSeconds],
+  );
 
   return (
     <div class="terminal-frame">
