@@ -140,9 +140,7 @@ export function FleetPage(): VNode {
   return (
     <Page
       title="Sandboxes"
-      summary={
-        isAdmin ? "Of every tenant, as the host measures them." : "As the host measures them."
-      }
+      summary={isAdmin ? "Every tenant's, the newest first." : "Yours, the newest first."}
       actions={canChange && <NewSandboxButton class="primary">New sandbox</NewSandboxButton>}
     >
       <Loaded what="the plots" resource={stats}>

@@ -88,12 +88,19 @@ export function ImagesPage(): VNode {
             columns={[
               { title: "Image", kind: "text", cell: (row) => <Name>{row.name}</Name> },
               { title: "Origin", cell: (row) => row.origin },
-              {
+              images.some((row) => row.digest) && {
                 title: "Digest",
                 cell: ({ digest }) => digest && <code title={digest}>{digest.slice(0, 19)}</code>,
               },
-              { title: "Size", kind: "number", cell: (row) => row.size !== null && size(row.size) },
-              { title: "Added", cell: (row) => row.createdAt && <Time value={row.createdAt} /> },
+              images.some((row) => row.size !== null) && {
+                title: "Size",
+                kind: "number",
+                cell: (row) => row.size !== null && size(row.size),
+              },
+              images.some((row) => row.createdAt) && {
+                title: "Added",
+                cell: (row) => row.createdAt && <Time value={row.createdAt} />,
+              },
               canChange && {
                 title: "Actions",
                 kind: "actions",

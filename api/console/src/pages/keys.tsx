@@ -121,7 +121,10 @@ export function KeysPage(): VNode {
               },
               isAdmin && { title: "Tenant", cell: (row) => <Name>{row.owner}</Name> },
               { title: "Access", cell: (row) => <Reach value={row} /> },
-              { title: "Made by", cell: (row) => row.madeBy && <code>{row.madeBy}</code> },
+              keys.some((row) => row.madeBy) && {
+                title: "Made by",
+                cell: (row) => row.madeBy && <code>{row.madeBy}</code>,
+              },
               { title: "Created", cell: (row) => <Time value={row.createdAt} /> },
               {
                 title: "Expires",

@@ -9,7 +9,7 @@ import { usePolled } from "../resource.ts";
 import { href } from "../route.ts";
 import { TerminalTab } from "../terminal/tab.tsx";
 import { Page } from "../ui/page.tsx";
-import { Empty, Loaded } from "../ui/states.tsx";
+import { Empty, Loaded, Reason } from "../ui/states.tsx";
 import { Name, StateBadge } from "../ui/text.tsx";
 import { SandboxActions } from "./actions.tsx";
 import { DenialsTab } from "./denials.tsx";
@@ -97,9 +97,11 @@ export function SandboxPage({ id, tab: tabName }: { id: string; tab?: string }):
           actions={<SandboxActions sandbox={sandbox} />}
         >
           {sandbox.reason && (
-            <p class={sandbox.state === "crashed" ? "notice bad" : "notice warn"}>
-              <Name>{sandbox.reason}</Name>
-            </p>
+            <div class={sandbox.state === "crashed" ? "notice bad" : "notice warn"}>
+              <p>
+                <Reason text={sandbox.reason} />
+              </p>
+            </div>
           )}
           <Tabs sandbox={sandbox} current={tab} />
           {tab.callsGuest ? (

@@ -28,7 +28,8 @@ export function Plot(props: {
   const peak = Math.max(0, ...points.map(({ value }) => value));
   const top = Math.max(peak * 1.1, props.leastTop);
   const x = (time: number): number => 100 - ((end - time) / span) * 100;
-  const line = points.map(({ time, value }) => `${x(time)},${98 - (value / top) * 96}`).join(" ");
+  const place = ({ time, value }: Point): string => `${x(time)},${98 - (value / top) * 96}`;
+  const line = points.map(place).join(" ");
   const current = pointed ?? points.at(-1);
 
   function point(event: TargetedPointerEvent<SVGSVGElement>): void {
@@ -54,6 +55,7 @@ export function Plot(props: {
         {points[0] && <polygon points={`${x(points[0].time)},100 ${line} 100,100`} />}
         <polyline points={line} />
         {pointed && <line x1={x(pointed.time)} x2={x(pointed.time)} y1={0} y2={100} />}
+        {current && <path class="dot" d={`M${place(current)}h0`} />}
       </svg>
       <small>
         <span>last {duration(span / 1000)}</span>

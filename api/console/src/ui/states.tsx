@@ -1,4 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { messageOf } from "../api/errors.ts";
 import { plainOutput } from "../format.ts";
 import type { Resource } from "../resource.ts";
@@ -36,8 +37,13 @@ export function Reason({ text }: { text: string }): VNode {
 }
 
 export function Failure(props: { lead?: string; error: unknown; retry?: () => void }): VNode {
+  const element = useRef<HTMLDivElement>(null);
+  // In a long form it may be below what is in view.
+  useLayoutEffect(() => {
+    if (element.current?.closest("dialog")) element.current.scrollIntoView({ block: "nearest" });
+  }, []);
   return (
-    <div class="notice bad" role="alert">
+    <div ref={element} class="notice bad" role="alert">
       <p>
         {props.lead && <strong>{props.lead} </strong>}
         <Reason text={messageOf(props.error)} />

@@ -50,7 +50,7 @@ export function Labels({ labels }: { labels: Record<string, string> }): VNode | 
   return pairs.length === 0 ? null : (
     <span class="chips">
       {pairs.map((pair) => (
-        <a key={pair} class="chip" href={href("sandboxes", { find: pair })}>
+        <a key={pair} class="chip" title={visible(pair)} href={href("sandboxes", { find: pair })}>
           <Name>{pair}</Name>
         </a>
       ))}
