@@ -5,7 +5,7 @@ from playwright.sync_api import expect, sync_playwright
 from .browser import Console, Site, launch
 
 
-# Playwright keeps an event loop running in this thread, so it must end before other tests start one.
+# Playwright runs an event loop in this thread, so it must end before other tests start one.
 @pytest.fixture(scope="package")
 def browser():
     expect.set_options(timeout=TIMEOUT * 1000)

@@ -86,7 +86,6 @@ def test_the_terminal_resizes_interrupts_and_outlasts_a_pause(console, sandbox):
     expect(console.screen).to_contain_text("status 130")
 
     def columns():
-        console.page.evaluate("0")
         return int(sandbox.sh("stty -F $(cat terminal) size").split()[1])
 
     assert columns() > 100
@@ -112,6 +111,18 @@ def test_a_quiet_terminal_lets_its_sandbox_pause(service, console):
     expect(console.screen).to_contain_text("42")
     sandbox.call("PATCH", "", {"idlePauseSeconds": 2})
     expect(console.state()).to_have_text("paused")
+
+
+@pytest.mark.full
+def test_a_crash_says_why_and_what_to_do(host, console, sandbox):
+    sandbox.sh("echo kept >note; sync")
+    console.show(sandbox, "Files")
+    expect(console.rows("note")).to_be_visible()
+    host.run("kill", "-KILL", sandbox.monitor_pid())
+    expect(console.state()).to_have_text("crashed")
+    expect(console.main).to_contain_text(sandbox.info()["reason"].replace("`", ""))
+    console.press("Wake it")
+    expect(console.rows("note")).to_be_visible()
 
 
 @pytest.mark.full

@@ -49,7 +49,7 @@ def assert_only_text(console, within):
 
 def test_names_labels_files_and_output_stay_text(service, console):
     text = f"{MARKUP}{RIGHT_TO_LEFT}gpj.exe"
-    sandbox = service.create(name=text, labels={text: text})
+    sandbox = service.create(name=text, labels={"<b>": text})
     sandbox.write(text, f"{ESCAPES}{MARKUP}\n".encode())
     sandbox.sh(
         f"cat ./*exe | tee /dev/console; echo bytes >$(printf 'odd\\377'); ln -s '{text}' link",

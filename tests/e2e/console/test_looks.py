@@ -30,7 +30,9 @@ def lived_in(service, make_key, tidy):
         volumes=[{"volume": "datasets", "path": "/data"}],
         idlePauseSeconds=0,
     )
-    sandbox.sh("mkdir src; seq 1000 >README.md; ln -s src current; dmesg >/dev/console", user="root")
+    sandbox.sh(
+        "mkdir src; seq 1000 >README.md; ln -s src current; dmesg >/dev/console", user="root"
+    )
     sandbox.exec("wget http://other.test/")
     sandbox.call("POST", "/processes", {"command": "httpd -f -p 8080"})
     sandbox.call("POST", "/previews", {"port": 8080})

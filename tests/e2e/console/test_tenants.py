@@ -77,5 +77,5 @@ def test_a_narrow_key_is_offered_only_what_it_may_do(service, site, open_tab, ma
         console.choose_tab(title)
         assert console.page.get_by_role("alert").all_inner_texts() == [], title
     expect(console.button("Fork")).to_have_count(0)
-    expect(console.button("Pause")).to_have_count(limit == "sandbox")
+    expect(console.button("Pause")).to_have_count(int(limit == "sandbox"))
     assert refusals(service, key) == []
