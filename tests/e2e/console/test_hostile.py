@@ -57,7 +57,7 @@ def test_names_labels_files_and_output_stay_text(service, console):
     )
 
     console.go_to("Events")
-    assert_only_text(console, console.rows("tee /dev/console"))
+    assert_only_text(console, console.rows("tee /dev/console").first)
     console.go_to("Sandboxes")
     assert_only_text(console, console.rows("gpj.exe").locator(".chip"))
 

@@ -71,10 +71,11 @@ def test_a_key_is_made_and_revoked_and_its_session_dies_with_it(site, console, o
     session = theirs.token()
     assert key["token"] not in theirs.page.evaluate("JSON.stringify(sessionStorage)")
 
-    console.press("Revoke", console.rows("leaver"))
+    row = console.rows(ask(site, session).json()["key"]["id"])
+    console.press("Revoke", row)
     assert ask(site, session).json()["owner"] == "leaver"
     console.submit("Revoke")
-    expect(console.rows("leaver")).to_have_count(0)
+    expect(row).to_have_count(0)
     assert ask(site, session).status_code == 401
     assert ask(site, ticket, "POST", "/v1/console/session").status_code == 401
     expect(theirs.page.get_by_role("alert")).to_contain_text("its key was revoked")
