@@ -13,28 +13,23 @@ FleetFlags::FleetFlags(CommandLine& line) {
         throw UsageError(fmt::format("a rate must be from 0 to {} dollars", kMaxRate));
       }
     };
-    add(line, flag, "DOLLARS", fmt::format("The price of {} ({})", unit, rate), set);
+    line.option(flag, "DOLLARS", set, fmt::format("The price of {} ({})", unit, rate));
   };
   const auto add_floor = [&](const std::string& flag, uint64_t& floor, std::string_view what) {
-    add(line, flag, "SIZE",
-        fmt::format("Refuse {} when the host has less ({})", what, format_size(floor)),
-        size_setter(floor));
+    line.option(flag, "SIZE",
+        size_setter(floor), fmt::format("Refuse {} when the host has less ({})", what, format_size(floor)));
   };
   add_rate("--cpu-rate", rates_.vcpu_hour, "a vCPU-hour");
   add_rate("--memory-rate", rates_.memory_gib_hour, "a GiB-hour of memory");
   add_rate("--storage-rate", rates_.storage_gib_month, "a GiB-month stored");
   add_floor("--min-free-memory", admission_.min_free_memory, "creates, forks and wakes");
   add_floor("--min-free-disk", admission_.min_free_disk, "creates, forks and snapshots");
-  add(line, "--max-spares", "N", fmt::format("Sandboxes kept started ahead ({})", max_spares_),
-      integer_setter(max_spares_, 0, kMaxSpares));
-  add(line, "--max-events", "N",
-      fmt::format("Events of each type that are kept for each tenant ({})", max_events_),
-      integer_setter(max_events_, 1, 100'000'000));
-  add(line, "--template-disk", "SIZE",
-      fmt::format("The disk space for templates ({})", format_size(template_budget_)),
-      size_setter(template_budget_));
-  add(line, "--registry-mirror", "URL", "Pull Docker Hub's images from this registry",
-      [this](const std::string& url) { registry_mirror_ = url; });
+  line.option("--max-spares", "N", integer_setter(max_spares_, 0, kMaxSpares), fmt::format("Sandboxes kept started ahead ({})", max_spares_));
+  line.option("--max-events", "N",
+      integer_setter(max_events_, 1, 100'000'000), fmt::format("Events of each type that are kept for each tenant ({})", max_events_));
+  line.option("--template-disk", "SIZE",
+      size_setter(template_budget_), fmt::format("The disk space for templates ({})", format_size(template_budget_)));
+  line.option("--registry-mirror", "URL", [this](const std::string& url) { registry_mirror_ = url; }, "Pull Docker Hub's images from this registry");
 }
 
 FleetOptions FleetFlags::options(HomeOptions home) const {
@@ -45,15 +40,6 @@ FleetOptions FleetFlags::options(HomeOptions home) const {
           .max_spares = max_spares_,
           .max_events = max_events_,
           .registry_mirror = registry_mirror_};
-}
-
-void FleetFlags::add(CommandLine& line, const std::string& flag, std::string value_name,
-                     std::string help, CommandLine::Setter set) {
-  const auto set_and_keep = [this, flag, set = std::move(set)](const std::string& value) {
-    set(value);
-    arguments_.insert(arguments_.end(), {flag, value});
-  };
-  line.option(flag, std::move(value_name), set_and_keep, std::move(help));
 }
 
 }  // namespace hutch::cli

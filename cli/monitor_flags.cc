@@ -61,17 +61,4 @@ HomeOptions MonitorFlags::unchecked_options(Path home, Log log) const {
   return options;
 }
 
-std::vector<std::string> MonitorFlags::arguments() const {
-  std::vector<std::string> arguments{"--disk-bandwidth", std::to_string(disk_bandwidth_),
-                                     "--disk-iops",      std::to_string(disk_iops_),
-                                     "--cpu-baseline",   cpu_baseline_};
-  if (shares_pages_) {
-    arguments.emplace_back("--share-pages");
-  }
-  if (unconfined_) {
-    arguments.emplace_back("--unconfined");
-  }
-  return arguments;
-}
-
 }  // namespace hutch::cli

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "cli/command_line.h"
 #include "hutch/home.h"
@@ -18,8 +17,6 @@ class MonitorFlags {
   // For a caller that starts a monitor at once, which fails with the same remedy.
   HomeOptions unchecked_options(Path home, Log log) const;
   bool are_defaults() const { return *this == MonitorFlags(); }
-  // The same flags, for a service on the emulated host.
-  std::vector<std::string> arguments() const;
 
  private:
   MonitorFlags() = default;
