@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "network/policy/closed_ranges.h"
 #include "network/proxy/upstream_proxy.h"
+#include "network/secrets/certificates.h"
 #include "network/tunnel/tunnel.h"
 
 namespace hutch::network {
@@ -37,6 +38,13 @@ std::vector<Rule> parse_closed(const Site& site) {
   return rules;
 }
 
+HubOptions with_clean_roots(HubOptions options) {
+  if (std::string& roots = options.site.proxy_ca_roots; !roots.empty()) {
+    roots = clean_certificates(roots);
+  }
+  return options;
+}
+
 }  // namespace
 
 void check_site(const Site& site) {
@@ -50,7 +58,7 @@ void check_site(const Site& site) {
 }
 
 Hub::Hub(HubOptions options)
-    : options_(std::move(options)),
+    : options_(with_clean_roots(std::move(options))),
       name_servers_(parse_name_servers(options_.site)),
       closed_(parse_closed(options_.site)),
       tenant_limits_(options_.site),
@@ -79,8 +87,9 @@ Refusal Hub::judge(const Endpoint& endpoint) const {
   return std::nullopt;
 }
 
+// They apply with no proxy too, since a firewall may intercept TLS unasked.
 std::string Hub::site_roots() const {
-  return upstream_proxy_ ? upstream_proxy_->roots() : "";
+  return options_.site.proxy_ca_roots;
 }
 
 std::vector<SealedFile> Hub::sealed_files() const {

@@ -13,7 +13,6 @@
 #include "http/reader.h"
 #include "network/host_routes.h"
 #include "network/policy/closed_ranges.h"
-#include "network/secrets/certificates.h"
 
 namespace hutch::network {
 namespace {
@@ -38,7 +37,6 @@ bool is_name_to_proxies(std::string_view name) {
 UpstreamProxy::UpstreamProxy(const Site& site, Log log)
     : url_(ProxyUrl::parse(site.proxy)),
       credentials_(http::to_base64(url_.login)),
-      roots_(site.proxy_ca_roots.empty() ? "" : clean_certificates(site.proxy_ca_roots)),
       no_proxy_(site.no_proxy),
       resolves_names_(site.proxy_dns),
       log_(std::move(log)) {

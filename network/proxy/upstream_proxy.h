@@ -30,8 +30,6 @@ class UpstreamProxy {
 
   // The login in base64, as Basic authentication sends it. Empty if there is none.
   const std::string& credentials() const { return credentials_; }
-  // PEM certificates, for a proxy that intercepts TLS.
-  const std::string& roots() const { return roots_; }
 
   // Whether the destination is reached through the proxy. `name` is one that is known to resolve to
   // it, or empty.
@@ -50,7 +48,6 @@ class UpstreamProxy {
 
   const ProxyUrl url_;
   const std::string credentials_;
-  const std::string roots_;
   const NoProxyList no_proxy_;
   const bool resolves_names_;
   const Log log_;
