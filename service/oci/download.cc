@@ -91,7 +91,12 @@ http::CurlList use_proxy(CURL* curl, const network::UpstreamProxy& proxy) {
   return headers;
 }
 
-void note_proxy_refusal(CURL* curl, const network::UpstreamProxy& proxy, DownloadResult& result) {
+void note_proxy_failure(CURL* curl, CURLcode code, const network::UpstreamProxy& proxy,
+                        DownloadResult& result) {
+  if (code == CURLE_COULDNT_CONNECT || code == CURLE_COULDNT_RESOLVE_PROXY) {
+    result.failure = "the service's proxy is out of reach: " + result.failure;
+    return;
+  }
   long status = result.status;
   if (status != network::UpstreamProxy::kLoginRequired) {
     curl_easy_getinfo(curl, CURLINFO_HTTP_CONNECTCODE, &status);
@@ -241,7 +246,7 @@ DownloadResult download(const Download& request, const DownloadRules& rules) {
                          : "its name does not resolve";
   }
   if (route.is_proxied) {
-    note_proxy_refusal(curl, *rules.proxy, result);
+    note_proxy_failure(curl, code, *rules.proxy, result);
   }
   return result;
 }
