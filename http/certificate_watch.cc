@@ -38,7 +38,10 @@ class CertificateWatch {
 
   static FileVersion version_of(const Path& file) {
     struct stat status{};
-    ::stat(file.c_str(), &status);
+    // A pipe never counts as changed: opening it again would wait for a writer.
+    if (::stat(file.c_str(), &status) < 0 || !S_ISREG(status.st_mode)) {
+      return {};
+    }
     return {status.st_dev, status.st_ino, status.st_size, status.st_ctim.tv_sec,
             status.st_ctim.tv_nsec};
   }
