@@ -39,6 +39,9 @@ FlagLine parse_flag_line(std::string_view line, size_t number) {
   if (name.empty() || (!rest.empty() && rest.find_first_of(" \t=") != 0)) {
     fail(ErrorCode::kInvalidArgument, "write NAME = VALUE, as in listen = 127.0.0.1:7070");
   }
+  if (without_comment(rest).ends_with(" \\") || without_comment(rest) == "\\") {
+    fail(ErrorCode::kInvalidArgument, "leave out the \\ at its end: each flag has its own line");
+  }
   FlagLine parsed{.number = number, .flag = "--" + name};
   if (trim(rest).starts_with('=')) {
     parsed.value = parse_flag_value(trim(rest).substr(1));

@@ -74,6 +74,7 @@ def test_a_file_sets_flags_and_the_command_line_wins(host, service, restart_with
         ("close = 10.0.0.0/8\nclose = example.test", "flags:2: --close: only addresses"),
         ("listen # soon", "flags:1: --listen needs a value"),
         ("no-tls = maybe", "flags:1: --no-tls takes true, false or no value"),
+        ("--allow-origin https://a.test \\\n--no-tls", "flags:1: leave out the \\ at its end"),
         ("listen: a:1", "flags:1: write NAME = VALUE"),
         ('socket = "a b', "flags:1: a value that begins with a quote must end with it"),
         ("no-tls\n".encode("utf-16"), "save it as UTF-8"),
