@@ -112,17 +112,22 @@ struct ServeFlags {
   bool ends_with_parent = false;
 };
 
-std::string proxy_for_emulated_host(const std::string& text) {
+void pass_proxy(const std::string& text, emulator::EmulatedServiceOptions& options) {
   network::ProxyUrl url = network::ProxyUrl::parse(text);
   url.address.host = emulator::seen_from_emulated_host(url.address.host);
-  return url.text();
+  options.arguments.insert(options.arguments.end(), {"--proxy", url.address.text()});
+  if (!url.login.empty()) {
+    options.arguments.insert(options.arguments.end(), {"--proxy-login", "/dev/stdin"});
+    options.input = url.login;
+  }
 }
 
 // The service there gets every flag but those that are dealt with here, and a copy of each FILE.
 int serve_on_emulated_host(ServeFlags& flags, const Path& home, const Path& socket) {
   constexpr std::array kForThisMachine = {"--config",         "--emulated",   "--end-with-parent",
                                           "--ready-fd",       "--socket",     "--listen",
-                                          "--preview-listen", "--e2b-listen", "--console-listen"};
+                                          "--preview-listen", "--e2b-listen", "--console-listen",
+                                          "--proxy",          "--proxy-login"};
   emulator::EmulatedServiceOptions options{.home = home, .socket = socket};
   for (auto [flag, value_name, value] : flags.given) {
     if (std::ranges::count(kForThisMachine, flag) > 0) {
@@ -131,13 +136,14 @@ int serve_on_emulated_host(ServeFlags& flags, const Path& home, const Path& sock
     if (value_name == "FILE") {
       // Not the canonical path: a link may come to lead to a new certificate.
       value = options.files.emplace_back(std::filesystem::absolute(value));
-    } else if (flag == "--proxy" && !value.empty()) {
-      value = proxy_for_emulated_host(value);
     }
     options.arguments.push_back(flag);
     if (!value_name.empty()) {
       options.arguments.push_back(value);
     }
+  }
+  if (const std::string proxy = flags.site.site().proxy; !proxy.empty()) {
+    pass_proxy(proxy, options);
   }
   if (flags.listen) {
     options.listen_flags.push_back({"--listen", *flags.listen});

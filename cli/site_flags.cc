@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "network/hub.h"
+#include "network/proxy/proxy_settings.h"
 #include "network/secrets/certificates.h"
 #include "service/fleet/tenant.h"
 
@@ -29,6 +30,9 @@ SiteFlags::SiteFlags(CommandLine& line) {
     network::check_site({.proxy = url});
     site_.proxy = url;
   };
+  const auto set_login = [this](const std::string& file) {
+    proxy_login_ = network::parse_login_file(read_file(file));
+  };
   const auto set_roots = [this](const std::string& file) {
     site_.proxy_ca_roots = network::clean_certificates(read_file(file));
   };
@@ -42,6 +46,8 @@ SiteFlags::SiteFlags(CommandLine& line) {
               "32 random bytes to encrypt secrets with (network/key in HUTCH_HOME)");
   line.option("--proxy", "URL", set_proxy,
               "Send sandboxes' connections and image pulls through this HTTP proxy");
+  line.option("--proxy-login", "FILE", set_login,
+              "The proxy's USER:PASSWORD, which `ps` would show in a URL");
   line.option("--no-proxy", "HOSTS", adding_to(&Site::no_proxy),
               "Reach these domains and ranges directly; may be repeated");
   line.flag("--proxy-dns", site_.proxy_dns,
@@ -53,6 +59,10 @@ SiteFlags::SiteFlags(CommandLine& line) {
 network::Site SiteFlags::site() const {
   network::Site site = site_;
   site.administrator = Tenant::administrator().name;
+  if (!site.proxy.empty() && !proxy_login_.empty()) {
+    site.proxy =
+        network::ProxyUrl{network::ProxyUrl::parse(site.proxy).address, proxy_login_}.text();
+  }
   return site;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 #include "cli/command_line.h"
 #include "hutch/network.h"
 
@@ -15,6 +17,7 @@ class SiteFlags {
 
  private:
   network::Site site_;
+  std::string proxy_login_;
 };
 
 }  // namespace hutch::cli

@@ -61,6 +61,18 @@ std::string ProxyUrl::text() const {
                      address.text());
 }
 
+std::string parse_login_file(std::string_view text) {
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  constexpr std::string_view kNotInLogin("\r\n\0", 3);
+  text.remove_prefix(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
+  text = text.substr(0, text.find_last_not_of("\r\n") + 1);
+  if (text.find(':') == std::string_view::npos ||
+      text.find_first_of(kNotInLogin) != std::string_view::npos) {
+    fail(ErrorCode::kInvalidArgument, "the file must hold the one line USER:PASSWORD, in UTF-8");
+  }
+  return std::string(text);
+}
+
 NoProxyList::NoProxyList(const std::vector<std::string>& texts) {
   std::string all = join(texts, ",");
   std::ranges::replace(all, ' ', ',');

@@ -26,6 +26,9 @@ struct ProxyUrl {
   std::string text() const;
 };
 
+// Takes the one line USER:PASSWORD, with nothing escaped. Throws as ProxyUrl::parse() does.
+std::string parse_login_file(std::string_view text);
+
 // The destinations that are dialled without the proxy.
 class NoProxyList {
  public:

@@ -116,7 +116,9 @@ class EmulatedService {
       add_service_address(host, port.address.host);
     }
     bool ready = false;
-    return host.run(command_, -1, [&](int stream, std::string_view bytes) {
+    const Fd input = make_memory_file(options_.input);
+    ::lseek(input.get(), 0, SEEK_SET);
+    return host.run(command_, input.get(), [&](int stream, std::string_view bytes) {
       if (stream == STDERR_FILENO) {
         print_to_stderr(stream, bytes);
       } else if (!std::exchange(ready, true)) {

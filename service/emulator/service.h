@@ -24,6 +24,8 @@ struct EmulatedServiceOptions {
   std::vector<std::string> arguments;
   // The files that those flags name, by absolute path. The host has a current copy of each.
   std::vector<Path> files;
+  // The service's standard input, for a password that must stay out of its arguments.
+  std::string input;
   // Called once the sockets answer.
   std::function<void()> on_ready;
 };

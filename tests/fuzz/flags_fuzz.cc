@@ -58,12 +58,19 @@ void fuzz_proxy_url(Input& input) try {
   const std::string host = one_of(input, std::array{"@proxy.test:3128/", "@[::1]:8", "@10.0.0.1"});
   const std::string start = input.damage("http://ann%40corp:");
   const network::ProxyUrl url = network::ProxyUrl::parse(start + kSecretWord + input.damage(host));
-  // An emulated host is given the URL in this form.
   const network::ProxyUrl again = network::ProxyUrl::parse(url.text());
   require(again.login == url.login && again.address.text() == url.address.text());
 } catch (const Error& error) {
   require(error.code() == ErrorCode::kInvalidArgument);
   require(std::string_view(error.what()).find(kSecretWord) == std::string_view::npos);
+}
+
+void fuzz_login_file(Input& input) try {
+  const std::string login = network::parse_login_file(input.damage("ann:50% a\r\n"));
+  require(network::ProxyUrl::parse(network::ProxyUrl{{"proxy.test", 1}, login}.text()).login ==
+          login);
+} catch (const Error& error) {
+  require(error.code() == ErrorCode::kInvalidArgument);
 }
 
 void fuzz_no_proxy(Input& input) try {
@@ -86,7 +93,8 @@ void fuzz_proxy_answer(Input& input) try {
 }  // namespace
 
 void run(Input& input) {
-  constexpr std::array kTargets{fuzz_flag_file, fuzz_proxy_url, fuzz_no_proxy, fuzz_proxy_answer};
+  constexpr std::array kTargets{fuzz_flag_file, fuzz_proxy_url, fuzz_login_file, fuzz_no_proxy,
+                                fuzz_proxy_answer};
   kTargets.at(input.below(kTargets.size()))(input);
 }
 

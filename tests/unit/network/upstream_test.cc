@@ -48,6 +48,15 @@ TEST_CASE("a proxy's URL is read as http_proxy has it") {
   }
 }
 
+TEST_CASE("a file of the proxy's login has one line, however it ends") {
+  for (const char* text : {"ann:50% a", "ann:50% a\n", "\357\273\277ann:50% a\r\n\r\n"}) {
+    CHECK(parse_login_file(text) == "ann:50% a");
+  }
+  for (const char* bad : {"", "\n", "ann", "ann\npass:word"}) {
+    CHECK_THROWS_AS(parse_login_file(bad), Error);
+  }
+}
+
 TEST_CASE("what goes direct is listed as in no_proxy") {
   const NoProxyList list({"a.test, .b.test", "*.c.test d.test:8080,10.0.0.0/8,::1,"});
   for (const char* name : {"a.test", "x.y.a.test", "b.test", "x.b.test", "x.c.test"}) {
