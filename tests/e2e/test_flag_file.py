@@ -1,10 +1,12 @@
 """The service's flags in a file."""
 
+import json
 import re
+import shutil
 
 import httpx
 import pytest
-from harness import Cli, refusal
+from harness import Cli, free_port, refusal
 
 CLEAN = """\
 listen = 127.0.0.1:7454
@@ -63,6 +65,28 @@ def test_a_file_sets_flags_and_the_command_line_wins(host, service, restart_with
     assert service.create().sh("echo room") == "room"
 
 
+@pytest.mark.full
+def test_a_service_that_starts_on_demand_has_the_flags_of_its_home(tmp_path):
+    """Without hardware virtualization they must also pass to the emulated host."""
+    port, home = free_port(), tmp_path / "home"
+    home.mkdir()
+    (home / "service.conf").write_text(
+        f"console-listen = 127.0.0.1:{port}\nmax-events = 2\nshare-pages\nproxy = ''\n"
+    )
+    hutch = Cli(lambda: {"HUTCH_HOME": str(home), "HUTCH_EMULATED_NETWORK": "off"})
+    try:
+        link = hutch("console", "--print").stdout.strip()
+        assert link.startswith(f"http://127.0.0.1:{port}/console/")
+        assert httpx.get(link, trust_env=False, timeout=None).is_success
+        for name in "ABCD":
+            hutch("secret", "set", name, "--host", "a.test", input="a value")
+        events = hutch("events", "--type", "changed", "--json").stdout.splitlines()
+        assert [json.loads(line)["details"]["secret"] for line in events] == ["C", "D"]
+    finally:
+        hutch("shutdown")
+        shutil.rmtree(home)
+
+
 @pytest.mark.batch
 @pytest.mark.parametrize(
     ("content", "message"),
@@ -80,6 +104,7 @@ def test_a_file_sets_flags_and_the_command_line_wins(host, service, restart_with
         ("no-tls\n".encode("utf-16"), "save it as UTF-8"),
         ("\n\ntls-cert = chain.pem", "--tls-cert is set at flags:3"),
         ("no-proxy = a.test,b test/", "flags:1: --no-proxy: "),
+        ("proxy-login = flags", "flags:1: --proxy-login: the file must hold the one line"),
         ("proxy-ca-roots = flags", "flags:1: --proxy-ca-roots: CA roots, line 1"),
     ],
 )

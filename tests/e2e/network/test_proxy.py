@@ -335,13 +335,16 @@ def test_the_login_stays_out_of_guests_logs_and_errors(
     failed = pull("registry.test/busybox").stderr
     assert "has refused its Basic login" in failed
     assert "has refused its Basic" in pull("registry.test/busybox", "--plain-http").stderr
-    everything = page + refused + failed + reasons(workstation) + service.log.read_text()
+    events = service.cli("events", "--type", "denied", "--json").stdout
+    assert "has refused its Basic login" in events
+    everything = page + refused + failed + events + reasons(workstation) + service.log.read_text()
     assert not any(form in everything for form in (PASSWORD, LOGIN, CREDENTIALS[:20]))
 
     restart_with("--proxy", f"http://{HOST}:9")
     assert fetch(service.create(), "http://one.test/") is None
     assert workstation.exec(f"{CURL} https://one.test/").status != 0
     assert "cannot reach the service's proxy: Connection refused" in reasons(workstation)
+    assert "the service's proxy is out of reach" in pull("registry.test/busybox").stderr
 
 
 @pytest.mark.full
@@ -384,6 +387,15 @@ def test_a_proxy_that_intercepts_tls_is_trusted_by_guests_secrets_and_pulls(
 
 
 @pytest.mark.full
+def test_the_roots_of_a_transparent_proxy_need_no_url(world, host, service, restart_with, authority):
+    roots = host.make_dir() / "company.pem"
+    host.write(roots, authority.root)
+    with route(host, f"add {ONE} via {NAME_SERVER}", f"delete {ONE}"):
+        restart_with("--proxy-ca-roots", roots)
+        assert service.create(**DEFAULT).sh(f"{CURL} https://one.test/") == f"this is {ONE}"
+
+
+@pytest.mark.full
 def test_a_build_and_hutch_vm_go_through_it(
     world, squid, host, service, restart_with, cli, pull, tmp_path
 ):
@@ -392,7 +404,10 @@ def test_a_build_and_hutch_vm_go_through_it(
     assert f"this is {ONE}" in build(cli, tmp_path, "RUN wget -qO- http://one.test/")
     assert "GET http://one.test/ 200" in squid.take_requests()
 
-    job = ["hutch", "vm", "--image", "minimal", "--cpus", "1", "--memory", "256M", "--proxy", PROXY]
+    login = host.make_dir() / "login"
+    host.write(login, f"{USER}:{PASSWORD}\r\n")
+    job = ["hutch", "vm", "--image", "minimal", "--cpus", "1", "--memory", "256M"]
+    job += ["--proxy", f"{NAME_SERVER}:{PORT}", "--proxy-login", login]
     job += ["--", "wget", "-qO-", "http://other.test/"]
     assert host.run("env", f"HUTCH_HOME={service.home}", *job).stdout == f"this is {OTHER}"
     assert "GET http://other.test/ 200" in squid.take_requests()
