@@ -387,7 +387,9 @@ def test_a_proxy_that_intercepts_tls_is_trusted_by_guests_secrets_and_pulls(
 
 
 @pytest.mark.full
-def test_the_roots_of_a_transparent_proxy_need_no_url(world, host, service, restart_with, authority):
+def test_the_roots_of_a_transparent_proxy_need_no_url(
+    world, host, service, restart_with, authority
+):
     roots = host.make_dir() / "company.pem"
     host.write(roots, authority.root)
     with route(host, f"add {ONE} via {NAME_SERVER}", f"delete {ONE}"):
