@@ -33,6 +33,7 @@ int ps(CommandLine& line);
 int quota(CommandLine& line);
 int read(CommandLine& line);
 int resize(CommandLine& line);
+int restore(CommandLine& line);
 int run(CommandLine& line);
 int secret(CommandLine& line);
 int serve(CommandLine& line);

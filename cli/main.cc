@@ -48,6 +48,7 @@ constexpr Subcommand kSubcommands[] = {
     {"key", "Manage API keys", key},
     {"quota", "Limit what a tenant may have", quota},
     {"backup", "Write a copy of all that the service has, while it runs", backup},
+    {"restore", "Unpack a backup into a new home", restore},
     {"mcp", "Serve a sandbox's tools over MCP, on the standard streams", mcp},
     {"e2b", "Switch programs that were written for E2B over to Hutch", e2b},
     {"serve", "Run the service in the foreground", serve},

@@ -63,6 +63,7 @@ cli_lib = static_library(
   'quota.cc',
   'read.cc',
   'resize.cc',
+  'restore.cc',
   'run.cc',
   'sandbox_options.cc',
   'secret.cc',

@@ -159,7 +159,7 @@ int serve_on_emulated_host(ServeFlags& flags, const Path& home, const Path& sock
   return emulator::serve_emulated(options);
 }
 
-std::unique_ptr<host::MonitorCgroup> set_up_quotas(const Path& home, const Log& log) {
+std::unique_ptr<host::MonitorCgroup> set_up_cgroup(const Path& home, const Log& log) {
   std::string reason = "no cgroup is delegated; see `hutch doctor`";
   try {
     if (const std::optional<Path> delegated = host::find_delegated_cgroup()) {
@@ -168,7 +168,7 @@ std::unique_ptr<host::MonitorCgroup> set_up_quotas(const Path& home, const Log& 
   } catch (const Error& error) {
     reason = error.what();
   }
-  log(LogLevel::kWarning, "no_quotas", {{"reason", reason}});
+  log(LogLevel::kWarning, "no_cgroup", {{"reason", reason}});
   return nullptr;
 }
 
@@ -188,11 +188,11 @@ int serve_here(ServeFlags& flags, const Path& home, const Path& socket) {
   HomeOptions home_options =
       is_local ? flags.monitors.options(home, log) : HomeOptions{.path = home, .log = log};
   home_options.network = flags.site.site();
-  const std::unique_ptr<host::MonitorCgroup> quotas = is_local ? set_up_quotas(home, log) : nullptr;
+  const std::unique_ptr<host::MonitorCgroup> cgroup = is_local ? set_up_cgroup(home, log) : nullptr;
   Home::Backends backends;
   if (is_local) {
     home_options.network.spare_links = kSpareLinks;
-    home_options.cgroup = quotas ? quotas->path() : Path();
+    home_options.cgroup = cgroup ? cgroup->path() : Path();
   } else {
     backends = flags.cluster.apply(home_options);
   }

@@ -77,7 +77,7 @@ typedef struct hutch_home_options {
   /* Gets each event as a line, from any thread, until the home and its sandboxes are freed. */
   void (*log)(void* context, const char* line);
   void* log_context;
-  /* A cgroup v2 folder, below which each monitor gets a quota. */
+  /* A cgroup v2 folder, below which each monitor gets its limits. */
   const char* cgroup;
   /* 2, 3 or 4 offers guests no instruction beyond that level of x86-64. */
   uint64_t cpu_level;

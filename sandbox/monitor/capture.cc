@@ -9,11 +9,11 @@
 
 namespace hutch {
 
-Capture::Capture(Fd socket, std::shared_ptr<Quota> quota, uint64_t memory_size)
+Capture::Capture(Fd socket, std::shared_ptr<CgroupLimits> limits, uint64_t memory_size)
     : ControlChannel(std::move(socket)),
-      quota_(std::move(quota)),
+      limits_(std::move(limits)),
       extra_memory_(static_cast<int64_t>(memory_size)) {
-  quota_->change_memory(extra_memory_);
+  limits_->change_memory(extra_memory_);
 }
 
 // An ending process frees its memory before it closes its socket (do_exit()).
@@ -21,7 +21,7 @@ Capture::~Capture() {
   ::shutdown(socket_.get(), SHUT_WR);
   try {
     wait_ready(socket_.get(), POLLRDHUP, Clock::now() + kMonitorExitTimeout);
-    quota_->change_memory(-extra_memory_);
+    limits_->change_memory(-extra_memory_);
   } catch (const Error&) {
     return;  // The cgroup keeps its extra room until the monitor ends.
   }

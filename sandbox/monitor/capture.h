@@ -2,8 +2,8 @@
 
 #include <memory>
 
+#include "sandbox/monitor/cgroup_limits.h"
 #include "sandbox/monitor/control_channel.h"
-#include "sandbox/monitor/quota.h"
 
 namespace hutch {
 
@@ -11,9 +11,9 @@ namespace hutch {
 // this object, or with the monitor. Its failure does the guest no harm.
 class Capture final : public ControlChannel {
  public:
-  // `quota` is the monitor's cgroup. Each page that the guest writes while the copy lives takes
+  // `limits` is the monitor's cgroup. Each page that the guest writes while the copy lives takes
   // memory twice, so the cgroup gets room for another `memory_size`.
-  Capture(Fd socket, std::shared_ptr<Quota> quota, uint64_t memory_size);
+  Capture(Fd socket, std::shared_ptr<CgroupLimits> limits, uint64_t memory_size);
   // Waits for the copy to end.
   ~Capture() override;
 
@@ -21,7 +21,7 @@ class Capture final : public ControlChannel {
   void throw_if_ended() const override;
   [[noreturn]] void give_up(std::string_view fault) override;
 
-  std::shared_ptr<Quota> quota_;
+  std::shared_ptr<CgroupLimits> limits_;
   int64_t extra_memory_;
 };
 

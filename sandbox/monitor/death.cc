@@ -33,7 +33,7 @@ bool OomKills::take() {
   return true;
 }
 
-std::string describe_death(int pidfd, const Quota& quota, OomKills& oom_kills) {
+std::string describe_death(int pidfd, const CgroupLimits& limits, OomKills& oom_kills) {
   siginfo_t end{};
   const bool is_known = ::waitid(P_PIDFD, pidfd, &end, WEXITED | WNOHANG | WNOWAIT) == 0;
   if (is_known && end.si_code == CLD_EXITED) {
@@ -47,7 +47,7 @@ std::string describe_death(int pidfd, const Quota& quota, OomKills& oom_kills) {
                        ::strsignal(end.si_status));
   }
   // See memory.events in Documentation/admin-guide/cgroup-v2.rst.
-  const std::optional<std::string> events = quota.memory_events();
+  const std::optional<std::string> events = limits.memory_events();
   if (events && status_field(*events, "oom_kill ") > 0) {
     return status_field(*events, "oom ") > 0
                ? "its monitor was killed for using more memory than the sandbox's size allows"

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "sandbox/monitor/quota.h"
+#include "sandbox/monitor/cgroup_limits.h"
 
 namespace hutch {
 
@@ -25,6 +25,6 @@ class OomKills {
 
 // Why a monitor that has ended, and logged no reason, did so. It does not reap the process. Only a
 // parent learns the signal, so less is known of a monitor that was adopted.
-std::string describe_death(int pidfd, const Quota& quota, OomKills& oom_kills);
+std::string describe_death(int pidfd, const CgroupLimits& limits, OomKills& oom_kills);
 
 }  // namespace hutch

@@ -89,8 +89,9 @@ std::unique_ptr<Monitor> Launcher::launch(const RunFolder& folder, const Shape& 
   // The sandbox's id comes last, for is_monitor_of() and for whoever reads the output of ps.
   argv.push_back(folder.path().filename());
 
-  Quota quota = Quota::make(options_.cgroup, folder.path().filename(), shape, disks_in_memory);
-  const Fd cgroup = quota.open();
+  CgroupLimits limits =
+      CgroupLimits::make(options_.cgroup, folder.path().filename(), shape, disks_in_memory);
+  const Fd cgroup = limits.open();
   ChildProcess child;
   try {
     child = spawner_.spawn(argv, fds, {.namespaces = !options_.unconfined, .cgroup = cgroup.get()});
@@ -98,7 +99,7 @@ std::unique_ptr<Monitor> Launcher::launch(const RunFolder& folder, const Shape& 
     require_prerequisites(options_);
     throw;
   }
-  auto process = std::make_unique<MonitorProcess>(std::move(child), std::move(quota),
+  auto process = std::make_unique<MonitorProcess>(std::move(child), std::move(limits),
                                                   std::move(lifeline), folder, reaper_);
   return std::make_unique<Monitor>(std::move(process), std::move(control));
 }
@@ -115,8 +116,8 @@ std::unique_ptr<Monitor> Launcher::adopt(const RunFolder& folder) {
     }
     ChildProcess peer = peer_of(control.get());
     if (is_monitor_of(peer, options_.assets.monitor, folder)) {
-      Quota quota = Quota::of_process(options_.cgroup, peer.pid);
-      auto process = std::make_unique<MonitorProcess>(std::move(peer), std::move(quota),
+      CgroupLimits limits = CgroupLimits::of_process(options_.cgroup, peer.pid);
+      auto process = std::make_unique<MonitorProcess>(std::move(peer), std::move(limits),
                                                       CloseOnFork(), folder, reaper_);
       process->recall_duration();
       return std::make_unique<Monitor>(std::move(process), std::move(control));

@@ -15,7 +15,7 @@ class Launcher {
  public:
   explicit Launcher(const HomeOptions& options) : options_(options) {}
 
-  // A monitor that is waiting for Monitor::start(). See Quota for `disks_in_memory`.
+  // A monitor that is waiting for Monitor::start(). See CgroupLimits for `disks_in_memory`.
   std::unique_ptr<Monitor> launch(const RunFolder& folder, const Shape& shape,
                                   MonitorLifetime lifetime, uint64_t disks_in_memory = 0);
 

@@ -74,7 +74,7 @@ void Monitor::record_working_set(const Sink& sink, std::chrono::seconds timeout)
 std::unique_ptr<Capture> Monitor::capture(uint64_t memory_size, const Fd& next_scratch) {
   auto sockets = make_socket_pair(SOCK_SEQPACKET);
   auto capture =
-      std::make_unique<Capture>(std::move(sockets.first), process_->quota(), memory_size);
+      std::make_unique<Capture>(std::move(sockets.first), process_->limits(), memory_size);
   // After an error this end must close first, since the Capture waits for that.
   const Fd theirs = std::move(sockets.second);
   call(Request::kCapture, theirs, next_scratch);

@@ -63,10 +63,10 @@ std::optional<std::string> read_end_reason(const RunFolder& folder) {
   return line.empty() ? log->reason : fmt::format("{} (console: {})", log->reason, printable(line));
 }
 
-MonitorProcess::MonitorProcess(ChildProcess process, Quota quota, CloseOnFork lifeline,
+MonitorProcess::MonitorProcess(ChildProcess process, CgroupLimits limits, CloseOnFork lifeline,
                                RunFolder folder, Reaper& reaper)
     : process_(std::move(process)),
-      quota_(std::make_shared<Quota>(std::move(quota))),
+      limits_(std::make_shared<CgroupLimits>(std::move(limits))),
       lifeline_(std::move(lifeline)),
       folder_(std::move(folder)),
       reaper_(reaper) {
@@ -123,8 +123,8 @@ void MonitorProcess::kill() {
     return;
   }
   signal(SIGKILL);
-  // A cgroup can be removed only once it is empty, so the Quota is kept until the monitor ends.
-  reaper_.reap(Fd(::fcntl(process_.pidfd.get(), F_DUPFD_CLOEXEC, 0)), std::move(quota_));
+  // A cgroup can be removed only once it is empty, so it is kept until the monitor ends.
+  reaper_.reap(Fd(::fcntl(process_.pidfd.get(), F_DUPFD_CLOEXEC, 0)), std::move(limits_));
 }
 
 std::string MonitorProcess::end_reason() {
@@ -135,7 +135,7 @@ std::string MonitorProcess::end_reason() {
   if (killed_ || !has_ended()) {
     return "its monitor was killed";
   }
-  std::string reason = describe_death(process_.pidfd.get(), *quota_, reaper_.oom_kills());
+  std::string reason = describe_death(process_.pidfd.get(), *limits_, reaper_.oom_kills());
   // For later calls, and later supervisors. An ofstream ignores errors, as from a full disk.
   std::ofstream(folder_.monitor_log()) << reason;
   return reason;
@@ -147,12 +147,12 @@ bool MonitorProcess::is_stalled() const {
   return log && ::fcntl(log.get(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
-std::shared_ptr<Quota> MonitorProcess::quota() {
+std::shared_ptr<CgroupLimits> MonitorProcess::limits() {
   const std::lock_guard lock(mutex_);
   if (killed_) {
     fail(ErrorCode::kSandboxCrashed, "its monitor was killed");
   }
-  return quota_;
+  return limits_;
 }
 
 RunUsage MonitorProcess::usage() {

@@ -9,7 +9,7 @@
 #include "base/close_on_fork.h"
 #include "base/io.h"
 #include "hutch/sandbox_types.h"
-#include "sandbox/monitor/quota.h"
+#include "sandbox/monitor/cgroup_limits.h"
 #include "sandbox/monitor/reaper.h"
 #include "sandbox/monitor/spawn.h"
 #include "sandbox/store/run_folder.h"
@@ -24,7 +24,7 @@ class MonitorProcess {
  public:
   // `lifeline` is the write end of a pipe whose closing ends the monitor. It is empty for a
   // detached monitor, which outlives this object.
-  MonitorProcess(ChildProcess process, Quota quota, CloseOnFork lifeline, RunFolder folder,
+  MonitorProcess(ChildProcess process, CgroupLimits limits, CloseOnFork lifeline, RunFolder folder,
                  Reaper& reaper);
   MonitorProcess(const MonitorProcess&) = delete;
   MonitorProcess& operator=(const MonitorProcess&) = delete;
@@ -47,7 +47,7 @@ class MonitorProcess {
   bool is_stalled() const;
 
   // Throws kSandboxCrashed after kill().
-  std::shared_ptr<Quota> quota();
+  std::shared_ptr<CgroupLimits> limits();
 
   RunUsage usage();
   // Works out how long an adopted monitor has been running.
@@ -60,12 +60,12 @@ class MonitorProcess {
   void read_start_time();
 
   ChildProcess process_;
-  std::shared_ptr<Quota> quota_;
+  std::shared_ptr<CgroupLimits> limits_;
   CloseOnFork lifeline_;
   RunFolder folder_;
   Reaper& reaper_;
 
-  // Guards `quota_` and the members below. Only the Reaper's locks are taken under it.
+  // Guards `limits_` and the members below. Only the Reaper's locks are taken under it.
   std::mutex mutex_;
   RunUsage usage_;
   // The run's start on the monotonic clock, which no step of the date moves.

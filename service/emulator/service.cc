@@ -21,6 +21,7 @@ namespace hutch::emulator {
 namespace {
 
 constexpr const char* kInnerSocket = "/run/hutch.sock";
+constexpr const char* kStateFolder = "emulated";
 
 struct Port {
   Fd listener;
@@ -153,7 +154,7 @@ class EmulatedService {
 int serve_emulated(const EmulatedServiceOptions& options) {
   std::signal(SIGPIPE, SIG_IGN);
   const EmulatedHostOptions host_options{
-      .state = options.home / "emulated",
+      .state = options.home / kStateFolder,
       .files = options.files,
       .network = wants_network(),
       .unconfined = std::ranges::count(options.arguments, "--unconfined") > 0};
@@ -172,6 +173,15 @@ int serve_emulated(const EmulatedServiceOptions& options) {
       Log::to_stderr()(LogLevel::kError, "emulated_host_stalled", {{"error", error.what()}});
     }
   }
+}
+
+int restore_emulated(const Path& home, int archive, bool unconfined) {
+  std::signal(SIGPIPE, SIG_IGN);
+  EmulatedHost host({.state = home / kStateFolder, .network = false, .unconfined = unconfined});
+  const int status = host.run({.arguments = {executable_directory() / "hutch", "restore", "-"}},
+                              archive, print_to_stderr);
+  host.power_off();
+  return status;
 }
 
 }  // namespace hutch::emulator

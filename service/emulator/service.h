@@ -35,4 +35,8 @@ struct EmulatedServiceOptions {
 // are passed on, and a host that stalls is booted again. The caller holds the ServiceLock.
 int serve_emulated(const EmulatedServiceOptions& options);
 
+// Runs `hutch restore` on the emulated host of that home, and returns its exit status. The caller
+// holds the ServiceLock.
+int restore_emulated(const Path& home, int archive, bool unconfined);
+
 }  // namespace hutch::emulator

@@ -34,8 +34,16 @@ void stream_as_tar(const Backup& backup, const std::function<void(std::string_vi
   const Fd nothing = open_file("/dev/null", O_RDONLY);
   const Fd errors = make_memory_file("");
   Pipe archive = make_pipe();
-  Child tar({.arguments = {"tar", "--create", "--file=-", "--format=posix", "--sparse",
-                           "--dereference", "--owner=0", "--group=0", "."},
+  std::vector<std::string> arguments{"tar",      "--create",      "--file=-",  "--format=posix",
+                                     "--sparse", "--dereference", "--owner=0", "--group=0"};
+  for (const Path& entry : list_folder(backup.folder())) {
+    if (entry.filename() != "fleet.db") {
+      arguments.push_back(entry.filename());
+    }
+  }
+  // A restore takes it as proof that the backup was not cut short.
+  arguments.emplace_back("fleet.db");
+  Child tar({.arguments = arguments,
              .fds = {nothing.get(), archive.writer.get(), errors.get()},
              .directory = backup.folder(),
              .environment = {"TAR_OPTIONS="}});

@@ -7,10 +7,10 @@
 namespace hutch::host {
 
 // The cgroup that this process may divide up: $HUTCH_CGROUP, or else its own if systemd has
-// delegated that. Throws, naming the cause, if the cgroup cannot enforce quotas.
+// delegated that. Throws, naming the cause, if the cgroup cannot enforce limits.
 std::optional<Path> find_delegated_cgroup();
 
-// The part of a delegated cgroup in which one home's monitors get their quotas.
+// The part of a delegated cgroup in which one home's monitors get their limits.
 class MonitorCgroup {
  public:
   MonitorCgroup(const Path& delegated, const Path& home);

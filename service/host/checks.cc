@@ -38,18 +38,18 @@ void make_io_ring() {
   const devices::IoRing ring(loop);
 }
 
-Check check_quotas() {
+Check check_cgroup() {
   constexpr const char* kRemedy =
       "Give the service a cgroup, as with `systemd-run --user --scope -p Delegate=yes hutch "
       "serve`, or name one in HUTCH_CGROUP";
   try {
     if (const std::optional<Path> cgroup = find_delegated_cgroup()) {
-      return {"quotas", Verdict::kOk, "in " + cgroup->native()};
+      return {"cgroup", Verdict::kOk, "in " + cgroup->native()};
     }
-    return {"quotas", Verdict::kWarning,
+    return {"cgroup", Verdict::kWarning,
             "none for a service that is started from here, where no cgroup is delegated", kRemedy};
   } catch (const Error& error) {
-    return {"quotas", Verdict::kWarning, error.what(), kRemedy};
+    return {"cgroup", Verdict::kWarning, error.what(), kRemedy};
   }
 }
 
@@ -90,7 +90,7 @@ std::vector<Check> check_direct_host(const Assets& assets, bool needs_network) {
     const auto make_link = [&] { network::LinkPool(assets.network_helper, 0).take(); };
     checks.push_back(check_that("network", make_link, "a sandbox can have one"));
   }
-  checks.push_back(check_quotas());
+  checks.push_back(check_cgroup());
   std::ranges::move(warn_about_kernel(), std::back_inserter(checks));
   return checks;
 }

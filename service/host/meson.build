@@ -4,6 +4,7 @@ host_lib = static_library(
   'checks.cc',
   'local_service.cc',
   'report.cc',
+  'restore.cc',
   'warnings.cc',
   dependencies: [emulator_dep, sandbox_dep],
 )

@@ -29,13 +29,13 @@ def test_without_a_cgroup_the_doctor_says_so_and_the_service_starts(host, make_s
     checks = json.loads(
         host.run(*prefix, f"HUTCH_HOME={host.make_dir()}", *doctor, check=False).stdout
     )
-    [quotas] = [check for check in checks if check["name"] == "quotas"]
-    assert quotas["verdict"] == "warning"
-    assert "Delegate=yes" in quotas["remedy"]
+    [cgroup] = [check for check in checks if check["name"] == "cgroup"]
+    assert cgroup["verdict"] == "warning"
+    assert "Delegate=yes" in cgroup["remedy"]
 
     service = make_service(prefix=prefix)
     assert service.api.call("GET", "/healthz") == {"status": "ok"}
-    assert "event=no_quotas" in service.log.read_text()
+    assert "event=no_cgroup" in service.log.read_text()
 
 
 def test_a_disk_is_held_to_its_rate(service, restart_with):

@@ -100,6 +100,20 @@ def test_a_service_that_was_killed_is_replaced_and_its_paused_sandboxes_wake(hut
     assert hutch("read", "kept", "note").stdout == "paused in time"
 
 
+@pytest.mark.full
+def test_a_backup_is_restored_where_the_next_command_finds_it(hutch, home, tmp_path):
+    hutch("create", "kept", *SHAPE)
+    hutch("write", "kept", "/dev/shm/note", input="only in memory")
+    hutch("backup", tmp_path / "hutch.tar")
+    assert "another service" in hutch("restore", tmp_path / "hutch.tar", check=False).stderr
+    hutch("shutdown")
+    assert "replaces nothing" in hutch("restore", tmp_path / "hutch.tar", check=False).stderr
+
+    shutil.rmtree(home)
+    hutch("restore", tmp_path / "hutch.tar")
+    assert hutch("read", "kept", "/dev/shm/note").stdout == "only in memory"
+
+
 def test_shutdown_with_no_service_starts_none(hutch, home):
     assert hutch("shutdown").stderr == ""
     assert not home.exists()

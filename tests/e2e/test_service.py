@@ -158,7 +158,8 @@ def test_over_tls_each_key_sees_only_its_tenants_things(service, host, restart_w
         bob.delete(f"/v1/snapshots/{snapshot}"),
     ):
         assert reply.status_code == 404, reply.request
-    for reply in (bob.get("/v1/keys"), bob.get("/metrics"), bob.post("/v1/shutdown")):
+    assert {key["owner"] for key in bob.get("/v1/keys").json()["keys"]} == {"bob"}
+    for reply in (bob.post("/v1/keys", json={}), bob.get("/metrics"), bob.post("/v1/shutdown")):
         assert reply.status_code == 403, reply.request
     assert admin.get(path).json()["owner"] == "ann"
     assert admin.delete(f"/v1/snapshots/{snapshot}").status_code == 204

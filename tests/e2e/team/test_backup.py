@@ -1,4 +1,4 @@
-"""`hutch backup`."""
+"""`hutch backup` and `hutch restore`."""
 
 import contextlib
 import io
@@ -77,10 +77,15 @@ def back_up_under_load(service, file):
     return {"process": process, "before": before, "key": key}
 
 
+def restore(host, file, home, **options):
+    with file.open("rb") as archive:
+        command = ["env", f"HUTCH_HOME={home}", "hutch", "restore", "-"]
+        return host.run(*command, stdin=archive, **options)
+
+
 def unpack(host, file):
     home = host.make_dir()
-    with file.open("rb") as archive:
-        host.run("tar", "-x", "-C", home, stdin=archive)
+    restore(host, file, home)
     return home
 
 
@@ -134,6 +139,25 @@ def test_a_backup_opens_on_another_host_with_its_images(make_service, boot_host,
         assert restored.create(image="own").sh(["/bin/busybox", "echo", "own"]) == "own"
     finally:
         restored.stop(signal.SIGKILL)
+
+
+def test_a_restore_takes_only_a_whole_backup_and_replaces_nothing(host, make_service, tmp_path):
+    whole, cut = tmp_path / "whole.tar", tmp_path / "cut.tar"
+    make_service().cli("backup", whole)
+    with tarfile.open(whole) as tar:
+        last = tar.getmembers()[-1]
+    home = host.make_dir()
+    # tar itself does not notice a cut between two files.
+    for size, cause in [(last.offset, "not a whole backup"), (last.offset_data + 1, "EOF")]:
+        cut.write_bytes(whole.read_bytes()[:size])
+        assert cause in restore(host, cut, home, check=False).stderr
+        assert host.run("ls", home).stdout.split() == ["service.lock"]
+
+    host.run("mkdir", home / "layers")
+    assert 'already has "layers"' in restore(host, whole, home, check=False).stderr
+    host.run("rmdir", home / "layers")
+    restore(host, whole, home)
+    assert 'already has "fleet.db"' in restore(host, whole, home, check=False).stderr
 
 
 def test_a_backup_that_fails_leaves_the_older_one(service, cli, tenant, tmp_path):

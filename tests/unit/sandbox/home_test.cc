@@ -69,7 +69,7 @@ TEST_CASE("a monitor whose socket has been deleted is an Error") {
   const RunFolder folder(temporary.path());
   Reaper reaper;
   const auto watch = [&] {
-    return MonitorProcess({.pidfd = Fd(::eventfd(0, EFD_CLOEXEC))}, Quota::of_process({}, 0),
+    return MonitorProcess({.pidfd = Fd(::eventfd(0, EFD_CLOEXEC))}, CgroupLimits::of_process({}, 0),
                           CloseOnFork(), folder, reaper);
   };
   CHECK(error_of(watch).code() == ErrorCode::kFileNotFound);

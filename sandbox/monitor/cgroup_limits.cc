@@ -1,4 +1,4 @@
-#include "sandbox/monitor/quota.h"
+#include "sandbox/monitor/cgroup_limits.h"
 
 #include <sys/stat.h>
 
@@ -21,15 +21,15 @@ constexpr uint32_t kPeriodMicroseconds = 100'000;
 
 }  // namespace
 
-Quota Quota::make(const Path& parent, const std::string& name, const Shape& shape,
-                  uint64_t disks_in_memory) {
+CgroupLimits CgroupLimits::make(const Path& parent, const std::string& name, const Shape& shape,
+                                uint64_t disks_in_memory) {
   if (parent.empty()) {
-    return Quota({});
+    return CgroupLimits({});
   }
   // The name is unique, since the sandbox's last monitor may still be in its own cgroup.
   const Path folder = parent / fmt::format("{}-{}", name, random_id());
   check(::mkdir(folder.c_str(), 0755), "make the cgroup {}", folder.native());
-  Quota quota(folder);
+  CgroupLimits limits(folder);
 
   const uint64_t memory =
       shape.memory + shape.memory / kGuestBytesPerTableByte + kMonitorMemory + disks_in_memory;
@@ -38,29 +38,29 @@ Quota Quota::make(const Path& parent, const std::string& name, const Shape& shap
   write_file(folder / "cpu.max",
              fmt::format("{} {}", (shape.cpus + 1) * kPeriodMicroseconds, kPeriodMicroseconds));
   write_file(folder / "pids.max", std::to_string(shape.cpus + kOtherThreads));
-  return quota;
+  return limits;
 }
 
-Quota Quota::of_process(const Path& parent, pid_t pid) {
+CgroupLimits CgroupLimits::of_process(const Path& parent, pid_t pid) {
   if (parent.empty()) {
-    return Quota({});
+    return CgroupLimits({});
   }
   try {
     const Path own = trim(read_file(fmt::format("/proc/{}/cgroup", pid)));
-    return Quota(parent / own.filename());
+    return CgroupLimits(parent / own.filename());
   } catch (const Error&) {
     // The monitor has just ended, which its supervisor will notice.
-    return Quota({});
+    return CgroupLimits({});
   }
 }
 
-Quota::~Quota() {
+CgroupLimits::~CgroupLimits() {
   if (!folder_.empty()) {
     ::rmdir(folder_.c_str());
   }
 }
 
-void Quota::change_memory(int64_t bytes) const {
+void CgroupLimits::change_memory(int64_t bytes) const {
   if (folder_.empty()) {
     return;
   }
@@ -70,11 +70,11 @@ void Quota::change_memory(int64_t bytes) const {
   }
 }
 
-std::optional<std::string> Quota::memory_events() const {
+std::optional<std::string> CgroupLimits::memory_events() const {
   return folder_.empty() ? std::nullopt : read_file_if_present(folder_ / "memory.events");
 }
 
-Fd Quota::open() const {
+Fd CgroupLimits::open() const {
   return folder_.empty() ? Fd() : open_file(folder_, O_PATH | O_DIRECTORY);
 }
 
