@@ -42,11 +42,6 @@ void Runner::resize(const Shape& /*shape*/, const std::stop_token& /*stop*/) {
        id_);
 }
 
-std::string Runner::console_log(const std::stop_token& /*stop*/) {
-  fail(ErrorCode::kUnsupported,
-       "sandbox {} is in a cluster, whose nodes keep its console: run dmesg in it instead", id_);
-}
-
 void Runner::back_up(Backup& /*backup*/) {
   fail(ErrorCode::kUnsupported, "sandbox {} is in a cluster, whose store has its layers", id_);
 }

@@ -71,11 +71,11 @@ class Runner : public GuestLink {
   virtual void fork(const StartCopies& start_copies, const std::stop_token& stop) {
     start_copies(save(stop), {*this});
   }
+  virtual std::string console_log(const std::stop_token& stop) = 0;
 
-  // A remote runner refuses these four.
+  // A remote runner refuses these three.
   virtual void set_labels(const Labels& labels, const std::stop_token& stop);
   virtual void resize(const Shape& shape, const std::stop_token& stop);
-  virtual std::string console_log(const std::stop_token& stop);
   virtual void back_up(Backup& backup);
 
  protected:

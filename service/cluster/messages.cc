@@ -28,9 +28,21 @@ network::Settings get_settings(Decoder& decoder) {
 
 }  // namespace
 
+DenialEntry DenialEntry::of(const network::Denial& denial) {
+  return {denial, denial.time.time_since_epoch().count()};
+}
+
+network::Denial DenialEntry::with_time() const {
+  network::Denial whole = denial;
+  whole.time = std::chrono::system_clock::time_point(nanoseconds(time));
+  return whole;
+}
+
 ReportAnswer decode_report_answer(std::string_view body) {
   Decoder decoder(to_bytes(body));
-  ReportAnswer answer{.report = decoder.get<Report>(), .health = get_appended<Health>(decoder)};
+  ReportAnswer answer{.report = decoder.get<Report>(),
+                      .health = get_appended<Health>(decoder),
+                      .denials = get_appended<Denials>(decoder)};
   check_report(answer.report);
   return answer;
 }
@@ -38,7 +50,7 @@ ReportAnswer decode_report_answer(std::string_view body) {
 std::string encode_network_answer(const NetworkStatus& status) {
   Denials denials;
   for (const network::Denial& denial : status.denials) {
-    denials.push_back({denial, denial.time.time_since_epoch().count()});
+    denials.push_back(DenialEntry::of(denial));
   }
   return encode(status.settings, denials, status.settings.granted);
 }
@@ -46,9 +58,8 @@ std::string encode_network_answer(const NetworkStatus& status) {
 NetworkStatus decode_network_answer(std::string_view body) {
   Decoder decoder(to_bytes(body));
   NetworkStatus status{.settings = get_settings(decoder)};
-  for (auto& [denial, time] : decoder.get<Denials>()) {
-    denial.time = std::chrono::system_clock::time_point(nanoseconds(time));
-    status.denials.push_back(std::move(denial));
+  for (const DenialEntry& entry : decoder.get<Denials>()) {
+    status.denials.push_back(entry.with_time());
   }
   status.settings.granted = get_appended<network::Grants>(decoder);
   return status;

@@ -14,7 +14,8 @@
 namespace hutch::cluster {
 
 namespace verb {
-// Takes Secrets, and whether Health is wanted. Answers with a Report, and then with Health if so.
+// Takes Secrets, and whether Health is wanted. Answers with a Report, and then if so with Health
+// and the Denials since the last such answer.
 inline constexpr const char* kReport = "report";
 // The connection becomes a stream to the guest's agent.
 inline constexpr const char* kAgent = "agent";
@@ -32,6 +33,8 @@ inline constexpr const char* kNewestDisk = "newest-disk";
 inline constexpr const char* kNetwork = "network";
 // Takes network::Settings, Secrets and network::Grants.
 inline constexpr const char* kSetNetwork = "set-network";
+// Answers with the end of what the guest has written to its console on this node.
+inline constexpr const char* kConsole = "console";
 // Makes the node renew its lease now, and so learn that the service has changed the record.
 inline constexpr const char* kRenew = "look";
 }  // namespace verb
@@ -103,6 +106,9 @@ struct DenialEntry {
   // In nanoseconds since 1970.
   int64_t time = 0;
 
+  static DenialEntry of(const network::Denial& denial);
+  network::Denial with_time() const;
+
   static void fields(auto& self, auto& codec) {
     auto& denial = self.denial;
     codec(denial.protocol, denial.name, denial.address, denial.port, denial.reason, denial.count,
@@ -115,6 +121,7 @@ using Denials = std::vector<DenialEntry>;
 struct ReportAnswer {
   Report report;
   Health health;
+  Denials denials;
 };
 
 struct NetworkChange {

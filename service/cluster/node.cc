@@ -44,7 +44,9 @@ Node::Node(NodeOptions options)
       lease_(records_, HostClock::real(), options_.sandbox_id, options_.job,
              options_.config.lease_duration),
       home_(open_home(options_)),
-      sandbox_(home_, options_.sandbox_id) {}
+      sandbox_(home_, options_.sandbox_id) {
+  sandbox_.set_hooks({.on_denial = [this](const network::Denial& denial) { note_denial(denial); }});
+}
 
 void Node::run(const std::stop_token& stop) {
   std::optional<FencingLease::Acquired> acquired = lease_.acquire(stop);

@@ -41,6 +41,8 @@ class Node {
   const std::string& job() const { return options_.job; }
   Report report(const Secrets& secrets);
   Health health();
+  Denials take_denials();
+  std::string console_log() { return sandbox_.console_log({}); }
   Fd connect_to_agent(const std::stop_token& stop);
   void begin_use();
   // Returns whether it paused. The node has the last word on idleness, because only its gateway
@@ -72,6 +74,7 @@ class Node {
   void fence_guest_if_needed();
   // Uploads the layers, and returns the manifest with its CPU class. The caller holds the Store.
   Manifest push(Manifest manifest) const;
+  void note_denial(const network::Denial& denial);
   void store_secrets(const Secrets& secrets) const;
   void log(LogLevel level, std::string_view event, const std::string& detail) const;
 
@@ -91,6 +94,9 @@ class Node {
   const Records records_;
   FencingLease lease_;
   const std::shared_ptr<Home> home_;
+  // Guards the denials that wait for the next report. Nothing is taken under it.
+  std::mutex denials_mutex_;
+  Denials denials_;
   Lifecycle sandbox_;
 
   // Held through each change of the sandbox's state. It guards `is_handing_over_`.

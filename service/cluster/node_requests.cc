@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "network/hub.h"
+#include "network/policy/denial_log.h"
 #include "network/secrets/secret_store.h"
 #include "sandbox/home_impl.h"
 #include "service/cluster/cpu_class.h"
@@ -56,6 +57,18 @@ Health Node::health() {
           .loss = sandbox_.status().loss,
           .incarnation = sandbox_.incarnation(),
           .is_stalled = sandbox_.is_stalled()};
+}
+
+void Node::note_denial(const network::Denial& denial) {
+  const std::lock_guard lock(denials_mutex_);
+  if (denials_.size() < network::DenialLog::kCapacity) {
+    denials_.push_back(DenialEntry::of(denial));
+  }
+}
+
+Denials Node::take_denials() {
+  const std::lock_guard lock(denials_mutex_);
+  return std::exchange(denials_, {});
 }
 
 Fd Node::connect_to_agent(const std::stop_token& stop) {

@@ -16,7 +16,8 @@ std::string answer(Node& node, const std::string& name, std::string_view body) {
   Decoder request(to_bytes(body));
   if (name == verb::kReport) {
     const Report report = node.report(request.get<Secrets>());
-    return get_appended<bool>(request) ? encode(report, node.health()) : encode(report);
+    return get_appended<bool>(request) ? encode(report, node.health(), node.take_denials())
+                                       : encode(report);
   }
   if (name == verb::kSave) {
     return format_manifest(node.save());
@@ -29,6 +30,9 @@ std::string answer(Node& node, const std::string& name, std::string_view body) {
   }
   if (name == verb::kNetwork) {
     return encode_network_answer(node.network());
+  }
+  if (name == verb::kConsole) {
+    return node.console_log();
   }
   if (name == verb::kBeginUse) {
     node.begin_use();

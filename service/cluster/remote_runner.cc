@@ -270,6 +270,15 @@ void RemoteRunner::stop() {
   std::filesystem::remove_all(folder_.path());
 }
 
+std::string RemoteRunner::console_log(const std::stop_token& stop) {
+  std::string text;
+  const auto work = [&](NodeLink* node, const std::stop_token&) {
+    text = node == nullptr ? "" : ask(*node, verb::kConsole);
+  };
+  with_node(work, stop);
+  return text;
+}
+
 NetworkStatus RemoteRunner::network() {
   NetworkStatus status;
   with_node([&](NodeLink* node, const std::stop_token&) { status = network_of(node); }, {});

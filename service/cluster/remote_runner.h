@@ -59,6 +59,8 @@ class RemoteRunner : public Runner {
   void change_network(const std::function<void(network::Settings&)>& edit,
                       const std::stop_token& stop) override;
   Manifest save(const std::stop_token& stop) override;
+  // Empty without a job, since a node keeps nothing of a sandbox that has left it.
+  std::string console_log(const std::stop_token& stop) override;
 
  private:
   // `node` is null if there is no job. `stop` fires for the caller's token, and for stop().
@@ -97,6 +99,7 @@ class RemoteRunner : public Runner {
   // Brings the status up to date, and returns whether a node is ready for requests.
   bool refresh();
   void read_record();
+  void pass_on(const Denials& denials) const;
   void apply_report(const Report& report);
   void apply_health(const Health& health);
   void note_loss(const std::string& loss);

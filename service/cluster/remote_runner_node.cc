@@ -182,8 +182,9 @@ bool RemoteRunner::refresh() {
     try {
       if (link_) {
         const Secrets secrets = secrets_for(manifest_.network.value_or(network::Settings()));
-        const auto [report, health] = decode_report_answer(link_->call(
+        const auto [report, health, denials] = decode_report_answer(link_->call(
             verb::kReport, encode(secrets, true), preemption_.get_token(), kReportTimeout));
+        pass_on(denials);
         // A job that Nomad has restarted has the same name and address, but is a new holder.
         if (!health.holder.empty() && health.holder != holder_) {
           fail(ErrorCode::kDisconnected, "the job has been restarted");
@@ -242,6 +243,14 @@ void RemoteRunner::read_record() {
     // Someone stopped the job, or the last service died before it had made it.
     if (!cluster_.nomad().wants(job_)) {
       cluster_.nomad().run(job_, id_, record.manifest);
+    }
+  }
+}
+
+void RemoteRunner::pass_on(const Denials& denials) const {
+  if (hooks_.on_denial) {
+    for (const DenialEntry& entry : denials) {
+      hooks_.on_denial(entry.with_time());
     }
   }
 }

@@ -36,7 +36,9 @@ Events::~Events() {
 void Events::record(EventType type, Event event, std::vector<HiddenValue> variables) {
   event.type = kEventTypeNames.at(static_cast<size_t>(type));
   event.time = options_.clock->date();
-  if (const KeyInfo* const caller = Caller::current()) {
+  // Any call may be the first to learn what a guest has done.
+  const bool is_by_guest = type == EventType::kDenied || type == EventType::kCrashed;
+  if (const KeyInfo* const caller = is_by_guest ? nullptr : Caller::current()) {
     event.by = caller->tenant.name;
     event.key = caller->id.empty() ? std::nullopt : std::optional(caller->id);
   }

@@ -93,7 +93,8 @@ void try_message(Input& input) try {
       const Report sent{.run_id = "run",
                         .started = input.usually_below<int64_t>(1000),
                         .duration = input.usually_below<int64_t>(1000)};
-      const Report got = decode_report_answer(input.damage(encode(sent, Health{"holder"}))).report;
+      const Report got =
+          decode_report_answer(input.damage(encode(sent, Health{"holder"}, Denials(1)))).report;
       require(got.started + got.duration >= 0 && got.cpu_time >= 0);
       require(got.state <= SandboxState::kStopped);
       break;

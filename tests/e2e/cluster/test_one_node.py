@@ -27,6 +27,12 @@ def test_a_sandbox_pauses_into_the_store_and_wakes_from_it(site, tmp_path):
     assert sandbox.sh("pwd; tool") == "/testbed\ntool"
     sandbox.sh("echo on disk >note; echo in memory >/dev/shm/note")
     assert sandbox.info()["node"] == node.name
+    sandbox.sh("echo to the console >/dev/console; nc 10.9.8.7 80 || true", user="root")
+    eventually(lambda: "to the console" in site.service.cli("logs", sandbox.id).stdout)
+    [denial] = eventually(
+        lambda: site.service.api.call("GET", "/v1/events", type="denied")["events"]
+    )
+    assert (denial["details"]["address"], denial["by"]) == ("10.9.8.7", None)
     first_holder = site.store.record(sandbox)["holder"]
 
     paused = sandbox.call("POST", "/pause")

@@ -106,6 +106,7 @@ class FakeRunner final : public Runner {
 
   void compact(const std::stop_token& /*stop*/) override {}
   void verify(const std::stop_token& /*stop*/) override {}
+  std::string console_log(const std::stop_token& /*stop*/) override { fail_no_guest(); }
   Fd connect(IfPaused /*if_paused*/, const std::stop_token& /*stop*/) override { fail_no_guest(); }
   bool wake_at_last_save(const std::string& /*snapshot_id*/,
                          const std::stop_token& /*stop*/) override {
