@@ -31,7 +31,8 @@ std::unique_ptr<MonitorProcess> ended_process(const std::string& log) {
   open_file(folder.control_socket(), O_RDONLY | O_CREAT);
   write_all(open_file(folder.monitor_log(), O_WRONLY | O_CREAT | O_TRUNC).get(), to_bytes(log));
   return std::make_unique<MonitorProcess>(ChildProcess{.pidfd = Fd(::eventfd(1, 0))},
-                                          Quota::of_process({}, 0), CloseOnFork(), folder, reaper);
+                                          CgroupLimits::of_process({}, 0), CloseOnFork(), folder,
+                                          reaper);
 }
 
 void try_supervisor(Input& input) {

@@ -69,9 +69,9 @@ vmm::Status status_from_monitor_that_says(const std::string& status) {
   Reaper reaper;
   auto [near, far] = make_socket_pair(SOCK_SEQPACKET);
   send_packet(far.get(), to_bytes(encode(vmm::Reply{.body = status})));
-  auto process =
-      std::make_unique<MonitorProcess>(ChildProcess{.pidfd = Fd(::eventfd(0, 0))},
-                                       Quota::of_process({}, 0), CloseOnFork(), folder, reaper);
+  auto process = std::make_unique<MonitorProcess>(ChildProcess{.pidfd = Fd(::eventfd(0, 0))},
+                                                  CgroupLimits::of_process({}, 0), CloseOnFork(),
+                                                  folder, reaper);
   return Monitor(std::move(process), std::move(near)).status();
 }
 
