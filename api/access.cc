@@ -40,16 +40,22 @@ std::optional<std::string> find_objection(const Fleet& fleet, const KeyInfo& key
 }  // namespace
 
 void check_access(const Fleet& fleet, const KeyInfo& key, const RouteMatch& match) {
-  const std::optional<std::string> objection = find_objection(fleet, key, match);
-  if (!objection) {
-    return;
+  if (const std::optional<std::string> objection = find_objection(fleet, key, match)) {
+    const std::string call = fmt::format("{} {}", match.route->method, match.route->pattern);
+    refuse_key(fleet, key, *objection, {{"call", call}});
   }
+}
+
+void refuse_key(const Fleet& fleet, const KeyInfo& key, const std::string& reason,
+                EventDetails details) {
   const Caller caller(key);
-  const std::string call = fmt::format("{} {}", match.route->method, match.route->pattern);
+  const auto own = key.limits.sandbox ? fleet.try_find(key.tenant, *key.limits.sandbox) : nullptr;
+  details.emplace("reason", reason);
   fleet.events().record(EventType::kRefused, {.tenant = key.tenant,
                                               .sandbox_id = key.limits.sandbox,
-                                              .details = {{"call", call}, {"reason", *objection}}});
-  throw Error(ErrorCode::kPermissionDenied, *objection);
+                                              .sandbox_name = own ? own->name() : std::nullopt,
+                                              .details = std::move(details)});
+  throw Error(ErrorCode::kPermissionDenied, reason);
 }
 
 }  // namespace hutch::api

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/access.h"
 #include "base/fail.h"
 #include "base/text.h"
 #include "service/fleet/events.h"
@@ -44,11 +45,7 @@ void Call::record_event(EventType type, EventDetails details) const {
 
 void Call::require_tenant(std::string_view action) const {
   if (key().limits.sandbox) {
-    const std::string reason = fmt::format("an API key for one sandbox cannot {}", action);
-    fleet().events().record(
-        EventType::kRefused,
-        {.tenant = tenant(), .sandbox_id = key().limits.sandbox, .details = {{"reason", reason}}});
-    throw Error(ErrorCode::kPermissionDenied, reason);
+    refuse_key(fleet(), key(), fmt::format("an API key for one sandbox cannot {}", action));
   }
 }
 

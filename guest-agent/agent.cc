@@ -167,14 +167,21 @@ std::unique_ptr<CallHandler> Agent::prepare(Call& call, const Frame& request) {
   if (setup.drops_old_calls) {
     server_.drop_all_but(call);
   }
-  if (setup.disk_size <= root_disk_size_) {
+  std::erase_if(setup.volume_sizes,
+                [this](const VolumeSize& volume) { return !volumes_.has_grown(volume); });
+  if (setup.disk_size <= root_disk_size_ && setup.volume_sizes.empty()) {
     call.send(AgentInfo{});
     return nullptr;
   }
-  const auto grow = [this, size = setup.disk_size] {
-    root_disk_.await_device_size(size);
-    root_disk_.grow();
-    root_disk_size_ = size;
+  const auto grow = [this, size = setup.disk_size, volumes = setup.volume_sizes] {
+    if (size > root_disk_size_) {
+      root_disk_.await_device_size(size);
+      root_disk_.grow();
+      root_disk_size_ = size;
+    }
+    for (const VolumeSize& volume : volumes) {
+      attempt("grow a volume", [&] { volumes_.grow(volume); });
+    }
   };
   return in_background(call, request, grow, AgentInfo{});
 }

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 
 #include "base/fail.h"
@@ -257,9 +258,14 @@ void Home::grow_volume(const std::string& id, uint64_t size) {
     fail(ErrorCode::kInvalidArgument, "a volume cannot shrink, from {} to {}", format_size(present),
          format_size(size));
   }
-  // This changes the modification time, so a guest that was saved with the volume mounts it anew.
   if (size > present) {
+    // With the modification time as it was, a guest that was saved with the volume keeps its mount,
+    // and so all that it has yet to write there.
+    struct stat before{};
+    check(::fstat(volume.get(), &before), "look at volume {}", id);
     resize_file(volume.get(), size);
+    const std::array times{before.st_atim, before.st_mtim};
+    check(::futimens(volume.get(), times.data()), "set the time of volume {}", id);
     sync_file(volume.get());
   }
 }

@@ -31,6 +31,12 @@ Manifest Runner::rolled_back(const std::string& snapshot_id) const {
   return next;
 }
 
+void Runner::set_scope(const std::string& /*scope*/) {
+  fail(ErrorCode::kUnsupported,
+       "sandbox {} shares pages with other tenants' sandboxes: replace it by one from its snapshot",
+       id_);
+}
+
 void Runner::set_labels(const Labels& /*labels*/, const std::stop_token& /*stop*/) {
   fail(ErrorCode::kUnsupported, "the labels of sandbox {} are its service's", id_);
 }

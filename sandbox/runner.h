@@ -73,7 +73,8 @@ class Runner : public GuestLink {
   }
   virtual std::string console_log(const std::stop_token& stop) = 0;
 
-  // A remote runner refuses these three.
+  // A remote runner refuses these four.
+  virtual void set_scope(const std::string& scope);
   virtual void set_labels(const Labels& labels, const std::stop_token& stop);
   virtual void resize(const Shape& shape, const std::stop_token& stop);
   virtual void back_up(Backup& backup);

@@ -339,6 +339,15 @@ void Sandbox::back_up(Backup& backup) {
   runner_->back_up(backup);
 }
 
+void Sandbox::take_image_scope(const std::string& scope) {
+  if (scope.empty()) {
+    return;
+  }
+  if (const Manifest manifest = runner_->manifest(); manifest.scope.empty() && !manifest.network) {
+    runner_->set_scope(scope);
+  }
+}
+
 void Sandbox::compact(const std::stop_token& stop) {
   runner_->compact(stop);
 }

@@ -13,11 +13,11 @@ constexpr int kNoSuchProgram = 127;
 }  // namespace
 
 void record_code(const ManagedSandbox& managed, const Json& request) {
-  std::map<std::string, std::string> variables;
+  std::vector<HiddenValue> variables;
   for (const auto& [name, value] : request["env"].members()) {
-    variables[name] = value.text();
+    variables.push_back({name, value.text()});
   }
-  managed.record_event(EventType::kRan, {{"code", request["code"].text()}}, variables);
+  managed.record_event(EventType::kRan, {{"code", request["code"].text()}}, std::move(variables));
 }
 
 std::string InterpreterCall::new_id() {

@@ -1,5 +1,6 @@
 #include "api/e2b/gate.h"
 
+#include "api/access.h"
 #include "api/e2b/call.h"
 #include "api/e2b/envelopes.h"
 #include "api/e2b/errors.h"
@@ -26,7 +27,7 @@ Routes all_of(std::initializer_list<Routes> tables) {
 }
 
 // Some SDKs take only a key that begins with "e2b_", so that may stand for "hutch_".
-KeyInfo key_of(const Keys& keys, const http::Request& request) {
+KeyInfo key_of(const Fleet& fleet, const http::Request& request) {
   constexpr std::string_view kPrefix = "e2b_";
   const std::string_view given = trim(request.headers.find("X-API-Key").value_or(""));
   if (given.empty()) {
@@ -34,9 +35,9 @@ KeyInfo key_of(const Keys& keys, const http::Request& request) {
   }
   KeyInfo key;
   try {
-    key = keys.authenticate(given.starts_with(kPrefix)
-                                ? fmt::format("hutch_{}", given.substr(kPrefix.size()))
-                                : std::string(given));
+    key = fleet.keys().authenticate(given.starts_with(kPrefix)
+                                        ? fmt::format("hutch_{}", given.substr(kPrefix.size()))
+                                        : std::string(given));
   } catch (const Error&) {
     fail(
         ErrorCode::kUnauthorized,
@@ -45,8 +46,7 @@ KeyInfo key_of(const Keys& keys, const http::Request& request) {
   }
   // Even a GET gives out a token for all that is inside a sandbox.
   if (key.limits.is_narrow()) {
-    fail(ErrorCode::kPermissionDenied,
-         "E2B's API takes no key that is read-only or for one sandbox");
+    refuse_key(fleet, key, "E2B's API takes no key that is read-only or for one sandbox");
   }
   return key;
 }
@@ -132,7 +132,7 @@ http::Verdict Gate::route(const http::Request& request, const std::string& sandb
     return enter_sandbox(request, sandbox_id, std::move(routed));
   }
   if (Routed routed = find_in(control_routes_); routed.route != nullptr) {
-    return admit(key_of(keys, request), std::move(routed));
+    return admit(key_of(service_.fleet(), request), std::move(routed));
   }
   Routed routed = find_in(upload_routes_);
   if (routed.route == nullptr) {

@@ -1,5 +1,6 @@
 #include <mutex>
 
+#include "api/access.h"
 #include "api/call.h"
 #include "api/mcp/protocol.h"
 #include "api/mcp/query.h"
@@ -29,7 +30,8 @@ McpQuery read_wanted(Call& call) {
   if (const std::optional<std::string>& own = call.key().limits.sandbox) {
     const auto named = call.fleet().try_find(call.tenant(), wanted.sandbox.name.value_or(*own));
     if (wanted.sandbox.name && (!named || named->id() != own)) {
-      fail(ErrorCode::kPermissionDenied, "this API key is only for sandbox {}", *own);
+      refuse_key(call.fleet(), call.key(),
+                 fmt::format("this API key is only for sandbox {}", *own));
     }
     wanted.sandbox.name = own;
   }

@@ -1,3 +1,4 @@
+#include "api/access.h"
 #include "api/call.h"
 #include "api/rest/key_json.h"
 #include "api/routes.h"
@@ -41,9 +42,9 @@ void create_key(Call& call) {
   KeyLimits limits{.is_read_only = input.flag("readOnly").value_or(false)};
   const bool is_by_tenant = !call.tenant().is_administrator();
   if (is_by_tenant && (tenant != call.tenant() || !(limits.is_read_only || input.has("sandbox")))) {
-    fail(ErrorCode::kPermissionDenied,
-         "a tenant can make only keys of its own that are read-only or for one sandbox; the "
-         "administrator makes the others");
+    refuse_key(call.fleet(), call.key(),
+               "a tenant can make only keys of its own that are read-only or for one sandbox; the "
+               "administrator makes the others");
   }
   if (const std::optional<std::string> name = input.text("sandbox")) {
     const std::shared_ptr<ManagedSandbox> managed = call.fleet().find(tenant, *name);

@@ -118,9 +118,20 @@ void Volumes::mount(const SlotMount& volume, const User& owner) {
     unbind(volume.slot);
     throw;
   }
+  slot.size = disk->device_size();
   slot.disk = std::move(disk);
   slot.point = point;
   slot.read_only = volume.read_only;
+}
+
+void Volumes::grow(const VolumeSize& volume) {
+  Slot& slot = slot_at(volume.slot);
+  const std::lock_guard lock(slot.mutex);
+  if (slot.disk && !slot.read_only) {
+    slot.disk->await_device_size(volume.bytes);
+    slot.disk->grow();
+    slot.size = volume.bytes;
+  }
 }
 
 void Volumes::flush_journals() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <mutex>
 #include <optional>
@@ -18,6 +19,11 @@ class Volumes {
   void mount(const SlotMount& volume, const User& owner);
   void unmount(uint32_t number, bool write_back);
 
+  // This one does not block.
+  bool has_grown(const VolumeSize& volume) { return volume.bytes > slot_at(volume.slot).size; }
+  // Grows the file system of a writable volume that is mounted.
+  void grow(const VolumeSize& volume);
+
   // Empties the journals of the writable volumes, so that a read-only mount elsewhere sees every
   // change.
   void flush_journals();
@@ -32,6 +38,8 @@ class Volumes {
     std::optional<Disk> disk;
     Path point;
     bool read_only = false;
+    // What its file system has been grown to. It is read without the mutex.
+    std::atomic<uint64_t> size = 0;
   };
 
   Slot& slot_at(uint32_t number);

@@ -30,6 +30,13 @@ struct SharedLink {
   }
 };
 
+struct VolumeSize {
+  uint32_t slot = 0;
+  uint64_t bytes = 0;
+
+  static void fields(auto& self, auto& codec) { codec(self.slot, self.bytes); }
+};
+
 // What the host sets in a guest after each boot or restore, before any command.
 struct GuestSetup {
   // Up to 64 letters, digits, '-' and '.'. Empty keeps the name.
@@ -62,6 +69,9 @@ struct GuestSetup {
   std::string user = {};
   // Starts the image's own command, unless that has been done since the boot.
   bool runs_entrypoint = false;
+
+  // New in version 6, and appended too. Of the writable volumes that stay mounted: as `disk_size`.
+  std::vector<VolumeSize> volume_sizes = {};
 
   static void fields(auto& self, auto& codec) {
     codec(self.host_name, self.environment, self.disk_size, self.drops_old_calls, self.unplugged,

@@ -15,7 +15,7 @@
 
 namespace hutch::agent {
 
-inline constexpr uint32_t kProtocolVersion = 5;
+inline constexpr uint32_t kProtocolVersion = 6;
 inline constexpr uint32_t kOldestProtocolVersion = 1;
 inline constexpr uint32_t kVsockPort = 1024;
 
@@ -138,6 +138,7 @@ struct Prepare {
     codec(self.time_ns, self.seed, self.setup);
     appended(codec, self.setup.user);
     appended(codec, self.setup.runs_entrypoint);
+    appended(codec, self.setup.volume_sizes);
   }
 };
 

@@ -149,6 +149,9 @@ class Sandbox {
   // For Hutch's service. Adds the present memory and disk, and the writable volumes as they are at
   // the same moment, and leaves the sandbox as it was.
   void back_up(Backup& backup);
+  // For Hutch's service. An unplugged sandbox of version 0.1.0 does not know its tenant's
+  // SandboxOptions::image_scope, and this tells it. It does nothing to any other.
+  void take_image_scope(const std::string& scope);
 
  private:
   explicit Sandbox(std::shared_ptr<Runner> runner);

@@ -69,6 +69,7 @@ class Lifecycle : public Runner {
   Manifest save(const std::stop_token& stop) override;
   void fork(const StartCopies& start_copies, const std::stop_token& stop) override;
 
+  void set_scope(const std::string& scope) override;
   void set_labels(const Labels& labels, const std::stop_token& stop) override;
   void resize(const Shape& shape, const std::stop_token& stop) override;
   std::string console_log(const std::stop_token& stop) override;
@@ -154,6 +155,7 @@ class Lifecycle : public Runner {
   bool has_working_job(const std::stop_token& stop) const;
   void ask_guest_to_sync(const std::stop_token& stop);
   void release_volumes();
+  void edit_manifest(const std::function<void(Manifest&)>& edit, const std::stop_token& stop);
   void reconnect(Monitor& monitor);
   void disconnect();
   void begin_run(std::unique_ptr<Monitor> monitor, StartTimes times,

@@ -165,7 +165,10 @@ void Lifecycle::finish_reboot(const std::stop_token& stop) {
   try {
     wake_now(WakeMode::kCold, stop);
   } catch (const Error& error) {
-    if (!monitor_ && !is_transient(error) && error.code() != ErrorCode::kCancelled) {
+    // The next call, or tend(), tries again if this caller has left or may not wake the sandbox.
+    const bool is_about_caller =
+        error.code() == ErrorCode::kCancelled || error.code() == ErrorCode::kPermissionDenied;
+    if (!monitor_ && !is_transient(error) && !is_about_caller) {
       end_run(SandboxState::kCrashed, error.what());
     }
     throw;

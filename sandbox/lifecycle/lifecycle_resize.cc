@@ -3,6 +3,7 @@
 #include "base/fail.h"
 #include "sandbox/guest/control.h"
 #include "sandbox/home_impl.h"
+#include "sandbox/image_name.h"
 #include "sandbox/lifecycle/lifecycle.h"
 
 namespace hutch {
@@ -13,14 +14,16 @@ constexpr auto kWholeSyncTimeout = std::chrono::minutes(10);
 
 }  // namespace
 
-void Lifecycle::resize(const Shape& shape, const std::stop_token& stop) {
+void Lifecycle::resize(const Shape& wanted, const std::stop_token& stop) {
   const auto save_lock = saving_.take(stop);
   const auto state_lock = take_turn(stop);
   tend_now(stop);
   const Shape present = manifest_.shape;
-  if (shape.image != present.image) {
+  if (wanted.image != normal_image_name(present.image)) {
     fail(ErrorCode::kInvalidArgument, "a sandbox keeps its image, which is {}", present.image);
   }
+  Shape shape = wanted;
+  shape.image = present.image;
   if (shape.disk < present.disk) {
     fail(ErrorCode::kInvalidArgument, "a disk cannot shrink, from {} to {}",
          format_size(present.disk), format_size(shape.disk));

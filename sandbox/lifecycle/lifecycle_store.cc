@@ -54,12 +54,21 @@ void Lifecycle::compact(const std::stop_token& stop) {
   }
 }
 
+void Lifecycle::set_scope(const std::string& scope) {
+  edit_manifest([&](Manifest& manifest) { manifest.scope = scope; }, {});
+}
+
 void Lifecycle::set_labels(const Labels& labels, const std::stop_token& stop) {
+  edit_manifest([&](Manifest& manifest) { manifest.identity.labels = labels; }, stop);
+}
+
+void Lifecycle::edit_manifest(const std::function<void(Manifest&)>& edit,
+                              const std::stop_token& stop) {
   const auto state_lock = take_turn(stop);
   reread_damaged_manifest();
   const FileLock hold = home_->impl().store().hold();
   Manifest next = manifest_;
-  next.identity.labels = labels;
+  edit(next);
   const Commit commit = files_.update(next);
   set_manifest(commit.manifest);
   commit.require_durable();

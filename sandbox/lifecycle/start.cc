@@ -174,14 +174,19 @@ StartedMachine start_machine(Home& home, const RunFolder& folder, const Manifest
     }
     VolumePlan volumes(home, manifest, stop);
     volumes.add_remembered_disks(spec);
+    setup.volume_sizes = volumes.sizes_of_kept();
     const Clock::time_point launched = Clock::now();
     const vmm::Started started =
         start_monitor(home, *monitor, manifest.generation, std::move(spec), scratch.unsynced);
     const Clock::time_point restored = Clock::now();
 
     const auto boot_time = manifest.machine ? 0 : manifest.shape.memory / kGiB + 1;
-    const Deadline deadline = agent_deadline() + boot_time * kBootTimeoutPerGiB +
-                              manifest.shape.disk / kGiB * kDiskTimeoutPerGiB;
+    uint64_t may_grow = manifest.shape.disk;
+    for (const VolumeSize& volume : setup.volume_sizes) {
+      may_grow += volume.bytes;
+    }
+    const Deadline deadline =
+        agent_deadline() + boot_time * kBootTimeoutPerGiB + may_grow / kGiB * kDiskTimeoutPerGiB;
     setup.drops_old_calls = !manifest.saved_by_itself;
     // A restored guest must drop its old connections, unless it is a template, which had none.
     setup.new_link = manifest.machine && !manifest.machine->is_template();

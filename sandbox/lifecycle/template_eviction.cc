@@ -102,16 +102,20 @@ std::vector<Cached> list_templates(const Store& store) {
   return templates;
 }
 
-void add_copies(const Store& store, std::vector<Cached>& cached) {
+// Returns the size of those that must stay.
+uint64_t add_copies(const Store& store, std::vector<Cached>& cached) {
   const fs::file_time_type now = fs::file_time_type::clock::now();
+  uint64_t in_use = 0;
   for (const Store::Copy& copy : store.copies()) {
     if (!copy.is_open && copy.used < now - kKeptUnused) {
       remove_file(copy.path);
     } else {
       cached.push_back({copy.path, copy.owner, copy.used, copy.size,
                         copy.is_open || copy.used > now - kCopyKeptAfterUse});
+      in_use += cached.back().must_stay ? copy.size : 0;
     }
   }
+  return in_use;
 }
 
 }  // namespace
@@ -122,7 +126,9 @@ void charge_template(const RunFolder& folder, const std::string& tenant) {
 
 void evict_templates(const Store& store, uint64_t budget) {
   std::vector<Cached> cached = list_templates(store);
-  add_copies(store, cached);
+  // Copies that cannot go take at most half, or they would have each template evicted once made.
+  const uint64_t in_use = add_copies(store, cached);
+  const uint64_t uncounted = in_use - std::min(in_use, budget / 2);
   std::map<std::string, uint64_t> bytes_of_tenant;
   uint64_t total = 0;
   for (const Cached& each : cached) {
@@ -131,7 +137,7 @@ void evict_templates(const Store& store, uint64_t budget) {
   }
   std::erase_if(cached, std::mem_fn(&Cached::must_stay));
   std::ranges::sort(cached, {}, &Cached::used);
-  while (total > budget && !cached.empty()) {
+  while (total - uncounted > budget && !cached.empty()) {
     // Of several that are as great, max_element() gives the first.
     const auto evicted = std::ranges::max_element(
         cached, {}, [&](const Cached& each) { return bytes_of_tenant[each.tenant]; });

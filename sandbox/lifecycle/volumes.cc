@@ -115,6 +115,15 @@ VolumePlan::VolumePlan(Home& home, const Manifest& manifest, const std::stop_tok
     const bool remembered = std::erase(dropped_, volume) > 0;
     (remembered ? kept_ : added_).push_back(volume);
   }
+  for (const AttachedVolume& volume : kept_) {
+    const auto is_above = [&](const AttachedVolume& other) {
+      return normal_path(volume.mount).native().starts_with(normal_path(other.mount).native());
+    };
+    if (std::ranges::any_of(dropped_, is_above)) {
+      nested_.push_back(volume);
+      added_.push_back(volume);
+    }
+  }
   // Sort by path, so that a volume inside another volume's folder is mounted after that volume.
   std::ranges::sort(added_, {}, [](const auto& volume) { return normal_path(volume.mount); });
 }
@@ -136,7 +145,20 @@ void VolumePlan::add_remembered_disks(vmm::MachineSpec& spec) const {
   }
 }
 
+std::vector<VolumeSize> VolumePlan::sizes_of_kept() const {
+  std::vector<VolumeSize> sizes;
+  for (const AttachedVolume& volume : kept_) {
+    if (!volume.mount.read_only) {
+      sizes.push_back({volume.slot, file_size(open_volume(store_, volume.mount).get())});
+    }
+  }
+  return sizes;
+}
+
 void VolumePlan::mount_the_rest(Monitor& monitor, GuestControl& guest) const {
+  for (const AttachedVolume& volume : nested_) {
+    guest.unmount(volume.slot, agent_deadline());
+  }
   for (const AttachedVolume& volume : dropped_) {
     guest.abandon(volume.slot, agent_deadline());
   }

@@ -38,6 +38,7 @@ class VolumePlan {
   VolumePlan(Home& home, const Manifest& manifest, const std::stop_token& stop);
 
   void add_remembered_disks(vmm::MachineSpec& spec) const;
+  std::vector<VolumeSize> sizes_of_kept() const;
   void mount_the_rest(Monitor& monitor, GuestControl& guest) const;
   std::vector<FileLock> take_locks() { return std::move(locks_); }
 
@@ -48,6 +49,9 @@ class VolumePlan {
   std::vector<FileLock> locks_;
   std::vector<AttachedVolume> kept_;
   std::vector<AttachedVolume> dropped_;
+  // Those of `kept_` that are mounted below one of `dropped_`, and would go with it. So they are
+  // unmounted first, and are in `added_` too.
+  std::vector<AttachedVolume> nested_;
   std::vector<AttachedVolume> added_;
 };
 

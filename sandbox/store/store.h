@@ -51,7 +51,7 @@ class Store {
   Path folder_of(Kind kind) const;
   const Path& root() const { return root_; }
   Path ephemeral_list() const { return root_ / "ephemeral"; }
-  Path backup_folder() const { return root_ / "backup"; }
+  Path backup_folder() const { return root_ / "backup.tmp"; }
   Path path_of(const StoredFile& file) const { return layers_ / file.name; }
 
   // A unique temporary name beside `path`. Snapshots, sandboxes and volumes are made and deleted

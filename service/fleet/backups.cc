@@ -48,8 +48,14 @@ void stream_as_tar(const Backup& backup, const std::function<void(std::string_vi
              .directory = backup.folder(),
              .environment = {"TAR_OPTIONS="}});
   archive.writer = {};
-  read_in_chunks(archive.reader.get(), [&](Bytes chunk) { sink(to_string_view(chunk)); });
-  if (tar.wait() != 0) {
+  // tar goes on after a file that it cannot read, and the rest would make the backup look whole.
+  const auto has_failed = [&] { return file_size(errors.get()) > 0; };
+  read_in_chunks(archive.reader.get(), [&](Bytes chunk) {
+    if (!has_failed()) {
+      sink(to_string_view(chunk));
+    }
+  });
+  if (tar.wait() != 0 || has_failed()) {
     fail(ErrorCode::kInternal, "a backup needs GNU tar, and tar failed: {}",
          last_lines(errors.get()));
   }

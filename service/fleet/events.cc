@@ -51,10 +51,14 @@ void Events::record(EventType type, Event event, std::vector<HiddenValue> variab
     bytes += sizeof variable + variable.value.size();
   }
   const std::scoped_lock lock(mutex_);
-  if (pending_bytes_ >= kMaxPendingBytes) {
+  size_t& of_tenant = pending_bytes_of_[event.tenant];
+  // As in a FairShare, a tenant leaves room for the others.
+  if (4 * of_tenant >=
+      3 * (kMaxPendingBytes - std::min(kMaxPendingBytes, pending_bytes_ - of_tenant))) {
     ++dropped_;
     return;
   }
+  of_tenant += bytes;
   pending_bytes_ += bytes;
   pending_.push_back({std::move(event), std::move(variables)});
   ++count_;
@@ -112,6 +116,7 @@ void Events::store_pending() {
   std::vector<Pending> batch = std::exchange(pending_, {});
   uint64_t dropped = std::exchange(dropped_, 0);
   pending_bytes_ = 0;
+  pending_bytes_of_.clear();
   lock.unlock();
 
   std::ranges::move(redacted(std::move(batch)), std::back_inserter(unstored_));

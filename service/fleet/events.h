@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -73,10 +74,11 @@ class Events {
   std::vector<Event> unstored_;
   bool has_failed_ = false;
 
-  // Guards the next four members.
+  // Guards the next five members.
   mutable std::mutex mutex_;
   std::vector<Pending> pending_;
   size_t pending_bytes_ = 0;
+  std::map<Tenant, size_t> pending_bytes_of_;
   uint64_t count_ = 0;
   uint64_t dropped_ = 0;
   std::condition_variable_any recorded_;

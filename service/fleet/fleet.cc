@@ -292,6 +292,7 @@ std::vector<std::shared_ptr<ManagedSandbox>> Fleet::fork(ManagedSandbox& parent,
 
   const Metrics::Timer timer(parts_->metrics, Operation::kFork);
   parent.require_under_cap();
+  const std::shared_lock shape_lock = parent.keep_shape();
   Quotas::Claim quota(parts_->quotas, model.tenant);
   quota.add(amounts_of_new(parent.shape(), request.count, parent.sandbox().status().stored_bytes));
   std::vector<VolumeMount> shared = parent.sandbox().volumes();

@@ -65,15 +65,7 @@ NewKey Keys::create(const Tenant& tenant, KeyLimits limits,
   // In one transaction, so that no revocation of the maker comes in between.
   database_.transaction([&] {
     if (made_by) {
-      database_.query(fmt::format("SELECT count(*) FROM keys WHERE owner = ? AND made_by NOTNULL "
-                                  "AND coalesce(expires > ?, true) AND NOT {}",
-                                  kHasLostSandbox),
-                      {tenant.name, info.created}, [](Row& row) {
-                        if (row.integer() >= kMaxMadeByTenant) {
-                          fail(ErrorCode::kLimitExceeded,
-                               "a tenant can make at most {} keys: revoke some", kMaxMadeByTenant);
-                        }
-                      });
+      make_room(tenant);
       const std::scoped_lock lock(mutex_);
       if (const std::optional<Time> last = checked(find(*made_by)).limits.expires) {
         info.limits.expires = std::min(*last, info.limits.expires.value_or(*last));
@@ -91,6 +83,26 @@ NewKey Keys::create(const Tenant& tenant, KeyLimits limits,
   }
   database_.sync();
   return {.info = info, .token = token};
+}
+
+void Keys::make_room(const Tenant& tenant) {
+  const auto is_full = [&] {
+    int64_t count = 0;
+    database_.query("SELECT count(*) FROM keys WHERE owner = ? AND made_by NOTNULL", {tenant.name},
+                    [&](Row& row) { count = row.integer(); });
+    return count >= kMaxMadeByTenant;
+  };
+  if (!is_full()) {
+    return;
+  }
+  database_.query(fmt::format("DELETE FROM keys WHERE owner = ? AND made_by NOTNULL "
+                              "AND (expires <= ? OR {}) RETURNING id",
+                              kHasLostSandbox),
+                  {tenant.name, clock_.date()}, [&](Row& row) { forget(row.text()); });
+  if (is_full()) {
+    fail(ErrorCode::kLimitExceeded, "a tenant can make at most {} keys: revoke some",
+         kMaxMadeByTenant);
+  }
 }
 
 std::vector<KeyInfo> Keys::list(const Tenant& tenant) const {

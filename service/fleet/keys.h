@@ -68,6 +68,8 @@ class Keys {
   bool can_sign(const KeyInfo& key) const;
   const KeyInfo& checked(const KeyInfo* key) const;
 
+  // For one more key of those that the tenant makes. Those that have ended go first.
+  void make_room(const Tenant& tenant);
   void forget(std::string_view id);
 
   Database& database_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "base/linked_stop.h"
 #include "base/text.h"
 #include "sandbox/labels.h"
 #include "sandbox/shape.h"
@@ -161,34 +162,42 @@ void ManagedSandbox::update(const UpdateRequest& request) {
 
 void ManagedSandbox::resize(const ShapeRequest& request, const std::stop_token& stop) {
   const Use use(*this);
+  const std::scoped_lock resize_lock(resize_mutex_);
   const std::scoped_lock pause_lock(pause_mutex_);
   const std::shared_ptr<void> allowed = allow_wake();
   const std::shared_ptr<void> kept = keep_quota();
   const Shape before = shape();
   const Shape wanted = checked_shape(request.over(before));
+  std::unique_lock lock(mutex_);
+  const std::stop_token pause_is_due = pause_is_due_.get_token();
+  const Amounts more = quota_to_run(wanted);
+  lock.unlock();
   if (wanted.cpus != before.cpus || wanted.memory != before.memory) {
-    Amounts more = amounts_of_run(wanted);
-    std::unique_lock lock(mutex_);
-    for (auto& [resource, amount] : more) {
-      amount = std::max(0.0, amount - run_quota_.of(resource));
-    }
-    lock.unlock();
     Quotas::Claim admitted(parts_.quotas, tenant_);
     admitted.add(more);
-    lock.lock();
+    const std::scoped_lock claim_lock(mutex_);
     run_quota_.take(admitted, more);
   }
   // A resize can fail after it has taken effect.
   const std::shared_ptr<void> catch_up(nullptr, [&](void*) {
     const Shape after = sandbox_->shape();
-    if (const std::scoped_lock lock(mutex_); std::exchange(shape_, after) != after) {
+    if (const std::scoped_lock last_lock(mutex_); std::exchange(shape_, after) != after) {
       record_event(EventType::kChanged, {{"cpus", std::to_string(after.cpus)},
                                          {"memory", format_size(after.memory)},
                                          {"disk", format_size(after.disk)}});
     }
     note_new_layers();
   });
-  sandbox_->resize(wanted, stop);
+  const LinkedStop any_stop(stop, pause_is_due);
+  sandbox_->resize(wanted, any_stop.token());
+}
+
+Amounts ManagedSandbox::quota_to_run(const Shape& shape) const {
+  Amounts more = amounts_of_run(shape);
+  for (auto& [resource, amount] : more) {
+    amount = std::max(0.0, amount - run_quota_.of(resource));
+  }
+  return more;
 }
 
 std::shared_ptr<void> ManagedSandbox::keep_quota() {
@@ -269,7 +278,14 @@ std::shared_ptr<void> ManagedSandbox::allow_wake() {
 }
 
 void ManagedSandbox::pause_for(PauseReason reason) {
+  std::unique_lock lock(mutex_);
+  const std::stop_source is_due = pause_is_due_;
+  lock.unlock();
+  is_due.request_stop();
   const std::scoped_lock pause_lock(pause_mutex_);
+  lock.lock();
+  pause_is_due_ = {};
+  lock.unlock();
   pause_locked(reason);
 }
 

@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <shared_mutex>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -41,8 +42,9 @@ enum class HousekeepingTask {
 // A Sandbox with what the fleet adds to it: its record, lease, metering and volume locks. The Fleet
 // must outlive it. Safe from many threads.
 //
-// Locks are taken in this order: pause_mutex_, the Sandbox's own lock, mutex_, the Database's. The
-// Sandbox calls its hooks under its own lock, so never call the Sandbox while holding mutex_.
+// Locks are taken in this order: resize_mutex_, pause_mutex_, the Sandbox's own lock, mutex_, the
+// Database's. The Sandbox calls its hooks under its own lock, so never call the Sandbox while
+// holding mutex_.
 class ManagedSandbox {
  public:
   // Marks a client's call as in flight. The client is evidently still there, so neither the
@@ -89,7 +91,7 @@ class ManagedSandbox {
   // Adds an event about this sandbox to the fleet's. The values of the sandbox's variables are left
   // out of it, and those of `variables` too.
   void record_event(EventType type, EventDetails details = {},
-                    const std::map<std::string, std::string>& variables = {}) const;
+                    std::vector<HiddenValue> variables = {}) const;
 
   // Makes the lease last for at least `term` from now, by default its present term. Throws
   // kConflict if there is no lease, so that a late renewal cannot undo a pause that ended the
@@ -120,7 +122,12 @@ class ManagedSandbox {
 
   SandboxRecord record() const;
   bool has_labels(const Labels& labels) const;
+  // It cancels a resize that is under way, which a guest could draw out.
   void pause_for(PauseReason reason);
+  // No resize is under way while the result is held.
+  [[nodiscard]] std::shared_lock<std::shared_mutex> keep_shape() {
+    return std::shared_lock(resize_mutex_);
+  }
   // While the result is held, the end of a run gives back none of the tenant's quota, so that the
   // run which follows at once is sure to have it.
   [[nodiscard]] std::shared_ptr<void> keep_quota();
@@ -172,6 +179,7 @@ class ManagedSandbox {
   void note_denial(const network::Denial& denial);
   void note_crash(const SandboxStatus& status);
 
+  void require_caller_may_wake() const;
   std::shared_ptr<void> before_wake(const std::stop_token& stop);
   void after_run(const RunUsage& run);
   bool has_reached_cap(const std::optional<RunUsage>& run) const;
@@ -186,6 +194,8 @@ class ManagedSandbox {
   bool lease_has_ended() const;
   bool has_expired() const;
   std::optional<ServiceTime> next_alarm() const;
+  // What a run in that shape takes, beyond the quota that the sandbox has.
+  Amounts quota_to_run(const Shape& shape) const;
   // Claims, or gives back, the descriptors and the quota that a run takes.
   void count_run(bool is_running);
 
@@ -198,6 +208,7 @@ class ManagedSandbox {
   VolumeLocks::Claim volumes_;
   FairShare::Claim descriptors_;
 
+  std::shared_mutex resize_mutex_;
   // Held through a pause, so that a concurrent pause cannot overwrite the recorded reason.
   // A resize holds it too.
   std::mutex pause_mutex_;
@@ -209,6 +220,8 @@ class ManagedSandbox {
   Quotas::Claim quota_;
   Quotas::Claim run_quota_;
   int quota_keepers_ = 0;
+  // Fired by a pause_for() that waits for pause_mutex_, and replaced once that has it.
+  std::stop_source pause_is_due_;
   // The record as the database has it, and whether the last write succeeded.
   SandboxRecord stored_;
   bool is_stored_ = true;

@@ -11,18 +11,20 @@ namespace {
 // So that a guest that scans cannot quickly push the tenant's older denials out of the record.
 constexpr size_t kDenialsPerMinute = 60;
 
-std::string line_of(const Command& command) {
+// Only here is it known where the value of a word NAME=VALUE ends, whatever quotes it holds. So
+// such values are added to `hidden`.
+std::string line_of(const Command& command, std::vector<HiddenValue>& hidden) {
   constexpr std::string_view kNeedsQuotes = " \t\n\"'\\$`;&|<>()*?";
   std::string line = command.shell.substr(0, kMaxTextToRedact);
-  for (std::string word : command.argv) {
-    // Only here is it known where the value of a word NAME=VALUE ends, whatever quotes it holds.
+  for (const std::string& word : command.argv) {
     const size_t name_end = word.find_first_of(std::string(kNeedsQuotes) + "=");
     const bool is_script = line.ends_with(" -c") || line.ends_with(" -lc");
-    if (!is_script && name_end != 0 && name_end < word.size() && word[name_end] == '=') {
-      word.replace(name_end + 1, word.npos, "_");
+    const bool is_bare = !word.empty() && word.find_first_of(kNeedsQuotes) == std::string::npos;
+    if (!is_bare && !is_script && name_end != 0 && name_end < word.size() &&
+        word[name_end] == '=') {
+      hidden.push_back({word.substr(0, name_end), word.substr(name_end + 1)});
     }
     // Unlike shell_quoted(), this leaves each value as it is, for redact() to find.
-    const bool is_bare = !word.empty() && word.find_first_of(kNeedsQuotes) == std::string::npos;
     line += fmt::format("{0}{1}{2}{1}", line.empty() ? "" : " ", is_bare ? "" : "'", word);
   }
   return line;
@@ -46,18 +48,15 @@ void ManagedSandbox::log_event(std::string_view event, const std::string& reason
 }
 
 void ManagedSandbox::record_event(EventType type, EventDetails details,
-                                  const std::map<std::string, std::string>& variables) const {
-  std::vector<HiddenValue> hidden;
-  for (const auto* const some : {&environment_, &variables}) {
-    for (const auto& [name, value] : *some) {
-      hidden.push_back({name, value});
-    }
+                                  std::vector<HiddenValue> variables) const {
+  for (const auto& [name, value] : environment_) {
+    variables.push_back({name, value});
   }
   std::erase_if(details, [](const auto& detail) { return detail.second.empty(); });
   parts_.events.record(
       type,
       {.tenant = tenant_, .sandbox_id = id_, .sandbox_name = name_, .details = std::move(details)},
-      std::move(hidden));
+      std::move(variables));
 }
 
 void ManagedSandbox::change_network(const std::function<void(network::Settings&)>& edit) {
@@ -80,17 +79,16 @@ void ManagedSandbox::note_pause(PauseReason reason) const {
 }
 
 void ManagedSandbox::note_command(const Command& command) const {
-  std::map<std::string, std::string> variables;
+  std::vector<HiddenValue> variables;
+  const std::string line = line_of(command, variables);
   for (const std::string& entry : command.environment) {
     const size_t equals = entry.find('=');
-    variables[entry.substr(0, equals)] = entry.substr(equals + 1);
+    variables.push_back({entry.substr(0, equals), entry.substr(equals + 1)});
   }
-  record_event(EventType::kRan,
-               {{"command", line_of(command)},
-                {"process", command.id},
-                {"cwd", command.cwd},
-                {"user", command.user}},
-               variables);
+  record_event(
+      EventType::kRan,
+      {{"command", line}, {"process", command.id}, {"cwd", command.cwd}, {"user", command.user}},
+      std::move(variables));
 }
 
 void ManagedSandbox::note_denial(const network::Denial& denial) {

@@ -20,12 +20,26 @@ constexpr std::chrono::seconds kLongestLeaseGrace{60};
 
 }  // namespace
 
+void ManagedSandbox::require_caller_may_wake() const {
+  const KeyInfo* const caller = Caller::current();
+  if (caller == nullptr || !caller->limits.is_narrow()) {
+    return;
+  }
+  const SandboxRecord present = record();
+  if (caller->limits.is_read_only || (present.policy.has_strict_lease && !present.lease)) {
+    const std::string reason =
+        fmt::format("sandbox {} is not running, and {}", id_,
+                    caller->limits.is_read_only
+                        ? "a read-only key cannot wake it"
+                        : "a key for one sandbox cannot wake it once its strict lease has ended");
+    record_event(EventType::kRefused, {{"reason", reason}});
+    throw Error(ErrorCode::kPermissionDenied, reason);
+  }
+}
+
 std::shared_ptr<void> ManagedSandbox::before_wake(const std::stop_token& stop) try {
   require_under_cap();
-  if (const KeyInfo* const caller = Caller::current(); caller && caller->limits.is_read_only) {
-    fail(ErrorCode::kPermissionDenied,
-         "sandbox {} is not running, and a read-only key cannot wake it", id_);
-  }
+  require_caller_may_wake();
   if (allowed_wakes_ == 0 && record().needs_explicit_wake()) {
     fail(ErrorCode::kConflict,
          "sandbox {0} is paused, and its autoWake is off: wake it, as with 'hutch wake {0}'", id_);
@@ -34,7 +48,7 @@ std::shared_ptr<void> ManagedSandbox::before_wake(const std::stop_token& stop) t
   using enum Admission::Ticket::Kind;
   const auto kind = wait_for_memory(any_stop.token()) ? kAwaitedWake : kWake;
   std::unique_lock lock(mutex_);
-  const Amounts run = run_quota_.of(Resource::kCpus) > 0 ? Amounts() : amounts_of_run(shape_);
+  const Amounts run = quota_to_run(shape_);
   lock.unlock();
   Quotas::Claim admitted(parts_.quotas, tenant_);
   admitted.add(run);
@@ -236,7 +250,8 @@ std::vector<HousekeepingTask> ManagedSandbox::review() {
   add_if(!is_stored_, HousekeepingTask::kStoreRecord);
   add_if(status.needs_tending, HousekeepingTask::kTend);
 
-  if (!was_waking && !has_changed_) {
+  // A guest that reboots shows as running, but must ask for its quota again in before_wake().
+  if (!was_waking && !has_changed_ && !(is_running && status.needs_tending)) {
     count_run(is_running);
   }
   if (tasks.empty() && !is_running && !was_waking &&

@@ -6,6 +6,7 @@
 #include "hutch/error.h"
 #include "sandbox/home_impl.h"
 #include "sandbox/store/run_folder.h"
+#include "service/fleet/images.h"
 #include "service/fleet/managed_sandbox.h"
 #include "service/fleet/parts.h"
 
@@ -55,8 +56,15 @@ void reopen(FleetParts& parts, const SandboxRecord& record, Quotas::Claim& quota
     quota.set({});
     return;
   }
+  try {
+    sandbox->take_image_scope(image_scope_of(record.tenant));
+  } catch (const Error& error) {
+    parts.log(LogLevel::kError, "record_failed",
+              {{"sandbox", record.id}, {"reason", error.what()}});
+  }
   const std::shared_ptr<ManagedSandbox> managed =
       register_recovered(parts, record, std::move(sandbox), quota);
+  quota.set({});
   // The lease's last renewal may never have reached the disk, so give it a whole term.
   if (record.lease && parts.clock.history() == History::kUnclean) {
     managed->extend_lease(std::nullopt);
@@ -105,6 +113,19 @@ void recover_sandbox_without_row(FleetParts& parts, const std::string& id) {
 bool may_be_slow_to_open(const FleetParts& parts, const std::string& id) {
   return parts.home->impl().remote() != nullptr ||
          file_exists(parts.folder_of(id).control_socket());
+}
+
+// A sandbox counts against its quota even while it cannot be opened, and its guest may be running.
+Amounts quota_until_open(const FleetParts& parts, const std::string& id) {
+  Amounts amounts;
+  try {
+    if (may_be_slow_to_open(parts, id)) {
+      amounts = amounts_of_run(read_manifest(parts.folder_of(id).manifest()).shape);
+    }
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the opening reports it.
+  }
+  amounts[Resource::kSandboxes] = 1;
+  return amounts;
 }
 
 }  // namespace
@@ -205,9 +226,8 @@ void Recovery::recover_sandboxes() {
   std::set<std::string> without_row = made_by(parts_, parts_.home->sandbox_ids());
   for (const SandboxRecord& record : parts_.records.load()) {
     if (without_row.erase(record.id) > 0) {
-      // It counts against the quota even while it cannot be opened.
       const auto quota = std::make_shared<Quotas::Claim>(parts_.quotas, record.tenant);
-      quota->set({{Resource::kSandboxes, 1}});
+      quota->set(quota_until_open(parts_, record.id));
       begin(record, [this, record, quota] { reopen(parts_, record, *quota); });
     } else {
       attempt(record.id, {record.tenant, [this, record] { erase_row(parts_, record); }});

@@ -7,6 +7,8 @@ namespace hutch {
 namespace {
 
 constexpr std::string_view kLeftOut = "***";
+// One thread redacts all tenants' events, so a text is cut once it has cost this many comparisons.
+constexpr size_t kMaxComparisons = 4'000'000;
 
 bool is_name_letter(char letter) {
   return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
@@ -64,11 +66,13 @@ size_t length_of_credential(std::string_view before, std::string_view rest, Text
 
 // The longest that the text begins with. A text that was cut may end within one.
 const HiddenValue* find_hidden(std::string_view rest, std::span<const HiddenValue> hidden,
-                               bool was_cut) {
+                               bool was_cut, size_t& comparisons) {
   const HiddenValue* found = nullptr;
   for (const HiddenValue& each : hidden) {
+    const auto [in_text, in_value] = std::ranges::mismatch(rest, each.value);
+    comparisons += 1 + static_cast<size_t>(in_text - rest.begin());
     if (each.value.size() >= std::max(kShortestHiddenValue, found ? found->value.size() : 0) &&
-        (rest.starts_with(each.value) || (was_cut && each.value.starts_with(rest)))) {
+        (in_value == each.value.end() || (was_cut && in_text == rest.end()))) {
       found = &each;
     }
   }
@@ -84,10 +88,12 @@ std::string redact(std::string_view text, std::span<const HiddenValue> hidden, T
   // Values may overlap, so each position is looked at, even in what is being left out.
   size_t hidden_until = 0;
   size_t position = 0;
-  for (; position < text.size() && kept.size() < kMaxRedactedSize; ++position) {
+  size_t comparisons = 0;
+  for (; position < text.size() && kept.size() < kMaxRedactedSize && comparisons < kMaxComparisons;
+       ++position) {
     const std::string_view rest = text.substr(position);
     const bool is_shown = position >= hidden_until;
-    const HiddenValue* const value = find_hidden(rest, hidden, was_cut);
+    const HiddenValue* const value = find_hidden(rest, hidden, was_cut, comparisons);
     const size_t credential =
         is_shown ? length_of_credential(text.substr(0, position), rest, kind) : 0;
     if (is_shown && credential > 0) {

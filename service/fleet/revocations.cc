@@ -40,10 +40,16 @@ void Revocations::enforce(Database& database, const std::vector<std::string>& sa
     return;
   }
   const std::set<std::string> sandboxes(sandbox_ids.begin(), sandbox_ids.end());
+  // Most revoked keys are long gone, and each deletion reads the whole table.
+  std::set<std::string> keys;
+  database.query("SELECT id FROM keys UNION SELECT made_by FROM keys WHERE made_by NOTNULL", {},
+                 [&](Row& row) { keys.insert(row.text()); });
   for (const Path& file : std::filesystem::directory_iterator(folder_)) {
     const std::string name = file.stem();
     if (!file.has_extension()) {
-      database.execute("DELETE FROM keys WHERE ? IN (id, made_by)", {name});
+      if (keys.contains(name)) {
+        database.execute("DELETE FROM keys WHERE ? IN (id, made_by)", {name});
+      }
     } else if (sandboxes.contains(file.extension().string().substr(1))) {
       database.execute("DELETE FROM previews WHERE label = ?", {name});
     } else {

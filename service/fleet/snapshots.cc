@@ -52,6 +52,7 @@ std::optional<std::string> Snapshots::wake_at_last_save(ManagedSandbox& managed)
 SnapshotInfo Snapshots::add(ManagedSandbox& managed, const std::optional<std::string>& name,
                             const std::function<std::string()>& make,
                             const std::function<void(const std::string&)>& discard) {
+  const std::shared_lock shape_lock = managed.keep_shape();
   const CatalogEntry entry = catalog_.add({.tenant = managed.tenant(),
                                            .name = name,
                                            .sandbox_id = managed.id(),

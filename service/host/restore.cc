@@ -41,7 +41,7 @@ void unpack(int archive, const Path& folder) {
 void restore_backup(const Path& home, int archive) {
   require_vacant(home / kDatabase);
   // A service clears this folder too, if the restore is killed.
-  const Path draft = home / "backup";
+  const Path draft = home / "backup.tmp";
   const auto clear = [&](void* /*unused*/ = nullptr) {
     std::error_code left_for_later;
     std::filesystem::remove_all(draft, left_for_later);

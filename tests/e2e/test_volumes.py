@@ -92,6 +92,20 @@ def test_a_writable_volume_stays_with_the_parent_and_out_of_a_rollback(service, 
     assert writer.sh("cat note '/mnt/my data/note'").split() == ["old", "new"]
 
 
+@pytest.mark.full
+def test_a_copy_keeps_a_read_only_volume_that_is_inside_a_writable_one(service, cli, volume):
+    cli("run", *SHAPE, "--volume", "data:/data", "--", "sh", "-c", "echo inner >/data/note")
+    cli("volume", "create", "outer", "--size", "128M")
+    mounts = ["--volume", "outer:/outer", "--volume", "data:/outer/inner:ro"]
+    parent = cli("create", *SHAPE, *mounts).stdout.strip()
+    try:
+        copy = service.sandbox(cli("fork", parent).stdout.strip())
+        assert copy.read("/outer/inner/note") == b"inner\n"
+    finally:
+        cli("stop", parent)
+        cli("volume", "delete", "outer")
+
+
 def test_bad_mounts_are_refused_and_take_no_lock(service, cli, volume):
     def refused(*mounts):
         flags = [word for mount in mounts for word in ("--volume", mount)]

@@ -92,6 +92,9 @@ def test_all_that_the_release_stored_opens_and_its_monitors_run_on(host, release
         fork = home.sh("hutch fork running")
         home.sh(f"hutch pause {fork}")
         roots = home.sh("hutch exec paused -- sh -c 'cat $SSL_CERT_FILE'; hutch pause paused")
+        as_ann = f"HUTCH_URL=http://127.0.0.1:{home.port} HUTCH_API_KEY=$(hutch key create ann)"
+        unplugged = home.sh(f'{as_ann} hutch create "$@" --unplugged')
+        home.sh(f"hutch pause {unplugged}")
         names = ["paused", "running", "crashed", fork]
         before = home.listings(), [home.identity_of(name) for name in names]
         used = home.cpu_seconds()
@@ -124,6 +127,14 @@ def test_all_that_the_release_stored_opens_and_its_monitors_run_on(host, release
         assert home.sh("hutch wake crashed; hutch read crashed file") == "synced"
         assert home.sh("hutch run --image own --cpus 1 --memory 256M -- echo own") == "own"
         assert home.in_vm("count job") == "2"
+
+        assert home.sh("hutch resize paused --disk 12G >&2; count paused") == "3"
+        home.sh(f"hutch wake {unplugged}")
+        monitor = home.service.sandbox(unplugged).monitor_pid()
+        mapped = [
+            line for line in host.read(f"/proc/{monitor}/maps").split() if b"/layers/" in line
+        ]
+        assert any(path.endswith(b".copy") for path in mapped)
 
         # That agent has no folder streams and no jobs.
         copied = home.sh("""

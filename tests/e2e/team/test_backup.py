@@ -71,7 +71,7 @@ def back_up_under_load(service, file):
         cli("backup", file)
     after = counts(counter)
     eventually(lambda: counts(counter) > after)
-    assert service.host.run("test", "-e", service.home / "backup", check=False).returncode != 0
+    assert service.host.run("test", "-e", service.home / "backup.tmp", check=False).returncode != 0
     assert file.stat().st_size < 1 << 30
     assert file.stat().st_mode & 0o077 == 0
     return {"process": process, "before": before, "key": key}
@@ -158,6 +158,18 @@ def test_a_restore_takes_only_a_whole_backup_and_replaces_nothing(host, make_ser
     host.run("rmdir", home / "layers")
     restore(host, whole, home)
     assert 'already has "fleet.db"' in restore(host, whole, home, check=False).stderr
+
+
+@pytest.mark.full
+def test_a_backup_with_a_file_that_tar_cannot_read_does_not_restore(host, make_service, tmp_path):
+    programs = host.make_dir()
+    wrapper = '#!/bin/sh\\nln -s nowhere layers/lost\\nexec /usr/bin/tar "$@"\\n'
+    host.run(f"printf '{wrapper}' >{programs}/tar; chmod +x {programs}/tar")
+    service = make_service(prefix=["sh", "-c", f'PATH={programs}:$PATH exec "$@"', "sh"])
+    taken = service.cli("backup", "-", check=False, text=False)
+    assert taken.returncode == 1
+    (tmp_path / "hutch.tar").write_bytes(taken.stdout)
+    assert restore(host, tmp_path / "hutch.tar", host.make_dir(), check=False).returncode == 1
 
 
 def test_a_backup_that_fails_leaves_the_older_one(service, cli, tenant, tmp_path):

@@ -76,6 +76,17 @@ def test_the_record_says_who_did_what_and_has_no_value(service, host, tenant, ne
     assert events(new_tenant(), sandbox.id) == []
 
 
+def test_an_argument_that_looks_like_an_assignment_shows_no_part_of_a_value(tenant):
+    sandbox = tenant.create(env={"KEY": "c2VjcmV0IQ=="})
+    for word in ("c2VjcmV0IQ==", "https://ann:p=w@example.com", 'A=it\'s "so" secret'):
+        sandbox.sh(["true", word])
+    assert [event["details"]["command"] for event in events(tenant, "--type", "ran")] == [
+        "true $KEY",
+        "true https://***@example.com",
+        "true 'A=***",
+    ]
+
+
 def test_a_crash_says_why_and_the_console_outlasts_it(service, host, cli):
     def crash_of(sandbox):
         [event] = eventually(lambda: events(service, sandbox.id, "--type", "crashed"))

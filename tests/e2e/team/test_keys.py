@@ -3,6 +3,7 @@
 import json
 import subprocess
 
+import pytest
 from harness import eventually, refusal
 from harness.contract import OPERATIONS
 from harness.waiting import TIMEOUT
@@ -55,6 +56,13 @@ def test_narrow_keys_do_only_what_they_are_for(service, tenant, holder_of):
     assert other.id not in single.api.get("/v1/events", params={"limit": 1000}).text
     assert refusal(tenant.api.call, "POST", "/v1/keys", {}).code == "permission_denied"
 
+    own.call("POST", "/pause")
+    assert "strict lease has ended" in refusal(mine.read, "note").problem["detail"]
+    own.call("POST", "/wake")
+    refused = tenant.cli("events", "own", "--type", "refused").stdout
+    assert "cannot copy it" in refused
+    assert "strict lease has ended" in refused
+
     # A key ends with the key that made it, and so does a call that is under way.
     with single.cli.popen("exec", "own", "--", "sh", "-c", "echo begun; sleep 999") as command:
         assert command.stdout.readline() == b"begun\n"
@@ -65,6 +73,23 @@ def test_narrow_keys_do_only_what_they_are_for(service, tenant, holder_of):
         except subprocess.TimeoutExpired:
             command.kill()
             raise
+
+
+@pytest.mark.full
+def test_a_read_only_key_does_not_spoil_a_reboot(tenant, holder_of):
+    reader = holder_of(tenant.api.call("POST", "/v1/keys", {"readOnly": True}))
+    sandbox = tenant.create()
+    sandbox.write("note", b"kept")
+    sandbox.call("POST", "/processes", {"command": "sleep 1; sudo reboot -f"})
+
+    def has_rebooted():
+        reader.api.get(f"/v1/sandboxes/{sandbox.id}/files", params={"path": "note"})
+        info = sandbox.info()
+        assert info["state"] == "running", info["reason"]
+        return info["lastLoss"]
+
+    eventually(has_rebooted)
+    assert sandbox.read("note") == b"kept"
 
 
 def test_a_key_expires(cli, holder_of):

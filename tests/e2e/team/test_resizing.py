@@ -1,11 +1,13 @@
 """Larger disks and volumes, and other vCPUs and memory."""
 
 import signal
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import refusal
+from harness import eventually, refusal
 
 GIBIBYTE = 1 << 30
+WRITE_WHEN_TOLD = "until [ -e now ]; do sleep 0.1; done; echo still open >&3; touch done"
 
 
 def size_of(sandbox, path):
@@ -23,9 +25,12 @@ def test_a_disk_and_a_volume_grow_under_processes_and_a_boot_keeps_the_files(ser
         assert refusal(sandbox.call, "POST", "/resize", {"disk": disk}).code == "invalid_argument"
 
         assert "pause" in cli("volume", "resize", "growing", "--size", "1G", check=False).stderr
+        sandbox.sh(f"({WRITE_WHEN_TOLD}) 3>/data/open >/dev/null 2>&1 &")
         cli("pause", sandbox.id)
         cli("volume", "resize", "growing", "--size", "1G")
         assert size_of(sandbox, "/data") > 0.8 * GIBIBYTE
+        sandbox.sh("touch now; until [ -e done ]; do sleep 0.1; done")
+        assert sandbox.read("/data/open") == b"still open\n"
         assert sandbox.sh(f"kill -0 {process} && cat /data/note") == "kept"
 
         sandbox.sh("echo unsynced | tee note /data/note")
@@ -53,3 +58,30 @@ def test_a_resized_sandbox_pauses_forks_and_counts_against_its_quota(service, cl
     for each in (sandbox, tenant.sandbox(copy["id"])):
         assert each.sh("nproc; cat note").split() == ["2", "kept"]
     assert refusal(tenant.create).code == "quota_exceeded"
+
+
+@pytest.mark.full
+def test_a_shrinking_sandbox_needs_the_quota_to_wake_as_it_is(cli, tenant):
+    sandbox = tenant.create(cpus=2)
+    sandbox.call("POST", "/pause")
+    cli("quota", "set", tenant.name, "--cpus", 1)
+    assert refusal(sandbox.call, "POST", "/resize", {"cpus": 1}).code == "quota_exceeded"
+    assert sandbox.info()["state"] == "paused"
+
+
+@pytest.mark.full
+def test_a_fork_and_a_snapshot_during_a_resize_have_the_new_size(service, cli, tenant):
+    cli("quota", "set", tenant.name, "--cpus", 3)
+    sandbox = tenant.create()
+    with ThreadPoolExecutor() as pool:
+        resizing = pool.submit(sandbox.call, "POST", "/resize", {"cpus": 2})
+        eventually(lambda: "2 of 3" in tenant.cli("quota", "list").stdout)
+        saving = pool.submit(sandbox.call, "POST", "/snapshots", {})
+        assert refusal(sandbox.call, "POST", "/fork").code == "quota_exceeded"
+        resizing.result()
+    snapshot = saving.result()["id"]
+    sandbox.stop()
+    try:
+        assert tenant.api.call("POST", "/v1/sandboxes", {"snapshot": snapshot})["cpus"] == 2
+    finally:
+        cli("snapshot", "delete", snapshot)

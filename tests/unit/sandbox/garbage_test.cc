@@ -124,6 +124,18 @@ TEST_CASE_METHOD(BusyStore,
   CHECK(store.copies().empty());
 }
 
+TEST_CASE_METHOD(BusyStore, "copies that are in use leave the others half of the budget") {
+  const StoredFile file = add_file();
+  store.open_copy(file, "ann");
+  for (const Path& record : list_folder(folder.path() / "checked")) {
+    std::filesystem::last_write_time(record,
+                                     std::chrono::file_clock::now() - std::chrono::hours(1));
+  }
+  const std::array in_use{store.open_copy(file, "bob"), store.open_copy(file, "cy")};
+  evict_templates(store, 2 * file.size);
+  CHECK(store.copies().size() == 3);
+}
+
 TEST_CASE_METHOD(BusyStore,
                  "a backup keeps the files of what is deleted meanwhile, and no others") {
   const StoredFile file = add_file();

@@ -22,6 +22,12 @@ TEST_CASE("a command is recorded without values") {
   CHECK(redact(given, hidden, TextKind::kCode) == recorded);
 }
 
+TEST_CASE("a text that is costly to search is cut") {
+  const std::vector<HiddenValue> hidden(10'000, {"NAME", "aaaaaaab"});
+  const std::string text = "X=" + std::string(20'000, 'a') + " end";
+  CHECK(redact(text, hidden, TextKind::kCode) == "X=***...");
+}
+
 TEST_CASE_METHOD(FakeFleet, "many events push out only those of their own tenant and type") {
   options.max_events = 100;
   restart();

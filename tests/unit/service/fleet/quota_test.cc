@@ -70,6 +70,29 @@ TEST_CASE_METHOD(LimitedFleet, "a paused or crashed sandbox has no vCPUs until i
   CHECK(used(Resource::kCpus) == 3);
 }
 
+TEST_CASE_METHOD(LimitedFleet, "a running sandbox counts while it cannot be opened") {
+  limit(Resource::kCpus, 2);
+  create({.shape = {.cpus = 2}});
+  fail_next(Step::kRecover);
+  restart();
+  CHECK_THROWS_WITH(create({.shape = {.cpus = 1}}), Catch::Contains("quota of 2 vCPUs"));
+}
+
+TEST_CASE_METHOD(LimitedFleet, "a guest that reboots asks for its quota again") {
+  limit(Resource::kCpus, 2);
+  const Managed rebooting = create({.shape = {.cpus = 2}});
+  launcher->crash(rebooting->id());
+  pass(2s);
+  create({.shape = {.cpus = 2}});
+  launcher->edit(rebooting->id(), [](FakeLauncher::Machine& machine) {
+    machine.status.state = kRunning;
+    machine.status.needs_tending = true;
+  });
+  rebooting->review();
+  rebooting->review();
+  CHECK(used(Resource::kCpus) == 2);
+}
+
 TEST_CASE_METHOD(LimitedFleet, "a fork that does not fit makes no copy") {
   limit(Resource::kSandboxes, 3);
   const Managed parent = create();
