@@ -1,7 +1,6 @@
 """`hutch backup` and `hutch restore`."""
 
 import contextlib
-import io
 import signal
 import tarfile
 import threading
@@ -9,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import Service, eventually
+from harness.paths import TEST_IMAGES
 
 # It has its file on the volume open throughout, and the three counts never differ by more than one.
 COUNTER = """
@@ -125,10 +125,7 @@ def test_a_backup_taken_under_load_opens_whole(host, make_service, tmp_path):
 @pytest.mark.full
 def test_a_backup_opens_on_another_host_with_its_images(make_service, boot_host, tmp_path):
     service = make_service()
-    archive = io.BytesIO()
-    with tarfile.open(fileobj=archive, mode="w") as tar:
-        tar.add("/bin/busybox", "bin/busybox")
-    service.cli("image", "import", "own", "-", input=archive.getvalue(), text=False)
+    service.cli("image", "import", TEST_IMAGES / "archives/busybox.tar", "own")
     expected = back_up_under_load(service, tmp_path / "hutch.tar")
 
     other = boot_host()
@@ -136,7 +133,7 @@ def test_a_backup_opens_on_another_host_with_its_images(make_service, boot_host,
     restored.start()
     try:
         check_restored(restored, **expected)
-        assert restored.create(image="own").sh(["/bin/busybox", "echo", "own"]) == "own"
+        assert restored.create(image="own").sh("echo own") == "own"
     finally:
         restored.stop(signal.SIGKILL)
 
