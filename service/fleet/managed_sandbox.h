@@ -257,7 +257,7 @@ class ManagedSandbox {
   std::atomic<bool> needs_metering_ = true;
   std::atomic<bool> needs_compaction_ = true;
   // The housekeeper's thread alone uses these two.
-  SandboxState last_seen_state_ = SandboxState::kRunning;
+  std::optional<SandboxState> last_seen_state_;
   std::string last_seen_loss_;
   // Only note_denial() uses these two, and its calls never overlap.
   Deadline denials_counted_until_;

@@ -35,6 +35,15 @@ std::string_view name_of_mode(network::Mode mode) {
   return mode == kPublic ? "public" : mode == kAllowList ? "allow-list" : "none";
 }
 
+// The event of a reboot follows its wake too, but with another reason.
+bool is_crashed_in_record(Events& events, const std::string& id, const std::string& reason) try {
+  const EventPage last = events.find(
+      {.sandbox_id = id, .types = {"woke", "crashed"}, .is_newest_first = true, .limit = 1});
+  return !last.events.empty() && last.events[0].details == EventDetails{{"reason", reason}};
+} catch (const Error&) {
+  return false;
+}
+
 }  // namespace
 
 void ManagedSandbox::log_event(std::string_view event, const std::string& reason,
@@ -111,14 +120,17 @@ void ManagedSandbox::note_denial(const network::Denial& denial) {
 
 // A guest that reboots, or that is woken at once after a crash, is never seen as crashed.
 void ManagedSandbox::note_crash(const SandboxStatus& status) {
-  const bool was_crashed = std::exchange(last_seen_state_, status.state) == SandboxState::kCrashed;
+  const std::optional<SandboxState> last_state = std::exchange(last_seen_state_, status.state);
   const bool has_new_loss = std::exchange(last_seen_loss_, status.loss) != status.loss;
-  if (was_crashed) {
+  if (last_state == SandboxState::kCrashed) {
     return;
   }
   if (status.state == SandboxState::kCrashed) {
     log_event("crashed", status.reason, LogLevel::kWarning);
-    record_event(EventType::kCrashed, {{"reason", status.reason}});
+    // It may have crashed under an earlier service, or while there was none.
+    if (last_state || !is_crashed_in_record(parts_.events, id_, status.reason)) {
+      record_event(EventType::kCrashed, {{"reason", status.reason}});
+    }
     // A cluster's runner does not call after_run for a crash until the next run begins.
     needs_metering_ = true;
   } else if (has_new_loss) {

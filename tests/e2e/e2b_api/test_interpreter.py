@@ -34,6 +34,7 @@ def test_results_come_as_text_data_and_charts(box):
     assert box.run_code("1 / 0").error.name == "ZeroDivisionError"
 
 
+@pytest.mark.full
 def test_contexts_are_apart_and_a_client_that_leaves_interrupts(box):
     context = box.create_code_context(cwd="/tmp")
     assert box.list_code_contexts()[-1] == context

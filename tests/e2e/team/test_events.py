@@ -61,7 +61,7 @@ def test_the_record_says_who_did_what_and_has_no_value(service, host, tenant, ne
     ]
     assert kept[1]["key"] == tenant.key["id"]
     assert kept[1]["details"]["command"] == "echo $TOKEN $ONE $TWO hutch_***"
-    assert kept[2]["details"]["command"] == "env THREE=*** true"
+    assert kept[2]["details"]["command"] == "env 'THREE=***' true"
     assert "denied.test" in tenant.cli("events", "--type", "denied", "--since", "1h").stdout
     stored = host.run(f"cat {service.home}/fleet.events*", text=False).stdout
     assert sandbox.id.encode() in stored
@@ -83,7 +83,7 @@ def test_an_argument_that_looks_like_an_assignment_shows_no_part_of_a_value(tena
     assert [event["details"]["command"] for event in events(tenant, "--type", "ran")] == [
         "true $KEY",
         "true https://***@example.com",
-        "true 'A=***",
+        "true 'A=***'",
     ]
 
 
@@ -107,6 +107,10 @@ def test_a_crash_says_why_and_the_console_outlasts_it(service, host, cli):
     refusal(greedy.sh, "dd if=/dev/zero of=/dev/null bs=128M count=1")
 
     assert "panic" in crash_of(panicking)
+    assert "seccomp" in crash_of(confined)
+    assert "more memory" in crash_of(greedy)
+    service.restart()
+    eventually(lambda: service.log.read_text().count(f"event=crashed sandbox={greedy.id}") == 2)
     assert "seccomp" in crash_of(confined)
     assert "more memory" in crash_of(greedy)
     log = cli("logs", panicking.id).stdout

@@ -48,6 +48,24 @@ TEST_CASE_METHOD(FakeFleet, "many events push out only those of their own tenant
   CHECK(fleet->events().find({.is_newest_first = true}).events.at(0).details.at("number") == "499");
 }
 
+TEST_CASE_METHOD(FakeFleet, "each crash is recorded once, whenever the service restarts") {
+  const std::string id = create()->id();
+  const auto crashes = [&] {
+    pass(2s);
+    return fleet->events().find({.types = {"crashed"}}).events.size();
+  };
+  launcher->crash(id);
+  CHECK(crashes() == 1);
+  restart();
+  CHECK(crashes() == 1);
+
+  fleet->find(ann, id)->wake(WakeMode::kResume, {});
+  fleet.reset();
+  launcher->crash(id);
+  restart();
+  CHECK(crashes() == 2);
+}
+
 TEST_CASE_METHOD(FakeFleet, "a damaged record is put aside, and the fleet goes on") {
   create();
   fleet.reset();
