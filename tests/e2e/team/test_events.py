@@ -110,7 +110,7 @@ def test_a_crash_says_why_and_the_console_outlasts_it(service, host, cli):
     assert "seccomp" in crash_of(confined)
     assert "more memory" in crash_of(greedy)
     service.restart()
-    eventually(lambda: service.log.read_text().count(f"event=crashed sandbox={greedy.id}") == 2)
+    eventually(lambda: service.log.read_text().count(f'crashed sandbox="{greedy.id}"') == 2)
     assert "seccomp" in crash_of(confined)
     assert "more memory" in crash_of(greedy)
     log = cli("logs", panicking.id).stdout
