@@ -12,6 +12,8 @@ from harness import ApiError, Service, eventually, free_port
 from .scenario import COUNTER, SMALL, script
 
 pytestmark = [pytest.mark.full, pytest.mark.timeout(7200)]
+# What the release's keys do not say of themselves.
+NOT_NARROWED = {"expiresAt": None, "readOnly": False, "sandbox": None, "madeBy": None}
 
 
 class Home:
@@ -45,9 +47,10 @@ class Home:
         return output
 
     def listings(self):
-        lines = ["secret list", "snapshot list", "volume list", "key list", "image list"]
+        lines = ["secret list", "snapshot list", "volume list", "image list"]
         lines += ["preview paused", "network paused"]
-        return [json.loads(self.sh(f"hutch {line} --json")) for line in lines]
+        keys = [NOT_NARROWED | key for key in json.loads(self.sh("hutch key list --json"))]
+        return [keys, *(json.loads(self.sh(f"hutch {line} --json")) for line in lines)]
 
     def cpu_seconds(self):
         return json.loads(self.sh("hutch usage paused --json"))["total"]["cpuSeconds"]
@@ -92,7 +95,7 @@ def test_all_that_the_release_stored_opens_and_its_monitors_run_on(host, release
         fork = home.sh("hutch fork running")
         home.sh(f"hutch pause {fork}")
         roots = home.sh("hutch exec paused -- sh -c 'cat $SSL_CERT_FILE'; hutch pause paused")
-        as_ann = f"HUTCH_URL=http://127.0.0.1:{home.port} HUTCH_API_KEY=$(hutch key create ann)"
+        as_ann = f"HUTCH_API_KEY=$(hutch key create ann) HUTCH_URL=http://127.0.0.1:{home.port}"
         unplugged = home.sh(f'{as_ann} hutch create "$@" --unplugged')
         home.sh(f"hutch pause {unplugged}")
         names = ["paused", "running", "crashed", fork]
