@@ -20,16 +20,6 @@ constexpr auto kPeriod = 5s;
 // A timeout is counted out in this many waits, of which a suspend can lengthen only one.
 constexpr int kWaits = 30;
 
-void sleep_on_each_cpu() {
-  for (long cpu = 0; cpu < ::sysconf(_SC_NPROCESSORS_ONLN); ++cpu) {
-    cpu_set_t only;
-    CPU_ZERO(&only);
-    CPU_SET(cpu, &only);
-    ::sched_setaffinity(0, sizeof only, &only);
-    std::this_thread::sleep_for(1ms);
-  }
-}
-
 // Returns false if the heartbeat ends, as it does with its host.
 bool falls_silent(int heartbeat, std::chrono::milliseconds timeout,
                   const std::function<bool()>& is_suspended, const std::stop_token& stop) {
@@ -52,6 +42,16 @@ bool falls_silent(int heartbeat, std::chrono::milliseconds timeout,
 }
 
 }  // namespace
+
+void sleep_on_each_cpu() {
+  for (long cpu = 0; cpu < ::sysconf(_SC_NPROCESSORS_ONLN); ++cpu) {
+    cpu_set_t only;
+    CPU_ZERO(&only);
+    CPU_SET(cpu, &only);
+    ::sched_setaffinity(0, sizeof only, &only);
+    std::this_thread::sleep_for(1ms);
+  }
+}
 
 void serve_heartbeat(Fd connection) {
   // Real-time priority, so that a host that is only busy is not taken for stalled.

@@ -14,6 +14,9 @@ namespace hutch::emulator {
 
 inline constexpr std::string_view kHeartbeatDestination = "heartbeat";
 
+// Hangs on a CPU that has lost its timer. It leaves the calling thread bound to the last CPU.
+void sleep_on_each_cpu();
+
 // The emulated host's side. It sends a byte every few seconds, for as long as each CPU's timer
 // fires and RCU makes progress.
 void serve_heartbeat(Fd connection);

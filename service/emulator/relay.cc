@@ -1,8 +1,6 @@
 #include "service/emulator/relay.h"
 
-#include <sched.h>
 #include <sys/resource.h>
-#include <sys/sysinfo.h>
 
 #include <future>
 #include <thread>
@@ -26,17 +24,6 @@ void check_clock() {
       read_file("/sys/devices/system/clocksource/clocksource0/current_clocksource");
   if (!source.starts_with("tsc")) {
     fail(ErrorCode::kUnsupported, "the clock source is {}, and guests need the TSC", trim(source));
-  }
-}
-
-// A host that has lost a CPU's timer as it booted may come up, and stall later. This hangs on such
-// a CPU, so that the boot is tried again.
-void sleep_on_each_cpu() {
-  for (int cpu = 0; cpu < ::get_nprocs_conf(); ++cpu) {
-    cpu_set_t only{};
-    CPU_SET(cpu, &only);
-    check(::sched_setaffinity(0, sizeof only, &only), "run on CPU {}", cpu);
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
 }
 
@@ -75,7 +62,8 @@ Fd dial(std::string_view destination) {
 void run_relay() {
   check_clock();
   const Fd idle_vcpu = make_idle_vcpu();
-  // On a thread of its own, since commands inherit this one's affinity.
+  // A host that lost a CPU's timer as it booted would come up, and stall later. It hangs here, so
+  // the boot is tried again. On a thread of its own, since commands inherit this one's affinity.
   std::async(std::launch::async, sleep_on_each_cpu).get();
   const rlimit descriptors{.rlim_cur = 65536, .rlim_max = 524288};
   check(::setrlimit(RLIMIT_NOFILE, &descriptors), "raise the limit on open files");
