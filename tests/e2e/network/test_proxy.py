@@ -380,10 +380,13 @@ def test_a_proxy_that_intercepts_tls_is_trusted_by_guests_secrets_and_pulls(
     signature = company.root.splitlines()[-3]
     steps = f"USER 70\nRUN cat $SSL_CERT_FILE $REQUESTS_CA_BUNDLE | grep -cF {signature}"
     assert "\n2\n" in build(cli, tmp_path, steps)
-    left = service.create(image="app").sh("env; ls /dev")
-    assert "CA_BUNDLE" not in left and "roots" not in left
     seen = intercepting.take_requests()
     assert {"GET https://one.test/ 200", "GET https://api.test/echo 200"} < set(seen)
+
+    # With no roots from the service, whatever a sandbox has of them is its image's.
+    restart_with("--proxy", proxy)
+    left = service.create(image="app").sh("env; ls /dev")
+    assert "CA_BUNDLE" not in left and "roots" not in left
 
 
 @pytest.mark.full
