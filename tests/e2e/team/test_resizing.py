@@ -85,3 +85,20 @@ def test_a_fork_and_a_snapshot_during_a_resize_have_the_new_size(service, cli, t
         assert tenant.api.call("POST", "/v1/sandboxes", {"snapshot": snapshot})["cpus"] == 2
     finally:
         cli("snapshot", "delete", snapshot)
+
+
+@pytest.mark.full
+def test_a_guest_that_never_syncs_cannot_put_a_quota_off_with_a_resize(cli, tenant):
+    cli("quota", "set", tenant.name, "--cpus", 3)
+    sandbox = tenant.create()
+    freeze = "sleep 1; echo 1 >/sys/fs/cgroup/agent/cgroup.freeze; echo '<0>frozen' >/dev/kmsg"
+    sandbox.sh(f"({freeze}) >/dev/null 2>&1 &", user="root")
+    eventually(lambda: "frozen" in cli("logs", sandbox.id).stdout)
+    with ThreadPoolExecutor() as pool:
+        resizing = pool.submit(refusal, sandbox.call, "POST", "/resize", {"cpus": 2})
+        eventually(lambda: "2 of 3" in tenant.cli("quota", "list").stdout)
+        cli("quota", "set", tenant.name, "--monthly-spending", 0)
+        assert resizing.result().code == "cancelled"
+    eventually(lambda: sandbox.info()["state"] == "paused")
+    assert (sandbox.info()["pauseReason"], sandbox.info()["cpus"]) == ("quota", 1)
+    assert "0 of 3" in tenant.cli("quota", "list").stdout
