@@ -6,6 +6,7 @@ from typing import Any
 
 from events import Json, exception_event
 from kernel import Kernel, Send
+from languages import LANGUAGES
 
 # How long an interrupted cell may go on before its kernel is killed.
 GRACE_SECONDS = 10
@@ -105,5 +106,6 @@ class Context:
             message = f"The kernel {cause}. Its variables are gone; the next call starts a new one."
             await send(exception_event("KernelDied", message))
         elif not cell.result() and is_cut_short:
-            await send(exception_event("Interrupted", "The code was interrupted."))
+            name = LANGUAGES[self.language].interruption
+            await send(exception_event(name, "The code was interrupted."))
         return {"type": "end", "timedOut": timed_out, "executionCount": self._count}

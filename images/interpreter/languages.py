@@ -37,6 +37,8 @@ class Language:
     update: Callable[[Changes], str] | None = None
     # Follows each cell, to send a message through the queue in which its output may still be.
     flush: str = ""
+    # Names an interrupt that the kernel does not report, as when a repeat cuts the report short.
+    interruption: str = "Interrupted"
 
 
 PYTHON = ["python3", "-m", "ipykernel_launcher", "-f", "{connection_file}"]
@@ -50,6 +52,7 @@ LANGUAGES = {
         {"argv": PYTHON + PYTHON_OPTIONS},
         "ipc",
         "__import__('runpy').run_path('/usr/lib/hutch/in_kernel.py')['set_up'](get_ipython())",
+        interruption="KeyboardInterrupt",
     ),
     "javascript": Language(
         {"argv": DENO, "interrupt_mode": "message"},

@@ -101,6 +101,27 @@ def test_output_streams_and_an_interrupt_keeps_the_variables(box):
     assert "return kept / 0" in error.traceback and "\x1b" not in error.traceback
 
 
+SLOW_TO_REPORT = """
+import time
+try:
+    print("asleep", flush=True)
+    time.sleep(1000)
+except KeyboardInterrupt as interrupt:
+    interrupt._render_traceback_ = lambda: time.sleep(1000)
+    raise
+"""
+
+
+@pytest.mark.full
+def test_an_interrupt_keeps_its_name_when_its_repeat_cuts_the_traceback_short(box):
+    started = Event()
+    with ThreadPoolExecutor() as threads:
+        running = threads.submit(box.run_code, SLOW_TO_REPORT, on_stdout=lambda _: started.set())
+        eventually(started.is_set)
+        box.interrupt()
+        assert running.result().error.name == "KeyboardInterrupt"
+
+
 def test_javascript_has_a_context_of_its_own(box):
     assert value(box, "const n = await Promise.resolve(21); n", language="javascript") == "21"
     ran = box.run_code("console.log(require('os').platform()); n * 2", language="javascript")
