@@ -94,7 +94,12 @@ Fd RemoteRunner::connect(IfPaused if_paused, const std::stop_token& stop) {
       node = link_.get();
     }
     if (node != nullptr) {
-      stream = node->open_agent_stream(leave);
+      Fd opened = node->open_agent_stream(leave);
+      // The node may have finished a reboot to open it, and incarnation() must show that by now.
+      if (!refresh()) {
+        fail(ErrorCode::kDisconnected, "the node of sandbox {} no longer answers", id_);
+      }
+      stream = std::move(opened);
     } else if (hooks_.before_waiting) {
       hooks_.before_waiting();
     }
