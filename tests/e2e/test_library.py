@@ -14,7 +14,8 @@ from harness import BUILD, ROOT
 def test_the_library_runs_sandboxes(service, host):
     # The service's home has the template already, and sharing a home is part of the promise.
     program = BUILD / "tests/library/library_test"
-    result = host.run("env", f"HUTCH_HOME={service.home}", program)
+    # The durations name each case as it ends, and so show which one hangs.
+    result = host.run("env", f"HUTCH_HOME={service.home}", program, "--durations", "yes")
     assert "All tests passed" in result.stdout
 
 

@@ -15,9 +15,9 @@ ErrorCode cancel(const std::function<void(const std::stop_token&)>& call,
                  const auto& is_under_way) {
   std::stop_source source;
   std::future<void> done = std::async(std::launch::async, call, source.get_token());
-  eventually([&] {
+  CHECK(eventually([&] {
     return is_under_way() || done.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
-  });
+  }));
   source.request_stop();
   return error_of([&] { done.get(); }).code();
 }

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <thread>
-
 #include "base/file.h"
 #include "hutch/hutch.h"
 #include "tests/unit/catch.h"
+#include "tests/unit/eventually.h"
 
 namespace hutch {
 
@@ -26,13 +25,6 @@ inline std::string output_of(Sandbox& sandbox, const std::string& line) {
   INFO(line << ": " << result.err.bytes);
   REQUIRE(result.exit.code == 0);
   return result.out.bytes;
-}
-
-// The test's own timeout ends a wait for something that never happens.
-void eventually(const auto& condition) {
-  while (!condition()) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
-  }
 }
 
 }  // namespace hutch

@@ -9,23 +9,24 @@
 #include "base/random.h"
 #include "base/temporary_folder.h"
 #include "tests/library/helpers.h"
+#include "tests/unit/new_threads.h"
 
 namespace hutch {
 namespace {
 
-bool is_alive(int pid) {
-  const std::string status =
-      read_file_if_present("/proc/" + std::to_string(pid) + "/stat").value_or(") Z");
-  return status.find(") Z") == status.npos;
+bool is_alive(int pid) try {
+  return read_file("/proc/" + std::to_string(pid) + "/stat").find(") Z") == std::string::npos;
+} catch (const Error&) {
+  return false;  // It was reaped, before the open or between that and the read.
 }
 
-size_t count_in(const Path& folder) {
-  return list_folder(folder).size();
+size_t count_descriptors() {
+  return list_folder("/proc/self/fd").size();
 }
 
 TEST_CASE("a sandbox that is let go keeps its processes, is listed, and opens by its name") {
-  const size_t descriptors = count_in("/proc/self/fd");
-  const size_t threads = count_in("/proc/self/task");
+  const size_t descriptors = count_descriptors();
+  const NewThreads threads;
   SandboxOptions options = minimal();
   options.name = "../" + random_id();
   options.labels = {{"test", options.name}};
@@ -39,15 +40,15 @@ TEST_CASE("a sandbox that is let go keeps its processes, is listed, and opens by
     CHECK(home->sandboxes(options.labels).at(0).state == SandboxState::kRunning);
     sandbox->fork(1, {.labels = {{"copy", "yes"}}, .ephemeral = true});
     sandbox.reset();
-    eventually([&] { return !is_alive(monitor); });
+    REQUIRE(eventually([&] { return !is_alive(monitor); }));
     const std::vector<SandboxSummary> listed = home->sandboxes(options.labels);
     REQUIRE(listed.size() == 1);
     CHECK(listed[0].state == SandboxState::kPaused);
     CHECK(listed[0].name == options.name);
   }
-  CHECK(count_in("/proc/self/fd") == descriptors);
+  CHECK(count_descriptors() == descriptors);
   // A thread that has been joined stays listed for a moment, until the kernel has released it.
-  eventually([&] { return count_in("/proc/self/task") == threads; });
+  REQUIRE(eventually([&] { return threads.count() == 0; }));
 
   const auto home = open_home();
   const auto sandbox = Sandbox::open(home, options.name);
@@ -66,11 +67,11 @@ TEST_CASE("a home collects its garbage by itself") {
   // In the shared home, the service might do it instead.
   const TemporaryFolder folder;
   const auto home = std::make_shared<Home>(HomeOptions{.path = folder.path()});
-  eventually([&] { return file_exists(folder.path() / "collected"); });
+  REQUIRE(eventually([&] { return file_exists(folder.path() / "collected"); }));
   write_file(folder.path() / "layers/unused", "");
   make_private_directories(folder.path() / "snapshots/1");
   home->remove_snapshot("1");
-  eventually([&] { return !file_exists(folder.path() / "layers/unused"); });
+  REQUIRE(eventually([&] { return !file_exists(folder.path() / "layers/unused"); }));
   CHECK(home->snapshot_ids().empty());
 }
 
@@ -111,11 +112,12 @@ TEST_CASE(
   read_exact(told.reader.get(), mutable_bytes_of(monitors));
   REQUIRE((monitors[0] > 0 && monitors[1] > 0));
   ::wait(nullptr);
-  eventually([&] { return !is_alive(monitors[0]) && !is_alive(monitors[1]); });
+  REQUIRE(eventually([&] { return !is_alive(monitors[0]) && !is_alive(monitors[1]); }));
 
   const auto home = open_home();
-  eventually([&] { return home->sandboxes(kept.labels).size() == 1; });
-  eventually([&] { return home->sandboxes(kept.labels).at(0).state == SandboxState::kCrashed; });
+  REQUIRE(eventually([&] { return home->sandboxes(kept.labels).size() == 1; }));
+  REQUIRE(eventually(
+      [&] { return home->sandboxes(kept.labels).at(0).state == SandboxState::kCrashed; }));
   const auto sandbox = Sandbox::open(home, kept.name);
   CHECK(error_of([&] { output_of(*sandbox, "true"); }).code() == ErrorCode::kSandboxCrashed);
   sandbox->wake();

@@ -51,7 +51,7 @@ TEST_CASE("status() waits for no monitor, and tend() finishes a crash") {
   CHECK(sandbox->footprint().private_memory > 0);
 
   ::kill(monitor, SIGKILL);
-  eventually([&] { return sandbox->status().state == SandboxState::kCrashed; });
+  REQUIRE(eventually([&] { return sandbox->status().state == SandboxState::kCrashed; }));
   CHECK(sandbox->status().needs_tending);
   CHECK(runs == 0);
   sandbox->tend();

@@ -22,7 +22,11 @@ def run_captured(argv, input, check, text, **options):
     if input is None:
         options.setdefault("stdin", DEVNULL)
     options.setdefault("stdout", PIPE)
-    result = subprocess.run(argv, input=input, stderr=PIPE, check=False, **options)
+    try:
+        result = subprocess.run(argv, input=input, stderr=PIPE, check=False, **options)
+    except subprocess.TimeoutExpired as error:
+        error.add_note(f"stdout: {error.stdout!s:.4000}\nstderr: {error.stderr!s:.4000}")
+        raise
     if check and result.returncode != 0:
         raise AssertionError(
             f"{argv} exited with {result.returncode}\n"

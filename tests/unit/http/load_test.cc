@@ -4,9 +4,9 @@
 #include <latch>
 
 #include "base/fail.h"
-#include "base/file.h"
 #include "tests/unit/catch.h"
 #include "tests/unit/http/test_server.h"
+#include "tests/unit/new_threads.h"
 
 namespace hutch::http {
 namespace {
@@ -25,7 +25,7 @@ std::string get(Stream& stream, const std::string& target) {
 
 TEST_CASE("a connection that is idle, slow or answered by the gate has no thread") {
   const TestServer server(Listener{.gate = greet_by_name}, {});
-  const size_t threads = list_folder("/proc/self/task").size();
+  const NewThreads threads;
   std::vector<std::unique_ptr<Stream>> streams;
   while (streams.size() < 90) {
     streams.push_back(server.connect());
@@ -34,7 +34,7 @@ TEST_CASE("a connection that is idle, slow or answered by the gate has no thread
     streams.push_back(server.connect());
     CHECK(get(*streams.back(), "/ann") == "/ann");
   }
-  CHECK(list_folder("/proc/self/task").size() == threads);
+  CHECK(threads.count() == 0);
 }
 
 TEST_CASE("past the limit, the client with the most waiting connections loses its oldest") {

@@ -13,6 +13,7 @@
 #include "hutch/sandbox.h"
 #include "sandbox/store/run_folder.h"
 #include "tests/unit/catch.h"
+#include "tests/unit/eventually.h"
 #include "vmm/process/protocol.h"
 
 namespace hutch {
@@ -125,11 +126,11 @@ TEST_CASE_METHOD(AdoptedSandbox, "status() and footprint() answer during a chang
 
 // Returns once the thread waits for a lock.
 void wait_until_blocked(const std::atomic<pid_t>& thread) {
-  while (thread == 0 ||
-         read_file(fmt::format("/proc/self/task/{}/stat", thread.load())).find(") S") ==
-             std::string::npos) {
-    std::this_thread::yield();
-  }
+  CHECK(eventually([&] {
+    return thread != 0 &&
+           read_file(fmt::format("/proc/self/task/{}/stat", thread.load())).find(") S") !=
+               std::string::npos;
+  }));
 }
 
 TEST_CASE_METHOD(AdoptedSandbox,

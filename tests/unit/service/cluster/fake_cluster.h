@@ -1,7 +1,5 @@
 #pragma once
 
-#include <thread>
-
 #include "base/temporary_folder.h"
 #include "hutch/sandbox.h"
 #include "sandbox/home_impl.h"
@@ -34,14 +32,6 @@ struct FakeCluster {
     std::shared_ptr<Sandbox> sandbox = create(options);
     sandbox->pause();
     return sandbox;
-  }
-
-  static void wait_until(const std::function<bool()>& condition) {
-    const Deadline deadline = Clock::now() + std::chrono::minutes(1);
-    while (!condition() && Clock::now() < deadline) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(2));
-    }
-    REQUIRE(condition());
   }
 
   static std::string sandbox_of(const std::string& job) {

@@ -1,7 +1,9 @@
 #include "service/cluster/remote_runner.h"
 
 #include <future>
+#include <thread>
 
+#include "tests/unit/eventually.h"
 #include "tests/unit/service/cluster/fake_cluster.h"
 
 namespace hutch::cluster {
@@ -34,7 +36,7 @@ class Caller {
   void leave() { stop_.request_stop(); }
   bool has_ended() const { return result_.wait_for(0s) == std::future_status::ready; }
   std::optional<ErrorCode> error() const {
-    FakeCluster::wait_until([&] { return has_ended(); });
+    REQUIRE(eventually([&] { return has_ended(); }));
     return result_.get();
   }
 
@@ -61,7 +63,7 @@ class Gate {
     };
   }
   void wait_until_reached() const {
-    FakeCluster::wait_until([&] { return reached_->load(); });
+    REQUIRE(eventually([&] { return reached_->load(); }));
   }
   void open() { opener_.reset(); }
 
@@ -80,7 +82,7 @@ struct OneRunner : FakeCluster {
     pause();
     places_jobs = false;
     auto caller = std::make_unique<Caller>(wake);
-    wait_until([&] { return !nomad.jobs().empty(); });
+    REQUIRE(eventually([&] { return !nomad.jobs().empty(); }));
     return caller;
   }
 
@@ -173,7 +175,7 @@ TEST_CASE_METHOD(OneRunner, "a paused sandbox gives up its thread, and its follo
   const Caller follower(
       [&](const std::stop_token& stop) { runner->connect(GuestLink::IfPaused::kWait, stop); });
   const size_t requests = s3.server.count("") + nomad.server.count("") + node.count("");
-  wait_until([&] { return runner->status().needs_tending && looks > 0; });
+  REQUIRE(eventually([&] { return runner->status().needs_tending && looks > 0; }));
   runner->tend({});
   CHECK_FALSE(runner->status().needs_tending);
   CHECK(looks == 1);
