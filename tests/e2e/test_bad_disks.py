@@ -155,6 +155,7 @@ def await_a_collection(service):
     eventually(has_collected, interval=1)
 
 
+@pytest.mark.full
 def test_a_flipped_bit_is_named_and_not_served_and_all_is_whole_once_it_is_put_back(service, disk):
     sandbox = paused_with_files(service)
     manifest = service.home / "sandboxes" / sandbox.id / "manifest"

@@ -3,6 +3,7 @@
 import json
 import signal
 
+import pytest
 from harness import eventually
 
 MEBIBYTE = 1 << 20
@@ -70,6 +71,7 @@ def test_a_host_without_namespaces_is_refused_unless_the_flag_is_given(service, 
         assert process.wait() == 0
 
 
+@pytest.mark.full
 def test_a_disk_on_a_tmpfs_does_not_count_against_the_guests_memory(host, make_service):
     home = host.make_dir()
     host.run("mount", "-t", "tmpfs", "-o", "mode=700", "home", home)

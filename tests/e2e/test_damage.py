@@ -73,6 +73,7 @@ def test_a_snapshot_from_another_cpu_is_refused_and_a_cold_wake_saves_the_files(
     assert sandbox.sh("cat file") == "precious"
 
 
+@pytest.mark.full
 def test_a_service_with_bad_assets_or_a_full_disk_says_so_and_loses_nothing(host, make_service):
     """One story, since a service of its own must boot a template of its own."""
     install, home = host.make_dir(), host.make_dir()

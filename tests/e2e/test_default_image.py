@@ -23,6 +23,7 @@ def box(shared_service):
     sandbox.stop()
 
 
+@pytest.mark.full
 def test_pandas_totals_a_csv_and_matplotlib_draws_it(box):
     box.write("sales.csv", SALES)
     box.write("report.py", REPORT)
@@ -32,6 +33,7 @@ def test_pandas_totals_a_csv_and_matplotlib_draws_it(box):
     assert struct.unpack(">II", picture[16:24]) == (200, 150)
 
 
+@pytest.mark.full
 def test_matplotlib_draws_chinese_and_finds_a_new_font(box):
     box.sh("mkdir ~/.fonts && cp $(find /usr/share/fonts -name DejaVuSans.ttf) ~/.fonts/new.ttf")
     script = """
@@ -77,6 +79,7 @@ def test_a_coding_agent_finds_its_tools_and_git_commits(box):
     )
 
 
+@pytest.mark.full
 def test_python_and_node_build_extensions(box):
     box.write(
         "answer.cc",
@@ -97,6 +100,7 @@ def test_python_and_node_build_extensions(box):
     assert box.sh(script, timeoutSeconds=600) == "42\n42GET"
 
 
+@pytest.mark.full
 def test_the_old_names_of_time_zones_work(box):
     assert box.sh("TZ=US/Eastern date -d @0 +%H") == "19"
     zones = "('US/Eastern', 'Asia/Calcutta')"

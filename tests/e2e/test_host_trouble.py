@@ -41,6 +41,7 @@ def let_a_lease_end(named, seconds=1):
     eventually(lambda: named.info()["lease"] is None, timeout=60)
 
 
+@pytest.mark.full
 def test_no_step_of_the_date_deletes_or_prolongs_anything(emulated_service):
     service = emulated_service
     witness = service.create(name="witness")

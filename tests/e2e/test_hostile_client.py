@@ -47,9 +47,9 @@ def test_slow_huge_and_deep_requests_are_refused_in_fixed_memory(service, api):
         assert not any(b"200 OK" in reply.result() for reply in slow_replies)
 
 
-@pytest.mark.parametrize("examples", [2, pytest.param(40, marks=pytest.mark.full)])
+@pytest.mark.full
 @pytest.mark.timeout(3600)
-def test_schemathesis_finds_no_server_error(service, host, restart_with, examples):
+def test_schemathesis_finds_no_server_error(service, host, restart_with):
     restart_with("--listen", f"127.0.0.1:{PORT}")
     url = f"http://127.0.0.1:{host.reach_port(PORT)}"
     key = json.loads(service.cli("key", "create", "stranger", "--json").stdout)
@@ -65,7 +65,7 @@ def test_schemathesis_finds_no_server_error(service, host, restart_with, example
 
     def try_operation(operation, mode):
         @hypothesis.settings(
-            max_examples=examples,
+            max_examples=40,
             derandomize=True,
             database=None,
             deadline=None,

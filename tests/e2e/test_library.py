@@ -97,9 +97,10 @@ def test_an_example_in_another_language_runs_and_leaves_nothing(
     assert host.run("ls", service.home / "sandboxes").stdout == before
 
 
+@pytest.mark.full
 @pytest.mark.timeout(2400)
-@pytest.mark.parametrize("count", [4, pytest.param(100, marks=pytest.mark.full)])
-def test_the_judge_tells_verdicts_apart_and_goes_on_after_a_kill(installed, service, host, count):
+def test_the_judge_tells_verdicts_apart_and_goes_on_after_a_kill(installed, service, host):
+    count = 100
     program = build(installed, "judge", with_cmake("judge", "judge"))
     problem = host.make_dir() / "problem"
     host.run("cp", "-r", installed / EXAMPLES / "judge/problem", problem)

@@ -15,7 +15,7 @@ RUN_TEST = (
     '["test_a_folder_includes_only_from_itself_and_from_lower_rows"]()\''
 )
 MAKEFILE = (
-    "all:\n\t@for step in $$(seq {}); do echo step $$step; sleep 5; done; echo built >site.html\n"
+    "all:\n\t@for step in $$(seq 36); do echo step $$step; sleep 5; done; echo built >site.html\n"
 )
 
 
@@ -38,8 +38,8 @@ def repository(tmp_path):
     return folder
 
 
-@pytest.mark.parametrize("build_seconds", [55, pytest.param(180, marks=pytest.mark.full)])
-async def test_from_a_failing_test_to_a_commit(service, default_sandbox, repository, build_seconds):
+@pytest.mark.full
+async def test_from_a_failing_test_to_a_commit(service, default_sandbox, repository):
     """`default_sandbox` makes the template."""
     shape = ["--cpus", "1", "--memory", "1GiB", "--idle-pause", "5"]
     command, *args = service.cli.argv("mcp", "day", "--tools", "all", *shape)
@@ -62,7 +62,7 @@ async def test_from_a_failing_test_to_a_commit(service, default_sandbox, reposit
         )
         assert (await call("exec", command=RUN_TEST))["exitCode"] == 0
 
-        await call("write_file", path="Makefile", content=MAKEFILE.format(build_seconds // 5))
+        await call("write_file", path="Makefile", content=MAKEFILE)
         build = await call("exec", command="make")
         assert build["stdout"].startswith("step 1\n") and "exitCode" not in build
         offset = len(build["stdout"])

@@ -61,6 +61,7 @@ def test_a_chart_from_a_csv_and_then_two_ways_on(box):
         assert (value(box, show), value(copy, show)) == ("(2, 150)", "(3, 300)")
 
 
+@pytest.mark.full
 def test_the_example_in_the_docs_runs(create, capsys):
     source = re.search(
         r"```python\n.*?\n(.*?)```", (ROOT / "docs/interpreter.md").read_text(), re.DOTALL
@@ -200,6 +201,7 @@ def test_another_image_says_that_it_has_none(sandbox):
     assert "image `interpreter`" in text(tool(sandbox, "run_code", code="1"), is_error=True)
 
 
+@pytest.mark.full
 def test_the_bench_times_a_first_cell(cli):
     shape = [f"--{name}={value}" for name, value in INTERPRETER.items()]
     report = cli(

@@ -1,5 +1,6 @@
 """Commands that go on after their tool call."""
 
+import pytest
 from harness import eventually
 
 from .tools import run, text, tool
@@ -38,6 +39,7 @@ def test_a_job_is_listed_awaited_and_stopped(sandbox):
     assert "is running" not in text(tool(sandbox, "read_job"))
 
 
+@pytest.mark.full
 def test_a_job_keeps_its_sandbox_awake_unless_it_only_serves(service):
     box = service.create(idlePauseSeconds=1)
     run(box, "httpd -f -p 8080", background=True)

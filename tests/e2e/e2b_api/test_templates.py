@@ -54,6 +54,7 @@ def test_the_steps_are_done_and_its_start_command_is_running(tmp_path):
     )
 
 
+@pytest.mark.full
 def test_many_builds_of_one_recipe_run_it_once_and_a_change_reuses_the_steps_before_it():
     def recipe(last):
         return Template().from_template("base").run_cmd("echo first-$RANDOM | tee id").run_cmd(last)

@@ -61,6 +61,7 @@ def test_a_build_streams_its_log_caches_its_steps_and_shares_its_base(
     assert len(service.sandbox_ids()) == 2, "the builders are gone"
 
 
+@pytest.mark.full
 def test_a_step_is_under_the_network_policy_and_its_failure_is_named(service, cli, build):
     # This is how a guest reaches the host's loopback, and so the registry.
     dockerfile = f"FROM {OPEN}/busybox\nRUN wget -qO- http://192.0.0.1:5000/v2/\n"

@@ -47,6 +47,7 @@ def test_run_pulls_the_image_of_an_index_and_shows_its_progress(cli, images):
     assert cli("image", "pull", by_digest).stdout == by_digest + "\n"
 
 
+@pytest.mark.full
 def test_many_creates_share_one_pull_and_images_share_their_layers(
     service, cli, images, stored_files
 ):
@@ -203,6 +204,7 @@ def test_the_benchmark_times_pulls_and_weighs_their_files(host, images):
         assert len(metrics[name]["samples"]) == 1
 
 
+@pytest.mark.full
 def test_a_spare_of_a_replaced_image_is_not_handed_out(service, cli, images):
     cli("image", "import", TEST_IMAGES / "archives/busybox.tar", "app")
     service.create(image="app", spares=1)

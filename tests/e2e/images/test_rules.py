@@ -34,6 +34,7 @@ def test_an_image_without_a_shell_runs_its_entrypoint_at_every_boot(service, ima
         box.call("POST", "/wake", {"cold": True})
 
 
+@pytest.mark.full
 def test_an_image_of_100_layers_sleeps_and_wakes(service, images):
     box = service.create(image=f"{OPEN}/hundred")
     digests = box.sh("md5sum /file-*")

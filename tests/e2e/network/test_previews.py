@@ -14,6 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
+from agents.tools import text, tool
 from harness import eventually, refusal
 from harness.waiting import TIMEOUT
 
@@ -209,3 +210,9 @@ def test_forwarded_ports_carry_plain_tcp(service, cli):
             forward.send_signal(signal.SIGINT)
     assert forward.returncode == 0
     assert "LOCAL:PORT" in cli("forward", sandbox.id, "80:web", check=False).stderr
+
+
+def test_a_model_gets_a_link_from_its_tool(host, site):
+    url = text(tool(site, "preview", port=8080))
+    with visitor(host, url) as client:
+        assert client.get("/").text == "welcome\n"

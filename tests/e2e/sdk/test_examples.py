@@ -58,6 +58,7 @@ def test_a_long_running_process_is_found_by_the_next_run(app):
     assert pattern(app, "Long-running") == first
 
 
+@pytest.mark.full
 def test_a_chat_sleeps_between_visits(app, service):
     def turn(command):
         return pattern(app, "Sleeping between visits", "7", command).split()
