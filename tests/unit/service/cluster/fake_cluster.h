@@ -59,7 +59,7 @@ struct FakeCluster {
     if (path[2] == verb::kNetwork) {
       return {{}, encode_network_answer({})};
     }
-    return {{}, encode(Report{.run_id = path[1]})};
+    return {{}, encode(Report{.run_id = path[1]}, Health{.incarnation = reboots})};
   }
 
   const TemporaryFolder folder;
@@ -69,6 +69,7 @@ struct FakeCluster {
   }();
   // While this is false, a new job waits for a node.
   std::atomic<bool> places_jobs = true;
+  std::atomic<uint64_t> reboots = 0;
   FakeS3 s3;
   const Records records{s3.objects};
   FaultyServer node{std::bind_front(&FakeCluster::answer_as_node, this),

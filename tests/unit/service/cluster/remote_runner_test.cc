@@ -120,6 +120,14 @@ TEST_CASE_METHOD(OneRunner, "a stop does not wait for a node that is stuck in a 
   CHECK(pauser.error() == ErrorCode::kSandboxStopped);
 }
 
+// Otherwise a call that was under way would take the new guest for its own, and start again there.
+TEST_CASE_METHOD(OneRunner, "a reboot that ends as a stream opens is known with that stream") {
+  const uint64_t before = runner->incarnation();
+  node.before(fmt::format("POST /v1/{}/{}", job(), verb::kAgent), [this] { ++reboots; });
+  const Fd stream = runner->connect(GuestLink::IfPaused::kWake, {});
+  CHECK(runner->incarnation() == before + 1);
+}
+
 TEST_CASE_METHOD(OneRunner, "the calls that made way for a stop go on if it fails") {
   const auto waker = begin_slow_wake();
   s3.server.inject("DELETE", {403});
