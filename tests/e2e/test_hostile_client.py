@@ -22,6 +22,15 @@ LEFT_OUT = {
 }
 # A valid request for each of these succeeds, which shows that the key and the sandbox are good.
 MUST_SUCCEED = ["GET /v1/info", "GET /v1/sandboxes/{id}", "GET /v1/sandboxes/{id}/processes"]
+# It undoes a generated policy, which could keep the later operations from reaching the guest.
+ALWAYS_REACHABLE = {
+    "autoWake": True,
+    "idlePauseSeconds": 0,
+    "leaseSeconds": 0,
+    "spendingCap": "none",
+    "strictLease": False,
+    "wakeLeaseSeconds": 0,
+}
 
 
 @contextlib.contextmanager
@@ -84,10 +93,7 @@ def test_schemathesis_finds_no_server_error(service, host, restart_with):
         with contextlib.suppress(hypothesis.errors.Unsatisfiable):
             call()
         if operation.label == "PATCH /v1/sandboxes/{id}":
-            # A generated policy could keep the later operations from reaching the guest.
-            sandbox.call(
-                "PATCH", "", {"leaseSeconds": 0, "spendingCap": "none", "idlePauseSeconds": 0}
-            )
+            sandbox.call("PATCH", "", ALWAYS_REACHABLE)
 
     for result in schema.get_all_operations():
         if result.ok().label not in LEFT_OUT:
