@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/cancel.h"
 #include "base/fail.h"
 #include "base/io.h"
 #include "base/random.h"

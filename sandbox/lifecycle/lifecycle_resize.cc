@@ -1,6 +1,7 @@
 // The part of Lifecycle that changes a sandbox's shape.
 
 #include "base/fail.h"
+#include "base/size.h"
 #include "sandbox/guest/control.h"
 #include "sandbox/home_impl.h"
 #include "sandbox/image_name.h"

@@ -92,14 +92,15 @@ def test_the_source_builds_and_passes_its_unit_tests(scratch, release, fmt, unit
     packages = [line.split()[0].split("|")[-1] for line in build.splitlines()[1:]]
     debian = Debian(scratch / release, release, [*packages, "iproute2"])
     ask = ["bash", "-c", 'source tools/common.sh; printf %s "$CACHE"']
-    objects = Path(subprocess.check_output(ask, cwd=ROOT, text=True)) / f"ccache-{release}"
+    cache = Path(subprocess.check_output(ask, cwd=ROOT, text=True))
+    objects = cache / f"ccache-{release}"
     objects.mkdir(exist_ok=True)
     prefixes = [fmt_from_conda(scratch, fmt)] if fmt else []
     modules = "".join(f"{prefix}/lib/pkgconfig" for prefix in prefixes)
     debian.run(
-        f"export CCACHE_DIR={objects} PKG_CONFIG_PATH={modules}\n"
+        f"export HUTCH_CACHE={cache} CCACHE_DIR={objects} PKG_CONFIG_PATH={modules}\n"
         f"meson setup -Doptimization=0 -Dunity={unity} /build {ROOT} >&2\n"
         "ninja -C /build -k 0 -j $(nproc) >&2\n"
         "meson test -C /build --print-errorlogs --timeout-multiplier 20 >&2",
-        [ROOT, objects, *prefixes],
+        [ROOT, objects, cache / "console", *prefixes],
     )

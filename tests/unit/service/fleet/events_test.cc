@@ -7,6 +7,8 @@
 namespace hutch {
 namespace {
 
+using namespace std::chrono_literals;
+
 TEST_CASE("a command is recorded without values") {
   const auto [given, recorded] = GENERATE(table<std::string, std::string>({
       {"curl -H 'Key: the value' x", "curl -H 'Key: $KEY' x"},

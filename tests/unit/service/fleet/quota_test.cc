@@ -75,7 +75,7 @@ TEST_CASE_METHOD(LimitedFleet, "a running sandbox counts while it cannot be open
   create({.shape = {.cpus = 2}});
   fail_next(Step::kRecover);
   restart();
-  CHECK_THROWS_WITH(create({.shape = {.cpus = 1}}), Catch::Contains("quota of 2 vCPUs"));
+  CHECK(mentions(error_of([&] { create({.shape = {.cpus = 1}}); }), "quota of 2 vCPUs"));
 }
 
 TEST_CASE_METHOD(LimitedFleet, "a guest that reboots asks for its quota again") {
@@ -96,7 +96,7 @@ TEST_CASE_METHOD(LimitedFleet, "a guest that reboots asks for its quota again") 
 TEST_CASE_METHOD(LimitedFleet, "a fork that does not fit makes no copy") {
   limit(Resource::kSandboxes, 3);
   const Managed parent = create();
-  CHECK_THROWS_WITH(fleet->fork(*parent, {.count = 3}), Catch::Contains("quota of 3 sandboxes"));
+  CHECK(mentions(error_of([&] { fleet->fork(*parent, {.count = 3}); }), "quota of 3 sandboxes"));
   CHECK(listed() == 1);
   CHECK(fleet->fork(*parent, {.count = 2}).size() == 2);
 }
@@ -115,8 +115,8 @@ TEST_CASE_METHOD(LimitedFleet, "a tenant past a measured limit is paused until t
   CHECK(state(managed) == kPaused);
   CHECK(state(of_another) == kRunning);
   const std::string name(kResourceNames.at(static_cast<size_t>(resource)));
-  CHECK_THROWS_WITH(managed->wake(WakeMode::kResume, {}), Catch::Contains(name));
-  CHECK_THROWS_WITH(create(), Catch::Contains(name));
+  CHECK(mentions(error_of([&] { managed->wake(WakeMode::kResume, {}); }), name));
+  CHECK(mentions(error_of([&] { create(); }), name));
 
   if (resource == Resource::kMonthlySpending) {
     clock.advance(std::chrono::days(32));
