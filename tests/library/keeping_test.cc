@@ -17,7 +17,8 @@ namespace {
 bool is_alive(int pid) try {
   return read_file("/proc/" + std::to_string(pid) + "/stat").find(") Z") == std::string::npos;
 } catch (const Error&) {
-  return false;  // It was reaped, before the open or between that and the read.
+  // It may have been reaped, before the open or between that and the read.
+  return ::kill(pid, 0) == 0 || errno != ESRCH;
 }
 
 size_t count_descriptors() {

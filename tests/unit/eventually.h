@@ -8,7 +8,7 @@ namespace hutch {
 
 // Whether `condition` comes to hold. The limit only ends a test that has failed.
 [[nodiscard]] bool eventually(const auto& condition) {
-  const Deadline deadline = Clock::now() + std::chrono::minutes(2);
+  const Deadline deadline = Clock::now() + std::chrono::minutes(1);
   while (!condition()) {
     if (Clock::now() > deadline) {
       return false;

@@ -14,6 +14,10 @@ def as_argv(command):
     return [str(word) for word in command]
 
 
+def printed_by(ended):
+    return f"stdout: {ended.stdout!s:.4000}\nstderr: {ended.stderr!s:.4000}"
+
+
 def run_captured(argv, input, check, text, **options):
     """subprocess.run with no inherited stdin, and a failure that shows what was printed."""
     options.setdefault("timeout", TIMEOUT)
@@ -25,13 +29,10 @@ def run_captured(argv, input, check, text, **options):
     try:
         result = subprocess.run(argv, input=input, stderr=PIPE, check=False, **options)
     except subprocess.TimeoutExpired as error:
-        error.add_note(f"stdout: {error.stdout!s:.4000}\nstderr: {error.stderr!s:.4000}")
+        error.add_note(printed_by(error))
         raise
     if check and result.returncode != 0:
-        raise AssertionError(
-            f"{argv} exited with {result.returncode}\n"
-            f"stdout: {result.stdout!s:.4000}\nstderr: {result.stderr!s:.4000}"
-        )
+        raise AssertionError(f"{argv} exited with {result.returncode}\n{printed_by(result)}")
     return result
 
 
